@@ -1,0 +1,1 @@
+//! Arguments, and the commands without a screen.

@@ -1,0 +1,1 @@
+//! MAAS, through API 2.0.

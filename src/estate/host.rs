@@ -1,0 +1,131 @@
+//! A VM host or compute host, and its capacity.
+
+use serde::{Deserialize, Serialize};
+
+use super::words::size;
+use super::{ComputeHost, Text, VmHost};
+
+pub const VCPU: &str = "VCPU";
+pub const PCPU: &str = "PCPU";
+pub const MEMORY: &str = "MEMORY_MB";
+pub const DISK: &str = "DISK_GB";
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Host {
+    /// The VM host record's id, or the root provider's UUID.
+    pub id: Text,
+    pub name: Text,
+    pub zone: Text,
+    /// One for MAAS; any number for OpenStack.
+    pub pools: Vec<Text>,
+    pub state: HostState,
+    pub stocks: Vec<Stock>,
+    pub detail: HostDetail,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum HostDetail {
+    Maas(VmHost),
+    Nova(ComputeHost),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum HostState {
+    Up,
+    Down,
+    Disabled(Option<Text>),
+    /// In Blazar's free pool or in a reservation.
+    Reserved,
+}
+
+/// One resource class on one provider. Both clouds decide whether a VM fits by these figures.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Stock {
+    pub class: Text,
+    /// With overcommit, less what is reserved.
+    pub capacity: u64,
+    pub used: u64,
+    /// Unknown until the provider's inventory has been read.
+    pub limits: Option<Limits>,
+    /// The traits of the child provider that holds it. Empty on the host itself.
+    pub traits: Vec<Text>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Limits {
+    pub physical: u64,
+    pub ratio: f64,
+    pub min_unit: u64,
+    pub max_unit: u64,
+    pub step: u64,
+}
+
+impl Host {
+    pub fn vm_host(&self) -> Option<&VmHost> {
+        match &self.detail {
+            HostDetail::Maas(host) => Some(host),
+            HostDetail::Nova(_) => None,
+        }
+    }
+
+    pub fn compute(&self) -> Option<&ComputeHost> {
+        match &self.detail {
+            HostDetail::Maas(_) => None,
+            HostDetail::Nova(host) => Some(host),
+        }
+    }
+
+    pub fn stocks_of<'a>(&'a self, class: &'a str) -> impl Iterator<Item = &'a Stock> {
+        self.stocks.iter().filter(move |stock| stock.class == class)
+    }
+}
+
+impl HostState {
+    /// Why the host takes no ordinary VM, if it does not.
+    pub fn obstacle(&self) -> Option<String> {
+        match self {
+            HostState::Up => None,
+            HostState::Down => Some("down".into()),
+            HostState::Disabled(None) => Some("disabled".into()),
+            HostState::Disabled(Some(reason)) => Some(format!("disabled ({reason})")),
+            HostState::Reserved => Some("reserved by Blazar".into()),
+        }
+    }
+}
+
+impl Stock {
+    pub fn free(&self) -> u64 {
+        self.capacity.saturating_sub(self.used)
+    }
+}
+
+/// A short name for a resource class.
+pub fn class_label(class: &str) -> String {
+    match class {
+        VCPU => "cpu".into(),
+        MEMORY => "ram".into(),
+        DISK => "disk".into(),
+        other => other.trim_start_matches("CUSTOM_").to_lowercase(),
+    }
+}
+
+/// An amount of a resource class, in its unit: `8`, `16G`.
+pub fn figure(class: &str, amount: u64) -> String {
+    match class {
+        MEMORY => size(amount),
+        DISK => size(amount.saturating_mul(1024)),
+        _ => amount.to_string(),
+    }
+}
+
+/// An amount with its noun: `8 cores`, `16G RAM`, `1 VGPU`.
+pub fn quantity(class: &str, amount: u64) -> String {
+    match class {
+        VCPU => super::words::counted(amount, "core"),
+        MEMORY => format!("{} RAM", figure(class, amount)),
+        DISK => format!("{} disk", figure(class, amount)),
+        other => format!("{amount} {other}"),
+    }
+}

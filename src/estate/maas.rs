@@ -1,0 +1,110 @@
+//! What only MAAS has.
+
+use serde::{Deserialize, Serialize};
+
+use super::Text;
+
+/// The zone of every composed VM, and the zone and pool of whatever nobody has placed.
+pub const MAAS_DEFAULT: &str = "default";
+
+/// A list is `None` when it could not be read, so that nothing is checked against it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Maas {
+    pub version: Text,
+    pub tags: Option<Vec<Text>>,
+    pub spaces: Option<Vec<Space>>,
+    pub subnets: Option<Vec<Subnet>>,
+    /// Those with a boot image, as `amd64/generic`.
+    pub architectures: Option<Vec<Text>>,
+    pub erases_on_release: Option<bool>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Space {
+    pub id: Text,
+    pub name: Text,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Subnet {
+    pub id: u64,
+    pub name: Text,
+    pub cidr: Text,
+    pub space: Text,
+    pub vid: Option<u16>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct MaasMachine {
+    pub status_code: u8,
+    pub domain: Text,
+    pub architecture: Text,
+    pub power_type: Text,
+    pub power_state: Text,
+    pub cpu_mhz: u64,
+    pub commissioned: bool,
+    pub interfaces: Vec<Interface>,
+    pub disks: Vec<Disk>,
+}
+
+impl MaasMachine {
+    pub fn is_broken(&self) -> bool {
+        self.status_code == 8
+    }
+
+    /// Reserved, Deployed, Deploying, Allocated, and failed deployment, releasing or disk erasing.
+    pub fn is_releasable(&self) -> bool {
+        matches!(self.status_code, 5 | 6 | 9 | 10 | 11 | 13 | 15)
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Interface {
+    pub name: Text,
+    pub kind: Text,
+    pub tags: Vec<Text>,
+    pub link_speed: u64,
+    pub vlan: Option<Vlan>,
+    pub subnets: Vec<u64>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Vlan {
+    pub vid: u16,
+    pub fabric: Text,
+    pub space: Text,
+    pub dhcp: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Disk {
+    pub bytes: u64,
+    pub tags: Vec<Text>,
+    pub role: DiskRole,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum DiskRole {
+    Root,
+    /// No partition table and no filesystem.
+    Blank,
+    Used,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct VmHost {
+    pub kind: Text,
+    /// The system id of the machine that it runs on, if MAAS knows it.
+    pub machine: Option<Text>,
+    pub tags: Vec<Text>,
+    pub architectures: Vec<Text>,
+    pub storage: Vec<StoragePool>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct StoragePool {
+    pub name: Text,
+    pub free_bytes: u64,
+    pub default: bool,
+}

@@ -1,0 +1,251 @@
+//! The model: what one cloud holds at one moment.
+
+mod changes;
+mod grid;
+mod host;
+mod maas;
+mod machine;
+mod nova;
+mod scheduler;
+mod text;
+pub mod words;
+
+use std::collections::HashMap;
+use std::sync::{Arc, OnceLock};
+
+use serde::{Deserialize, Serialize};
+
+pub use changes::*;
+pub use grid::*;
+pub use host::*;
+pub use maas::*;
+pub use machine::*;
+pub use nova::*;
+pub use scheduler::*;
+pub use text::*;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Estate {
+    pub source: Text,
+    pub account: Account,
+    pub cloud: Cloud,
+    pub zones: Vec<Text>,
+    pub pools: Vec<Text>,
+    pub hosts: Vec<Host>,
+    pub machines: Vec<Arc<Machine>>,
+    pub extent: Extent,
+    /// What is hidden from this account or could not be read, a sentence each.
+    pub gaps: Vec<Text>,
+    /// How far the cloud's clock is ahead of ours.
+    pub clock_skew_seconds: i64,
+    #[serde(skip)]
+    index: LazyIndex,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Cloud {
+    Maas(Maas),
+    Nova(Box<Nova>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CloudKind {
+    Maas,
+    OpenStack,
+}
+
+impl CloudKind {
+    pub fn name(self) -> &'static str {
+        match self {
+            CloudKind::Maas => "MAAS",
+            CloudKind::OpenStack => "OpenStack",
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Account {
+    pub user: Text,
+    /// The id of the project that the login is scoped to.
+    pub project: Option<Text>,
+    /// Whether it sees everyone's machines.
+    pub admin: bool,
+}
+
+/// How much of the cloud an estate holds. A machine's absence means something only in a whole one.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Extent {
+    Loading,
+    /// Only what one command needs.
+    Part,
+    Whole,
+}
+
+/// Where a machine really is.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Place<'a> {
+    pub zone: Option<&'a Text>,
+    pub pools: &'a [Text],
+}
+
+#[derive(Debug, Default)]
+struct Index {
+    machines: HashMap<Text, usize>,
+    hosts: HashMap<Text, usize>,
+    guests: Vec<Vec<usize>>,
+}
+
+/// Built on first use. A clone starts without one, so it can be edited first.
+#[derive(Debug, Default)]
+struct LazyIndex(OnceLock<Index>);
+
+impl Clone for LazyIndex {
+    fn clone(&self) -> Self {
+        LazyIndex::default()
+    }
+}
+
+impl PartialEq for LazyIndex {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl Estate {
+    pub fn new(source: Text, account: Account, cloud: Cloud) -> Self {
+        Estate {
+            source,
+            account,
+            cloud,
+            zones: Vec::new(),
+            pools: Vec::new(),
+            hosts: Vec::new(),
+            machines: Vec::new(),
+            extent: Extent::Whole,
+            gaps: Vec::new(),
+            clock_skew_seconds: 0,
+            index: LazyIndex::default(),
+        }
+    }
+
+    pub fn kind(&self) -> CloudKind {
+        match self.cloud {
+            Cloud::Maas(_) => CloudKind::Maas,
+            Cloud::Nova(_) => CloudKind::OpenStack,
+        }
+    }
+
+    pub fn maas(&self) -> Option<&Maas> {
+        match &self.cloud {
+            Cloud::Maas(maas) => Some(maas),
+            Cloud::Nova(_) => None,
+        }
+    }
+
+    pub fn nova(&self) -> Option<&Nova> {
+        match &self.cloud {
+            Cloud::Maas(_) => None,
+            Cloud::Nova(nova) => Some(nova),
+        }
+    }
+
+    /// Whether nothing is unread or hidden.
+    pub fn is_complete(&self) -> bool {
+        self.extent == Extent::Whole && self.gaps.is_empty()
+    }
+
+    pub fn position(&self, id: &str) -> Option<usize> {
+        self.index().machines.get(id).copied()
+    }
+
+    pub fn machine(&self, id: &str) -> Option<&Arc<Machine>> {
+        self.position(id).map(|position| &self.machines[position])
+    }
+
+    /// The machine with this id, or else all with this name.
+    pub fn find(&self, word: &str) -> Vec<&Arc<Machine>> {
+        match self.machine(word) {
+            Some(machine) => vec![machine],
+            None => self.machines.iter().filter(|machine| machine.answers_to(word)).collect(),
+        }
+    }
+
+    pub fn host(&self, name: &str) -> Option<&Host> {
+        self.index().hosts.get(name).map(|&position| &self.hosts[position])
+    }
+
+    pub fn host_position(&self, machine: &Machine) -> Option<usize> {
+        self.index().host_of(machine)
+    }
+
+    pub fn host_of(&self, machine: &Machine) -> Option<&Host> {
+        self.host_position(machine).map(|position| &self.hosts[position])
+    }
+
+    /// The positions of the machines on the host at `position`.
+    pub fn guests(&self, position: usize) -> &[usize] {
+        &self.index().guests[position]
+    }
+
+    /// The MAAS machine that a VM host runs on.
+    pub fn machine_under(&self, host: &Host) -> Option<&Arc<Machine>> {
+        self.machine(host.vm_host()?.machine.as_ref()?)
+    }
+
+    /// The VM host record that a MAAS machine carries.
+    pub fn host_on(&self, machine: &Machine) -> Option<&Host> {
+        self.hosts.iter().find(|host| host.vm_host().is_some_and(|vm| vm.machine.as_ref() == Some(&machine.id)))
+    }
+
+    /// A VM is where its host is, whatever its label says.
+    pub fn place_of<'a>(&'a self, machine: &'a Machine) -> Place<'a> {
+        match (self.host_of(machine), machine.server()) {
+            (Some(host), _) => Place { zone: Some(&host.zone), pools: &host.pools },
+            // With no host, Nova reports the zone that was asked for.
+            (None, Some(server)) if server.host_key.is_none() => Place { zone: None, pools: &[] },
+            (None, _) => Place { zone: machine.zone.as_ref(), pools: machine.pool.as_slice() },
+        }
+    }
+
+    /// The user's or project's name.
+    pub fn owner_of<'a>(&'a self, machine: &'a Machine) -> Option<&'a Text> {
+        let owner = machine.owner.as_ref()?;
+        Some(self.nova().map_or(owner, |nova| nova.project_name(owner)))
+    }
+
+    fn index(&self) -> &Index {
+        self.index.0.get_or_init(|| {
+            let mut index = Index {
+                machines: self.machines.iter().map(|machine| machine.id.clone()).zip(0..).collect(),
+                hosts: self.hosts.iter().map(|host| host.name.clone()).zip(0..).collect(),
+                guests: vec![Vec::new(); self.hosts.len()],
+            };
+            for (position, machine) in self.machines.iter().enumerate() {
+                if let Some(host) = index.host_of(machine) {
+                    index.guests[host].push(position);
+                }
+            }
+            index
+        })
+    }
+}
+
+impl Index {
+    /// A compute service with several nodes, as for Ironic, is one host for each node, named after the node.
+    fn host_of(&self, machine: &Machine) -> Option<usize> {
+        let by_node = || self.hosts.get(machine.server()?.node.as_ref()?);
+        self.hosts.get(machine.host.as_ref()?).or_else(by_node).copied()
+    }
+}
+
+impl std::fmt::Display for Place<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match (self.zone, self.pools) {
+            (None, _) => f.write_str(NOT_PLACED),
+            (Some(zone), []) => f.write_str(zone),
+            (Some(zone), pools) => write!(f, "{zone} / {}", pools.join(", ")),
+        }
+    }
+}

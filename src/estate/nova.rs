@@ -1,0 +1,201 @@
+//! What only OpenStack has.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Scheduler, Text};
+
+/// The first microversion that shows the zone that a server asked for.
+pub const PINNED_ZONE_VERSION: u16 = 96;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Nova {
+    /// The N of the microversion 2.N in use.
+    pub microversion: u16,
+    /// False when the account may not list hosts, or Placement could not be read.
+    pub sees_hosts: bool,
+    /// The zone of hosts that are in no zone aggregate.
+    pub default_zone: Text,
+    pub aggregates: Vec<Arc<Aggregate>>,
+    pub flavors: Vec<Flavor>,
+    pub groups: Vec<Group>,
+    /// Names by id.
+    pub projects: BTreeMap<Text, Text>,
+    /// By project id, for the projects whose quota was read.
+    pub quotas: BTreeMap<Text, Quota>,
+    /// The last completed move of each server, by server id.
+    pub moves: BTreeMap<Text, Move>,
+    pub leaks: Vec<Leak>,
+    /// Known only when the user gave it: no API shows it.
+    pub scheduler: Option<Scheduler>,
+}
+
+impl Nova {
+    pub fn project_name<'a>(&'a self, id: &'a Text) -> &'a Text {
+        self.projects.get(id).unwrap_or(id)
+    }
+
+    /// Whether asking for `zone` constrains the scheduler. The default zone has no aggregate, so it does not.
+    pub fn zone_binds(&self, zone: &str) -> bool {
+        if self.sees_hosts {
+            self.aggregates.iter().any(|aggregate| aggregate.zone().is_some_and(|name| name == zone))
+        } else {
+            self.default_zone != zone
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Aggregate {
+    pub name: Text,
+    pub metadata: BTreeMap<Text, Text>,
+}
+
+impl Aggregate {
+    pub fn zone(&self) -> Option<&Text> {
+        self.metadata.get("availability_zone").filter(|zone| !zone.is_empty())
+    }
+
+    /// The project ids in its `filter_tenant_id*` keys.
+    pub fn tenants(&self) -> impl Iterator<Item = &str> {
+        let keys = self.metadata.iter().filter(|(key, _)| key.starts_with("filter_tenant_id"));
+        keys.flat_map(|(_, ids)| ids.split(',').map(str::trim))
+    }
+
+    pub fn is_free_pool(&self) -> bool {
+        self.name == "freepool"
+    }
+
+    /// Blazar gives a host reservation a zone of its own, which is no place.
+    pub fn is_host_reservation(&self) -> bool {
+        self.zone().is_some_and(|zone| zone.starts_with("blazar_") || zone.starts_with("blazar:"))
+    }
+}
+
+/// A flavor's size and specs. A server keeps those that it was booted with.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Shape {
+    pub name: Text,
+    pub vcpus: u64,
+    pub ram_mib: u64,
+    pub root_gb: u64,
+    pub ephemeral_gb: u64,
+    pub swap_mib: u64,
+    pub specs: BTreeMap<Text, Text>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Flavor {
+    pub id: Text,
+    pub shape: Arc<Shape>,
+    pub access: Access,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Access {
+    Public,
+    Projects(Vec<Text>),
+    /// Private, and the list of projects could not be read.
+    Unknown,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Server {
+    pub shape: Arc<Shape>,
+    pub pinned_zone: Option<Text>,
+    pub node: Option<Text>,
+    /// Equal for a project's servers on one host, and shown even to those who may not see hosts.
+    pub host_key: Option<Text>,
+    pub task: Option<Text>,
+    pub lock_reason: Option<Text>,
+    pub boots_from_volume: bool,
+    pub security_groups: Vec<Text>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Group {
+    pub id: Text,
+    pub name: Text,
+    pub project: Text,
+    pub policy: Policy,
+    pub members: Vec<Text>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Policy {
+    Affinity,
+    AntiAffinity { per_host: usize },
+    SoftAffinity,
+    SoftAntiAffinity,
+}
+
+impl Policy {
+    pub fn name(self) -> &'static str {
+        match self {
+            Policy::Affinity => "affinity",
+            Policy::AntiAffinity { .. } => "anti-affinity",
+            Policy::SoftAffinity => "soft-affinity",
+            Policy::SoftAntiAffinity => "soft-anti-affinity",
+        }
+    }
+}
+
+/// `None` is unlimited.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Quota {
+    pub servers: Option<u64>,
+    pub cores: Option<u64>,
+    pub ram_mib: Option<u64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Move {
+    pub from: Text,
+    pub to: Text,
+}
+
+/// An allocation whose consumer is neither a server nor a migration.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Leak {
+    pub consumer: Text,
+    pub host: Text,
+    pub resources: BTreeMap<Text, u64>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ComputeHost {
+    /// The name in aggregates and on servers.
+    pub service: Text,
+    pub node: Text,
+    pub aggregates: Vec<Arc<Aggregate>>,
+    /// Sorted. Most hosts have the same, so they share one list.
+    pub traits: Arc<[Text]>,
+    pub hypervisor_type: Text,
+    pub hypervisor_version: u64,
+    /// Nova's own counts, which its weighers read instead of Placement's.
+    pub counts: Option<HypervisorCounts>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct HypervisorCounts {
+    pub vcpus: i64,
+    pub vcpus_used: i64,
+    pub free_ram_mib: i64,
+    pub free_disk_gb: i64,
+}
+
+impl ComputeHost {
+    pub fn has_trait(&self, name: &str) -> bool {
+        self.traits.binary_search_by(|own| own.as_str().cmp(name)).is_ok()
+    }
+
+    /// The comma-split values of `key` in all of its aggregates.
+    pub fn metadata<'a>(&'a self, key: &'a str) -> impl Iterator<Item = &'a str> {
+        let values = self.aggregates.iter().filter_map(move |aggregate| aggregate.metadata.get(key));
+        values.flat_map(|values| values.split(',').map(str::trim))
+    }
+}

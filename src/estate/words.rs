@@ -1,0 +1,78 @@
+//! Figures, lists and commands as an operator reads them.
+
+use std::fmt::Display;
+
+use itertools::Itertools;
+use jiff::Timestamp;
+
+/// `512M`, `16G`, `1.5T`. Rounds down, so that free room is never overstated.
+pub fn size(mib: u64) -> String {
+    let (unit, letter) = match mib {
+        0..1024 => return format!("{mib}M"),
+        1024..10_485_760 => (1024, 'G'),
+        _ => (1_048_576, 'T'),
+    };
+    let (whole, tenths) = (mib / unit, mib % unit * 10 / unit);
+    if tenths == 0 || whole >= 100 { format!("{whole}{letter}") } else { format!("{whole}.{tenths}{letter}") }
+}
+
+/// A size that reads back as exactly the same number.
+pub fn exact_size(mib: u64) -> String {
+    if mib > 0 && mib.is_multiple_of(1024) { format!("{}G", mib / 1024) } else { format!("{mib}M") }
+}
+
+pub fn age(since: Timestamp, now: Timestamp) -> String {
+    match now.duration_since(since).as_secs().max(0) {
+        seconds @ 0..100 => format!("{seconds}s"),
+        seconds @ 100..6000 => format!("{}m", seconds / 60),
+        seconds @ 6000..172_800 => format!("{}h", seconds / 3600),
+        seconds => format!("{}d", seconds / 86_400),
+    }
+}
+
+pub fn counted(count: impl Display, noun: &str) -> String {
+    let count = count.to_string();
+    format!("{count} {noun}{}", if count == "1" { "" } else { "s" })
+}
+
+/// `a, b, c and 4 more`.
+pub fn few<T: Display>(items: impl IntoIterator<Item = T>) -> String {
+    let mut items = items.into_iter();
+    let shown = items.by_ref().take(4).join(", ");
+    match items.count() {
+        0 => shown,
+        more => format!("{shown} and {more} more"),
+    }
+}
+
+/// A command line in which every word stays one word, whatever it holds.
+pub fn shell<T: AsRef<str>>(words: impl IntoIterator<Item = T>) -> String {
+    let quote = |word: &str| shlex::try_quote(word).unwrap_or_default().into_owned();
+    let plain = |key: &str| !key.is_empty() && key.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
+    let word = |word: T| match word.as_ref().split_once('=') {
+        Some((key, value)) if plain(key) => format!("{key}={}", quote(value)),
+        _ => quote(word.as_ref()),
+    };
+    words.into_iter().map(word).join(" ")
+}
+
+/// `; did you mean X?` when one of `known` is close to `word`, else nothing.
+pub fn suggestion<T: AsRef<str>>(word: &str, known: impl IntoIterator<Item = T>) -> String {
+    let word = word.to_lowercase();
+    let likeness = |name: T| (strsim::jaro_winkler(&word, &name.as_ref().to_lowercase()), name);
+    let best = known.into_iter().map(likeness).max_by(|a, b| a.0.total_cmp(&b.0));
+    match best {
+        Some((likeness, name)) if likeness > 0.8 => format!("; did you mean {}?", name.as_ref()),
+        _ => String::new(),
+    }
+}
+
+/// `no zone named X`, with the nearest name or else the names that there are.
+pub fn no_such<T: AsRef<str>>(noun: &str, word: &str, known: impl IntoIterator<Item = T> + Clone) -> String {
+    let mut hint = suggestion(word, known.clone());
+    let names = few(known.into_iter().map(|name| name.as_ref().to_owned()));
+    if hint.is_empty() && !names.is_empty() {
+        hint = format!("; it has {names}");
+    }
+    format!("no {noun} named '{word}'{hint}")
+}

@@ -1,0 +1,1 @@
+//! An estate and its intent to findings.

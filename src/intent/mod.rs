@@ -1,0 +1,1 @@
+//! Policy files and orchestrators' exports to requests, and who tracks what.

@@ -1,0 +1,27 @@
+//! What is where in MAAS and OpenStack, what is misplaced, and where a request would land.
+//!
+//! Each module uses only those above it. The first five are pure: no HTTP, terminal, clock or files.
+
+pub mod estate;
+
+pub mod request;
+
+pub mod intent;
+
+pub mod placement;
+
+pub mod findings;
+
+pub mod config;
+
+pub mod cloud;
+
+pub mod live;
+
+pub mod actions;
+
+pub mod sim;
+
+pub mod ui;
+
+pub mod cli;

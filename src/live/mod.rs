@@ -1,0 +1,1 @@
+//! Keeps every source fresh, and publishes whole snapshots.

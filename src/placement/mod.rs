@@ -1,0 +1,1 @@
+//! A request and an estate to an answer.

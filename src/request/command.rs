@@ -1,0 +1,211 @@
+//! Pasted `maas`, `juju` and `openstack` command lines.
+
+use super::{Ask, Directive, ParseError, Request, Wish, juju, line};
+use crate::estate::Text;
+
+/// Options that take no value. Any other option takes the next word, unless that is an option too.
+const JUJU_SWITCHES: &[&str] = &[
+    "-B",
+    "--no-browser-login",
+    "--trust",
+    "--force",
+    "--dry-run",
+    "--debug",
+    "--verbose",
+    "--quiet",
+    "--show-log",
+    "--build-agent",
+    "--auto-upgrade",
+    "--keep-broken",
+    "--no-switch",
+    "--no-gui",
+    "--no-default-model",
+];
+const OPENSTACK_SWITCHES: &[&str] =
+    &["--debug", "--insecure", "--verify", "-v", "--verbose", "-q", "--quiet", "--timing"];
+
+/// A word to point at, and what is wrong with it.
+type Slip = (String, String);
+
+fn is_preamble(word: &str) -> bool {
+    let variable = word.split_once('=').is_some_and(|(name, _)| name.starts_with("OS_") || name.starts_with("JUJU_"));
+    variable || matches!(word, "$" | "sudo" | "env")
+}
+
+fn program(word: &str) -> &str {
+    word.rsplit('/').next().unwrap_or(word)
+}
+
+pub(super) fn is_command(query: &str) -> bool {
+    let first = query.split_whitespace().find(|word| !is_preamble(word));
+    first.is_some_and(|word| matches!(program(word), "maas" | "juju" | "openstack"))
+}
+
+pub(super) fn parse(query: &str) -> Result<Request, ParseError> {
+    let whole = 0..query.len();
+    let words = shlex::split(query).ok_or_else(|| ParseError::new("a quote is not closed", whole.clone()))?;
+    let ends =
+        |word: &str| matches!(word, "|" | "||" | "&&" | ";" | "&") || word.starts_with('>') || word.starts_with("2>");
+    let words: Vec<&str> = words.iter().map(String::as_str).take_while(|word| !ends(word)).collect();
+    let (preamble, command) = words.split_at(words.iter().take_while(|word| is_preamble(word)).count());
+    let parsed = match command.split_first().map(|(first, rest)| (program(first), rest)) {
+        Some(("maas", arguments)) => allocate(arguments),
+        Some(("juju", arguments)) => juju_command(&Arguments::of(arguments, JUJU_SWITCHES)),
+        Some((_, arguments)) => server_create(&Arguments::of(arguments, OPENSTACK_SWITCHES), preamble),
+        None => Err((String::new(), "expected a maas, juju or openstack command".into())),
+    };
+    parsed.map_err(|(word, message)| {
+        let span = query.rfind(&word).filter(|_| !word.is_empty()).map(|start| start..start + word.len());
+        ParseError::new(message, span.unwrap_or(whole))
+    })
+}
+
+struct Arguments<'a> {
+    plain: Vec<&'a str>,
+    options: Vec<(&'a str, &'a str)>,
+}
+
+impl<'a> Arguments<'a> {
+    fn of(words: &[&'a str], switches: &[&str]) -> Self {
+        let mut arguments = Arguments { plain: Vec::new(), options: Vec::new() };
+        let mut words = words.iter().copied().peekable();
+        while let Some(word) = words.next() {
+            match word.split_once('=') {
+                _ if !word.starts_with('-') => arguments.plain.push(word),
+                Some(option) => arguments.options.push(option),
+                None if word.starts_with("-n") && word.len() > 2 => arguments.options.push(word.split_at(2)),
+                None if switches.contains(&word) => {}
+                None => arguments.options.push((word, words.next_if(|next| !next.starts_with('-')).unwrap_or(""))),
+            }
+        }
+        arguments
+    }
+
+    fn all(&self, names: &[&str]) -> impl Iterator<Item = &'a str> {
+        self.options.iter().filter(move |(name, _)| names.contains(name)).map(|(_, value)| *value)
+    }
+
+    fn last(&self, names: &[&str]) -> Option<&'a str> {
+        self.all(names).last()
+    }
+
+    fn count(&self, names: &[&str]) -> Result<Option<u32>, Slip> {
+        self.last(names).map(|value| line::count(value).map_err(|message| (value.into(), message))).transpose()
+    }
+
+    fn present(&self, names: &[&str]) -> Vec<Text> {
+        let given = self.options.iter().filter(|(name, _)| names.contains(name));
+        given.map(|(name, value)| format!("{name} {value}").into()).collect()
+    }
+}
+
+fn allocate(words: &[&str]) -> Result<Request, Slip> {
+    let words: Vec<&str> = words.iter().copied().filter(|word| !word.starts_with('-')).collect();
+    let [profile, "machines", "allocate", params @ ..] = words.as_slice() else {
+        return Err((String::new(), "expected maas PROFILE machines allocate …".into()));
+    };
+    let param = |word: &&str| match word.split_once('=') {
+        Some((key, value)) => Ok((key.into(), value.into())),
+        None => Err((word.to_string(), "the maas client takes only name=value here".into())),
+    };
+    let params = params.iter().map(param).collect::<Result<_, _>>()?;
+    Ok(Request { ask: Ask::Allocate { profile: (*profile).into(), params }, unmodelled: Vec::new() })
+}
+
+fn juju_command(arguments: &Arguments) -> Result<Request, Slip> {
+    let [verb @ ("add-machine" | "deploy" | "add-unit" | "bootstrap"), rest @ ..] = arguments.plain.as_slice() else {
+        return Err((String::new(), "expected juju add-machine, deploy, add-unit or bootstrap".into()));
+    };
+    let refuse = |text: &str, error: juju::Error| {
+        (text.get(error.span.clone()).unwrap_or_default().to_owned(), format!("Juju would refuse this: {error}"))
+    };
+    let constraints = |option: &str| {
+        let text = arguments.all(&[option]).collect::<Vec<_>>().join(" ");
+        juju::constraints(&text).map_err(|error| refuse(&text, error))
+    };
+    if *verb == "add-unit" && arguments.last(&["--constraints"]).is_some() {
+        return Err(("--constraints".into(), "Juju would refuse this: add-unit takes no --constraints".into()));
+    }
+    let mut merged = constraints("--constraints")?;
+    merged.extend(constraints("--bootstrap-constraints")?);
+    if *verb == "bootstrap"
+        && !["mem", "instance-type", "cores", "cpu-power"].iter().any(|key| merged.contains_key(key))
+    {
+        // Juju's own floor for a controller.
+        merged.insert("mem", juju::Value::Number(3584));
+    }
+    let mut wish = Wish::from_juju(merged);
+    wish.count = arguments.count(&["-n", "--num-units"])?;
+    wish.model = arguments.last(&["-m", "--model"]).and_then(|model| model.rsplit([':', '/']).next()).map(Text::from);
+    wish.app = match (*verb, rest) {
+        ("deploy", [_, app, ..]) | ("add-unit", [app, ..]) => Some((*app).into()),
+        ("deploy", [charm]) => charm.rsplit([':', '/']).next().map(Text::from),
+        ("deploy" | "add-unit", []) => return Err((verb.to_string(), format!("juju {verb} needs an application"))),
+        _ => None,
+    };
+    let placements = if *verb == "add-machine" { rest.first().copied() } else { arguments.last(&["--to"]) };
+    if let Some(word) = placements.filter(|word| word.starts_with("ssh:")) {
+        return Err((word.into(), "this enlists an existing host: no cloud places it".into()));
+    }
+    for word in placements.into_iter().flat_map(|list| list.split(',')) {
+        wish.directives.push(juju::directive(word).map_err(|error| refuse(word, error))?);
+    }
+    let on_new_machines = matches!(wish.directives[..], [] | [Directive::Container { host: None, .. }]);
+    if *verb == "add-machine" && wish.count() > 1 && !on_new_machines {
+        return Err(("-n".into(), "Juju would refuse this: -n cannot go with a placement directive".into()));
+    }
+    // An endpoint's binding is one more required space.
+    let bound =
+        arguments.all(&["--bind"]).flat_map(str::split_whitespace).filter_map(|binding| binding.rsplit('=').next());
+    for space in bound.map(Text::from).filter(|space| *space != "alpha" && !space.is_empty()) {
+        if !wish.spaces.wanted.contains(&space) {
+            wish.spaces.wanted.push(space);
+        }
+    }
+    let mut unmodelled = arguments.present(&["--storage", "--disks", "--device", "--overlay", "--map-machines"]);
+    let bundle =
+        rest.first().filter(|charm| *verb == "deploy" && (charm.ends_with(".yaml") || charm.ends_with(".yml")));
+    unmodelled.extend(bundle.map(|file| format!("the bundle {file}").into()));
+    Ok(Request { ask: Ask::Juju(wish), unmodelled })
+}
+
+fn server_create(arguments: &Arguments, preamble: &[&str]) -> Result<Request, Slip> {
+    if !arguments.plain.starts_with(&["server", "create"]) {
+        return Err((String::new(), "expected openstack server create …".into()));
+    }
+    let text = |names: &[&str]| arguments.last(names).and_then(|value| Text::from(value).filled());
+    let from_variable = preamble.iter().find_map(|word| word.strip_prefix("OS_PROJECT_NAME="));
+    let boot_device = |device: &str| device.split(',').any(|field| field == "boot_index=0");
+    let mut wish = Wish {
+        flavor: Some(text(&["--flavor"]).ok_or(("create".to_owned(), "server create needs --flavor".to_owned()))?),
+        project: text(&["--os-project-id"]).or(text(&["--os-project-name"])).or(from_variable.map(Text::from)),
+        group: text(&["--server-group"]),
+        root_on_volume: text(&["--boot-from-volume", "--volume", "--snapshot"]).is_some()
+            || arguments.all(&["--block-device"]).any(boot_device),
+        count: arguments.count(&["--max"])?,
+        ..Wish::default()
+    };
+    if arguments.count(&["--min"])?.is_some_and(|least| least as usize > wish.count()) {
+        return Err((
+            "--min".into(),
+            "the client would refuse this: --min is more than --max, which defaults to 1".into(),
+        ));
+    }
+    let mut unmodelled = arguments.present(&["--port"]);
+    for hint in arguments.all(&["--hint"]) {
+        match hint.split_once('=') {
+            Some(("group", group)) => wish.group = Some(group.into()),
+            Some(("reservation", id)) => wish.reservation = Some(id.into()),
+            _ => unmodelled.push(format!("--hint {hint}").into()),
+        }
+    }
+    let mut parts =
+        arguments.last(&["--availability-zone"]).unwrap_or("").split(':').map(|part| Text::from(part).filled());
+    let (zone, forced) = (parts.next().flatten(), parts.flatten().last());
+    wish.directives.extend(match (forced, text(&["--host"]).or(text(&["--hypervisor-hostname"]))) {
+        (Some(host), _) => Some(Directive::ComputeHost { zone, host, forced: true }),
+        (None, Some(host)) => Some(Directive::ComputeHost { zone, host, forced: false }),
+        (None, None) => zone.map(Directive::Zone),
+    });
+    Ok(Request { ask: Ask::ServerCreate(wish), unmodelled })
+}

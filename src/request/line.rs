@@ -1,0 +1,239 @@
+//! Our own query line: Juju's constraints and directives, forgiving, with keys of our own.
+
+use std::collections::HashSet;
+use std::fmt;
+use std::ops::Range;
+
+use itertools::Itertools;
+
+use super::juju::{self, Fault};
+use super::{Choice, Directive, MAX_COUNT, ParseError, Spread, Wish};
+use crate::estate::Text;
+use crate::estate::words::{exact_size, suggestion};
+
+/// The keys that change an answer, in the order in which they are offered.
+pub const KEYS: [&str; 22] = [
+    "zone",
+    "pool",
+    "cores",
+    "mem",
+    "tags",
+    "flavor",
+    "count",
+    "zones",
+    "spaces",
+    "root-disk",
+    "arch",
+    "project",
+    "group",
+    "trait",
+    "reservation",
+    "spread",
+    "app",
+    "model",
+    "host",
+    "system-id",
+    "root-disk-source",
+    "virt-type",
+];
+
+pub(super) fn parse(line: &str) -> Result<Wish, ParseError> {
+    let mut wish = Wish::default();
+    let mut seen = HashSet::new();
+    for (span, word) in words(line)? {
+        let fail = |message: String| ParseError::new(message, span.clone());
+        let (key, value) = match word.split_once('=') {
+            Some((key, value)) => (known_key(key).map_err(fail)?, value),
+            None => ("", word.as_str()),
+        };
+        if !key.is_empty() && !seen.insert(key) {
+            return Err(fail(format!("{key} is given twice")));
+        }
+        set(&mut wish, key, value).map_err(fail)?;
+        wish.directives = match std::mem::take(&mut wish.directives).as_slice() {
+            [Directive::Zone(zone), Directive::ComputeHost { host, .. }]
+            | [Directive::ComputeHost { host, zone: None, .. }, Directive::Zone(zone)] => {
+                vec![Directive::ComputeHost { zone: Some(zone.clone()), host: host.clone(), forced: false }]
+            }
+            [first, _] => return Err(fail(format!("only one placement can be given, and {first} already is"))),
+            one => one.to_vec(),
+        };
+    }
+    Ok(wish)
+}
+
+/// Splits at white space, except inside quotes or after a backslash.
+fn words(line: &str) -> Result<Vec<(Range<usize>, String)>, ParseError> {
+    let mut words = Vec::new();
+    let mut chars = line.char_indices().peekable();
+    while let Some(&(start, _)) = chars.peek() {
+        let (mut word, mut quote, mut end) = (String::new(), None, line.len());
+        while let Some((at, c)) = chars.next() {
+            match c {
+                '\\' => word.extend(chars.next().map(|(_, escaped)| escaped)),
+                _ if quote == Some(c) => quote = None,
+                '"' | '\'' if quote.is_none() => quote = Some(c),
+                _ if c.is_whitespace() && quote.is_none() => {
+                    end = at;
+                    break;
+                }
+                _ => word.push(c),
+            }
+        }
+        if quote.is_some() {
+            return Err(ParseError::new("this quote is not closed", start..end));
+        }
+        if !word.is_empty() {
+            words.push((start..end, word));
+        }
+    }
+    Ok(words)
+}
+
+fn known_key(typed: &str) -> Result<&'static str, String> {
+    let lower = typed.to_lowercase().replace('_', "-");
+    let name = match lower.as_str() {
+        "" => return Err("a key is missing before the =; leave no space around it".into()),
+        "cpu" | "cpus" | "cpu-count" | "vcpus" => "cores",
+        "ram" | "memory" => "mem",
+        "disk" => "root-disk",
+        "tag" => "tags",
+        "traits" => "trait",
+        "instance-type" => "flavor",
+        other => other,
+    };
+    let known = KEYS.into_iter().find(|key| *key == name).or_else(|| juju::key(name));
+    known.ok_or_else(|| format!("unknown key '{typed}'{}", suggestion(name, KEYS.into_iter().chain(juju::keys()))))
+}
+
+fn set(wish: &mut Wish, key: &'static str, value: &str) -> Result<(), String> {
+    let text = || Text::from(value).filled();
+    match key {
+        "" => wish.directives.push(bare_word(value)?),
+        "zone" | "system-id" | "host" if value.is_empty() => return Err(format!("{key} needs a value")),
+        "zone" if value.contains(',') => return Err("zone takes one name; for several, use zones=".into()),
+        "zone" => wish.directives.push(Directive::Zone(value.into())),
+        "system-id" => wish.directives.push(Directive::SystemId(value.into())),
+        "host" => wish.directives.push(Directive::ComputeHost { zone: None, host: value.into(), forced: false }),
+        "pool" => wish.pools = Choice::of(value.split(',')),
+        "trait" => wish.traits = Choice::of(value.to_uppercase().split(',')),
+        "flavor" => wish.flavor = text(),
+        "project" => wish.project = text(),
+        "group" => wish.group = text(),
+        "reservation" => wish.reservation = text(),
+        "app" => wish.app = text(),
+        "model" => wish.model = text(),
+        "count" => wish.count = Some(count(value)?),
+        "spread" => {
+            wish.spread = Some(match value.to_lowercase().as_str() {
+                "none" => Spread::None,
+                "juju" => Spread::Juju,
+                "capi" => Spread::ClusterApi,
+                _ => return Err("spread is juju, capi or none".into()),
+            })
+        }
+        _ => match juju::value(key, &forgiven(key, value)) {
+            Ok(value) => value.into_iter().for_each(|value| wish.constrain(key, value)),
+            Err(Fault::BadSize) => return Err(format!("{key} is a size, such as 512M or 16G")),
+            Err(fault) => return Err(format!("bad {key}: {}", fault.expectation())),
+        },
+    }
+    Ok(())
+}
+
+pub(super) fn count(value: &str) -> Result<u32, String> {
+    let count = value.parse().ok().filter(|count| (1..=MAX_COUNT).contains(count));
+    count.ok_or(format!("the count is a whole number from 1 to {MAX_COUNT}"))
+}
+
+/// A word with no `=` is a directive, unless it is plainly a slip.
+fn bare_word(word: &str) -> Result<Directive, String> {
+    let hostname =
+        |name: &str| !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_./".contains(c));
+    match juju::loose_directive(word) {
+        _ if known_key(word).is_ok() => Err(format!("{word} needs a value, as in {word}=…")),
+        Some(Directive::Hostname(name) | Directive::Container { host: Some(name), .. }) if !hostname(&name) => {
+            Err("expected key=value, a hostname or lxd:HOST".into())
+        }
+        directive => directive.ok_or_else(|| Fault::Malformed.expectation().into()),
+    }
+}
+
+/// The value as Juju would have it written.
+fn forgiven(key: &str, value: &str) -> String {
+    match key {
+        "mem" | "root-disk" => {
+            let upper = value.to_uppercase();
+            let bare = upper.strip_suffix("IB").or(upper.strip_suffix('B')).or(upper.strip_suffix('I'));
+            bare.filter(|bare| bare.ends_with(['M', 'G', 'T', 'P'])).unwrap_or(&upper).to_owned()
+        }
+        "arch" => value.to_lowercase().replace("x86_64", "amd64").replace("aarch64", "arm64"),
+        _ => value.to_owned(),
+    }
+}
+
+fn escaped(value: &str) -> String {
+    let special = |c: char| c.is_whitespace() || "\\\"'".contains(c);
+    value.chars().flat_map(|c| special(c).then_some('\\').into_iter().chain([c])).collect()
+}
+
+impl fmt::Display for Choice {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let shunned = self.shunned.iter().map(|name| format!("^{name}"));
+        write!(f, "{}", self.wanted.iter().map(Text::to_string).chain(shunned).join(","))
+    }
+}
+
+impl fmt::Display for Directive {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Directive::Zone(zone) => write!(f, "zone={}", escaped(zone)),
+            Directive::SystemId(id) => write!(f, "system-id={}", escaped(id)),
+            Directive::Hostname(word) | Directive::Machine(word) => f.write_str(word),
+            Directive::Container { kind, host: None } => f.write_str(kind),
+            Directive::Container { kind, host: Some(host) } => write!(f, "{kind}:{host}"),
+            Directive::ComputeHost { zone: None, host, .. } => write!(f, "host={}", escaped(host)),
+            Directive::ComputeHost { zone: Some(zone), host, .. } => {
+                write!(f, "zone={} host={}", escaped(zone), escaped(host))
+            }
+        }
+    }
+}
+
+/// The line that reads back as this wish.
+impl fmt::Display for Wish {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let text = |value: &Option<Text>| value.as_ref().map(Text::to_string);
+        let spread = |spread| match spread {
+            Spread::None => "none",
+            Spread::Juju => "juju",
+            Spread::ClusterApi => "capi",
+        };
+        let pairs = [
+            ("zones", Some(self.zones.join(","))),
+            ("pool", Some(self.pools.to_string())),
+            ("flavor", text(&self.flavor)),
+            ("arch", text(&self.arch)),
+            ("cores", self.cores.map(|cores| cores.to_string())),
+            ("mem", self.mem_mib.map(exact_size)),
+            ("root-disk", self.root_disk_mib.map(exact_size)),
+            ("root-disk-source", self.root_on_volume.then(|| "volume".into())),
+            ("virt-type", self.must_be_vm.then(|| "virtual-machine".into())),
+            ("tags", Some(self.tags.to_string())),
+            ("spaces", Some(self.spaces.to_string())),
+            ("trait", Some(self.traits.to_string())),
+            ("project", text(&self.project)),
+            ("group", text(&self.group)),
+            ("reservation", text(&self.reservation)),
+            ("count", self.count.map(|count| count.to_string())),
+            ("spread", self.spread.map(|kind| spread(kind).into())),
+            ("app", text(&self.app)),
+            ("model", text(&self.model)),
+        ];
+        let pair = |(key, value): (&str, Option<String>)| {
+            value.filter(|value| !value.is_empty()).map(|value| format!("{key}={}", escaped(&value)))
+        };
+        let directives = self.directives.iter().map(Directive::to_string);
+        write!(f, "{}", directives.chain(pairs.into_iter().filter_map(pair)).join(" "))
+    }
+}

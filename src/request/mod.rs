@@ -1,0 +1,227 @@
+//! What is asked for, and the ways of writing it.
+
+mod command;
+pub mod juju;
+mod line;
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use crate::estate::{CloudKind, Text, printable};
+pub use line::KEYS;
+
+pub const MAX_QUERY_BYTES: usize = 16 * 1024;
+pub const MAX_COUNT: u32 = 1000;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Request {
+    pub ask: Ask,
+    /// Options that affect placement in ways that are not predicted.
+    pub unmodelled: Vec<Text>,
+}
+
+/// Each tool keeps its own meaning.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Ask {
+    Line(Wish),
+    Juju(Wish),
+    ServerCreate(Wish),
+    /// The parameters of `maas PROFILE machines allocate`, in order.
+    Allocate {
+        profile: Text,
+        params: Vec<(Text, Text)>,
+    },
+}
+
+/// A request in terms common to both clouds.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Wish {
+    /// Juju gives one to each machine in turn. On our own line there is one, for all.
+    pub directives: Vec<Directive>,
+    pub zones: Vec<Text>,
+    pub pools: Choice,
+    pub tags: Choice,
+    pub spaces: Choice,
+    pub traits: Choice,
+    pub arch: Option<Text>,
+    pub cores: Option<u64>,
+    pub mem_mib: Option<u64>,
+    pub root_disk_mib: Option<u64>,
+    pub root_on_volume: bool,
+    /// Juju's `virt-type=virtual-machine`.
+    pub must_be_vm: bool,
+    pub flavor: Option<Text>,
+    pub project: Option<Text>,
+    pub group: Option<Text>,
+    pub reservation: Option<Text>,
+    pub count: Option<u32>,
+    pub spread: Option<Spread>,
+    /// The Juju application whose units a spread starts from.
+    pub app: Option<Text>,
+    pub model: Option<Text>,
+}
+
+/// A comma list in which `^` negates.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Choice {
+    pub wanted: Vec<Text>,
+    pub shunned: Vec<Text>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Directive {
+    Zone(Text),
+    SystemId(Text),
+    Hostname(Text),
+    /// An existing Juju machine or container, by number.
+    Machine(Text),
+    /// A new container: on `host`, or else on a new machine.
+    Container {
+        kind: Text,
+        host: Option<Text>,
+    },
+    /// Nova's `--host`, which the filters still judge, or `ZONE:HOST`, which skips them.
+    ComputeHost {
+        zone: Option<Text>,
+        host: Text,
+        forced: bool,
+    },
+}
+
+/// Who chooses the zone of each machine.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Spread {
+    /// Nobody: the cloud is free.
+    None,
+    Juju,
+    ClusterApi,
+}
+
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[error("{message}")]
+pub struct ParseError {
+    pub message: Text,
+    /// The bytes of the query that it is about.
+    pub span: Range<usize>,
+}
+
+impl ParseError {
+    fn new(message: impl Into<Text>, span: Range<usize>) -> Self {
+        ParseError { message: message.into(), span }
+    }
+}
+
+impl Request {
+    /// Reads our own line, or a pasted `maas`, `juju` or `openstack` command.
+    pub fn parse(query: &str) -> Result<Request, ParseError> {
+        if query.len() > MAX_QUERY_BYTES {
+            return Err(ParseError::new(format!("the query is over {} KiB", MAX_QUERY_BYTES / 1024), 0..0));
+        }
+        match command::is_command(query) {
+            true => command::parse(query),
+            false => line::parse(query).map(Request::from),
+        }
+    }
+
+    pub fn wish(&self) -> Option<&Wish> {
+        match &self.ask {
+            Ask::Line(wish) | Ask::Juju(wish) | Ask::ServerCreate(wish) => Some(wish),
+            Ask::Allocate { .. } => None,
+        }
+    }
+
+    /// Whether it makes sense to put this request to a cloud of that kind.
+    pub fn suits(&self, kind: CloudKind) -> bool {
+        match (&self.ask, kind) {
+            (Ask::Allocate { .. }, kind) => kind == CloudKind::Maas,
+            (Ask::ServerCreate(_), kind) => kind == CloudKind::OpenStack,
+            (Ask::Juju(_), _) => true,
+            (Ask::Line(wish), CloudKind::Maas) => wish.openstack_key().is_none(),
+            (Ask::Line(wish), CloudKind::OpenStack) => wish.maas_key().is_none() || wish.openstack_key().is_some(),
+        }
+    }
+
+    /// Whether the answer depends on machines that are already in use.
+    pub fn builds_on_machines(&self) -> bool {
+        let existing =
+            |to: &Directive| matches!(to, Directive::Machine(_) | Directive::Container { host: Some(_), .. });
+        self.wish().is_some_and(|wish| wish.directives.iter().any(existing))
+    }
+}
+
+impl From<Wish> for Request {
+    fn from(wish: Wish) -> Self {
+        Request { ask: Ask::Line(wish), unmodelled: Vec::new() }
+    }
+}
+
+impl Wish {
+    pub fn count(&self) -> usize {
+        self.count.unwrap_or(1) as usize
+    }
+
+    /// The zones that would satisfy it. Empty when any would.
+    pub fn asked_zones(&self) -> &[Text] {
+        match self.directives.as_slice() {
+            [Directive::Zone(zone)] => std::slice::from_ref(zone),
+            _ => &self.zones,
+        }
+    }
+
+    /// A key that is set and that only OpenStack has.
+    pub fn openstack_key(&self) -> Option<&'static str> {
+        first_set([
+            ("flavor", self.flavor.is_some()),
+            ("project", self.project.is_some()),
+            ("group", self.group.is_some()),
+            ("reservation", self.reservation.is_some()),
+            ("trait", !self.traits.is_empty()),
+            ("host", matches!(self.directives.first(), Some(Directive::ComputeHost { .. }))),
+        ])
+    }
+
+    /// A key that is set and that only MAAS has.
+    pub fn maas_key(&self) -> Option<&'static str> {
+        first_set([
+            ("tags", !self.tags.is_empty()),
+            ("system-id", matches!(self.directives.first(), Some(Directive::SystemId(_)))),
+            ("hostname", matches!(self.directives.first(), Some(Directive::Hostname(_)))),
+        ])
+    }
+}
+
+fn first_set<const N: usize>(keys: [(&'static str, bool); N]) -> Option<&'static str> {
+    keys.into_iter().find_map(|(key, set)| set.then_some(key))
+}
+
+impl Choice {
+    pub fn of<T: AsRef<str>>(items: impl IntoIterator<Item = T>) -> Choice {
+        let mut choice = Choice::default();
+        for item in items {
+            match item.as_ref().strip_prefix('^') {
+                Some(name) => choice.shunned.extend(Text::from(name).filled()),
+                None => choice.wanted.extend(Text::from(item.as_ref()).filled()),
+            }
+        }
+        choice
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.wanted.is_empty() && self.shunned.is_empty()
+    }
+
+    /// Whether something that is in all of `names` is in one that is wanted and in none that is shunned.
+    pub fn admits(&self, names: &[Text]) -> bool {
+        let any_of = |listed: &[Text]| names.iter().any(|name| listed.contains(name));
+        (self.wanted.is_empty() || any_of(&self.wanted)) && !any_of(&self.shunned)
+    }
+}
+
+/// A pasted, possibly multi-line, command as one printable line.
+pub fn one_line(pasted: &str) -> String {
+    printable(&pasted.replace("\\\r\n", " ").replace("\\\n", " ")).into_owned()
+}

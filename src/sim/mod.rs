@@ -1,0 +1,1 @@
+//! Simulated MAAS and OpenStack over loopback HTTP.
