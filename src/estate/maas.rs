@@ -17,6 +17,8 @@ pub struct Maas {
     /// Those with a boot image, as `amd64/generic`.
     pub architectures: Option<Vec<Text>>,
     pub erases_on_release: Option<bool>,
+    /// The `maas` client's profile, for the commands that we print.
+    pub profile: Option<Text>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
