@@ -14,7 +14,7 @@ use crate::request::Request;
 pub type Call<'a, T> = BoxFuture<'a, Result<T, Error>>;
 
 /// A connection to one cloud, and a mirror of what has been read from it. It has no timers of its own.
-/// Calls may overlap, except with themselves; an older reply never replaces a newer one in the mirror.
+/// There is one `load`, `poll` and `sweep` at a time; other calls overlap freely. An older reply never replaces a newer one.
 pub trait Client: Send + Sync {
     /// The mirror. It is the same `Arc` for as long as nothing has changed.
     fn estate(&self) -> Option<Arc<Estate>>;
