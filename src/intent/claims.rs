@@ -1,0 +1,139 @@
+//! Everything that the imports and the marks say about one estate.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use itertools::Itertools;
+
+use super::claim::{Claim, Standing};
+use super::export::{Coverage, Membership, Scope};
+use super::policy::{Policy, PolicyRule};
+use super::{Import, join, juju};
+use crate::estate::{Estate, Text};
+
+#[derive(Clone, Debug, Default)]
+pub struct Claims {
+    by_id: HashMap<Text, Claim>,
+    groups: Vec<Group>,
+    absent: Vec<Absent>,
+    policies: Vec<Arc<Policy>>,
+    governed: Vec<(Arc<PolicyRule>, Vec<Text>)>,
+    has_export: bool,
+    has_complete_export: bool,
+}
+
+/// An application, a control plane or a deployment.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Group {
+    pub name: Text,
+    /// Machine ids.
+    pub members: Vec<Text>,
+    pub control_plane: bool,
+}
+
+/// A machine that an export of this cloud lists, and that the cloud lacks.
+#[derive(Clone, Debug)]
+pub struct Absent {
+    pub id: Text,
+    pub file: Text,
+    pub claim: Claim,
+}
+
+impl Claims {
+    pub fn of(imports: &[Arc<Import>], estate: &Estate) -> Claims {
+        let exports = imports.iter().flat_map(|import| import.exports()).collect_vec();
+        let joined = join::join(&exports, estate);
+        let mut ours = exports.iter().zip(&joined.matched).filter(|(_, matched)| **matched);
+        let policies = imports.iter().filter_map(|import| import.policy()).cloned().collect_vec();
+        let govern = |rule: &Arc<PolicyRule>| {
+            let covered = estate.machines.iter().filter(|machine| rule.covers(estate, machine));
+            (Arc::clone(rule), covered.map(|machine| machine.id.clone()).collect())
+        };
+        Claims {
+            groups: groups(&joined.claims, estate),
+            governed: policies.iter().flat_map(|policy| &policy.rules).map(govern).collect(),
+            has_export: joined.matched.contains(&true),
+            has_complete_export: ours
+                .any(|(export, _)| export.coverage == Coverage::Complete && !matches!(export.scope, Scope::Resources)),
+            by_id: joined.claims,
+            absent: joined.absent,
+            policies,
+        }
+    }
+
+    pub fn get(&self, id: &str) -> Option<&Claim> {
+        self.by_id.get(id)
+    }
+
+    /// The ids of the machines with this Juju number: several when the model is ambiguous.
+    pub fn juju_machine(&self, model: Option<&str>, number: &str) -> Vec<&Text> {
+        self.in_model(model, |_, own| own == juju::host_number(number))
+    }
+
+    /// The ids of the machines that hold a unit of the application, directly or in a container.
+    pub fn units_of(&self, model: Option<&str>, app: &str) -> Vec<&Text> {
+        self.in_model(model, |claim, _| claim.workloads().iter().any(|unit| juju::application(unit) == app))
+    }
+
+    /// With no model named, a model that the user gave an export of is the one that is meant.
+    fn in_model(&self, model: Option<&str>, wanted: impl Fn(&Claim, &Text) -> bool) -> Vec<&Text> {
+        let model = model.map(juju::plain_model);
+        let is_wanted = |claim: &Claim| claim.juju_number(model).is_some_and(|number| wanted(claim, number));
+        let mut found = self.by_id.iter().filter(|(_, claim)| claim.is_tracked() && is_wanted(claim)).collect_vec();
+        if found.iter().any(|(_, claim)| claim.standing == Standing::Listed) {
+            found.retain(|(_, claim)| claim.standing != Standing::Marked);
+        }
+        found.into_iter().map(|(id, _)| id).sorted().collect()
+    }
+
+    /// By name.
+    pub fn groups(&self) -> &[Group] {
+        &self.groups
+    }
+
+    /// Empty unless the estate is complete.
+    pub fn absent(&self) -> &[Absent] {
+        &self.absent
+    }
+
+    /// Each policy rule, with the ids of the machines that it covers.
+    pub fn governed(&self) -> &[(Arc<PolicyRule>, Vec<Text>)] {
+        &self.governed
+    }
+
+    /// Whether an export lists any machine of this cloud.
+    pub fn has_export(&self) -> bool {
+        self.has_export
+    }
+
+    /// Whether such an export could prove a stray.
+    pub fn has_complete_export(&self) -> bool {
+        self.has_complete_export
+    }
+
+    /// The reason that an `[[ignore]]` gives for hiding the findings on this machine.
+    pub fn reason_to_ignore(&self, estate: &Estate, id: &str, name: &str) -> Option<&Text> {
+        let machine = || estate.machine(id).map(Arc::as_ref);
+        self.policies.iter().find_map(|policy| policy.reason_to_ignore(estate, name, machine()))
+    }
+}
+
+fn groups(claims: &HashMap<Text, Claim>, estate: &Estate) -> Vec<Group> {
+    let mut members: HashMap<_, Vec<Text>> = HashMap::new();
+    for machine in estate.machines.iter().filter(|machine| machine.owner.is_some()) {
+        let Some(claim) = claims.get(&machine.id).filter(|claim| claim.is_tracked()) else { continue };
+        let project = machine.server().and(machine.owner.as_ref());
+        for group in claim.entries().flat_map(|entry| &entry.groups) {
+            let members = members.entry((group, claim.model_uuid.as_ref(), project)).or_default();
+            if members.last() != Some(&machine.id) {
+                members.push(machine.id.clone());
+            }
+        }
+    }
+    let group = |((group, ..), members): ((&Membership, _, _), _)| Group {
+        name: group.name.clone(),
+        members,
+        control_plane: group.control_plane,
+    };
+    members.into_iter().map(group).sorted_by(|a, b| (&a.name, &a.members).cmp(&(&b.name, &b.members))).collect()
+}

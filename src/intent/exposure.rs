@@ -1,0 +1,62 @@
+//! How a group is spread, and what one failure would take down.
+
+use std::cmp::Reverse;
+
+use itertools::Itertools;
+
+use super::Group;
+use crate::estate::{Estate, Machine, Text};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Exposure {
+    /// The members that are placed somewhere.
+    pub total: usize,
+    /// Member ids by zone, the fullest first.
+    pub zones: Vec<(Text, Vec<Text>)>,
+    /// Member ids by host, the fullest first. Bare metal is its own host.
+    pub hosts: Vec<(Text, Vec<Text>)>,
+    control_plane: bool,
+}
+
+impl Exposure {
+    pub fn of(group: &Group, estate: &Estate) -> Exposure {
+        let members = group.members.iter().filter_map(|id| estate.machine(id));
+        let placed = members.filter(|machine| estate.place_of(machine).zone.is_some()).collect_vec();
+        let by = |place: &dyn Fn(&Machine) -> Option<Text>| {
+            let ids = placed.iter().filter_map(|machine| Some((place(machine)?, machine.id.clone()))).into_group_map();
+            ids.into_iter().sorted_by_key(|(name, ids)| (Reverse(ids.len()), name.clone())).collect()
+        };
+        Exposure {
+            total: placed.len(),
+            zones: by(&|machine| estate.place_of(machine).zone.cloned()),
+            hosts: by(&|machine| host_name(estate, machine)),
+            control_plane: group.control_plane,
+        }
+    }
+
+    /// What the loss of the fullest zone takes down, as a sentence.
+    pub fn zone_loss(&self) -> Option<String> {
+        self.zones.first().map(|worst| self.loss("zone", worst))
+    }
+
+    /// What the loss of the fullest host takes down, as a sentence.
+    pub fn host_loss(&self) -> Option<String> {
+        self.hosts.first().map(|worst| self.loss("host", worst))
+    }
+
+    fn loss(&self, noun: &str, (name, lost): &(Text, Vec<Text>)) -> String {
+        let (lost, total) = (lost.len(), self.total);
+        let quorum = if self.control_plane && lost * 2 >= total { ", and the quorum" } else { "" };
+        format!("losing {noun} {name} takes down {lost} of {total}{quorum}")
+    }
+}
+
+/// An account that may not see hosts still sees a key that tells them apart.
+pub fn host_name(estate: &Estate, machine: &Machine) -> Option<Text> {
+    let hidden = || Some(format!("#{:.8}", machine.server()?.host_key.as_ref()?).into());
+    match estate.host_of(machine) {
+        Some(host) => Some(host.name.clone()),
+        None if machine.is_metal() => Some(machine.name.clone()),
+        None => machine.host.clone().or_else(hidden),
+    }
+}

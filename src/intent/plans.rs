@@ -1,0 +1,88 @@
+//! What Cluster API's templates ask for.
+//!
+//! The MAAS provider overwrites a machine's `failureDomain` with the zone that it got, so the request
+//! survives only in the objects that the machine was made from. They may be in another file.
+
+use std::collections::HashMap;
+
+use crate::estate::Text;
+use crate::request::Wish;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum PlanKind {
+    Template,
+    Set,
+    Deployment,
+    Cluster,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Plan {
+    pub wish: Wish,
+    /// The template of a set's or deployment's machines.
+    pub template: Option<Text>,
+    /// The provider's object for a cluster.
+    pub provider: Option<Text>,
+}
+
+/// By kind, namespace and name.
+#[derive(Clone, Debug, Default)]
+pub struct Plans(HashMap<(PlanKind, Option<Text>, Text), Plan>);
+
+/// The objects that a machine was made from.
+#[derive(Debug)]
+pub struct Lineage {
+    pub namespace: Option<Text>,
+    pub template: Option<Text>,
+    pub set: Option<Text>,
+    pub deployment: Option<Text>,
+    /// Only for a control plane: workers are not spread over the cluster's zones.
+    pub cluster: Option<Text>,
+}
+
+pub struct Traced {
+    pub wish: Wish,
+    /// The deployment has moved on to another template, so its zone may have changed too.
+    pub zone_in_doubt: bool,
+}
+
+impl Plans {
+    /// A Cluster and its MaasCluster mostly share a name, and then make one plan.
+    pub fn entry(&mut self, kind: PlanKind, namespace: Option<Text>, name: Text) -> &mut Plan {
+        self.0.entry((kind, namespace, name)).or_default()
+    }
+
+    pub fn templates(&self) -> usize {
+        self.0.keys().filter(|(kind, ..)| *kind == PlanKind::Template).count()
+    }
+
+    /// Manifests often leave the namespace to `kubectl apply`.
+    fn get(&self, kind: PlanKind, namespace: &Option<Text>, name: &Text) -> impl Iterator<Item = &Plan> + use<'_> {
+        [namespace.clone(), None].map(|namespace| self.0.get(&(kind, namespace, name.clone()))).into_iter().flatten()
+    }
+}
+
+impl Lineage {
+    /// Completes what the machine's own record still says. Earlier `plans` win.
+    pub fn trace(&self, own: Option<&Wish>, plans: &[&Plans]) -> Traced {
+        let all = |kind, name: &Option<Text>| -> Vec<&Plan> {
+            let named = name.iter().flat_map(|name| plans.iter().map(move |plans| (plans, name)));
+            named.flat_map(|(plans, name)| plans.get(kind, &self.namespace, name)).collect()
+        };
+        let first = |kind, name: &Option<Text>| all(kind, name).first().copied();
+        let parent = first(PlanKind::Set, &self.set).or_else(|| first(PlanKind::Deployment, &self.deployment));
+        let parents_template = parent.and_then(|parent| parent.template.clone());
+        let template = first(PlanKind::Template, &self.template.clone().or(parents_template.clone()));
+        let provider = all(PlanKind::Cluster, &self.cluster).iter().find_map(|plan| plan.provider.clone());
+        let clusters = all(PlanKind::Cluster, &provider.or(self.cluster.clone()));
+
+        let mut wish = own.or(template.map(|template| &template.wish)).cloned().unwrap_or_default();
+        if let Some(template) = template.filter(|_| wish.pools.is_empty()) {
+            wish.pools = template.wish.pools.clone();
+        }
+        let mut zones = template.into_iter().chain(parent).chain(clusters).map(|plan| &plan.wish.zones);
+        wish.zones = zones.find(|zones| !zones.is_empty()).cloned().unwrap_or_default();
+        let moved_on = self.template.as_ref().zip(parents_template).is_some_and(|(ours, theirs)| *ours != theirs);
+        Traced { wish, zone_in_doubt: moved_on && template.is_none_or(|template| template.wish.zones.is_empty()) }
+    }
+}

@@ -1,0 +1,209 @@
+//! The policy file: where machines belong, and which findings to hide.
+
+use std::sync::Arc;
+
+use globset::{Glob, GlobSet, GlobSetBuilder};
+use serde::Deserialize;
+use toml::{Spanned, Table, Value};
+
+use super::document::Problem;
+use crate::estate::words::{counted, no_such};
+use crate::estate::{Estate, Machine, Text};
+
+/// Every entry is tried on every machine.
+const MAX_ENTRIES: usize = 1000;
+const MAX_BYTES: usize = 1024 * 1024;
+const MATCH_KEYS: [&str; 6] = ["name", "owner", "source", "tag", "project", "metadata.KEY"];
+
+#[derive(Debug)]
+pub struct Policy {
+    pub rules: Vec<Arc<PolicyRule>>,
+    ignores: Vec<(Matcher, Text)>,
+}
+
+#[derive(Debug)]
+pub struct PolicyRule {
+    pub name: Text,
+    /// The file and line.
+    pub origin: Text,
+    pub zones: Vec<Text>,
+    pub pools: Vec<Text>,
+    pub spread: Option<Across>,
+    matcher: Matcher,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Across {
+    Zones,
+    Hosts,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct File {
+    #[serde(default)]
+    rule: Vec<Spanned<WrittenRule>>,
+    #[serde(default)]
+    ignore: Vec<WrittenIgnore>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table under [[rule]]")]
+struct WrittenRule {
+    name: Option<Text>,
+    r#match: Matcher,
+    #[serde(default)]
+    zones: Vec<Text>,
+    #[serde(default)]
+    pools: Vec<Text>,
+    spread: Option<Across>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table under [[ignore]]")]
+struct WrittenIgnore {
+    r#match: Matcher,
+    reason: Option<Text>,
+}
+
+/// Every field must match one of its globs.
+#[derive(Debug, Deserialize)]
+#[serde(try_from = "Table")]
+struct Matcher(Vec<(Field, GlobSet)>);
+
+#[derive(Debug)]
+enum Field {
+    Name,
+    Owner,
+    Source,
+    Tag,
+    Project,
+    Metadata(String),
+}
+
+impl Policy {
+    pub fn parse(file: &str, text: &str) -> Result<Policy, Problem> {
+        if text.len() > MAX_BYTES {
+            return Err(Problem::new(format!("a policy file has a limit of {} MiB", MAX_BYTES >> 20)));
+        }
+        let written: File = toml::from_str(text).map_err(|error| Problem {
+            place: error.span().map(|span| place(text, span.start)),
+            message: error.message().to_owned(),
+        })?;
+        if written.rule.len() + written.ignore.len() > MAX_ENTRIES {
+            return Err(Problem::new(format!("a policy file has a limit of {MAX_ENTRIES} entries")));
+        }
+        let rule = |rule: Spanned<WrittenRule>| {
+            let (line, column) = place(text, rule.span().start);
+            let WrittenRule { name, r#match: matcher, zones, pools, spread } = rule.into_inner();
+            if zones.is_empty() && pools.is_empty() && spread.is_none() {
+                let message = "the rule asks for nothing; give it zones, pools or spread".into();
+                return Err(Problem { place: Some((line, column)), message });
+            }
+            let name = name.and_then(Text::filled).unwrap_or_else(|| format!("line {line}").into());
+            Ok(Arc::new(PolicyRule {
+                name,
+                origin: format!("{file}, line {line}").into(),
+                zones,
+                pools,
+                spread,
+                matcher,
+            }))
+        };
+        let reason = |reason: Option<Text>| reason.unwrap_or_else(|| format!("ignored by {file}").into());
+        Ok(Policy {
+            rules: written.rule.into_iter().map(rule).collect::<Result<_, _>>()?,
+            ignores: written.ignore.into_iter().map(|ignore| (ignore.r#match, reason(ignore.reason))).collect(),
+        })
+    }
+
+    pub fn summary(&self) -> String {
+        format!("policy, {}, {}", counted(self.rules.len(), "rule"), counted(self.ignores.len(), "ignore"))
+    }
+
+    /// What is not on the cloud can be matched only by name and source.
+    pub fn reason_to_ignore(&self, estate: &Estate, name: &str, machine: Option<&Machine>) -> Option<&Text> {
+        self.ignores.iter().find(|(matcher, _)| matcher.matches(estate, name, machine)).map(|(_, reason)| reason)
+    }
+}
+
+impl PolicyRule {
+    pub(super) fn covers(&self, estate: &Estate, machine: &Machine) -> bool {
+        self.matcher.matches(estate, &machine.name, Some(machine))
+    }
+}
+
+fn place(text: &str, byte: usize) -> (u64, u64) {
+    let before = text.get(..byte).unwrap_or(text);
+    let column = before.chars().rev().take_while(|&c| c != '\n').count();
+    (before.matches('\n').count() as u64 + 1, column as u64 + 1)
+}
+
+impl TryFrom<Table> for Matcher {
+    type Error = String;
+
+    fn try_from(table: Table) -> Result<Matcher, String> {
+        let mut fields = Vec::new();
+        let mut pending: Vec<(String, Value)> = table.into_iter().collect();
+        while let Some((key, value)) = pending.pop() {
+            match value {
+                Value::Table(table) => {
+                    pending.extend(table.into_iter().map(|(k, value)| (format!("{key}.{k}"), value)))
+                }
+                Value::Array(globs) => fields.push((Field::named(&key)?, glob_set(&key, &globs)?)),
+                glob => fields.push((Field::named(&key)?, glob_set(&key, &[glob])?)),
+            }
+        }
+        match fields.is_empty() {
+            true => Err("match is empty; for every machine, write match = { name = \"*\" }".into()),
+            false => Ok(Matcher(fields)),
+        }
+    }
+}
+
+fn glob_set(key: &str, globs: &[Value]) -> Result<GlobSet, String> {
+    let mut set = GlobSetBuilder::new();
+    let bad = |error: globset::Error| format!("bad glob for {key}: {}", error.kind());
+    for glob in globs {
+        set.add(
+            Glob::new(glob.as_str().ok_or(format!("{key} takes a glob in quotes, or a list of them"))?).map_err(bad)?,
+        );
+    }
+    set.build().map_err(bad)
+}
+
+impl Field {
+    fn named(key: &str) -> Result<Field, String> {
+        Ok(match key {
+            "name" => Field::Name,
+            "owner" => Field::Owner,
+            "source" => Field::Source,
+            "tag" => Field::Tag,
+            "project" => Field::Project,
+            _ => match key.strip_prefix("metadata.") {
+                Some(key) => Field::Metadata(key.into()),
+                None => return Err(no_such("match key", key, MATCH_KEYS)),
+            },
+        })
+    }
+}
+
+impl Matcher {
+    fn matches(&self, estate: &Estate, name: &str, machine: Option<&Machine>) -> bool {
+        self.0.iter().all(|(field, globs)| {
+            let fits = |value: &Text| globs.is_match(value.as_str());
+            match (field, machine) {
+                (Field::Name, _) => globs.is_match(name),
+                (Field::Source, _) => fits(&estate.source),
+                (_, None) => false,
+                (Field::Project, _) if estate.nova().is_none() => false,
+                (Field::Owner | Field::Project, Some(machine)) => {
+                    machine.owner.iter().chain(estate.owner_of(machine)).any(fits)
+                }
+                (Field::Tag, Some(machine)) => machine.tags.iter().any(fits),
+                (Field::Metadata(key), Some(machine)) => machine.marks.get(key.as_str()).is_some_and(fits),
+            }
+        })
+    }
+}

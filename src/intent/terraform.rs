@@ -1,0 +1,200 @@
+//! Terraform's state file, and `terraform show -json` of a state or a plan.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::document::{self, Problem, amount_at, items_at, text_at, texts_at};
+use super::export::{Entry, Export, Key, Membership, Resource, Tracker};
+use super::juju;
+use crate::estate::{CloudKind, Text};
+use crate::request::juju::directive;
+use crate::request::{Choice, Directive, Wish};
+
+#[derive(Default, Deserialize)]
+#[serde(default, expecting = "a Terraform state or plan")]
+struct Document {
+    resources: Option<Vec<Block>>,
+    values: Option<Values>,
+    prior_state: Option<Box<Document>>,
+    resource_changes: Option<Vec<Block>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, expecting = "the values of a state")]
+struct Values {
+    root_module: Module,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, expecting = "a module")]
+struct Module {
+    address: Text,
+    resources: Vec<Block>,
+    child_modules: Vec<Module>,
+}
+
+/// The machines of one resource. Each is cut down as it is read, since the rest holds secrets.
+#[derive(Deserialize)]
+#[serde(from = "Value")]
+struct Block(Vec<Instance>);
+
+struct Instance {
+    resource: Resource,
+    address: String,
+    key: Key,
+    wish: Wish,
+}
+
+pub fn parse(text: &str, mut export: Export) -> Result<Export, Problem> {
+    let mut instances = Vec::new();
+    document::decode::<Document>(text)?.into_iter().for_each(|document| document.collect(&mut instances));
+    let mut seen = HashSet::new();
+    instances.retain(|instance| seen.insert((instance.address.clone(), instance.key.clone())));
+
+    let mut sizes: HashMap<Text, usize> = HashMap::new();
+    instances.iter().filter_map(Instance::family).for_each(|family| *sizes.entry(family).or_default() += 1);
+    let entry = |instance: Instance| {
+        let family = instance.family().filter(|family| sizes[family] > 1);
+        let groups = family.map(|name| Membership { name, control_plane: false }).into_iter().collect();
+        let Instance { resource, address, key, wish } = instance;
+        let cloud = match resource {
+            Resource::MaasInstance | Resource::MaasVm => Some(CloudKind::Maas),
+            Resource::Server => Some(CloudKind::OpenStack),
+            Resource::JujuMachine => None,
+        };
+        let entry = Entry::new(Tracker::Terraform { address: address.into(), resource }, key, cloud);
+        Arc::new(Entry { wish: Some(Arc::new(wish)), groups, ..entry })
+    };
+    export.entries = instances.into_iter().map(entry).collect();
+    Ok(export)
+}
+
+impl Document {
+    /// A plan's changes come first: they know more than its prior state.
+    fn collect(self, instances: &mut Vec<Instance>) {
+        instances.extend(self.resource_changes.into_iter().chain(self.resources).flatten().flat_map(|block| block.0));
+        if let Some(values) = self.values {
+            values.root_module.collect(instances);
+        }
+        if let Some(prior) = self.prior_state {
+            prior.collect(instances);
+        }
+    }
+}
+
+impl Module {
+    fn collect(self, instances: &mut Vec<Instance>) {
+        for mut instance in self.resources.into_iter().flat_map(|block| block.0) {
+            // Terraform 0.12 left the module out of a resource's address.
+            if !instance.address.starts_with(self.address.as_str()) {
+                instance.address = format!("{}.{}", self.address, instance.address);
+            }
+            instances.push(instance);
+        }
+        self.child_modules.into_iter().for_each(|module| module.collect(instances));
+    }
+}
+
+impl From<Value> for Block {
+    fn from(block: Value) -> Block {
+        let resource = match block["type"].as_str() {
+            _ if block["mode"] == "data" => return Block(Vec::new()),
+            Some("maas_instance") => Resource::MaasInstance,
+            Some("maas_vm_host_machine") => Resource::MaasVm,
+            Some("juju_machine") => Resource::JujuMachine,
+            Some("openstack_compute_instance_v2") => Resource::Server,
+            _ => return Block(Vec::new()),
+        };
+        let parts = || ["module", "type", "name"].iter().filter_map(|part| block[part].as_str()).collect::<Vec<_>>();
+        let base = block["address"].as_str().map_or_else(|| parts().join("."), str::to_owned);
+        let instance = |index: &Value, values: &Value| {
+            let address =
+                if index.is_null() || base.ends_with(']') { base.clone() } else { format!("{base}[{index}]") };
+            Some(Instance { resource, address, key: key(resource, values)?, wish: wish(resource, values) })
+        };
+
+        let (before, after) = (&block["change"]["before"], &block["change"]["after"]);
+        let mut changed = instance(&block["index"], before);
+        // A refresh overwrites `availability_zone`, so it shows the request only where a plan would change it back.
+        let configured = text_at(after, "/availability_zone").filter(|zone| before["availability_zone"] != **zone);
+        if let (Some(changed), Some(zone)) = (&mut changed, configured) {
+            changed.wish.zones = vec![zone];
+        }
+        let stored = items_at(&block, "/instances").iter().map(|one| instance(&one["index_key"], &one["attributes"]));
+        Block(stored.chain([instance(&block["index"], &block["values"]), changed]).flatten().collect())
+    }
+}
+
+impl Instance {
+    /// The resource that `count` or `for_each` made it from.
+    fn family(&self) -> Option<Text> {
+        Some(self.address.strip_suffix(']')?.rsplit_once('[')?.0.into())
+    }
+}
+
+fn key(resource: Resource, values: &Value) -> Option<Key> {
+    let text = |pointer| text_at(values, pointer);
+    if resource != Resource::JujuMachine {
+        return text("/id").map(Key::Id);
+    }
+    let number = text("/machine_id");
+    // A container is no machine of the cloud's.
+    if number.as_ref().is_some_and(|number| number.contains('/')) {
+        return None;
+    }
+    match text("/instance_id").and_then(juju::instance_id) {
+        Some(id) => Some(Key::Id(id)),
+        None => Some(Key::Number { model: text("/model_uuid").or(text("/model"))?, number: number? }),
+    }
+}
+
+/// The top-level `zone`, `pool` and `availability_zone` are what Terraform found, and are never read as a request.
+fn wish(resource: Resource, values: &Value) -> Wish {
+    let text = |pointer| text_at(values, pointer);
+    match resource {
+        Resource::MaasInstance => allocation(&values["allocate_params"][0]),
+        Resource::MaasVm => {
+            Wish { cores: amount_at(values, "/cores"), mem_mib: amount_at(values, "/memory"), ..Wish::default() }
+        }
+        Resource::JujuMachine => {
+            let mut wish = juju::wish(&text("/constraints").unwrap_or_default());
+            wish.directives.extend(text("/placement").and_then(|placement| directive(&placement).ok()));
+            // Juju sends no zone along with a named machine.
+            if matches!(wish.directives[..], [Directive::Hostname(_) | Directive::SystemId(_)]) {
+                wish.zones.clear();
+            }
+            wish
+        }
+        Resource::Server => {
+            let hints = text("/availability_zone_hints").unwrap_or_default();
+            let mut parts = hints.split(':').map(|part| Text::from(part).filled());
+            let (zone, forced) = (parts.next().flatten(), parts.flatten().next());
+            let on = |host, forced| Directive::ComputeHost { zone: zone.clone(), host, forced };
+            let host = forced.map(|host| on(host, true)).or(text("/hypervisor_hostname").map(|host| on(host, false)));
+            Wish {
+                directives: host.into_iter().collect(),
+                zones: zone.into_iter().collect(),
+                flavor: text("/flavor_name"),
+                group: text("/scheduler_hints/0/group"),
+                ..Wish::default()
+            }
+        }
+    }
+}
+
+fn allocation(params: &Value) -> Wish {
+    let text = |pointer| text_at(params, pointer);
+    let named = text("/system_id").map(Directive::SystemId).or(text("/hostname").map(Directive::Hostname));
+    Wish {
+        directives: named.into_iter().collect(),
+        zones: text("/zone").into_iter().collect(),
+        pools: Choice::of(text("/pool")),
+        tags: Choice::of(texts_at(params, "/tags")),
+        cores: amount_at(params, "/min_cpu_count"),
+        mem_mib: amount_at(params, "/min_memory"),
+        ..Wish::default()
+    }
+}
