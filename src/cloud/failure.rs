@@ -49,7 +49,7 @@ pub(super) fn of_transport(http: &Http, url: &Url, error: &reqwest::Error) -> Er
         }
         _ => (ErrorKind::Interrupted, format!("the reply from {server} was cut off: {cause}")),
     };
-    Error::new(kind, http.without_secrets(message))
+    Error::new(kind, message)
 }
 
 fn unreachable(server: &str, error: &reqwest::Error, cause: &str) -> String {

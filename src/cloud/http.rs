@@ -21,6 +21,9 @@ const IDLE_TIMEOUT: Duration = Duration::from_secs(4);
 /// A reply that trickles in is given up after this many time-outs.
 const TRICKLE_TIMEOUTS: u32 = 10;
 
+/// Anything shorter turns up in ordinary words, where masking it would give it away.
+const SHORTEST_SECRET: usize = 4;
+
 /// Clones share their connections and their limit on requests in flight.
 #[derive(Clone)]
 pub struct Http {
@@ -89,7 +92,7 @@ impl Http {
     pub fn hide(&self, secret: &SecretString) {
         let mut secrets = self.shared.secrets.lock().unwrap_or_else(PoisonError::into_inner);
         let same = |known: &SecretString| known.expose_secret() == secret.expose_secret();
-        if !secret.expose_secret().is_empty() && !secrets.iter().any(same) {
+        if secret.expose_secret().len() >= SHORTEST_SECRET && !secrets.iter().any(same) {
             secrets.push(secret.clone());
         }
     }

@@ -12,7 +12,9 @@ use rustls::server::ParsedCertificate;
 use rustls::{CertificateError, ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
 
 use super::{Error, ErrorKind};
-use crate::config::{ClientCertificate, Network, Trust};
+use crate::config::{self, ClientCertificate, Network, Trust};
+
+const MAX_PEM_BYTES: usize = 4 << 20;
 
 pub(super) fn settings(network: &Network) -> Result<ClientConfig, Error> {
     #[allow(deprecated, reason = "ring has no post-quantum key exchange, but is small and builds anywhere")]
@@ -54,7 +56,7 @@ fn private_key(path: &Path) -> Result<PrivateKeyDer<'static>, Error> {
 }
 
 fn read(path: &Path) -> Result<String, Error> {
-    std::fs::read_to_string(path).map_err(|error| unusable(path, &format!("cannot be read: {error}")))
+    config::read_text(path, MAX_PEM_BYTES).map_err(|error| Error::new(ErrorKind::Settings, error.to_string()))
 }
 
 fn unusable(path: &Path, why: &str) -> Error {

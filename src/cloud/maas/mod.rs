@@ -1,1 +1,117 @@
 //! MAAS, through API 2.0.
+
+mod api;
+mod doctor;
+mod events;
+mod load;
+mod mirror;
+mod plan;
+mod poll;
+mod query;
+mod read;
+mod sweep;
+mod table;
+mod wire;
+
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use futures_util::future::BoxFuture;
+use futures_util::{FutureExt, try_join};
+
+use super::{Call, Client, Error, ErrorKind, Need, Reading, Step, Write, WriteError};
+use crate::config::{MaasLogin, Source};
+use crate::estate::words::counted;
+use crate::estate::{Estate, Extent, Machine, Text};
+use api::Api;
+use read::{Reader, locked};
+
+pub fn connect(source: &Source, login: &MaasLogin) -> Result<Arc<dyn Client>, Error> {
+    let quick = Reader { api: Api::new(source, login)?, mirror: Arc::default() };
+    let slow = Reader { api: quick.api.slow(), mirror: quick.mirror.clone() };
+    Ok(Arc::new(MaasClient { name: source.name.clone(), quick, slow, watch: Mutex::default(), rota: Mutex::default() }))
+}
+
+/// Whoever locks the mirror as well as `watch` or `rota` locks the mirror last.
+struct MaasClient {
+    name: Text,
+    quick: Reader,
+    /// For the sweep. It shares the mirror, and leaves a request's slot free.
+    slow: Reader,
+    watch: Mutex<poll::Watch>,
+    rota: Mutex<sweep::Rota>,
+}
+
+impl MaasClient {
+    fn published(&self) -> Result<Arc<Estate>, Error> {
+        self.estate().ok_or_else(|| Error::new(ErrorKind::Settings, "this MAAS has not been read yet"))
+    }
+}
+
+impl Client for MaasClient {
+    fn estate(&self) -> Option<Arc<Estate>> {
+        self.quick.mirror().publish(&self.name, self.quick.api.http.skew_seconds())
+    }
+
+    fn progress(&self) -> Option<String> {
+        let events_behind = locked(&self.watch).events_behind;
+        let mirror = self.quick.mirror();
+        match (mirror.extent?, mirror.machines.stale().len()) {
+            (Extent::Loading, _) => Some(format!("{} so far", counted(mirror.machines.rows().count(), "machine"))),
+            (_, 0) => events_behind.then(|| "catching up on events".into()),
+            (_, stale) => Some(format!("{} behind", counted(stale, "change"))),
+        }
+    }
+
+    fn load<'a>(&'a self, need: &'a Need, on_part: &'a (dyn Fn() + Sync)) -> Call<'a, ()> {
+        self.read(need, on_part).boxed()
+    }
+
+    fn poll(&self) -> Call<'_, ()> {
+        self.catch_up(poll::MACHINES_A_POLL).boxed()
+    }
+
+    fn sweep(&self, elapsed: Duration) -> Call<'_, ()> {
+        self.do_chores(elapsed).boxed()
+    }
+
+    fn reread<'a>(&'a self, ids: &'a [Text]) -> Call<'a, Reading> {
+        Box::pin(async move {
+            let reader = &self.quick;
+            if reader.mirror().extent.is_none() {
+                self.read(&Need::Machines(Vec::new()), &|| ()).await?;
+            }
+            // Every host, since any of these machines may have become one.
+            try_join!(reader.hosts(), reader.erase_setting())?;
+            reader.by_id(ids).await?;
+            reader.insist_on(ids)?;
+            reader.surroundings(ids).await?;
+            let estate = self.published()?;
+            let mirror = reader.mirror();
+            let handovers = ids.iter().filter_map(|id| Some((id.clone(), mirror.log.handover(id)?))).collect();
+            Ok(Reading { estate, handovers })
+        })
+    }
+
+    fn glance<'a>(&'a self, id: &'a Text) -> Call<'a, Option<Arc<Machine>>> {
+        Box::pin(async move {
+            self.quick.machine(id).await?;
+            Ok(self.quick.mirror().machines.get(id).map(|row| row.machine.clone()))
+        })
+    }
+
+    fn write<'a>(&'a self, write: &'a Write) -> BoxFuture<'a, Result<(), WriteError>> {
+        Box::pin(async move {
+            let outcome = self.quick.api.write(write).await;
+            if !matches!(outcome, Err(WriteError::Refused(_))) {
+                let (Write::Release { id, .. } | Write::Relabel { id, .. }) = write;
+                self.quick.mirror().doubt_machines([id.clone()]);
+            }
+            outcome
+        })
+    }
+
+    fn examine(&self) -> BoxFuture<'_, Vec<Step>> {
+        doctor::examine(&self.quick).boxed()
+    }
+}

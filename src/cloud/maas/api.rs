@@ -1,0 +1,152 @@
+//! Signed requests to API 2.0.
+
+use std::num::NonZeroU64;
+
+use jiff::Timestamp;
+use reqwest::header::{AUTHORIZATION, HeaderValue};
+use reqwest::{Method, RequestBuilder};
+use secrecy::ExposeSecret;
+use serde::de::{DeserializeOwned, IgnoredAny};
+use url::Url;
+
+use super::wire;
+use crate::cloud::http::{Http, Listing, Reply};
+use crate::cloud::{Erase, Error, ErrorKind, Write, WriteError};
+use crate::config::{MaasLogin, Source};
+
+/// MAAS refuses a signature that is over 300 s old by its clock.
+const CLOCK_JUMP_SECONDS: u64 = 60;
+
+pub struct Api {
+    pub http: Http,
+    pub login: MaasLogin,
+}
+
+impl Api {
+    pub fn new(source: &Source, login: &MaasLogin) -> Result<Api, Error> {
+        let http = Http::new(&source.network, source.read_only)?;
+        for secret in [&login.key.secret, &login.key.token, &login.key.consumer] {
+            http.hide(secret);
+        }
+        Ok(Api { http, login: login.clone() })
+    }
+
+    pub fn slow(&self) -> Api {
+        Api { http: self.http.slow(), login: self.login.clone() }
+    }
+
+    pub fn url(&self, path: &str) -> Result<Url, Error> {
+        let unusable = |error| Error::new(ErrorKind::Settings, format!("the MAAS address is unusable: {error}"));
+        self.login.api.join(path).map_err(unusable)
+    }
+
+    /// PLAINTEXT, because MAAS's HMAC check fails on repeated parameters and through tunnels.
+    fn signed(&self, method: Method, path: &str) -> Result<RequestBuilder, Error> {
+        let key = &self.login.key;
+        let (consumer, token, secret) =
+            (key.consumer.expose_secret(), key.token.expose_secret(), key.secret.expose_secret());
+        let token = oauth1_request::Token::from_parts(consumer, "", token, secret);
+        let their_time = Timestamp::now().as_second().saturating_add(self.http.skew_seconds());
+        let header = oauth1_request::Builder::with_token(token, oauth1_request::PLAINTEXT)
+            .timestamp(NonZeroU64::new(their_time.unsigned_abs()))
+            .version(true)
+            .authorize(method.as_str(), self.login.api.as_str(), &());
+        let mut header = HeaderValue::try_from(header)
+            .map_err(|_| Error::new(ErrorKind::Settings, "the API key holds a character that HTTP cannot carry"))?;
+        header.set_sensitive(true);
+        Ok(self.http.request(method, self.url(path)?).header(AUTHORIZATION, header))
+    }
+
+    async fn get(&self, path: &str) -> Result<Reply, Error> {
+        let skew = self.http.skew_seconds();
+        let mut outcome = self.http.send(self.signed(Method::GET, path)?).await;
+        let refused = outcome.as_ref().is_err_and(|error| error.kind == ErrorKind::Login);
+        if refused && skew.abs_diff(self.http.skew_seconds()) > CLOCK_JUMP_SECONDS {
+            outcome = self.http.send(self.signed(Method::GET, path)?).await;
+        }
+        outcome.map_err(about_the_key)
+    }
+
+    pub async fn one<T: DeserializeOwned + Send + 'static>(&self, path: &str) -> Result<T, Error> {
+        self.get(path).await?.json().await
+    }
+
+    pub async fn list<T: DeserializeOwned + 'static, U: Send + 'static>(
+        &self,
+        path: &str,
+        keep: fn(T) -> U,
+    ) -> Result<Listing<U>, Error> {
+        self.get(path).await?.list(None, keep).await
+    }
+
+    /// `filter` is empty, or more of the query from its `&`. The default level hides allocation.
+    pub async fn events(&self, filter: &str) -> Result<Listing<wire::Event>, Error> {
+        let path = format!("events/?op=query&level=DEBUG&limit={}{filter}", super::events::PAGE);
+        self.get(&path).await?.list(Some("events"), std::convert::identity).await
+    }
+
+    /// It needs no key, so none goes to an address that turns out not to be MAAS.
+    pub async fn version(&self) -> Result<wire::Version, Error> {
+        let url = self.url("version/")?;
+        match self.http.send(self.http.request(Method::GET, url.clone())).await {
+            Err(error) if error.status() == Some(404) => {
+                let address = &url[url::Position::BeforeHost..];
+                Err(Error::new(error.kind, format!("no MAAS API at {address}; the URL usually ends in :5240/MAAS")))
+            }
+            outcome => outcome?.json().await,
+        }
+    }
+
+    pub async fn whoami(&self) -> Result<wire::User, Error> {
+        self.one("users/?op=whoami").await
+    }
+
+    pub async fn write(&self, write: &Write) -> Result<(), WriteError> {
+        let request = match write {
+            Write::Release { id, comment, erase } => {
+                let path = format!("{}?op=release", machine_path(id)?);
+                let mut form = vec![("comment", comment.as_str())];
+                if let Some(erase) = *erase {
+                    // Each that is left out falls back on the server's setting.
+                    let is = |kind| if erase == kind { "true" } else { "false" };
+                    form.extend([
+                        ("erase", "true"),
+                        ("quick_erase", is(Erase::Quick)),
+                        ("secure_erase", is(Erase::Secure)),
+                    ]);
+                }
+                self.signed(Method::POST, &path)?.form(&form)
+            }
+            Write::Relabel { id, zone, pool } => {
+                self.signed(Method::PUT, &machine_path(id)?)?.form(&[("zone", zone), ("pool", pool)])
+            }
+        };
+        match self.http.write(request).await {
+            // A proxy's own page can come with a 200 too.
+            Ok(reply) => reply.json::<IgnoredAny>().await.map(drop).map_err(WriteError::Unknown),
+            Err(WriteError::Refused(error)) if error.status() == Some(403) => {
+                let message = "MAAS refused: the machine is locked, or this account may not change it";
+                Err(WriteError::Refused(Error::new(error.kind, message)))
+            }
+            Err(WriteError::Refused(error)) => Err(WriteError::Refused(about_the_key(error))),
+            Err(unknown) => Err(unknown),
+        }
+    }
+}
+
+/// An id such as `..` must not turn a request for one machine into another request.
+pub fn machine_path(id: &str) -> Result<String, Error> {
+    if id.is_empty() || !id.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c)) {
+        return Err(Error::new(ErrorKind::Settings, format!("'{id}' is not a MAAS system id")));
+    }
+    Ok(format!("machines/{id}/"))
+}
+
+fn about_the_key(error: Error) -> Error {
+    match error.kind {
+        ErrorKind::Login => {
+            Error::new(error.kind, "MAAS refused the API key; copy it again from API keys in the web UI")
+        }
+        _ => error,
+    }
+}

@@ -1,0 +1,134 @@
+//! The first read: of everything, in the order that it is wanted on screen, or of what one command needs.
+
+use futures_util::try_join;
+use itertools::Itertools;
+
+use super::query::{self, Query, STATUS};
+use super::read::refuses_filter;
+use super::{MaasClient, plan};
+use crate::cloud::{Error, Need};
+use crate::estate::{Extent, Text};
+use crate::request::{Ask, Directive, Request};
+
+type OnPart<'a> = &'a (dyn Fn() + Sync);
+
+impl MaasClient {
+    pub(super) async fn read(&self, need: &Need, on_part: OnPart<'_>) -> Result<(), Error> {
+        self.quick.identity().await?;
+        let extent = match need {
+            Need::Answer(request) if !depends_on_units(request) => {
+                self.for_answer(request).await.map(|()| Extent::Part)
+            }
+            Need::Machines(words) => self.for_machines(words).await.map(|()| Extent::Part),
+            Need::Everything | Need::Answer(_) => self.everything(on_part).await.map(|()| Extent::Whole),
+        }?;
+        {
+            let mut mirror = self.quick.mirror();
+            if !mirror.is_whole() {
+                mirror.extent = Some(extent);
+            }
+        }
+        on_part();
+        Ok(())
+    }
+
+    async fn everything(&self, on_part: OnPart<'_>) -> Result<(), Error> {
+        let reader = &self.quick;
+        // The log's cursor and the list of VMs come before what they vouch for, so that no change falls between.
+        let hosts = async {
+            self.watch_vms().await?;
+            reader.hosts().await
+        };
+        try_join!(hosts, reader.labels(), self.begin_events())?;
+        let queries = {
+            let mut mirror = reader.mirror();
+            mirror.extent = Some(Extent::Loading);
+            mirror.order.clear();
+            // Whatever an earlier attempt read must be seen again.
+            mirror.doubt_where(|_| true);
+            plan::first_read(&mirror.hosts_in_order(), &mirror.zones, &mirror.pools)
+        };
+        on_part();
+        let in_parts = async {
+            reader.each(queries, on_part).await?;
+            // A machine can be edited out of a part still to be read and into one that is done.
+            let census = super::sweep::census(&reader.mirror());
+            reader
+                .each(census.into_iter().filter(|count| !count.overflows).map(|count| count.query).collect(), &|| ())
+                .await
+        };
+        let machines = async { self.or_plain_list(in_parts.await).await };
+        try_join!(machines, reader.catalog())?;
+        self.catch_up(usize::MAX).await
+    }
+
+    async fn or_plain_list(&self, filtered: Result<(), Error>) -> Result<(), Error> {
+        match filtered {
+            Err(error) if refuses_filter(&error) => self.quick.machines(&Query::default()).await.map(drop),
+            outcome => outcome,
+        }
+    }
+
+    /// Every Ready machine, since the answer says how many each constraint ruled out and what would fit instead.
+    async fn for_answer(&self, request: &Request) -> Result<(), Error> {
+        let reader = &self.quick;
+        let ready = async {
+            let ready = reader.machines(&Query::default().with(STATUS.is, [&"ready".into()])).await;
+            let ready = ready.map(|ids| reader.mirror().order = ids.into_iter().zip(0..).collect());
+            self.or_plain_list(ready).await
+        };
+        let hosts = async {
+            reader.hosts().await?;
+            let under = plan::host_machines(reader.mirror().hosts.rows()).cloned().collect_vec();
+            self.or_plain_list(reader.by_id(&under).await).await
+        };
+        let named = named_machines(request);
+        try_join!(ready, hosts, self.by_word(&named), reader.labels(), reader.catalog()).map(drop)
+    }
+
+    async fn for_machines(&self, words: &[Text]) -> Result<(), Error> {
+        let reader = &self.quick;
+        try_join!(reader.hosts(), self.by_word(words), reader.labels(), reader.catalog())?;
+        let ids = {
+            let mirror = reader.mirror();
+            let named = mirror.machines.rows().filter(|row| words.iter().any(|word| row.machine.answers_to(word)));
+            named.map(|row| row.machine.id.clone()).collect_vec()
+        };
+        reader.surroundings(&ids).await
+    }
+
+    /// Each word may be an id, a hostname, or a hostname and its domain.
+    async fn by_word(&self, words: &[Text]) -> Result<(), Error> {
+        let names = words.iter().filter_map(|word| Text::from(word.split('.').next()?).filled()).collect_vec();
+        let ids = words.iter().filter(|word| !word.is_empty());
+        let queries = [query::by_id(ids), Query::default().split("hostname", &names, 20)].concat();
+        self.or_plain_list(self.quick.each(queries, &|| ()).await).await
+    }
+}
+
+/// Only an export or the marks on machines in use can say where a Juju machine or an application's units are.
+fn depends_on_units(request: &Request) -> bool {
+    let by_number = |to: &Directive| match to {
+        Directive::Container { host: Some(host), .. } => host.starts_with(|c: char| c.is_ascii_digit()),
+        to => matches!(to, Directive::Machine(_)),
+    };
+    request.wish().is_some_and(|wish| wish.app.is_some() || wish.directives.iter().any(by_number))
+}
+
+fn named_machines(request: &Request) -> Vec<Text> {
+    match &request.ask {
+        Ask::Allocate { params, .. } => params
+            .iter()
+            .filter(|(key, _)| *key == "name" || *key == "system_id")
+            .map(|(_, word)| word.clone())
+            .collect(),
+        Ask::Line(wish) | Ask::Juju(wish) | Ask::ServerCreate(wish) => {
+            let named = |to: &Directive| match to {
+                Directive::SystemId(word) | Directive::Hostname(word) => Some(word.clone()),
+                Directive::Container { host, .. } => host.clone(),
+                _ => None,
+            };
+            wish.directives.iter().filter_map(named).collect()
+        }
+    }
+}

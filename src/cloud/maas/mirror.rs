@@ -1,0 +1,188 @@
+//! All that has been read, and the estate made from it.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+use std::time::Duration;
+
+use itertools::Itertools;
+
+use super::events::Log;
+use super::table::{Cell, Table, Ticket, Tickets};
+use super::wire::Row;
+use crate::cloud::http::Listing;
+use crate::estate::words::{counted, few};
+use crate::estate::{Account, Cloud, Estate, Extent, Host, HostState, Maas, Machine, Text};
+
+#[derive(Default)]
+pub struct Mirror {
+    pub tickets: Tickets,
+    /// `None` until there is something to show.
+    pub extent: Option<Extent>,
+    pub account: Account,
+    pub catalog: Maas,
+    pub zones: Vec<Text>,
+    pub pools: Vec<Text>,
+    pub hosts: Table<Host>,
+    pub machines: Table<Row>,
+    pub log: Log,
+    /// MAAS's own order of some machines, which is surer than their ranks.
+    pub order: HashMap<Text, usize>,
+    /// Why a list could not be read, or not all of it, by the list's name.
+    pub unread: BTreeMap<&'static str, Text>,
+    /// Why a machine's record without an id could not be read, and how long ago.
+    nameless: Option<(Text, Duration)>,
+    published: Option<Arc<Estate>>,
+}
+
+impl Mirror {
+    pub fn is_whole(&self) -> bool {
+        self.extent == Some(Extent::Whole)
+    }
+
+    pub fn doubt_machines(&mut self, ids: impl IntoIterator<Item = Text>) {
+        ids.into_iter().for_each(|id| self.machines.doubt(id, &self.tickets));
+    }
+
+    pub fn doubt_where(&mut self, test: impl Fn(&Row) -> bool) {
+        let ids = self.machines.rows().filter(|row| test(row)).map(|row| row.machine.id.clone()).collect_vec();
+        self.doubt_machines(ids);
+    }
+
+    pub fn note_unread(&mut self, list: &'static str, reason: Option<Text>) {
+        match reason {
+            Some(reason) => self.unread.insert(list, reason),
+            None => self.unread.remove(list),
+        };
+    }
+
+    pub fn store_machines(&mut self, ticket: &Ticket, expected: Vec<Text>, mut listing: Listing<(Text, Row)>) {
+        for (id, row) in &mut listing.items {
+            let old = self.machines.get(id).map(|old| &old.machine);
+            if old.map_or(self.is_whole(), |old| old.owner != row.machine.owner) {
+                self.log.changed_hands(id);
+            }
+            if let Some(old) = old {
+                let new = Arc::make_mut(&mut row.machine);
+                (new.since, new.held_since) = (old.since, old.held_since);
+                if new == old.as_ref() {
+                    row.machine = old.clone();
+                }
+            }
+            let is_news = |host: &&Text| self.hosts.get(host).map(|host| &host.name) != row.machine.host.as_ref();
+            if let Some(host) = row.host_id.as_ref().filter(is_news) {
+                self.hosts.doubt(host.clone(), &self.tickets);
+            }
+        }
+        if let Some(odd) = listing.odd.iter().find(|odd| odd.id.is_none()) {
+            self.nameless = Some((odd.reason.clone(), Duration::ZERO));
+        }
+        self.machines.store(ticket, expected, listing.items, listing.odd);
+    }
+
+    pub fn store_hosts(&mut self, ticket: &Ticket, expected: Vec<Text>, listing: Listing<(Text, Host)>) {
+        let known = expected.iter().filter(|id| self.hosts.get(id).is_some()).cloned().collect_vec();
+        self.hosts.store(ticket, expected, listing.items, listing.odd);
+        for id in known {
+            if matches!(self.hosts.cell(&id), Some(Cell::Gone)) {
+                self.doubt_where(|row| row.host_id.as_ref() == Some(&id));
+            }
+        }
+    }
+
+    /// Such a record cannot be asked for again, but every census meets it for as long as it lasts.
+    pub fn age_nameless(&mut self, elapsed: Duration, lifetime: Duration) {
+        self.nameless.take_if(|(_, age)| {
+            *age = age.saturating_add(elapsed);
+            *age > lifetime
+        });
+    }
+
+    /// Drops what is kept about things that no longer exist.
+    pub fn tidy(&mut self) {
+        let oldest = self.tickets.oldest_in_flight();
+        self.hosts.forget_gone(oldest);
+        self.machines.forget_gone(oldest);
+        if self.is_whole() {
+            self.log.keep_stories(|id| self.machines.cell(id).is_some() || self.machines.is_stale(id));
+        }
+    }
+
+    /// The same `Arc` as last time, unless something has changed.
+    pub fn publish(&mut self, source: &Text, clock_skew_seconds: i64) -> Option<Arc<Estate>> {
+        let mut estate = Estate::new(source.clone(), self.account.clone(), Cloud::Maas(self.catalog.clone()));
+        estate.extent = self.extent?;
+        estate.clock_skew_seconds = clock_skew_seconds;
+        estate.machines = self.listed_machines();
+        estate.hosts = self.listed_hosts();
+        estate.gaps = self.gaps();
+        // A machine can show a new zone or pool before the list of them does.
+        let zones =
+            estate.machines.iter().flat_map(|machine| &machine.zone).chain(estate.hosts.iter().map(|host| &host.zone));
+        let pools = estate
+            .machines
+            .iter()
+            .flat_map(|machine| &machine.pool)
+            .chain(estate.hosts.iter().flat_map(|host| &host.pools));
+        estate.zones = zones.chain(&self.zones).unique().sorted().cloned().collect();
+        estate.pools = pools.chain(&self.pools).unique().sorted().cloned().collect();
+        if !self.published.as_deref().is_some_and(|old| is_same(old, &estate)) {
+            self.published = Some(Arc::new(estate));
+        }
+        self.published.clone()
+    }
+
+    fn listed_machines(&mut self) -> Vec<Arc<Machine>> {
+        // Until the events of the first read are in, a machine may have changed hands unseen.
+        let settled = self.extent != Some(Extent::Loading);
+        for Row { machine, host_id, .. } in self.machines.rows_mut() {
+            let (since, held_since) = (self.log.since(machine), self.log.held_since(machine).filter(|_| settled));
+            let host =
+                host_id.as_ref().and_then(|id| self.hosts.get(id)).map(|host| &host.name).or(machine.host.as_ref());
+            if (since, held_since, host) != (machine.since, machine.held_since, machine.host.as_ref()) {
+                *machine = Arc::new(Machine { since, held_since, host: host.cloned(), ..Machine::clone(machine) });
+            }
+        }
+        let position = |row: &Row| self.order.get(&row.machine.id).copied().unwrap_or(usize::MAX);
+        let rows = self.machines.rows().sorted_by_cached_key(|&row| (position(row), row.rank, &row.machine.id));
+        rows.map(|row| row.machine.clone()).collect()
+    }
+
+    pub fn hosts_in_order(&self) -> Vec<&Host> {
+        self.hosts.rows().sorted_by_key(|&host| (host.id.len(), &host.id)).collect()
+    }
+
+    fn listed_hosts(&self) -> Vec<Host> {
+        let is_off = |host: &Host| {
+            let under = self.machines.get(host.vm_host()?.machine.as_ref()?)?;
+            Some(under.machine.maas()?.power_state == "off")
+        };
+        let state = |host| if is_off(host) == Some(true) { HostState::Down } else { HostState::Up };
+        self.hosts_in_order().into_iter().map(|host| Host { state: state(host), ..host.clone() }).collect()
+    }
+
+    fn gaps(&self) -> Vec<Text> {
+        let hidden = (!self.account.admin).then(|| hidden_from(&self.account.user));
+        let nameless = self.nameless.iter().map(|(reason, _)| (&"a machine", reason));
+        let unread = self.unread.iter().chain(nameless).map(|(list, reason)| format!("cannot read {list}: {reason}"));
+        let odd = [odd_gap("machine", self.machines.odd()), odd_gap("VM host", self.hosts.odd())];
+        hidden.into_iter().chain(unread).chain(odd.into_iter().flatten()).map(Text::from).collect()
+    }
+}
+
+pub fn hidden_from(user: &str) -> String {
+    format!("{user} is not an admin: other users' machines are hidden, and go unchecked")
+}
+
+fn odd_gap<'a>(noun: &str, odd: impl Iterator<Item = (&'a Text, &'a Text)>) -> Option<String> {
+    let odd = odd.collect_vec();
+    let (_, reason) = odd.first()?;
+    Some(format!("cannot read {} ({}): {reason}", counted(odd.len(), noun), few(odd.iter().map(|(id, _)| id))))
+}
+
+fn is_same(old: &Estate, new: &Estate) -> bool {
+    fn all_but_machines(e: &Estate) -> impl PartialEq {
+        (&e.account, &e.cloud, &e.zones, &e.pools, &e.hosts, e.extent, &e.gaps, e.clock_skew_seconds)
+    }
+    old.machines.iter().map(Arc::as_ptr).eq(new.machines.iter().map(Arc::as_ptr))
+        && all_but_machines(old) == all_but_machines(new)
+}

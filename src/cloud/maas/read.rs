@@ -1,0 +1,238 @@
+//! The reads that loading, polling and sweeping are made of. Each stores its reply in the mirror.
+
+use std::convert::identity;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use futures_util::{FutureExt, StreamExt, TryStreamExt, stream, try_join};
+use itertools::Itertools;
+use serde::de::DeserializeOwned;
+
+use super::api::{Api, machine_path};
+use super::mirror::Mirror;
+use super::query::{self, Query};
+use super::table::{Cell, Ticket};
+use super::{plan, wire};
+use crate::cloud::http::Listing;
+use crate::cloud::{Call, Error, ErrorKind};
+use crate::estate::{Account, Maas, Space, Text};
+
+const ERASE_SETTING: &str = "maas/?op=get_config&name=enable_disk_erasing_on_release";
+const VM_HOSTS: &str = "the VM hosts";
+
+pub struct Reader {
+    pub api: Api,
+    pub mirror: Arc<Mutex<Mirror>>,
+}
+
+pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// The server does not know a filter, or a zone or pool that it names.
+pub fn refuses_filter(error: &Error) -> bool {
+    matches!(error.status(), Some(400 | 414))
+}
+
+/// This account may not read it, or this version does not have it.
+pub fn is_withheld(error: &Error) -> bool {
+    matches!(error.status(), Some(403 | 404 | 410))
+}
+
+fn listing<T>(items: Vec<T>) -> Listing<T> {
+    Listing { items, odd: Vec::new(), rest: Default::default() }
+}
+
+impl Reader {
+    pub fn mirror(&self) -> MutexGuard<'_, Mirror> {
+        locked(&self.mirror)
+    }
+
+    pub fn ticket(&self) -> Ticket {
+        self.mirror().tickets.take()
+    }
+
+    /// Starts the calls in order, no faster than they can be sent, so that none is signed long before.
+    pub async fn all(&self, calls: Vec<Call<'_, ()>>) -> Result<(), Error> {
+        stream::iter(calls).buffer_unordered(self.api.http.network().max_requests.max(1)).try_collect().boxed().await
+    }
+
+    /// Returns the ids that it found, in MAAS's order.
+    pub async fn machines(&self, query: &Query) -> Result<Vec<Text>, Error> {
+        let ticket = self.ticket();
+        let listing = self.api.list(&query.path(), wire::Machine::into_row).await?;
+        let found = listing.items.iter().map(|(id, _)| id.clone()).collect();
+        let mut mirror = self.mirror();
+        let expected = if query.is_everything() { mirror.machines.ids() } else { query.expected() };
+        mirror.store_machines(&ticket, expected, listing);
+        Ok(found)
+    }
+
+    pub async fn each(&self, queries: Vec<Query>, on_part: &(dyn Fn() + Sync)) -> Result<(), Error> {
+        let read = |query| async move { self.machines(&query).await.map(|_| on_part()) }.boxed();
+        self.all(queries.into_iter().map(read).collect()).await
+    }
+
+    pub async fn by_id(&self, ids: &[Text]) -> Result<(), Error> {
+        self.each(query::by_id(ids), &|| ()).await
+    }
+
+    /// A quarter of the cost of a list of one.
+    pub async fn machine(&self, id: &Text) -> Result<(), Error> {
+        let (ids, ticket) = (std::slice::from_ref(id), self.ticket());
+        match self.api.one(&machine_path(id)?).await.map(wire::Machine::into_row) {
+            Ok(row) => self.mirror().store_machines(&ticket, ids.to_vec(), listing(vec![row])),
+            // A proxy can answer 404 too. Only a list shows that the machine is gone.
+            Err(error) if is_withheld(&error) => self.by_id(ids).await?,
+            Err(error) => return Err(error),
+        }
+        self.insist_on(ids)
+    }
+
+    /// A machine that cannot be decoded must not pass for one that is gone.
+    pub fn insist_on(&self, ids: &[Text]) -> Result<(), Error> {
+        let mirror = self.mirror();
+        ids.iter().try_for_each(|id| match mirror.machines.cell(id) {
+            Some(Cell::Odd(reason)) => Err(Error::new(ErrorKind::Reply, format!("cannot read machine {id}: {reason}"))),
+            _ => Ok(()),
+        })
+    }
+
+    /// What these machines' findings and guards need beside them and the hosts. Events come last, to be the freshest.
+    pub async fn surroundings(&self, ids: &[Text]) -> Result<(), Error> {
+        let under = {
+            let mirror = self.mirror();
+            let hosts = ids.iter().filter_map(|id| mirror.hosts.get(mirror.machines.get(id)?.host_id.as_ref()?));
+            plan::host_machines(hosts).cloned().collect_vec()
+        };
+        self.by_id(&under).await?;
+        self.all(ids.iter().map(|id| self.story(id).boxed()).collect()).await
+    }
+
+    /// A page for each machine, so that a busy one cannot push another's events out.
+    async fn story(&self, id: &Text) -> Result<(), Error> {
+        let id = form_urlencoded::byte_serialize(id.as_bytes()).join("");
+        let page = self.api.events(&format!("&id={id}")).await?;
+        self.mirror().log.learn(&page.items);
+        Ok(())
+    }
+
+    /// Returns whether this MAAS has VM hosts as a feature.
+    pub async fn hosts(&self) -> Result<bool, Error> {
+        let ticket = self.ticket();
+        let (listing, refusal) = match self.api.list("pods/", wire::Pod::into_row).await {
+            Ok(listing) => (listing, None),
+            Err(error) if matches!(error.status(), Some(403 | 410)) => (listing(Vec::new()), Some(error)),
+            Err(error) => return Err(error),
+        };
+        let removed = refusal.as_ref().is_some_and(|error| error.status() == Some(410));
+        let nameless = listing.odd.iter().find(|odd| odd.id.is_none()).map(|odd| odd.reason.clone());
+        let mut mirror = self.mirror();
+        mirror.note_unread(VM_HOSTS, refusal.filter(|_| !removed).map(|error| error.message).or(nameless));
+        let expected = [mirror.hosts.ids(), mirror.hosts.stale()].concat();
+        mirror.store_hosts(&ticket, expected, listing);
+        Ok(!removed)
+    }
+
+    pub async fn host(&self, id: Text) -> Result<(), Error> {
+        let ticket = self.ticket();
+        let Ok(number) = id.parse::<u64>() else { return self.hosts().await.map(drop) };
+        match self.api.one(&format!("pods/{number}/")).await.map(wire::Pod::into_row) {
+            Ok(row) => self.mirror().store_hosts(&ticket, vec![id], listing(vec![row])),
+            // The list tells a host that is gone from one that is hidden or odd.
+            Err(error) if is_withheld(&error) || error.kind == ErrorKind::Reply => drop(self.hosts().await?),
+            Err(error) => return Err(error),
+        }
+        Ok(())
+    }
+
+    pub async fn identity(&self) -> Result<(), Error> {
+        let version = self.api.version().await?.version;
+        let user = self.api.whoami().await?;
+        let mut mirror = self.mirror();
+        mirror.catalog.version = version;
+        mirror.catalog.profile = self.api.login.profile.clone();
+        mirror.account = Account { user: user.username, project: None, admin: user.is_superuser };
+        Ok(())
+    }
+
+    pub async fn labels(&self) -> Result<(), Error> {
+        let names = async |path| {
+            let listing = self.api.list(path, |named: wire::Named| named.name).await?;
+            Ok::<_, Error>(listing.items.into_iter().filter_map(Text::filled).sorted().collect_vec())
+        };
+        let (zones, pools) = try_join!(names("zones/"), names("resourcepools/"))?;
+        let mut mirror = self.mirror();
+        if (&zones, &pools) != (&mirror.zones, &mirror.pools) {
+            let lost =
+                |label: &Option<Text>, all: &[Text]| label.as_ref().is_some_and(|it| all.binary_search(it).is_err());
+            mirror.doubt_where(|row| lost(&row.machine.zone, &zones) || lost(&row.machine.pool, &pools));
+            (mirror.zones, mirror.pools) = (zones, pools);
+        }
+        Ok(())
+    }
+
+    /// What a request is checked against. One list that fails leaves a gap, and the rest working.
+    pub async fn catalog(&self) -> Result<(), Error> {
+        let space = |wire::Named { id, name }| Space { id, name };
+        let tags = self.whole_list("tags/", |tag: wire::Named| tag.name);
+        let images = self
+            .whole_list("boot-resources/", wire::BootResource::architectures)
+            .map(|images| images.map(|images| images.concat().into_iter().sorted().dedup().collect()));
+        try_join!(
+            self.optional("the tags", tags.map(|tags| tags.map(|tags| tags.into_iter().sorted().collect())), |maas| {
+                &mut maas.tags
+            }),
+            self.optional("the spaces", self.whole_list("spaces/", space), |maas| &mut maas.spaces),
+            self.optional("the subnets", self.whole_list::<wire::Subnet, _>("subnets/", Into::into), |maas| &mut maas
+                .subnets),
+            self.optional("the boot images", images, |maas| &mut maas.architectures),
+            self.erase_setting(),
+        )
+        .map(drop)
+    }
+
+    pub async fn erase_setting(&self) -> Result<(), Error> {
+        let setting = self.api.one(ERASE_SETTING).map(|setting| setting.map(Option::<bool>::unwrap_or_default));
+        self.optional("the disk erasing setting", setting, |maas| &mut maas.erases_on_release).await
+    }
+
+    pub fn catalog_has_gaps(&self) -> bool {
+        self.mirror().unread.keys().any(|list| *list != VM_HOSTS)
+    }
+
+    /// A name missing from a partial list would read as one that does not exist.
+    async fn whole_list<T: DeserializeOwned + 'static, U: Send + 'static>(
+        &self,
+        path: &str,
+        keep: fn(T) -> U,
+    ) -> Result<Vec<U>, Error> {
+        let Listing { items, odd, .. } = self.api.list(path, keep).await?;
+        odd.first().map_or(Ok(items), |odd| Err(Error::new(ErrorKind::Reply, odd.reason.clone())))
+    }
+
+    async fn optional<T>(
+        &self,
+        name: &'static str,
+        read: impl Future<Output = Result<T, Error>>,
+        slot: fn(&mut Maas) -> &mut Option<T>,
+    ) -> Result<(), Error> {
+        let (value, gap) = match read.await {
+            Ok(value) => (Some(value), None),
+            Err(error) if is_withheld(&error) => (None, None),
+            Err(error) if error.kind == ErrorKind::Reply || error.status() == Some(500) => (None, Some(error.message)),
+            Err(error) => return Err(error),
+        };
+        let mut mirror = self.mirror();
+        *slot(&mut mirror.catalog) = value;
+        mirror.note_unread(name, gap);
+        Ok(())
+    }
+
+    /// `None` when this MAAS, or this account, has no such list.
+    pub async fn virtual_machines(&self) -> Result<Option<Vec<wire::VirtualMachine>>, Error> {
+        match self.api.list("virtual-machines/", identity).await {
+            Err(error) if is_withheld(&error) => Ok(None),
+            outcome => Ok(Some(outcome?.items)),
+        }
+    }
+}

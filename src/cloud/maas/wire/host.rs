@@ -1,0 +1,109 @@
+//! Rows of `pods/` and `virtual-machines/`.
+
+use serde::Deserialize;
+
+use super::{Named, sorted};
+use crate::estate::{self, DISK, Host, HostDetail, HostState, Limits, MAAS_DEFAULT, MEMORY, Stock, Text, VCPU, VmHost};
+
+const SMALLEST_VM_MIB: u64 = 1024;
+
+#[derive(Deserialize)]
+pub struct Pod {
+    id: u64,
+    name: Text,
+    #[serde(rename = "type")]
+    kind: Option<Text>,
+    zone: Option<Named>,
+    pool: Option<Named>,
+    host: Option<HostMachine>,
+    tags: Option<Vec<Text>>,
+    architectures: Option<Vec<Text>>,
+    total: Amounts,
+    used: Amounts,
+    cpu_over_commit_ratio: Option<f64>,
+    memory_over_commit_ratio: Option<f64>,
+    storage_pools: Option<Vec<StoragePool>>,
+}
+
+#[derive(Deserialize)]
+struct HostMachine {
+    system_id: Option<Text>,
+}
+
+/// MAAS writes -1 for what it has not discovered.
+#[derive(Deserialize)]
+struct Amounts {
+    cores: Option<i64>,
+    memory: Option<i64>,
+    local_storage: Option<i64>,
+}
+
+#[derive(Deserialize)]
+struct StoragePool {
+    name: Option<Text>,
+    available: Option<i64>,
+    default: Option<bool>,
+}
+
+#[derive(PartialEq, Deserialize)]
+pub struct VirtualMachine {
+    pub id: u64,
+    pub bmc_id: Text,
+    /// Not a system id. Null for a VM that MAAS does not manage.
+    machine_id: Option<u64>,
+    unpinned_cores: Option<u64>,
+    memory: Option<u64>,
+}
+
+fn amount(figure: Option<i64>) -> u64 {
+    figure.unwrap_or_default().max(0).unsigned_abs()
+}
+
+fn stock(class: &str, physical: u64, ratio: Option<f64>, used: u64, min_unit: u64) -> Stock {
+    let ratio = ratio.unwrap_or(1.0);
+    Stock {
+        class: class.into(),
+        capacity: (physical as f64 * ratio) as u64,
+        used,
+        limits: Some(Limits { physical, ratio, min_unit, max_unit: physical, step: 1 }),
+        traits: Vec::new(),
+    }
+}
+
+impl Pod {
+    pub fn into_row(self) -> (Text, Host) {
+        let Pod { total, used, .. } = self;
+        let label = |named: Option<Named>| named.and_then(|named| named.name.filled()).unwrap_or(MAAS_DEFAULT.into());
+        let storage = self.storage_pools.into_iter().flatten().map(|pool| estate::StoragePool {
+            name: pool.name.unwrap_or_default(),
+            free_bytes: amount(pool.available),
+            default: pool.default.unwrap_or_default(),
+        });
+        let host = Host {
+            id: self.id.to_string().into(),
+            name: self.name,
+            zone: label(self.zone),
+            pools: vec![label(self.pool)],
+            state: HostState::Up,
+            stocks: vec![
+                stock(VCPU, amount(total.cores), self.cpu_over_commit_ratio, amount(used.cores), 1),
+                stock(
+                    MEMORY,
+                    amount(total.memory),
+                    self.memory_over_commit_ratio,
+                    amount(used.memory),
+                    SMALLEST_VM_MIB,
+                ),
+                stock(DISK, amount(total.local_storage) >> 30, None, amount(used.local_storage) >> 30, 1),
+            ],
+            detail: HostDetail::Maas(VmHost {
+                kind: self.kind.unwrap_or_default(),
+                machine: self.host.and_then(|host| host.system_id),
+                tags: sorted(self.tags),
+                architectures: self.architectures.unwrap_or_default(),
+                storage: storage.collect(),
+            }),
+        };
+        (host.id.clone(), host)
+    }
+}

@@ -1,0 +1,191 @@
+//! A row of `machines/`.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use itertools::Itertools;
+use serde::Deserialize;
+
+use super::{Named, Vlan};
+use crate::estate::{self, Detail, DiskRole, MaasMachine, Phase, Text};
+
+#[derive(Deserialize)]
+pub struct Machine {
+    system_id: Text,
+    status: u8,
+    status_name: Option<Text>,
+    status_message: Option<Text>,
+    error_description: Option<Text>,
+    hostname: Option<Text>,
+    domain: Option<Named>,
+    zone: Option<Named>,
+    pool: Option<Named>,
+    pod: Option<Named>,
+    virtualmachine_id: Option<u64>,
+    owner: Option<Text>,
+    locked: Option<bool>,
+    cpu_count: Option<u64>,
+    cpu_speed: Option<u64>,
+    memory: Option<u64>,
+    architecture: Option<Text>,
+    power_type: Option<Text>,
+    power_state: Option<Text>,
+    current_commissioning_result_id: Option<Text>,
+    tag_names: Option<Vec<Text>>,
+    workload_annotations: Option<BTreeMap<Text, Text>>,
+    owner_data: Option<BTreeMap<Text, Text>>,
+    ip_addresses: Option<Vec<Text>>,
+    interface_set: Option<Vec<Interface>>,
+    blockdevice_set: Option<Vec<Disk>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Interface {
+    id: Option<u64>,
+    name: Text,
+    #[serde(rename = "type")]
+    kind: Text,
+    tags: Option<Vec<Text>>,
+    link_speed: Option<u64>,
+    vlan: Option<Vlan>,
+    links: Option<Vec<Link>>,
+}
+
+#[derive(Deserialize)]
+struct Link {
+    subnet: Option<Numbered>,
+}
+
+#[derive(Deserialize)]
+struct Numbered {
+    id: u64,
+}
+
+#[derive(Deserialize)]
+struct Disk {
+    size: Option<u64>,
+    tags: Option<Vec<Text>>,
+    partition_table_type: Option<Text>,
+    filesystem: Option<Filesystem>,
+    partitions: Option<Vec<Partition>>,
+}
+
+#[derive(Deserialize)]
+struct Partition {
+    filesystem: Option<Filesystem>,
+}
+
+#[derive(Deserialize)]
+struct Filesystem {
+    mount_point: Option<Text>,
+}
+
+/// A machine, with what the mirror needs to follow it.
+pub struct Row {
+    pub machine: Arc<estate::Machine>,
+    /// MAAS lists machines by an id that it does not show. Interfaces are made with their machine, so theirs stand in.
+    pub rank: u64,
+    pub host_id: Option<Text>,
+    pub vm_id: Option<u64>,
+}
+
+/// MAAS's order varies from one read to the next.
+pub(super) fn sorted(items: Option<Vec<Text>>) -> Vec<Text> {
+    items.into_iter().flatten().sorted().collect()
+}
+
+fn name(named: Option<Named>) -> Option<Text> {
+    named.and_then(|named| named.name.filled())
+}
+
+impl Machine {
+    fn phase(&self) -> Phase {
+        let owned = self.owner.as_ref().is_some_and(|owner| !owner.is_empty());
+        match self.status {
+            2 | 3 | 8 | 11 | 13 | 15 | 18 | 20 | 22 => Phase::Failed,
+            4 => Phase::Ready,
+            5 | 10 => Phase::Allocated,
+            6 if self.power_state.as_deref() == Some("off") => Phase::Stopped,
+            6 => Phase::Running,
+            9 => Phase::Deploying,
+            12 | 14 => Phase::Releasing,
+            // Rescue mode, or a status newer than this program.
+            16.. if owned && self.status != 21 => Phase::Stopped,
+            _ => Phase::Preparing,
+        }
+    }
+
+    pub fn into_row(self) -> (Text, Row) {
+        let phase = self.phase();
+        let interfaces = self.interface_set.into_iter().flatten().sorted_by_key(|interface| interface.id).collect_vec();
+        let rank = interfaces.iter().find_map(|interface| interface.id).unwrap_or(u64::MAX);
+        let host_id = self.pod.as_ref().and_then(|pod| pod.id.clone().filled());
+        let fault = self.error_description.and_then(Text::filled).or(self.status_message.and_then(Text::filled));
+        let detail = MaasMachine {
+            status_code: self.status,
+            domain: name(self.domain).unwrap_or_default(),
+            architecture: self.architecture.unwrap_or_default(),
+            power_type: self.power_type.unwrap_or_default(),
+            power_state: self.power_state.unwrap_or_default(),
+            cpu_mhz: self.cpu_speed.unwrap_or_default(),
+            commissioned: self.current_commissioning_result_id.is_some(),
+            interfaces: interfaces.into_iter().map(Into::into).collect(),
+            disks: self.blockdevice_set.into_iter().flatten().map(Into::into).collect(),
+        };
+        let machine = estate::Machine {
+            id: self.system_id.clone(),
+            name: self.hostname.and_then(Text::filled).unwrap_or_else(|| self.system_id.clone()),
+            status: self.status_name.unwrap_or_else(|| format!("Status {}", self.status).into()),
+            phase,
+            zone: name(self.zone),
+            pool: name(self.pool),
+            host: name(self.pod),
+            owner: self.owner.and_then(Text::filled),
+            cores: self.cpu_count.unwrap_or_default(),
+            memory_mib: self.memory.unwrap_or_default(),
+            locked: self.locked.unwrap_or_default(),
+            tags: sorted(self.tag_names),
+            marks: self.workload_annotations.or(self.owner_data).unwrap_or_default(),
+            addresses: sorted(self.ip_addresses),
+            fault: fault.filter(|_| phase == Phase::Failed),
+            since: None,
+            held_since: None,
+            detail: Detail::Maas(Arc::new(detail)),
+        };
+        (self.system_id, Row { machine: Arc::new(machine), rank, host_id, vm_id: self.virtualmachine_id })
+    }
+}
+
+impl From<Interface> for estate::Interface {
+    fn from(interface: Interface) -> Self {
+        let subnets = interface.links.into_iter().flatten().filter_map(|link| Some(link.subnet?.id));
+        estate::Interface {
+            name: interface.name,
+            kind: interface.kind,
+            tags: sorted(interface.tags),
+            link_speed: interface.link_speed.unwrap_or_default(),
+            vlan: interface.vlan.map(|Vlan { vid, fabric, space, dhcp_on }| estate::Vlan {
+                vid: vid.unwrap_or_default(),
+                fabric,
+                space,
+                dhcp: dhcp_on.unwrap_or_default(),
+            }),
+            subnets: subnets.sorted().dedup().collect(),
+        }
+    }
+}
+
+impl From<Disk> for estate::Disk {
+    fn from(disk: Disk) -> Self {
+        let on_partitions = disk.partitions.iter().flatten().flat_map(|partition| &partition.filesystem);
+        let role = if disk.filesystem.iter().chain(on_partitions).any(|fs| fs.mount_point.as_deref() == Some("/")) {
+            DiskRole::Root
+        } else if disk.filesystem.is_none() && disk.partition_table_type.is_none() {
+            DiskRole::Blank
+        } else {
+            DiskRole::Used
+        };
+        estate::Disk { bytes: disk.size.unwrap_or_default(), tags: sorted(disk.tags), role }
+    }
+}
