@@ -22,6 +22,8 @@ fn machines_come_in_the_order_that_maas_lists_them() {
     assert!(estate.is_complete());
     assert_eq!(estate.zones, ["azone", "default", "east", "west"]);
     assert_eq!(estate.pools, ["default", "dev", "prod"]);
+    let architectures = estate.maas().unwrap().architectures.as_ref().unwrap();
+    assert!(architectures.contains(&"amd64/generic".into()) && !architectures.iter().any(|name| name.contains("ga-")));
 }
 
 #[test]

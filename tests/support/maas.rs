@@ -30,6 +30,7 @@ pub fn replay_maas(user: &str, asked: &Asked) -> Response {
     match (EXCHANGES.iter().find(same), asked.path.trim_start_matches("/MAAS/api/2.0/")) {
         (Some(row), _) => maas_reply(row),
         (None, "version/") => maas_reply(maas_exchange("version")),
+        (None, "boot-resources/") => reply(200, include_str!("../recordings/maas/boot-resources.json")),
         (None, path) if path.starts_with("events/") => maas_reply(maas_exchange("events-after-head")),
         (None, path) if path.starts_with("machines/?") => maas_reply(maas_exchange("machines-limit-rejected")),
         (None, _) => maas_reply(maas_exchange("not-found-path")),
@@ -51,7 +52,7 @@ pub fn maas_client(source: &Source) -> Arc<dyn Client> {
     cloud::maas::connect(source, login).unwrap()
 }
 
-/// The estate that the recorded allocate requests ran against, as an admin sees it. Its boot images were not recorded.
+/// The estate that the recorded allocate requests ran against, as an admin sees it.
 pub fn recorded_maas() -> Arc<Estate> {
     static ESTATE: LazyLock<Arc<Estate>> = LazyLock::new(|| recorded_maas_as("admin"));
     ESTATE.clone()
