@@ -73,6 +73,8 @@ impl<'a> Join<'a> {
         };
         for (position, export) in exports.iter().enumerate() {
             match &export.scope {
+                // Model names repeat across clouds.
+                Scope::Model(_) if is_elsewhere(export, estate) => continue,
                 Scope::Model(model) => join.models.entry(model).or_default().push(position),
                 Scope::Clusters(plans) => join.plans.push((position, plans)),
                 Scope::Resources => {}
@@ -226,6 +228,12 @@ fn model_uuid<'a>(export: &Export, estate: &'a Estate) -> Option<&'a Text> {
         mark.uuid.filter(|_| !mark.contradicts(entry))
     };
     export.entries.iter().filter_map(uuid).all_equal_value().ok()
+}
+
+/// Whether the export has machines, and none of them is in this estate.
+fn is_elsewhere(export: &Export, estate: &Estate) -> bool {
+    let mut ids = export.entries.iter().filter_map(|entry| entry.id()).peekable();
+    ids.peek().is_some() && ids.all(|id| estate.position(id).is_none())
 }
 
 fn differ(one: Option<&Text>, other: Option<&Text>) -> bool {

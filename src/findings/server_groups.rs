@@ -1,0 +1,54 @@
+//! Nova's affinity and anti-affinity, which a forced move or a race can break.
+
+use itertools::Itertools;
+
+use super::inquiry::Inquiry;
+use super::spread::{crowds, names};
+use super::{Kind, Remedy, Rule};
+use crate::estate::words::few;
+use crate::estate::{Group, Machine, Nova, Policy};
+use crate::intent::host_name;
+
+pub fn check(inquiry: &mut Inquiry) {
+    let Some(nova) = inquiry.estate.nova() else { return };
+    nova.groups.iter().for_each(|group| group_policy(inquiry, nova, group));
+}
+
+fn group_policy(inquiry: &mut Inquiry, nova: &Nova, group: &Group) {
+    let estate = inquiry.estate;
+    let hosts = crowds(&inquiry.settled(&group.members), |machine| host_name(estate, machine));
+    let (kind, rule) = match group.policy {
+        Policy::Affinity | Policy::AntiAffinity { .. } => (Kind::Misplaced, Rule::GroupPolicy),
+        Policy::SoftAffinity | Policy::SoftAntiAffinity => (Kind::Advisory, Rule::SoftPolicy),
+    };
+    let mut report = |crowd: &[&Machine], fault: String| {
+        let evidence = format!("{} group {} {fault}{}", group.policy.name(), group.name, movers(nova, crowd));
+        inquiry.report_crowd(crowd, kind, rule, |_, _| Remedy::Migrate, evidence);
+    };
+    let per_host = match group.policy {
+        Policy::AntiAffinity { per_host } => per_host.max(1),
+        Policy::SoftAntiAffinity => 1,
+        Policy::Affinity | Policy::SoftAffinity if hosts.len() > 1 => {
+            let split = few(hosts.iter().map(|(host, crowd)| format!("{} on {host}", names(crowd))));
+            let members = hosts.iter().flat_map(|(_, crowd)| crowd).copied().collect_vec();
+            return report(&members, format!("is split: {split}"));
+        }
+        Policy::Affinity | Policy::SoftAffinity => return,
+    };
+    let limit = if per_host > 1 { format!(", over its limit of {per_host}") } else { String::new() };
+    for (host, crowd) in hosts.iter().filter(|(_, crowd)| crowd.len() > per_host) {
+        report(crowd, format!("has {} on {host}{limit}", names(crowd)));
+    }
+}
+
+/// `; etcd-2 moved from cmp-b01`, for the members whose last move put them where they are.
+fn movers(nova: &Nova, crowd: &[&Machine]) -> String {
+    let moved = crowd.iter().filter_map(|machine| {
+        let last = nova.moves.get(&machine.id).filter(|last| last.from != last.to)?;
+        (machine.host.as_ref() == Some(&last.to)).then(|| format!("{} moved from {}", machine.name, last.from))
+    });
+    match few(moved) {
+        none if none.is_empty() => none,
+        moved => format!("; {moved}"),
+    }
+}
