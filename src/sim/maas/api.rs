@@ -1,0 +1,77 @@
+//! Routes MAAS's API 2.0.
+
+use std::time::Duration;
+
+use serde_json::json;
+
+use super::{ADMIN, API, MaasWorld, events, lists, machines, oauth};
+use crate::sim::exchange::{Call, Outcome, Reply};
+
+const COST_PER_REQUEST: Duration = Duration::from_millis(15);
+const RESOURCES: &str =
+    "users zones resourcepools tags spaces subnets boot-resources maas pods vm-hosts virtual-machines machines events";
+
+pub fn answer(world: &mut MaasWorld, call: &Call) -> Outcome {
+    let charge = |reply: Reply| reply.costing(COST_PER_REQUEST, 1);
+    route(world, call).map(charge).map_err(charge)
+}
+
+fn route(world: &mut MaasWorld, call: &Call) -> Outcome {
+    let request = &call.request;
+    let path = request.path.replace("//", "/");
+    let rest = path.strip_prefix(API).ok_or_else(|| Reply::page(404, "No Such Resource"))?;
+    let unknown = || Reply::text(404, format!("Unknown API endpoint: {path}."));
+    let parts: Vec<&str> = rest.strip_suffix('/').ok_or_else(unknown)?.split('/').collect();
+    let (method, op) = (request.method.as_str(), request.param("op"));
+    let unrecognised =
+        || Reply::text(400, format!("Unrecognised signature: method={method} op={}", op.unwrap_or("None")));
+    match parts[..] {
+        ["version"] => return Ok(Reply::ok(json!({"version": world.version, "subversion": "", "capabilities": []}))),
+        ["describe"] => return Ok(describe(&call.origin)),
+        [resource] | [resource, _] if RESOURCES.split(' ').any(|known| known == resource) => {}
+        _ => return Err(unknown()),
+    }
+    let Some(user) = oauth::user(world, call)? else {
+        return Err(if parts == ["machines"] { unrecognised() } else { Reply::text(401, "Forbidden") });
+    };
+    match (method, &parts[..], op) {
+        (_, ["pods" | "vm-hosts" | "virtual-machines", ..], _) if !world.has_vm_hosts => {
+            Err(Reply::text(410, "VM host (KVM) support has been removed from MAAS."))
+        }
+        ("GET", ["users"], Some("whoami")) => Ok(Reply::ok(json!({
+            "username": user, "is_superuser": user == ADMIN, "email": format!("{user}@example.com"), "is_local": true,
+        }))),
+        ("GET", ["maas"], Some("get_config")) => match request.param("name") {
+            Some("enable_disk_erasing_on_release") => Ok(Reply::ok(json!(world.erases_on_release))),
+            name => Err(Reply::text(400, format!("{} is not a valid config setting.", name.unwrap_or_default()))),
+        },
+        ("GET", ["events"], Some("query")) => events::query(world, request, &user),
+        ("GET", ["machines"], None) => machines::list(world, request, &user),
+        ("GET", ["machines", id], None) => machines::read(world, id, &user),
+        ("PUT", ["machines", id], None) => machines::update(world, id, request, &user),
+        ("POST", ["machines", id], Some("release")) => machines::release(world, id, request, &user),
+        ("GET", ["pods" | "vm-hosts", id], None) => lists::host(world, id),
+        ("GET", [resource], None) => lists::list(world, resource).ok_or_else(unrecognised),
+        _ => Err(unrecognised()),
+    }
+}
+
+/// As much of the API's description as python-libmaas needs to list machines.
+fn describe(origin: &str) -> Reply {
+    let resource = |(name, path, params): (&str, &str, &[&str])| {
+        let read = json!({"name": "read", "method": "GET", "op": null, "restful": true, "doc": ""});
+        let handler = json!({
+            "name": name, "doc": "", "params": params, "actions": [read],
+            "path": format!("{API}{path}"), "uri": format!("{origin}{API}{path}"),
+        });
+        json!({"name": name, "anon": null, "auth": handler})
+    };
+    let handlers: [(&str, &str, &[&str]); 5] = [
+        ("MachinesHandler", "machines/", &[]),
+        ("MachineHandler", "machines/{system_id}/", &["system_id"]),
+        ("ZonesHandler", "zones/", &[]),
+        ("ResourcePoolsHandler", "resourcepools/", &[]),
+        ("PodsHandler", "pods/", &[]),
+    ];
+    Reply::ok(json!({"doc": "MAAS API", "hash": "simulated", "resources": handlers.map(resource)}))
+}

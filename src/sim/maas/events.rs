@@ -1,0 +1,184 @@
+//! The event log, and `events/?op=query`.
+
+use std::collections::{BTreeMap, HashSet};
+use std::ops::Range;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use super::MaasWorld;
+use crate::sim::exchange::{Logged, Outcome, Reply};
+
+const PAGE_LIMIT: usize = 1000;
+const KEPT: usize = 100_000;
+const GAP_WIDTH: u64 = 12;
+pub(super) const TIME_FORMAT: &str = "%a, %d %b. %Y %T";
+const COST_PER_EVENT: Duration = Duration::from_micros(150);
+
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+pub enum Level {
+    Audit,
+    Debug,
+    Info,
+    Warning,
+    Error,
+    Critical,
+}
+
+impl Level {
+    pub(super) fn named(name: &str) -> Option<Level> {
+        let levels = [Level::Audit, Level::Debug, Level::Info, Level::Warning, Level::Error, Level::Critical];
+        levels.into_iter().find(|level| level.name() == name)
+    }
+
+    fn name(self) -> String {
+        format!("{self:?}").to_uppercase()
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Event {
+    pub node: String,
+    pub hostname: String,
+    pub level: Level,
+    pub kind: String,
+    pub user: Option<String>,
+    pub description: String,
+    pub time: Timestamp,
+}
+
+/// Event ids that a slow request has taken, and not yet committed.
+#[derive(Clone, Debug)]
+pub struct Gap(Range<u64>);
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Log {
+    pub by_id: BTreeMap<u64, Event>,
+    pub last_id: u64,
+}
+
+impl Log {
+    pub fn forget(&mut self, node: &str) {
+        self.by_id.retain(|_, event| event.node != node);
+    }
+
+    fn push(&mut self, event: Event) {
+        self.last_id += 1;
+        self.by_id.insert(self.last_id, event);
+        if self.by_id.len() > KEPT {
+            self.by_id.pop_first();
+        }
+    }
+}
+
+impl MaasWorld {
+    /// Oldest first.
+    pub fn events(&self) -> impl DoubleEndedIterator<Item = &Event> {
+        self.events.by_id.values()
+    }
+
+    /// Makes an edit that leaves no event.
+    pub fn silently<T>(&mut self, edit: impl FnOnce(&mut MaasWorld) -> T) -> T {
+        self.late(Gap(0..0), edit)
+    }
+
+    /// Sets ids aside for `late`.
+    pub fn leave_gap(&mut self) -> Gap {
+        let first = self.events.last_id + 1;
+        self.events.last_id += GAP_WIDTH;
+        Gap(first..first + GAP_WIDTH)
+    }
+
+    /// Makes an edit whose events appear in the gap, below those that a client may already have seen.
+    pub fn late<T>(&mut self, gap: Gap, edit: impl FnOnce(&mut MaasWorld) -> T) -> T {
+        let last_id = self.events.last_id;
+        let result = edit(self);
+        let new = self.events.by_id.split_off(&(last_id + 1));
+        self.events.by_id.extend(gap.0.zip(new.into_values()));
+        self.events.last_id = last_id;
+        result
+    }
+
+    pub(super) fn note(
+        &mut self,
+        id: &str,
+        level: Level,
+        kind: &str,
+        user: Option<&str>,
+        description: String,
+    ) -> Option<()> {
+        let time = self.clock.now();
+        let machine = self.machine_mut(id)?;
+        if level >= Level::Info {
+            machine.message = Some(kind.into());
+        }
+        let (node, hostname) = (machine.id.clone(), machine.name.clone());
+        self.events.push(Event {
+            node,
+            hostname,
+            level,
+            kind: kind.into(),
+            user: user.map(Into::into),
+            description,
+            time,
+        });
+        Some(())
+    }
+}
+
+pub(super) fn query(world: &MaasWorld, request: &Logged, user: &str) -> Outcome {
+    let number = |key: &str| {
+        let parsed = request.param(key).map(str::parse::<u64>).transpose();
+        parsed.map_err(|_| Reply::text(400, format!("Invalid {key}: Please enter an integer value")))
+    };
+    let (after, before, limit) = (number("after")?, number("before")?, number("limit")?.unwrap_or(100) as usize);
+    let level = request.param("level").unwrap_or("INFO");
+    let level = Level::named(level).ok_or_else(|| Reply::text(400, format!("Unrecognised log level: {level}")))?;
+    if limit > PAGE_LIMIT {
+        return Err(Reply::text(
+            400,
+            format!("Requested number of events {limit} is greater than limit: {PAGE_LIMIT}"),
+        ));
+    }
+    let nodes: HashSet<&str> = request.params("id").collect();
+    let hidden = world.machines.iter().filter(|machine| !machine.is_visible_to(user));
+    let hidden: HashSet<&str> = hidden.map(|machine| machine.id.as_str()).collect();
+    let wanted = |(_, event): &(&u64, &Event)| {
+        let node = event.node.as_str();
+        let at_level = if level == Level::Audit { event.level == level } else { event.level >= level };
+        at_level && (nodes.is_empty() || nodes.contains(node)) && !hidden.contains(node)
+    };
+    let log = &world.events.by_id;
+    let page: Vec<_> = match (after, before) {
+        (Some(_), Some(_)) => {
+            return Err(Reply::text(
+                400,
+                "There is undetermined behaviour when both `after` and `before` are specified.",
+            ));
+        }
+        (Some(after), None) => {
+            let oldest: Vec<_> = log.range(after.saturating_add(1)..).filter(wanted).take(limit).collect();
+            oldest.into_iter().rev().collect()
+        }
+        (None, before) => log.range(..before.unwrap_or(u64::MAX)).rev().filter(wanted).take(limit).collect(),
+    };
+    let link = |key: &str, id: u64| request.link(&["after", "before"], Some((key, &id.to_string())));
+    let newest = page.first().map(|(id, _)| **id).or(before.map(|id| id.saturating_sub(1)));
+    let oldest = page.last().map(|(id, _)| **id).or(after.map(|id| id.saturating_add(1)));
+    let reply = Reply::ok(json!({
+        "count": page.len(),
+        "events": page.iter().map(|(id, event)| render(**id, event)).collect::<Vec<_>>(),
+        "next_uri": newest.map_or_else(|| request.link(&["after"], None), |id| link("after", id)),
+        "prev_uri": oldest.map(|id| link("before", id)),
+    }));
+    Ok(reply.costing(COST_PER_EVENT, page.len()))
+}
+
+fn render(id: u64, event: &Event) -> Value {
+    json!({
+        "id": id, "node": event.node, "hostname": event.hostname, "level": event.level.name(), "type": event.kind,
+        "username": event.user.as_deref().unwrap_or("unknown"), "description": event.description,
+        "created": event.time.strftime(TIME_FORMAT).to_string(),
+    })
+}

@@ -1,0 +1,117 @@
+//! The lists that take no filter.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use itertools::Itertools;
+use serde_json::{Value, json};
+
+use super::render::{self, labelled};
+use super::{API, Label, MaasWorld, Machine, StoragePool, VmHost};
+use crate::sim::exchange::{Outcome, Reply};
+
+const COST_PER_HOST: Duration = Duration::from_millis(35);
+const COST_PER_ROW: Duration = Duration::from_micros(100);
+
+pub fn list(world: &MaasWorld, resource: &str) -> Option<Reply> {
+    let rows: Vec<Value> = match resource {
+        "zones" => world.zones.iter().map(render::zone).collect(),
+        "resourcepools" => world.pools.iter().map(render::pool).collect(),
+        "tags" => world.tags.iter().map(|name| json!({"name": name, "definition": "", "comment": ""})).collect(),
+        "spaces" => world.spaces.iter().map(|label| space(world, label)).collect(),
+        "subnets" => world.subnets.iter().map(render::subnet).collect(),
+        "boot-resources" => (1..).zip(&world.architectures).map(image).collect(),
+        "virtual-machines" => virtual_machines(world),
+        "pods" | "vm-hosts" => {
+            let guests = guests(world);
+            let rows = world.hosts.iter().map(|host| render_host(world, host, &guests)).collect();
+            return Some(Reply::ok(rows).costing(COST_PER_HOST, world.hosts.len()));
+        }
+        _ => return None,
+    };
+    let count = rows.len();
+    Some(Reply::ok(rows.into()).costing(COST_PER_ROW, count))
+}
+
+pub fn host(world: &MaasWorld, id: &str) -> Outcome {
+    let host = world.hosts.iter().find(|host| id.parse() == Ok(host.id));
+    let host = host.ok_or_else(|| Reply::text(404, "No Pod matches the given query."))?;
+    Ok(Reply::ok(render_host(world, host, &guests(world))).costing(COST_PER_HOST, 1))
+}
+
+fn guests(world: &MaasWorld) -> HashMap<&str, Vec<&Machine>> {
+    world.machines.iter().filter_map(|machine| Some((machine.host.as_deref()?, machine))).into_group_map()
+}
+
+fn space(world: &MaasWorld, label: &Label) -> Value {
+    let subnets = world.subnets.iter().filter(|subnet| subnet.vlan.space == label.name);
+    json!({
+        "id": label.id, "name": label.name, "description": "",
+        "vlans": subnets.clone().map(|subnet| render::vlan(&subnet.vlan)).collect_vec(),
+        "subnets": subnets.map(render::subnet).collect_vec(),
+    })
+}
+
+fn image((id, architecture): (u64, &String)) -> Value {
+    json!({
+        "id": id, "type": "Synced", "name": "ubuntu/noble", "architecture": architecture,
+        "subarches": "generic,ga-24.04,hwe-24.04", "resource_uri": format!("{API}boot-resources/{id}/"),
+    })
+}
+
+fn virtual_machines(world: &MaasWorld) -> Vec<Value> {
+    let guests = guests(world);
+    let mut rows = Vec::new();
+    for host in &world.hosts {
+        let own = guests.get(host.name.as_str()).into_iter().flatten();
+        let own = own.map(|vm| (vm.number, &vm.name, vm.cores, vm.memory_mib, Some(vm.number)));
+        let others = host.other_vms.iter().map(|vm| (vm.id, &vm.name, vm.cores, vm.memory_mib, None));
+        rows.extend(own.chain(others).map(|(id, name, cores, memory, machine)| {
+            let project = match (machine, host.kind.as_str()) {
+                (None, _) => "default",
+                (_, "lxd") => "maas",
+                _ => "",
+            };
+            json!({
+                "id": id, "identifier": name, "project": project, "bmc_id": host.id, "machine_id": machine,
+                "pinned_cores": [], "unpinned_cores": cores, "memory": memory, "hugepages_backed": false,
+                "resource_uri": format!("{API}virtual-machines/{id}"),
+            })
+        }));
+    }
+    rows.sort_by_key(|row| row["id"].as_u64());
+    rows
+}
+
+fn render_host(world: &MaasWorld, host: &VmHost, guests: &HashMap<&str, Vec<&Machine>>) -> Value {
+    let guests = || guests.get(host.name.as_str()).into_iter().flatten();
+    let taken = |pool: &StoragePool| -> i64 {
+        let disks = guests().flat_map(|vm| &vm.disks).filter(|disk| disk.storage_pool.as_ref() == Some(&pool.name));
+        disks.map(|disk| disk.bytes as i64).sum()
+    };
+    let total = [host.cores, host.memory_mib, host.storage.iter().map(|pool| pool.bytes).sum()].map(|sum| sum as i64);
+    let used = [
+        guests().map(|vm| vm.cores as i64).sum(),
+        guests().map(|vm| vm.memory_mib as i64).sum(),
+        host.storage.iter().map(taken).sum(),
+    ];
+    let figures =
+        |[cores, memory, storage]: [i64; 3]| json!({"cores": cores, "memory": memory, "local_storage": storage});
+    let storage = |pool: &StoragePool| {
+        json!({
+            "id": pool.name, "name": pool.name, "type": "zfs", "path": pool.name, "default": pool.default,
+            "total": pool.bytes, "used": taken(pool), "available": pool.bytes as i64 - taken(pool),
+        })
+    };
+    json!({
+        "id": host.id, "name": host.name, "type": host.kind, "version": "5.21.3", "tags": host.tags,
+        "zone": labelled(&world.zones, &host.zone, render::zone),
+        "pool": labelled(&world.pools, &host.pool, render::pool),
+        "host": {"system_id": host.machine, "__incomplete__": true},
+        "total": figures(total), "used": figures(used), "available": figures([0, 1, 2].map(|at| total[at] - used[at])),
+        "cpu_over_commit_ratio": host.cpu_ratio, "memory_over_commit_ratio": host.memory_ratio,
+        "architectures": host.architectures, "storage_pools": host.storage.iter().map(storage).collect_vec(),
+        "capabilities": ["composable", "dynamic_local_storage", "over_commit", "storage_pools"],
+        "default_macvlan_mode": null, "resource_uri": format!("{API}vm-hosts/{}/", host.id),
+    })
+}

@@ -1,0 +1,136 @@
+//! `machines/`: the list and its filters, release and update.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::time::Duration;
+
+use itertools::Itertools;
+use serde_json::json;
+
+use super::render::Renderer;
+use super::{ADMIN, Label, MaasWorld, Machine, Status, VmHost};
+use crate::sim::exchange::{Content, Logged, Outcome, Reply};
+
+/// Measured on MAAS 3.7.3: a query that returns nothing, and each machine that one returns.
+const COST_PER_QUERY: Duration = Duration::from_millis(200);
+const COST_PER_MACHINE: Duration = Duration::from_millis(29);
+
+struct Filter<'a> {
+    field: for<'m> fn(&'m Machine) -> Option<&'m str>,
+    values: HashSet<&'a str>,
+    negated: bool,
+}
+
+pub fn list(world: &MaasWorld, request: &Logged, user: &str) -> Outcome {
+    let mut asked: HashMap<&str, HashSet<&str>> = HashMap::new();
+    for (key, value) in &request.query {
+        asked.entry(key).or_default().insert(value);
+    }
+    let (filters, errors): (Vec<_>, BTreeMap<_, _>) = asked
+        .into_iter()
+        .map(|(key, values)| filter(world, key, values).map_err(|why| (key, [why])))
+        .partition_result();
+    if !errors.is_empty() {
+        return Err(Reply::json(400, &json!(errors)));
+    }
+    let passes = |machine: &Machine, filter: &Filter| {
+        (filter.field)(machine).is_some_and(|value| filter.values.contains(value)) != filter.negated
+    };
+    let wanted = |machine: &&Machine| machine.is_visible_to(user) && filters.iter().all(|it| passes(machine, it));
+    let machines: Vec<Machine> = world.machines.iter().filter(wanted).cloned().collect();
+    let (renderer, count) = (Renderer::new(world), machines.len());
+    let reply = Reply::array(machines.into_iter().map(move |machine| renderer.machine(&machine)));
+    Ok(reply.costing(COST_PER_QUERY, 1).costing(COST_PER_MACHINE, count))
+}
+
+fn filter<'a>(world: &MaasWorld, key: &str, mut values: HashSet<&'a str>) -> Result<Filter<'a>, String> {
+    let field: for<'m> fn(&'m Machine) -> Option<&'m str> = match key {
+        "id" | "not_id" => |machine| Some(&machine.id),
+        "hostname" | "not_hostname" => |machine| Some(&machine.name),
+        "owner" | "not_owner" => |machine| machine.owner.as_deref(),
+        "agent_name" => |machine| Some(&machine.agent),
+        "pod" | "not_pod" if world.has_vm_hosts => |machine| machine.host.as_deref(),
+        "pod_type" | "not_pod_type" if world.has_vm_hosts => |machine| Some(&machine.power_type),
+        "zone" | "not_in_zone" => {
+            all_known("zone", &world.zones, &values)?;
+            |machine| Some(&machine.zone)
+        }
+        "pool" | "not_in_pool" => {
+            all_known("pool", &world.pools, &values)?;
+            |machine| Some(&machine.pool)
+        }
+        "status" | "not_status" => {
+            let name = |word| Status::from_filter(word).map(Status::name).ok_or_else(|| no_choice(word));
+            values = values.into_iter().map(name).try_collect()?;
+            |machine| Some(machine.status.name())
+        }
+        _ => return Err("No such constraint.".into()),
+    };
+    Ok(Filter { field, values, negated: key.starts_with("not_") })
+}
+
+fn all_known(noun: &str, labels: &[Label], names: &HashSet<&str>) -> Result<(), String> {
+    let unknown: Vec<_> =
+        names.iter().filter(|name| labels.iter().all(|label| label.name != **name)).sorted().collect();
+    if unknown.is_empty() { Ok(()) } else { Err(format!("No such {noun}(s): {}.", unknown.iter().join(", "))) }
+}
+
+fn no_choice(word: &str) -> String {
+    format!("Select a valid choice. {word} is not one of the available choices.")
+}
+
+pub fn read(world: &MaasWorld, id: &str, user: &str) -> Outcome {
+    let body = Renderer::new(world).machine(find(world, id, user)?);
+    let reply = Reply::new(200, "application/json", Content::Whole(body));
+    Ok(reply.costing(COST_PER_QUERY, 1).costing(COST_PER_MACHINE, 1))
+}
+
+pub fn update(world: &mut MaasWorld, id: &str, request: &Logged, user: &str) -> Outcome {
+    let machine = find(world, id, user)?;
+    if machine.locked || user != ADMIN {
+        return Err(forbidden());
+    }
+    let choose = |key: &str, labels: &[Label], present: &String| match request.param(key) {
+        None => Ok(present.clone()),
+        Some(name) if labels.iter().any(|label| label.name == name) => Ok(name.to_owned()),
+        Some(name) => Err(Reply::json(400, &json!({key: [no_choice(name)]}))),
+    };
+    let (zone, pool) = (choose("zone", &world.zones, &machine.zone)?, choose("pool", &world.pools, &machine.pool)?);
+    world.relabel(id, &zone, &pool);
+    read(world, id, user)
+}
+
+pub fn release(world: &mut MaasWorld, id: &str, request: &Logged, user: &str) -> Outcome {
+    let machine = find(world, id, user)?;
+    let is_set = |key: &str| request.param(key).is_some_and(|value| value == "1" || value.eq_ignore_ascii_case("true"));
+    if machine.locked {
+        return Err(forbidden());
+    }
+    if matches!(machine.status, Status::READY | Status::RELEASING) {
+        return read(world, id, user);
+    }
+    if !machine.status.is_releasable() {
+        let state = machine.status.name();
+        return Err(Reply::text(409, format!("Machine cannot be released in its current state ('{state}').")));
+    }
+    if let Some(VmHost { name, .. }) = world.hosts.iter().find(|host| host.machine.as_deref() == Some(id)).cloned() {
+        if !is_set("force") {
+            return Err(Reply::text(400, format!("The following VM hosts must be removed first: {name}")));
+        }
+        world.remove_host(&name);
+    }
+    let erase = is_set("erase") || world.erases_on_release;
+    world.start_release(id, user, request.param("comment").unwrap_or_default(), erase);
+    read(world, id, user)
+}
+
+fn find<'a>(world: &'a MaasWorld, id: &str, user: &str) -> Result<&'a Machine, Reply> {
+    match world.machines.iter().find(|machine| machine.id == id) {
+        Some(machine) if machine.is_visible_to(user) => Ok(machine),
+        Some(_) => Err(forbidden()),
+        None => Err(Reply::text(404, "No Machine matches the given query.")),
+    }
+}
+
+fn forbidden() -> Reply {
+    Reply::text(403, "")
+}
