@@ -19,6 +19,7 @@
 //! ```
 
 mod clock;
+mod demo;
 mod exchange;
 mod fault;
 mod ids;
@@ -28,6 +29,7 @@ mod serve;
 mod server;
 
 pub use clock::{Clock, Pace};
+pub use demo::{Demo, Script};
 pub use exchange::Logged;
 pub use fault::{Effect, Fault, Gate};
 pub use maas::MaasWorld;
