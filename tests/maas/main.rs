@@ -2,6 +2,62 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod churn;
+mod faults;
+mod load;
+mod network;
 mod recorded;
 #[path = "../support/mod.rs"]
 mod support;
+mod sync;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use placewatch::cloud::{Client, Erase, Need, Write};
+use placewatch::config::Source;
+use placewatch::estate::Estate;
+use placewatch::sim::maas::{Machine, VmHost};
+use placewatch::sim::{MaasWorld, Sim, World};
+
+const INTERVAL: Duration = Duration::from_secs(5);
+
+/// Two hosts, a mislabelled VM and a sound one, and metal that is Ready and in use.
+async fn small() -> Sim<MaasWorld> {
+    let mut world = MaasWorld::default();
+    world.ago(60, |world| {
+        world.add_host_on_metal(VmHost::new("lxd-1").at("east", "prod"));
+        world.add_host_on_metal(VmHost::new("lxd-2").at("west", "dev"));
+        world.add(Machine::vm("witty-wolf", "lxd-1").with_id("wolf01").composed().deployed("capi"));
+        world.add(Machine::vm("hardy-rat", "lxd-2").with_id("rat001"));
+        world.add(Machine::metal("idle").with_id("idle01").at("east", "dev"));
+        world.add(Machine::metal("busy").with_id("busy01").at("west", "prod").deployed("juju"));
+    });
+    Sim::maas(world).await.unwrap()
+}
+
+async fn loaded_for(source: &Source, need: Need) -> Arc<dyn Client> {
+    let client = support::maas_client(source);
+    client.load(&need, &|| ()).await.unwrap();
+    client
+}
+
+async fn loaded(sim: &Sim<MaasWorld>) -> Arc<dyn Client> {
+    loaded_for(&sim.source("dc1"), Need::Everything).await
+}
+
+/// Polls and sweeps as the dashboard would in that time.
+async fn pass(client: &dyn Client, seconds: u64) {
+    for _ in 0..seconds / INTERVAL.as_secs() {
+        client.sweep(INTERVAL).await.unwrap();
+        client.poll().await.unwrap();
+    }
+}
+
+fn names(estate: &Estate) -> Vec<&str> {
+    estate.machines.iter().map(|machine| machine.name.as_str()).collect()
+}
+
+fn release(id: &str, erase: Option<Erase>) -> Write {
+    Write::Release { id: id.into(), comment: "a stray & more".into(), erase }
+}

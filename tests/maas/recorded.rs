@@ -4,14 +4,11 @@ use placewatch::cloud::{Erase, ErrorKind, Write, WriteError};
 use placewatch::estate::{DiskRole, Extent, HostState, MEMORY, Phase, VCPU};
 use serde_json::Value;
 
+use crate::release;
 use crate::support::*;
 
-pub fn body(name: &str) -> Value {
+fn body(name: &str) -> Value {
     serde_json::from_str(maas_exchange(name)["body"].as_str().unwrap()).unwrap()
-}
-
-pub fn release(id: &str, erase: Option<Erase>) -> Write {
-    Write::Release { id: id.into(), comment: "a stray & more".into(), erase }
 }
 
 #[test]

@@ -81,7 +81,7 @@ impl Log {
             }
             match event.kind.as_str() {
                 "User acquiring node" => note(&mut story.handover, &event.username),
-                "User releasing node" | "Releasing" | "Released" => note(&mut story.handover, ""),
+                "User releasing node" | "User erasing disk" | "Releasing" | "Released" => note(&mut story.handover, ""),
                 _ => {}
             }
         }

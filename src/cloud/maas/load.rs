@@ -1,11 +1,11 @@
 //! The first read: of everything, in the order that it is wanted on screen, or of what one command needs.
 
-use futures_util::try_join;
+use futures_util::{FutureExt, try_join};
 use itertools::Itertools;
 
 use super::query::{self, Query, STATUS};
-use super::read::refuses_filter;
-use super::{MaasClient, plan};
+use super::read::{locked, refuses_filter};
+use super::{MaasClient, plan, sweep};
 use crate::cloud::{Error, Need};
 use crate::estate::{Extent, Text};
 use crate::request::{Ask, Directive, Request};
@@ -33,6 +33,17 @@ impl MaasClient {
     }
 
     async fn everything(&self, on_part: OnPart<'_>) -> Result<(), Error> {
+        // After a failure it goes on from where it was, or a flaky server might never be read to the end.
+        if self.quick.mirror().extent != Some(Extent::Loading) {
+            self.begin().await?;
+        }
+        on_part();
+        let machines = async { self.or_plain_list(self.in_parts(on_part).await).await };
+        try_join!(machines, self.quick.catalog())?;
+        self.catch_up(usize::MAX).await
+    }
+
+    async fn begin(&self) -> Result<(), Error> {
         let reader = &self.quick;
         // The log's cursor and the list of VMs come before what they vouch for, so that no change falls between.
         let hosts = async {
@@ -40,26 +51,27 @@ impl MaasClient {
             reader.hosts().await
         };
         try_join!(hosts, reader.labels(), self.begin_events())?;
-        let queries = {
-            let mut mirror = reader.mirror();
-            mirror.extent = Some(Extent::Loading);
-            mirror.order.clear();
-            // Whatever an earlier attempt read must be seen again.
-            mirror.doubt_where(|_| true);
-            plan::first_read(&mirror.hosts_in_order(), &mirror.zones, &mirror.pools)
+        let (mut parts, mut mirror) = (locked(&self.parts), reader.mirror());
+        mirror.extent = Some(Extent::Loading);
+        mirror.order.clear();
+        // Whatever was read before the cursor must be seen again.
+        mirror.doubt_where(|_| true);
+        *parts = plan::first_read(&mirror.hosts_in_order(), &mirror.zones, &mirror.pools);
+        Ok(())
+    }
+
+    async fn in_parts(&self, on_part: OnPart<'_>) -> Result<(), Error> {
+        let read = async |part: Query| {
+            self.quick.machines(&part).await?;
+            locked(&self.parts).retain(|other| *other != part);
+            on_part();
+            Ok(())
         };
-        on_part();
-        let in_parts = async {
-            reader.each(queries, on_part).await?;
-            // A machine can be edited out of a part still to be read and into one that is done.
-            let census = super::sweep::census(&reader.mirror());
-            reader
-                .each(census.into_iter().filter(|count| !count.overflows).map(|count| count.query).collect(), &|| ())
-                .await
-        };
-        let machines = async { self.or_plain_list(in_parts.await).await };
-        try_join!(machines, reader.catalog())?;
-        self.catch_up(usize::MAX).await
+        let parts = locked(&self.parts).clone();
+        self.quick.all(parts.into_iter().map(|part| read(part).boxed()).collect()).await?;
+        // A machine can be edited out of a part still to be read and into one that is done.
+        let census = sweep::census(&self.quick.mirror());
+        self.quick.each(census.into_iter().filter(|count| !count.overflows).map(|count| count.query).collect()).await
     }
 
     async fn or_plain_list(&self, filtered: Result<(), Error>) -> Result<(), Error> {
@@ -102,7 +114,7 @@ impl MaasClient {
         let names = words.iter().filter_map(|word| Text::from(word.split('.').next()?).filled()).collect_vec();
         let ids = words.iter().filter(|word| !word.is_empty());
         let queries = [query::by_id(ids), Query::default().split("hostname", &names, 20)].concat();
-        self.or_plain_list(self.quick.each(queries, &|| ()).await).await
+        self.or_plain_list(self.quick.each(queries).await).await
     }
 }
 

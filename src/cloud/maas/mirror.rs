@@ -66,6 +66,7 @@ impl Mirror {
                 (new.since, new.held_since) = (old.since, old.held_since);
                 if new == old.as_ref() {
                     row.machine = old.clone();
+                    continue;
                 }
             }
             let is_news = |host: &&Text| self.hosts.get(host).map(|host| &host.name) != row.machine.host.as_ref();

@@ -29,15 +29,24 @@ use read::{Reader, locked};
 pub fn connect(source: &Source, login: &MaasLogin) -> Result<Arc<dyn Client>, Error> {
     let quick = Reader { api: Api::new(source, login)?, mirror: Arc::default() };
     let slow = Reader { api: quick.api.slow(), mirror: quick.mirror.clone() };
-    Ok(Arc::new(MaasClient { name: source.name.clone(), quick, slow, watch: Mutex::default(), rota: Mutex::default() }))
+    Ok(Arc::new(MaasClient {
+        name: source.name.clone(),
+        quick,
+        slow,
+        parts: Mutex::default(),
+        watch: Mutex::default(),
+        rota: Mutex::default(),
+    }))
 }
 
-/// Whoever locks the mirror as well as `watch` or `rota` locks the mirror last.
+/// Whoever locks the mirror as well as another field locks the mirror last.
 struct MaasClient {
     name: Text,
     quick: Reader,
     /// For the sweep. It shares the mirror, and leaves a request's slot free.
     slow: Reader,
+    /// What the first read has still to ask for.
+    parts: Mutex<Vec<query::Query>>,
     watch: Mutex<poll::Watch>,
     rota: Mutex<sweep::Rota>,
 }

@@ -9,10 +9,10 @@ use super::MaasClient;
 use super::events::PAGE;
 use super::mirror::Mirror;
 use super::query::Query;
-use super::read::locked;
+use super::read::{locked, refuses_filter};
 use super::wire::VirtualMachine;
 use crate::cloud::Error;
-use crate::estate::Text;
+use crate::estate::{Host, Text};
 
 pub const MACHINES_A_POLL: usize = 60;
 const EVENT_PAGES_A_POLL: usize = 10;
@@ -120,16 +120,16 @@ impl MaasClient {
             let unknown = watch.vms.iter().flat_map(HashMap::values).filter(|vm| !known.contains(&vm.id));
             let hosts = unknown.map(|vm| &vm.bmc_id).filter(|id| watch.arrivals.contains(*id)).unique();
             let hosts = hosts.filter_map(|id| mirror.hosts.get(id)).collect_vec();
-            let query = |hosts: &[&crate::estate::Host]| {
+            let query = |hosts: &[&Host]| {
                 let known = hosts.iter().filter_map(|host| guests.get(host.id.as_str())).flatten();
                 let on_hosts = Query::default().with("pod", hosts.iter().map(|host| &host.name));
                 on_hosts.sparing("not_id", known.map(|row| &row.machine.id))
             };
             (watch.arrivals.clone(), hosts.chunks(10).map(query).collect())
         };
-        match self.quick.each(queries, &|| ()).await {
+        match self.quick.each(queries).await {
             // The sweep's census finds them instead.
-            Err(error) if super::read::refuses_filter(&error) => {}
+            Err(error) if refuses_filter(&error) => {}
             outcome => outcome?,
         }
         locked(&self.watch).arrivals.retain(|id| !hosts.contains(id));

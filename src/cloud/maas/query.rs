@@ -17,7 +17,7 @@ pub struct Field {
 }
 
 /// The default one lists every machine.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Query {
     pairs: Vec<(&'static str, Text)>,
     bytes: usize,

@@ -67,13 +67,13 @@ impl Reader {
         Ok(found)
     }
 
-    pub async fn each(&self, queries: Vec<Query>, on_part: &(dyn Fn() + Sync)) -> Result<(), Error> {
-        let read = |query| async move { self.machines(&query).await.map(|_| on_part()) }.boxed();
+    pub async fn each(&self, queries: Vec<Query>) -> Result<(), Error> {
+        let read = |query| async move { self.machines(&query).await.map(drop) }.boxed();
         self.all(queries.into_iter().map(read).collect()).await
     }
 
     pub async fn by_id(&self, ids: &[Text]) -> Result<(), Error> {
-        self.each(query::by_id(ids), &|| ()).await
+        self.each(query::by_id(ids)).await
     }
 
     /// A quarter of the cost of a list of one.

@@ -22,6 +22,9 @@ const REREAD_EACH: Duration = Duration::from_millis(840);
 const REREAD_SOONEST: Duration = Duration::from_secs(2 * 60);
 const REREAD_LATEST: Duration = Duration::from_secs(14 * 60);
 
+/// A request that always fails must not hold up the rest for good. Its turn comes again.
+const TRIES: u8 = 3;
+
 #[derive(Clone)]
 enum Chore {
     Hosts,
@@ -31,6 +34,12 @@ enum Chore {
     Census(Query),
 }
 
+#[derive(Clone)]
+struct Duty {
+    chore: Chore,
+    tries_left: u8,
+}
+
 #[derive(Default)]
 pub struct Rota {
     labels: Round,
@@ -38,7 +47,7 @@ pub struct Rota {
     reread: Round,
     census: Round,
     /// Due and not yet done. While there are any, no more fall due, so a failing server is not owed ever more.
-    due: Vec<Option<Chore>>,
+    due: Vec<Duty>,
     unspent: Duration,
     census_refused: bool,
 }
@@ -121,26 +130,22 @@ impl MaasClient {
             let elapsed = std::mem::take(&mut rota.unspent);
             let mut mirror = self.slow.mirror();
             mirror.age_nameless(elapsed, 2 * REREAD_LATEST);
-            rota.due = rota.plan(elapsed, &mirror).into_iter().map(Some).collect();
+            rota.due = rota.plan(elapsed, &mirror).into_iter().map(|chore| Duty { chore, tries_left: TRIES }).collect();
         }
         self.do_due().await
     }
 
     async fn do_due(&self) -> Result<(), Error> {
         let due = locked(&self.rota).due.clone();
-        let attempt = |(position, chore): (usize, Option<Chore>)| {
-            let chore = chore?;
-            let attempt = async move {
-                let outcome = self.chore(&chore).await;
-                // A request that the server always fails must not hold up the rest. Its turn comes again.
-                if outcome.as_ref().err().is_none_or(|error| matches!(error.status(), Some(400..=428 | 500))) {
-                    locked(&self.rota).due.get_mut(position).map(Option::take);
-                }
-                outcome
-            };
-            Some(attempt.boxed())
+        let attempt = async |(position, duty): (usize, Duty)| {
+            let outcome = self.chore(&duty.chore).await;
+            if let Some(duty) = locked(&self.rota).due.get_mut(position) {
+                duty.tries_left = if outcome.is_ok() { 0 } else { duty.tries_left.saturating_sub(1) };
+            }
+            outcome
         };
-        self.slow.all(due.into_iter().enumerate().filter_map(attempt).collect()).await
+        let undone = due.into_iter().enumerate().filter(|(_, duty)| duty.tries_left > 0);
+        self.slow.all(undone.map(|duty| attempt(duty).boxed()).collect()).await
     }
 
     async fn chore(&self, chore: &Chore) -> Result<(), Error> {

@@ -1,0 +1,163 @@
+//! The first read, whole or in part.
+
+use std::sync::Mutex;
+
+use placewatch::cloud::{Health, Need};
+use placewatch::estate::{Estate, Extent, HostState, label};
+use placewatch::request::Request;
+use placewatch::sim::maas::Machine;
+use placewatch::sim::{Effect, Fault, Gate, MaasWorld, Sim};
+
+use crate::support::maas_client;
+use crate::{loaded, loaded_for, names, pass, small};
+
+fn mislabelled(estate: &Estate) -> usize {
+    estate.machines.iter().filter(|machine| estate.place_of(machine) != label(machine)).count()
+}
+
+#[tokio::test]
+async fn hosts_come_first_then_mislabelled_vms_then_the_rest() {
+    let sim = Sim::maas(MaasWorld::generated(200, 1)).await.unwrap();
+    let mut source = sim.source("dc1");
+    source.network.max_requests = 1;
+    let (client, parts) = (maas_client(&source), Mutex::new(Vec::new()));
+    let note = || parts.lock().unwrap().push((client.estate().unwrap(), client.progress()));
+    client.load(&Need::Everything, &note).await.unwrap();
+
+    let parts = parts.into_inner().unwrap();
+    let ((first, progress), (whole, done)) = (&parts[0], parts.last().unwrap());
+    assert_eq!((first.hosts.len(), first.machines.len(), first.extent), (8, 0, Extent::Loading));
+    assert_eq!((progress.as_deref(), done.as_deref()), (Some("0 machines so far"), None));
+    let (early, _) = parts.iter().find(|(part, _)| mislabelled(part) == mislabelled(whole)).unwrap();
+    assert_eq!(early.machines.len(), 8 + mislabelled(whole));
+    assert_eq!(names(whole), sim.edit(|world| world.machines.iter().map(|it| it.name.clone()).collect::<Vec<_>>()));
+    assert_eq!(sim.tally().most_in_flight, 1);
+}
+
+/// The simulator counts what a real server would spend, without taking that long.
+#[tokio::test]
+async fn at_a_thousand_machines_the_server_is_spared() {
+    let sim = Sim::maas(MaasWorld::generated(1000, 2)).await.unwrap();
+    let plain_list = 1000.0 * 0.029;
+    let client = loaded(&sim).await;
+    let load = sim.tally();
+    assert_eq!(client.estate().unwrap().machines.len(), 1000);
+    assert!(load.server_time.as_secs_f64() < 1.3 * plain_list && load.most_in_flight <= 4, "{load:?}");
+
+    sim.forget();
+    let before = client.estate().unwrap();
+    pass(&*client, 840).await;
+    let idle = sim.tally();
+    assert!(idle.server_time.as_secs_f64() / 168.0 < plain_list / 25.0 && idle.longest_url < 8000, "{idle:?}");
+    assert!(std::sync::Arc::ptr_eq(&before, &client.estate().unwrap()));
+}
+
+#[tokio::test]
+async fn a_machine_that_moves_into_a_part_already_read_is_not_missed() {
+    let sim = small().await;
+    let mut source = sim.source("dc1");
+    source.network.max_requests = 1;
+    let editor = sim.clone();
+    let relabel = Effect::before(move || editor.edit(|world| world.relabel("busy", "east", "dev").unwrap()));
+    sim.inject(Fault::new(relabel).on("?zone=west not_pod").times(1));
+    let estate = loaded_for(&source, Need::Everything).await.estate().unwrap();
+    assert_eq!(label(estate.machine("busy01").unwrap()).to_string(), "east / dev");
+}
+
+#[tokio::test]
+async fn a_machine_acquired_during_the_read_is_not_taken_for_one_long_held() {
+    let (sim, gate) = (small().await, Gate::default());
+    sim.inject(Fault::new(Effect::HoldRequest(gate.clone())).on("machines/?zone=east"));
+    let acquire = async {
+        gate.reached().await;
+        sim.edit(|world| world.allocate("idle", "juju"));
+        gate.open();
+    };
+    let estate = tokio::join!(loaded(&sim), acquire).0.estate().unwrap();
+    let held_since = |id| estate.machine(id).unwrap().held_since.unwrap();
+    assert!(held_since("idle01").duration_since(held_since("busy01")).as_mins() >= 59);
+}
+
+#[tokio::test]
+async fn a_failed_read_goes_on_from_where_it_was() {
+    let sim = small().await;
+    let mut source = sim.source("dc1");
+    source.network.max_requests = 1;
+    let client = maas_client(&source);
+    sim.inject(Fault::new(Effect::ProxyPage(502)).on("?zone=west not_pod").times(1));
+    assert!(client.load(&Need::Everything, &|| ()).await.is_err());
+    assert_eq!(client.estate().unwrap().extent, Extent::Loading);
+    sim.forget();
+    client.load(&Need::Everything, &|| ()).await.unwrap();
+    assert!(sim.requests().iter().all(|request| request.param("zone") != Some("default")));
+    assert_eq!(client.estate(), loaded(&sim).await.estate());
+}
+
+#[tokio::test]
+async fn a_server_that_refuses_filters_is_read_with_the_plain_list() {
+    let sim = small().await;
+    let expected = loaded(&sim).await.estate();
+    sim.inject(Fault::new(Effect::status(400)).on("machines/? not_"));
+    let client = loaded(&sim).await;
+    assert_eq!(client.estate(), expected);
+    sim.edit(|world| world.silently(|world| world.add(Machine::metal("quiet"))));
+    pass(&*client, 120).await;
+    assert_eq!(client.estate().unwrap().find("quiet").len(), 1);
+}
+
+#[tokio::test]
+async fn a_maas_without_vm_hosts_is_complete() {
+    let mut world = MaasWorld::default();
+    world.has_vm_hosts = false;
+    world.add(Machine::metal("only").at("east", "prod"));
+    let sim = Sim::maas(world).await.unwrap();
+    let client = loaded(&sim).await;
+    pass(&*client, 300).await;
+    let estate = client.estate().unwrap();
+    assert!(estate.is_complete() && estate.hosts.is_empty() && names(&estate) == ["only"]);
+    assert!(client.examine().await.iter().all(|step| step.health == Health::Good));
+}
+
+#[tokio::test]
+async fn a_host_is_down_when_its_machine_is_off() {
+    let sim = small().await;
+    sim.edit(|world| world.machine_mut("lxd-2").unwrap().powered = false);
+    let estate = loaded(&sim).await.estate().unwrap();
+    assert_eq!(
+        estate.hosts.iter().map(|host| host.state.clone()).collect::<Vec<_>>(),
+        [HostState::Up, HostState::Down]
+    );
+}
+
+#[tokio::test]
+async fn a_command_reads_only_what_it_needs() {
+    let sim = small().await;
+    let answer = |query| Need::Answer(Box::new(Request::parse(query).unwrap()));
+    let cases = [
+        (answer("zone=east"), vec!["hardy-rat", "idle", "lxd-1", "lxd-2"]),
+        (answer("maas p machines allocate name=busy.maas"), vec!["hardy-rat", "idle", "lxd-1", "lxd-2", "busy"]),
+        (Need::Machines(vec!["witty-wolf.maas".into()]), vec!["lxd-1", "witty-wolf"]),
+        (Need::Machines(vec!["busy01".into(), "no&such=".into()]), vec!["busy"]),
+    ];
+    for (need, expected) in cases {
+        let estate = loaded_for(&sim.source("dc1"), need).await.estate().unwrap();
+        assert_eq!((names(&estate), estate.hosts.len(), estate.extent), (expected, 2, Extent::Part));
+        assert!(estate.maas().unwrap().tags.is_some());
+    }
+    let onto_a_unit = loaded_for(&sim.source("dc1"), answer("juju add-machine lxd:3")).await;
+    assert_eq!(onto_a_unit.estate().unwrap().extent, Extent::Whole);
+    assert!(sim.writes().is_empty());
+}
+
+#[tokio::test]
+async fn a_non_admin_sees_a_machine_leave_when_another_user_takes_it() {
+    let sim = small().await;
+    let client = loaded_for(&sim.source_as("dc1", "capi"), Need::Everything).await;
+    assert_eq!(names(&client.estate().unwrap()), ["witty-wolf", "hardy-rat", "idle"]);
+    sim.edit(|world| world.allocate("idle", "juju").and(world.allocate("hardy-rat", "juju")));
+    assert_eq!(client.glance(&"rat001".into()).await.unwrap(), None);
+    pass(&*client, 120).await;
+    assert_eq!(names(&client.estate().unwrap()), ["witty-wolf"]);
+    let limited: Vec<_> = client.examine().await.into_iter().filter(|step| step.health != Health::Good).collect();
+    assert_eq!((limited.len(), limited[0].name, limited[0].health), (1, "role", Health::Limited));
+}
