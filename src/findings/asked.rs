@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::inquiry::{Inquiry, is_held, is_settled};
+use super::inquiry::{Inquiry, awaits_host_machine, is_held, is_settled};
 use super::labels::Axis;
 use super::{Kind, Remedy, Rule};
 use crate::estate::{Estate, Machine, Text, label, whereabouts};
@@ -93,7 +93,7 @@ impl Asked<'_> {
             !names.is_empty() && !axis.of(place).iter().any(|name| names.contains(name))
         };
         let missed = axes.into_iter().filter(missed).collect_vec();
-        if missed.is_empty() {
+        if missed.is_empty() || awaits_host_machine(estate, machine) {
             return None;
         }
         let doubts =

@@ -101,7 +101,7 @@ impl History {
 
     /// Says so in each finding that a release has already failed to mend, and withdraws that remedy.
     pub(super) fn explain_loops(&self, findings: &mut [Finding], estate: &Estate, claims: &Claims) -> Option<Text> {
-        let mut looping = Vec::new();
+        let mut looping = HashMap::new();
         for finding in findings.iter_mut().take_while(|finding| finding.kind == Kind::Misplaced) {
             let family = claims.get(&finding.id).and_then(Claim::family);
             let Some(before) = self.forerunner(&finding.id, finding.rule, family) else { continue };
@@ -112,12 +112,14 @@ impl History {
             };
             finding.evidence =
                 format!("{}; a loop: {released}, and {}", finding.evidence, cause(finding, machine)).into();
-            if matches!(finding.remedy, Remedy::Release | Remedy::Orchestrator) {
+            looping.insert(finding.id.clone(), finding.name.clone());
+        }
+        for finding in findings.iter_mut().take_while(|finding| finding.kind == Kind::Misplaced) {
+            if looping.contains_key(&finding.id) && matches!(finding.remedy, Remedy::Release | Remedy::Orchestrator) {
                 finding.remedy = Remedy::None;
             }
-            looping.push(finding.name.clone());
         }
-        let names = few(looping.iter().unique());
+        let names = few(looping.values().sorted());
         (!names.is_empty()).then(|| format!("a loop: {names} came back misplaced after a release").into())
     }
 }

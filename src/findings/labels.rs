@@ -5,7 +5,7 @@ use std::fmt;
 
 use itertools::Itertools;
 
-use super::inquiry::{Inquiry, is_settled};
+use super::inquiry::{Inquiry, awaits_host_machine, is_settled};
 use super::{Kind, Remedy, Rule};
 use crate::estate::{Estate, Host, MAAS_DEFAULT, Machine, Place, Text, label};
 
@@ -61,7 +61,7 @@ pub fn check(inquiry: &mut Inquiry) {
 fn vm_label(inquiry: &mut Inquiry, machine: &Machine, host: &Host, (axis, rule): (Axis, Rule), remedy: Remedy) {
     let estate = inquiry.estate;
     let ([own], [real]) = (axis.of(label(machine)), axis.of(estate.place_of(machine))) else { return };
-    if own == real {
+    if own == real || (Axis::is_set(own) && awaits_host_machine(estate, machine)) {
         return;
     }
     let agrees = |under: &Machine| Axis::is_set(own) && axis.of(label(under)).contains(own);

@@ -1,5 +1,7 @@
 //! Whether Nova's scheduler would put a server where it is.
 
+use std::collections::HashMap;
+
 use super::inquiry::{Inquiry, is_settled};
 use super::{Kind, Remedy, Rule};
 use crate::estate::{
@@ -14,7 +16,7 @@ pub fn check(inquiry: &mut Inquiry) {
     let estate = inquiry.estate;
     let Some(nova) = estate.nova() else { return };
     let reads_pins = nova.microversion >= PINNED_ZONE_VERSION;
-    let mut confined = std::collections::HashMap::new();
+    let mut confined = HashMap::new();
     for machine in inquiry.machines().filter(|machine| is_settled(estate, machine)) {
         let Some(server) = machine.server() else { continue };
         let host = estate.host_of(machine).and_then(|host| Some((host, host.compute()?)));

@@ -1,0 +1,160 @@
+//! What each kind of export says about its machines.
+
+use placewatch::estate::{Estate, Extent};
+use placewatch::findings::Rule;
+use placewatch::intent::{Claims, Exposure, Standing, unmatched};
+use placewatch::request::Directive;
+
+use crate::world::*;
+
+#[test]
+fn juju_status_gives_requests_units_and_numbers() {
+    for text in [JUJU_JSON, JUJU_YAML] {
+        let (import, estate) = (import(text), shop(vec![]));
+        assert_eq!(import.summary(), "Juju model shop, 5 machines");
+        assert_eq!(import.sample_ids(), texts(&["aaa111", "bbb222", "ccc333"]));
+        let imports = [import];
+        let claims = Claims::of(&imports, &estate);
+        let wish = claims.get("aaa111").unwrap().wish().unwrap();
+        assert_eq!((wish.mem_mib, &wish.zones, wish.app.as_deref()), (Some(8192), &texts(&["east"]), Some("mysql")));
+        let claim = claims.get("bbb222").unwrap();
+        assert_eq!(claim.to_string(), "Juju model shop, machine 1");
+        assert_eq!(claim.workloads(), texts(&["mysql/1", "1/lxd/0"]));
+        assert_eq!(claim.command().unwrap(), "juju remove-machine -m dc1:shop 1");
+        assert_eq!(claims.juju_machine(Some("dc1:admin/shop"), "1/lxd/0"), ["bbb222"]);
+        assert_eq!(claims.units_of(None, "mysql"), ["aaa111", "bbb222"]);
+        assert!(claims.juju_machine(Some("other"), "1").is_empty());
+        assert_eq!(verdicts(&review(&estate, &imports), Rule::WrongPlace), ["bbb222 misplaced orchestrator"]);
+    }
+}
+
+#[test]
+fn marks_alone_say_who_tracks_a_machine() {
+    let odd = metal("b", "east/prod").marked("juju-machine-id", "a-machine-shop; rm-machine-7");
+    let estate = maas(vec![
+        metal("a", "east/prod").juju(7).marked("juju-units-deployed", "mysql/0 ceph/2"),
+        odd.marked("juju-is-controller", "true"),
+        metal("c", "east/prod").with(|machine| machine.tags = texts(&["maas-lxd-wlc-cp", "maas-lxd-wlc-1a2b"])),
+        metal("d", "east/prod").with(|machine| machine.tags = texts(&["maas-lxd-wlc-cp"])).ready(),
+    ]);
+    let claims = Claims::of(&[], &estate);
+    let [a, b, c] = ["a", "b", "c"].map(|id| claims.get(id).unwrap());
+    assert!(a.is_tracked() && a.wish().is_none() && !a.is_controller() && b.is_controller());
+    assert_eq!((a.label().as_str(), a.workloads()), ("juju shop", &texts(&["mysql/0", "ceph/2"])[..]));
+    assert_eq!(b.command().unwrap(), "juju remove-machine -m 'a-machine-shop; rm' 7");
+    assert_eq!((c.to_string().as_str(), c.command()), ("Cluster API cluster 1a2b, control plane", None));
+    assert!(claims.get("d").is_none());
+    assert_eq!(claims.juju_machine(None, "7"), ["a", "b"]);
+    assert_eq!(claims.juju_machine(Some("uuid-shop"), "7"), ["a"]);
+}
+
+fn blue() -> Estate {
+    maas(vec![metal("wrk001", "west/dev"), metal("ctl001", "default/prod")])
+}
+
+#[test]
+fn the_maas_providers_zone_comes_from_templates_and_never_from_the_machine() {
+    let zones = |texts: &[&str], id| {
+        let imports: Vec<_> = texts.iter().map(|text| import(text)).collect();
+        Claims::of(&imports, &blue()).get(id).unwrap().wish().unwrap().zones.join(",")
+    };
+    assert_eq!(zones(&[MAAS_MACHINES], "wrk001"), "");
+    assert_eq!(zones(&[MAAS_MACHINES, MAAS_MANIFESTS], "wrk001"), "east");
+    assert_eq!(zones(&[&format!("{MAAS_MANIFESTS}---\n{MAAS_MACHINES}")], "ctl001"), "east,west");
+    let in_template = MAAS_MANIFESTS.replace("resourcePool: dev", "failureDomain: north");
+    assert_eq!(zones(&[MAAS_MACHINES, &in_template], "wrk001"), "north");
+    let free_workers = MAAS_MANIFESTS.replace("failureDomain: east", "version: v1");
+    assert_eq!(zones(&[MAAS_MACHINES, &free_workers], "wrk001"), "");
+    let other_namespace = MAAS_MANIFESTS.replace("{name: workers}", "{name: workers, namespace: team-z}");
+    assert_eq!(zones(&[MAAS_MACHINES, &other_namespace], "wrk001"), "");
+}
+
+#[test]
+fn a_deployment_that_has_moved_on_proves_nothing_about_an_old_machine() {
+    let imports = [import(MAAS_MACHINES), import(&MAAS_MANIFESTS.replace("workers-v1", "workers-v2"))];
+    let found = verdicts(&review(&blue(), &imports), Rule::WrongPlace);
+    assert_eq!(found, ["ctl001 misplaced orchestrator", "wrk001 advisory none"]);
+}
+
+#[test]
+fn the_openstack_provider_is_matched_by_id_through_any_layer_and_else_by_name() {
+    let estate = nova(vec![server("uuid-a", "node3"), server("uuid-b", "node3"), server("x", "node1").named("green-c")]);
+    let imports = [import(CAPO)];
+    assert_eq!(imports[0].summary(), "Cluster API, 3 machines, 0 templates");
+    let claims = Claims::of(&imports, &estate);
+    let wish = |id| claims.get(id).unwrap().wish().unwrap();
+    assert_eq!((wish("uuid-a").flavor.as_deref(), wish("uuid-a").group.as_deref()), (Some("m1.large"), Some("group-1")));
+    assert_eq!(wish("uuid-b").flavor.as_deref(), Some("m1.small"));
+    assert_eq!(claims.get("uuid-b").unwrap().command().unwrap(), "kubectl -n team-b delete machine green-md-b");
+    assert_eq!(*claims.get("x").unwrap().standing(), Standing::Named);
+    assert_eq!(verdicts(&review(&estate, &imports), Rule::WrongPlace), ["uuid-a misplaced orchestrator"]);
+    assert_eq!(verdicts(&review(&estate, &[import(&CAPO.replace("az1", "nova"))]), Rule::WrongPlace), [""; 0]);
+}
+
+#[test]
+fn terraform_state_gives_the_request_and_not_what_was_found() {
+    let more = vec![metal("abc123", "west/prod"), metal("def456", "west/prod"), metal("ghi789", "west/prod")];
+    let estate = shop([more, vec![vm("vm0001", "east/dev", "east-dev").ready()]].concat());
+    let imports = [import(TF_STATE), import(JUJU_JSON)];
+    let claims = Claims::of(&imports, &estate);
+    let command = claims.get("abc123").unwrap().command().unwrap();
+    assert_eq!(shlex::split(&command).unwrap(), ["terraform", "apply", r#"-replace=module.rack.maas_instance.db["a"]"#]);
+    assert!(claims.get("ghi789").is_none());
+
+    let both = claims.get("ccc333").unwrap();
+    assert_eq!((both.orchestrator(), both.workloads()), ("Terraform", &texts(&["web/0"])[..]));
+    let wish = both.wish().unwrap();
+    assert_eq!((wish.cores, &wish.directives[..]), (Some(4), &[Directive::Zone("east".into())][..]));
+    assert_eq!(claims.juju_machine(None, "2"), ["ccc333"]);
+
+    let review = review(&estate, &imports);
+    let misplaced = ["abc123", "bbb222", "ccc333"].map(|id| format!("{id} misplaced orchestrator"));
+    assert_eq!(verdicts(&review, Rule::WrongPlace), misplaced);
+    assert_eq!(review.on("vm0001").count(), 0);
+}
+
+#[test]
+fn a_named_machine_overrides_jujus_zones() {
+    let state = TF_STATE.replace("cores=4", "zones=east").replace("zone=east", "node-c");
+    assert_eq!(verdicts(&review(&shop(vec![]), &[import(&state)]), Rule::WrongPlace), [""; 0]);
+}
+
+#[test]
+fn a_terraform_plan_shows_the_configured_zone() {
+    let estate = nova(["uuid-a", "uuid-b", "uuid-c"].map(|id| server(id, "node3")).into());
+    let imports = [import(TF_PLAN)];
+    assert_eq!(imports[0].summary(), "Terraform, 3 machines");
+    let claims = Claims::of(&imports, &estate);
+    assert_eq!(claims.get("uuid-a").unwrap().to_string(), "Terraform module.app.openstack_compute_instance_v2.web[0]");
+    let found = verdicts(&review(&estate, &imports), Rule::WrongPlace);
+    assert_eq!(found, ["uuid-a misplaced orchestrator", "uuid-b misplaced orchestrator"]);
+}
+
+#[test]
+fn exposure_says_what_one_failure_takes_down() {
+    let members = [("a", "east-prod"), ("b", "east-dev"), ("c", "west-prod")].into_iter().zip(0..);
+    let controller = |((id, host), number)| vm(id, "default/prod", host).juju(number).marked("juju-is-controller", "true");
+    let estate = maas(members.map(controller).collect());
+    let claims = Claims::of(&[], &estate);
+    let [group] = claims.groups() else { panic!("{:?}", claims.groups()) };
+    let exposure = Exposure::of(group, &estate);
+    assert_eq!(exposure.zones, [("east".into(), texts(&["a", "b"])), ("west".into(), texts(&["c"]))]);
+    assert_eq!(exposure.zone_loss().unwrap(), "losing zone east takes down 2 of 3, and the quorum");
+    assert_eq!(exposure.host_loss().unwrap(), "losing host east-dev takes down 1 of 3");
+}
+
+#[test]
+fn an_export_that_matches_nothing_says_so() {
+    let (maas, mut nova) = (shop(vec![]), nova(vec![]));
+    let imports = [import(JUJU_JSON), import(CAPO), import(POLICY)];
+    let expected = [
+        "export matches no machine in dc1 or cloud-a: it lists 3 others",
+        "export, line 1: rule 'production control plane' matches no machine in dc1 or cloud-a",
+        "export, line 8: rule 'databases' matches no machine in dc1 or cloud-a",
+    ];
+    assert_eq!(unmatched(&imports, &[&maas, &nova]), texts(&expected));
+    assert!(unmatched(&[import(MAAS_MANIFESTS)], &[&maas])[0].contains("it has no Machines"));
+    assert_eq!(unmatched(&[import(MAAS_MANIFESTS), import(MAAS_MACHINES)], &[&blue()]), texts(&[]));
+    nova.extent = Extent::Loading;
+    assert_eq!(unmatched(&imports, &[&maas, &nova]), texts(&[]));
+}
