@@ -38,8 +38,8 @@ pub fn format_of(name: &str, text: &str) -> Result<Format, Problem> {
     }
     let first_line = text.lines().map(str::trim).find(|line| !line.is_empty() && !line.starts_with('#'));
     match first_line {
-        _ if name.ends_with(".toml") => return Ok(Format::Policy),
-        Some(line) if is_toml(line) => return Ok(Format::Policy),
+        None if name.ends_with(".toml") => return Ok(Format::Policy),
+        Some(line) if line.starts_with("[[") || is_toml(line) => return Ok(Format::Policy),
         Some(line) if line.split_whitespace().take(2).eq(["Model", "Controller"]) => {
             return Err(Problem::new("this is juju's table; use `juju status --format json`"));
         }
@@ -56,10 +56,10 @@ pub fn format_of(name: &str, text: &str) -> Result<Format, Problem> {
     }
 }
 
-/// `[table]`, `[[table]]` or `key = value`.
+/// `[table]` or `key = value`.
 fn is_toml(line: &str) -> bool {
     let is_key = |key: &str| !key.is_empty() && key.chars().all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c));
-    let header = line.strip_prefix('[').and_then(|rest| rest.trim_start_matches('[').split_once(']'));
+    let header = line.strip_prefix('[').and_then(|rest| rest.split_once(']'));
     header.or(line.split_once('=')).is_some_and(|(key, _)| is_key(key.trim()))
 }
 
@@ -71,7 +71,7 @@ fn format_by_keys(keys: &Keys) -> Result<Format, Problem> {
     let has = |key: &str| keys.contains_key(key);
     Err(Problem::new(match () {
         _ if has("model") && (has("machines") || has("applications")) => return Ok(Format::Juju),
-        _ if has("kind") => return Ok(Format::Kubernetes),
+        _ if has("kind") && (has("metadata") || has("items")) => return Ok(Format::Kubernetes),
         _ if has("encrypted_data") => "the state is encrypted; use `tofu show -json`",
         _ if has("terraform_version") && has("modules") => {
             "the state is older than version 4; use `terraform show -json`"
@@ -127,7 +127,7 @@ pub fn text_at(value: &Value, pointer: &str) -> Option<Text> {
 
 /// The number at a JSON pointer, unless it is 0.
 pub fn amount_at(value: &Value, pointer: &str) -> Option<u64> {
-    text_at(value, pointer)?.parse().ok().filter(|&amount| amount > 0)
+    text_at(value, pointer)?.parse::<f64>().ok().map(|amount| amount as u64).filter(|&amount| amount > 0)
 }
 
 pub fn items_at<'a>(value: &'a Value, pointer: &str) -> &'a [Value] {

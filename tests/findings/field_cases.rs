@@ -77,7 +77,8 @@ fn terraform_tracks_a_ready_machine() {
 
 #[test]
 fn an_unmarked_machine_in_no_export_has_no_known_owner() {
-    let estate = shop(vec![metal("lone", "east/dev"), metal("hv-east-dev", "east/dev"), metal("idle", "east/dev").ready()]);
+    let estate =
+        shop(vec![metal("lone", "east/dev"), metal("hv-east-dev", "east/dev"), metal("idle", "east/dev").ready()]);
     assert_eq!(verdicts(&review(&estate, &[complete(JUJU_JSON)]), Rule::NoKnownOwner), ["lone advisory none"]);
     assert_eq!(review(&estate, &[]).findings, []);
 }

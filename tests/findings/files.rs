@@ -74,8 +74,8 @@ fn secrets_are_neither_kept_nor_quoted() {
         "OS_PASSWORD=PLANTED",
         r#"{"model": "PLANTED", "machines": {}}"#,
         "model: PLANTED\nmachines: {}",
-        "kind: Secret\npassword: *PLANTED",
-        "kind: Secret\npassword: !!int PLANTED",
+        "kind: Secret\nmetadata: *PLANTED",
+        "kind: Secret\nmetadata: !!int PLANTED",
         "kind: Secret\npassword: \"PLANTED\n  : [",
     ] {
         let outcome = format!("{:?}", Import::parse("f", text, false, now()));
@@ -104,7 +104,8 @@ proptest! {
 #[ignore = "needs the folder named by PLACEWATCH_SAMPLES"]
 fn public_samples() {
     let folder = std::env::var("PLACEWATCH_SAMPLES").expect("PLACEWATCH_SAMPLES names a folder of exports");
-    let tools = [("juju-status", "Juju model"), ("capi", "Cluster API"), ("terraform", "Terraform"), ("tfstate", "Terraform")];
+    let tools =
+        [("juju-status", "Juju model"), ("capi", "Cluster API"), ("terraform", "Terraform"), ("tfstate", "Terraform")];
     let mut read = 0;
     for file in std::fs::read_dir(folder).unwrap().map(Result::unwrap) {
         let name = file.file_name().into_string().unwrap();
@@ -118,7 +119,10 @@ fn public_samples() {
         assert!(import.summary().starts_with(tool));
 
         let ids = import.sample_ids();
-        let estates = [maas(ids.iter().map(|id| metal(id, "east/prod")).collect()), nova(ids.iter().map(|id| server(id, "node1")).collect())];
+        let estates = [
+            maas(ids.iter().map(|id| metal(id, "east/prod")).collect()),
+            nova(ids.iter().map(|id| server(id, "node1")).collect()),
+        ];
         let claims = estates.map(|estate| placewatch::intent::Claims::of(std::slice::from_ref(&import), &estate));
         assert!(ids.iter().all(|id| claims.iter().any(|claims| claims.get(id).is_some())));
         read += 1;

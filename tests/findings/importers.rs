@@ -78,12 +78,16 @@ fn a_deployment_that_has_moved_on_proves_nothing_about_an_old_machine() {
 
 #[test]
 fn the_openstack_provider_is_matched_by_id_through_any_layer_and_else_by_name() {
-    let estate = nova(vec![server("uuid-a", "node3"), server("uuid-b", "node3"), server("x", "node1").named("green-c")]);
+    let estate =
+        nova(vec![server("uuid-a", "node3"), server("uuid-b", "node3"), server("x", "node1").named("green-c")]);
     let imports = [import(CAPO)];
     assert_eq!(imports[0].summary(), "Cluster API, 3 machines, 0 templates");
     let claims = Claims::of(&imports, &estate);
     let wish = |id| claims.get(id).unwrap().wish().unwrap();
-    assert_eq!((wish("uuid-a").flavor.as_deref(), wish("uuid-a").group.as_deref()), (Some("m1.large"), Some("group-1")));
+    assert_eq!(
+        (wish("uuid-a").flavor.as_deref(), wish("uuid-a").group.as_deref()),
+        (Some("m1.large"), Some("group-1"))
+    );
     assert_eq!(wish("uuid-b").flavor.as_deref(), Some("m1.small"));
     assert_eq!(claims.get("uuid-b").unwrap().command().unwrap(), "kubectl -n team-b delete machine green-md-b");
     assert_eq!(*claims.get("x").unwrap().standing(), Standing::Named);
@@ -98,7 +102,11 @@ fn terraform_state_gives_the_request_and_not_what_was_found() {
     let imports = [import(TF_STATE), import(JUJU_JSON)];
     let claims = Claims::of(&imports, &estate);
     let command = claims.get("abc123").unwrap().command().unwrap();
-    assert_eq!(shlex::split(&command).unwrap(), ["terraform", "apply", r#"-replace=module.rack.maas_instance.db["a"]"#]);
+    assert_eq!(
+        shlex::split(&command).unwrap(),
+        ["terraform", "apply", r#"-replace=module.rack.maas_instance.db["a"]"#]
+    );
+    assert_eq!(claims.get("abc123").unwrap().wish().unwrap().mem_mib, Some(4096));
     assert!(claims.get("ghi789").is_none());
 
     let both = claims.get("ccc333").unwrap();
@@ -133,7 +141,8 @@ fn a_terraform_plan_shows_the_configured_zone() {
 #[test]
 fn exposure_says_what_one_failure_takes_down() {
     let members = [("a", "east-prod"), ("b", "east-dev"), ("c", "west-prod")].into_iter().zip(0..);
-    let controller = |((id, host), number)| vm(id, "default/prod", host).juju(number).marked("juju-is-controller", "true");
+    let controller =
+        |((id, host), number)| vm(id, "default/prod", host).juju(number).marked("juju-is-controller", "true");
     let estate = maas(members.map(controller).collect());
     let claims = Claims::of(&[], &estate);
     let [group] = claims.groups() else { panic!("{:?}", claims.groups()) };

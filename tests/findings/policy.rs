@@ -44,7 +44,8 @@ fn every_match_key_works() {
 
 #[test]
 fn a_misspelt_place_or_an_idle_machine_condemns_nothing() {
-    let estate = maas(vec![metal("a", "east/prod"), metal("idle", "east/prod").ready(), metal("hv-east-prod", "east/prod")]);
+    let estate =
+        maas(vec![metal("a", "east/prod"), metal("idle", "east/prod").ready(), metal("hv-east-prod", "east/prod")]);
     let misspelt = under(&estate, "match = { name = 'a' }\nzones = ['eats', 'west']");
     assert_eq!(verdicts(&misspelt, Rule::PolicyPlace), ["a advisory none"]);
     assert!(misspelt.findings[0].evidence.ends_with("but dc1 has no zone eats"));
@@ -75,7 +76,8 @@ fn a_spread_allows_an_even_share_and_removes_only_the_newest_beyond_it() {
     crowded.extent = Extent::Part;
     assert_eq!(spread(&crowded), [""; 0]);
 
-    let databases = [("a", "node1"), ("b", "node1"), ("c", "node2")].map(|(id, on)| server(id, on).marked("role", "db"));
+    let databases =
+        [("a", "node1"), ("b", "node1"), ("c", "node2")].map(|(id, on)| server(id, on).marked("role", "db"));
     assert_eq!(spread(&nova(databases.into())), ["a misplaced migrate", "b misplaced none"]);
 }
 

@@ -76,7 +76,8 @@ fn a_pool_that_is_running_dry_is_warned_of() {
     let warnings = |steps: &[(i64, usize)]| {
         after(steps.iter().map(|&(minutes, ready)| (minutes, pool_with_ready(ready))).collect()).warnings.join("|")
     };
-    let soon = "pool dev is running out: 3 Ready machines left, 4 taken in 10 minutes; MAAS may then compose VMs outside it";
+    let soon =
+        "pool dev is running out: 3 Ready machines left, 4 taken in 10 minutes; MAAS may then compose VMs outside it";
     assert_eq!(warnings(&[(6, 7), (3, 5), (0, 3)]), soon);
     let dry = "pool dev has run out of Ready machines; MAAS may now compose VMs outside it";
     assert_eq!(warnings(&[(1, 1), (0, 0)]), dry);

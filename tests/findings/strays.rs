@@ -83,7 +83,10 @@ fn a_machine_that_changed_hands_teaches_no_uuid_and_is_not_judged_by_the_old_req
     let review = review(&estate, &imports);
     assert!(review.findings.iter().all(|finding| finding.kind == Kind::Advisory));
     assert_eq!(verdicts(&review, Rule::ChangedHands), ["aaa111 advisory none", "abc123 advisory none"]);
-    assert_eq!(Claims::of(&imports, &estate).get("abc123").unwrap().command().unwrap(), "juju remove-machine -m mall 5");
+    assert_eq!(
+        Claims::of(&imports, &estate).get("abc123").unwrap().command().unwrap(),
+        "juju remove-machine -m mall 5"
+    );
 }
 
 #[test]

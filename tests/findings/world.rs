@@ -233,7 +233,8 @@ pub fn nova_of(estate: &mut Estate) -> &mut Nova {
 }
 
 pub fn with_group(mut estate: Estate, policy: Policy, members: &[&str]) -> Estate {
-    let group = Group { id: "g".into(), name: "etcd".into(), project: "web-id".into(), policy, members: texts(members) };
+    let group =
+        Group { id: "g".into(), name: "etcd".into(), project: "web-id".into(), policy, members: texts(members) };
     nova_of(&mut estate).groups.push(group);
     estate
 }
