@@ -8,6 +8,8 @@ use super::query::{self, Field, POOL, Query, STATUS, ZONE};
 use crate::estate::{Host, Machine, Phase, Text};
 
 const HOSTS_IN_A_QUERY: usize = 25;
+/// The last parts are small, so that the server's workers finish together.
+const HOSTS_IN_A_LAST_QUERY: usize = 10;
 /// Even an empty reply costs as much as seven machines.
 const MOST_SLICES: usize = 16;
 const FEWEST_SLICES: usize = 6;
@@ -19,9 +21,9 @@ pub fn host_machines<'a>(hosts: impl IntoIterator<Item = &'a Host>) -> impl Iter
 /// Every machine, in parts that can be read side by side: first those that findings are made of.
 pub fn first_read(hosts: &[&Host], zones: &[Text], pools: &[Text]) -> Vec<Query> {
     let all = Query::default();
-    let guests = |key, label: fn(&Host) -> Option<&Text>| {
+    let guests = |key, most, label: fn(&Host) -> Option<&Text>| {
         let by_label = grouped(hosts.iter().filter_map(|host| Some((label(host)?, &host.name))));
-        let queries = |(label, names)| all.with(key, [label]).split("pod", names, HOSTS_IN_A_QUERY);
+        let queries = |(label, names)| all.with(key, [label]).split("pod", names, most);
         by_label.into_iter().flat_map(queries).collect_vec()
     };
     let under_hosts = host_machines(hosts.iter().copied()).collect_vec();
@@ -30,10 +32,10 @@ pub fn first_read(hosts: &[&Host], zones: &[Text], pools: &[Text]) -> Vec<Query>
     });
     [
         query::by_id(under_hosts.iter().copied()),
-        guests(ZONE.is_not, |host| Some(&host.zone)),
-        guests(POOL.is_not, |host| host.pools.first()),
+        guests(ZONE.is_not, HOSTS_IN_A_QUERY, |host| Some(&host.zone)),
+        guests(POOL.is_not, HOSTS_IN_A_QUERY, |host| host.pools.first()),
         metal.collect(),
-        guests(ZONE.is, |host| Some(&host.zone)),
+        guests(ZONE.is, HOSTS_IN_A_LAST_QUERY, |host| Some(&host.zone)),
     ]
     .concat()
 }
