@@ -68,6 +68,11 @@ impl Aggregate {
         self.name == "freepool"
     }
 
+    /// Blazar names it after a reservation of hosts or of instances.
+    pub fn is_reservation(&self) -> bool {
+        self.is_host_reservation() || self.metadata.contains_key("reservation")
+    }
+
     /// Blazar gives a host reservation a zone of its own, which is no place.
     pub fn is_host_reservation(&self) -> bool {
         self.zone().is_some_and(|zone| zone.starts_with("blazar_") || zone.starts_with("blazar:"))

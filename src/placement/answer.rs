@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::Refusal;
 use crate::estate::words::{few, size};
-use crate::estate::{Estate, Grid, Host, Place, Text, VCPU, quantity};
+use crate::estate::{Estate, Grid, Host, Machine, Place, Text, VCPU, quantity};
 
 /// From best to worst.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -122,13 +122,18 @@ pub(super) struct Spot {
 
 /// A position in the estate.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Subject {
+pub(super) enum Subject {
     Host(usize),
     Machine(usize),
 }
 
 pub(super) fn place_of_host(host: &Host) -> Place<'_> {
     Place { zone: Some(&host.zone), pools: &host.pools }
+}
+
+/// Nova's are the names of the compute services, one of which may have many nodes.
+pub(super) fn host_names<'a>(hosts: impl Iterator<Item = &'a Host>) -> Vec<Text> {
+    hosts.map(|host| host.compute().map_or(&host.name, |compute| &compute.service)).unique().cloned().collect()
 }
 
 impl Subject {
@@ -195,6 +200,31 @@ impl Answer {
 }
 
 impl Pick {
+    pub(super) fn existing(machine: &Machine, zone: Option<&Text>, pools: &[Text], as_asked: bool) -> Pick {
+        Pick {
+            machine: Some(machine.id.clone()),
+            name: Some(machine.name.clone()),
+            hosts: Arc::default(),
+            zone: zone.cloned(),
+            pool: pools.iter().exactly_one().ok().cloned(),
+            pools: pools.into(),
+            as_asked,
+        }
+    }
+
+    pub(super) fn new_vm(hosts: &[&Host], zone: Option<&Text>, as_asked: bool) -> Pick {
+        let pools: Arc<[Text]> = hosts.iter().flat_map(|host| &host.pools).unique().sorted().cloned().collect();
+        Pick {
+            machine: None,
+            name: None,
+            hosts: host_names(hosts.iter().copied()).into(),
+            zone: zone.or(hosts.iter().map(|host| &host.zone).all_equal_value().ok()).cloned(),
+            pool: pools.iter().exactly_one().ok().cloned(),
+            pools,
+            as_asked,
+        }
+    }
+
     /// `zone east, pool dev`, with whatever is certain.
     pub fn place(&self) -> String {
         let zone = self.zone.as_ref().map_or("the host's zone".into(), |zone| format!("zone {zone}"));

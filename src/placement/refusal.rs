@@ -82,12 +82,12 @@ pub enum Refusal {
 }
 
 impl Refusal {
-    /// Whether releasing machines would mend it.
-    pub fn is_lack_of_room(&self) -> bool {
+    /// Whether it could pass with no change to the flavor, the host's hardware or its aggregates.
+    pub fn is_temporary(&self) -> bool {
+        use Refusal::*;
         match self {
-            Refusal::Short { capacity, needed, .. } => needed <= capacity,
-            Refusal::Storage { .. } | Refusal::Crowded { .. } | Refusal::HasMembers(_) => true,
-            _ => false,
+            Short { capacity, needed, .. } => needed <= capacity,
+            other => matches!(other, State(_) | Storage { .. } | Crowded { .. } | HasMembers(_) | HasNoMember),
         }
     }
 }

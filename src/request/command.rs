@@ -24,6 +24,45 @@ const JUJU_SWITCHES: &[&str] = &[
 const OPENSTACK_SWITCHES: &[&str] =
     &["--debug", "--insecure", "--verify", "-v", "--verbose", "-q", "--quiet", "--timing"];
 
+/// The constraints that MAAS's allocate call accepts.
+pub const ALLOCATE_KEYS: [&str; 35] = [
+    "zone",
+    "pool",
+    "cpu_count",
+    "mem",
+    "tags",
+    "storage",
+    "interfaces",
+    "arch",
+    "name",
+    "system_id",
+    "pod",
+    "pod_type",
+    "subnets",
+    "fabrics",
+    "vlans",
+    "fabric_classes",
+    "cpu_speed",
+    "link_speed",
+    "devices",
+    "owner",
+    "power_state",
+    "deployment_target",
+    "not_in_zone",
+    "not_in_pool",
+    "not_tags",
+    "not_arch",
+    "not_pod",
+    "not_pod_type",
+    "not_subnets",
+    "not_fabrics",
+    "not_vlans",
+    "not_fabric_classes",
+    "not_owner",
+    "not_power_state",
+    "not_deployment_target",
+];
+
 /// A word to point at, and what is wrong with it.
 type Slip = (String, String);
 
@@ -138,8 +177,7 @@ fn juju_command(arguments: &Arguments) -> Result<Request, Slip> {
     wish.count = arguments.count(&["-n", "--num-units"])?;
     wish.model = arguments.last(&["-m", "--model"]).and_then(|model| model.rsplit([':', '/']).next()).map(Text::from);
     wish.app = match (*verb, rest) {
-        ("deploy", [_, app, ..]) | ("add-unit", [app, ..]) => Some((*app).into()),
-        ("deploy", [charm]) => charm.rsplit([':', '/']).next().map(Text::from),
+        ("add-unit", [app, ..]) => Some((*app).into()),
         ("deploy" | "add-unit", []) => return Err((verb.to_string(), format!("juju {verb} needs an application"))),
         _ => None,
     };
@@ -153,6 +191,10 @@ fn juju_command(arguments: &Arguments) -> Result<Request, Slip> {
     let on_new_machines = matches!(wish.directives[..], [] | [Directive::Container { host: None, .. }]);
     if *verb == "add-machine" && wish.count() > 1 && !on_new_machines {
         return Err(("-n".into(), "Juju would refuse this: -n cannot go with a placement directive".into()));
+    }
+    match wish.directives.first() {
+        Some(container) if *verb == "add-machine" => wish.directives = vec![container.clone(); wish.count()],
+        _ => wish.directives.truncate(wish.count()),
     }
     // An endpoint's binding is one more required space.
     let bound =
@@ -183,9 +225,10 @@ fn server_create(arguments: &Arguments, preamble: &[&str]) -> Result<Request, Sl
         root_on_volume: text(&["--boot-from-volume", "--volume", "--snapshot"]).is_some()
             || arguments.all(&["--block-device"]).any(boot_device),
         count: arguments.count(&["--max"])?,
+        min_count: arguments.count(&["--min"])?,
         ..Wish::default()
     };
-    if arguments.count(&["--min"])?.is_some_and(|least| least as usize > wish.count()) {
+    if wish.min_count.is_some_and(|least| least as usize > wish.count()) {
         return Err((
             "--min".into(),
             "the client would refuse this: --min is more than --max, which defaults to 1".into(),

@@ -90,7 +90,7 @@ fn words(line: &str) -> Result<Vec<(Range<usize>, String)>, ParseError> {
     Ok(words)
 }
 
-fn known_key(typed: &str) -> Result<&'static str, String> {
+pub(super) fn known_key(typed: &str) -> Result<&'static str, String> {
     let lower = typed.to_lowercase().replace('_', "-");
     let name = match lower.as_str() {
         "" => return Err("a key is missing before the =; leave no space around it".into()),
@@ -172,7 +172,7 @@ fn forgiven(key: &str, value: &str) -> String {
     }
 }
 
-fn escaped(value: &str) -> String {
+pub(super) fn escaped(value: &str) -> String {
     let special = |c: char| c.is_whitespace() || "\\\"'".contains(c);
     value.chars().flat_map(|c| special(c).then_some('\\').into_iter().chain([c])).collect()
 }

@@ -1,6 +1,7 @@
 //! What is asked for, and the ways of writing it.
 
 mod command;
+mod complete;
 pub mod juju;
 mod line;
 
@@ -9,6 +10,8 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use crate::estate::{CloudKind, Text, printable};
+pub use command::ALLOCATE_KEYS;
+pub use complete::completions;
 pub use line::KEYS;
 
 pub const MAX_QUERY_BYTES: usize = 16 * 1024;
@@ -57,6 +60,8 @@ pub struct Wish {
     pub group: Option<Text>,
     pub reservation: Option<Text>,
     pub count: Option<u32>,
+    /// `server create --min`: how few Nova may build when the quota is short.
+    pub min_count: Option<u32>,
     pub spread: Option<Spread>,
     /// The Juju application whose units a spread starts from.
     pub app: Option<Text>,
@@ -147,9 +152,8 @@ impl Request {
 
     /// Whether the answer depends on machines that are already in use.
     pub fn builds_on_machines(&self) -> bool {
-        let existing =
-            |to: &Directive| matches!(to, Directive::Machine(_) | Directive::Container { host: Some(_), .. });
-        self.wish().is_some_and(|wish| wish.directives.iter().any(existing))
+        let has_peers = |wish: &Wish| wish.app.is_some() || wish.model.is_some();
+        self.wish().is_some_and(|wish| has_peers(wish) || wish.directives.iter().any(Directive::is_existing))
     }
 }
 
@@ -191,6 +195,13 @@ impl Wish {
             ("system-id", matches!(self.directives.first(), Some(Directive::SystemId(_)))),
             ("hostname", matches!(self.directives.first(), Some(Directive::Hostname(_)))),
         ])
+    }
+}
+
+impl Directive {
+    /// Whether it names a machine that is already there, so that the cloud is not asked.
+    pub fn is_existing(&self) -> bool {
+        matches!(self, Directive::Machine(_) | Directive::Container { host: Some(_), .. })
     }
 }
 

@@ -1,0 +1,84 @@
+//! Asking again for what a machine asked.
+
+use std::sync::Arc;
+
+use super::{Answer, Known, answer, nova};
+use crate::estate::{Cloud, Estate, HostDetail, MEMORY, Machine, Phase, VCPU};
+use crate::intent::Claims;
+use crate::request::{Choice, Directive, Wish};
+
+/// The machine's imported request, with what Nova remembers of it. Failing those, a request for one of its size in
+/// its place.
+pub fn like(machine: &Machine, estate: &Estate, claims: &Claims) -> Wish {
+    let imported = claims.get(&machine.id).and_then(|claim| claim.wish());
+    let mut wish = Wish { count: None, ..imported.cloned().unwrap_or_default() };
+    if let (Some(server), Some(nova)) = (machine.server(), estate.nova()) {
+        let shape = &server.shape;
+        let listed = nova.flavors.iter().any(|flavor| flavor.shape.name == shape.name);
+        wish.flavor = listed.then(|| shape.name.clone());
+        (wish.cores, wish.mem_mib) = (!listed).then_some((shape.vcpus, shape.ram_mib)).unzip();
+        (wish.root_disk_mib, wish.root_on_volume) = (None, server.boots_from_volume);
+        wish.project = machine.owner.as_ref().map(|id| nova::project_word(nova, id));
+        let group = nova.groups.iter().find(|group| group.members.contains(&machine.id));
+        let is_unique = |name| nova.groups.iter().filter(|other| other.name == name).count() == 1;
+        wish.group = group.map(|group| if is_unique(group.name.clone()) { &group.name } else { &group.id }.clone());
+        // With no host, Nova reports the zone that was asked for.
+        let unplaced = machine.zone.as_ref().filter(|_| estate.place_of(machine).zone.is_none());
+        if wish.directives.is_empty() && wish.zones.is_empty() {
+            wish.directives.extend(server.pinned_zone.as_ref().or(unplaced).cloned().map(Directive::Zone));
+        }
+    } else if let (Some(maas), None) = (machine.maas(), imported) {
+        let place = estate.place_of(machine);
+        wish.directives.extend(place.zone.cloned().map(Directive::Zone));
+        wish.pools = Choice::of(place.pools);
+        wish.arch = maas.architecture.split('/').next().filter(|arch| !arch.is_empty()).map(Into::into);
+        wish.cores = Some(machine.cores).filter(|cores| *cores > 0);
+        wish.mem_mib = Some(machine.memory_mib).filter(|mib| *mib > 0);
+    }
+    wish
+}
+
+/// The answer to the machine's own request, once it has been released. Its `rows` are not for `estate`.
+pub fn replacement(machine: &Machine, estate: &Estate, claims: &Claims) -> Answer {
+    let request = like(machine, estate, claims).into();
+    let mut answer = answer(&request, &released(machine, estate), &Known { claims, finding: &|_| None });
+    answer.spots.clear();
+    answer
+}
+
+fn released(machine: &Machine, before: &Estate) -> Estate {
+    let mut estate = before.clone();
+    let Some(position) = before.position(&machine.id) else { return estate };
+    // MAAS deletes a VM that it composed for a request, and such a VM was never commissioned.
+    if machine.maas().is_some_and(|maas| machine.is_metal() || maas.commissioned) {
+        let ready = Machine { phase: Phase::Ready, status: "Ready".into(), owner: None, ..machine.clone() };
+        estate.machines[position] = Arc::new(ready);
+        return estate;
+    }
+    estate.machines.remove(position);
+    let freed = match machine.server() {
+        Some(server) => {
+            nova::needs(&server.shape, server.boots_from_volume).into_iter().map(|n| (n.class, n.amount)).collect()
+        }
+        None => vec![(VCPU.into(), machine.cores), (MEMORY.into(), machine.memory_mib)],
+    };
+    if let Some(host) = before.host_position(machine).map(|at| &mut estate.hosts[at]) {
+        for (class, amount) in freed {
+            let fullest = host.stocks.iter_mut().filter(|stock| stock.class == class).max_by_key(|stock| stock.used);
+            fullest.into_iter().for_each(|stock| stock.used = stock.used.saturating_sub(amount));
+        }
+        if let (HostDetail::Nova(compute), Some(server)) = (&mut host.detail, machine.server()) {
+            compute.counts.iter_mut().for_each(|counts| nova::give_back(counts, &server.shape));
+        }
+    }
+    if let (Cloud::Nova(nova), Some(project)) = (&mut estate.cloud, &machine.owner)
+        && let Some(quota) = nova.quotas.get_mut(project)
+    {
+        for (left, amount) in
+            [(&mut quota.servers, 1), (&mut quota.cores, machine.cores), (&mut quota.ram_mib, machine.memory_mib)]
+        {
+            *left = left.map(|left| left.saturating_add(amount));
+        }
+    }
+    estate
+}

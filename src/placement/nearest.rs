@@ -1,0 +1,135 @@
+//! The smallest changes that would make a request fit. Each is tried before it is offered.
+
+use itertools::Itertools;
+
+use super::{Draft, Known, Verdict, attempt};
+use crate::estate::words::{exact_size, few};
+use crate::estate::{Estate, Text};
+use crate::request::{Ask, Directive, Request, Wish};
+
+const MOST_TRIED: usize = 5;
+const MOST_SHOWN: usize = 3;
+/// A larger count is tried this far, and judged by the room that is then left.
+const MOST_PLACED: usize = 16;
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) enum Change {
+    Zone(Text),
+    Pool(Text),
+    Cores(u64),
+    Memory(u64),
+    Flavor(Text),
+    Count(usize),
+    /// Drops the condition with this key and label.
+    Without(&'static str, Text),
+}
+
+impl Change {
+    /// The parameter that it replaces in a `maas` command, and its new value.
+    fn param(&self) -> (&'static str, Option<String>) {
+        match self {
+            Change::Zone(zone) => ("zone", Some(zone.to_string())),
+            Change::Pool(pool) => ("pool", Some(pool.to_string())),
+            Change::Cores(cores) => ("cpu_count", Some(cores.to_string())),
+            Change::Memory(mib) => ("mem", Some(mib.to_string())),
+            Change::Flavor(flavor) => ("flavor", Some(flavor.to_string())),
+            Change::Count(count) => ("count", Some(count.to_string())),
+            Change::Without(key, _) => (key, None),
+        }
+    }
+
+    fn word(&self, ask: &Ask) -> String {
+        match (self, ask) {
+            (Change::Without(_, label), _) => format!("without {label}"),
+            (Change::Zone(zone), Ask::ServerCreate(_)) => format!("--availability-zone {zone}"),
+            (Change::Flavor(flavor), Ask::ServerCreate(_)) => format!("--flavor {flavor}"),
+            (Change::Count(count), Ask::ServerCreate(_)) => format!("--max {count}"),
+            (Change::Flavor(flavor), Ask::Juju(_)) => format!("instance-type={flavor}"),
+            (Change::Count(count), Ask::Juju(_)) => format!("-n {count}"),
+            (Change::Zone(zone), Ask::Line(wish) | Ask::Juju(wish)) if !wish.zones.is_empty() => {
+                format!("zones={zone}")
+            }
+            (Change::Cores(cores), Ask::Line(_) | Ask::Juju(_)) => format!("cores={cores}"),
+            (Change::Memory(mib), Ask::Line(_) | Ask::Juju(_)) => format!("mem={}", exact_size(*mib)),
+            _ => {
+                let (key, value) = self.param();
+                format!("{key}={}", value.unwrap_or_default())
+            }
+        }
+    }
+
+    fn apply(&self, ask: &mut Ask) {
+        match ask {
+            Ask::Line(wish) | Ask::Juju(wish) | Ask::ServerCreate(wish) => self.amend(wish),
+            Ask::Allocate { params, .. } => {
+                let (key, value) = self.param();
+                params.retain(|(name, _)| name != key);
+                params.extend(value.map(|value| (key.into(), value.into())));
+            }
+        }
+    }
+
+    fn amend(&self, wish: &mut Wish) {
+        match self {
+            Change::Zone(zone) => {
+                for directive in &mut wish.directives {
+                    if let Directive::Zone(old) | Directive::ComputeHost { zone: Some(old), .. } = directive {
+                        *old = zone.clone();
+                    }
+                }
+                if !wish.zones.is_empty() || wish.directives.is_empty() {
+                    wish.zones = vec![zone.clone()];
+                }
+            }
+            Change::Pool(pool) => wish.pools.wanted = vec![pool.clone()],
+            Change::Cores(cores) => wish.cores = Some(*cores),
+            Change::Memory(mib) => wish.mem_mib = Some(*mib),
+            Change::Flavor(flavor) => {
+                (wish.cores, wish.mem_mib, wish.root_disk_mib) = (None, None, None);
+                wish.flavor = Some(flavor.clone());
+            }
+            Change::Count(count) => wish.count = Some(*count as u32),
+            Change::Without(key, _) => match *key {
+                "tags" => wish.tags.wanted.clear(),
+                "not_tags" => wish.tags.shunned.clear(),
+                "interfaces" => wish.spaces.wanted.clear(),
+                "not_subnets" => wish.spaces.shunned.clear(),
+                "not_in_pool" => wish.pools.shunned.clear(),
+                "storage" => wish.root_disk_mib = None,
+                "arch" => wish.arch = None,
+                "group" => wish.group = None,
+                "trait" => wish.traits = Default::default(),
+                "name" | "system_id" | "host" => wish.directives.clear(),
+                _ => {}
+            },
+        }
+    }
+}
+
+pub(super) fn fixes(request: &Request, estate: &Estate, known: &Known, failed: &Draft) -> Vec<Text> {
+    let try_out = |changes: &Vec<Change>| {
+        let mut ask = request.ask.clone();
+        changes.iter().for_each(|change| change.apply(&mut ask));
+        let mut unplaced = 0;
+        if let Ask::Line(wish) | Ask::Juju(wish) | Ask::ServerCreate(wish) = &mut ask {
+            unplaced = wish.count().saturating_sub(MOST_PLACED);
+            wish.count = Some(wish.count().min(MOST_PLACED) as u32);
+        }
+        let tried = attempt(&Request { ask, unmodelled: Vec::new() }, estate, known);
+        let outcome = match (tried.answer.verdict, tried.answer.picks.as_slice()) {
+            (Verdict::Fits, [pick]) => match &pick.name {
+                Some(name) => format!("gets {name}"),
+                None => format!("fits on {}", few(pick.hosts.iter())),
+            },
+            (Verdict::Fits, _) if tried.answer.more >= unplaced => "fits".into(),
+            (Verdict::Misplaced, [_]) if failed.right_hosts.is_empty() && !tried.right_hosts.is_empty() => {
+                format!("leaves room on {}, with the strict command", few(&tried.right_hosts))
+            }
+            _ => return None,
+        };
+        Some(format!("{} {outcome}", changes.iter().map(|change| change.word(&request.ask)).join(" ")).into())
+    };
+    let ideas =
+        failed.ideas.iter().filter(|changes| !changes.is_empty()).unique().sorted_by_key(|changes| changes.len());
+    ideas.take(MOST_TRIED).filter_map(try_out).take(MOST_SHOWN).collect()
+}

@@ -1,0 +1,98 @@
+//! What to tell the user about a Nova answer: what was passed over, the strict command, and changes to try.
+
+use std::cmp::Reverse;
+
+use itertools::Itertools;
+
+use super::scheduler::Schedule;
+use super::{filters, flavor, needs};
+use crate::estate::words::shell;
+use crate::estate::{Nova, PCPU, SPECS_FILTER, Shape};
+use crate::placement::nearest::Change;
+use crate::placement::specs::AGGREGATE_SCOPE;
+use crate::placement::{Draft, Fit, Query, Subject, Verdict, stock};
+
+pub(super) fn give(query: &Query, nova: &Nova, schedule: &Schedule, draft: &mut Draft) {
+    let (wish, boot, settings) = (query.wish, schedule.boot, schedule.settings);
+    let scoped = boot.shape.specs.keys().any(|key| key.starts_with(AGGREGATE_SCOPE));
+    let warnings = [
+        (!wish.pools.is_empty(), "Nova cannot be asked for a pool: only a flavor's specs keep a server in one"),
+        (!wish.tags.is_empty(), "Juju ignores tags= on OpenStack"),
+        (matches!(boot.host, Some((_, true))), "a host forced with ZONE:HOST skips every filter"),
+        (scoped && !settings.runs(SPECS_FILTER), "the flavor's aggregate specs do nothing: their filter is off"),
+        (boot.peers.is_some() && filters::policy(settings, boot).is_none(), "no filter enforces the group's policy"),
+    ];
+    let notes = [
+        (!wish.spaces.is_empty(), "spaces were not checked: they choose subnets, not hosts"),
+        (wish.arch.is_some(), "arch was not checked: it chooses the image"),
+        (boot.needs.iter().any(|need| need.class == PCPU), "pinned CPUs were counted by host, not by NUMA node"),
+        (settings.host_subset_size > 1, "Nova draws at random from the best few hosts (host_subset_size)"),
+    ];
+    warnings.into_iter().filter(|(applies, _)| *applies).for_each(|(_, text)| draft.warn(text));
+    notes.into_iter().filter(|(applies, _)| *applies).for_each(|(_, text)| draft.note(text));
+
+    if draft.answer.verdict == Verdict::Misplaced {
+        strict_command(query, schedule, draft);
+        let pools = draft.answer.picks.iter().find(|pick| !pick.as_asked).and_then(|pick| pick.pools.first());
+        draft.ideas.extend(pools.map(|pool| vec![Change::Pool(pool.clone())]));
+    }
+    if draft.answer.verdict == Verdict::NoFit {
+        let droppable = schedule.sieve.conditions(schedule.sieve.bits(&["group", "host", "trait"]));
+        let droppable = droppable.filter(|condition| condition.key != "trait" || !wish.traits.is_empty());
+        draft.ideas.extend(droppable.map(|condition| vec![Change::Without(condition.key, condition.label.clone())]));
+        suggest_flavors(query, nova, schedule, draft);
+    }
+}
+
+/// Names the best host in the pool that was asked for.
+fn strict_command(query: &Query, schedule: &Schedule, draft: &mut Draft) {
+    let best = draft.answer.spots.iter().find_map(|spot| match spot.subject {
+        Subject::Host(at) if spot.fit == Fit::Fits => query.estate.hosts[at].compute(),
+        _ => None,
+    });
+    let Some(host) = best else { return };
+    let boot = schedule.boot;
+    let options = [
+        ("--os-project-id", boot.project.as_ref().filter(|_| query.wish.project.is_some())),
+        ("--flavor", Some(&boot.shape.name)),
+        ("--availability-zone", boot.zones.iter().exactly_one().ok()),
+        ("--server-group", query.wish.group.as_ref()),
+        ("--host", Some(&host.service)),
+    ];
+    let words = options.into_iter().filter_map(|(option, value)| Some([option, value?.as_str()])).flatten();
+    let command =
+        format!("openstack --os-compute-api-version 2.74 server create {} --image $IMAGE $NAME", shell(words));
+    draft.answer.commands.push(command.into());
+}
+
+/// The largest smaller flavors with the same specs.
+fn suggest_flavors(query: &Query, nova: &Nova, schedule: &Schedule, draft: &mut Draft) {
+    let (boot, size) = (schedule.boot, schedule.sieve.bits(&["big enough", "room"]));
+    let otherwise_fit =
+        query.estate.hosts.iter().zip(&schedule.failures).filter(|(_, failures)| **failures & !size == 0);
+    let stocks = otherwise_fit.flat_map(|(host, _)| &host.stocks).collect_vec();
+    let most_free =
+        |class| stocks.iter().filter(|stock| stock.class == class).map(|stock| stock::most_free(stock)).max();
+    let most = boot.needs.iter().map(|need| (&need.class, most_free(need.class.as_str()).unwrap_or(0))).collect_vec();
+    let could_fit = |shape: &Shape| {
+        let exceeds =
+            |need: &needs::Need| most.iter().any(|(class, most)| **class == need.class && need.amount > *most);
+        !needs::needs(shape, query.wish.root_on_volume).iter().any(exceeds)
+    };
+    let Some(asked) = nova.flavors.iter().map(|flavor| &flavor.shape).find(|shape| shape.name == boot.shape.name)
+    else {
+        return;
+    };
+    let is_smaller =
+        |shape: &Shape| shape.name != asked.name && shape.vcpus <= asked.vcpus && shape.ram_mib <= asked.ram_mib;
+    let usable = nova
+        .flavors
+        .iter()
+        .filter(|flavor| flavor::is_usable(flavor, boot.project.as_ref()))
+        .map(|flavor| &flavor.shape);
+    let smaller = usable.filter(|shape| shape.specs == asked.specs && is_smaller(shape));
+    let largest = smaller
+        .sorted_by_key(|shape| Reverse((shape.ram_mib, shape.vcpus, shape.root_gb)))
+        .filter(|shape| could_fit(shape));
+    draft.ideas.extend(largest.take(2).map(|shape| vec![Change::Flavor(shape.name.clone())]));
+}

@@ -1,0 +1,61 @@
+//! The scheduler's settings: those that the user gave, or else a guess from the metadata in use.
+
+use crate::estate::words::few;
+use crate::estate::{Nova, SPECS_FILTER, STOCK_FILTERS, Scheduler, TENANT_FILTER, Text};
+use crate::placement::Draft;
+use crate::placement::specs::AGGREGATE_SCOPE;
+
+pub(super) const FLAVOR_FILTER: &str = "AggregateTypeAffinityFilter";
+pub(super) const COUNT_FILTER: &str = "NumInstancesFilter";
+pub(super) const AGGREGATE_COUNT_FILTER: &str = "AggregateNumInstancesFilter";
+
+/// These do nothing without a hint or spec that is itself named as unpredictable, or have been part of Placement.
+const IDLE_FILTERS: [&str; 11] = [
+    "AllHostsFilter",
+    "AvailabilityZoneFilter",
+    "BlazarFilter",
+    "DifferentHostFilter",
+    "JsonFilter",
+    "NUMATopologyFilter",
+    "PciPassthroughFilter",
+    "RetryFilter",
+    "SameHostFilter",
+    "SimpleCIDRAffinityFilter",
+    "DifferentCellFilter",
+];
+
+pub(super) fn of(nova: &Nova, draft: &mut Draft) -> Scheduler {
+    let Some(settings) = &nova.scheduler else { return inferred(nova, draft) };
+    let modelled = [SPECS_FILTER, TENANT_FILTER, FLAVOR_FILTER, COUNT_FILTER, AGGREGATE_COUNT_FILTER];
+    let is_known = |name: &str| modelled.iter().chain(&STOCK_FILTERS).chain(&IDLE_FILTERS).any(|known| *known == name);
+    let others = few(settings.enabled_filters.iter().filter(|name| !is_known(name)));
+    if !others.is_empty() {
+        draft.warn(format!("not predicted, and taken to pass every host: {others}"));
+    }
+    settings.clone()
+}
+
+fn inferred(nova: &Nova, draft: &mut Draft) -> Scheduler {
+    let in_use = |prefix: &str| {
+        nova.aggregates.iter().flat_map(|group| group.metadata.keys()).any(|key| key.starts_with(prefix))
+    };
+    let scoped =
+        nova.flavors.iter().flat_map(|flavor| flavor.shape.specs.keys()).any(|key| key.starts_with(AGGREGATE_SCOPE));
+    let guesses = [
+        (SPECS_FILTER, scoped),
+        (TENANT_FILTER, in_use("filter_tenant_id")),
+        (FLAVOR_FILTER, in_use("instance_type")),
+        (AGGREGATE_COUNT_FILTER, in_use("max_instances_per_host")),
+    ];
+    let added: Vec<_> = guesses.into_iter().filter_map(|(filter, used)| used.then_some(filter)).collect();
+    if nova.sees_hosts {
+        let besides = if added.is_empty() { String::new() } else { format!(", with {}", added.join(", ")) };
+        draft.note(format!("assumed Nova's default scheduler{besides}; --nova-conf gives the real settings"));
+    }
+    if in_use("trait:") {
+        draft.note("assumed that aggregates with required traits are not isolated");
+    }
+    let mut settings = Scheduler::default();
+    settings.enabled_filters.extend(added.into_iter().map(Text::from));
+    settings
+}

@@ -1,0 +1,121 @@
+//! Nova's weighers. Each figure is scaled to 0…1 among the hosts that passed, multiplied, and summed.
+
+use super::boot::Boot;
+use crate::estate::{DISK, Estate, Host, HypervisorCounts, MEMORY, Nova, Phase, Policy, Scheduler, Shape, VCPU};
+
+const WEIGHERS: usize = 7;
+/// The first four are scaled from zero, and the others from the lowest figure.
+const FROM_ZERO: usize = 4;
+
+/// A figure for each weigher: free RAM, free CPU, free disk, busy servers, servers, hypervisor version, group members.
+type Figures = [f64; WEIGHERS];
+
+#[derive(Clone)]
+pub(super) struct Weight {
+    figures: Figures,
+    multipliers: Figures,
+}
+
+pub(super) struct Scales {
+    /// The multipliers that some aggregate overrides.
+    overridden: Vec<(usize, &'static str)>,
+    multipliers: Figures,
+    /// What one more server does to a host's figures.
+    step: Figures,
+    /// What one member of the group counts for.
+    member: f64,
+}
+
+impl Scales {
+    pub fn new(nova: &Nova, settings: &Scheduler, boot: &Boot) -> Scales {
+        let (group_option, member) = match boot.peers.as_ref().map(|peers| peers.policy) {
+            Some(Policy::SoftAffinity) => ("soft_affinity_weight_multiplier", 1.0),
+            Some(Policy::SoftAntiAffinity) => ("soft_anti_affinity_weight_multiplier", -1.0),
+            _ => ("", 0.0),
+        };
+        let options = [
+            ("ram_weight_multiplier", 1.0),
+            ("cpu_weight_multiplier", 1.0),
+            ("disk_weight_multiplier", 1.0),
+            ("io_ops_weight_multiplier", -1.0),
+            ("num_instances_weight_multiplier", 0.0),
+            ("hypervisor_version_weight_multiplier", 1.0),
+            (group_option, 1.0),
+        ];
+        let is_overridden =
+            |option: &str| nova.aggregates.iter().any(|aggregate| aggregate.metadata.contains_key(option));
+        let Shape { ram_mib, vcpus, root_gb, ephemeral_gb, .. } = boot.shape;
+        Scales {
+            overridden: options
+                .iter()
+                .map(|(option, _)| *option)
+                .enumerate()
+                .filter(|(_, option)| is_overridden(option))
+                .collect(),
+            multipliers: options.map(|(option, default)| settings.multipliers.get(option).copied().unwrap_or(default)),
+            step: [-(ram_mib as f64), -(vcpus as f64), -(root_gb as f64 + ephemeral_gb as f64), 1.0, 1.0, 0.0, member],
+            member,
+        }
+    }
+
+    pub fn weight(&self, estate: &Estate, at: usize, members: usize) -> Weight {
+        let (host, guests) = (&estate.hosts[at], estate.guests(at));
+        let mut multipliers = self.multipliers;
+        for &(weigher, option) in &self.overridden {
+            let values = host.compute().into_iter().flat_map(|compute| compute.metadata(option));
+            let lowest =
+                values.filter_map(|value| value.parse().ok().filter(|value: &f64| value.is_finite())).reduce(f64::min);
+            multipliers[weigher] = lowest.unwrap_or(multipliers[weigher]);
+        }
+        let busy = guests.iter().filter(|&&guest| estate.machines[guest].phase == Phase::Deploying).count();
+        let version = host.compute().map_or(0, |compute| compute.hypervisor_version);
+        let [ram, cpu, disk] = free(host);
+        let figures = [ram, cpu, disk, busy as f64, guests.len() as f64, version as f64, members as f64 * self.member];
+        Weight { figures, multipliers }
+    }
+
+    pub fn add_server(&self, weight: &mut Weight) {
+        weight.figures.iter_mut().zip(self.step).for_each(|(figure, step)| *figure += step);
+    }
+}
+
+/// Free RAM, CPU and disk by Nova's own counts, or failing those by Placement's. Only CPU is overcommitted.
+fn free(host: &Host) -> [f64; 3] {
+    let ratio = |class| {
+        host.stocks_of(class).find_map(|stock| stock.limits).map(|limits| limits.ratio).filter(|ratio| *ratio > 0.0)
+    };
+    let placed =
+        |class, ratio: f64| host.stocks_of(class).map(|stock| stock.capacity as f64 / ratio - stock.used as f64).sum();
+    let physical = |class| placed(class, ratio(class).unwrap_or(1.0));
+    match host.compute().and_then(|compute| compute.counts) {
+        Some(counts) => {
+            let cpu = ratio(VCPU).map(|ratio| counts.vcpus as f64 * ratio - counts.vcpus_used as f64);
+            [counts.free_ram_mib as f64, cpu.unwrap_or_else(|| placed(VCPU, 1.0)), counts.free_disk_gb as f64]
+        }
+        None => [physical(MEMORY), placed(VCPU, 1.0), physical(DISK)],
+    }
+}
+
+/// Takes a deleted server out of a host's counts.
+pub(in crate::placement) fn give_back(counts: &mut HypervisorCounts, shape: &Shape) {
+    counts.vcpus_used = counts.vcpus_used.saturating_sub_unsigned(shape.vcpus);
+    counts.free_ram_mib = counts.free_ram_mib.saturating_add_unsigned(shape.ram_mib);
+    counts.free_disk_gb = counts.free_disk_gb.saturating_add_unsigned(shape.root_gb.saturating_add(shape.ephemeral_gb));
+}
+
+/// The total of each, in order.
+pub(super) fn totals<'a>(weights: impl Iterator<Item = &'a Weight> + Clone) -> Vec<f64> {
+    let (mut low, mut high) = ([f64::MAX; WEIGHERS], [f64::MIN; WEIGHERS]);
+    for weight in weights.clone() {
+        for weigher in 0..WEIGHERS {
+            low[weigher] = low[weigher].min(weight.figures[weigher]);
+            high[weigher] = high[weigher].max(weight.figures[weigher]);
+        }
+    }
+    low[..FROM_ZERO].fill(0.0);
+    let scale: Figures = std::array::from_fn(|at| if high[at] > low[at] { 1.0 / (high[at] - low[at]) } else { 0.0 });
+    let total = |weight: &Weight| {
+        (0..WEIGHERS).map(|at| (weight.figures[at] - low[at]).max(0.0) * scale[at] * weight.multipliers[at]).sum()
+    };
+    weights.map(total).collect()
+}
