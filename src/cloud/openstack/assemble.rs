@@ -1,0 +1,172 @@
+//! The mirror, as an estate.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use itertools::Itertools;
+
+use super::mirror::Mirror;
+use super::wire::{ComputeService, Hypervisor, Provider};
+use super::{gaps, leaks};
+use crate::config::OpenStackLogin;
+use crate::estate::{Aggregate, Cloud, ComputeHost, Estate, Extent, Host, HostDetail, HostState, Move, Nova, Stock};
+use crate::estate::{DISK, MEMORY, PCPU, Text, VCPU};
+
+const USUAL_DEFAULT_ZONE: &str = "nova";
+
+pub fn estate(mirror: &Mirror, source: &Text, login: &OpenStackLogin, extent: Extent) -> Estate {
+    let sees_hosts = mirror.sees_hosts();
+    let layout = Layout::of(mirror, login.pool_key.as_ref());
+    let own_project = mirror.account.project.clone().zip(mirror.project_name.clone());
+    let nova = Nova {
+        microversion: mirror.microversion,
+        sees_hosts,
+        default_zone: layout.default_zone.clone(),
+        aggregates: layout.aggregates.clone(),
+        flavors: mirror.flavors.items().to_vec(),
+        groups: mirror.groups.items().to_vec(),
+        projects: own_project.into_iter().chain(mirror.projects.get().cloned().unwrap_or_default()).collect(),
+        quotas: mirror.quotas.iter().map(|(id, quota)| (id.clone(), *quota)).collect(),
+        moves: moves(mirror),
+        leaks: Vec::new(),
+        scheduler: login.scheduler.clone(),
+    };
+    let mut estate = Estate::new(source.clone(), mirror.account.clone(), Cloud::Nova(Box::new(nova)));
+    if sees_hosts {
+        estate.hosts = mirror.hypervisors.items().iter().filter_map(|hypervisor| layout.host(hypervisor)).collect();
+        estate.pools = layout.pools(&layout.aggregates);
+        let zones = layout.aggregates.iter().filter_map(|aggregate| real_zone(aggregate));
+        estate.zones = zones.chain(estate.hosts.iter().map(|host| &host.zone)).cloned().sorted().dedup().collect();
+    } else {
+        estate.zones = mirror.zones.items().to_vec();
+    }
+    estate.machines = mirror.machines().cloned().collect();
+    estate.machines.sort_unstable_by(|a, b| (&a.name, &a.id).cmp(&(&b.name, &b.id)));
+    estate.gaps = gaps::of(mirror);
+    estate.extent = extent;
+    let standing = leaks::standing(mirror.leaks.items(), &estate);
+    if let Cloud::Nova(nova) = &mut estate.cloud {
+        nova.leaks = standing;
+    }
+    estate
+}
+
+fn moves(mirror: &Mirror) -> BTreeMap<Text, Move> {
+    let all = mirror.migrations.iter().map(|(_, migration)| migration);
+    let arrived = all.filter(|migration| migration.has_arrived() && mirror.machine(&migration.instance_uuid).is_some());
+    let in_order = arrived.sorted_by_key(|migration| (&migration.created_at, migration.id));
+    in_order
+        .map(|of| (of.instance_uuid.clone(), Move { from: of.source_compute.clone(), to: of.dest_compute.clone() }))
+        .collect()
+}
+
+fn real_zone(aggregate: &Aggregate) -> Option<&Text> {
+    aggregate.zone().filter(|_| !aggregate.is_host_reservation())
+}
+
+/// The joins between Nova's and Placement's lists.
+struct Layout<'a> {
+    mirror: &'a Mirror,
+    pool_key: Option<&'a Text>,
+    default_zone: Text,
+    aggregates: Vec<Arc<Aggregate>>,
+    /// These three are by service host.
+    memberships: HashMap<&'a Text, Vec<Arc<Aggregate>>>,
+    services: HashMap<&'a Text, &'a ComputeService>,
+    node_counts: HashMap<&'a Text, usize>,
+    trees: HashMap<&'a Text, Vec<&'a Provider>>,
+    providers_by_name: HashMap<&'a Text, &'a Provider>,
+}
+
+impl<'a> Layout<'a> {
+    fn of(mirror: &'a Mirror, pool_key: Option<&'a Text>) -> Layout<'a> {
+        let (listed, providers) = (mirror.aggregates.items(), mirror.providers.items());
+        let aggregates = listed.iter().map(|of| Aggregate { name: of.name.clone(), metadata: of.metadata.clone() });
+        let aggregates = aggregates.map(Arc::new).collect_vec();
+        let members = listed.iter().zip(&aggregates);
+        let memberships =
+            members.flat_map(|(listed, own)| listed.hosts.iter().map(|host| (host, own.clone()))).into_group_map();
+        // No API names the default zone, but a service that is in no zone's aggregate reports it.
+        let in_no_zone = |service: &&ComputeService| {
+            !service.zone.is_empty()
+                && memberships.get(&service.host).into_iter().flatten().all(|of| of.zone().is_none())
+        };
+        let reported = mirror.services.items().iter().filter(in_no_zone).counts_by(|service| &service.zone);
+        let commonest = reported.into_iter().max_by_key(|&(zone, count)| (count, zone));
+        Layout {
+            mirror,
+            pool_key,
+            default_zone: commonest.map_or(USUAL_DEFAULT_ZONE.into(), |(zone, _)| zone.clone()),
+            aggregates,
+            memberships,
+            services: mirror.services.items().iter().map(|service| (&service.host, service)).collect(),
+            node_counts: mirror.hypervisors.items().iter().counts_by(|hypervisor| &hypervisor.service.host),
+            trees: providers.iter().into_group_map_by(|provider| provider.root()),
+            providers_by_name: providers.iter().map(|provider| (&provider.name, provider)).collect(),
+        }
+    }
+
+    fn pools(&self, aggregates: &[Arc<Aggregate>]) -> Vec<Text> {
+        let names = aggregates.iter().flat_map(|aggregate| match self.pool_key {
+            Some(key) => aggregate.metadata.get(key).into_iter().flat_map(|list| list.split(',')).collect(),
+            None => Vec::from_iter(aggregate.zone().is_none().then_some(aggregate.name.as_str())),
+        });
+        names.filter_map(|name| Text::from(name.trim()).filled()).sorted().dedup().collect()
+    }
+
+    /// `None` once its service is deleted, and until its provider has been read.
+    fn host(&self, hypervisor: &Hypervisor) -> Option<Host> {
+        let service = *self.services.get(&hypervisor.service.host)?;
+        let node = &hypervisor.hypervisor_hostname;
+        // The ids differ when a compute node was made again after its provider.
+        let namesake = self.providers_by_name.get(node).filter(|_| !self.trees.contains_key(&hypervisor.id));
+        let id = namesake.map_or(&hypervisor.id, |provider| &provider.uuid);
+        let tree = self.trees.get(id).map_or(&[][..], Vec::as_slice);
+        let traits = if tree.is_empty() { Arc::default() } else { self.mirror.holdings.get(id)?.traits.clone() };
+
+        let aggregates = self.memberships.get(&service.host).cloned().unwrap_or_default();
+        let reported = service.zone.clone().filled().filter(|_| aggregates.iter().all(|of| of.zone().is_none()));
+        let zone = aggregates.iter().find_map(|aggregate| real_zone(aggregate)).cloned().or(reported);
+        let state = match () {
+            () if service.state != "up" => HostState::Down,
+            () if service.status != "enabled" => HostState::Disabled(service.disabled_reason.clone().filled()),
+            () if aggregates.iter().any(|of| of.is_free_pool() || of.is_host_reservation()) => HostState::Reserved,
+            () => HostState::Up,
+        };
+        let mut stocks = tree.iter().flat_map(|provider| self.stocks(provider)).collect_vec();
+        stocks.sort_by_key(|stock| {
+            [VCPU, PCPU, MEMORY, DISK].iter().position(|&usual| stock.class == usual).unwrap_or(4)
+        });
+        let is_only_node = self.node_counts.get(&service.host) == Some(&1);
+        Some(Host {
+            id: id.clone(),
+            name: if is_only_node { service.host.clone() } else { node.clone() },
+            zone: zone.unwrap_or_else(|| self.default_zone.clone()),
+            pools: self.pools(&aggregates),
+            state,
+            stocks,
+            detail: HostDetail::Nova(ComputeHost {
+                service: service.host.clone(),
+                node: node.clone(),
+                aggregates,
+                traits,
+                hypervisor_type: hypervisor.hypervisor_type.clone(),
+                hypervisor_version: hypervisor.hypervisor_version.unwrap_or_default(),
+                counts: hypervisor.counts(),
+            }),
+        })
+    }
+
+    fn stocks(&self, provider: &Provider) -> Vec<Stock> {
+        let Some(holding) = self.mirror.holdings.get(&provider.uuid) else { return Vec::new() };
+        let inventories = self.mirror.inventories.get(&provider.uuid);
+        let stocks = holding.levels.iter().map(|(class, level)| Stock {
+            class: class.clone(),
+            capacity: level.capacity,
+            used: level.used,
+            limits: inventories.and_then(|read| read.inventories.get(class)).map(|inventory| inventory.limits()),
+            traits: if provider.root() == &provider.uuid { Vec::new() } else { holding.traits.to_vec() },
+        });
+        stocks.collect()
+    }
+}

@@ -1,0 +1,78 @@
+//! What an estate lacks, and what that rules out.
+
+use itertools::Itertools;
+
+use super::mirror::Mirror;
+use super::schedule::{Outcome, Part};
+use super::server::Flaw;
+use crate::estate::{Text, words};
+
+pub const NO_HOSTS: &str = "no capacity, no host prediction, and no zone, trait, aggregate or leak check";
+
+pub fn of(mirror: &Mirror) -> Vec<Text> {
+    let mut gaps = Vec::new();
+    if mirror.schedule.is_hidden(Part::Rights) {
+        gaps.push(match &mirror.project_name {
+            Some(project) => format!("this account sees only project {project}, so other servers are not checked"),
+            None => "this login has no project, so it sees no servers".into(),
+        });
+    }
+    if mirror.hosts_are_hidden() {
+        gaps.push(format!("hosts are hidden without the admin role: {NO_HOSTS}"));
+    }
+    for (part, loss) in [
+        (Part::Groups, "server groups are hidden from this account, so their policies are not checked"),
+        (Part::Flavors, "flavors are hidden from this account, so no query can name one"),
+    ] {
+        gaps.extend(mirror.schedule.is_hidden(part).then(|| loss.into()));
+    }
+    let failures = Part::ALL.into_iter().filter_map(|part| match mirror.schedule.outcome(part) {
+        Outcome::Failed { reason, .. } => Some((subject(part)?, reason)),
+        _ => None,
+    });
+    gaps.extend(
+        failures.unique_by(|failure| failure.0).map(|(subject, reason)| format!("cannot read {subject}: {reason}")),
+    );
+    gaps.extend(down_cell(mirror));
+    gaps.extend(odd_servers(mirror));
+    gaps.into_iter().map(Text::from).collect()
+}
+
+/// `None` where nothing is lost, or where the loss is told otherwise.
+fn subject(part: Part) -> Option<&'static str> {
+    Some(match part {
+        Part::Services | Part::Hypervisors => "hosts",
+        Part::Aggregates => "aggregates",
+        Part::Usage | Part::Providers | Part::Recount | Part::Inventories => "capacity",
+        Part::Zones => "zones",
+        Part::Projects => "project names",
+        Part::Flavors => "flavors",
+        Part::Groups => "server groups",
+        Part::Servers => "the whole server list",
+        Part::Migrations => "migrations",
+        Part::Leaks => "allocations",
+        Part::Rights | Part::Flawed | Part::Quotas => return None,
+    })
+}
+
+fn down_cell(mirror: &Mirror) -> Option<String> {
+    let hosts = mirror.hosts_in_down_cells().count();
+    let servers = mirror.flawed().filter(|(_, flaw)| **flaw == Flaw::CellDown).count();
+    let lost = match (hosts, servers) {
+        (0, 0) => return None,
+        (0, _) => words::counted(servers, "server"),
+        _ => format!("the servers of {}", words::counted(hosts, "host")),
+    };
+    Some(format!("a Nova cell is down, so {lost} may be old or missing"))
+}
+
+fn odd_servers(mirror: &Mirror) -> Option<String> {
+    let odd = mirror.flawed().filter_map(|(id, flaw)| match flaw {
+        Flaw::Odd(reason) => Some((id, reason)),
+        Flaw::CellDown => None,
+    });
+    let odd = odd.collect_vec();
+    let (id, reason) = odd.iter().min()?;
+    let example = if id.is_empty() { reason.to_string() } else { format!("{id}: {reason}") };
+    Some(format!("cannot read {}, which may be old or missing ({example})", words::counted(odd.len(), "server")))
+}

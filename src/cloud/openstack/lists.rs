@@ -1,0 +1,193 @@
+//! Reading Nova's and Keystone's smaller lists.
+
+use std::collections::{BTreeMap, HashSet};
+use std::convert::identity;
+
+use itertools::Itertools;
+use jiff::Timestamp;
+
+use super::keystone::Entity;
+use super::ledger::Ticket;
+use super::paging::{MAX_PAGES, Pager, complaint, endless};
+use super::reader::Reader;
+use super::schedule::Part;
+use super::servers::changed_since;
+use super::session::Service::{Compute, Identity};
+use super::wire;
+use crate::cloud::Error;
+use crate::estate::{Access, Extent, Flavor, Text};
+
+/// The last version in which a hypervisor has the counts that the weighers read.
+const COUNTS_VERSION: u16 = 87;
+/// From here on, migrations have UUIDs and pages, and can be listed by time.
+pub const MIGRATIONS_VERSION: u16 = 59;
+/// The newest come first, and Nova keeps them for years.
+const MAX_MIGRATION_PAGES: usize = 10;
+/// With more projects than this, only the quotas that someone needs are read.
+const FEW_PROJECTS: usize = 20;
+
+impl Reader {
+    pub async fn read_services(&self, ticket: Ticket) -> Result<(), Error> {
+        let (mut services, odd) =
+            self.session.all::<wire::ComputeService>(Compute.at("os-services"), "services").await?;
+        services.retain(|service| service.binary == "nova-compute");
+        let mut mirror = self.mirror();
+        let hosts = |services: &[wire::ComputeService]| services.iter().map(|of| of.host.clone()).collect_vec();
+        let (old_hosts, cut_off) = (hosts(mirror.services.items()), mirror.hosts_in_down_cells().count());
+        let changed = mirror.services.set(ticket, Some(services));
+        mirror.note(changed, &[Part::Usage]);
+        let is_back = mirror.hosts_in_down_cells().count() < cut_off;
+        let are_others = old_hosts != hosts(mirror.services.items());
+        mirror.note(are_others, &[Part::Hypervisors, Part::Providers]);
+        mirror.note(is_back, &[Part::Hypervisors, Part::Servers, Part::Groups, Part::Migrations, Part::Leaks]);
+        if is_back {
+            mirror.migrations_looked_at = None;
+        }
+        odd
+    }
+
+    pub async fn read_hypervisors(&self, ticket: Ticket) -> Result<(), Error> {
+        let query = Compute.at("os-hypervisors/detail").at_most(COUNTS_VERSION);
+        let (mut hypervisors, odd) = self.session.all::<wire::Hypervisor>(query, "hypervisors").await?;
+        self.edit(&[], |mirror| {
+            // Nova leaves out the hosts of a cell that is down.
+            let cut_off: HashSet<_> = mirror.hosts_in_down_cells().collect();
+            let kept = mirror.hypervisors.items().iter().filter(|known| cut_off.contains(&known.service.host));
+            hypervisors.extend(kept.cloned());
+            let hypervisors = hypervisors.into_iter().unique_by(|hypervisor| hypervisor.id.clone()).collect();
+            mirror.hypervisors.set(ticket, Some(hypervisors))
+        });
+        odd
+    }
+
+    pub async fn read_aggregates(&self, ticket: Ticket) -> Result<(), Error> {
+        let (aggregates, odd) = self.session.all(Compute.at("os-aggregates"), "aggregates").await?;
+        // With one left out, its hosts would seem to be in the wrong zone.
+        odd?;
+        self.edit(&[], |mirror| mirror.aggregates.set(ticket, Some(aggregates)));
+        Ok(())
+    }
+
+    /// The zones' names, for when the aggregates cannot give them.
+    pub async fn read_zones(&self, ticket: Ticket) -> Result<(), Error> {
+        if self.mirror().sees_hosts() {
+            return Ok(());
+        }
+        let query = Compute.at("os-availability-zone");
+        let (zones, odd) = self.session.all::<wire::Zone>(query, "availabilityZoneInfo").await?;
+        let names = zones.into_iter().map(|zone| zone.name).filter(|name| !name.starts_with("blazar_"));
+        self.edit(&[], |mirror| mirror.zones.set(ticket, Some(names.sorted().collect())));
+        odd
+    }
+
+    pub async fn read_projects(&self, ticket: Ticket) -> Result<(), Error> {
+        let (projects, odd) = match self.session.all::<Entity>(Identity.at("projects"), "projects").await {
+            Err(error) if error.status() == Some(403) => {
+                self.session.all(Identity.at("auth/projects"), "projects").await?
+            }
+            outcome => outcome?,
+        };
+        let names = projects.into_iter().map(|project| (project.id, project.name)).collect();
+        self.edit(&[Part::Quotas], |mirror| mirror.projects.set(ticket, Some(names)));
+        odd
+    }
+
+    pub async fn read_flavors(&self, ticket: Ticket) -> Result<(), Error> {
+        let query = Compute.at("flavors/detail").with("is_public", "None");
+        let (listed, odd) = self.session.all(query, "flavors").await?;
+        let flavors = self.session.each(listed.into_iter().map(|flavor| self.completed(flavor)).collect()).await?;
+        self.edit(&[], |mirror| mirror.flavors.set(ticket, Some(flavors)));
+        odd
+    }
+
+    async fn completed(&self, mut flavor: wire::Flavor) -> Result<Flavor, Error> {
+        if flavor.extra_specs.is_none() {
+            let specs =
+                self.session.find::<wire::Specs>(Compute.about("flavors", &flavor.id, "os-extra_specs")).await?;
+            flavor.extra_specs = specs.map(|specs| specs.extra_specs);
+        }
+        let account = self.mirror().account.clone();
+        let access = match flavor.is_public {
+            Some(true) | None => Access::Public,
+            // Others are shown a private flavor only if their project may use it.
+            Some(false) if !account.admin => Access::Projects(account.project.into_iter().collect()),
+            Some(false) => {
+                let query = Compute.about("flavors", &flavor.id, "os-flavor-access");
+                match self.session.all::<wire::Grant>(query, "flavor_access").await {
+                    Ok((grants, Ok(()))) => {
+                        Access::Projects(grants.into_iter().map(|to| to.tenant_id).sorted().collect())
+                    }
+                    Err(error) if !matches!(error.status(), Some(403 | 404)) => return Err(error),
+                    _ => Access::Unknown,
+                }
+            }
+        };
+        Ok(flavor.with(access))
+    }
+
+    /// This list is cut at a limit that we cannot know, and has no link to the rest: only an empty page ends it.
+    pub async fn read_groups(&self, ticket: Ticket) -> Result<(), Error> {
+        let list = Compute.at("os-server-groups");
+        let list = if self.mirror().account.admin { list.with("all_projects", true) } else { list };
+        let (mut groups, mut odd, mut offset) = (BTreeMap::new(), Vec::new(), 0);
+        for _ in 0..MAX_PAGES {
+            let query = if offset == 0 { list.clone() } else { list.clone().with("offset", offset) };
+            let page = self.session.get(&query).await?.list(Some("server_groups"), wire::Group::known).await?;
+            let before = groups.len();
+            offset += page.items.len() + page.odd.len();
+            groups.extend(page.items.into_iter().flatten().map(|group| (group.id.clone(), group)));
+            odd.extend(page.odd);
+            if groups.len() == before {
+                let groups = groups.into_values().sorted_by_key(|group| group.name.clone()).collect();
+                self.edit(&[], |mirror| mirror.groups.set(ticket, Some(groups)));
+                return complaint(&odd);
+            }
+        }
+        Err(endless("server groups", MAX_PAGES))
+    }
+
+    /// Those that changed since the last look; or all, when that look was forgotten.
+    pub async fn read_migrations(&self, ticket: Ticket) -> Result<(), Error> {
+        let began = Timestamp::now();
+        let is_by_time = self.session.compute().await?.version >= MIGRATIONS_VERSION;
+        let since = self.mirror().migrations_looked_at.filter(|_| is_by_time);
+        let mut pager = Pager::new(since.into_iter().fold(Compute.at("os-migrations"), changed_since), "migrations");
+        while !pager.done && pager.pages < MAX_MIGRATION_PAGES {
+            // One that is odd costs only the name of the host that a server came from.
+            let page = pager.next(&self.session, identity::<wire::Migration>).await?;
+            for migration in page.items {
+                let key = migration.uuid.clone().filled().unwrap_or_else(|| migration.id.to_string().into());
+                self.edit(&[], |mirror| mirror.migrations.set(ticket, key, Some(migration)));
+            }
+        }
+        self.edit(&[], |mirror| {
+            mirror.migrations_looked_at = Some(self.session.in_nova_time(began));
+            since.is_none() && mirror.migrations.drop_unseen_since(ticket)
+        });
+        Ok(())
+    }
+
+    pub async fn read_quotas(&self, ticket: Ticket) -> Result<(), Error> {
+        let ids = {
+            let mirror = self.mirror();
+            let (projects, wanted) = (mirror.projects.get().into_iter().flatten(), &mirror.projects_of_interest);
+            let takes_all = mirror.extent != Some(Extent::Part) && projects.clone().count() <= FEW_PROJECTS;
+            let chosen = projects.filter(|(id, name)| takes_all || wanted.contains(*id) || wanted.contains(*name));
+            let others = chosen.map(|(id, _)| id).filter(|_| mirror.account.admin);
+            mirror.account.project.iter().chain(others).unique().cloned().collect_vec()
+        };
+        let outcome = self.session.each(ids.iter().map(|id| self.read_quota(ticket, id)).collect()).await;
+        // An old figure is worse than "not checked".
+        self.edit(&[], |mirror| mirror.quotas.drop_unseen_since(ticket));
+        outcome.map(drop)
+    }
+
+    async fn read_quota(&self, ticket: Ticket, project: &Text) -> Result<(), Error> {
+        let quota = match self.session.json::<wire::Quotas>(Compute.about("os-quota-sets", project, "detail")).await {
+            Err(error) if matches!(error.status(), Some(400 | 403 | 404)) => None,
+            outcome => Some(outcome?.headroom()),
+        };
+        self.edit(&[], |mirror| mirror.quotas.set(ticket, project.clone(), quota));
+        Ok(())
+    }
+}

@@ -1,0 +1,155 @@
+//! All that has been read from one cloud.
+
+use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
+
+use jiff::Timestamp;
+
+use super::ledger::{Latest, Ledger, Ticket};
+use super::paging::Pager;
+use super::schedule::{Part, Schedule};
+use super::server::{Flaw, Seen, Sighting};
+use super::wire;
+use crate::estate::{Account, Estate, Extent, Flavor, Group, Leak, Machine, Quota, Text};
+
+#[derive(Default)]
+pub struct Mirror {
+    /// `None` until there is something to show.
+    pub extent: Option<Extent>,
+    pub account: Account,
+    pub project_name: Option<Text>,
+    pub microversion: u16,
+    pub schedule: Schedule,
+
+    pub servers: Ledger<Row>,
+    /// By Nova's clock, when the last look for changed servers began.
+    pub looked_at: Option<Timestamp>,
+    pub pass: Option<Pass>,
+    pub pages_in_last_pass: usize,
+    pub groups: Latest<Vec<Group>>,
+    pub migrations: Ledger<wire::Migration>,
+    pub migrations_looked_at: Option<Timestamp>,
+
+    pub services: Latest<Vec<wire::ComputeService>>,
+    pub hypervisors: Latest<Vec<wire::Hypervisor>>,
+    pub aggregates: Latest<Vec<wire::Aggregate>>,
+    pub zones: Latest<Vec<Text>>,
+
+    pub providers: Latest<Vec<wire::Provider>>,
+    /// The providers that Placement's last summary covered.
+    pub summarised: Latest<HashSet<Text>>,
+    pub holdings: Ledger<Holding>,
+    pub inventories: Ledger<wire::Inventories>,
+    /// Nodes whose servers have changed. A deletion lowers usage, and yet leaves the generation as it was.
+    pub touched: HashSet<Text>,
+    pub leaks: Latest<Vec<Leak>>,
+
+    pub flavors: Latest<Vec<Flavor>>,
+    pub projects: Latest<BTreeMap<Text, Text>>,
+    pub quotas: Ledger<Quota>,
+    /// Projects whose quota a caller needs, by id or name.
+    pub projects_of_interest: HashSet<Text>,
+
+    /// Whether anything may differ from `shown`.
+    pub changed: bool,
+    pub shown: Option<Arc<Estate>>,
+}
+
+#[derive(PartialEq)]
+pub struct Row {
+    /// With a flaw, the last record that could be used.
+    pub machine: Option<Arc<Machine>>,
+    pub flaw: Option<Flaw>,
+}
+
+/// A walk through the whole server list, which a sweep spreads over time.
+#[derive(Clone)]
+pub struct Pass {
+    pub start: Ticket,
+    pub pager: Pager,
+    pub servers: usize,
+    /// Whether a cell was down at some point, so that the list may be short.
+    pub short: bool,
+}
+
+/// One provider's capacity, use and traits.
+#[derive(PartialEq)]
+pub struct Holding {
+    pub levels: BTreeMap<Text, wire::Level>,
+    pub traits: Arc<[Text]>,
+    /// Known when the provider was read on its own.
+    pub generation: Option<u64>,
+}
+
+impl Mirror {
+    /// Notes the result of an edit: if it changed anything, these parts may have changed too.
+    pub fn note(&mut self, changed: bool, dependents: &[Part]) {
+        if changed {
+            self.changed = true;
+            self.schedule.hint(dependents);
+        }
+    }
+
+    pub fn machine(&self, id: &str) -> Option<&Arc<Machine>> {
+        self.servers.get(id)?.machine.as_ref()
+    }
+
+    pub fn machines(&self) -> impl Iterator<Item = &Arc<Machine>> {
+        self.servers.iter().filter_map(|(_, row)| row.machine.as_ref())
+    }
+
+    pub fn flawed(&self) -> impl Iterator<Item = (&Text, &Flaw)> {
+        self.servers.iter().filter_map(|(id, row)| Some((id, row.flaw.as_ref()?)))
+    }
+
+    pub fn hosts_in_down_cells(&self) -> impl Iterator<Item = &Text> {
+        self.services.items().iter().filter(|service| service.is_in_down_cell()).map(|service| &service.host)
+    }
+
+    /// Without any one of these, hosts would seem to be in the wrong zone or to lack their traits.
+    pub fn sees_hosts(&self) -> bool {
+        self.services.get().is_some()
+            && self.hypervisors.get().is_some()
+            && self.aggregates.get().is_some()
+            && self.providers.get().is_some()
+            && !self.hosts_are_hidden()
+    }
+
+    pub fn hosts_are_hidden(&self) -> bool {
+        let parts = [Part::Services, Part::Aggregates, Part::Hypervisors, Part::Usage, Part::Providers];
+        parts.into_iter().any(|part| self.schedule.is_hidden(part))
+    }
+
+    /// Whether a compute service has come up since the hypervisors were read.
+    pub fn lacks_a_hypervisor(&self) -> bool {
+        let known: HashSet<_> = self.hypervisors.items().iter().map(|hypervisor| &hypervisor.service.host).collect();
+        self.services.items().iter().any(|service| !known.contains(&service.host))
+    }
+
+    pub fn take_in(&mut self, ticket: Ticket, Sighting { id, seen, .. }: Sighting) {
+        let was_cut_off = self.servers.get(&id).is_some_and(|row| row.flaw == Some(Flaw::CellDown));
+        let old = self.machine(&id).cloned();
+        let row = match seen {
+            Seen::Whole(machine) => Some(Row { machine: Some(machine), flaw: None }),
+            Seen::Flawed(flaw) => Some(Row { machine: old.clone(), flaw: Some(flaw) }),
+            Seen::Gone => None,
+        };
+        let is_back = was_cut_off && row.as_ref().is_none_or(|row| row.flaw.is_none());
+        let new = row.as_ref().and_then(|row| row.machine.clone());
+        let dependents: &[Part] = match (&old, &new) {
+            (None, Some(new)) if !self.knows_project(new) => &[Part::Groups, Part::Quotas, Part::Projects],
+            (Some(old), Some(new)) if old.host != new.host => &[Part::Migrations, Part::Quotas],
+            (Some(old), Some(new)) if old.status == new.status => &[],
+            (Some(_), Some(_)) => &[Part::Migrations, Part::Quotas],
+            _ => &[Part::Groups, Part::Quotas],
+        };
+        let changed = self.servers.set(ticket, id, row);
+        self.note(changed, dependents);
+        // A list of changes passes over a cell that is down without a word, so its return calls for a whole list.
+        self.note(changed && is_back && self.pass.is_none(), &[Part::Servers]);
+    }
+
+    fn knows_project(&self, machine: &Machine) -> bool {
+        machine.owner.as_ref().is_none_or(|id| self.projects.get().is_some_and(|projects| projects.contains_key(id)))
+    }
+}

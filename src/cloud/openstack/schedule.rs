@@ -1,0 +1,168 @@
+//! The parts of a cloud that are read separately, and when each is due.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use super::ledger::Ticket;
+use crate::estate::Text;
+
+/// Whatever leaves no trace is seen again within this time.
+pub const ROUND: Duration = Duration::from_secs(12 * 60);
+const RETRY: Duration = Duration::from_secs(20);
+
+/// In the order of a sweep: each comes after those that it builds on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Part {
+    /// Whether the account may list everyone's servers.
+    Rights,
+    Services,
+    Aggregates,
+    Usage,
+    Hypervisors,
+    Providers,
+    /// The usage of the providers that Placement's summary leaves out.
+    Recount,
+    Inventories,
+    Zones,
+    Projects,
+    Flavors,
+    Groups,
+    /// The servers whose records could not be used.
+    Flawed,
+    Servers,
+    Migrations,
+    Quotas,
+    Leaks,
+}
+
+use Part::*;
+
+impl Part {
+    pub const ALL: [Part; 17] = [
+        Rights,
+        Services,
+        Aggregates,
+        Usage,
+        Hypervisors,
+        Providers,
+        Recount,
+        Inventories,
+        Zones,
+        Projects,
+        Flavors,
+        Groups,
+        Flawed,
+        Servers,
+        Migrations,
+        Quotas,
+        Leaks,
+    ];
+
+    /// Whether it is of any use only to an account that sees hosts.
+    fn is_about_hosts(self) -> bool {
+        matches!(self, Aggregates | Usage | Hypervisors | Providers | Recount | Inventories | Migrations | Leaks)
+    }
+
+    /// How long it may go unread when nothing hints at a change.
+    fn period(self) -> Duration {
+        match self {
+            Usage | Flawed => Duration::from_secs(30),
+            Providers | Groups => Duration::from_secs(120),
+            Flavors | Zones => Duration::from_secs(300),
+            _ => ROUND,
+        }
+    }
+
+    /// The least time between reads, however much changes.
+    fn rest(self, hosts: usize) -> Duration {
+        match self {
+            // Nova spends about 5 ms on each hypervisor, so this takes a tenth of one worker at most.
+            Hypervisors => Duration::from_millis(50).saturating_mul(u32::try_from(hosts).unwrap_or(u32::MAX)),
+            Quotas | Leaks => Duration::from_secs(30),
+            _ => Duration::ZERO,
+        }
+    }
+}
+
+#[derive(Clone, Default, PartialEq)]
+pub enum Outcome {
+    #[default]
+    Read,
+    /// The cloud's policy keeps it from this account.
+    Hidden,
+    /// `slowly` when the failure took long to come.
+    Failed { reason: Text, slowly: bool },
+}
+
+#[derive(Default)]
+struct Entry {
+    age: Duration,
+    /// When something last hinted at a change, unless a read has begun since and succeeded.
+    hint: Option<Ticket>,
+    outcome: Outcome,
+}
+
+#[derive(Default)]
+pub struct Schedule(BTreeMap<Part, Entry>);
+
+impl Schedule {
+    fn entry(&mut self, part: Part) -> &mut Entry {
+        self.0.entry(part).or_default()
+    }
+
+    pub fn outcome(&self, part: Part) -> &Outcome {
+        let own = |part| self.0.get(&part).map_or(&Outcome::Read, |entry| &entry.outcome);
+        if part.is_about_hosts() && *own(Services) == Outcome::Hidden { &Outcome::Hidden } else { own(part) }
+    }
+
+    pub fn is_hidden(&self, part: Part) -> bool {
+        *self.outcome(part) == Outcome::Hidden
+    }
+
+    /// Whether asking for it is sure to be in vain.
+    pub fn is_barred(&self, part: Part) -> bool {
+        part.is_about_hosts() && self.is_hidden(Services)
+    }
+
+    pub fn hint(&mut self, parts: &[Part]) {
+        for &part in parts {
+            self.entry(part).hint = Some(Ticket::take());
+        }
+    }
+
+    pub fn is_hinted(&self, part: Part) -> bool {
+        self.0.get(&part).is_some_and(|entry| entry.hint.is_some())
+    }
+
+    /// Whether a poll should read it. One that hangs is left to the sweep, so that it holds up no change.
+    pub fn is_urgent(&self, part: Part) -> bool {
+        self.is_hinted(part) && matches!(self.outcome(part), Outcome::Read | Outcome::Failed { slowly: false, .. })
+    }
+
+    pub fn pass(&mut self, elapsed: Duration) {
+        for part in Part::ALL {
+            let entry = self.entry(part);
+            entry.age = entry.age.saturating_add(elapsed);
+        }
+    }
+
+    pub fn is_due(&self, part: Part, hosts: usize) -> bool {
+        let wait = match self.outcome(part) {
+            Outcome::Hidden => ROUND,
+            Outcome::Failed { .. } => RETRY.max(part.rest(hosts)),
+            Outcome::Read if self.is_hinted(part) => part.rest(hosts),
+            Outcome::Read => part.period(),
+        };
+        self.0.get(&part).is_some_and(|entry| entry.age >= wait)
+    }
+
+    /// Notes how a read that began at `start` ended. Whether the outcome is a new one.
+    pub fn record(&mut self, part: Part, start: Ticket, outcome: Outcome) -> bool {
+        let entry = self.entry(part);
+        entry.age = Duration::ZERO;
+        if !matches!(outcome, Outcome::Failed { .. }) {
+            entry.hint.take_if(|hint| *hint < start);
+        }
+        std::mem::replace(&mut entry.outcome, outcome) != entry.outcome
+    }
+}

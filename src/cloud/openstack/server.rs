@@ -1,0 +1,201 @@
+//! A server as Nova sends it, and as we keep it.
+
+use std::collections::{BTreeMap, HashSet};
+use std::hash::Hash;
+use std::sync::Arc;
+
+use itertools::Itertools;
+use jiff::Timestamp;
+use serde::Deserialize;
+
+use super::keystone::Entity;
+use super::wire::Size;
+use crate::cloud::http::or_default;
+use crate::estate::{Detail, Machine, Phase, Server, Shape, Text};
+
+const MAX_FAULT_CHARS: usize = 500;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct WireServer {
+    id: Text,
+    name: Text,
+    status: Text,
+    tenant_id: Text,
+    created: Text,
+    updated: Text,
+    flavor: Option<WireShape>,
+    /// An empty string for a server that boots from a volume.
+    image: serde_json::Value,
+    #[serde(rename = "hostId")]
+    host_id: Text,
+    #[serde(rename = "OS-EXT-AZ:availability_zone")]
+    zone: Text,
+    #[serde(rename = "OS-EXT-SRV-ATTR:host")]
+    host: Text,
+    #[serde(rename = "OS-EXT-SRV-ATTR:hypervisor_hostname")]
+    node: Text,
+    #[serde(rename = "OS-EXT-STS:task_state")]
+    task: Text,
+    pinned_availability_zone: Text,
+    locked: Option<bool>,
+    locked_reason: Text,
+    #[serde(deserialize_with = "or_default")]
+    tags: Vec<Text>,
+    #[serde(deserialize_with = "or_default")]
+    metadata: BTreeMap<Text, Text>,
+    #[serde(deserialize_with = "or_default")]
+    addresses: BTreeMap<Text, Vec<Address>>,
+    #[serde(deserialize_with = "or_default")]
+    security_groups: Vec<Entity>,
+    fault: Option<Fault>,
+}
+
+#[derive(Deserialize)]
+struct WireShape {
+    #[serde(default)]
+    original_name: Text,
+    vcpus: u64,
+    ram: u64,
+    disk: u64,
+    #[serde(default)]
+    ephemeral: Size,
+    #[serde(default)]
+    swap: Size,
+    #[serde(default, deserialize_with = "or_default")]
+    extra_specs: BTreeMap<Text, Text>,
+}
+
+#[derive(Deserialize)]
+struct Address {
+    #[serde(default)]
+    addr: Text,
+}
+
+#[derive(Deserialize)]
+struct Fault {
+    #[serde(default)]
+    message: Text,
+}
+
+/// What one reply says of one server.
+pub struct Sighting {
+    pub id: Text,
+    pub node: Option<Text>,
+    pub seen: Seen,
+}
+
+pub enum Seen {
+    Whole(Arc<Machine>),
+    Gone,
+    Flawed(Flaw),
+}
+
+#[derive(Clone, PartialEq)]
+pub enum Flaw {
+    CellDown,
+    Odd(Text),
+}
+
+/// One copy of each value that many servers or hosts have in common.
+#[derive(Default)]
+pub struct Common {
+    texts: HashSet<Text>,
+    shapes: HashSet<Arc<Shape>>,
+    trait_lists: HashSet<Arc<[Text]>>,
+}
+
+fn shared<T: Clone + Eq + Hash>(known: &mut HashSet<T>, value: T) -> T {
+    known.get(&value).cloned().unwrap_or_else(|| {
+        known.insert(value.clone());
+        value
+    })
+}
+
+impl Common {
+    fn text(&mut self, text: Text) -> Text {
+        shared(&mut self.texts, text)
+    }
+
+    fn filled(&mut self, text: Text) -> Option<Text> {
+        text.filled().map(|text| self.text(text))
+    }
+
+    pub fn traits(&mut self, names: Vec<Text>) -> Arc<[Text]> {
+        let sorted = names.into_iter().map(|name| self.text(name)).sorted().collect();
+        shared(&mut self.trait_lists, sorted)
+    }
+}
+
+impl WireServer {
+    pub fn sighting(mut self, common: &mut Common) -> Sighting {
+        let (id, node) = (self.id.clone(), common.filled(self.node.clone()));
+        let lacks = |field: &str| Seen::Flawed(Flaw::Odd(format!("it has no {field}").into()));
+        let seen = match (self.status.as_str(), self.flavor.take(), self.locked) {
+            _ if id.is_empty() => lacks("id"),
+            ("", ..) => lacks("status"),
+            ("DELETED" | "SOFT_DELETED", ..) => Seen::Gone,
+            ("UNKNOWN", _, None) => Seen::Flawed(Flaw::CellDown),
+            (_, None, _) => lacks("flavor"),
+            // Nova lets an admin delete a locked server, so a lock that cannot be read is never taken for none.
+            (_, _, None) => lacks("lock state"),
+            (_, Some(shape), Some(locked)) => Seen::Whole(Arc::new(self.machine(shape, locked, common))),
+        };
+        Sighting { id, node, seen }
+    }
+
+    fn phase(&self) -> Phase {
+        match self.status.as_str() {
+            _ if self.task.ends_with("deleting") => Phase::Releasing,
+            "ERROR" => Phase::Failed,
+            "BUILD" | "REBUILD" => Phase::Deploying,
+            "SHUTOFF" | "SHELVED" | "SHELVED_OFFLOADED" | "PAUSED" | "SUSPENDED" => Phase::Stopped,
+            _ => Phase::Running,
+        }
+    }
+
+    fn machine(self, flavor: WireShape, locked: bool, common: &mut Common) -> Machine {
+        let shape = Shape {
+            name: flavor.original_name,
+            vcpus: flavor.vcpus,
+            ram_mib: flavor.ram,
+            root_gb: flavor.disk,
+            ephemeral_gb: flavor.ephemeral.0,
+            swap_mib: flavor.swap.0,
+            specs: flavor.extra_specs,
+        };
+        let (created, updated) = (self.created.parse::<Timestamp>().ok(), self.updated.parse().ok());
+        let phase = self.phase();
+        let fault = self.fault.map(|fault| fault.message.trim().chars().take(MAX_FAULT_CHARS).collect::<String>());
+        let security_groups = self.security_groups.into_iter().map(|group| common.text(group.name)).sorted().dedup();
+        Machine {
+            id: self.id,
+            name: self.name,
+            phase,
+            since: if phase == Phase::Deploying && self.status == "BUILD" { created } else { updated },
+            held_since: created,
+            status: common.text(self.status),
+            zone: common.filled(self.zone),
+            pool: None,
+            host: common.filled(self.host),
+            owner: common.filled(self.tenant_id),
+            cores: shape.vcpus,
+            memory_mib: shape.ram_mib,
+            locked,
+            tags: self.tags.into_iter().map(|tag| common.text(tag)).sorted().collect(),
+            marks: self.metadata.into_iter().map(|(key, value)| (common.text(key), common.text(value))).collect(),
+            addresses: self.addresses.into_values().flatten().filter_map(|address| address.addr.filled()).collect(),
+            fault: fault.and_then(|fault| common.filled(fault.into())),
+            detail: Detail::Nova(Server {
+                shape: shared(&mut common.shapes, Arc::new(shape)),
+                pinned_zone: common.filled(self.pinned_availability_zone),
+                node: common.filled(self.node),
+                host_key: common.filled(self.host_id),
+                task: common.filled(self.task),
+                lock_reason: self.locked_reason.filled(),
+                boots_from_volume: self.image == "",
+                security_groups: security_groups.collect(),
+            }),
+        }
+    }
+}

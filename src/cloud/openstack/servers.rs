@@ -1,0 +1,210 @@
+//! Reading servers: all of them, those that changed, or a few.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use itertools::Itertools;
+use jiff::{SignedDuration, Timestamp};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+use super::ledger::Ticket;
+use super::mirror::Pass;
+use super::paging::Pager;
+use super::reader::{Reader, locked};
+use super::schedule::{Part, ROUND};
+use super::server::{Common, Flaw, Seen, Sighting, WireServer};
+use super::session::Query;
+use super::session::Service::Compute;
+use crate::cloud::{Error, ErrorKind};
+use crate::estate::{Machine, Text};
+
+/// A change is stamped before it is committed, by a clock that may differ a little from the API's.
+const OVERLAP: SignedDuration = SignedDuration::from_secs(10);
+/// A sweep spreads the pages of the whole list over this time.
+const PASS_TIME: Duration = Duration::from_secs(120);
+const FLAWED_RETRIES: usize = 4;
+
+#[derive(Deserialize)]
+struct One {
+    server: WireServer,
+}
+
+pub fn changed_since(query: Query, time: Timestamp) -> Query {
+    query.with("changes-since", time.checked_sub(OVERLAP).unwrap_or(time).strftime("%Y-%m-%dT%H:%M:%SZ"))
+}
+
+fn everyone() -> Query {
+    Compute.at("servers/detail").with("all_tenants", 1)
+}
+
+impl Reader {
+    fn list(&self) -> Query {
+        if self.mirror().account.admin { everyone() } else { Compute.at("servers/detail") }
+    }
+
+    /// Policy can give any role the right to see all servers, so only asking tells.
+    pub async fn read_rights(&self) -> Result<(), Error> {
+        let outcome = self.session.get(&everyone().with("limit", 1)).await.map(drop);
+        if outcome.as_ref().err().is_none_or(|error| error.status() == Some(403)) {
+            let admin = outcome.is_ok();
+            let dependents = [Part::Servers, Part::Groups, Part::Flavors];
+            self.edit(&dependents, |mirror| std::mem::replace(&mut mirror.account.admin, admin) != admin);
+        }
+        outcome
+    }
+
+    async fn page(&self, pager: &mut Pager) -> Result<(Ticket, Vec<Sighting>), Error> {
+        let (ticket, common) = (Ticket::take(), self.common.clone());
+        let page = pager.next(&self.session, move |server: WireServer| server.sighting(&mut locked(&common))).await;
+        // The role may have been taken away.
+        let page = page.inspect_err(|error| self.edit(&[Part::Rights], |_| error.status() == Some(403)))?;
+        let odd = page.odd.into_iter().map(|odd| Sighting {
+            id: odd.id.unwrap_or_default(),
+            node: None,
+            seen: Seen::Flawed(Flaw::Odd(odd.reason)),
+        });
+        Ok((ticket, page.items.into_iter().chain(odd).collect()))
+    }
+
+    fn take_in(&self, ticket: Ticket, sightings: impl IntoIterator<Item = Sighting>) {
+        let mut mirror = self.mirror();
+        sightings.into_iter().for_each(|sighting| mirror.take_in(ticket, sighting));
+    }
+
+    /// Whether any server has changed lately.
+    pub async fn read_changes(&self, since: Timestamp) -> Result<bool, Error> {
+        let (began, mut any) = (Timestamp::now(), false);
+        let mut pager = Pager::new(changed_since(self.list(), since), "servers");
+        while !pager.done {
+            let (ticket, sightings) = self.page(&mut pager).await?;
+            any |= !sightings.is_empty();
+            self.mirror().touched.extend(sightings.iter().filter_map(|sighting| sighting.node.clone()));
+            self.take_in(ticket, sightings);
+        }
+        self.mirror().looked_at = Some(self.session.in_nova_time(began));
+        Ok(any)
+    }
+
+    fn begin_pass(&self) {
+        // What no server has any more is forgotten here, and what they still have stays shared among them.
+        *locked(&self.common) = Common::default();
+        let pager = Pager::new(self.list(), "servers");
+        let mut mirror = self.mirror();
+        let short = mirror.hosts_in_down_cells().next().is_some();
+        mirror.pass = Some(Pass { start: Ticket::take(), pager, servers: 0, short });
+    }
+
+    pub async fn read_servers(&self, on_page: &(dyn Fn() + Sync)) -> Result<(), Error> {
+        self.begin_pass();
+        self.continue_pass(usize::MAX, on_page).await
+    }
+
+    /// The share of the whole list that is due after `elapsed`.
+    pub async fn sweep_servers(&self, elapsed: Duration) -> Result<(), Error> {
+        let (is_due, in_pass, pages) = {
+            let mirror = self.mirror();
+            (mirror.schedule.is_due(Part::Servers, 0), mirror.pass.is_some(), mirror.pages_in_last_pass)
+        };
+        let begins = is_due && (!in_pass || elapsed >= ROUND);
+        if begins {
+            self.begin_pass();
+        } else if !in_pass {
+            return Ok(());
+        }
+        let share = match elapsed < PASS_TIME {
+            true => (elapsed.div_duration_f64(PASS_TIME) * pages as f64) as usize + 1,
+            false => usize::MAX,
+        };
+        let (start, outcome) = (Ticket::take(), self.continue_pass(share, &|| ()).await);
+        // A round is timed from the start of one pass to the start of the next.
+        match begins || outcome.is_err() {
+            true => self.recorded(Part::Servers, start, std::future::ready(outcome).boxed()).await,
+            false => outcome,
+        }
+    }
+
+    async fn continue_pass(&self, pages: usize, on_page: &(dyn Fn() + Sync)) -> Result<(), Error> {
+        let Some(mut pass) = self.mirror().pass.clone() else { return Ok(()) };
+        for _ in 0..pages {
+            let (ticket, sightings) = self.page(&mut pass.pager).await.inspect_err(|_| self.mirror().pass = None)?;
+            pass.servers += sightings.len();
+            pass.short |= sightings.iter().any(|sighting| matches!(sighting.seen, Seen::Flawed(Flaw::CellDown)));
+            pass.short |= self.mirror().hosts_in_down_cells().next().is_some();
+            self.take_in(ticket, sightings);
+            if pass.pager.done {
+                return self.end_pass(pass).await;
+            }
+            self.mirror().pass = Some(pass.clone());
+            on_page();
+        }
+        Ok(())
+    }
+
+    async fn end_pass(&self, pass: Pass) -> Result<(), Error> {
+        // Past the first page, only the list of services tells of a cell that is down.
+        let asks = pass.pager.pages > 1 && !self.mirror().schedule.is_hidden(Part::Services);
+        let asked = if asks { self.read(Part::Services).await } else { Ok(()) };
+        self.edit(&[Part::Groups, Part::Quotas], |mirror| {
+            (mirror.pass, mirror.pages_in_last_pass) = (None, pass.pager.pages);
+            let is_whole = !pass.short && asked.is_ok() && mirror.hosts_in_down_cells().next().is_none();
+            is_whole && mirror.servers.drop_unseen_since(pass.start)
+        });
+        Ok(())
+    }
+
+    pub async fn exists(&self, id: &Text) -> Result<bool, Error> {
+        Ok(self.session.find::<IgnoredAny>(Compute.about("servers", id, "")).await?.is_some())
+    }
+
+    async fn read_one(&self, id: &Text) -> Result<(), Error> {
+        let ticket = Ticket::take();
+        let sighting = match self.session.find::<One>(Compute.about("servers", id, "")).await? {
+            Some(one) => Sighting { id: id.clone(), ..one.server.sighting(&mut locked(&self.common)) },
+            None => Sighting { id: id.clone(), node: None, seen: Seen::Gone },
+        };
+        self.take_in(ticket, [sighting]);
+        Ok(())
+    }
+
+    pub async fn read_these(&self, ids: &[Text]) -> Result<(), Error> {
+        self.session.each(ids.iter().map(|id| self.read_one(id)).collect()).await.map(drop)
+    }
+
+    /// The mirror's record, unless it is one that Nova could not confirm.
+    pub fn confirmed(&self, id: &Text) -> Result<Option<Arc<Machine>>, Error> {
+        let mirror = self.mirror();
+        let reason = match mirror.servers.get(id).and_then(|row| row.flaw.as_ref()) {
+            None => return Ok(mirror.machine(id).cloned()),
+            Some(Flaw::CellDown) => "its Nova cell is down",
+            Some(Flaw::Odd(reason)) => reason,
+        };
+        Err(Error::new(ErrorKind::Reply, format!("cannot read server {id}: {reason}")))
+    }
+
+    pub async fn read_flawed(&self) -> Result<(), Error> {
+        let ids = self.mirror().flawed().map(|(id, _)| id.clone()).filter_map(Text::filled).collect_vec();
+        self.read_these(&fastrand::choose_multiple(ids, FLAWED_RETRIES)).await
+    }
+
+    /// Reads the server with this id, or else all with this name.
+    pub async fn read_named(&self, word: &Text) -> Result<(), Error> {
+        self.read_one(word).await?;
+        if self.confirmed(word)?.is_some() {
+            return Ok(());
+        }
+        // The filter is a regular expression in the database's dialect. A dot is safe in all, and matches the rest.
+        let pattern: String = word.chars().map(|c| if r"\^$|?*+()[]{}".contains(c) { '.' } else { c }).collect();
+        let mut pager = Pager::new(self.list().with("name", format!("^{pattern}$")), "servers");
+        let mut ids = Vec::new();
+        while !pager.done {
+            let (ticket, mut sightings) = self.page(&mut pager).await?;
+            sightings.retain(|sighting| !matches!(&sighting.seen, Seen::Whole(machine) if machine.name != *word));
+            ids.extend(sightings.iter().map(|sighting| sighting.id.clone()));
+            self.take_in(ticket, sightings);
+        }
+        // One that cannot be read may be the very namesake that makes the name ambiguous.
+        ids.iter().try_for_each(|id| self.confirmed(id).map(drop))
+    }
+}

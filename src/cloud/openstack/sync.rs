@@ -1,0 +1,203 @@
+//! What is read when: at the start, at each poll, in a sweep, and before a write.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use itertools::Itertools;
+use jiff::Timestamp;
+use tokio::try_join;
+
+use super::ledger::Ticket;
+use super::reader::{Reader, tolerated};
+use super::schedule::Part::{self, *};
+use crate::cloud::{Error, Need};
+use crate::estate::{Extent, Group, Machine, Text};
+use crate::request::Request;
+
+/// With more hosts than this, a poll reads their usage only when servers are changing.
+const MANY_HOSTS: usize = 500;
+
+impl Reader {
+    /// `slow` reads what must not hold up the server list.
+    pub async fn load(&self, slow: &Reader, need: &Need, on_part: &(dyn Fn() + Sync)) -> Result<(), Error> {
+        self.read_account().await?;
+        let is_whole = match need {
+            Need::Everything => true,
+            Need::Answer(request) => self.needs_every_server(request),
+            Need::Machines(_) => false,
+        };
+        let capacity = async { self.try_read(Usage).await.and(self.try_read(Providers).await) };
+        try_join!(self.try_read(Hypervisors), self.try_read(Aggregates), capacity)?;
+        self.try_read(Zones).await?;
+        self.reach(if is_whole { Extent::Loading } else { Extent::Part });
+        on_part();
+
+        let servers = async {
+            if is_whole {
+                self.recorded(Servers, Ticket::take(), self.read_servers(on_part).boxed()).await?;
+            }
+            // After the servers, so that none is newer than its group or its move.
+            try_join!(self.try_read(Groups), self.read_wanted(need, is_whole))
+        };
+        let lists = async { try_join!(slow.try_read(Projects), slow.try_read(Flavors)) };
+        try_join!(servers, lists, slow.try_read(Inventories))?;
+        self.read_companions(need, is_whole).await?;
+        if is_whole {
+            try_join!(self.try_read(Quotas), self.try_read(Leaks))?;
+            self.reach(Extent::Whole);
+        } else {
+            self.try_read(Quotas).await?;
+        }
+        on_part();
+        Ok(())
+    }
+
+    async fn read_account(&self) -> Result<(), Error> {
+        let began = Timestamp::now();
+        let (token, microversion) = (self.session.token().await?, self.session.compute().await?.version);
+        self.edit(&[], |mirror| {
+            mirror.microversion = microversion;
+            mirror.account.user = token.user.clone();
+            (mirror.account.project, mirror.project_name) = token.project.clone().map(|of| (of.id, of.name)).unzip();
+            true
+        });
+        try_join!(self.read(Rights), self.try_read(Services))?;
+        self.mirror().looked_at.get_or_insert(self.session.in_nova_time(began));
+        Ok(())
+    }
+
+    /// A whole mirror stays whole.
+    fn reach(&self, extent: Extent) {
+        self.edit(&[], |mirror| mirror.extent != Some(Extent::Whole) && mirror.extent.replace(extent) != Some(extent));
+    }
+
+    fn needs_every_server(&self, request: &Request) -> bool {
+        let counts_servers = self.session.login().scheduler.as_ref().is_some_and(|scheduler| {
+            scheduler.enabled_filters.iter().any(|filter| filter.ends_with("NumInstancesFilter"))
+                || scheduler.multipliers.get("num_instances_weight_multiplier").is_some_and(|&weight| weight != 0.0)
+        });
+        counts_servers || request.builds_on_machines() || request.wish().is_some_and(|wish| wish.app.is_some())
+    }
+
+    /// The servers that the caller names, and the moves that findings tell of.
+    async fn read_wanted(&self, need: &Need, is_whole: bool) -> Result<(), Error> {
+        if let Need::Machines(words) = need {
+            self.session.each(words.iter().map(|word| self.read_named(word)).collect()).await?;
+        }
+        match is_whole || matches!(need, Need::Machines(words) if !words.is_empty()) {
+            true => self.try_read(Migrations).await,
+            false => Ok(()),
+        }
+    }
+
+    /// The members of the groups that matter to the caller. It also notes whose quotas do.
+    async fn read_companions(&self, need: &Need, is_whole: bool) -> Result<(), Error> {
+        let (projects, members) = match need {
+            Need::Everything => return Ok(()),
+            Need::Answer(request) => {
+                let Some(wish) = request.wish() else { return Ok(()) };
+                let is_named = |group: &Group| [&group.id, &group.name].map(Some).contains(&wish.group.as_ref());
+                (Vec::from_iter(wish.project.clone()), self.members(is_named))
+            }
+            Need::Machines(words) => {
+                let is_named = |machine: &&Arc<Machine>| words.iter().any(|word| machine.answers_to(word));
+                let named = self.mirror().machines().filter(is_named).cloned().collect_vec();
+                let ids = named.iter().map(|machine| machine.id.clone()).collect_vec();
+                (named.iter().filter_map(|machine| machine.owner.clone()).collect(), self.peers(&ids))
+            }
+        };
+        self.mirror().projects_of_interest.extend(projects);
+        if is_whole { Ok(()) } else { self.read_these(&members).await }
+    }
+
+    fn members(&self, chosen: impl Fn(&Group) -> bool) -> Vec<Text> {
+        let mirror = self.mirror();
+        mirror.groups.items().iter().filter(|group| chosen(group)).flat_map(|group| group.members.clone()).collect()
+    }
+
+    fn peers(&self, ids: &[Text]) -> Vec<Text> {
+        let mut members = self.members(|group| ids.iter().any(|id| group.members.contains(id)));
+        members.retain(|member| !ids.contains(member));
+        members
+    }
+
+    pub async fn poll(&self) -> Result<(), Error> {
+        let Some(since) = self.mirror().looked_at else { return Ok(()) };
+        let is_busy = self.read_changes(since).await?;
+        {
+            let mut mirror = self.mirror();
+            mirror.schedule.hint(&[Services, Aggregates]);
+            if is_busy || mirror.hypervisors.items().len() <= MANY_HOSTS {
+                mirror.schedule.hint(&[Usage]);
+            }
+            if is_busy {
+                mirror.schedule.hint(&[Providers]);
+                // A migration's own record ends a little after its server has moved.
+                if mirror.migrations.iter().any(|(_, migration)| !migration.is_over()) {
+                    mirror.schedule.hint(&[Migrations]);
+                }
+            }
+        }
+        let urgent = async |parts: &[Part]| {
+            for &part in parts {
+                if self.mirror().schedule.is_urgent(part) {
+                    self.try_read(part).await?;
+                }
+            }
+            Ok::<_, Error>(())
+        };
+        try_join!(urgent(&[Services, Usage, Providers]), urgent(&[Aggregates, Groups, Migrations])).map(drop)
+    }
+
+    pub async fn sweep(&self, elapsed: Duration) -> Result<(), Error> {
+        let extent = self.mirror().extent;
+        let Some(extent @ (Extent::Whole | Extent::Part)) = extent else { return Ok(()) };
+        {
+            let mut mirror = self.mirror();
+            mirror.schedule.pass(elapsed);
+            // Once a round, the whole list of migrations replaces what was pieced together.
+            if mirror.schedule.is_due(Recount, 0) {
+                mirror.migrations_looked_at = None;
+                mirror.schedule.hint(&[Migrations]);
+            }
+        }
+        for part in Part::ALL {
+            let is_due = {
+                let mirror = self.mirror();
+                mirror.schedule.is_due(part, mirror.hypervisors.items().len())
+            };
+            match part {
+                Servers | Leaks if extent == Extent::Part => {}
+                Servers => tolerated(self.sweep_servers(elapsed).await)?,
+                _ if is_due => self.try_read(part).await?,
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// A write depends on this, so every failure counts.
+    pub async fn reread(&self, ids: &[Text]) -> Result<(), Error> {
+        let strictly = async |part: Part| {
+            let is_hidden = self.mirror().schedule.is_hidden(part);
+            if is_hidden { Ok(()) } else { self.read(part).await }
+        };
+        let hosts = async {
+            try_join!(strictly(Services), strictly(Aggregates), strictly(Usage))?;
+            strictly(Providers).await?;
+            if self.mirror().lacks_a_hypervisor() { strictly(Hypervisors).await } else { Ok(()) }
+        };
+        let peers = async {
+            if ids.is_empty() {
+                return Ok(());
+            }
+            try_join!(strictly(Groups), strictly(Migrations))?;
+            self.read_these(&self.peers(ids)).await
+        };
+        try_join!(hosts, peers)?;
+        // Last, so that the least time passes between this and the write.
+        self.read_these(ids).await?;
+        ids.iter().try_for_each(|id| self.confirmed(id).map(drop))
+    }
+}
