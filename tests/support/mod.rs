@@ -3,6 +3,7 @@
 #![allow(dead_code, unused_imports, clippy::unwrap_used)]
 
 mod maas;
+mod openstack;
 mod server;
 
 use std::fs::File;
@@ -13,6 +14,7 @@ use flate2::read::GzDecoder;
 use serde_json::Value;
 
 pub use maas::*;
+pub use openstack::*;
 pub use server::*;
 
 /// The rows of a JSON lines file under tests/recordings, which may be gzipped.

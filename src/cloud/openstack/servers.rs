@@ -194,8 +194,13 @@ impl Reader {
         if self.confirmed(word)?.is_some() {
             return Ok(());
         }
-        // The filter is a regular expression in the database's dialect. A dot is safe in all, and matches the rest.
-        let pattern: String = word.chars().map(|c| if r"\^$|?*+()[]{}".contains(c) { '.' } else { c }).collect();
+        // The filter is a regular expression. Nova escapes a bar itself for some databases, so a dot stands in for one.
+        let escaped = |c: char| match c {
+            '|' => ".".to_owned(),
+            c if r"\^$.?*+()[]{}".contains(c) => format!("\\{c}"),
+            c => c.to_string(),
+        };
+        let pattern: String = word.chars().map(escaped).collect();
         let mut pager = Pager::new(self.list().with("name", format!("^{pattern}$")), "servers");
         let mut ids = Vec::new();
         while !pager.done {
