@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use placewatch::cloud::{self, Health, Need, Step};
-use placewatch::config::{ClientCertificate, Login, Network, Proxy, Source, Trust};
+use placewatch::config::{ClientCertificate, Network, Proxy, Source, Trust};
 use placewatch::sim::{Effect, Fault, SECRET};
 use rcgen::{BasicConstraints, Certificate, CertificateParams, CertifiedIssuer, IsCa, KeyPair};
 use rustls::pki_types::PrivateKeyDer;
@@ -180,11 +180,7 @@ async fn a_client_certificate_comes_from_two_files_or_one() {
 #[tokio::test]
 async fn an_unusable_file_is_named_and_not_quoted() {
     let lab = Lab::new().await;
-    let refusal = |edit: &dyn Fn(&mut Network)| {
-        let source = source(&lab.maas.url, edit);
-        let Login::Maas(login) = &source.login else { unreachable!() };
-        cloud::maas::connect(&source, login).err().unwrap().message
-    };
+    let refusal = |edit: &dyn Fn(&mut Network)| cloud::connect(&source(&lab.maas.url, edit)).err().unwrap().message;
     assert!(refusal(&|network| network.trust = lab.trusting("hunter2")).ends_with("ca.pem holds no PEM certificate"));
     let certificate = lab.file("c.pem", &lab.authority.pem());
     for (key, words) in [

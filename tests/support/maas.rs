@@ -48,8 +48,7 @@ pub fn maas_source(server: &Url) -> Source {
 }
 
 pub fn maas_client(source: &Source) -> Arc<dyn Client> {
-    let Login::Maas(login) = &source.login else { panic!("not a MAAS source") };
-    cloud::maas::connect(source, login).unwrap()
+    cloud::connect(source).unwrap()
 }
 
 /// The estate that the recorded allocate requests ran against, as an admin sees it.
