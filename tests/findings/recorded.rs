@@ -4,9 +4,20 @@ use std::collections::BTreeSet;
 
 use placewatch::estate::Estate;
 use placewatch::findings::{Kind, Review, Rule};
+use serde_json::Value;
 
 use crate::support;
 use crate::world::*;
+
+fn cases(profile: &str) -> Vec<Value> {
+    support::rows(&format!("openstack/{profile}/cases.json"))[0].as_array().unwrap().clone()
+}
+
+fn planted(profile: &str, wanted: impl Fn(&Value) -> bool) -> BTreeSet<String> {
+    let cases = cases(profile);
+    let servers = cases.iter().filter(|case| wanted(case)).flat_map(|case| case["servers"].as_array().unwrap());
+    servers.map(|server| server["id"].as_str().unwrap().to_owned()).collect()
+}
 
 fn misplaced(review: &Review) -> BTreeSet<String> {
     review.findings.iter().filter(|found| found.kind == Kind::Misplaced).map(|found| found.id.to_string()).collect()
@@ -14,6 +25,45 @@ fn misplaced(review: &Review) -> BTreeSet<String> {
 
 fn by_rule(review: &Review, rule: Rule) -> BTreeSet<String> {
     review.findings.iter().filter(|found| found.rule == rule).map(|found| found.id.to_string()).collect()
+}
+
+#[test]
+fn exactly_the_planted_servers_are_misplaced() {
+    let review = review(&support::recorded_nova("filters"), &[]);
+    assert_eq!(misplaced(&review), planted("filters", |case| case["misplaced"] == true));
+    for (rule, kinds) in [
+        (Rule::PinnedZone, &["wrong-zone"][..]),
+        (Rule::TenantHost, &["wrong-tenant"]),
+        (Rule::FlavorTraits, &["forbidden-trait", "missing-trait"]),
+        (Rule::AggregateSpecs, &["wrong-aggregate"]),
+        (Rule::GroupPolicy, &["anti-affinity-broken", "affinity-broken"]),
+        (Rule::HostOut, &["on-disabled-host", "on-down-host"]),
+        (Rule::Failed, &["no-valid-host"]),
+    ] {
+        let expected = planted("filters", |case| kinds.iter().any(|kind| case["kind"] == *kind));
+        assert_eq!(by_rule(&review, rule), expected, "{rule}");
+    }
+    let shared = by_rule(&review, Rule::SoftPolicy);
+    assert!(shared.len() == 2 && shared.is_subset(&planted("filters", |case| case["misplaced"] == "soft")));
+    let moved = review.findings.iter().filter(|found| found.rule == Rule::GroupPolicy);
+    assert!(moved.into_iter().all(|found| found.evidence.contains(" moved from ")));
+}
+
+#[test]
+fn without_the_tenant_filter_an_intruder_is_not_misplaced() {
+    let others = |profile| planted(profile, |case| case["misplaced"] == true && case["kind"] != "wrong-tenant");
+    let mut unknown = Estate::clone(&support::recorded_nova("filters"));
+    nova_of(&mut unknown).scheduler = None;
+    assert_eq!(misplaced(&review(&unknown, &[])), others("filters"));
+
+    // These servers were booted before the prefilter was on, so some of the tenant's are outside its hosts.
+    let estate = support::recorded_nova("prefilters");
+    let review = review(&estate, &[]);
+    let kept_in = by_rule(&review, Rule::TenantHost);
+    assert_eq!(misplaced(&review), &others("prefilters") | &kept_in);
+    let tenants: Vec<_> = estate.nova().unwrap().aggregates.iter().flat_map(|aggregate| aggregate.tenants()).collect();
+    assert!(kept_in.iter().all(|id| tenants.contains(&estate.machine(id).unwrap().owner.as_deref().unwrap())));
+    assert!(kept_in.is_disjoint(&planted("prefilters", |case| case["kind"] == "wrong-tenant")));
 }
 
 #[test]
