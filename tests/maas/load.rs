@@ -161,3 +161,16 @@ async fn a_non_admin_sees_a_machine_leave_when_another_user_takes_it() {
     let limited: Vec<_> = client.examine().await.into_iter().filter(|step| step.health != Health::Good).collect();
     assert_eq!((limited.len(), limited[0].name, limited[0].health), (1, "role", Health::Limited));
 }
+
+#[tokio::test]
+async fn a_vm_seen_before_its_events_is_not_taken_for_one_long_held() {
+    let sim = Sim::maas(MaasWorld::generated(300, 3)).await.unwrap();
+    let editor = sim.clone();
+    let new = || Machine::vm("newest", "lxd-001").composed().allocated("juju");
+    let compose = Effect::before(move || drop(editor.edit(|world| world.silently(|world| world.add(new())))));
+    sim.inject(Fault::new(compose).on("virtual-machines/").after(1).times(1));
+    let estate = loaded(&sim).await.estate().unwrap();
+    // The page of events is full, so it vouches for machines whose own events are older.
+    assert!(estate.find("lxd-001")[0].held_since.is_some());
+    assert_eq!(estate.find("newest")[0].held_since, None);
+}

@@ -24,7 +24,8 @@ impl MaasClient {
         }?;
         {
             let mut mirror = self.quick.mirror();
-            if !mirror.is_whole() {
+            // A part read beside a whole read says nothing of how far that one has got.
+            if extent == Extent::Whole || mirror.extent.is_none() {
                 mirror.extent = Some(extent);
             }
         }
@@ -40,6 +41,7 @@ impl MaasClient {
         on_part();
         let machines = async { self.or_plain_list(self.in_parts(on_part).await).await };
         try_join!(machines, self.quick.catalog())?;
+        self.quick.mirror().is_counted = true;
         self.catch_up(usize::MAX).await
     }
 
@@ -52,7 +54,7 @@ impl MaasClient {
         };
         try_join!(hosts, reader.labels(), self.begin_events())?;
         let (mut parts, mut mirror) = (locked(&self.parts), reader.mirror());
-        mirror.extent = Some(Extent::Loading);
+        (mirror.extent, mirror.is_counted) = (Some(Extent::Loading), false);
         mirror.order.clear();
         // Whatever was read before the cursor must be seen again.
         mirror.doubt_where(|_| true);

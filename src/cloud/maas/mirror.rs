@@ -18,6 +18,8 @@ pub struct Mirror {
     pub tickets: Tickets,
     /// `None` until there is something to show.
     pub extent: Option<Extent>,
+    /// Every machine has been listed, so one that turns up now is new.
+    pub is_counted: bool,
     pub account: Account,
     pub catalog: Maas,
     pub zones: Vec<Text>,
@@ -58,7 +60,7 @@ impl Mirror {
     pub fn store_machines(&mut self, ticket: &Ticket, expected: Vec<Text>, mut listing: Listing<(Text, Row)>) {
         for (id, row) in &mut listing.items {
             let old = self.machines.get(id).map(|old| &old.machine);
-            if old.map_or(self.is_whole(), |old| old.owner != row.machine.owner) {
+            if old.map_or(self.is_counted, |old| old.owner != row.machine.owner) {
                 self.log.changed_hands(id);
             }
             if let Some(old) = old {
