@@ -24,6 +24,7 @@ pub fn build() -> (MaasWorld, Vec<(String, String, bool)>) {
     dc1.spares();
     dc1.platform();
     dc1.cluster();
+    dc1.runners();
     dc1.mistakes();
     dc1.under_way();
     let imports = vec![
@@ -142,6 +143,12 @@ impl Builder {
         }
         self.node(WORKERS, vm("lxd-east-2", 6, 16));
         self.node(WORKERS, vm("lxd-east-2", 6, 16));
+    }
+
+    fn runners(&mut self) {
+        for (number, zone) in ["east", "west"].into_iter().enumerate() {
+            self.add(exports::juju_marks(metal(zone, "dev", 16, 64).deployed("juju"), exports::RUNNER_MODEL, number));
+        }
     }
 
     /// All that the dashboard should find.

@@ -53,7 +53,7 @@ impl Script {
             let moving = world.machines.iter().filter(|machine| next_status(machine.status).is_some());
             agenda.extend((1..).step_by(2).zip(moving.map(|machine| Step::Advance(machine.id.clone()))));
         });
-        Script { maas, openstack, second: 0, agenda, runners: Vec::new(), last_number: 0 }
+        Script { maas, openstack, second: 0, agenda, runners: Vec::new(), last_number: 1 }
     }
 
     /// Plays the next second.

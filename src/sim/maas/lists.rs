@@ -86,7 +86,7 @@ fn virtual_machines(world: &MaasWorld) -> Vec<Value> {
 fn render_host(world: &MaasWorld, host: &VmHost, guests: &HashMap<&str, Vec<&Machine>>) -> Value {
     let guests = || guests.get(host.name.as_str()).into_iter().flatten();
     let taken = |pool: &StoragePool| -> i64 {
-        let disks = guests().flat_map(|vm| &vm.disks).filter(|disk| disk.storage_pool.as_ref() == Some(&pool.name));
+        let disks = guests().flat_map(|vm| &vm.disks).filter(|disk| disk.storage_pool.as_ref() == Some(&pool.id));
         disks.map(|disk| disk.bytes as i64).sum()
     };
     let total = [host.cores, host.memory_mib, host.storage.iter().map(|pool| pool.bytes).sum()].map(|sum| sum as i64);
@@ -99,7 +99,7 @@ fn render_host(world: &MaasWorld, host: &VmHost, guests: &HashMap<&str, Vec<&Mac
         |[cores, memory, storage]: [i64; 3]| json!({"cores": cores, "memory": memory, "local_storage": storage});
     let storage = |pool: &StoragePool| {
         json!({
-            "id": pool.name, "name": pool.name, "type": "zfs", "path": pool.name, "default": pool.default,
+            "id": pool.id, "name": pool.name, "type": "zfs", "path": pool.name, "default": pool.default,
             "total": pool.bytes, "used": taken(pool), "available": pool.bytes as i64 - taken(pool),
         })
     };

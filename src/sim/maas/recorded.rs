@@ -51,6 +51,7 @@ fn subnet(row: &Value) -> Subnet {
 
 fn host(row: &Value, vms: &Value) -> VmHost {
     let pool = |row: &Value| StoragePool {
+        id: text(&row["id"]),
         name: text(&row["name"]),
         bytes: number(&row["total"]),
         default: row["default"] == true,

@@ -147,7 +147,7 @@ pub struct Interface {
 pub struct Disk {
     pub bytes: u64,
     pub tags: Vec<String>,
-    /// A mount point for each partition.
+    /// A mount point for each partition, empty where it has no filesystem.
     pub mounts: Vec<String>,
     pub storage_pool: Option<String>,
 }
@@ -173,6 +173,8 @@ pub struct VmHost {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct StoragePool {
+    /// The name, in LXD. Disks refer to it by this.
+    pub id: String,
     pub name: String,
     pub bytes: u64,
     pub default: bool,
@@ -294,7 +296,7 @@ impl VmHost {
             memory_ratio: 1.0,
             tags: Vec::new(),
             architectures: strings(&[AMD64]),
-            storage: vec![StoragePool { name: DEFAULT.into(), bytes: 2000 * GB, default: true }],
+            storage: vec![StoragePool { id: DEFAULT.into(), name: DEFAULT.into(), bytes: 2000 * GB, default: true }],
             other_vms: Vec::new(),
         }
     }

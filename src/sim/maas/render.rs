@@ -146,10 +146,12 @@ fn disk(machine: &Machine, index: u8, disk: &Disk) -> Value {
     let uri = format!("{API}nodes/{}/blockdevices/{id}/", machine.id);
     let uuid = format!("00000000-0000-4000-a000-{id:012x}");
     let partition = |(part, mount): (u64, &String)| {
+        let filesystem =
+            json!({"fstype": "ext4", "label": "", "uuid": uuid, "mount_point": mount, "mount_options": null});
         json!({
             "id": id * 4 + part, "type": "partition", "size": disk.bytes / disk.mounts.len() as u64, "uuid": uuid,
             "bootable": part == 1, "tags": [], "system_id": machine.id, "device_id": id,
-            "filesystem": {"fstype": "ext4", "label": "", "uuid": uuid, "mount_point": mount, "mount_options": null},
+            "filesystem": (!mount.is_empty()).then_some(filesystem),
             "used_for": format!("ext4 formatted filesystem mounted at {mount}"),
             "path": format!("/dev/disk/by-dname/{name}-part{part}"), "resource_uri": format!("{uri}partition/{part}"),
         })

@@ -80,8 +80,11 @@ fn amounts(resources: &Resources) -> Value {
 }
 
 fn allocations(world: &OpenStackWorld, consumer: &str) -> Reply {
-    let held =
-        all(world).filter_map(|(_, provider)| Some((&provider.uuid, amounts(provider.allocations.get(consumer)?))));
+    let held = all(world).filter_map(|(_, provider)| {
+        let mut held = amounts(provider.allocations.get(consumer)?);
+        held["generation"] = provider.generation.into();
+        Some((&provider.uuid, held))
+    });
     Reply::ok(json!({"allocations": held.collect::<Value>()}))
 }
 

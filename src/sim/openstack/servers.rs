@@ -166,6 +166,7 @@ impl<'a> Renderer<'a> {
         let (state, power) = match server.status.as_str() {
             "BUILD" => ("building".into(), 0),
             "SHUTOFF" => ("stopped".into(), 4),
+            "SHELVED_OFFLOADED" => ("shelved_offloaded".into(), 4),
             status => (status.to_lowercase(), u8::from(status == "ACTIVE")),
         };
         let zone = match &server.host {
