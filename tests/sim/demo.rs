@@ -7,6 +7,8 @@ use placewatch::cloud::{self, Client, Need, Write};
 use placewatch::estate::Estate;
 use placewatch::findings::{History, Review};
 use placewatch::intent::{self, Claims, Import};
+use placewatch::placement::{self, Known, Verdict};
+use placewatch::request::Request;
 use placewatch::sim::{Demo, Script, World};
 
 /// What the dashboard knows of one source.
@@ -26,6 +28,7 @@ impl Watcher {
             |(name, text, complete): &(String, String, bool)| Import::parse(name, text, *complete, Timestamp::now());
         let imports = demo.imports.iter().map(|import| Arc::new(parse(import).unwrap())).collect();
         let estate = client.estate().unwrap();
+        assert!(estate.is_complete(), "{:?}", estate.gaps);
         let mut watcher = Watcher { client, imports, history: History::default(), estate, review: Review::default() };
         watcher.poll().await;
         watcher
@@ -80,7 +83,30 @@ async fn dc1_starts_with_a_handful_of_findings() {
 #[tokio::test]
 async fn cloud_a_starts_with_a_handful_of_findings() {
     let cloud_a = Watcher::of(&Demo::start().await.unwrap(), "cloud-a").await;
-    assert_eq!(cloud_a.findings(), [""], "{:#?}", cloud_a.review);
+    let expected = [
+        "misplaced pinned-zone api-2",
+        "misplaced group-policy etcd-1",
+        "misplaced group-policy etcd-3",
+        "advisory failed train-4",
+    ];
+    assert_eq!(cloud_a.findings(), expected);
+}
+
+#[tokio::test]
+async fn queries_show_each_kind_of_answer() {
+    let demo = Demo::start().await.unwrap();
+    for (source, query, verdict) in [
+        ("dc1", "zone=west pool=prod cores=16", Verdict::Fits),
+        ("dc1", "zone=east pool=dev cores=8 mem=16G", Verdict::Misplaced),
+        ("dc1", "zone=azone", Verdict::NoFit),
+        ("cloud-a", "flavor=m1.large zone=az1", Verdict::Fits),
+        ("cloud-a", "flavor=g1.large zone=az3", Verdict::NoFit),
+    ] {
+        let Watcher { estate, imports, .. } = Watcher::of(&demo, source).await;
+        let known = Known { claims: &Claims::of(&imports, &estate), finding: &|_| None };
+        let answer = placement::answer(&Request::parse(query).unwrap(), &estate, &known);
+        assert_eq!(answer.verdict, verdict, "{query}: {}", answer.headline);
+    }
 }
 
 #[tokio::test]
