@@ -166,7 +166,8 @@ impl<W: World> Sim<W> {
         self.traffic().unlogged = true;
     }
 
-    /// From now on each request takes one of so many workers, for as long as on a real server. Only the first call counts.
+    /// From now on each request takes one of so many workers, for as long as on a real server.
+    /// Only the first call counts.
     pub fn charge_real_costs(&self, workers: usize) {
         self.0.workers.get_or_init(|| Semaphore::new(workers));
     }

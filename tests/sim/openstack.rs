@@ -10,9 +10,9 @@ use crate::compare::{Comparison, assert_none};
 use crate::{http, support};
 
 const BODIES: Comparison = Comparison {
-    read: "servers server servers_links id name status tenant_id metadata flavor original_name vcpus ram disk ephemeral \
-           swap extra_specs created updated locked locked_reason tags fault message code hostId host_status image \
-           addresses pinned_availability_zone scheduler_hints server_groups OS-EXT-AZ:availability_zone \
+    read: "servers server servers_links id name status tenant_id metadata flavor original_name vcpus ram disk \
+           ephemeral swap extra_specs created updated locked locked_reason tags fault message code hostId host_status \
+           image addresses pinned_availability_zone scheduler_hints server_groups OS-EXT-AZ:availability_zone \
            OS-EXT-SRV-ATTR:host OS-EXT-SRV-ATTR:hypervisor_hostname OS-EXT-STS:task_state OS-EXT-STS:vm_state \
            hypervisors hypervisors_links hypervisor_hostname hypervisor_type hypervisor_version state service host \
            disabled_reason vcpus_used memory_mb free_ram_mb free_disk_gb services binary zone aggregates hosts \
@@ -31,8 +31,9 @@ async fn log_in(sim: &Sim<OpenStackWorld>, auth: Value) -> Response {
 
 fn password(user: &str, project: &str, password: &str) -> Value {
     let domain = json!({"name": "Default"});
+    let user = json!({"name": user, "domain": domain, "password": password});
     json!({
-        "identity": {"methods": ["password"], "password": {"user": {"name": user, "domain": domain, "password": password}}},
+        "identity": {"methods": ["password"], "password": {"user": user}},
         "scope": {"project": {"name": project, "domain": domain}},
     })
 }
@@ -52,8 +53,9 @@ fn addresses(sim: &Sim<OpenStackWorld>, rows: &[Value]) -> Vec<(String, String)>
 }
 
 fn is_served(name: &str) -> bool {
-    let others = "glance/ keystone/users keystone/token errors/401-keystone errors/409-placement nova/availability-zones \
-                  nova/hypervisors-with-servers nova/server-no-valid-host-actions placement/resource-classes placement/traits";
+    let others = "glance/ keystone/users keystone/token errors/401-keystone errors/409-placement \
+                  nova/availability-zones nova/hypervisors-with-servers nova/server-no-valid-host-actions \
+                  placement/resource-classes placement/traits";
     !others.split_whitespace().any(|start| name.starts_with(start))
 }
 

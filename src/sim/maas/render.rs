@@ -102,7 +102,8 @@ impl Renderer {
             "vlan": on_vlan.map(|subnet| vlan(&subnet.vlan)),
             "mac_address": format!("52:54:{index:02x}:{high:02x}:{middle:02x}:{low:02x}"),
             "enabled": true, "link_connected": true, "effective_mtu": 1500, "numa_node": 0, "sriov_max_vf": 0,
-            "firmware_version": null, "vendor": null, "product": null, "discovered": null, "parents": [], "children": [],
+            "firmware_version": null, "vendor": null, "product": null, "discovered": null, "parents": [],
+            "children": [],
             "params": {}, "resource_uri": format!("{API}nodes/{}/interfaces/{id}/", machine.id),
         });
         row["links"] = linked.map(|it| json!({"id": id, "mode": "auto", "subnet": subnet(it)})).collect();
@@ -134,8 +135,10 @@ pub fn vlan(vlan: &Vlan) -> Value {
 
 pub fn subnet(subnet: &Subnet) -> Value {
     json!({
-        "id": subnet.id, "name": subnet.name, "cidr": subnet.cidr, "space": subnet.vlan.space, "vlan": vlan(&subnet.vlan),
-        "description": "", "rdns_mode": 2, "gateway_ip": null, "dns_servers": [], "allow_dns": true, "allow_proxy": true,
+        "id": subnet.id, "name": subnet.name, "cidr": subnet.cidr, "space": subnet.vlan.space,
+        "vlan": vlan(&subnet.vlan),
+        "description": "", "rdns_mode": 2, "gateway_ip": null, "dns_servers": [], "allow_dns": true,
+        "allow_proxy": true,
         "active_discovery": false, "managed": true, "disabled_boot_architectures": [],
         "resource_uri": format!("{API}subnets/{}/", subnet.id),
     })

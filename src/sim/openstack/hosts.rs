@@ -22,7 +22,9 @@ pub fn hypervisors(world: &OpenStackWorld, asked: &Asked) -> Outcome {
         let mut row = json!({
             "id": id(asked, host, &host.root.uuid), "hypervisor_hostname": host.root.name, "host_ip": "127.0.0.1",
             "hypervisor_type": host.hypervisor_type, "hypervisor_version": host.hypervisor_version,
-            "service": {"id": id(asked, host, &host.service_id), "host": host.name, "disabled_reason": host.disabled_reason},
+            "service": {
+                "id": id(asked, host, &host.service_id), "host": host.name, "disabled_reason": host.disabled_reason,
+            },
         });
         extend(&mut row, health(host));
         if asked.version < 88 {
@@ -52,7 +54,11 @@ fn counts(host: &Host, guests: &[&Flavor]) -> Value {
 pub fn services(world: &OpenStackWorld, asked: &Asked) -> Outcome {
     asked.require_admin("os-services:list")?;
     let zones = world.zones();
-    let control = |binary| json!({"binary": binary, "host": "controller", "zone": "internal", "status": "enabled", "state": "up"});
+    let control = |binary| {
+        json!({
+            "binary": binary, "host": "controller", "zone": "internal", "status": "enabled", "state": "up",
+        })
+    };
     let compute = |host: &Host| {
         let mut row = json!({"binary": "nova-compute", "host": host.name, "status": "UNKNOWN"});
         if !host.cell_down {

@@ -142,7 +142,8 @@ pub fn user_id(user: &str) -> String {
 fn describe(world: &OpenStackWorld, call: &Call, token: &Token) -> Value {
     let origin = world.catalog_origin.as_ref().unwrap_or(&call.origin);
     let service = |(kind, name, path): (&str, &str, &str)| {
-        let endpoint = |interface| json!({"interface": interface, "region": REGION, "region_id": REGION, "url": format!("{origin}{path}")});
+        let url = format!("{origin}{path}");
+        let endpoint = |interface| json!({"interface": interface, "region": REGION, "region_id": REGION, "url": url});
         json!({"type": kind, "name": name, "endpoints": (["public", "internal"].map(endpoint))})
     };
     let mut catalog =

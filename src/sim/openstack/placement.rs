@@ -143,7 +143,8 @@ fn error(status: u16, reason: &str) -> Reply {
         404 => ("Not Found", "The resource could not be found."),
         _ => (
             "Not Acceptable",
-            "The resource could not be generated that was acceptable to your browser (content of type application/json. ",
+            "The resource could not be generated that was acceptable to your browser \
+             (content of type application/json. ",
         ),
     };
     let detail = format!("{preamble}\n\n {reason}{}", if status == 406 { "" } else { "  " });

@@ -102,7 +102,8 @@ fn cell_failure() -> Reply {
 }
 
 fn skeleton(server: &Server) -> Value {
-    json!({"id": server.id, "status": "UNKNOWN", "tenant_id": server.project, "created": time(server.created), "links": []})
+    let created = time(server.created);
+    json!({"id": server.id, "status": "UNKNOWN", "tenant_id": server.project, "created": created, "links": []})
 }
 
 fn time(time: Timestamp) -> String {
@@ -195,7 +196,8 @@ impl<'a> Renderer<'a> {
     fn for_admins(&self, server: &Server) -> Value {
         let host = server.host.as_ref().and_then(|host| self.world.hosts.get(host));
         let mut row = json!({
-            "OS-EXT-SRV-ATTR:host": server.host, "OS-EXT-SRV-ATTR:hypervisor_hostname": host.map(|host| &host.root.name),
+            "OS-EXT-SRV-ATTR:host": server.host,
+            "OS-EXT-SRV-ATTR:hypervisor_hostname": host.map(|host| &host.root.name),
         });
         if self.asked.version >= 16 {
             row["host_status"] = json!(match host {
