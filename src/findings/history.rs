@@ -116,7 +116,7 @@ impl History {
         }
         for finding in findings.iter_mut().take_while(|finding| finding.kind == Kind::Misplaced) {
             if looping.contains_key(&finding.id) && matches!(finding.remedy, Remedy::Release | Remedy::Orchestrator) {
-                finding.remedy = Remedy::None;
+                finding.remedy = if finding.rule.is_about_labels() { Remedy::Relabel } else { Remedy::None };
             }
         }
         let names = few(looping.values().sorted());

@@ -106,7 +106,7 @@ impl Import {
     }
 }
 
-/// A sentence for each export, and each policy rule, that matches no machine. Silent until every estate is whole.
+/// A sentence for each export that matches no machine. Silent until every estate is whole.
 pub fn unmatched(imports: &[Arc<Import>], estates: &[&Estate]) -> Vec<Text> {
     if imports.is_empty() || estates.is_empty() || estates.iter().any(|estate| estate.extent != Extent::Whole) {
         return Vec::new();
@@ -130,11 +130,6 @@ pub fn unmatched(imports: &[Arc<Import>], estates: &[&Estate]) -> Vec<Text> {
             0 => format!("{file} matches no machine: it lists none"),
             listed => format!("{file} matches no machine in {sources}: it lists {}", counted(listed, "other")),
         });
-    }
-    for rule in imports.iter().filter_map(|import| import.policy()).flat_map(|policy| &policy.rules) {
-        if !estates.iter().any(|estate| estate.machines.iter().any(|machine| rule.covers(estate, machine))) {
-            sentences.push(format!("{}: rule '{}' matches no machine in {sources}", rule.origin, rule.name));
-        }
     }
     sentences.into_iter().map(Text::from).collect()
 }

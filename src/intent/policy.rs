@@ -24,8 +24,6 @@ pub struct Policy {
 #[derive(Debug)]
 pub struct PolicyRule {
     pub name: Text,
-    /// The file and line.
-    pub origin: Text,
     pub zones: Vec<Text>,
     pub pools: Vec<Text>,
     pub spread: Option<Across>,
@@ -102,14 +100,7 @@ impl Policy {
                 return Err(Problem { place: Some((line, column)), message });
             }
             let name = name.and_then(Text::filled).unwrap_or_else(|| format!("line {line}").into());
-            Ok(Arc::new(PolicyRule {
-                name,
-                origin: format!("{file}, line {line}").into(),
-                zones,
-                pools,
-                spread,
-                matcher,
-            }))
+            Ok(Arc::new(PolicyRule { name, zones, pools, spread, matcher }))
         };
         let reason = |reason: Option<Text>| reason.unwrap_or_else(|| format!("ignored by {file}").into());
         Ok(Policy {

@@ -156,11 +156,7 @@ fn exposure_says_what_one_failure_takes_down() {
 fn an_export_that_matches_nothing_says_so() {
     let (maas, mut nova) = (shop(vec![]), nova(vec![]));
     let imports = [import(JUJU_JSON), import(CAPO), import(POLICY)];
-    let expected = [
-        "export matches no machine in dc1 or cloud-a: it lists 3 others",
-        "export, line 1: rule 'production control plane' matches no machine in dc1 or cloud-a",
-        "export, line 8: rule 'databases' matches no machine in dc1 or cloud-a",
-    ];
+    let expected = ["export matches no machine in dc1 or cloud-a: it lists 3 others"];
     assert_eq!(unmatched(&imports, &[&maas, &nova]), texts(&expected));
     assert!(unmatched(&[import(MAAS_MANIFESTS)], &[&maas])[0].contains("it has no Machines"));
     assert_eq!(unmatched(&[import(MAAS_MANIFESTS), import(MAAS_MACHINES)], &[&blue()]), texts(&[]));

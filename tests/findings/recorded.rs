@@ -67,6 +67,19 @@ fn without_the_tenant_filter_an_intruder_is_not_misplaced() {
 }
 
 #[test]
+fn a_status_of_the_recorded_model_finds_a_wrong_zone_and_proves_no_stray() {
+    let status = r#"{"model": {"name": "openstack"}, "machines": {
+        "27": {"instance-id": "4nxneg", "constraints": "zones=west"},
+        "69": {"instance-id": "6a74y7", "constraints": "zones=east"}}}"#;
+    let review = review(&support::recorded_maas(), &[import(status)]);
+    assert_eq!(verdicts(&review, Rule::WrongPlace), ["6a74y7 misplaced orchestrator"]);
+    assert_eq!(verdicts(&review, Rule::ZoneLabel).iter().filter(|v| *v == "4nxneg mislabelled relabel").count(), 1);
+    let unlisted = by_rule(&review, Rule::NotInExport);
+    assert!(unlisted.contains("6dpqdf") && !unlisted.contains("4nxneg"));
+    assert!(review.findings.iter().all(|found| found.kind != Kind::Stray));
+}
+
+#[test]
 fn the_recorded_maas_has_only_labels_to_mend() {
     let estate = support::recorded_maas();
     let review = review(&estate, &[]);

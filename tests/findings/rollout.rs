@@ -45,6 +45,13 @@ fn a_like_machine_that_comes_back_misplaced_is_a_loop() {
 }
 
 #[test]
+fn a_label_can_still_be_mended_in_a_loop() {
+    let review = series(["w1", "w2"].map(|id| vec![vm(id, "default/prod", "east-prod").juju(1)]).into());
+    assert_eq!(verdicts(&review, Rule::PolicyPlace), ["w2 misplaced none"]);
+    assert_eq!(verdicts(&review, Rule::ZoneLabel), ["w2 mislabelled relabel"]);
+}
+
+#[test]
 fn the_same_machine_can_come_back() {
     let machine = || metal("w1", "east/prod");
     let review = series(vec![vec![machine()], vec![machine().ready()], vec![machine()]]);
