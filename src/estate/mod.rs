@@ -7,6 +7,7 @@ mod maas;
 mod machine;
 mod nova;
 mod scheduler;
+mod secrets;
 mod text;
 pub mod words;
 
@@ -22,6 +23,7 @@ pub use maas::*;
 pub use machine::*;
 pub use nova::*;
 pub use scheduler::*;
+pub use secrets::*;
 pub use text::*;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -49,7 +51,8 @@ pub enum Cloud {
     Nova(Box<Nova>),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum CloudKind {
     Maas,
     OpenStack,

@@ -11,7 +11,7 @@ use serde::Deserialize;
 use super::keystone::Entity;
 use super::wire::Size;
 use crate::cloud::http::or_default;
-use crate::estate::{Detail, Machine, Phase, Server, Shape, Text};
+use crate::estate::{Detail, Machine, Phase, Server, Shape, Text, without_secrets};
 
 const MAX_FAULT_CHARS: usize = 500;
 
@@ -183,7 +183,9 @@ impl WireServer {
             memory_mib: shape.ram_mib,
             locked,
             tags: self.tags.into_iter().map(|tag| common.text(tag)).sorted().collect(),
-            marks: self.metadata.into_iter().map(|(key, value)| (common.text(key), common.text(value))).collect(),
+            marks: without_secrets(
+                self.metadata.into_iter().map(|(key, value)| (common.text(key), common.text(value))).collect(),
+            ),
             addresses: self.addresses.into_values().flatten().filter_map(|address| address.addr.filled()).collect(),
             fault: fault.and_then(|fault| common.filled(fault.into())),
             detail: Detail::Nova(Server {

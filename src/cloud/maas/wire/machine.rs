@@ -7,7 +7,7 @@ use itertools::Itertools;
 use serde::Deserialize;
 
 use super::{Named, Vlan};
-use crate::estate::{self, Detail, DiskRole, MaasMachine, Phase, Text};
+use crate::estate::{self, Detail, DiskRole, MaasMachine, Phase, Text, without_secrets};
 
 #[derive(Deserialize)]
 pub struct Machine {
@@ -146,7 +146,7 @@ impl Machine {
             memory_mib: self.memory.unwrap_or_default(),
             locked: self.locked.unwrap_or_default(),
             tags: sorted(self.tag_names),
-            marks: self.workload_annotations.or(self.owner_data).unwrap_or_default(),
+            marks: without_secrets(self.workload_annotations.or(self.owner_data).unwrap_or_default()),
             addresses: sorted(self.ip_addresses),
             fault: fault.filter(|_| phase == Phase::Failed),
             since: None,
