@@ -105,14 +105,20 @@ impl Finding {
     pub fn word(&self) -> &'static str {
         match self.kind {
             Kind::Misplaced if self.rule.is_about_labels() => "mislabelled",
-            Kind::Misplaced => "misplaced",
-            Kind::Stray => "stray",
-            Kind::Advisory => "advisory",
+            kind => kind.word(),
         }
     }
 }
 
 impl Kind {
+    pub fn word(self) -> &'static str {
+        match self {
+            Kind::Misplaced => "misplaced",
+            Kind::Stray => "stray",
+            Kind::Advisory => "advisory",
+        }
+    }
+
     /// A false alarm invites a wrong release, so what is not certain is an advisory.
     pub(super) fn misplaced_if(certain: bool) -> Kind {
         if certain { Kind::Misplaced } else { Kind::Advisory }

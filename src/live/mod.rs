@@ -1,1 +1,175 @@
 //! Keeps every source fresh, and publishes whole snapshots.
+
+mod cache;
+mod compose;
+mod intents;
+mod picture;
+mod polling;
+pub mod snapshot;
+mod world;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use jiff::Timestamp;
+use tokio::sync::{Mutex, Notify, mpsc, watch};
+use tokio::task::JoinSet;
+
+use crate::cloud::{self, Client, Need};
+use crate::config::{IntentSource, Source, Trust, Unusable};
+use crate::estate::{Change, Text};
+use crate::intent::Import;
+pub use intents::read_intent;
+pub use picture::*;
+pub use snapshot::Snapshot;
+pub use world::*;
+
+/// A handle on the sources and on what is known of them. Clones share everything.
+#[derive(Clone)]
+pub struct Live(Arc<Shared>);
+
+struct Shared {
+    world: watch::Sender<World>,
+    /// In the order of the world's sources.
+    feeds: Vec<Feed>,
+    listeners: std::sync::Mutex<Vec<mpsc::UnboundedSender<Arc<Entry>>>>,
+}
+
+#[derive(Default)]
+struct Feed {
+    client: Option<Arc<dyn Client>>,
+    cache: Option<PathBuf>,
+    /// Cuts short the wait for the next poll.
+    wake: Notify,
+    composing: Mutex<()>,
+}
+
+/// The tasks that keep a `Live` fresh. They end when this is dropped.
+pub struct Tasks(#[expect(dead_code, reason = "held for its drop")] JoinSet<()>);
+
+impl Live {
+    /// Sends nothing yet. With a `cache_dir`, watching starts from the last estate seen.
+    pub fn connect(sources: Vec<Result<Source, Unusable>>, cache_dir: Option<&Path>) -> Live {
+        let connect = |source: Result<Source, Unusable>| {
+            let source = match source {
+                Ok(source) => source,
+                Err(Unusable { name, kind, reason }) => {
+                    return (SourceState::new(name, kind).stopped(reason), Feed::default());
+                }
+            };
+            let state = SourceState {
+                read_only: source.read_only,
+                unverified: source.network.trust == Trust::Anyone,
+                ..SourceState::new(source.name.clone(), source.kind())
+            };
+            let cache = cache_dir.map(|folder| cache::path(folder, &source));
+            match cloud::connect(&source) {
+                Ok(client) => (state, Feed { client: Some(client), cache, ..Feed::default() }),
+                Err(error) => (state.stopped(error.message), Feed::default()),
+            }
+        };
+        Live::of(sources.into_iter().map(connect))
+    }
+
+    /// A saved estate, as it was when it was taken.
+    pub fn open(snapshot: Snapshot) -> Live {
+        let open = |estate: Arc<crate::estate::Estate>| {
+            let state = SourceState {
+                read_only: true,
+                basis: Basis::Snapshot,
+                read_at: Some(snapshot.taken),
+                ..SourceState::new(estate.source.clone(), estate.kind())
+            };
+            let picture = Picture::of(estate, &[], None, snapshot.taken);
+            (SourceState { picture: Some(Arc::new(picture)), ..state }, Feed::default())
+        };
+        let unread = |source: snapshot::Unread| {
+            (SourceState::new(source.name, source.kind).stopped(source.reason), Feed::default())
+        };
+        Live::of(snapshot.estates.into_iter().map(open).chain(snapshot.unread.into_iter().map(unread)))
+    }
+
+    fn of(sources: impl Iterator<Item = (SourceState, Feed)>) -> Live {
+        let (sources, feeds) = sources.unzip();
+        let world = watch::Sender::new(World { sources, ..World::default() });
+        Live(Arc::new(Shared { world, feeds, listeners: Default::default() }))
+    }
+
+    pub fn world(&self) -> World {
+        self.0.world.borrow().clone()
+    }
+
+    pub fn subscribe(&self) -> watch::Receiver<World> {
+        self.0.world.subscribe()
+    }
+
+    /// Every entry from now on, however many come at once.
+    pub fn listen(&self) -> mpsc::UnboundedReceiver<Arc<Entry>> {
+        let (sender, receiver) = mpsc::unbounded_channel();
+        if let Ok(mut listeners) = self.0.listeners.lock() {
+            listeners.push(sender);
+        }
+        receiver
+    }
+
+    pub fn client(&self, source: usize) -> Option<&Arc<dyn Client>> {
+        self.0.feeds.get(source)?.client.as_ref()
+    }
+
+    /// Adds intent that is not read again.
+    pub async fn import(&self, imports: Vec<Arc<Import>>) {
+        let states = imports.into_iter().map(|import| IntentState {
+            name: import.name.clone(),
+            import: Some(import),
+            trouble: None,
+        });
+        self.0.world.send_modify(|world| world.intents.extend(states));
+        self.compose_all().await;
+    }
+
+    /// Reads every source once, for a command.
+    pub async fn read(&self, need: &Need) {
+        join_all((0..self.0.feeds.len()).map(|source| self.read_source(source, need))).await;
+    }
+
+    pub async fn read_source(&self, source: usize, need: &Need) {
+        let Some(client) = self.client(source) else { return };
+        let result = client.load(need, &|| {}).await;
+        self.compose(source).await;
+        self.report(source, Lane::Quick, result.err().map(|error| Trouble::lasting(error.message)));
+    }
+
+    /// Polls each source and each intent in a task of its own.
+    pub fn watch(&self, interval: Duration, intents: Vec<IntentSource>) -> Tasks {
+        let mut tasks = JoinSet::new();
+        self.0.world.send_modify(|world| world.interval = interval);
+        for intent in intents {
+            tasks.spawn(self.follow_intent(intent));
+        }
+        for source in 0..self.0.feeds.len() {
+            tasks.spawn(self.clone().follow(source, interval));
+        }
+        Tasks(tasks)
+    }
+
+    /// Polls now, and tries again where a login was refused.
+    pub fn wake(&self) {
+        self.0.feeds.iter().for_each(|feed| feed.wake.notify_waiters());
+    }
+
+    pub fn note(&self, source: &Text, change: Change) {
+        self.0.world.send_modify(|world| self.log(world, source, [(change, None)]));
+    }
+
+    fn log(&self, world: &mut World, source: &Text, changes: impl IntoIterator<Item = compose::Noted>) {
+        let time = Timestamp::now();
+        for (change, finding) in changes {
+            let entry = world.log(time, source.clone(), change, finding);
+            if let Ok(mut listeners) = self.0.listeners.lock() {
+                listeners.retain(|listener| listener.send(entry.clone()).is_ok());
+            }
+        }
+    }
+}

@@ -162,6 +162,11 @@ impl Spot {
 }
 
 impl Answer {
+    /// For a source that could not be asked.
+    pub fn unknown(source: &Text, reason: &str) -> Answer {
+        Answer { source: source.clone(), headline: reason.into(), ..Answer::default() }
+    }
+
     /// Matching Ready machines, then every host, best first. `estate` is the one that was asked.
     pub fn rows<'a>(&'a self, estate: &'a Estate) -> impl Iterator<Item = HostRow> + 'a {
         let shown = self.spots.iter().filter(|spot| matches!(spot.subject, Subject::Host(_)) || spot.fit != Fit::No);

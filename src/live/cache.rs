@@ -1,0 +1,75 @@
+//! The last whole estate of each source, to fill the dashboard while the first read runs.
+
+use std::fs::DirBuilder;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use jiff::Timestamp;
+use secrecy::ExposeSecret;
+
+use super::{Basis, Live, Picture, Snapshot};
+use crate::config::{Credential, Login, Source};
+use crate::estate::Estate;
+
+const SAVE_EVERY: Duration = Duration::from_secs(120);
+
+/// One file for each source and user, so that nobody is shown what another account saw.
+pub(super) fn path(folder: &Path, source: &Source) -> PathBuf {
+    let mut key = DefaultHasher::new();
+    (env!("CARGO_PKG_VERSION"), &source.name).hash(&mut key);
+    match &source.login {
+        Login::Maas(login) => (&login.api, login.key.token.expose_secret()).hash(&mut key),
+        Login::OpenStack(login) => {
+            // `Debug` names the user and scope, and hides the secret.
+            (&login.auth_url, &login.region, format!("{:?}", login.credential)).hash(&mut key);
+            if let Credential::Token { token, .. } = &login.credential {
+                token.expose_secret().hash(&mut key);
+            }
+        }
+    }
+    folder.join(format!("{:016x}.json", key.finish()))
+}
+
+impl Live {
+    pub(super) async fn show_cache(&self, source: usize) {
+        let Some(path) = self.0.feeds[source].cache.clone() else { return };
+        let _alone = self.0.feeds[source].composing.lock().await;
+        let imports = self.world().imports();
+        let read = move || {
+            let mut snapshot = Snapshot::read(&path).ok()?;
+            Some((snapshot.taken, Picture::of(snapshot.estates.pop()?, &imports, None, Timestamp::now())))
+        };
+        let Ok(Some((taken, picture))) = tokio::task::spawn_blocking(read).await else { return };
+        self.0.world.send_modify(|world| {
+            let state = &mut world.sources[source];
+            if !state.is_synced() {
+                (state.picture, state.basis, state.read_at) = (Some(Arc::new(picture)), Basis::Cache, Some(taken));
+            }
+        });
+    }
+
+    pub(super) async fn keep_cache(&self, source: usize) {
+        let Some(path) = &self.0.feeds[source].cache else { return };
+        let mut saved = Weak::<Estate>::new();
+        loop {
+            let state = self.0.world.borrow().sources[source].clone();
+            let changed =
+                state.picture.map(|picture| picture.estate.clone()).filter(|now| Arc::as_ptr(now) != saved.as_ptr());
+            if let (Some(estate), Some(taken)) = (changed, state.read_at) {
+                saved = Arc::downgrade(&estate);
+                let path = path.clone();
+                let save = move || {
+                    DirBuilder::new().recursive(true).mode(0o700).create(path.parent().unwrap_or(&path))?;
+                    Snapshot::of(taken, vec![estate]).save(&path)
+                };
+                if let Ok(Err(error)) = tokio::task::spawn_blocking(save).await {
+                    tracing::warn!("the cache was not saved: {error}");
+                }
+            }
+            tokio::time::sleep(SAVE_EVERY).await;
+        }
+    }
+}

@@ -1,0 +1,109 @@
+//! When each source is read: the first load, then a quick and a slow lane, with back-off.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use tokio::sync::Notify;
+use tokio::time::{Instant, sleep, sleep_until};
+
+use super::{Lane, Live, Trouble};
+use crate::cloud::{Client, Error, ErrorKind, Need};
+use crate::estate::CloudKind;
+
+const LONGEST_BACKOFF: Duration = Duration::from_secs(60);
+const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(900);
+/// Judging a large estate takes a while, so parts that arrive together are shown together.
+const PAUSE_BETWEEN_PARTS: Duration = Duration::from_millis(100);
+
+impl Live {
+    pub(super) async fn follow(self, source: usize, interval: Duration) {
+        let Some(client) = self.client(source).cloned() else { return };
+        tokio::join!(self.show_cache(source), self.load(source, &client, interval));
+        tokio::join!(
+            self.run_lane(source, &client, Lane::Quick, interval),
+            self.run_lane(source, &client, Lane::Slow, interval),
+            self.keep_cache(source),
+        );
+    }
+
+    async fn load(&self, source: usize, client: &Arc<dyn Client>, interval: Duration) {
+        for failures in 0.. {
+            let arrived = Notify::new();
+            let show_parts = async {
+                loop {
+                    arrived.notified().await;
+                    self.compose(source).await;
+                    sleep(PAUSE_BETWEEN_PARTS).await;
+                }
+            };
+            let on_part = || arrived.notify_one();
+            let result = tokio::select! {
+                result = client.load(&Need::Everything, &on_part) => result,
+                never = show_parts => never,
+            };
+            self.compose(source).await;
+            match result {
+                Ok(()) => return self.report(source, Lane::Quick, None),
+                Err(error) => self.back_off(source, Lane::Quick, error, interval, failures).await,
+            }
+        }
+    }
+
+    async fn run_lane(&self, source: usize, client: &Arc<dyn Client>, lane: Lane, interval: Duration) {
+        let (mut started, mut failures) = (Instant::now(), 0);
+        loop {
+            if failures == 0 {
+                // A server that is slower than the interval still gets a rest between polls.
+                let due = (started + interval).max(Instant::now() + interval / 5);
+                self.wait(source, sleep_until(due)).await;
+            }
+            // The slow lane adds no load to a server that is in trouble.
+            if lane == Lane::Slow && self.0.world.borrow().sources[source].troubles[Lane::Quick as usize].is_some() {
+                self.wait(source, sleep(interval)).await;
+                continue;
+            }
+            let elapsed = std::mem::replace(&mut started, Instant::now()).elapsed();
+            let result = match lane {
+                Lane::Quick => client.poll().await,
+                Lane::Slow => client.sweep(elapsed).await,
+            };
+            self.compose(source).await;
+            match result {
+                Ok(()) => {
+                    self.report(source, lane, None);
+                    failures = 0;
+                }
+                Err(error) => {
+                    self.back_off(source, lane, error, interval, failures).await;
+                    failures += 1;
+                }
+            }
+        }
+    }
+
+    async fn back_off(&self, source: usize, lane: Lane, error: Error, interval: Duration, failures: u32) {
+        let doubled = interval.saturating_mul(1 << failures.min(10)).min(LONGEST_BACKOFF.max(interval));
+        let jittered = doubled.mul_f64(0.75 + fastrand::f64() / 2.0);
+        // Keystone locks an account after a few wrong passwords. MAAS has no such lock.
+        let may_lock = self.0.world.borrow().sources[source].kind == CloudKind::OpenStack;
+        let pause = match error.kind {
+            ErrorKind::Login if may_lock => None,
+            ErrorKind::Status { retry_after: Some(asked), .. } => Some(jittered.max(asked.min(LONGEST_RETRY_AFTER))),
+            _ => Some(jittered),
+        };
+        let retry_at = pause.and_then(|pause| Timestamp::now().checked_add(pause).ok());
+        self.report(source, lane, Some(Trouble { reason: error.message, retry_at }));
+        match pause {
+            Some(pause) => self.wait(source, sleep(pause)).await,
+            None => self.wait(source, std::future::pending()).await,
+        }
+    }
+
+    async fn wait(&self, source: usize, until: impl Future<Output = ()>) {
+        tokio::select! {
+            () = until => {}
+            () = self.0.feeds[source].wake.notified() => {}
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! Estates in a file.
+
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::World;
+use crate::config;
+use crate::estate::{CloudKind, Estate, Text};
+
+const FORMAT: u32 = 1;
+const MAX_BYTES: usize = 1 << 30;
+
+#[derive(Serialize, Deserialize)]
+pub struct Snapshot {
+    placewatch_snapshot: u32,
+    pub taken: Timestamp,
+    pub estates: Vec<Arc<Estate>>,
+    /// Kept, so that a snapshot without one of its sources never reads as complete.
+    pub unread: Vec<Unread>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Unread {
+    pub name: Text,
+    pub kind: CloudKind,
+    pub reason: Text,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Unreadable(#[from] config::Error),
+    #[error("{0} is not a placewatch snapshot; make one with: placewatch snapshot > FILE")]
+    Foreign(Text),
+    #[error("{0} is in snapshot format {1}, and this placewatch reads format {FORMAT}; upgrade it")]
+    Newer(Text, u32),
+    #[error("{0} is damaged or cut short at line {1}, column {2}")]
+    Damaged(Text, usize, usize),
+}
+
+#[derive(Deserialize)]
+struct Header {
+    placewatch_snapshot: Option<u32>,
+}
+
+impl Snapshot {
+    pub(super) fn of(taken: Timestamp, estates: Vec<Arc<Estate>>) -> Snapshot {
+        Snapshot { placewatch_snapshot: FORMAT, taken, estates, unread: Vec::new() }
+    }
+
+    /// It is dated by its oldest part.
+    pub fn of_world(world: &World, now: Timestamp) -> Snapshot {
+        let mut snapshot = Snapshot::of(now, Vec::new());
+        for source in &world.sources {
+            match source.picture.as_ref().filter(|_| source.is_synced()) {
+                Some(picture) => {
+                    snapshot.estates.push(picture.estate.clone());
+                    snapshot.taken = snapshot.taken.min(source.read_at.unwrap_or(now));
+                }
+                None => {
+                    let cause = source.trouble().map_or("still loading", |trouble| &trouble.reason);
+                    let reason = format!("unread in this snapshot: {cause}").into();
+                    snapshot.unread.push(Unread { name: source.name.clone(), kind: source.kind, reason });
+                }
+            }
+        }
+        snapshot
+    }
+
+    pub fn read(path: &Path) -> Result<Snapshot, Error> {
+        let text = config::read_text(path, MAX_BYTES)?;
+        let name = Text::from(path.display().to_string());
+        let parsed = serde_json::from_str::<Snapshot>(&text);
+        let format = match &parsed {
+            Ok(snapshot) => Some(snapshot.placewatch_snapshot),
+            Err(_) => match serde_json::from_str::<Header>(&text) {
+                Ok(header) => header.placewatch_snapshot,
+                Err(_) => text.contains("placewatch_snapshot").then_some(FORMAT),
+            },
+        };
+        match format {
+            None => Err(Error::Foreign(name)),
+            Some(format) if format > FORMAT => Err(Error::Newer(name, format)),
+            Some(_) => parsed.map_err(|error| Error::Damaged(name, error.line(), error.column())),
+        }
+    }
+
+    pub fn write(&self, out: impl Write) -> io::Result<()> {
+        let mut out = BufWriter::new(out);
+        serde_json::to_writer(&mut out, self)?;
+        writeln!(out)?;
+        out.flush()
+    }
+
+    /// Readable by its owner alone, and never seen half written.
+    pub fn save(&self, path: &Path) -> io::Result<()> {
+        let file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(Path::new(".")))?;
+        self.write(&file)?;
+        file.persist(path)?;
+        Ok(())
+    }
+}
