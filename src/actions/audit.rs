@@ -1,0 +1,207 @@
+//! The audit log: a JSON line before each write, and one after.
+
+use std::fs::{DirBuilder, File, OpenOptions, Permissions};
+use std::io::{self, Write as _};
+use std::os::unix::fs::{DirBuilderExt, FileExt, OpenOptionsExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use itertools::Itertools;
+use jiff::Timestamp;
+use rustix::process::{Pid, test_kill_process};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::{Here, Item, Outcome};
+use crate::cloud::Write;
+use crate::estate::Text;
+
+const FORMAT: u32 = 1;
+/// How much of the log's end is read back. The file itself is never cut.
+const TAIL_BYTES: u64 = 2 << 20;
+const PENDING: &str = "pending";
+
+pub struct Audit(Store);
+
+enum Store {
+    File(PathBuf),
+    /// The demo's, which leaves nothing behind.
+    Memory(Mutex<Vec<Record>>),
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("the audit log {path} cannot be written: {cause}")]
+pub struct Error {
+    path: Text,
+    cause: io::Error,
+}
+
+/// One line. Those of one write have the same `attempt`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Record {
+    format: u32,
+    pub time: Timestamp,
+    pub attempt: Text,
+    pub local_user: Text,
+    local_host: Text,
+    pid: u32,
+    pub cloud_user: Text,
+    pub source: Text,
+    pub action: Text,
+    pub machine: Subject,
+    finding: Value,
+    request: Value,
+    /// `pending` before the write.
+    pub outcome: Text,
+    pub detail: Text,
+}
+
+/// The machine as it was.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Subject {
+    pub id: Text,
+    pub name: Text,
+    #[serde(flatten)]
+    rest: Value,
+}
+
+pub(super) struct Attempt(Record);
+
+impl Attempt {
+    pub(super) fn new(here: &Here, cloud_user: Text, item: &Item, write: &Write) -> Attempt {
+        let machine = &item.machine;
+        let (action, request) = match write {
+            Write::Release { comment, erase, .. } => ("release", json!({"comment": comment, "erase": erase})),
+            Write::Relabel { zone, pool, .. } => ("relabel", json!({"zone": zone, "pool": pool})),
+        };
+        let rest = json!({
+            "status": machine.status, "owner": item.owner, "zone": machine.zone, "pool": machine.pool,
+            "host": machine.host, "cores": machine.cores, "memory_mib": machine.memory_mib,
+            "tags": machine.tags, "marks": machine.marks, "addresses": machine.addresses,
+        });
+        Attempt(Record {
+            format: FORMAT,
+            time: Timestamp::now(),
+            attempt: format!("{:016x}", fastrand::u64(..)).into(),
+            local_user: here.user.clone(),
+            local_host: here.hostname.clone(),
+            pid: std::process::id(),
+            cloud_user,
+            source: item.source.clone(),
+            action: action.into(),
+            machine: Subject { id: machine.id.clone(), name: machine.name.clone(), rest },
+            finding: json!(item.findings.first()),
+            request,
+            outcome: PENDING.into(),
+            detail: Text::default(),
+        })
+    }
+}
+
+impl Record {
+    fn closed(&self, outcome: &str, detail: &str) -> Record {
+        Record { time: Timestamp::now(), outcome: outcome.into(), detail: detail.into(), ..self.clone() }
+    }
+
+    fn writer_lives(&self, here: &Here) -> bool {
+        let pid = i32::try_from(self.pid).ok().and_then(Pid::from_raw).filter(|_| self.pid != std::process::id());
+        let lives = || pid.is_some_and(|pid| test_kill_process(pid) != Err(rustix::io::Errno::SRCH));
+        // With a shared home folder the writer may be on another machine, where only time can tell.
+        if self.local_host == here.hostname {
+            lives()
+        } else {
+            Timestamp::now().duration_since(self.time).as_mins() < 15
+        }
+    }
+}
+
+impl Audit {
+    pub fn in_folder(folder: &Path) -> Audit {
+        Audit(Store::File(folder.join("audit.jsonl")))
+    }
+
+    pub fn temporary() -> Audit {
+        Audit(Store::Memory(Mutex::default()))
+    }
+
+    pub(super) async fn before(self: &Arc<Self>, attempt: &Attempt) -> Result<(), Error> {
+        self.append_aside(attempt.0.clone()).await
+    }
+
+    pub(super) async fn after(self: &Arc<Self>, attempt: &Attempt, outcome: &Outcome) -> Result<(), Error> {
+        self.append_aside(attempt.0.closed(outcome.ending.word(), &outcome.detail)).await
+    }
+
+    async fn append_aside(self: &Arc<Self>, record: Record) -> Result<(), Error> {
+        let audit = self.clone();
+        let appended = tokio::task::spawn_blocking(move || audit.append(record)).await;
+        appended.unwrap_or_else(|error| Err(Error { path: Text::default(), cause: error.into() }))
+    }
+
+    fn append(&self, record: Record) -> Result<(), Error> {
+        match &self.0 {
+            Store::File(path) => {
+                append(path, &record).map_err(|cause| Error { path: path.display().to_string().into(), cause })?
+            }
+            Store::Memory(records) => records.lock().unwrap_or_else(PoisonError::into_inner).push(record),
+        }
+        Ok(())
+    }
+
+    /// The last line of each recent write, oldest first.
+    pub fn recent(&self) -> Vec<Record> {
+        let records = match &self.0 {
+            Store::File(path) => tail(path).unwrap_or_default(),
+            Store::Memory(records) => records.lock().unwrap_or_else(PoisonError::into_inner).clone(),
+        };
+        let mut newest = records.into_iter().rev().unique_by(|record| record.attempt.clone()).collect_vec();
+        newest.reverse();
+        newest
+    }
+
+    /// A sentence for each write whose program died before its outcome. Each is told once.
+    pub fn interrupted(&self, here: &Here) -> Vec<Text> {
+        let orphans =
+            self.recent().into_iter().filter(|record| record.outcome == PENDING && !record.writer_lives(here));
+        let tell = |record: Record| {
+            // If this line cannot be added, the write is told again next time, which does no harm.
+            self.append(record.closed("interrupted", "the program ended before it knew the outcome")).ok();
+            let Record { action, machine: Subject { id, name, .. }, source, time, .. } = record;
+            format!(
+                "the {action} of {name} ({id}) on {source} at {time:.0} has no recorded outcome; check that machine"
+            )
+            .into()
+        };
+        orphans.map(tell).collect()
+    }
+}
+
+fn append(path: &Path, record: &Record) -> io::Result<()> {
+    let folder = path.parent().unwrap_or(Path::new("."));
+    DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+    let mut file = OpenOptions::new().read(true).append(true).create(true).mode(0o600).open(path)?;
+    file.lock()?;
+    let about = file.metadata()?;
+    if about.is_file() && about.permissions().mode() & 0o077 != 0 {
+        file.set_permissions(Permissions::from_mode(0o600))?;
+    }
+    let mut last = [b'\n'];
+    match about.len().checked_sub(1) {
+        Some(end) => file.read_exact_at(&mut last, end)?,
+        // A new file is safe from a crash only once its folder is.
+        None => File::open(folder)?.sync_all()?,
+    }
+    // A crash or a full disk can leave half a line, which must not swallow this one.
+    let start = if last == [b'\n'] { "" } else { "\n" };
+    file.write_all(format!("{start}{}\n", serde_json::to_string(record)?).as_bytes())?;
+    file.sync_data()
+}
+
+fn tail(path: &Path) -> io::Result<Vec<Record>> {
+    let file = File::open(path)?;
+    let length = file.metadata()?.len();
+    let start = length.saturating_sub(TAIL_BYTES);
+    let mut bytes = vec![0; (length - start) as usize];
+    file.read_exact_at(&mut bytes, start)?;
+    Ok(bytes.split(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok()).collect())
+}

@@ -1,0 +1,132 @@
+//! What a write will do, in sentences.
+
+use std::collections::HashSet;
+
+use itertools::Itertools;
+
+use super::{Advice, Deed, Effect, Item, Plan};
+use crate::estate::words::{counted, few};
+use crate::estate::{Extent, MEMORY, Machine, VCPU, quantity};
+use crate::findings::{Kind, Remedy};
+use crate::live::Picture;
+use crate::placement::{self, Verdict};
+
+/// A forecast copies the estate, so a long batch gets one only for its first machines.
+const FORECASTS: usize = 30;
+
+pub(super) fn fate(deed: &Deed, machine: &Machine) -> String {
+    match (deed, machine.maas()) {
+        (Deed::Relabel(label), _) => format!("{} → {label}", crate::estate::label(machine)),
+        (Deed::RelabelEither { record, machine }, _) => format!("{record}, or {machine}"),
+        (Deed::Release, None) => "deleted".into(),
+        (Deed::Release, Some(maas)) => match (machine.is_metal(), maas.commissioned) {
+            (true, true) => "back to Ready".into(),
+            (true, false) => "back to New".into(),
+            (false, true) => "Ready or deleted".into(),
+            (false, false) => "probably deleted".into(),
+        },
+    }
+}
+
+/// Adds the consequences to the items of one source, and warns of what they take together.
+pub(super) fn describe_releases(plan: &mut Plan, source: usize, picture: &Picture) {
+    // Part of an estate would give a wrong forecast, and make every group look small.
+    let whole = picture.estate.extent == Extent::Whole;
+    let mut released = HashSet::new();
+    for (rank, item) in plan.items.iter_mut().filter(|item| item.target.source == source).enumerate() {
+        released.insert(item.target.id.clone());
+        let cautions = std::mem::take(&mut item.effects);
+        item.effects.extend(losses(&item.machine, picture));
+        item.effects.extend(cautions);
+        better_ways(item, picture);
+        item.effects.extend(capacity(&item.machine, picture));
+        let needs_replacing = item.tracked || item.findings.iter().any(|finding| finding.kind == Kind::Misplaced);
+        item.effects.extend((whole && rank < FORECASTS && needs_replacing).then(|| forecast(&item.machine, picture)));
+    }
+    for group in picture.claims.groups().iter().filter(|_| whole) {
+        let (taken, all) =
+            (group.members.iter().filter(|member| released.contains(*member)).count(), group.members.len());
+        // Half of a control plane is its quorum.
+        if taken * 2 > all || (group.control_plane && taken > 0 && taken * 2 == all) {
+            plan.warnings.push(match all {
+                1 => format!("This is the only machine of {}.", group.name),
+                _ => format!("This takes {taken} of the {all} machines of {}.", group.name),
+            });
+        }
+    }
+}
+
+fn losses(machine: &Machine, picture: &Picture) -> Vec<Effect> {
+    let fate = match (machine.maas(), machine.server()) {
+        (Some(maas), _) if machine.is_metal() => {
+            let state = if maas.commissioned { "Ready" } else { "New" };
+            format!("MAAS powers it off and returns it to {state}; what is installed on it is lost.")
+        }
+        (Some(maas), _) if maas.commissioned => {
+            "It should return to Ready, but MAAS may delete any VM and its disks.".into()
+        }
+        (Some(_), _) => "MAAS will probably delete this VM and its disks.".into(),
+        (_, Some(server)) if server.boots_from_volume => {
+            "Nova deletes this server, and volumes set to go with it.".into()
+        }
+        _ => "Nova deletes this server and its local disks.".into(),
+    };
+    let erasing = picture.estate.maas().and_then(|maas| match maas.erases_on_release {
+        Some(true) => Some(Effect::Loss("This MAAS erases the disks on every release.".into())),
+        Some(false) => None,
+        None => Some(Effect::Caution("Not read: whether this MAAS erases disks on release.".into())),
+    });
+    let workloads = picture.claims.get(&machine.id).map(|claim| claim.workloads()).filter(|units| !units.is_empty());
+    let workloads = workloads.map(|units| Effect::Loss(format!("It runs {}.", few(units))));
+    [Some(Effect::Loss(fate)), erasing, workloads].into_iter().flatten().collect()
+}
+
+fn better_ways(item: &mut Item, picture: &Picture) {
+    let gentler = item.findings.iter().find(|finding| matches!(finding.remedy, Remedy::Relabel | Remedy::Migrate));
+    if let Some(advice) = gentler.map(|finding| Advice::on(finding, picture)) {
+        item.effects.push(Effect::Caution(format!("It needs no release. {}", advice.text)));
+        item.effects.extend(advice.command.clone().map(Effect::Command));
+        item.command = advice.command;
+    }
+    match picture.claims.get(&item.machine.id).filter(|claim| claim.is_tracked()) {
+        None if item.findings.iter().all(|finding| finding.kind != Kind::Stray) => {
+            item.effects.push(Effect::Caution("No known owner tracks it, which does not prove it unused.".into()));
+        }
+        None => {}
+        Some(claim) => {
+            let aftermath = claim.after_release().trim_end_matches('.');
+            item.effects.push(Effect::Caution(format!("Tracked by {claim}. If released here, {aftermath}.")));
+            if let Some(command) = claim.command() {
+                item.effects.push(Effect::Fact(format!("{}'s own command is:", claim.orchestrator())));
+                item.effects.push(Effect::Command(command.clone()));
+                item.command.get_or_insert(command);
+            }
+        }
+    }
+}
+
+fn capacity(machine: &Machine, picture: &Picture) -> Option<Effect> {
+    let size = [(VCPU, machine.cores), (MEMORY, machine.memory_mib)]
+        .map(|(class, amount)| quantity(class, amount))
+        .iter()
+        .join(" and ");
+    let keeps_its_share = machine.maas().is_some_and(|maas| maas.commissioned);
+    Some(Effect::Fact(match &machine.host {
+        Some(host) if keeps_its_share => format!("If it stays, it keeps its {size} on {host}."),
+        Some(host) => format!("{host} gets back {size}."),
+        None if machine.is_metal() => {
+            format!("{} gets back {}, with {size}.", picture.estate.place_of(machine), counted(1, "machine"))
+        }
+        None => return None,
+    }))
+}
+
+fn forecast(machine: &Machine, picture: &Picture) -> Effect {
+    let answer = placement::replacement(machine, &picture.estate, &picture.claims);
+    match answer.verdict {
+        Verdict::Fits => Effect::Fact(format!("A replacement would fit: {}.", answer.headline)),
+        Verdict::Misplaced => Effect::Caution(format!("A replacement would be misplaced too: {}.", answer.headline)),
+        Verdict::Unknown => Effect::Fact(format!("Where a replacement would land is unknown: {}.", answer.headline)),
+        _ => Effect::Caution(format!("A replacement would fail: {}.", answer.headline)),
+    }
+}

@@ -1,0 +1,108 @@
+//! Watches a machine after a write, until it is Ready or gone.
+
+use std::time::Duration;
+
+use tokio::time::{Instant, sleep};
+use tokio_util::sync::CancellationToken;
+
+use super::{Actions, Deed, Ending, Item, Outcome, Stage};
+use crate::cloud::Error;
+use crate::estate::{Machine, Phase, Text};
+
+const PATIENCE: Duration = Duration::from_secs(600);
+const FIRST_PAUSE: Duration = Duration::from_millis(100);
+const LONGEST_PAUSE: Duration = Duration::from_secs(3);
+/// A server whose reply was lost may still be at work, so one look is not enough.
+const LOOKS_AFTER_SILENCE: u32 = 5;
+
+impl Actions {
+    pub(super) async fn follow(
+        &self,
+        item: &Item,
+        cancel: &CancellationToken,
+        report: &(dyn Fn(Stage) + Sync),
+    ) -> Outcome {
+        let started = Instant::now();
+        let mut state = Text::from("not yet read again");
+        for pause in pauses() {
+            match cancel.run_until_cancelled(self.glance(item)).await {
+                Some(Ok(None)) => return Ending::Done.with("deleted"),
+                Some(Ok(Some(machine))) => {
+                    if let Some(outcome) = ending(item, &machine) {
+                        return outcome;
+                    }
+                    state = machine.server().and_then(|server| server.task.clone()).unwrap_or(machine.status.clone());
+                }
+                Some(Err(reason)) => state = format!("unreadable: {reason}").into(),
+                None => break,
+            }
+            report(Stage::Following(state.clone()));
+            if started.elapsed() > PATIENCE || cancel.run_until_cancelled(sleep(pause)).await.is_none() {
+                break;
+            }
+        }
+        Ending::Sent.with(format!("the cloud accepted it; last seen {state}"))
+    }
+
+    /// After a write with no clear answer: `Ok` if the machine shows that the cloud acted. It is never sent again.
+    pub(super) async fn find_out(&self, item: &Item, error: &Error) -> Result<(), Outcome> {
+        let mut truth = String::new();
+        for pause in pauses().take(LOOKS_AFTER_SILENCE as usize) {
+            sleep(pause).await;
+            truth = match self.glance(item).await {
+                Ok(None) => return Ok(()),
+                Ok(Some(machine)) if shows_the_write(item, &machine) => return Ok(()),
+                Ok(Some(machine)) => format!("it is still {}, in {}", machine.status, crate::estate::label(&machine)),
+                Err(reason) => format!("it could not be read again ({reason})"),
+            };
+        }
+        Err(Ending::Unknown.with(format!("{error}; {truth}; not sent again")))
+    }
+
+    async fn glance(&self, item: &Item) -> Result<Option<std::sync::Arc<Machine>>, Text> {
+        let client = self.live.client(item.target.source).ok_or("no connection")?;
+        client.glance(&item.target.id).await.map_err(|error| error.message)
+    }
+}
+
+fn pauses() -> impl Iterator<Item = Duration> {
+    std::iter::successors(Some(FIRST_PAUSE), |pause| Some((*pause * 2).min(LONGEST_PAUSE)))
+}
+
+fn shows_the_write(item: &Item, machine: &Machine) -> bool {
+    match (&item.deed, machine.server()) {
+        (Deed::Relabel(label), _) => label.is_on(machine),
+        (_, Some(server)) => server.task.as_ref().is_some_and(|task| task.contains("deleting")) || is_deleted(machine),
+        (_, None) => machine.owner != item.machine.owner || matches!(machine.phase, Phase::Releasing | Phase::Ready),
+    }
+}
+
+fn is_deleted(server: &Machine) -> bool {
+    server.status.ends_with("DELETED")
+}
+
+/// `None` while the cloud is still at it.
+fn ending(item: &Item, machine: &Machine) -> Option<Outcome> {
+    let status = &machine.status;
+    let fault = || machine.fault.as_ref().map_or(status.to_string(), |fault| format!("{status}: {fault}"));
+    Some(match (&item.deed, machine.server(), machine.phase) {
+        (Deed::Relabel(label), ..) if label.is_on(machine) => Ending::Done.with(format!("labelled {label}")),
+        (Deed::Relabel(_), ..) => Ending::Failed.with(format!("it is labelled {}", crate::estate::label(machine))),
+        (_, Some(_), _) if is_deleted(machine) => Ending::Done.with(status.to_lowercase().replace('_', "-")),
+        (_, Some(server), Phase::Failed) if server.task.is_none() && item.machine.phase != Phase::Failed => {
+            Ending::Failed.with(fault())
+        }
+        (_, Some(_), _) => return None,
+        // Erasing can take hours.
+        (_, None, Phase::Releasing) if *status == "Disk erasing" => {
+            Ending::Done.with("erasing its disks; Ready after that")
+        }
+        (_, None, Phase::Releasing) => return None,
+        (_, None, Phase::Failed) => Ending::Failed.with(fault()),
+        (_, None, Phase::Ready | Phase::Preparing) => Ending::Done.with(status.clone()),
+        (_, None, _) => {
+            let owner = machine.owner.as_deref().unwrap_or("someone");
+            Ending::Done.with(format!("released, and already {status} again by {owner}"))
+        }
+    })
+}

@@ -1,0 +1,50 @@
+//! Who runs this program, and on which machine.
+
+use std::fs;
+use std::net::IpAddr;
+
+use crate::config::Environment;
+use crate::estate::{Machine, Text};
+
+/// Where cloud-init and the firmware keep a MAAS system id or a Nova UUID.
+const ID_FILES: [&str; 2] = ["/var/lib/cloud/data/instance-id", "/sys/class/dmi/id/product_uuid"];
+
+#[derive(Clone, Debug, Default)]
+pub struct Here {
+    pub user: Text,
+    pub hostname: Text,
+    pub addresses: Vec<IpAddr>,
+    pub ids: Vec<Text>,
+}
+
+impl Here {
+    pub fn detect(environment: &Environment) -> Here {
+        let named = ["SUDO_USER", "USER", "LOGNAME"].into_iter().find_map(|name| environment.var(name));
+        let interfaces = if_addrs::get_if_addrs().unwrap_or_default();
+        let shared = |interface: &&if_addrs::Interface| !interface.is_loopback() && !interface.is_link_local();
+        Here {
+            user: named.map_or_else(|| format!("uid {}", rustix::process::getuid().as_raw()).into(), Text::from),
+            hostname: rustix::system::uname().nodename().to_string_lossy().as_ref().into(),
+            addresses: interfaces.iter().filter(shared).map(if_addrs::Interface::ip).collect(),
+            ids: ID_FILES.iter().filter_map(|file| Some(fs::read_to_string(file).ok()?.trim().into())).collect(),
+        }
+    }
+
+    /// What shows that `machine` is this one.
+    pub(super) fn sign_on(&self, machine: &Machine) -> Option<String> {
+        let ours = |address: &&Text| address.parse().is_ok_and(|address| self.addresses.contains(&address));
+        if self.ids.iter().any(|id| id.eq_ignore_ascii_case(&machine.id)) {
+            Some("id".into())
+        } else if same_host(&self.hostname, &machine.name) {
+            Some("name".into())
+        } else {
+            machine.addresses.iter().find(ours).map(|address| format!("address, {address}"))
+        }
+    }
+}
+
+/// Host names are compared without their domains.
+pub(super) fn same_host(one: &str, other: &str) -> bool {
+    let short = |name| str::split(name, '.').next().unwrap_or_default();
+    !one.is_empty() && short(one).eq_ignore_ascii_case(short(other))
+}
