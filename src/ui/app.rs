@@ -1,0 +1,182 @@
+//! All that the dashboard knows and the user has chosen.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use ratatui::layout::Size;
+
+use super::dialog::{Confirm, Run};
+use super::input::Input;
+use super::list::{List, Row};
+use super::query::Query;
+use super::scene::{Scene, Sort, Table};
+use super::theme::Theme;
+use crate::actions::audit::Record;
+use crate::actions::{Advice, Target, Verb};
+use crate::estate::{Machine, Text};
+use crate::findings::Finding;
+use crate::live::Picture;
+
+pub struct App {
+    pub theme: Theme,
+    pub bell: bool,
+    pub now: Timestamp,
+    pub size: Size,
+    pub scene: Scene,
+    /// While the screen is paused, the newest scene waits here.
+    pub paused: Option<Scene>,
+    pub source: usize,
+    pub view: View,
+    pub mode: Mode,
+    /// One for each view.
+    pub lists: [List; 6],
+    /// The zone and pool of the grid's cursor, by source.
+    pub cells: HashMap<usize, (Text, Text)>,
+    /// Whether the grid's cursor is in the list under it.
+    pub in_cell: bool,
+    /// Hosts that the user has opened or folded.
+    pub toggled_hosts: HashSet<Text>,
+    /// Until when each cell is marked as changed.
+    pub changed: HashMap<(usize, Text, Text), Timestamp>,
+    pub source_scroll: Scroll,
+    pub sort: Sort,
+    pub reversed: bool,
+    pub marks: HashSet<Target>,
+    pub history: Vec<String>,
+    pub audit: Vec<Record>,
+    /// Writes that an earlier run left without an outcome.
+    pub interrupted: Vec<Text>,
+    pub flash: Option<(String, Timestamp)>,
+    /// Tells the answer to the newest plan or run from those to earlier ones.
+    pub ticket: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum View {
+    Grid,
+    Findings,
+    Machines,
+    Activity,
+    Owners,
+    Sources,
+}
+
+pub enum Mode {
+    Browse,
+    Filter(Box<Input>),
+    Query(Box<Query>),
+    Detail { target: Target, scroll: Scroll },
+    Help(Scroll),
+    Advice { finding: Box<Finding>, advice: Advice },
+    Planning { verb: Verb, count: usize },
+    Confirm(Box<Confirm>),
+    Running(Box<Run>),
+}
+
+/// Lines scrolled off the top. Only drawing knows how many there are, so it sets the limit.
+#[derive(Debug, Default)]
+pub struct Scroll(pub std::cell::Cell<usize>);
+
+impl View {
+    pub const ALL: [View; 6] =
+        [View::Grid, View::Findings, View::Machines, View::Activity, View::Owners, View::Sources];
+}
+
+impl App {
+    pub fn new(theme: Theme, scene: Scene, now: Timestamp) -> App {
+        let mut app = App {
+            theme,
+            bell: false,
+            now,
+            size: Size::new(80, 24),
+            scene: Scene::default(),
+            paused: None,
+            source: 0,
+            view: View::Grid,
+            mode: Mode::Browse,
+            lists: Default::default(),
+            cells: HashMap::new(),
+            in_cell: false,
+            toggled_hosts: HashSet::new(),
+            changed: HashMap::new(),
+            source_scroll: Scroll::default(),
+            sort: Sort::default(),
+            reversed: false,
+            marks: HashSet::new(),
+            history: Vec::new(),
+            audit: Vec::new(),
+            interrupted: Vec::new(),
+            flash: None,
+            ticket: 0,
+        };
+        app.show(scene);
+        app
+    }
+
+    pub fn list(&self) -> &List {
+        &self.lists[self.view as usize]
+    }
+
+    pub fn list_mut(&mut self) -> &mut List {
+        &mut self.lists[self.view as usize]
+    }
+
+    pub fn table(&self) -> Option<&Table> {
+        self.scene.table(self.source)
+    }
+
+    pub fn picture(&self, source: usize) -> Option<&Arc<Picture>> {
+        self.scene.world.picture(source)
+    }
+
+    pub fn machine(&self, target: &Target) -> Option<&Arc<Machine>> {
+        self.picture(target.source)?.estate.machine(&target.id)
+    }
+
+    /// The position of the grid's cursor. Until the user moves it, it is on the worst cell.
+    pub fn cell(&self) -> Option<usize> {
+        let picture = self.picture(self.source)?;
+        let chosen = self.cells.get(&self.source).and_then(|(zone, pool)| picture.grid.position(zone, pool));
+        let interest = |cell: &usize| (picture.cell_tallies[*cell], !picture.grid.cells[*cell].is_empty());
+        chosen.or_else(|| (0..picture.grid.cells.len()).rev().max_by_key(interest))
+    }
+
+    /// The row under the cursor, if the cursor is in a list.
+    pub fn row(&self) -> Option<Row> {
+        self.list().current().filter(|_| self.view != View::Grid || self.in_cell)
+    }
+
+    /// The machine that a key would act on.
+    pub fn target(&self) -> Option<Target> {
+        match &self.mode {
+            Mode::Detail { target, .. } => self.machine(target).map(|_| target.clone()),
+            _ => self.target_of(self.row()?),
+        }
+    }
+
+    /// The finding under the cursor, and its source.
+    pub fn finding(&self) -> Option<(usize, &Finding)> {
+        match (&self.mode, self.row()) {
+            (Mode::Browse, Some(row @ Row::Finding { source, .. })) => Some((source, self.finding_of(row)?)),
+            _ => {
+                let target = self.target()?;
+                Some((target.source, self.picture(target.source)?.finding(&target.id)?))
+            }
+        }
+    }
+
+    pub fn is_writable(&self, source: usize) -> bool {
+        self.scene.world.sources.get(source).is_some_and(|source| !source.read_only)
+    }
+
+    /// Whether the keys that write are on offer.
+    pub fn offers_writes(&self) -> bool {
+        let marked = !self.marks.is_empty();
+        marked || self.is_writable(self.target().map_or(self.source, |target| target.source))
+    }
+
+    pub fn say(&mut self, message: impl Into<String>) {
+        self.flash = Some((message.into(), self.now));
+    }
+}

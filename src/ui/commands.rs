@@ -1,0 +1,177 @@
+//! What each key does while browsing.
+
+use itertools::Itertools;
+
+use super::app::{App, Mode, Scroll, View};
+use super::input::Input;
+use super::keys::{Action, Motion};
+use super::page::clip;
+use super::update::Effect;
+use crate::actions::{Advice, MAX_BATCH, Target, Verb};
+use crate::estate::words::counted;
+use crate::findings::Remedy;
+use crate::placement;
+
+impl App {
+    pub fn act(&mut self, action: Action) -> Vec<Effect> {
+        if action.serves_writes() && !self.offers_writes() {
+            self.say("this source is read-only");
+            return Vec::new();
+        }
+        match (&self.mode, action) {
+            (Mode::Detail { scroll, .. } | Mode::Help(scroll), Action::Move(motion)) if motion != Motion::Left => {
+                scroll.shift(motion, self.size);
+            }
+            (Mode::Advice { advice: Advice { command: Some(command), .. }, .. }, Action::Copy) => {
+                return self.copy(command.clone());
+            }
+            (
+                Mode::Detail { .. },
+                Action::Fix | Action::Release | Action::Relabel | Action::Copy | Action::PlaceLike | Action::Mark,
+            ) => {
+                return self.act_on_machines(action);
+            }
+            (Mode::Browse, _) => return self.browse(action),
+            (_, Action::Show(_) | Action::Place) | (Mode::Detail { .. } | Mode::Advice { .. }, Action::Help) => {
+                self.mode = Mode::Browse;
+                return self.browse(action);
+            }
+            (_, Action::Back | Action::Open | Action::Quit | Action::Help | Action::Move(Motion::Left)) => {
+                self.mode = Mode::Browse
+            }
+            _ => {}
+        }
+        Vec::new()
+    }
+
+    fn browse(&mut self, action: Action) -> Vec<Effect> {
+        let sources = self.scene.world.sources.len().max(1);
+        match action {
+            Action::Move(motion) => self.go(motion),
+            Action::Open => self.open(),
+            Action::Back => self.back(),
+            Action::Show(view) => {
+                self.view = view;
+                self.relist();
+            }
+            Action::NextSource => self.turn_to((self.source + 1) % sources),
+            Action::PreviousSource => self.turn_to((self.source + sources - 1) % sources),
+            Action::NextFinding | Action::PreviousFinding => self.seek_finding(action == Action::NextFinding),
+            Action::Place => self.open_query(""),
+            Action::Filter => {
+                if matches!(self.view, View::Grid | View::Sources) {
+                    self.filter_machines("");
+                }
+                let hint = "words, or zone= pool= host= status= owner= finding= …; ^ for not";
+                self.mode = Mode::Filter(Box::new(Input::new(&self.list().filter.text).hinting(hint, &self.theme)));
+            }
+            Action::Sort | Action::Reverse if self.view == View::Machines => {
+                (self.sort, self.reversed) =
+                    if action == Action::Sort { (self.sort.next(), false) } else { (self.sort, !self.reversed) };
+                self.select_first();
+                self.relist();
+            }
+            Action::OtherList if matches!(self.view, View::Findings | View::Activity) => {
+                self.list_mut().other ^= true;
+                self.select_first();
+                self.relist();
+            }
+            Action::Sort | Action::Reverse | Action::OtherList => {}
+            Action::MarkAll => self.mark_all(),
+            Action::Unmark => self.marks.clear(),
+            Action::Pause => match self.paused.take() {
+                Some(newest) => self.show(newest),
+                None => self.paused = Some(self.scene.clone()),
+            },
+            Action::Refresh => {
+                self.say("polling now");
+                return vec![Effect::Refresh];
+            }
+            Action::Save => return vec![Effect::SaveSnapshot],
+            Action::Help => self.mode = Mode::Help(Scroll::default()),
+            Action::Quit => return vec![Effect::Quit],
+            Action::Fix | Action::Release | Action::Relabel | Action::Copy | Action::PlaceLike | Action::Mark => {
+                return self.act_on_machines(action);
+            }
+        }
+        Vec::new()
+    }
+
+    fn act_on_machines(&mut self, action: Action) -> Vec<Effect> {
+        let verb = if action == Action::Relabel { Verb::Relabel } else { Verb::Release };
+        let is_batch = !self.marks.is_empty() && matches!(self.mode, Mode::Browse);
+        let finding = self
+            .finding()
+            .and_then(|(source, finding)| Some((finding.clone(), Advice::on(finding, self.picture(source)?))));
+        match (action, self.target(), finding) {
+            (Action::Release | Action::Relabel, ..) if is_batch => {
+                let name = |target: &Target| self.machine(target).map(|machine| super::scene::natural(&machine.name));
+                return self.plan(
+                    verb,
+                    self.marks
+                        .iter()
+                        .cloned()
+                        .sorted_by_cached_key(|target| (target.source, name(target), target.id.clone()))
+                        .collect(),
+                );
+            }
+            (Action::Release | Action::Relabel, Some(target), _) => return self.plan(verb, vec![target]),
+            (Action::Fix, target, Some((finding, advice))) => {
+                match (finding.remedy, target.filter(|target| self.is_writable(target.source))) {
+                    (Remedy::Release, Some(target)) => return self.plan(Verb::Release, vec![target]),
+                    (Remedy::Relabel, Some(target)) => return self.plan(Verb::Relabel, vec![target]),
+                    _ => self.mode = Mode::Advice { finding: Box::new(finding), advice },
+                }
+            }
+            (Action::Fix, Some(_), None) => self.say("it has no finding"),
+            (Action::Copy, _, Some((_, Advice { command: Some(command), .. }))) => return self.copy(command),
+            (Action::Copy, Some(target), _) => {
+                let command = self.picture(target.source).and_then(|picture| picture.claims.get(&target.id)?.command());
+                return self.copy(command.unwrap_or(target.id.to_string()));
+            }
+            (Action::PlaceLike, Some(target), _) => {
+                let Some((machine, picture)) = self.machine(&target).zip(self.picture(target.source)) else {
+                    return Vec::new();
+                };
+                let line = placement::like(machine, &picture.estate, &picture.claims).to_string();
+                let origin = (machine.name.clone(), machine.fault.clone());
+                self.source = target.source;
+                self.open_query(&line);
+                if let Mode::Query(query) = &mut self.mode {
+                    query.fault = origin.1.map(|fault| format!("{} failed with: {fault}", origin.0));
+                }
+            }
+            (Action::Mark, Some(target), _) if self.is_writable(target.source) => {
+                if !self.marks.remove(&target) {
+                    self.marks.insert(target);
+                }
+                if matches!(self.mode, Mode::Browse) {
+                    self.go(Motion::Down);
+                }
+            }
+            _ => self.say("move to a machine first: n goes to the next finding"),
+        }
+        Vec::new()
+    }
+
+    fn mark_all(&mut self) {
+        let listed = self.list().rows.iter().filter(|_| self.row().is_some()).filter_map(|row| self.target_of(*row));
+        let listed = listed.filter(|target| self.is_writable(target.source)).unique().take(MAX_BATCH + 1).collect_vec();
+        if listed.len() > MAX_BATCH {
+            return self.say(format!("a batch has at most {MAX_BATCH} machines; narrow the list with /"));
+        }
+        self.say(format!("marked {}", counted(listed.len(), "machine")));
+        self.marks.extend(listed);
+    }
+
+    fn plan(&mut self, verb: Verb, targets: Vec<Target>) -> Vec<Effect> {
+        self.ticket += 1;
+        self.mode = Mode::Planning { verb, count: targets.len() };
+        vec![Effect::Plan(self.ticket, verb, targets)]
+    }
+
+    pub fn copy(&mut self, text: String) -> Vec<Effect> {
+        self.say(format!("copied: {}", clip(&text.replace('\n', "; "), 200)));
+        vec![Effect::Copy(text)]
+    }
+}

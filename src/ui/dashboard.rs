@@ -1,0 +1,173 @@
+//! Joins the app to the clouds: runs its effects in tasks, and brings back their messages.
+
+use std::fs::{self, DirBuilder};
+use std::io::Write;
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+use ratatui::Frame;
+use tokio::sync::mpsc;
+use tokio::task::JoinSet;
+use tokio_util::sync::CancellationToken;
+
+use super::app::App;
+use super::scene::Scene;
+use super::update::{Effect, Message};
+use super::{Palette, Theme, views};
+use crate::actions::{Actions, Stage};
+use crate::estate::Text;
+use crate::live::Snapshot;
+use crate::request::one_line;
+
+pub struct Preferences {
+    pub theme: Theme,
+    pub palette: Palette,
+    pub bell: bool,
+    /// Where queries are remembered.
+    pub history: Option<PathBuf>,
+    /// Where snapshots are written.
+    pub folder: PathBuf,
+    pub interrupted: Vec<Text>,
+}
+
+/// What only the terminal can do.
+#[derive(Debug, PartialEq)]
+pub enum Outward {
+    Copy(String),
+    Bell,
+    Suspend,
+    Quit,
+}
+
+pub struct Dashboard {
+    app: App,
+    palette: Palette,
+    history: Option<PathBuf>,
+    folder: PathBuf,
+    actions: Actions,
+    cancel: CancellationToken,
+    sender: mpsc::UnboundedSender<Message>,
+    messages: mpsc::UnboundedReceiver<Message>,
+    scenes: mpsc::Receiver<Scene>,
+    tasks: JoinSet<()>,
+}
+
+impl Dashboard {
+    pub fn new(actions: Actions, preferences: Preferences, now: Timestamp) -> Dashboard {
+        let Preferences { theme, palette, bell, history, folder, interrupted } = preferences;
+        let mut worlds = actions.live().subscribe();
+        let mut scene = Scene::of(worlds.borrow_and_update().clone(), &Scene::default());
+        let mut app = App::new(theme, scene.clone(), now);
+        let remembered = history.iter().filter_map(|path| fs::read_to_string(path).ok());
+        app.history = remembered.flat_map(|text| text.lines().map(one_line).collect::<Vec<_>>()).collect();
+        (app.bell, app.interrupted) = (bell, interrupted);
+
+        let (sender, messages) = mpsc::unbounded_channel();
+        let (scene_sender, scenes) = mpsc::channel(1);
+        let mut tasks = JoinSet::new();
+        tasks.spawn(async move {
+            while worlds.changed().await.is_ok() {
+                let world = worlds.borrow_and_update().clone();
+                let Ok(next) = tokio::task::spawn_blocking(move || Scene::of(world, &scene)).await else { return };
+                scene = next;
+                scene_sender.send(scene.clone()).await.ok();
+            }
+        });
+        let cancel = CancellationToken::new();
+        let mut dashboard =
+            Dashboard { app, palette, history, folder, actions, cancel, sender, messages, scenes, tasks };
+        let audit = dashboard.actions.audit().clone();
+        dashboard.aside(move || Message::Audit(audit.recent()));
+        dashboard
+    }
+
+    /// The next message from the clouds or from an effect.
+    pub async fn next(&mut self) -> Message {
+        tokio::select! {
+            Some(message) = self.messages.recv() => message,
+            Some(scene) = self.scenes.recv() => Message::Scene(scene),
+            else => Message::Tick,
+        }
+    }
+
+    pub fn handle(&mut self, message: Message, now: Timestamp) -> Vec<Outward> {
+        while self.tasks.try_join_next().is_some() {}
+        self.app.update(message, now).into_iter().filter_map(|effect| self.perform(effect)).collect()
+    }
+
+    pub fn draw(&self, frame: &mut Frame) {
+        views::draw(frame, &self.app);
+        self.palette.reduce(frame.buffer_mut());
+    }
+
+    fn perform(&mut self, effect: Effect) -> Option<Outward> {
+        let (actions, sender) = (self.actions.clone(), self.sender.clone());
+        let send = move |message| drop(sender.send(message));
+        match effect {
+            Effect::Plan(ticket, verb, targets) => {
+                self.tasks.spawn(async move { send(Message::Planned(ticket, actions.plan(verb, targets).await)) });
+            }
+            Effect::Run(ticket, confirmed) => {
+                self.cancel = CancellationToken::new();
+                let cancel = self.cancel.clone();
+                self.tasks.spawn(async move {
+                    let verb = confirmed.plan().verb;
+                    let report = |position, stage: Stage| send(Message::Progress(ticket, position, stage));
+                    send(Message::Finished(ticket, verb, actions.run(confirmed, &cancel, &report).await));
+                    let audit = actions.audit().clone();
+                    tokio::task::spawn_blocking(move || audit.recent())
+                        .await
+                        .map(Message::Audit)
+                        .into_iter()
+                        .for_each(send);
+                });
+            }
+            Effect::TickIn(pause) => {
+                self.tasks.spawn(async move {
+                    tokio::time::sleep(pause).await;
+                    send(Message::Tick);
+                });
+            }
+            Effect::Cancel => self.cancel.cancel(),
+            Effect::Refresh => actions.live().wake(),
+            Effect::SaveSnapshot => {
+                let snapshot = Snapshot::of_world(&self.app.scene.world, self.app.now);
+                let name = self.app.now.strftime("placewatch-%Y%m%d-%H%M%S.json").to_string();
+                let path = self.folder.join(&name);
+                self.aside(move || {
+                    Message::Say(match snapshot.save(&path) {
+                        Ok(()) => format!("open it with: placewatch --snapshot {name}"),
+                        Err(error) => format!("{name} was not written: {error}"),
+                    })
+                });
+            }
+            Effect::SaveHistory => {
+                if let Some(Err(error)) = self.history.as_ref().map(|path| save_history(path, &self.app.history)) {
+                    tracing::warn!("the query history was not saved: {error}");
+                }
+            }
+            Effect::Copy(text) => return Some(Outward::Copy(text)),
+            Effect::Bell => return Some(Outward::Bell),
+            Effect::Suspend => return Some(Outward::Suspend),
+            Effect::Quit => return Some(Outward::Quit),
+        }
+        None
+    }
+
+    fn aside(&mut self, work: impl FnOnce() -> Message + Send + 'static) {
+        let sender = self.sender.clone();
+        self.tasks.spawn_blocking(move || drop(sender.send(work())));
+    }
+}
+
+/// A pasted command can carry a password, and is then remembered only until the program ends.
+fn save_history(path: &Path, lines: &[String]) -> std::io::Result<()> {
+    let folder = path.parent().unwrap_or(Path::new("."));
+    DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+    let mut file = tempfile::NamedTempFile::new_in(folder)?;
+    let harmless = lines.iter().filter(|line| !crate::estate::names_a_secret(line));
+    file.write_all(harmless.flat_map(|line| [line, "\n"]).collect::<String>().as_bytes())?;
+    file.persist(path)?;
+    Ok(())
+}

@@ -1,0 +1,110 @@
+//! The `/` filter: words, `key=value` and `^` for not. All must hold.
+
+use crate::estate::words::suggestion;
+
+/// A field is written as its number, as one control byte, so that a plain word never matches a key.
+#[derive(Clone, Copy)]
+pub enum Field {
+    Name = 1,
+    Id,
+    Source,
+    Status,
+    Zone,
+    Pool,
+    Host,
+    Owner,
+    Tracker,
+    Group,
+    Tag,
+    Flavor,
+    Address,
+    Finding,
+    Remedy,
+    Detail,
+}
+
+pub const FIELDS: [(&str, Field); 15] = [
+    ("name", Field::Name),
+    ("id", Field::Id),
+    ("source", Field::Source),
+    ("status", Field::Status),
+    ("zone", Field::Zone),
+    ("pool", Field::Pool),
+    ("host", Field::Host),
+    ("owner", Field::Owner),
+    ("tracker", Field::Tracker),
+    ("group", Field::Group),
+    ("tag", Field::Tag),
+    ("flavor", Field::Flavor),
+    ("ip", Field::Address),
+    ("finding", Field::Finding),
+    ("remedy", Field::Remedy),
+];
+
+const END: char = '\0';
+
+/// Adds a field to the text that a filter searches.
+pub fn record(haystack: &mut String, field: Field, value: &str) {
+    haystack.push(char::from(field as u8));
+    let start = haystack.len();
+    if value.is_ascii() {
+        haystack.push_str(value);
+        haystack[start..].make_ascii_lowercase();
+    } else {
+        haystack.push_str(&value.to_lowercase());
+    }
+    haystack.push(END);
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Filter {
+    pub text: String,
+    pub problem: Option<String>,
+    /// What to look for, and whether it has to be there.
+    terms: Vec<(String, bool)>,
+}
+
+impl Filter {
+    pub fn new(text: &str) -> Filter {
+        let mut filter = Filter { text: text.trim().into(), ..Filter::default() };
+        let lower = text.to_lowercase();
+        for word in shlex::split(&lower).unwrap_or_else(|| lower.split_whitespace().map(String::from).collect()) {
+            let (word, wanted) = word.strip_prefix(['^', '!']).map_or((word.as_str(), true), |word| (word, false));
+            let needle = match word.split_once('=') {
+                None => word.to_owned(),
+                Some((key, value)) => {
+                    let Some((_, field)) = FIELDS.iter().find(|(name, _)| *name == key) else {
+                        filter.problem =
+                            Some(format!("no key '{key}'{}", suggestion(key, FIELDS.map(|(name, _)| name))));
+                        filter.terms.push((word.into(), true));
+                        continue;
+                    };
+                    let mut needle = String::new();
+                    record(&mut needle, *field, value.trim_end_matches('*'));
+                    if value.is_empty() || value.ends_with('*') {
+                        needle.pop();
+                    }
+                    needle
+                }
+            };
+            filter.terms.extend((!needle.is_empty()).then_some((needle, wanted)));
+        }
+        filter
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.terms.is_empty()
+    }
+
+    pub fn admits(&self, haystack: &str) -> bool {
+        self.terms.iter().all(|(needle, wanted)| haystack.contains(needle.as_str()) == *wanted)
+    }
+
+    pub fn admits_fields<'a>(&self, fields: impl IntoIterator<Item = (Field, &'a str)>) -> bool {
+        self.is_empty() || {
+            let mut haystack = String::new();
+            fields.into_iter().for_each(|(field, value)| record(&mut haystack, field, value));
+            self.admits(&haystack)
+        }
+    }
+}

@@ -1,0 +1,258 @@
+//! The rows of each view, and a cursor that stays on its row whatever moves around it.
+
+use std::cell::Cell;
+use std::cmp::Reverse;
+use std::ops::Range;
+
+use itertools::Itertools;
+
+use super::app::{App, View};
+use super::filter::{Field, Filter};
+use super::scene::{Table, natural};
+use crate::actions::Target;
+use crate::estate::Text;
+use crate::findings::{Finding, Rule};
+use crate::live::Entry;
+
+/// A cell with no more rows than this opens with its hosts unfolded.
+const UNFOLDED_ROWS: usize = 60;
+const LONGEST_UNDER_WAY: usize = 5;
+
+/// Positions in the current scene.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Row {
+    Host {
+        at: usize,
+        open: bool,
+    },
+    /// Heads a cell's bare metal, or its servers on no host.
+    Loose {
+        open: bool,
+    },
+    Machine {
+        source: usize,
+        at: usize,
+    },
+    Finding {
+        source: usize,
+        at: usize,
+        ignored: bool,
+    },
+    Entry(usize),
+    Record(usize),
+    Family(usize),
+    Source(usize),
+}
+
+/// What a row is about, from one scene to the next.
+#[derive(Clone, Debug, PartialEq)]
+enum Key {
+    Machine(Target),
+    Finding(usize, Text, Rule),
+    Named(Text),
+    Number(u64),
+}
+
+#[derive(Default)]
+pub struct List {
+    pub rows: Vec<Row>,
+    pub cursor: usize,
+    pub filter: Filter,
+    /// Shows the ignored findings, or the audit log.
+    pub other: bool,
+    /// `None` until the user has been here or moved, so that it stays on the first row as rows arrive.
+    key: Option<Key>,
+    top: Cell<usize>,
+}
+
+impl List {
+    pub fn current(&self) -> Option<Row> {
+        self.rows.get(self.cursor).copied()
+    }
+
+    /// The rows to draw in `height` lines, scrolled no more than keeps the cursor in view.
+    pub fn window(&self, height: usize) -> Range<usize> {
+        let top = self.top.get().min(self.cursor).max((self.cursor + 1).saturating_sub(height));
+        self.top.set(top.min(self.rows.len().saturating_sub(height)));
+        self.top.get()..(self.top.get() + height).min(self.rows.len())
+    }
+}
+
+impl App {
+    pub fn select(&mut self, cursor: usize) {
+        let list = self.list();
+        let cursor = cursor.min(list.rows.len().saturating_sub(1));
+        // At the top of the activity, the cursor stays with the newest.
+        let follows = self.view == View::Activity && cursor == 0;
+        let key = list.rows.get(cursor).and_then(|row| self.key_of(*row)).filter(|_| !follows);
+        let list = self.list_mut();
+        (list.cursor, list.key) = (cursor, key);
+    }
+
+    pub fn select_first(&mut self) {
+        let list = self.list_mut();
+        (list.cursor, list.key) = (0, None);
+    }
+
+    /// Lists the current view's rows again.
+    pub fn relist(&mut self) {
+        let rows = self.rows();
+        let list = self.list();
+        let found = match &list.key {
+            None => Some(0),
+            Some(Key::Machine(target)) => {
+                let at = self.picture(target.source).and_then(|picture| picture.estate.position(&target.id));
+                at.and_then(|at| rows.iter().position(|row| *row == Row::Machine { source: target.source, at }))
+            }
+            key => rows.iter().position(|row| self.key_of(*row) == *key),
+        };
+        let (cursor, was_held) = (found.unwrap_or(list.cursor), list.key.is_some());
+        self.list_mut().rows = rows;
+        // Once a machine is under the cursor, it stays there.
+        let settled = self.scene.world.sources.iter().all(|source| source.is_synced() || source.trouble().is_some());
+        if was_held || (settled && (self.view != View::Grid || self.in_cell)) {
+            self.select(cursor);
+        }
+    }
+
+    fn rows(&self) -> Vec<Row> {
+        let (source, list) = (self.source, self.list());
+        let filter = &list.filter;
+        match (self.view, self.table()) {
+            (View::Findings, _) => self.finding_rows(list.other, filter),
+            (View::Activity, _) if list.other => {
+                let admitted = self.audit.iter().positions(|record| {
+                    let machine = &record.machine;
+                    let fields = [
+                        (Field::Name, &machine.name),
+                        (Field::Id, &machine.id),
+                        (Field::Source, &record.source),
+                        (Field::Status, &record.outcome),
+                    ];
+                    filter.admits_fields(fields.map(|(field, text)| (field, text.as_str())))
+                });
+                admitted.rev().map(Row::Record).collect()
+            }
+            (View::Activity, _) => {
+                let under_way = self.scene.tables().flat_map(|(source, table)| {
+                    let admitted = table.under_way.iter().filter(|&&at| table.admits(at, filter));
+                    admitted
+                        .take(LONGEST_UNDER_WAY.min(usize::from(self.size.height) / 8))
+                        .map(move |&at| Row::Machine { source, at })
+                });
+                let entries = self.scene.world.activity.iter().positions(|entry| admits_entry(entry, filter));
+                under_way.chain(entries.rev().map(Row::Entry)).collect()
+            }
+            (View::Sources, _) => (0..self.scene.world.sources.len()).map(Row::Source).collect(),
+            (_, None) => Vec::new(),
+            (View::Grid, Some(table)) => self.cell_rows(table),
+            (View::Machines, Some(table)) => {
+                let rows = table.machines(self.sort, filter).map(|at| Row::Machine { source, at });
+                if self.reversed { rows.rev().collect() } else { rows.collect() }
+            }
+            (View::Owners, Some(table)) => {
+                let fields = |family: &super::scene::Family| {
+                    filter.admits_fields([(Field::Name, family.name.as_str()), (Field::Tracker, family.kind)])
+                };
+                table.families.iter().positions(fields).map(Row::Family).collect()
+            }
+        }
+    }
+
+    fn finding_rows(&self, ignored: bool, filter: &Filter) -> Vec<Row> {
+        let of_source = |(source, table): (usize, &Table)| {
+            let review = &table.picture.review;
+            let findings: Vec<&Finding> = match ignored {
+                true => review.ignored.iter().map(|(finding, _)| finding).collect(),
+                false => review.findings.iter().collect(),
+            };
+            let admitted =
+                findings.into_iter().enumerate().filter(|(_, finding)| table.admits_finding(finding, filter));
+            admitted.map(|(at, finding)| (finding.kind, Row::Finding { source, at, ignored })).collect_vec()
+        };
+        self.scene.tables().flat_map(of_source).sorted_by_key(|(kind, _)| *kind).map(|(_, row)| row).collect()
+    }
+
+    /// A folded host still lists its machines that have findings.
+    fn cell_rows(&self, table: &Table) -> Vec<Row> {
+        let picture = &table.picture;
+        let Some(cell) = self.cell().map(|cell| &picture.grid.cells[cell]) else { return Vec::new() };
+        let estate = &picture.estate;
+        let unfolded = self.in_cell && cell.hosts.len() + cell.vms + cell.metal.total <= UNFOLDED_ROWS;
+        let is_open = |name: &str| self.in_cell && unfolded != self.toggled_hosts.contains(name);
+        let machines = |positions: &[usize], open: bool| {
+            let listed = positions.iter().copied().filter(|&at| open || table.is_flagged(at));
+            listed.sorted_unstable_by_key(|&at| table.ranks[at]).map(|at| Row::Machine { source: self.source, at })
+        };
+        let mut rows = Vec::new();
+        for &at in cell
+            .hosts
+            .iter()
+            .sorted_by_cached_key(|&&at| (Reverse(picture.host_tallies[at]), natural(&estate.hosts[at].name)))
+        {
+            let open = is_open(&estate.hosts[at].name);
+            rows.push(Row::Host { at, open });
+            rows.extend(machines(estate.guests(at), open));
+        }
+        if !cell.loose.is_empty() {
+            let open = is_open("");
+            rows.push(Row::Loose { open });
+            rows.extend(machines(&cell.loose, open));
+        }
+        rows
+    }
+
+    fn key_of(&self, row: Row) -> Option<Key> {
+        Some(match row {
+            Row::Host { at, .. } => Key::Named(self.picture(self.source)?.estate.hosts.get(at)?.name.clone()),
+            Row::Loose { .. } => Key::Named(Text::default()),
+            Row::Machine { .. } => Key::Machine(self.target_of(row)?),
+            Row::Finding { source, .. } => {
+                self.finding_of(row).map(|finding| Key::Finding(source, finding.id.clone(), finding.rule))?
+            }
+            Row::Entry(at) => Key::Number(self.scene.world.activity.get(at)?.number),
+            Row::Record(at) => Key::Named(self.audit.get(at)?.attempt.clone()),
+            Row::Family(at) => Key::Named(self.table()?.families.get(at)?.name.clone()),
+            Row::Source(source) => Key::Number(source as u64),
+        })
+    }
+
+    pub fn finding_of(&self, row: Row) -> Option<&Finding> {
+        let Row::Finding { source, at, ignored } = row else { return None };
+        let review = &self.picture(source)?.review;
+        if ignored { review.ignored.get(at).map(|(finding, _)| finding) } else { review.findings.get(at) }
+    }
+
+    /// The machine that a row is about, if it still exists.
+    pub fn target_of(&self, row: Row) -> Option<Target> {
+        let named = |name: &Text| self.scene.world.sources.iter().position(|source| source.name == *name);
+        let (source, id) = match row {
+            Row::Machine { source, at } => {
+                return Some(Target { source, id: self.picture(source)?.estate.machines.get(at)?.id.clone() });
+            }
+            Row::Finding { source, .. } => (source, &self.finding_of(row)?.id),
+            Row::Entry(at) => self
+                .scene
+                .world
+                .activity
+                .get(at)
+                .and_then(|entry| named(&entry.source).zip(entry.change.id.as_ref()))?,
+            Row::Record(at) => {
+                self.audit.get(at).and_then(|record| Some((named(&record.source)?, &record.machine.id)))?
+            }
+            _ => return None,
+        };
+        Some(Target { source, id: id.clone() }).filter(|target| self.machine(target).is_some())
+    }
+}
+
+fn admits_entry(entry: &Entry, filter: &Filter) -> bool {
+    let change = &entry.change;
+    filter.admits_fields([
+        (Field::Name, change.name.as_deref().unwrap_or_default()),
+        (Field::Id, change.id.as_deref().unwrap_or_default()),
+        (Field::Source, entry.source.as_str()),
+        (Field::Status, change.change.word()),
+        (Field::Detail, change.detail.as_str()),
+    ])
+}

@@ -1,0 +1,174 @@
+//! Moving the cursor: through lists, over the grid, and from finding to finding.
+
+use itertools::Itertools;
+use ratatui::layout::Size;
+
+use super::app::{App, Mode, Scroll, View};
+use super::filter::Filter;
+use super::keys::Motion;
+use super::list::Row;
+use crate::actions::Target;
+use crate::estate::Text;
+
+impl Motion {
+    fn from(self, position: usize, screen: Size) -> usize {
+        let page = usize::from(screen.height).saturating_sub(8).max(1);
+        match self {
+            Motion::Up => position.saturating_sub(1),
+            Motion::Down => position.saturating_add(1),
+            Motion::PageUp => position.saturating_sub(page),
+            Motion::PageDown => position.saturating_add(page),
+            Motion::First => 0,
+            Motion::Last => usize::MAX,
+            Motion::Left | Motion::Right => position,
+        }
+    }
+}
+
+impl Scroll {
+    pub fn shift(&self, motion: Motion, screen: Size) {
+        self.0.set(motion.from(self.0.get(), screen));
+    }
+}
+
+impl App {
+    pub fn go(&mut self, motion: Motion) {
+        match (self.view, motion) {
+            (View::Grid, _) if !self.in_cell => self.go_over_grid(motion),
+            (View::Grid, Motion::Left) => self.back(),
+            (View::Sources, Motion::PageUp | Motion::PageDown) => self.source_scroll.shift(motion, self.size),
+            (_, Motion::Right) => self.open(),
+            _ => self.select(motion.from(self.list().cursor, self.size)),
+        }
+    }
+
+    fn go_over_grid(&mut self, motion: Motion) {
+        let Some((cell, picture)) = self.cell().zip(self.picture(self.source)) else { return };
+        let (rows, columns) = (picture.grid.zones.len(), picture.grid.pools.len());
+        let column = match motion {
+            Motion::Left => (cell % columns).saturating_sub(1),
+            Motion::Right => (cell % columns + 1).min(columns - 1),
+            _ => cell % columns,
+        };
+        self.choose_cell(motion.from(cell / columns, self.size).min(rows - 1) * columns + column);
+        self.select_first();
+        self.relist();
+    }
+
+    fn choose_cell(&mut self, cell: usize) {
+        if let Some((zone, pool)) = self.picture(self.source).map(|picture| picture.grid.names(cell)) {
+            self.cells.insert(self.source, (zone.clone(), pool.clone()));
+        }
+    }
+
+    /// From now on the grid's cursor moves only with the keys.
+    pub fn hold_cell(&mut self) {
+        self.cell().into_iter().for_each(|cell| self.choose_cell(cell));
+    }
+
+    pub fn open(&mut self) {
+        let picture = self.picture(self.source).cloned();
+        match self.row() {
+            None if self.view == View::Grid && !self.list().rows.is_empty() => {
+                self.hold_cell();
+                self.in_cell = true;
+            }
+            Some(Row::Host { at, .. }) => {
+                picture.into_iter().for_each(|picture| self.toggle(&picture.estate.hosts[at].name))
+            }
+            Some(Row::Loose { .. }) => self.toggle(&Text::default()),
+            Some(Row::Source(source)) => {
+                self.view = View::Grid;
+                self.turn_to(source);
+            }
+            Some(Row::Family(at)) => {
+                let filter = self.table().map(|table| table.families[at].filter.clone());
+                self.filter_machines(&filter.unwrap_or_default());
+            }
+            _ => self
+                .target()
+                .into_iter()
+                .for_each(|target| self.mode = Mode::Detail { target, scroll: Scroll::default() }),
+        }
+        self.relist();
+    }
+
+    fn toggle(&mut self, host: &Text) {
+        if !self.toggled_hosts.remove(host) {
+            self.toggled_hosts.insert(host.clone());
+        }
+    }
+
+    pub fn back(&mut self) {
+        let view = self.view;
+        match self.list_mut() {
+            list if !list.filter.text.is_empty() => list.filter = Filter::default(),
+            list if list.other => list.other = false,
+            _ if view == View::Grid => {
+                self.in_cell = false;
+                self.select_first();
+            }
+            _ => self.view = View::Grid,
+        }
+        self.relist();
+    }
+
+    pub fn turn_to(&mut self, source: usize) {
+        (self.source, self.in_cell) = (source, false);
+        self.toggled_hosts.clear();
+        if matches!(self.view, View::Grid | View::Machines | View::Owners) {
+            self.select_first();
+        }
+        self.relist();
+    }
+
+    /// In a list, the next row with a finding. In the grid, the next such machine in any cell of any source.
+    pub fn seek_finding(&mut self, forward: bool) {
+        if self.view == View::Grid {
+            return self.seek_in_grid(forward);
+        }
+        let list = self.list();
+        let flagged = |at: &usize| match list.rows[*at] {
+            Row::Finding { .. } => true,
+            row => self.target_of(row).is_some_and(|target| {
+                self.picture(target.source).is_some_and(|picture| picture.finding(&target.id).is_some())
+            }),
+        };
+        let count = list.rows.len();
+        let found =
+            (1..=count).map(|step| (list.cursor + if forward { step } else { count - step }) % count).find(flagged);
+        match found {
+            Some(at) => self.select(at),
+            None => self.say("no findings in this list"),
+        }
+    }
+
+    fn seek_in_grid(&mut self, forward: bool) {
+        let flagged =
+            self.scene.tables().flat_map(|(source, table)| table.flagged().map(move |at| (source, at))).collect_vec();
+        let current = match self.row() {
+            Some(Row::Machine { source, at }) => flagged.iter().position(|machine| *machine == (source, at)),
+            _ => None,
+        };
+        let next = match current {
+            Some(current) => (current + if forward { 1 } else { flagged.len() - 1 }) % flagged.len(),
+            None => flagged.iter().position(|(source, _)| *source == self.source).unwrap_or(0),
+        };
+        match flagged.get(next).and_then(|&(source, at)| self.target_of(Row::Machine { source, at })) {
+            Some(target) => self.reveal(&target),
+            None => self.say("no machine has a finding"),
+        }
+    }
+
+    fn reveal(&mut self, target: &Target) {
+        let Some(picture) = self.picture(target.source).cloned() else { return };
+        let Some(at) = picture.estate.position(&target.id) else { return };
+        (self.source, self.in_cell) = (target.source, true);
+        let place = picture.estate.place_of(&picture.estate.machines[at]);
+        picture.grid.cells_at(place).take(1).for_each(|cell| self.choose_cell(cell));
+        self.select_first();
+        self.relist();
+        let row = self.list().rows.iter().position(|row| *row == Row::Machine { source: target.source, at });
+        self.select(row.unwrap_or(0));
+    }
+}

@@ -1,0 +1,109 @@
+//! Styled lines, wrapped to a width. The dashboard draws them and the commands print them.
+
+use ratatui::text::{Line, Span};
+use unicode_truncate::UnicodeTruncateStr;
+use unicode_width::UnicodeWidthStr;
+
+use super::theme::{Ink, PLAIN, Theme};
+
+pub struct Page<'a> {
+    pub theme: &'a Theme,
+    pub width: usize,
+    pub lines: Vec<Line<'static>>,
+    /// A terminal wraps a printed command itself, and it can then be copied whole.
+    breaks_commands: bool,
+}
+
+const LABEL_WIDTH: usize = 12;
+
+impl<'a> Page<'a> {
+    pub fn on_screen(theme: &'a Theme, width: u16) -> Page<'a> {
+        Page { theme, width: width.into(), lines: Vec::new(), breaks_commands: true }
+    }
+
+    pub fn printed(theme: &'a Theme, width: usize) -> Page<'a> {
+        Page { theme, width, lines: Vec::new(), breaks_commands: false }
+    }
+
+    pub fn line(&mut self, spans: impl IntoIterator<Item = Span<'static>>) {
+        self.lines.push(spans.into_iter().collect());
+    }
+
+    /// One blank line, and none at the top.
+    pub fn gap(&mut self) {
+        if self.lines.last().is_some_and(|line| !line.spans.is_empty()) {
+            self.lines.push(Line::default());
+        }
+    }
+
+    pub fn trim(&mut self) {
+        self.lines.pop_if(|line| line.spans.is_empty());
+    }
+
+    pub fn say(&mut self, ink: Ink, text: &str) {
+        self.hang([], ink, text);
+    }
+
+    /// `text` wraps to the right of `lead`.
+    pub fn hang(&mut self, lead: impl IntoIterator<Item = Span<'static>>, ink: Ink, text: &str) {
+        let mut lead: Vec<_> = lead.into_iter().collect();
+        let mut indent: usize = lead.iter().map(Span::width).sum();
+        if indent + text.width().min(24) > self.width && indent > 4 {
+            self.line(std::mem::replace(&mut lead, vec![PLAIN.of("    ")]));
+            indent = 4;
+        }
+        let options = textwrap::Options::new(self.width.saturating_sub(indent).max(8))
+            .word_splitter(textwrap::WordSplitter::NoHyphenation);
+        for piece in textwrap::wrap(text, options) {
+            let lead = std::mem::replace(&mut lead, vec![PLAIN.of(" ".repeat(indent))]);
+            self.line(lead.into_iter().chain([ink.of(piece)]));
+        }
+    }
+
+    pub fn bullet(&mut self, (ink, symbol): (Ink, &str), text: &str) {
+        self.hang([ink.of(format!("{symbol} "))], PLAIN, text);
+    }
+
+    /// Nothing is shown for an empty value.
+    pub fn field(&mut self, label: &str, value: impl ToString) {
+        let value = value.to_string();
+        if !value.is_empty() {
+            self.hang([self.theme.dim.of(format!("{label:LABEL_WIDTH$} "))], PLAIN, &value);
+        }
+    }
+
+    pub fn command(&mut self, command: &str) {
+        match self.breaks_commands {
+            true => self.hang([PLAIN.of("    ")], self.theme.accent, command),
+            false => self.line([PLAIN.of("    "), self.theme.accent.of(command)]),
+        }
+    }
+}
+
+/// Exactly `width` columns: padded, or cut with an ellipsis.
+pub fn fit(text: &str, width: usize) -> String {
+    let cut = clip(text, width);
+    let padding = width.saturating_sub(cut.width());
+    cut + &" ".repeat(padding)
+}
+
+pub fn clip(text: &str, width: usize) -> String {
+    match text.unicode_truncate(width) {
+        (whole, _) if whole.len() == text.len() => whole.into(),
+        _ if width == 0 => String::new(),
+        _ => format!("{}…", text.unicode_truncate(width - 1).0),
+    }
+}
+
+pub fn widest<T: AsRef<str>>(texts: impl IntoIterator<Item = T>) -> usize {
+    texts.into_iter().map(|text| text.as_ref().width()).max().unwrap_or(0)
+}
+
+/// A message as a sentence. A leading name keeps its case, so only our own first words are raised.
+pub fn sentence(message: &str) -> String {
+    let mut chars = message.chars();
+    let first = chars.next().map(|first| first.to_ascii_uppercase());
+    let is_word = message.split(' ').next().is_some_and(|word| word.chars().all(|c| c.is_ascii_alphabetic()));
+    let text: String = if is_word { first.into_iter().chain(chars).collect() } else { message.into() };
+    if text.ends_with(['.', '?']) { text } else { text + "." }
+}

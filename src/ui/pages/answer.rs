@@ -1,0 +1,68 @@
+//! The answer to a placement query.
+
+use crate::estate::words::counted;
+use crate::placement::{Answer, Fit, HostRow, Verdict};
+use crate::ui::page::{Page, clip, fit, widest};
+use crate::ui::theme::{Ink, PLAIN, Theme};
+
+impl Theme {
+    pub fn verdict(&self, verdict: Verdict) -> (Ink, &'static str) {
+        match verdict {
+            Verdict::Fits => (Ink(self.good.0.bold()), "✔"),
+            Verdict::Misplaced | Verdict::NoFit => (self.misplaced, "✖"),
+            Verdict::Invalid => (self.warning, "!"),
+            Verdict::Unknown => (self.warning, "?"),
+        }
+    }
+}
+
+impl Page<'_> {
+    /// With at most `most_rows` of its hosts and machines.
+    pub fn answer(&mut self, answer: &Answer, mut rows: impl Iterator<Item = HostRow>, most_rows: usize) {
+        let theme = self.theme;
+        let (ink, symbol) = theme.verdict(answer.verdict);
+        self.hang([ink.of(format!("{symbol} {}  ", answer.verdict.label()))], PLAIN, &answer.headline);
+        if answer.picks.len() > 1 {
+            answer.picks_summary().iter().for_each(|picks| self.hang([PLAIN.of("  ")], PLAIN, picks));
+        }
+        for note in answer.notes.iter().filter(|note| note.warning) {
+            self.hang([theme.warning.of("  ▲ ")], PLAIN, &note.text);
+        }
+        for (rank, nearest) in answer.nearest.iter().enumerate() {
+            self.hang([theme.good.of(if rank == 0 { "  Nearest fit  " } else { "               " })], PLAIN, nearest);
+        }
+
+        self.gap();
+        let label_width = widest(answer.funnels.iter().map(|funnel| &funnel.label));
+        for funnel in &answer.funnels {
+            self.hang([theme.title.of(format!("  {}  ", fit(&funnel.label, label_width)))], PLAIN, &funnel.to_string());
+        }
+        let shown: Vec<_> = rows.by_ref().take(most_rows).collect();
+        let name_width = widest(shown.iter().map(|row| &row.name)).min(self.width / 3);
+        let place_width = widest(shown.iter().map(|row| &row.place)).min(self.width / 4);
+        for row in &shown {
+            let (mark, ink) = match row.fit {
+                Fit::Fits => (theme.good.of("    ✔ "), PLAIN),
+                Fit::Elsewhere => (theme.misplaced.of("    ✖ "), PLAIN),
+                Fit::No => (theme.dim.of("    · "), theme.dim),
+            };
+            let columns = format!("{}  {}  ", fit(&row.name, name_width), fit(&row.place, place_width));
+            self.hang([mark, ink.of(columns)], PLAIN, &row.text);
+        }
+        if rows.next().is_some() {
+            self.line([theme
+                .dim
+                .of(clip(&format!("      only the first {} are listed", counted(most_rows, "row")), self.width))]);
+        }
+
+        if !answer.commands.is_empty() {
+            self.gap();
+            self.say(theme.title, "  To ask so that it cannot stray:");
+            answer.commands.iter().for_each(|command| self.command(command));
+        }
+        self.gap();
+        for note in answer.notes.iter().filter(|note| !note.warning) {
+            self.hang([theme.dim.of("  · ")], theme.dim, &note.text);
+        }
+    }
+}

@@ -1,0 +1,107 @@
+//! A machine's detail, and a finding with its remedy.
+
+use itertools::Itertools;
+use jiff::Timestamp;
+
+use crate::actions::Advice;
+use crate::estate::words::{age, counted, few, size};
+use crate::estate::{Estate, MaasMachine, Machine, Server, label};
+use crate::findings::Finding;
+use crate::live::Picture;
+use crate::ui::page::{Page, sentence};
+use crate::ui::theme::PLAIN;
+
+impl Page<'_> {
+    pub fn evidence(&mut self, finding: &Finding) {
+        let (ink, symbol) = self.theme.kind(finding.kind);
+        self.hang([ink.of(format!("{symbol} {}  ", finding.word()))], PLAIN, &finding.evidence);
+    }
+
+    pub fn advice(&mut self, advice: &Advice) {
+        self.hang([self.theme.good.of("→ ")], PLAIN, &advice.text);
+        advice.command.iter().for_each(|command| self.command(command));
+    }
+
+    /// `now` is by the cloud's clock.
+    pub fn machine(&mut self, machine: &Machine, picture: &Picture, now: Timestamp) {
+        let estate = &picture.estate;
+        for (rank, finding) in picture.review.on(&machine.id).enumerate() {
+            self.evidence(finding);
+            if rank == 0 {
+                self.advice(&Advice::on(finding, picture));
+            }
+        }
+        self.gap();
+        let lasting = machine.since.map(|since| format!(" for {}", age(since, now))).unwrap_or_default();
+        let stuck = if machine.is_stuck(now) { ", stuck" } else { "" };
+        self.field(
+            "status",
+            format!("{}{lasting}{stuck}{}", machine.status, if machine.locked { ", locked" } else { "" }),
+        );
+        self.field("fault", machine.fault.as_deref().unwrap_or_default());
+        self.field("id", &machine.id);
+        self.field("place", estate.place_of(machine));
+        if machine.maas().is_some() && label(machine) != estate.place_of(machine) {
+            self.field("labelled", label(machine));
+        }
+        let obstacle =
+            estate.host_of(machine).and_then(|host| host.state.obstacle()).map(|obstacle| format!(", {obstacle}"));
+        let no_host = if machine.is_metal() { "none: bare metal" } else { "" };
+        self.field("host", format!("{}{}", machine.host.as_deref().unwrap_or(no_host), obstacle.unwrap_or_default()));
+        self.field(
+            "carries",
+            estate.host_on(machine).map(|host| format!("the VM host {}", host.name)).unwrap_or_default(),
+        );
+        self.field("size", format!("{}, {} RAM", counted(machine.cores, "core"), size(machine.memory_mib)));
+        self.field(
+            if machine.maas().is_some() { "owner" } else { "project" },
+            estate.owner_of(machine).map_or("nobody", |owner| owner),
+        );
+        if let Some(claim) = picture.claims.get(&machine.id) {
+            self.field(if claim.is_tracked() { "tracked by" } else { "marked by" }, claim);
+            self.field("runs", claim.workloads().iter().join(", "));
+            self.field("asked for", claim.wish().map(ToString::to_string).unwrap_or_default());
+        }
+        self.gap();
+        machine.maas().into_iter().for_each(|maas| self.hardware(maas));
+        machine.server().into_iter().for_each(|server| self.server(machine, server, estate));
+        self.field("addresses", machine.addresses.iter().join(", "));
+        self.field("tags", machine.tags.iter().sorted().join(", "));
+        for (rank, (key, value)) in machine.marks.iter().enumerate() {
+            self.field(if rank == 0 { "marks" } else { "" }, format!("{key}={value}"));
+        }
+    }
+
+    fn hardware(&mut self, machine: &MaasMachine) {
+        self.field("arch", &machine.architecture);
+        self.field(
+            "power",
+            [&machine.power_state, &machine.power_type].iter().filter(|word| !word.is_empty()).join(", "),
+        );
+        self.field("disks", machine.disks.iter().map(|disk| format!("{} GB", disk.bytes / 1_000_000_000)).join(", "));
+        let spaces = machine.interfaces.iter().filter_map(|interface| Some(&interface.vlan.as_ref()?.space));
+        self.field("spaces", spaces.unique().join(", "));
+    }
+
+    fn server(&mut self, machine: &Machine, server: &Server, estate: &Estate) {
+        self.field("flavor", &server.shape.name);
+        self.field("specs", server.shape.specs.iter().map(|(key, value)| format!("{key}={value}")).join(", "));
+        self.field("pinned to", server.pinned_zone.as_deref().unwrap_or_default());
+        self.field("task", server.task.as_deref().unwrap_or_default());
+        self.field("locked for", server.lock_reason.as_deref().unwrap_or_default());
+        for group in
+            estate.nova().iter().flat_map(|nova| &nova.groups).filter(|group| group.members.contains(&machine.id))
+        {
+            let peers = group.members.iter().filter(|id| **id != machine.id).filter_map(|id| estate.machine(id));
+            let peers = Some(few(peers.map(|peer| &peer.name))).filter(|peers| !peers.is_empty());
+            self.field(
+                "group",
+                format!("{}, {}, with {}", group.name, group.policy.name(), peers.unwrap_or("no other".into())),
+            );
+        }
+    }
+
+    pub fn reason(&mut self, name: &str, reason: &str) {
+        self.hang([self.theme.failed.of("✖ "), self.theme.title.of(format!("{name}  "))], PLAIN, &sentence(reason));
+    }
+}

@@ -1,0 +1,10 @@
+//! The texts that the dashboard and the commands share, one subject a file.
+
+mod answer;
+mod machine;
+mod news;
+mod plan;
+mod source;
+
+pub use news::look_of;
+pub use source::{Notice, notices};

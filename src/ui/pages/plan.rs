@@ -1,0 +1,121 @@
+//! What a write will do, and how it went.
+
+use itertools::Itertools;
+
+use crate::actions::{Deed, Effect, Ending, Item, Plan, Stage};
+use crate::estate::words::counted;
+use crate::ui::page::{Page, fit, widest};
+use crate::ui::theme::PLAIN;
+
+impl Plan {
+    pub fn question(&self) -> String {
+        let verb = self.verb.title();
+        match self.items() {
+            [] => format!("Nothing to {}", self.verb.word()),
+            [item] => format!("{verb} {} ({}) on {}?", item.machine.name, item.machine.id, item.source),
+            items => format!(
+                "{verb} {} on {}?",
+                counted(items.len(), "machine"),
+                items.iter().map(|item| &item.source).unique().join(", ")
+            ),
+        }
+    }
+}
+
+impl Page<'_> {
+    pub fn plan(&mut self, plan: &Plan) {
+        let theme = self.theme;
+        plan.warnings.iter().for_each(|warning| self.bullet((theme.misplaced, "▲"), warning));
+        match plan.items() {
+            [] => {}
+            [item] => self.item(item),
+            items => self.batch(items),
+        }
+        if !plan.refused.is_empty() && !plan.items().is_empty() {
+            self.gap();
+            self.say(theme.title, &format!("Left alone: {}", plan.refused.len()));
+        }
+        plan.refused.iter().for_each(|refusal| self.reason(&refusal.name, &refusal.reason));
+        if plan.items().len() > 1 && plan.verb == crate::actions::Verb::Release {
+            for item in plan.items() {
+                self.gap();
+                self.say(theme.title, &format!("{} ({})", item.machine.name, item.machine.id));
+                item.findings.iter().take(1).for_each(|finding| self.evidence(finding));
+                item.effects.iter().for_each(|effect| self.effect(effect));
+            }
+        }
+    }
+
+    fn item(&mut self, item: &Item) {
+        item.findings.iter().take(2).for_each(|finding| self.evidence(finding));
+        let (owner, host) = (item.owner.as_deref().unwrap_or("nobody"), item.machine.host.as_ref());
+        let host = host.map(|host| format!(" on {host}")).unwrap_or_default();
+        self.say(
+            self.theme.dim,
+            &format!("{}{host} in {}, owned by {owner}; read afresh for this plan.", item.machine.status, item.place),
+        );
+        self.gap();
+        match &item.deed {
+            Deed::Release => {}
+            Deed::Relabel(_) => self.say(self.theme.title, &item.fate),
+            Deed::RelabelEither { record, machine } => {
+                self.say(PLAIN, &format!("Its host's record says {record}; the host's own machine says {machine}."));
+            }
+        }
+        item.effects.iter().for_each(|effect| self.effect(effect));
+    }
+
+    fn batch(&mut self, items: &[Item]) {
+        let theme = self.theme;
+        let name_width = widest(items.iter().map(|item| &item.machine.name)).min(self.width / 3);
+        let status_width = widest(items.iter().map(|item| &item.machine.status));
+        let fate_width = widest(items.iter().map(|item| &item.fate));
+        for item in items {
+            let (ink, symbol, word) = item.findings.first().map_or((theme.dim, " ", "no finding"), |finding| {
+                let (ink, symbol) = theme.kind(finding.kind);
+                (ink, symbol, finding.word())
+            });
+            self.line([
+                ink.of(format!("{symbol} ")),
+                theme.title.of(fit(&item.machine.name, name_width)),
+                PLAIN.of(format!("  {}  ", fit(&item.machine.status, status_width))),
+                ink.of(format!("{word:11}  ")),
+                PLAIN.of(fit(&item.fate, fate_width)),
+                theme.warning.of(if item.tracked && item.deed == Deed::Release { "  tracked" } else { "" }),
+            ]);
+        }
+    }
+
+    fn effect(&mut self, effect: &Effect) {
+        match effect {
+            Effect::Loss(text) => self.hang([self.theme.misplaced.of("! ")], self.theme.title, text),
+            Effect::Caution(text) => self.bullet((self.theme.warning, "▲"), text),
+            Effect::Fact(text) => self.bullet((self.theme.dim, "·"), text),
+            Effect::Command(command) => self.command(command),
+        }
+    }
+
+    pub fn stage(&mut self, name: &str, name_width: usize, stage: &Stage) {
+        let theme = self.theme;
+        let (ink, symbol, word, detail) = match stage {
+            Stage::Waiting => (theme.dim, "·", "waiting", ""),
+            Stage::Checking => (theme.busy, "◐", "checking", ""),
+            Stage::Following(state) => (theme.busy, "◐", "sent", state.as_str()),
+            Stage::Ended(outcome) => {
+                let (ink, symbol) = match outcome.ending {
+                    Ending::Done => (theme.good, "✔"),
+                    Ending::Sent => (theme.busy, "◐"),
+                    Ending::Cancelled => (theme.dim, "·"),
+                    Ending::Refused | Ending::Failed => (theme.failed, "✖"),
+                    Ending::Unknown => (theme.warning, "?"),
+                };
+                (ink, symbol, outcome.ending.word(), outcome.detail.as_str())
+            }
+        };
+        self.hang(
+            [ink.of(format!("{symbol} ")), theme.title.of(fit(name, name_width)), ink.of(format!("  {word:9} "))],
+            PLAIN,
+            detail,
+        );
+    }
+}

@@ -1,0 +1,95 @@
+//! How far a source's picture can be trusted.
+
+use jiff::Timestamp;
+
+use crate::estate::words::{age, counted};
+use crate::live::{Basis, SourceState, Standing, World};
+use crate::ui::page::Page;
+use crate::ui::theme::{Ink, PLAIN, Theme};
+
+/// Something that the user has to know to read the picture rightly.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Notice {
+    pub grave: bool,
+    pub text: String,
+}
+
+/// About one source, the gravest first.
+pub fn notices(world: &World, source: &SourceState, now: Timestamp) -> Vec<Notice> {
+    let notice = |grave, text: String| Notice { grave, text: format!("{}: {text}", source.name) };
+    let old = source.age(now).filter(|_| source.picture.is_some());
+    let progress = source.progress.as_deref();
+    let mut found = Vec::new();
+    if let Some(trouble) = source.trouble() {
+        let shown = old.as_ref().map(|old| format!("shown as it was {old} ago: ")).unwrap_or_default();
+        let retry = trouble.retry_at.filter(|at| *at > now).map(|at| format!(" (next try in {})", age(now, at)));
+        found.push(notice(true, format!("{shown}{}{}", trouble.reason, retry.unwrap_or_default())));
+    }
+    let old = old.unwrap_or_default();
+    let reading = progress.map_or("reading".into(), |progress| format!("reading, {progress}"));
+    found.extend(match (source.basis, world.standing(source, now)) {
+        (Basis::Snapshot, _) => {
+            source.read_at.map(|taken| notice(false, format!("a snapshot from {taken:.0}, {old} old; read-only")))
+        }
+        (_, Standing::Failing) => None,
+        (Basis::Cache, _) => Some(notice(false, format!("from the cache, {old} old; {reading}"))),
+        (_, Standing::Loading) => Some(notice(false, format!("{reading}; findings are not complete yet"))),
+        (_, Standing::Old) if !world.interval.is_zero() => {
+            Some(notice(true, format!("{old} old: the last poll has not been answered yet")))
+        }
+        _ => progress.map(|progress| notice(false, progress.into())),
+    });
+    if source.unverified {
+        found.push(notice(false, "its TLS certificate is not verified (verify: false)".into()));
+    }
+    found.extend(
+        source.picture.iter().flat_map(|picture| &picture.estate.gaps).map(|gap| notice(false, gap.to_string())),
+    );
+    found
+}
+
+impl Theme {
+    pub fn notice(&self, notice: &Notice) -> (Ink, &'static str) {
+        if notice.grave { (self.failed, "!") } else { (self.warning, "▲") }
+    }
+}
+
+impl Page<'_> {
+    pub fn source(&mut self, world: &World, source: &SourceState, now: Timestamp) {
+        let theme = self.theme;
+        notices(world, source, now).iter().for_each(|notice| self.bullet(theme.notice(notice), &notice.text));
+        let Some(picture) = &source.picture else { return };
+        let (estate, review) = (&picture.estate, &picture.review);
+        review.warnings.iter().for_each(|warning| self.bullet((theme.warning, "▲"), warning));
+        let version = match (estate.maas(), estate.nova()) {
+            (Some(maas), _) => format!("MAAS {}", maas.version),
+            (_, nova) => format!("Nova 2.{}", nova.map_or(0, |nova| nova.microversion)),
+        };
+        let rights = if estate.account.admin { "admin" } else { "no admin" };
+        let writes = if source.read_only { ", read-only" } else { "" };
+        self.field("cloud", format!("{version}, as {} ({rights}){writes}", estate.account.user));
+        let (zones, pools) = (counted(estate.zones.len(), "zone"), counted(estate.pools.len(), "pool"));
+        self.field(
+            "holds",
+            format!(
+                "{}, {}, {zones}, {pools}",
+                counted(estate.machines.len(), "machine"),
+                counted(estate.hosts.len(), "host")
+            ),
+        );
+        for (rank, skipped) in review.not_run.iter().enumerate() {
+            self.field(if rank == 0 { "not checked" } else { "" }, format!("{}: {}", skipped.rule, skipped.reason));
+        }
+    }
+
+    pub fn intents(&mut self, world: &World) {
+        for (rank, intent) in world.intents.iter().enumerate() {
+            let summary = intent.import.as_ref().map_or("not read".into(), |import| import.summary());
+            self.field(if rank == 0 { "intent" } else { "" }, format!("{}: {summary}", intent.name));
+        }
+        for trouble in world.intents.iter().filter_map(|intent| intent.trouble.as_ref()) {
+            self.hang([self.theme.failed.of("! ")], PLAIN, trouble);
+        }
+        world.unmatched.iter().for_each(|sentence| self.bullet((self.theme.warning, "▲"), sentence));
+    }
+}

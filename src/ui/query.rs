@@ -1,0 +1,168 @@
+//! The placement query, answered as it is typed.
+
+use std::sync::Arc;
+
+use crossterm::event::{KeyCode, KeyEvent};
+use itertools::Itertools;
+
+use super::app::{App, Mode, Scroll, View};
+use super::input::Input;
+use super::keys::{Motion, control};
+use super::update::Effect;
+use crate::estate::Text;
+use crate::live::Picture;
+use crate::placement::{Answer, Verdict};
+use crate::request::{self, ParseError, Request};
+
+const HISTORY_LIMIT: usize = 200;
+
+pub struct Query {
+    pub input: Input,
+    pub error: Option<ParseError>,
+    /// The last that could be given. It stays, dimmed, while a word is half typed.
+    pub result: Option<Answered>,
+    /// What the last Tab offered.
+    pub offers: Vec<Text>,
+    /// The fault of the machine whose request this is.
+    pub fault: Option<String>,
+    pub scroll: Scroll,
+    /// Where Up has reached in the history.
+    recalled: Option<usize>,
+}
+
+pub struct Answered {
+    pub picture: Arc<Picture>,
+    pub answer: Answer,
+    /// For each cell of the picture's grid.
+    pub room: Vec<usize>,
+}
+
+impl App {
+    pub fn open_query(&mut self, line: &str) {
+        (self.view, self.in_cell) = (View::Grid, false);
+        let input =
+            Input::new(line).hinting("zone=… cores=4 mem=16G, or paste a maas, juju or openstack command", &self.theme);
+        let query = Query {
+            input,
+            error: None,
+            result: None,
+            offers: Vec::new(),
+            fault: None,
+            scroll: Scroll::default(),
+            recalled: None,
+        };
+        self.mode = Mode::Query(Box::new(query));
+        self.select_first();
+        self.relist();
+        self.ask();
+    }
+
+    /// Answers the line as it now reads, turning to another source if only that one understands it.
+    pub fn ask(&mut self) {
+        let Mode::Query(query) = &mut self.mode else { return };
+        query.scroll = Scroll::default();
+        let sources = &self.scene.world.sources;
+        let request = Request::parse(query.input.text()).ok();
+        let suits = |source: usize| request.as_ref().is_none_or(|request| request.suits(sources[source].kind));
+        if let Some(source) = (self.source..sources.len())
+            .chain(0..self.source)
+            .find(|source| suits(*source))
+            .filter(|source| *source != self.source)
+        {
+            self.turn_to(source);
+        }
+        self.answer_again();
+    }
+
+    pub fn answer_again(&mut self) {
+        let picture = self.picture(self.source).cloned();
+        let Mode::Query(query) = &mut self.mode else { return };
+        let parsed = Request::parse(query.input.text());
+        query.error = parsed.as_ref().err().cloned();
+        query.result.take_if(|result| picture.as_ref().is_none_or(|picture| !Arc::ptr_eq(picture, &result.picture)));
+        if let (Ok(request), Some(picture)) = (parsed, picture) {
+            let answer = picture.answer(&request);
+            let room = if answer.verdict == Verdict::Invalid {
+                Vec::new()
+            } else {
+                answer.room(&picture.estate, &picture.grid)
+            };
+            query.result = Some(Answered { picture, answer, room }).filter(|_| !query.input.text().trim().is_empty());
+        }
+    }
+
+    pub fn press_in_query(&mut self, key: KeyEvent, closes: bool) -> Vec<Effect> {
+        let picture = self.picture(self.source).cloned();
+        let Mode::Query(query) = &mut self.mode else { return Vec::new() };
+        let before = query.input.text().to_owned();
+        query.offers.clear();
+        match (key.code, control(key)) {
+            _ if closes || key.code == KeyCode::Enter => {
+                let is_new = query.error.is_none() && !before.trim().is_empty() && self.history.last() != Some(&before);
+                query.recalled = None;
+                if closes {
+                    self.mode = Mode::Browse;
+                }
+                if is_new {
+                    self.history.retain(|line| *line != before);
+                    self.history.push(before);
+                    self.history.drain(..self.history.len().saturating_sub(HISTORY_LIMIT));
+                }
+                return Vec::from_iter(is_new.then_some(Effect::SaveHistory));
+            }
+            (_, Some('y')) => {
+                let commands = query.result.iter().flat_map(|result| &result.answer.commands).join("\n");
+                return if commands.is_empty() { Vec::new() } else { self.copy(commands) };
+            }
+            (KeyCode::BackTab, _) => {
+                self.turn_to((self.source + 1) % self.scene.world.sources.len().max(1));
+                self.answer_again();
+                return Vec::new();
+            }
+            (KeyCode::PageUp, _) => (0..5).for_each(|_| query.scroll.shift(Motion::Up, self.size)),
+            (KeyCode::PageDown, _) => (0..5).for_each(|_| query.scroll.shift(Motion::Down, self.size)),
+            (KeyCode::Up | KeyCode::Down, _) => query.recall(&self.history, key.code == KeyCode::Up),
+            (KeyCode::Tab, _) => picture.iter().for_each(|picture| query.complete(picture)),
+            _ => query.input.press(key),
+        }
+        if query.input.text() != before {
+            query.fault = None;
+            self.ask();
+        }
+        Vec::new()
+    }
+}
+
+impl Query {
+    fn recall(&mut self, history: &[String], older: bool) {
+        let recalled = match (self.recalled, older) {
+            (None, false) => return,
+            (None, true) => history.iter().rposition(|line| line != self.input.text()),
+            (Some(at), true) => Some(at.saturating_sub(1)),
+            (Some(at), false) => Some(at + 1).filter(|next| *next < history.len()),
+        };
+        if recalled.or(self.recalled).is_some() {
+            self.recalled = recalled;
+            self.input.replace(0..self.input.text().len(), recalled.map_or("", |at| &history[at]));
+        }
+    }
+
+    /// Fills in as much as all the offers share, and lists them if there are several.
+    fn complete(&mut self, picture: &Picture) {
+        let Some((typed, offers)) = request::completions(self.input.text(), self.input.cursor(), &picture.estate)
+        else {
+            return;
+        };
+        let Some(first) = offers.first() else { return };
+        let shared = |(at, c): &(usize, char)| {
+            offers.iter().all(|offer| offer.get(*at..).is_some_and(|rest| rest.starts_with(*c)))
+        };
+        let common: String = first.char_indices().take_while(shared).map(|(_, c)| c).collect();
+        if common.len() >= typed.len() {
+            self.input.replace(typed, &common);
+        }
+        if offers.len() > 1 {
+            self.offers = offers;
+        }
+    }
+}

@@ -1,0 +1,125 @@
+//! The real terminal: raw mode, signals, suspending, and the loop that draws.
+
+use std::io::{self, BufWriter, Stdout, Write};
+use std::time::Duration;
+
+use crossterm::clipboard::CopyToClipboard;
+use crossterm::event::{DisableBracketedPaste, EnableBracketedPaste, Event, EventStream, KeyEventKind};
+use crossterm::terminal::{EnterAlternateScreen, LeaveAlternateScreen, disable_raw_mode, enable_raw_mode};
+use crossterm::{cursor, execute};
+use futures_util::{FutureExt, StreamExt};
+use jiff::Timestamp;
+use ratatui::backend::CrosstermBackend;
+use ratatui::layout::Size;
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::process::{Signal, getpid, kill_process};
+use tokio::signal::unix::{SignalKind, signal};
+
+use super::{Dashboard, Message, Outward};
+
+type Terminal = ratatui::Terminal<CrosstermBackend<BufWriter<Stdout>>>;
+
+/// Gives the exit status: 0, or 128 plus the signal that ended it.
+pub async fn run(mut dashboard: Dashboard) -> io::Result<u8> {
+    let print_panic = std::panic::take_hook();
+    // A panic in any task would leave its part of the screen frozen and looking live.
+    std::panic::set_hook(Box::new(move |panic| {
+        leave();
+        print_panic(panic);
+        std::process::exit(101);
+    }));
+    let result = drive(&mut dashboard).await;
+    leave();
+    result
+}
+
+async fn drive(dashboard: &mut Dashboard) -> io::Result<u8> {
+    let ending = [Signal::HUP, Signal::INT, Signal::QUIT, Signal::TERM, Signal::TSTP].map(|number| {
+        let mut stream = signal(SignalKind::from_raw(number.as_raw()))?;
+        Ok(futures_util::stream::poll_fn(move |context| stream.poll_recv(context)).map(move |()| number))
+    });
+    let mut signals = futures_util::stream::select_all(ending.into_iter().collect::<io::Result<Vec<_>>>()?);
+    // Dropping ratatui's terminal prints when the terminal has gone, and that print would panic.
+    let mut terminal = std::mem::ManuallyDrop::new(enter()?);
+    let mut events = EventStream::new();
+    let mut ticks = tokio::time::interval(Duration::from_secs(1));
+    ticks.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Skip);
+    dashboard.handle(Message::Resize(terminal.size()?), Timestamp::now());
+    loop {
+        terminal.draw(|frame| dashboard.draw(frame))?;
+        let mut outward = Vec::new();
+        let mut next = tokio::select! {
+            biased;
+            Some(number) = signals.next() => match number {
+                Signal::TSTP => {
+                    outward.push(Outward::Suspend);
+                    None
+                }
+                _ => return Ok(128 + number.as_raw() as u8),
+            },
+            event = events.next() => Some(message(event)?),
+            _ = ticks.tick() => match hung_up() {
+                true => return Ok(128 + Signal::HUP.as_raw() as u8),
+                false => Some(Message::Tick),
+            },
+            message = dashboard.next() => Some(message),
+        };
+        // Keys that are already waiting go in before the next frame, so they keep the timing that they came with.
+        while let Some(current) = next {
+            outward.extend(dashboard.handle(current, Timestamp::now()));
+            next = crossterm_waiting(&mut events).await.map(message).transpose()?;
+        }
+        for outward in outward {
+            match outward {
+                Outward::Copy(text) => execute!(io::stdout(), CopyToClipboard::to_clipboard_from(text))?,
+                Outward::Bell => execute!(io::stdout(), crossterm::style::Print('\x07'))?,
+                Outward::Quit => return Ok(0),
+                Outward::Suspend => {
+                    leave();
+                    kill_process(getpid(), Signal::STOP)?;
+                    *terminal = enter()?;
+                    dashboard.handle(Message::Resize(terminal.size()?), Timestamp::now());
+                }
+            }
+        }
+    }
+}
+
+/// Polled with this task's own waker, which the stream keeps for the next key.
+async fn crossterm_waiting(events: &mut EventStream) -> Option<Option<io::Result<Event>>> {
+    std::future::poll_fn(|context| match events.next().poll_unpin(context) {
+        std::task::Poll::Ready(event) => Some(event).into(),
+        std::task::Poll::Pending => None.into(),
+    })
+    .await
+}
+
+fn message(event: Option<io::Result<Event>>) -> io::Result<Message> {
+    Ok(match event.ok_or(io::ErrorKind::UnexpectedEof)?? {
+        Event::Key(key) if key.kind == KeyEventKind::Press => Message::Key(key),
+        Event::Paste(text) => Message::Paste(text),
+        Event::Resize(width, height) => Message::Resize(Size::new(width, height)),
+        _ => Message::Tick,
+    })
+}
+
+/// A dropped SSH connection does not always bring SIGHUP, as under sudo or nohup.
+fn hung_up() -> bool {
+    let mut screen = [PollFd::from_borrowed_fd(rustix::stdio::stdout(), PollFlags::empty())];
+    poll(&mut screen, Some(&Timespec::default())).is_ok()
+        && screen[0].revents().intersects(PollFlags::HUP | PollFlags::ERR)
+}
+
+fn enter() -> io::Result<Terminal> {
+    enable_raw_mode()?;
+    let clear = crossterm::terminal::Clear(crossterm::terminal::ClearType::All);
+    execute!(io::stdout(), EnterAlternateScreen, EnableBracketedPaste, clear)?;
+    Terminal::new(CrosstermBackend::new(BufWriter::with_capacity(1 << 16, io::stdout())))
+}
+
+/// Errors are passed over: the terminal may be gone.
+fn leave() {
+    execute!(io::stdout(), DisableBracketedPaste, LeaveAlternateScreen, cursor::Show).ok();
+    io::stdout().flush().ok();
+    disable_raw_mode().ok();
+}

@@ -1,0 +1,116 @@
+//! The rollout as it happens, and the audit log.
+
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use ratatui::Frame;
+use ratatui::layout::Rect;
+use ratatui::text::Line;
+
+use super::parts::{Spans, centred, cut_top, panel, put, put_line};
+use super::table::{Columns, column, draw_rows};
+use crate::estate::whereabouts;
+use crate::estate::words::age;
+use crate::live::Entry;
+use crate::ui::app::App;
+use crate::ui::list::Row;
+use crate::ui::page::{fit, widest};
+use crate::ui::pages::look_of;
+use crate::ui::theme::{PLAIN, Theme};
+
+pub fn draw(frame: &mut Frame, mut area: Rect, app: &App) {
+    let (theme, list, world) = (&app.theme, app.list(), &app.scene.world);
+    let source_width = widest(world.sources.iter().map(|source| &source.name));
+    for (_, table) in app.scene.tables().take(usize::from(area.height) / 5).filter(|_| !list.other) {
+        let mut spans = vec![theme.title.of(format!("{}  ", fit(&table.picture.estate.source, source_width)))];
+        for (status, phase, count) in &table.statuses {
+            spans.push(theme.phase(*phase).0.of(format!("{count} {status}  ")));
+        }
+        put_line(frame, cut_top(&mut area, 1), spans);
+    }
+    let mut title = vec![theme.title.of(if list.other { "audit log" } else { "under way, then changes" })];
+    title.extend((!list.filter.is_empty()).then(|| theme.accent.of(format!("  /{}", list.filter.text))));
+    area = panel(frame, area, app, title);
+    if list.rows.is_empty() {
+        return centred(frame, area, theme.dim, "Nothing yet.");
+    }
+    let name_width = app.scene.tables().map(|(_, table)| table.widths[0]).max().unwrap_or(0).min(32);
+    let columns = vec![
+        column("", if list.other { 14 } else { 8 }, 14, 1),
+        column("", source_width, source_width, 4).when(world.sources.len() > 1 && area.width > 90),
+        column("", 13, 13, 2),
+        column("", name_width, 14, 0),
+        column("", 999, 20, 9),
+    ];
+    let columns = Columns::fit(columns, area.width);
+    draw_rows(frame, area, app, |row| {
+        cells(app, row).map(|cells| columns.row(cells.map(|cell| vec![cell]))).unwrap_or_default()
+    });
+}
+
+fn cells(app: &App, row: Row) -> Option<[ratatui::text::Span<'static>; 5]> {
+    let theme = &app.theme;
+    Some(match row {
+        Row::Entry(at) => {
+            let entry = app.scene.world.activity.get(at)?;
+            let ((ink, symbol), change) = (look_of(entry, theme), &entry.change);
+            let name = change.name.as_ref().unwrap_or(&entry.source);
+            [
+                theme.dim.of(clock(entry.time, "%H:%M:%S")),
+                theme.dim.of(&entry.source),
+                ink.of(format!("{symbol} {}", change.change.word())),
+                theme.title.of(name),
+                PLAIN.of(&change.detail),
+            ]
+        }
+        Row::Machine { source, at } => {
+            let estate = &app.picture(source)?.estate;
+            let (machine, now) = (estate.machines.get(at)?, app.scene.world.sources.get(source)?.cloud_time(app.now));
+            let (ink, word) =
+                if machine.is_stuck(now) { (theme.warning, "▲ stuck") } else { (theme.busy, "◐ under way") };
+            let lasting = machine.since.or(machine.held_since).map(|since| format!("for {}", age(since, now)));
+            let detail = format!("{}, {}", machine.status, whereabouts(estate, machine));
+            [
+                ink.of(lasting.unwrap_or_default()),
+                theme.dim.of(&estate.source),
+                ink.of(word),
+                theme.title.of(&machine.name),
+                PLAIN.of(detail),
+            ]
+        }
+        Row::Record(at) => {
+            let record = app.audit.get(at)?;
+            let ink = if record.outcome == "sent" { theme.good } else { theme.warning };
+            let detail =
+                format!("{} by {} as {}: {}", record.outcome, record.local_user, record.cloud_user, record.detail);
+            [
+                theme.dim.of(clock(record.time, "%m-%d %H:%M:%S")),
+                theme.dim.of(&record.source),
+                ink.of(format!("◆ {}", record.action)),
+                theme.title.of(&record.machine.name),
+                PLAIN.of(detail),
+            ]
+        }
+        _ => return None,
+    })
+}
+
+fn clock(time: Timestamp, format: &str) -> String {
+    time.to_zoned_datetime(TimeZone::system()).strftime(format).to_string()
+}
+
+/// Beside the grid on a wide screen.
+pub fn beside(frame: &mut Frame, area: Rect, app: &App) {
+    let area = panel(frame, area, app, [app.theme.title.of("latest")]);
+    let entries = app.scene.world.activity.iter().rev().take(area.height.into());
+    put(frame, area, entries.map(|entry| Line::from(brief(entry, &app.theme))).collect::<Vec<_>>());
+}
+
+fn brief(entry: &Entry, theme: &Theme) -> Spans {
+    let (ink, symbol) = look_of(entry, theme);
+    let name = entry.change.name.as_ref().unwrap_or(&entry.source);
+    vec![
+        theme.dim.of(clock(entry.time, "%H:%M:%S ")),
+        ink.of(format!("{symbol} {name} ")),
+        theme.dim.of(&entry.change.detail),
+    ]
+}

@@ -1,0 +1,121 @@
+//! What one cell of the grid holds: its hosts, and their machines.
+
+use itertools::Itertools;
+use ratatui::Frame;
+use ratatui::layout::Rect;
+
+use super::machines::{finding_cell, name_cell, status_cell};
+use super::parts::{Spans, bar, cut_bottom, metal_bar, panel, physical, put_line, tally, used_of, width};
+use super::table::draw_rows;
+use crate::estate::{Cell, Load, class_label};
+use crate::ui::app::App;
+use crate::ui::list::Row;
+use crate::ui::page::fit;
+use crate::ui::scene::Table;
+use crate::ui::theme::PLAIN;
+
+pub fn draw(frame: &mut Frame, area: Rect, app: &App) {
+    let Some((table, position)) = app.table().zip(app.cell()) else { return };
+    let (theme, picture) = (&app.theme, &table.picture);
+    let (cell, (zone, pool)) = (&picture.grid.cells[position], picture.grid.names(position));
+    let mut title = vec![theme.title.of(if *zone == crate::estate::NOT_PLACED {
+        zone.to_string()
+    } else {
+        format!("{zone} / {pool}")
+    })];
+    let findings = tally(picture.cell_tallies[position], theme, true);
+    title.extend((!findings.is_empty()).then(|| PLAIN.of("  ")).into_iter().chain(findings));
+    let mut area = panel(frame, area, app, title);
+    if cell.is_empty() {
+        return put_line(frame, area, [theme.dim.of("  no hosts and no machines")]);
+    }
+    let hidden = app.list().rows.len().saturating_sub(area.height.into());
+    if hidden > 0 && !app.in_cell && area.height > 3 {
+        put_line(
+            frame,
+            cut_bottom(&mut area, 1),
+            [theme.dim.of(format!("  … {} more; enter opens the cell", hidden + 1))],
+        );
+    }
+    let room = usize::from(area.width) - 2;
+    let name_width = (table.widths[0] + 2).max(table.widths[3]).clamp(10, (room / 4).max(10));
+    draw_rows(frame, area, app, |row| match row {
+        Row::Host { at, open } => host(app, table, at, open, name_width, room),
+        Row::Loose { open } => loose(app, cell, open, name_width),
+        Row::Machine { at, .. } => {
+            let machine = &picture.estate.machines[at];
+            let padded = |spans: Spans, room: usize| {
+                super::parts::apart(spans, Vec::new(), room).into_iter().chain([PLAIN.of(" ")])
+            };
+            let mut spans = vec![PLAIN.of("  ")];
+            spans.extend(padded(name_cell(machine, picture, theme), name_width));
+            spans.extend(padded(status_cell(machine, theme), table.widths[1].min(11)));
+            if room >= 100 || !table.is_flagged(at) {
+                let owner =
+                    picture.claims.get(&machine.id).map(|claim| claim.label()).or(picture.estate.owner_of(machine));
+                spans.push(theme.dim.of(format!("{} ", fit(&super::machines::size_of(machine), 9))));
+                spans.push(theme.dim.of(format!(
+                    "{} ",
+                    fit(owner.map_or("", |owner| owner), table.widths[4].max(table.widths[5]).min(16))
+                )));
+            }
+            spans.extend(finding_cell(machine, picture, theme));
+            spans
+        }
+        _ => Vec::new(),
+    });
+}
+
+fn fold(open: bool) -> &'static str {
+    if open { "▾ " } else { "  " }
+}
+
+fn host(app: &App, table: &Table, at: usize, open: bool, name_width: usize, room: usize) -> Spans {
+    let (theme, picture) = (&app.theme, &table.picture);
+    let host = &picture.estate.hosts[at];
+    let obstacle = host.state.obstacle();
+    let name = if obstacle.is_some() { theme.dim } else { theme.title };
+    let mut spans = vec![theme.dim.of(fold(open)), name.of(fit(&host.name, name_width))];
+    let load = Load::of(host);
+    let bar_width = (room / 14).clamp(4, 10);
+    for gauge in load.headline().into_iter().take(if room >= 110 { 3 } else { 2 }) {
+        let label = class_label(&gauge.class);
+        let note = physical(gauge).filter(|_| room >= 110 || label == "cpu").unwrap_or_default();
+        let figures_width = if label == "cpu" {
+            15
+        } else if room >= 110 {
+            18
+        } else {
+            9
+        };
+        spans.push(theme.dim.of(format!(" {label} ")));
+        spans.extend(bar(gauge.share(), bar_width, theme));
+        let figures = vec![PLAIN.of(format!(" {} ", used_of(gauge))), theme.dim.of(note)];
+        let padding = PLAIN.of(" ".repeat((figures_width + 1usize).saturating_sub(width(&figures))));
+        spans.extend(figures.into_iter().chain([padding]));
+    }
+    spans.extend(obstacle.map(|obstacle| theme.warning.of(format!("{obstacle} "))));
+    let guests = picture.estate.guests(at);
+    let shown =
+        guests.iter().sorted_unstable_by_key(|&&guest| table.ranks[guest]).take(room.saturating_sub(width(&spans)) + 1);
+    spans.extend(shown.map(|&guest| super::machines::symbol(&picture.estate.machines[guest], picture, theme)));
+    spans
+}
+
+fn loose(app: &App, cell: &Cell, open: bool, name_width: usize) -> Spans {
+    let (theme, metal) = (&app.theme, cell.metal);
+    let name = if metal.total > 0 { "bare metal" } else { "no known host" };
+    let mut spans = vec![theme.dim.of(fold(open)), theme.title.of(format!("{} ", fit(name, name_width)))];
+    if metal.total == 0 {
+        spans.push(PLAIN.of(crate::estate::words::counted(cell.loose.len(), "VM")));
+        return spans;
+    }
+    spans.extend(metal_bar(metal, metal.total.min(14), theme));
+    let other = metal.total - metal.in_use - metal.ready - metal.failed;
+    let counts = [(metal.in_use, "in use"), (metal.ready, "ready"), (metal.failed, "failed"), (other, "other")];
+    spans.push(PLAIN.of(format!(
+        " {}",
+        counts.iter().filter(|(count, _)| *count > 0).map(|(count, word)| format!("{count} {word}")).join(", ")
+    )));
+    spans
+}

@@ -1,0 +1,186 @@
+//! Boxes over the screen: detail, help, advice, and a write from its plan to its results.
+
+use ratatui::Frame;
+use ratatui::layout::{Margin, Rect};
+use ratatui::text::Line;
+use ratatui::widgets::{Block, BorderType, Clear};
+
+use super::parts::{Spans, clipped, cut_bottom, key_hints, put, put_scrolled, width};
+use crate::actions::{Challenge, Stage, Verb};
+use crate::cloud::Erase;
+use crate::estate::words::counted;
+use crate::ui::app::{App, Mode, Scroll};
+use crate::ui::dialog::{Confirm, Run};
+use crate::ui::keys::Action;
+use crate::ui::page::{Page, widest};
+use crate::ui::theme::{Ink, PLAIN, Theme};
+
+const WIDEST: u16 = 100;
+/// A plan is not confirmed in a box that shows less of it than this.
+const LEGIBLE: (u16, u16) = (40, 4);
+
+struct Dialog<'a> {
+    title: String,
+    ink: Ink,
+    body: Vec<Line<'static>>,
+    scroll: &'a Scroll,
+    /// Always in view, under the body.
+    foot: Vec<Line<'static>>,
+    hints: Vec<(&'a str, &'a str)>,
+}
+
+pub fn draw(frame: &mut Frame, app: &App) {
+    let (theme, still) = (&app.theme, Scroll::default());
+    let mut page = Page::on_screen(theme, outer_width(frame) - 4);
+    let (title, scroll, mut hints) = match &app.mode {
+        Mode::Browse | Mode::Filter(_) | Mode::Query(_) => return,
+        Mode::Confirm(confirm) => return draw_confirm(frame, app, page, confirm),
+        Mode::Running(run) => return draw_run(frame, app, page, run),
+        Mode::Help(scroll) => {
+            super::help::write(&mut page, app);
+            ("Keys".into(), scroll, Vec::new())
+        }
+        Mode::Detail { target, scroll } => {
+            let (source, machine) = (&app.scene.world.sources[target.source], app.machine(target));
+            match machine.zip(source.picture.as_ref()) {
+                Some((machine, picture)) => page.machine(machine, picture, source.cloud_time(app.now)),
+                None => page.say(theme.dim, "It is gone."),
+            }
+            let hints = super::footer::machine_actions(app).into_iter().filter_map(Action::hint).collect();
+            (format!("{} on {}", machine.map_or(&target.id, |machine| &machine.name), source.name), scroll, hints)
+        }
+        Mode::Advice { finding, advice } => {
+            page.evidence(finding);
+            page.gap();
+            page.advice(advice);
+            (
+                format!("Mend {}", finding.name),
+                &still,
+                Vec::from_iter(advice.command.as_ref().map(|_| ("c", "copy command"))),
+            )
+        }
+        Mode::Planning { verb, count } => {
+            page.say(theme.busy, &format!("◐ Reading {} again…", counted(count, "machine")));
+            (verb.title().into(), &still, Vec::new())
+        }
+    };
+    hints.push(("esc", "close"));
+    Dialog { title, ink: theme.accent, body: page.lines, scroll, foot: Vec::new(), hints }.draw(frame, theme);
+}
+
+fn outer_width(frame: &Frame) -> u16 {
+    frame.area().width.min(WIDEST)
+}
+
+fn draw_confirm(frame: &mut Frame, app: &App, mut page: Page, confirm: &Confirm) {
+    let (theme, plan) = (&app.theme, &confirm.plan);
+    page.plan(plan);
+    let mut foot = Page::on_screen(theme, page.width as u16);
+    let mut hints = Vec::new();
+    let mut inputs = Vec::new();
+    let erases = match confirm.erase {
+        None => "",
+        Some(Erase::Quick) => "Erase the disks: quickly, their start and end.",
+        Some(Erase::Secure) => "Erase the disks: with the drives' secure erase.",
+        Some(Erase::Full) => "Erase the disks: overwrite them in full.",
+    };
+    if !erases.is_empty() {
+        foot.hang([theme.misplaced.of("! ")], theme.title, erases);
+    }
+    if confirm.in_comment || !confirm.comment.text().is_empty() {
+        let prompt = vec![PLAIN.of("Comment: ")];
+        inputs.extend(confirm.in_comment.then(|| (foot.lines.len(), width(&prompt), &confirm.comment)));
+        foot.line(prompt.into_iter().chain((!confirm.in_comment).then(|| PLAIN.of(confirm.comment.text()))));
+    }
+    confirm.remark.into_iter().for_each(|remark| foot.say(theme.warning, remark));
+    match plan.challenge() {
+        None if plan.needs_choice() => {
+            foot.say(theme.title, "Which is right for such a host?");
+            hints.extend([("1", "its record"), ("2", "its machine")]);
+        }
+        None => {}
+        Some(Challenge::Yes) => {
+            foot.line([theme.title.of(format!("{} it? ", plan.verb.title())), PLAIN.of("y/N")]);
+            hints.push(("y", plan.verb.word()));
+        }
+        Some(Challenge::Type(words)) => {
+            let mut prompt = vec![PLAIN.of("Type "), theme.title.of(&words), PLAIN.of(" to go ahead: ")];
+            if width(&prompt) + words.len() >= foot.width {
+                foot.line(std::mem::replace(&mut prompt, vec![theme.accent.of("> ")]));
+            }
+            inputs.extend((!confirm.in_comment).then(|| (foot.lines.len(), width(&prompt), &confirm.answer)));
+            foot.line(prompt.into_iter().chain(confirm.in_comment.then(|| PLAIN.of(confirm.answer.text()))));
+            hints.push(("enter", plan.verb.word()));
+        }
+    }
+    hints.insert(0, ("esc", if plan.items().is_empty() { "close" } else { "cancel" }));
+    hints.extend((!confirm.commands().is_empty()).then_some(("^y", "copy command")));
+    hints.extend([("tab", "comment"), ("^e", "erase")].into_iter().filter(|_| confirm.has_options()));
+    let ink = if plan.verb == Verb::Release && !plan.items().is_empty() { theme.misplaced } else { theme.accent };
+    let dialog =
+        Dialog { title: plan.question(), ink, body: page.lines, scroll: &confirm.scroll, foot: foot.lines, hints };
+    let body_lines = dialog.body.len();
+    let (body, foot) = dialog.draw(frame, theme);
+    confirm.legible.set(body.width >= LEGIBLE.0 && usize::from(body.height) >= body_lines.min(LEGIBLE.1.into()));
+    for (line, indent, input) in inputs {
+        let field = Rect::new(foot.x + indent as u16, foot.y + line as u16, foot.width, 1);
+        input.draw(frame, field.intersection(foot));
+    }
+}
+
+fn draw_run(frame: &mut Frame, app: &App, mut page: Page, run: &Run) {
+    let items = run.plan.items();
+    let name_width = widest(items.iter().map(|item| &item.machine.name)).min(page.width / 3);
+    // What went wrong stands first, so that a long batch cannot hide it.
+    let went_well = |stage: &Stage| !matches!(stage, Stage::Ended(outcome) if !outcome.ending.is_success());
+    let mut rows: Vec<_> = items.iter().zip(&run.stages).collect();
+    rows.sort_by_key(|(_, stage)| went_well(stage));
+    rows.into_iter().for_each(|(item, stage)| page.stage(&item.machine.name, name_width, stage));
+    let hints = vec![match (run.has_unsent(), run.ended() == items.len()) {
+        (true, _) => ("esc", "cancel the rest"),
+        (_, false) => ("esc", "close; it is still followed"),
+        (_, true) => ("esc", "close"),
+    }];
+    let title = format!("{}: {} of {} ended", run.plan.verb.title(), run.ended(), items.len());
+    Dialog { title, ink: app.theme.accent, body: page.lines, scroll: &run.scroll, foot: Vec::new(), hints }
+        .draw(frame, &app.theme);
+}
+
+pub fn blank(frame: &mut Frame, area: Rect, theme: &Theme) {
+    let area = area.intersection(frame.area());
+    frame.render_widget(Clear, area);
+    frame.buffer_mut().set_style(area, theme.base.0);
+}
+
+impl Dialog<'_> {
+    /// Gives the areas of the body and the foot.
+    fn draw(self, frame: &mut Frame, theme: &Theme) -> (Rect, Rect) {
+        let (screen, outer_width) = (frame.area(), outer_width(frame));
+        let foot_height = self.foot.len() + usize::from(!self.foot.is_empty());
+        // The top line, with the sources' health, and the bottom one, with messages, stay in view.
+        let height = (self.body.len() + foot_height + 2).min(usize::from(screen.height) - 2) as u16;
+        let area =
+            Rect::new((screen.width - outer_width) / 2, 1 + (screen.height - 2 - height) / 3, outer_width, height);
+        let behind = Rect { y: 1, height: screen.height - 2, ..screen };
+        frame.buffer_mut().set_style(
+            behind,
+            theme.base.0.fg(theme.base.0.fg.unwrap_or_default()).patch(theme.border.0).not_bold().not_reversed(),
+        );
+        blank(frame, area, theme);
+        frame.render_widget(Block::bordered().border_type(BorderType::Rounded).border_style(self.ink.0), area);
+        let mut edge = |y: u16, spans: Spans| {
+            let spans = clipped([PLAIN.of(" ")].into_iter().chain(spans), usize::from(outer_width) - 4);
+            let place = Rect::new(area.x + 2, y, width(&spans) as u16, 1);
+            blank(frame, place, theme);
+            frame.render_widget(Line::from(spans), place);
+        };
+        edge(area.y, vec![theme.title.of(format!("{} ", self.title))]);
+        edge(area.bottom() - 1, key_hints(self.hints, theme));
+        let mut body = area.inner(Margin::new(2, 1));
+        let foot = cut_bottom(&mut body, self.foot.len() as u16);
+        cut_bottom(&mut body, u16::from(!foot.is_empty()));
+        put(frame, foot, self.foot);
+        put_scrolled(frame, body, self.body, self.scroll, theme, "↓ or pgdn");
+        (body, foot)
+    }
+}

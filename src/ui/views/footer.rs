@@ -1,0 +1,91 @@
+//! The bottom line: the keys that matter here, a message, or the filter being typed.
+
+use ratatui::Frame;
+use ratatui::layout::Rect;
+
+use super::parts::{Spans, apart, key_hints, put_line, width};
+use crate::findings::Remedy;
+use crate::ui::app::{App, Mode, View};
+use crate::ui::keys::{Action, Motion};
+
+pub fn draw(frame: &mut Frame, area: Rect, app: &App) {
+    let (theme, room) = (&app.theme, usize::from(area.width));
+    let hints = match (&app.mode, &app.flash) {
+        (_, Some((message, _))) => return put_line(frame, area, [theme.busy.of(message)]),
+        (Mode::Filter(input), _) => {
+            let count = app.list().filter.problem.as_ref().map_or_else(
+                || theme.dim.of(format!("{} listed", app.list().rows.len())),
+                |problem| theme.warning.of(problem),
+            );
+            let typed = Rect { x: area.x + 2, width: area.width.saturating_sub(count.width() as u16 + 3), ..area };
+            put_line(frame, area, apart(vec![theme.accent.of("/ ")], vec![count], room));
+            input.draw(frame, typed);
+            return;
+        }
+        (Mode::Query(query), _) => {
+            let copies = query.result.as_ref().is_some_and(|result| !result.answer.commands.is_empty());
+            let mut hints = vec![("esc", "close"), ("tab", "complete"), ("↑↓", "history")];
+            hints.extend(copies.then_some(("^y", "copy command")));
+            hints.extend((app.scene.world.sources.len() > 1).then_some(("shift-tab", "source")));
+            return put_line(frame, area, fitting(&hints, room, app));
+        }
+        (Mode::Browse, _) => hints(app),
+        _ => return,
+    };
+    let mut right = key_hints(Action::Help.hint(), theme);
+    right.last_mut().into_iter().for_each(|label| label.content = label.content.trim_end().to_owned().into());
+    let mut left =
+        Vec::from_iter((!app.marks.is_empty()).then(|| theme.accent.of(format!("◆ {} marked  ", app.marks.len()))));
+    left.extend(fitting(&hints, room.saturating_sub(width(&left) + width(&right) + 1), app));
+    put_line(frame, area, apart(left, right, room));
+}
+
+fn fitting(hints: &[(&str, &str)], room: usize, app: &App) -> Spans {
+    let first = |count: usize| key_hints(hints[..count].iter().copied(), &app.theme);
+    (0..=hints.len()).rev().map(first).find(|spans| width(spans) <= room).unwrap_or_default()
+}
+
+/// The keys for the machine under the cursor.
+pub fn machine_actions(app: &App) -> Vec<Action> {
+    let fixable = app.finding().is_some_and(|(_, finding)| finding.remedy != Remedy::None);
+    let on_machine =
+        [Action::Release, Action::Mark, Action::PlaceLike, Action::Copy].into_iter().filter(|_| app.target().is_some());
+    let actions = fixable.then_some(Action::Fix).into_iter().chain(on_machine);
+    actions.filter(|action| !action.serves_writes() || app.offers_writes()).collect()
+}
+
+/// The most useful first, since the rest are dropped where the line is short.
+fn hints(app: &App) -> Vec<(&'static str, &'static str)> {
+    let mut actions = match app.marks.is_empty() {
+        true => machine_actions(app),
+        false => vec![Action::Release, Action::Relabel, Action::Mark, Action::Unmark],
+    };
+    let rest = actions.split_off(actions.len().min(if app.marks.is_empty() { 3 } else { 4 }));
+    actions.extend(match app.view {
+        View::Grid if app.in_cell => vec![Action::Open, Action::NextFinding, Action::Back],
+        View::Grid => vec![
+            Action::Open,
+            Action::NextFinding,
+            Action::Place,
+            Action::NextSource,
+            Action::Filter,
+            Action::Move(Motion::Down),
+        ],
+        View::Findings => vec![Action::Open, Action::Filter, Action::MarkAll, Action::OtherList],
+        View::Machines => vec![Action::Filter, Action::Sort, Action::Open, Action::MarkAll, Action::NextSource],
+        View::Activity => vec![Action::Pause, Action::OtherList, Action::Filter, Action::Open],
+        View::Owners => vec![Action::Open, Action::Filter, Action::NextSource],
+        View::Sources => vec![Action::Open, Action::Refresh, Action::Save],
+    });
+    actions.extend(rest);
+    actions.push(Action::Quit);
+    actions.retain(|action| !action.serves_writes() || app.offers_writes());
+    actions.retain(|action| *action != Action::NextSource || app.scene.world.sources.len() > 1);
+    let label = |action: Action| match (action, app.view, app.list().other) {
+        (Action::OtherList, View::Findings, false) => Some(("v", "ignored")),
+        (Action::OtherList, View::Activity, false) => Some(("v", "audit log")),
+        (Action::OtherList, ..) => Some(("v", "back")),
+        _ => action.hint(),
+    };
+    actions.into_iter().filter_map(label).collect()
+}

@@ -1,0 +1,122 @@
+//! The top of every screen: sources, totals, views, and what makes the picture less than whole.
+
+use ratatui::Frame;
+use ratatui::layout::Rect;
+
+use super::parts::{Spans, apart, cut_top, put, put_line, tally, width};
+use crate::live::{SourceState, Standing, Tally};
+use crate::ui::app::{App, View};
+use crate::ui::page::Page;
+use crate::ui::pages::{Notice, notices};
+use crate::ui::theme::{Ink, PLAIN};
+
+pub fn draw(frame: &mut Frame, area: &mut Rect, app: &App) {
+    let (theme, room) = (&app.theme, usize::from(area.width));
+    let layouts = [(true, true, true), (false, true, true), (false, true, false), (false, false, false)];
+    let mut tops = layouts.map(|(kinds, all, words)| (sources(app, kinds, all), totals(app, words))).into_iter();
+    let top = tops.clone().find(|(left, right)| width(left) + width(right) < room).or(tops.next_back());
+    top.into_iter().for_each(|(left, right)| put_line(frame, cut_top(area, 1), apart(left, right, room)));
+
+    let state = match (&app.paused, app.is_writable(app.source)) {
+        (Some(_), _) => vec![Ink(theme.warning.0.reversed()).of(" paused ")],
+        (_, false) => vec![theme.dim.of("read-only")],
+        _ => Vec::new(),
+    };
+    let tabs =
+        Some(tabs(app, true)).filter(|tabs| width(tabs) + width(&state) <= room).unwrap_or_else(|| tabs(app, false));
+    put_line(frame, cut_top(area, 1), apart(tabs, state, room));
+    banners(frame, area, app);
+}
+
+fn sources(app: &App, kinds: bool, all: bool) -> Spans {
+    let (theme, world) = (&app.theme, &app.scene.world);
+    let mut spans = vec![theme.accent.of("placewatch")];
+    for (position, source) in world.sources.iter().enumerate().filter(|(position, _)| all || *position == app.source) {
+        let is_current = position == app.source && world.sources.len() > 1;
+        let (open, close) = if is_current { ("  [", "]") } else { ("   ", " ") };
+        let kind = if kinds { format!(" {} ", source.kind.name()) } else { " ".into() };
+        let name = if position == app.source { theme.title } else { PLAIN };
+        spans.extend([
+            theme.dim.of(open),
+            name.of(&source.name),
+            theme.dim.of(kind),
+            standing(app, source),
+            theme.dim.of(close),
+        ]);
+    }
+    if !all && world.sources.len() > 1 {
+        spans.push(theme.dim.of(format!(" +{}", world.sources.len() - 1)));
+    }
+    spans
+}
+
+/// A healthy source shows no ticking age, so that an idle screen sends nothing.
+pub fn standing(app: &App, source: &SourceState) -> ratatui::text::Span<'static> {
+    let (theme, age) = (&app.theme, source.age(app.now));
+    match app.scene.world.standing(source, app.now) {
+        Standing::Live => theme.good.of("● live"),
+        Standing::Loading => theme.busy.of("◐ loading"),
+        Standing::Old => theme.warning.of(format!("○ {} old", age.unwrap_or_default())),
+        Standing::Failing => theme.failed.of(age.map_or("! failed".into(), |age| format!("! {age} old"))),
+    }
+}
+
+fn totals(app: &App, words: bool) -> Spans {
+    let world = &app.scene.world;
+    let total: Tally = world.pictures().map(|(_, picture)| picture.tally).sum();
+    let trusted = |source: &SourceState| source.is_complete() && world.standing(source, app.now) == Standing::Live;
+    match total.worst() {
+        Some(_) => tally(total, &app.theme, words),
+        None if app.paused.is_none() && world.sources.iter().all(trusted) && world.intents_are_read() => {
+            vec![app.theme.good.of("✔ no findings")]
+        }
+        None => vec![app.theme.dim.of("none found so far")],
+    }
+}
+
+fn tabs(app: &App, names: bool) -> Spans {
+    let theme = &app.theme;
+    let tab = |(view, number): (View, usize)| match view == app.view {
+        true => vec![Ink(theme.accent.0.reversed()).of(format!(" {number} {view:?} ")), PLAIN.of(" ")],
+        false if names => vec![theme.dim.of(format!(" {number} ")), PLAIN.of(format!("{view:?} "))],
+        false => vec![theme.dim.of(format!(" {number} "))],
+    };
+    View::ALL.into_iter().zip(1..).flat_map(tab).collect()
+}
+
+fn banners(frame: &mut Frame, area: &mut Rect, app: &App) {
+    if app.view == View::Sources {
+        return;
+    }
+    let world = &app.scene.world;
+    let grave = |text: &crate::estate::Text| Notice { grave: true, text: text.to_string() };
+    let mild = |text: &crate::estate::Text| Notice { grave: false, text: text.to_string() };
+    let mut all: Vec<_> = app.interrupted.iter().map(grave).collect();
+    for position in (app.source..world.sources.len()).chain(0..app.source) {
+        let source = &world.sources[position];
+        let concerns_view = position == app.source || matches!(app.view, View::Findings | View::Activity);
+        // With no picture, the body of the screen says it.
+        if source.picture.is_some() || position != app.source || app.view != View::Grid {
+            all.extend(notices(world, source, app.now).into_iter().filter(|notice| notice.grave || concerns_view));
+        }
+        all.extend(
+            source.picture.iter().filter(|_| concerns_view).flat_map(|picture| &picture.review.warnings).map(mild),
+        );
+    }
+    all.extend(world.intents.iter().filter_map(|intent| intent.trouble.as_ref()).map(grave));
+    all.extend(world.unmatched.iter().map(mild));
+    all.sort_by_key(|notice| !notice.grave);
+
+    let most = usize::from(frame.area().height / 12).clamp(1, 4);
+    let mut page = Page::on_screen(&app.theme, area.width);
+    for notice in &all {
+        let (ink, symbol) = app.theme.notice(notice);
+        page.hang([ink.of(format!("{symbol} "))], ink, &notice.text);
+    }
+    if page.lines.len() > most {
+        page.lines.truncate(most);
+        let last = page.lines.pop().unwrap_or_default();
+        page.line(apart(last.spans, vec![app.theme.dim.of("… more in 6 Sources")], area.width.into()));
+    }
+    put(frame, cut_top(area, page.lines.len() as u16), page.lines);
+}

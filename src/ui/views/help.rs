@@ -1,0 +1,61 @@
+//! The keys and symbols.
+
+use itertools::Itertools;
+
+use super::parts::{Spans, apart};
+use crate::estate::Phase;
+use crate::findings::Kind;
+use crate::ui::app::App;
+use crate::ui::keys::SECTIONS;
+use crate::ui::page::Page;
+use crate::ui::theme::PLAIN;
+
+const COLUMN: usize = 37;
+
+pub fn write(page: &mut Page, app: &App) {
+    let theme = page.theme;
+    let writable = app.scene.world.sources.iter().any(|source| !source.read_only);
+    let column = |sections: &[(&str, &[crate::ui::keys::Binding])]| {
+        let mut lines: Vec<Spans> = Vec::new();
+        for (title, bindings) in sections {
+            lines.push(vec![theme.title.of(title)]);
+            let shown = bindings
+                .iter()
+                .filter(|binding| !binding.help.is_empty() && (writable || !binding.action.serves_writes()));
+            lines.extend(
+                shown.map(|binding| vec![theme.accent.of(format!(" {:6}", binding.shown_as)), PLAIN.of(binding.help)]),
+            );
+        }
+        lines
+    };
+    let (left, right) = (column(&SECTIONS[..2]), column(&SECTIONS[2..]));
+    if page.width < COLUMN * 2 {
+        left.into_iter().chain(right).for_each(|line| page.line(line));
+    } else {
+        for pair in left.into_iter().zip_longest(right) {
+            let (left, right) = pair.or_default();
+            page.line(apart(left, Vec::new(), COLUMN).into_iter().chain(right));
+        }
+    }
+    page.gap();
+    let legend = |((ink, symbol), word): ((crate::ui::theme::Ink, &str), &str)| {
+        [(if ink == PLAIN { theme.gauge } else { ink }).of(symbol), PLAIN.of(format!(" {word}  "))]
+    };
+    let kinds = [Kind::Misplaced, Kind::Stray, Kind::Advisory].map(|kind| (theme.kind(kind), kind.word()));
+    page.line(
+        kinds
+            .into_iter()
+            .chain([((theme.changed, "●"), "just changed"), ((theme.accent, "◆"), "marked")])
+            .flat_map(legend),
+    );
+    let phases = [
+        (Phase::Running, "in use"),
+        (Phase::Ready, "Ready"),
+        (Phase::Deploying, "under way"),
+        (Phase::Failed, "failed"),
+        (Phase::Stopped, "stopped"),
+        (Phase::Preparing, "other"),
+    ];
+    page.line(phases.into_iter().map(|(phase, word)| (theme.phase(phase), word)).flat_map(legend));
+    page.say(theme.dim, "28/64 (32×2) is 28 used of 64, from 32 real ones overcommitted twice.");
+}

@@ -1,0 +1,116 @@
+//! Every machine of a source, sorted and filtered.
+
+use ratatui::Frame;
+use ratatui::layout::Rect;
+use ratatui::text::Span;
+
+use super::parts::{Spans, centred, panel};
+use super::table::{Columns, column, draw_rows};
+use crate::estate::words::{age, counted, size};
+use crate::estate::{Machine, Text};
+use crate::live::Picture;
+use crate::ui::app::App;
+use crate::ui::list::Row;
+use crate::ui::scene::Sort;
+use crate::ui::theme::{PLAIN, Theme};
+
+pub fn draw(frame: &mut Frame, area: Rect, app: &App) {
+    let Some(table) = app.table() else { return super::sources::nothing_yet(frame, area, app) };
+    let (theme, picture, list) = (&app.theme, &table.picture, app.list());
+    let estate = &picture.estate;
+    let mut area = panel(frame, area, app, list_title(app, estate.machines.len(), "machine"));
+    if list.rows.is_empty() {
+        let matches_in = |(_, other): (usize, &crate::ui::scene::Table)| {
+            let count = other.machines(Sort::Name, &list.filter).count();
+            (count > 0).then(|| format!("; {} has {count} (tab)", other.picture.estate.source))
+        };
+        let elsewhere = app.scene.tables().filter(|(source, _)| *source != app.source).find_map(matches_in);
+        return centred(
+            frame,
+            area,
+            theme.dim,
+            &format!("No such machine in {}{}.", estate.source, elsewhere.unwrap_or_default()),
+        );
+    }
+    let [name, status, place, host, owner, tracker] = table.widths;
+    let sorted = |sort: Sort, title: &str, wanted: usize, least: usize, rank: u8| match (sort == app.sort, app.reversed)
+    {
+        (true, reversed) => column(
+            format!("{title} {}", if reversed { "↑" } else { "↓" }),
+            wanted,
+            least.max(title.len() + 2),
+            rank.min(1),
+        ),
+        _ => column(title, wanted, least, rank),
+    };
+    let columns = vec![
+        sorted(Sort::Name, "  NAME", name.min(40) + 2, 16, 0),
+        sorted(Sort::Status, "STATUS", status, 10, 1),
+        sorted(Sort::Age, "FOR", 3, 3, 6),
+        sorted(Sort::Place, "ZONE / POOL", place.min(32), 15, 2),
+        sorted(Sort::Host, "HOST", host.min(32), 11, 4),
+        sorted(Sort::Size, "SIZE", 8, 8, 7),
+        sorted(Sort::Owner, if estate.nova().is_some() { "PROJECT" } else { "OWNER" }, owner.min(16), 8, 5),
+        sorted(Sort::Tracker, "TRACKED BY", tracker.min(24), 12, 8),
+        sorted(Sort::Finding, "FINDING", 11, 11, 3),
+    ];
+    let columns = Columns::fit(columns, area.width);
+    columns.draw_titles(frame, &mut area, app);
+    let now = app.scene.world.sources[app.source].cloud_time(app.now);
+    draw_rows(frame, area, app, |row| {
+        let Row::Machine { at, .. } = row else { return Vec::new() };
+        let machine = &estate.machines[at];
+        let plain = |text: Option<&Text>| Vec::from_iter(text.map(|text| PLAIN.of(text)));
+        let finding = picture.finding(&machine.id).map(|finding| theme.kind(finding.kind).0.of(finding.word()));
+        let lasting = if machine.is_stuck(now) { theme.warning } else { theme.dim };
+        columns.row([
+            name_cell(machine, picture, theme),
+            status_cell(machine, theme),
+            Vec::from_iter(machine.since.map(|since| lasting.of(age(since, now)))),
+            vec![PLAIN.of(estate.place_of(machine))],
+            if machine.is_metal() { vec![theme.dim.of("metal")] } else { plain(machine.host.as_ref()) },
+            vec![theme.dim.of(size_of(machine))],
+            plain(estate.owner_of(machine)),
+            plain(picture.claims.get(&machine.id).map(|claim| claim.label())),
+            Vec::from_iter(finding),
+        ])
+    });
+}
+
+/// `12 machines`, or with a filter `3 of 12 machines  /stray`.
+pub fn list_title(app: &App, all: usize, noun: &str) -> Spans {
+    let (theme, list) = (&app.theme, app.list());
+    match list.filter.text.as_str() {
+        "" => vec![theme.title.of(counted(all, noun))],
+        text => vec![
+            theme.title.of(format!("{} of {}", list.rows.len(), counted(all, noun))),
+            theme.accent.of(format!("  /{text}")),
+        ],
+    }
+}
+
+/// Its finding's symbol, or else its state's.
+pub fn symbol(machine: &Machine, picture: &Picture, theme: &Theme) -> Span<'static> {
+    let (ink, symbol) =
+        picture.finding(&machine.id).map_or(theme.phase(machine.phase), |finding| theme.kind(finding.kind));
+    (if ink == PLAIN { theme.gauge } else { ink }).of(symbol)
+}
+
+pub fn name_cell(machine: &Machine, picture: &Picture, theme: &Theme) -> Spans {
+    let serious = picture.finding(&machine.id).filter(|finding| finding.kind != crate::findings::Kind::Advisory);
+    let ink = serious.map_or(PLAIN, |finding| theme.kind(finding.kind).0);
+    vec![symbol(machine, picture, theme), ink.of(format!(" {}", machine.name))]
+}
+
+pub fn status_cell(machine: &Machine, theme: &Theme) -> Spans {
+    vec![theme.phase(machine.phase).0.of(&machine.status)]
+}
+
+pub fn finding_cell(machine: &Machine, picture: &Picture, theme: &Theme) -> Spans {
+    let locked = machine.locked.then(|| theme.dim.of("locked"));
+    Vec::from_iter(picture.finding(&machine.id).map(|finding| PLAIN.of(&finding.evidence)).or(locked))
+}
+
+pub fn size_of(machine: &Machine) -> String {
+    format!("{:>2}c {}", machine.cores, size(machine.memory_mib))
+}

@@ -1,0 +1,73 @@
+//! Applications, clusters, groups and owners: how each is spread, and what one failure would take.
+
+use itertools::Itertools;
+use ratatui::Frame;
+use ratatui::layout::Rect;
+
+use super::machines::list_title;
+use super::parts::{centred, cut_bottom, panel, put};
+use super::table::{Columns, column, draw_rows};
+use crate::estate::Text;
+use crate::estate::words::few;
+use crate::ui::app::App;
+use crate::ui::list::Row;
+use crate::ui::page::{Page, sentence, widest};
+use crate::ui::scene::{Family, Table};
+use crate::ui::theme::PLAIN;
+
+pub fn draw(frame: &mut Frame, area: Rect, app: &App) {
+    let Some(table) = app.table() else { return super::sources::nothing_yet(frame, area, app) };
+    let theme = &app.theme;
+    let mut area = panel(frame, area, app, list_title(app, table.families.len(), "group"));
+    let Some(Row::Family(current)) = app.row() else { return centred(frame, area, theme.dim, "None.") };
+    if area.height > 12 {
+        let height = (area.height / 3).max(8);
+        detail(frame, cut_bottom(&mut area, height), app, table, &table.families[current]);
+    }
+    let columns = vec![
+        column("NAME", widest(table.families.iter().map(|family| &family.name)).min(40), 16, 0),
+        column("KIND", widest(table.families.iter().map(|family| family.kind)), 11, 4),
+        column("SIZE", 4, 4, 1),
+        column("WORST ZONE", 10, 10, 2),
+        column("WORST HOST", 10, 10, 3),
+        column("ZONES", 999, 10, 9),
+    ];
+    let columns = Columns::fit(columns, area.width);
+    columns.draw_titles(frame, &mut area, app);
+    draw_rows(frame, area, app, |row| {
+        let Row::Family(at) = row else { return Vec::new() };
+        let Family { name, kind, exposure, .. } = &table.families[at];
+        let loss = |places: &[(Text, Vec<Text>)]| {
+            let lost = places.first().map_or(0, |(_, members)| members.len());
+            (if lost == exposure.total && lost > 1 { theme.warning } else { PLAIN })
+                .of(format!("{lost} of {}", exposure.total))
+        };
+        let zones =
+            exposure.zones.iter().take(12).map(|(zone, members)| format!("{zone} {}", members.len())).join(" · ");
+        let cells = [
+            theme.title.of(name),
+            theme.dim.of(kind),
+            PLAIN.of(format!("{:>4}", exposure.total)),
+            loss(&exposure.zones),
+            loss(&exposure.hosts),
+            PLAIN.of(zones),
+        ];
+        columns.row(cells.map(|cell| vec![cell]))
+    });
+}
+
+fn detail(frame: &mut Frame, area: Rect, app: &App, table: &Table, family: &Family) {
+    let area = panel(frame, area, app, [app.theme.title.of(&family.name)]);
+    let (mut page, exposure) = (Page::on_screen(&app.theme, area.width), &family.exposure);
+    exposure.zone_loss().into_iter().chain(exposure.host_loss()).for_each(|loss| page.say(PLAIN, &sentence(&loss)));
+    let names =
+        |ids: &[Text]| few(ids.iter().map(|id| table.picture.estate.machine(id).map_or(id, |machine| &machine.name)));
+    for (label, places) in [("zones", &exposure.zones), ("hosts", &exposure.hosts)] {
+        for (rank, (place, members)) in
+            places.iter().take((usize::from(area.height).saturating_sub(2) / 2).max(3)).enumerate()
+        {
+            page.field(if rank == 0 { label } else { "" }, format!("{place}: {}", names(members)));
+        }
+    }
+    put(frame, area, page.lines);
+}

@@ -1,0 +1,87 @@
+//! The placement query under the grid.
+
+use itertools::Itertools;
+use ratatui::Frame;
+use ratatui::layout::Rect;
+use unicode_width::UnicodeWidthStr;
+
+use super::parts::{cut_top, panel, put_line, put_scrolled};
+use crate::estate::CloudKind;
+use crate::ui::app::App;
+use crate::ui::page::Page;
+use crate::ui::query::Query;
+use crate::ui::theme::PLAIN;
+
+const MOST_ROWS: usize = 100;
+
+pub fn draw(frame: &mut Frame, area: Rect, app: &App, query: &Query) {
+    let Some(source) = app.scene.world.sources.get(app.source) else { return };
+    let theme = &app.theme;
+    let mut area = panel(
+        frame,
+        area,
+        app,
+        [theme.title.of(format!("place on {}", source.name)), theme.dim.of("  nothing is sent")],
+    );
+    let line = cut_top(&mut area, 1);
+    put_line(frame, line, [theme.accent.of("> ")]);
+    let typed = Rect { x: line.x + 2, width: line.width - 2, ..line };
+    let scrolled = query.input.draw(frame, typed);
+
+    let mut page = Page::on_screen(theme, area.width);
+    let text = query.input.text();
+    let culprit = query.result.as_ref().and_then(|result| result.answer.culprit.as_ref());
+    let wrong = match &query.error {
+        Some(error) => Some(error.span.clone()),
+        None => culprit.and_then(|word| text.rfind(word.as_str()).map(|start| start..start + word.len())),
+    };
+    match wrong.and_then(|span| text.get(..span.start).zip(text.get(span))) {
+        _ if !query.offers.is_empty() => {
+            page.hang([PLAIN.of("  ")], theme.accent, &query.offers.iter().take(40).join("  "))
+        }
+        Some((before, word)) => {
+            let (start, end) =
+                (before.width().saturating_sub(scrolled), (before.width() + word.width()).saturating_sub(scrolled));
+            page.line([PLAIN.of(" ".repeat(start + 2)), theme.warning.of("^".repeat(end - start))]);
+        }
+        None => page.line([]),
+    }
+    query.error.iter().for_each(|error| page.hang([theme.warning.of("! ")], theme.warning, &error.message));
+    query.fault.iter().for_each(|fault| page.hang([theme.failed.of("! ")], PLAIN, fault));
+    let answer_starts = page.lines.len();
+    match &query.result {
+        Some(result) => page.answer(&result.answer, result.answer.rows(&result.picture.estate), MOST_ROWS),
+        None if source.picture.is_none() => page.say(theme.dim, &format!("{} has not been read yet.", source.name)),
+        None if query.error.is_none() => examples(&mut page, source.kind),
+        None => {}
+    }
+    if query.error.is_some() {
+        // The answer is to the line as it last made sense.
+        page.lines[answer_starts..]
+            .iter_mut()
+            .flat_map(|line| &mut line.spans)
+            .for_each(|span| span.style = theme.dim.0);
+    }
+    page.trim();
+    put_scrolled(frame, area, page.lines, &query.scroll, theme, "pgdn");
+}
+
+fn examples(page: &mut Page, kind: CloudKind) {
+    let examples: &[(&str, &str)] = match kind {
+        CloudKind::Maas => &[
+            ("zone=east pool=dev cores=8 mem=16G", "would it land there?"),
+            ("cores=4 mem=8G count=5", "do five more fit?"),
+            ("lxd:HOST spaces=oam", "a container on a machine"),
+            ("maas admin machines allocate zone=east", "the command that you would run"),
+        ],
+        CloudKind::OpenStack => &[
+            ("flavor=m1.large zone=az1", "would it boot there?"),
+            ("flavor=m1.large count=5 group=NAME", "do five more fit?"),
+            ("flavor=m1.large count=3 spread=capi", "a control plane over zones"),
+            ("openstack server create --flavor …", "the command that you would run"),
+        ],
+    };
+    for (example, meaning) in examples {
+        page.line([PLAIN.of(format!("  {example:40}")), page.theme.dim.of(meaning)]);
+    }
+}

@@ -1,0 +1,89 @@
+//! Lists in columns, with the cursor and marks in a gutter.
+
+use ratatui::Frame;
+use ratatui::layout::Rect;
+use ratatui::text::Span;
+
+use super::parts::{Spans, clipped, cut_top, put_line, width};
+use crate::ui::app::{App, Mode};
+use crate::ui::list::Row;
+use crate::ui::theme::PLAIN;
+
+const GUTTER: usize = 2;
+const GAP: usize = 2;
+
+pub struct Column {
+    pub title: String,
+    pub wanted: usize,
+    pub least: usize,
+    /// Where there is no room for all, the highest numbers are left out first.
+    pub rank: u8,
+}
+
+pub struct Columns(Vec<(String, usize)>);
+
+pub fn column(title: impl Into<String>, wanted: usize, least: usize, rank: u8) -> Column {
+    let title: String = title.into();
+    let wanted = wanted.max(title.chars().count());
+    Column { title, wanted, least: least.min(wanted), rank }
+}
+
+impl Column {
+    pub fn when(self, shown: bool) -> Column {
+        if shown { self } else { Column { least: 0, ..self } }
+    }
+}
+
+impl Columns {
+    pub fn fit(columns: Vec<Column>, room: u16) -> Columns {
+        let mut left = usize::from(room).saturating_sub(GUTTER) + GAP;
+        let mut order: Vec<usize> = (0..columns.len()).collect();
+        order.sort_by_key(|&at| columns[at].rank);
+        let mut widths = vec![0; columns.len()];
+        for &at in &order {
+            if columns[at].least > 0 && columns[at].least + GAP <= left {
+                widths[at] = columns[at].least;
+                left -= widths[at] + GAP;
+            }
+        }
+        for &at in order.iter().filter(|&&at| widths[at] > 0).collect::<Vec<_>>() {
+            let more = (columns[at].wanted - widths[at]).min(left);
+            (widths[at], left) = (widths[at] + more, left - more);
+        }
+        Columns(columns.into_iter().map(|column| column.title).zip(widths).collect())
+    }
+
+    pub fn row(&self, cells: impl IntoIterator<Item = Spans>) -> Spans {
+        let padded = |((_, room), cell): (&(String, usize), Spans)| {
+            let mut cell = clipped(cell, *room);
+            cell.push(PLAIN.of(" ".repeat(room + GAP - width(&cell))));
+            cell
+        };
+        let mut spans: Spans = self.0.iter().zip(cells).filter(|((_, room), _)| *room > 0).flat_map(padded).collect();
+        spans.pop();
+        spans
+    }
+
+    pub fn draw_titles(&self, frame: &mut Frame, area: &mut Rect, app: &App) {
+        let ink = |title: &str| if title.ends_with(['↑', '↓']) { app.theme.accent } else { app.theme.dim };
+        let titles = self.row(self.0.iter().map(|(title, _)| vec![ink(title).of(title)]));
+        put_line(frame, cut_top(area, 1), [PLAIN.of(" ".repeat(GUTTER))].into_iter().chain(titles));
+    }
+}
+
+/// Draws the part of the current list that holds the cursor.
+pub fn draw_rows(frame: &mut Frame, area: Rect, app: &App, mut spans_of: impl FnMut(Row) -> Spans) {
+    let (list, theme) = (app.list(), &app.theme);
+    let focused = app.row().is_some() && !matches!(app.mode, Mode::Query(_));
+    for (at, line) in list.window(area.height.into()).zip(area.rows()) {
+        let (row, is_current) = (list.rows[at], focused && at == list.cursor);
+        let marked = !app.marks.is_empty() && app.target_of(row).is_some_and(|target| app.marks.contains(&target));
+        let gutter: [Span; GUTTER] =
+            [theme.accent.of(if is_current { "▸" } else { " " }), theme.accent.of(if marked { "◆" } else { " " })];
+        put_line(frame, line, gutter.into_iter().chain(spans_of(row)));
+        if is_current {
+            let undimmed = theme.selected.0.remove_modifier(ratatui::style::Modifier::DIM);
+            frame.buffer_mut().set_style(line, undimmed);
+        }
+    }
+}
