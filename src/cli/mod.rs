@@ -1,1 +1,113 @@
 //! Arguments, and the commands without a screen.
+
+mod arguments;
+mod check;
+mod doctor;
+mod output;
+mod place;
+mod prompt;
+mod setup;
+mod watch;
+mod write;
+
+use std::io::{self, IsTerminal, Write};
+use std::process::ExitCode;
+
+use anyhow::{Result, bail};
+use clap::{CommandFactory, Parser};
+use jiff::Timestamp;
+
+use crate::actions::Verb;
+use crate::cloud::Need;
+use crate::estate::printable;
+use crate::live::Snapshot;
+use crate::{config, sim, ui};
+use arguments::{Arguments, Command};
+use setup::{Purpose, Setup};
+
+/// The exit statuses, from best to worst.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Status {
+    Clean = 0,
+    /// A finding, a query that does not fit, or a write that was refused.
+    Wrong = 1,
+    Error = 2,
+}
+
+pub fn main() -> ExitCode {
+    let arguments = Arguments::parse();
+    let run = || {
+        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
+        let result = runtime.block_on(dispatch(arguments));
+        // A read that is still blocked must not hold up the exit.
+        runtime.shutdown_background();
+        result
+    };
+    ExitCode::from(run().unwrap_or_else(|error| {
+        if error.downcast_ref::<io::Error>().is_none_or(|error| error.kind() != io::ErrorKind::BrokenPipe) {
+            let lines: Vec<_> = format!("{error:#}").lines().map(|line| printable(line).into_owned()).collect();
+            writeln!(io::stderr(), "placewatch: {}", lines.join("\n")).ok();
+        }
+        Status::Error as u8
+    }))
+}
+
+async fn dispatch(Arguments { options, command }: Arguments) -> Result<u8> {
+    let setup = async |purpose| Setup::new(&options, purpose).await;
+    let print = |bytes: &[u8]| output::print(bytes).map(|()| Status::Clean);
+    let status = match command {
+        None if options.json => bail!("--json goes with a command, such as: placewatch check --json"),
+        None => return dashboard(setup(Purpose::Dashboard).await?).await,
+        Some(Command::Check) => check::run(setup(Purpose::Read).await?).await?,
+        Some(Command::Place(query)) => place::run(query.parse()?, setup(Purpose::Read).await?).await?,
+        Some(Command::Release(release)) => {
+            write::run(Verb::Release, release.into(), setup(Purpose::Write).await?).await?
+        }
+        Some(Command::Relabel(relabel)) => {
+            write::run(Verb::Relabel, relabel.into(), setup(Purpose::Write).await?).await?
+        }
+        Some(Command::Watch) => watch::run(setup(Purpose::Watch).await?).await?,
+        Some(Command::Snapshot) => snapshot(setup(Purpose::Read).await?).await?,
+        Some(Command::Doctor) => doctor::run(setup(Purpose::Examine).await?).await?,
+        Some(Command::SampleConfig) => print(config::SAMPLE.as_bytes())?,
+        Some(Command::Completions { shell }) => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "placewatch", &mut script);
+            print(&script)?
+        }
+        Some(Command::Man) => {
+            let mut page = Vec::new();
+            clap_mangen::Man::new(Arguments::command()).render(&mut page)?;
+            print(&page)?
+        }
+        Some(Command::Sim(options)) => sim::serve(options).await.map(|()| Status::Clean)?,
+    };
+    Ok(status as u8)
+}
+
+async fn dashboard(setup: Setup) -> Result<u8> {
+    if !io::stdout().is_terminal() || !io::stdin().is_terminal() {
+        bail!("the dashboard needs a terminal; in a script or a pipe, use `placewatch check` or `placewatch watch`");
+    }
+    let _polling = setup.live.watch(setup.settings.interval, setup.settings.intents.clone());
+    let preferences = ui::Preferences {
+        theme: setup.output.theme.clone(),
+        palette: setup.output.palette,
+        bell: setup.settings.bell,
+        history: setup.state_dir.as_ref().map(|folder| folder.join("queries")),
+        folder: ".".into(),
+        interrupted: setup.interrupted.clone(),
+    };
+    Ok(ui::run(ui::Dashboard::new(setup.actions, preferences, Timestamp::now())).await?)
+}
+
+async fn snapshot(setup: Setup) -> Result<Status> {
+    setup.live.read(&Need::Everything).await;
+    let world = setup.live.world();
+    setup.output.warn_about(&world);
+    let snapshot = Snapshot::of_world(&world, Timestamp::now());
+    if !snapshot.estates.is_empty() {
+        snapshot.write(io::stdout().lock())?;
+    }
+    Ok(if snapshot.unread.is_empty() { Status::Clean } else { Status::Error })
+}

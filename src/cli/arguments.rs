@@ -1,0 +1,169 @@
+//! The command line.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, Parser, Subcommand};
+
+use crate::actions::Authority;
+use crate::cloud::Erase;
+use crate::config::{self, IntentSource, Overrides};
+use crate::sim;
+
+const AFTER_HELP: &str = "\
+With no config file, the sources are MAAS from MAAS_API_URL and MAAS_API_KEY, and OpenStack from OS_CLOUD or OS_*.
+
+Exit status: 0 clean, fits or done; 1 a finding, no fit, or a write refused; 2 an error, or too little seen to say.";
+
+/// Watch MAAS and OpenStack: what is where, what is misplaced, and where a request would land.
+/// With no command, it opens the dashboard.
+#[derive(Parser)]
+#[command(name = "placewatch", version, after_help = AFTER_HELP, max_term_width = 100)]
+pub struct Arguments {
+    #[command(flatten)]
+    pub options: Options,
+    #[command(subcommand)]
+    pub command: Option<Command>,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Print the findings
+    Check,
+    /// Predict where a request would land; nothing is sent
+    Place(Query),
+    /// Release MAAS machines or delete Nova servers, after a plan and a confirmation
+    Release(Release),
+    /// Give MAAS VMs their host's zone and pool
+    Relabel(Relabel),
+    /// Print a line for each change, until interrupted
+    Watch,
+    /// Write the estate, without secrets, to standard output
+    Snapshot,
+    /// Check each source step by step, and say how to mend what fails
+    Doctor,
+    /// Print a commented config file
+    SampleConfig,
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
+    /// Print the manual page
+    Man,
+    /// Serve simulated clouds, for benchmarks
+    #[command(hide = true)]
+    Sim(sim::Options),
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Options for every command")]
+pub struct Options {
+    /// Use built-in simulated clouds
+    #[arg(long, global = true, conflicts_with_all = ["snapshot", "os_cloud"])]
+    pub demo: bool,
+    /// Open a saved estate, read-only
+    #[arg(long, global = true, value_name = "FILE")]
+    pub snapshot: Option<PathBuf>,
+    /// Read this in place of ~/.config/placewatch/config.toml
+    #[arg(long, global = true, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// Use only this source; repeats
+    #[arg(long, global = true, value_name = "NAME")]
+    pub source: Vec<String>,
+    /// An entry of clouds.yaml
+    #[arg(long, global = true, value_name = "NAME")]
+    pub os_cloud: Option<String>,
+    /// A policy file, or an export from Juju, Cluster API or Terraform; repeats
+    #[arg(long, global = true, value_name = "FILE")]
+    pub intent: Vec<PathBuf>,
+    /// A command that prints such an export, run again every minute; repeats
+    #[arg(long, global = true, value_name = "COMMAND")]
+    pub intent_cmd: Vec<String>,
+    /// Vouch that those exports are not filtered, so that what they lack can be a stray
+    #[arg(long, global = true)]
+    pub intent_complete: bool,
+    /// The Nova scheduler's settings, which no API shows
+    #[arg(long, global = true, value_name = "FILE")]
+    pub nova_conf: Option<PathBuf>,
+    /// Trace requests to this file, without secrets
+    #[arg(long, global = true, value_name = "FILE")]
+    pub log: Option<PathBuf>,
+    /// Time between polls [default: 5s]
+    #[arg(long, global = true, value_name = "TIME", value_parser = config::duration)]
+    pub interval: Option<Duration>,
+    /// Refuse every write
+    #[arg(long, global = true)]
+    pub read_only: bool,
+    /// default, dark, light, colour-blind, or a .toml file
+    #[arg(long, global = true, value_name = "NAME")]
+    pub theme: Option<String>,
+    /// Print JSON
+    #[arg(long, global = true)]
+    pub json: bool,
+}
+
+#[derive(Args)]
+#[group(id = "request", required = true, multiple = false)]
+pub struct Query {
+    /// Such as: zone=east pool=dev cores=8 mem=16G
+    #[arg(value_name = "QUERY")]
+    pub words: Vec<String>,
+    /// Ask again for what this machine asked for
+    #[arg(long, value_name = "MACHINE")]
+    pub like: Option<String>,
+    /// A maas, juju or openstack command line, which is not run
+    #[arg(last = true, value_name = "COMMAND")]
+    pub command: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct Consent {
+    /// Ids, or names that only one machine has
+    #[arg(required = true, value_name = "MACHINE")]
+    pub machines: Vec<String>,
+    /// Show the plan and send nothing
+    #[arg(long)]
+    pub dry_run: bool,
+    /// Do not ask, where this is the remedy of a misplaced or stray finding
+    #[arg(long, short)]
+    pub yes: bool,
+    /// With --yes: also where it is not
+    #[arg(long)]
+    pub anyway: bool,
+}
+
+#[derive(Args)]
+pub struct Release {
+    #[command(flatten)]
+    pub consent: Consent,
+    /// Goes into MAAS's event and the audit log
+    #[arg(long, value_name = "TEXT")]
+    pub comment: Option<String>,
+    /// Have MAAS erase the disks
+    #[arg(long, value_name = "HOW")]
+    pub erase: Option<Erase>,
+}
+
+#[derive(Args)]
+pub struct Relabel {
+    #[command(flatten)]
+    pub consent: Consent,
+    /// Whose place to take where a host's record and its machine differ
+    #[arg(long, value_name = "WHOSE")]
+    pub by: Option<Authority>,
+}
+
+impl Options {
+    pub fn overrides(&self) -> Overrides {
+        let files = self.intent.iter().map(|path| IntentSource::file(path, self.intent_complete));
+        let commands = self.intent_cmd.iter().map(|line| IntentSource::command(line, self.intent_complete));
+        Overrides {
+            config: self.config.clone(),
+            sources: self.source.clone(),
+            os_cloud: self.os_cloud.clone(),
+            intents: files.chain(commands).collect(),
+            nova_conf: self.nova_conf.clone(),
+            interval: self.interval,
+            read_only: self.read_only,
+            theme: self.theme.clone(),
+        }
+    }
+}

@@ -1,0 +1,112 @@
+//! `placewatch check`.
+
+use anyhow::Result;
+use itertools::Itertools;
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use super::Status;
+use super::output::Stream;
+use super::setup::Setup;
+use crate::actions::Advice;
+use crate::cloud::Need;
+use crate::estate::words::counted;
+use crate::findings::{Finding, Kind, Remedy};
+use crate::live::{Picture, World};
+use crate::ui::PLAIN;
+use crate::ui::page::Page;
+use crate::ui::pages::notices;
+
+pub async fn run(setup: Setup) -> Result<Status> {
+    setup.live.read(&Need::Everything).await;
+    let world = setup.live.world();
+    let complete = world.sources.iter().all(|source| source.is_complete());
+    let findings = world
+        .pictures()
+        .flat_map(|(_, picture)| picture.review.findings.iter().map(move |finding| (finding, picture.as_ref())));
+    let findings = findings.sorted_by_key(|(finding, _)| finding.kind).collect_vec();
+    match setup.output.json {
+        true => setup.output.document(&document(&world, &findings, complete))?,
+        false => setup.output.page(Stream::Out, |page| report(page, &world, &findings, complete))?,
+    }
+    setup.output.warn_about(&world);
+    Ok(match findings.first() {
+        Some((finding, _)) if finding.kind != Kind::Advisory => Status::Wrong,
+        _ if complete => Status::Clean,
+        _ => Status::Error,
+    })
+}
+
+fn document(world: &World, findings: &[(&Finding, &Picture)], complete: bool) -> Value {
+    let with = |finding: &Finding, key: &str, value: Value| {
+        let mut entry = json!(finding);
+        entry[key] = value;
+        entry
+    };
+    let pictures = || world.pictures().map(|(_, picture)| picture);
+    let not_run = pictures().flat_map(|picture| {
+        picture
+            .review
+            .not_run
+            .iter()
+            .map(|skipped| json!({"source": picture.estate.source, "rule": skipped.rule, "reason": skipped.reason}))
+    });
+    let ignored = pictures()
+        .flat_map(|picture| &picture.review.ignored)
+        .map(|(finding, reason)| with(finding, "reason", json!(reason)));
+    let notices =
+        world.sources.iter().flat_map(|source| notices(world, source, Timestamp::now())).map(|notice| notice.text);
+    json!({
+        "complete": complete,
+        "not_run": not_run.collect_vec(),
+        "findings": findings.iter().map(|(finding, picture)| with(finding, "command", json!(Advice::on(finding, picture).command))).collect_vec(),
+        "ignored": ignored.collect_vec(),
+        "notices": notices.chain(world.unmatched.iter().map(ToString::to_string)).collect_vec(),
+    })
+}
+
+fn report(page: &mut Page, world: &World, findings: &[(&Finding, &Picture)], complete: bool) {
+    let theme = page.theme;
+    for (finding, picture) in findings {
+        let (ink, symbol) = theme.kind(finding.kind);
+        let about = format!("  {} on {}, {}", finding.id, finding.source, finding.rule);
+        page.line([
+            ink.of(format!("{symbol} {:11}  ", finding.word())),
+            theme.title.of(&finding.name),
+            theme.dim.of(about),
+        ]);
+        page.hang([PLAIN.of("  ")], PLAIN, &finding.evidence);
+        if finding.remedy != Remedy::None {
+            let advice = Advice::on(finding, picture);
+            let way = advice.command.map_or(PLAIN.of(advice.text), |command| theme.accent.of(command));
+            page.line([theme.good.of(format!("  {}: ", finding.remedy.word())), way]);
+        }
+    }
+    page.gap();
+    for (_, picture) in world.pictures() {
+        for skipped in &picture.review.not_run {
+            page.hang(
+                [theme.dim.of("· ")],
+                theme.dim,
+                &format!("not run on {}: {}: {}", picture.estate.source, skipped.rule, skipped.reason),
+            );
+        }
+    }
+    let total = |count: fn(&Picture) -> usize| world.pictures().map(|(_, picture)| count(picture)).sum::<usize>();
+    let kinds = findings
+        .iter()
+        .dedup_by_with_count(|a, b| a.0.kind == b.0.kind)
+        .map(|(count, (finding, _))| format!("{count} {}", finding.kind.word()));
+    let ignored = Some(total(|picture| picture.review.ignored.len()))
+        .filter(|count| *count > 0)
+        .map(|count| format!("{count} ignored"));
+    let counts = findings.is_empty().then(|| "No findings".into()).into_iter().chain(kinds).chain(ignored).join(", ");
+    let machines = counted(total(|picture| picture.estate.machines.len()), "machine");
+    match complete {
+        true => page.say(theme.title, &format!("{counts} in {machines}.")),
+        false => page.say(
+            theme.warning,
+            &format!("Not complete: {} in the {machines} that could be read.", counts.to_lowercase()),
+        ),
+    }
+}

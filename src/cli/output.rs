@@ -1,0 +1,98 @@
+//! Prints pages: wrapped and coloured on a terminal, plain and unwrapped in a pipe.
+
+use std::fmt::Write as _;
+use std::io::{self, IsTerminal, Write};
+
+use jiff::Timestamp;
+use ratatui::backend::IntoCrossterm;
+use ratatui::style::Style;
+use serde::Serialize;
+
+use crate::live::World;
+use crate::ui::page::Page;
+use crate::ui::pages::notices;
+use crate::ui::{Colours, Palette, Theme};
+
+const UNWRAPPED: usize = 1 << 20;
+
+pub struct Output {
+    pub theme: Theme,
+    pub palette: Palette,
+    pub json: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Stream {
+    Out,
+    Err,
+}
+
+impl Stream {
+    fn is_terminal(self) -> bool {
+        if self == Stream::Out { io::stdout().is_terminal() } else { io::stderr().is_terminal() }
+    }
+}
+
+/// A reader that has gone, such as `head`, changes no exit status.
+pub fn print(bytes: &[u8]) -> io::Result<()> {
+    match io::stdout().write_all(bytes).and_then(|()| io::stdout().flush()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        other => other,
+    }
+}
+
+impl Output {
+    pub fn new(theme: Theme, palette: Palette, json: bool) -> Output {
+        Output { theme, palette, json }
+    }
+
+    pub fn render(&self, stream: Stream, write: impl FnOnce(&mut Page)) -> String {
+        let width = crossterm::terminal::size().ok().filter(|(width, _)| *width > 0 && stream.is_terminal());
+        let mut page = Page::printed(&self.theme, width.map_or(UNWRAPPED, |(width, _)| width.into()));
+        write(&mut page);
+        page.trim();
+        let styled = stream.is_terminal() && self.palette.colours != Colours::None;
+        let mut text = String::new();
+        for line in page.lines {
+            for span in line.spans {
+                // A script reads names as they are.
+                let content =
+                    if stream.is_terminal() { self.palette.text(&span.content) } else { span.content.into_owned() };
+                let style =
+                    Style { fg: span.style.fg.map(|colour| self.palette.colour(colour)), bg: None, ..span.style };
+                match styled {
+                    true => write!(text, "{}", style.into_crossterm().apply(content)).unwrap_or_default(),
+                    false => text.push_str(&content),
+                }
+            }
+            text.truncate(text.trim_end_matches(' ').len());
+            text.push('\n');
+        }
+        text
+    }
+
+    pub fn page(&self, stream: Stream, write: impl FnOnce(&mut Page)) -> io::Result<()> {
+        let text = self.render(stream, write);
+        if stream == Stream::Out { print(text.as_bytes()) } else { io::stderr().write_all(text.as_bytes()) }
+    }
+
+    pub fn document(&self, value: &impl Serialize) -> io::Result<()> {
+        print((serde_json::to_string_pretty(value)? + "\n").as_bytes())
+    }
+
+    pub fn warn(&self, text: &str) {
+        self.page(Stream::Err, |page| page.bullet((page.theme.warning, "▲"), text)).ok();
+    }
+
+    /// Says on standard error what is unread, hidden or old.
+    pub fn warn_about(&self, world: &World) {
+        let now = Timestamp::now();
+        let tell = |page: &mut Page| {
+            for notice in world.sources.iter().flat_map(|source| notices(world, source, now)) {
+                page.bullet(page.theme.notice(&notice), &notice.text);
+            }
+            world.unmatched.iter().for_each(|sentence| page.bullet((page.theme.warning, "▲"), sentence));
+        };
+        self.page(Stream::Err, tell).ok();
+    }
+}

@@ -1,0 +1,95 @@
+//! `placewatch watch`.
+
+use std::collections::HashSet;
+use std::io::{self, IsTerminal, Write};
+
+use anyhow::{Result, bail};
+use tokio::signal::unix::{SignalKind, signal};
+
+use super::Status;
+use super::output::{Output, Stream};
+use super::setup::Setup;
+use crate::estate::ChangeKind;
+use crate::findings::Kind;
+use crate::live::{Basis, Entry, World};
+use crate::ui::PLAIN;
+use crate::ui::pages::look_of;
+
+pub async fn run(setup: Setup) -> Result<Status> {
+    let (live, output) = (&setup.live, &setup.output);
+    if live.world().sources.iter().any(|source| source.basis == Basis::Snapshot) {
+        bail!("a snapshot does not change; use `placewatch check` on it");
+    }
+    let (mut entries, mut worlds) = (live.listen(), live.subscribe());
+    let _polling = live.watch(setup.settings.interval, setup.settings.intents.clone());
+    worlds.mark_changed();
+    let mut told = HashSet::new();
+    let mut stop = std::pin::pin!(interrupted());
+    loop {
+        tokio::select! {
+            Some(entry) = entries.recv() => match print(&entry, output, setup.settings.bell) {
+                Err(error) if error.kind() == io::ErrorKind::BrokenPipe => return Ok(Status::Clean),
+                result => result?,
+            },
+            Ok(()) = worlds.changed() => {
+                let world = worlds.borrow_and_update().clone();
+                let standing: HashSet<_> = standing_problems(&world).collect();
+                standing.difference(&told).for_each(|problem| output.warn(problem));
+                told = standing;
+                // Only a key press tries a refused login again, and here there are no keys.
+                if world.sources.iter().all(|source| source.trouble().is_some_and(|trouble| trouble.retry_at.is_none())) {
+                    return Ok(Status::Error);
+                }
+            }
+            () = &mut stop => return Ok(Status::Clean),
+        }
+    }
+}
+
+/// What no entry tells: why a source has never been read, what is hidden, and intent that cannot be used.
+fn standing_problems(world: &World) -> impl Iterator<Item = String> {
+    let of_sources = world.sources.iter().flat_map(|source| {
+        let unread = source
+            .trouble()
+            .filter(|trouble| !source.is_synced() || trouble.retry_at.is_none())
+            .map(|trouble| trouble.reason.as_str());
+        let gaps = source.picture.iter().flat_map(|picture| &picture.estate.gaps).map(|gap| gap.as_str());
+        let unverified = source.unverified.then_some("its TLS certificate is not verified");
+        unread.into_iter().chain(gaps).chain(unverified).map(|problem| format!("{}: {problem}", source.name))
+    });
+    let of_intent = world.intents.iter().filter_map(|intent| intent.trouble.as_ref()).chain(&world.unmatched);
+    of_sources.chain(of_intent.map(ToString::to_string))
+}
+
+fn print(entry: &Entry, output: &Output, bell: bool) -> io::Result<()> {
+    let change = &entry.change;
+    let line = match output.json {
+        true => serde_json::to_string(entry)? + "\n",
+        false => output.render(Stream::Out, |page| {
+            let (theme, (ink, symbol)) = (page.theme, look_of(entry, page.theme));
+            let name = change.name.as_ref().map(|name| format!("{name}  ")).unwrap_or_default();
+            page.line([
+                theme.dim.of(format!("{:.0}  {}  ", entry.time, entry.source)),
+                ink.of(format!("{symbol} {:11} ", change.change.word())),
+                theme.title.of(name),
+                PLAIN.of(&change.detail),
+            ]);
+        }),
+    };
+    let rings = bell && change.change == ChangeKind::FindingOpened && entry.kind == Some(Kind::Misplaced);
+    if rings && io::stderr().is_terminal() {
+        io::stderr().write_all(b"\x07")?;
+    }
+    io::stdout().write_all(line.as_bytes())
+}
+
+/// Ends at the next interrupt, termination or hang-up.
+pub async fn interrupted() {
+    let kinds = [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()];
+    let mut signals: Vec<_> = kinds.into_iter().filter_map(|kind| signal(kind).ok()).collect();
+    std::future::poll_fn(|context| match signals.iter_mut().any(|signal| signal.poll_recv(context).is_ready()) {
+        true => std::task::Poll::Ready(()),
+        false => std::task::Poll::Pending,
+    })
+    .await;
+}

@@ -1,0 +1,211 @@
+//! `placewatch release` and `placewatch relabel`.
+
+use std::io::{self, IsTerminal};
+use std::sync::Arc;
+
+use anyhow::{Result, bail};
+use itertools::Itertools;
+use serde_json::{Value, json};
+use tokio_util::sync::CancellationToken;
+
+use super::arguments::{Consent, Relabel, Release};
+use super::output::Stream;
+use super::setup::Setup;
+use super::{Status, prompt};
+use crate::actions::{Authority, Confirmed, Ending, Options, Outcome, Plan, Stage, Target, Verb};
+use crate::cloud::Need;
+use crate::estate::{Machine, Text, whereabouts};
+use crate::findings::Kind;
+use crate::live::{Picture, World};
+use crate::ui::page::widest;
+
+pub struct Order {
+    consent: Consent,
+    options: Options,
+    authority: Option<Authority>,
+}
+
+impl From<Release> for Order {
+    fn from(Release { consent, comment, erase }: Release) -> Order {
+        Order { consent, options: Options { comment: comment.map(Text::from), erase }, authority: None }
+    }
+}
+
+impl From<Relabel> for Order {
+    fn from(Relabel { consent, by }: Relabel) -> Order {
+        Order { consent, options: Options::default(), authority: by }
+    }
+}
+
+/// The one machine with that id or name, and the position of its source.
+pub fn find<'a>(world: &'a World, word: &str) -> Result<(usize, &'a Picture, &'a Arc<Machine>)> {
+    let read = world.pictures().filter(|(source, _)| world.sources[*source].trouble().is_none());
+    let matches = read.flat_map(|(source, picture)| {
+        picture.estate.find(word).into_iter().map(move |machine| (source, picture.as_ref(), machine))
+    });
+    let unread = world.sources.iter().find_map(|source| Some((&source.name, &source.trouble()?.reason)));
+    match (matches.collect_vec().as_slice(), unread) {
+        ([found], None) => Ok(*found),
+        ([found], Some(_)) if found.2.id == word => Ok(*found),
+        ([_], Some((source, reason))) => {
+            bail!("{source} may also have a '{word}', and cannot be read: {reason}\nGive the id, or --source.")
+        }
+        ([], Some((source, reason))) => bail!("{source} cannot be read: {reason}"),
+        ([], None) => bail!(
+            "no machine in {} has the id or name '{word}'",
+            world.sources.iter().map(|source| &source.name).join(" or ")
+        ),
+        (several, _) => {
+            let line = |(_, picture, machine): &(usize, &Picture, &Arc<Machine>)| {
+                format!(
+                    "  {}  {}  {}, {}",
+                    machine.id,
+                    picture.estate.source,
+                    machine.status,
+                    whereabouts(&picture.estate, machine)
+                )
+            };
+            bail!(
+                "'{word}' is the name of {} machines; give an id:\n{}",
+                several.len(),
+                several.iter().map(line).join("\n")
+            )
+        }
+    }
+}
+
+pub async fn run(verb: Verb, order: Order, setup: Setup) -> Result<Status> {
+    let Order { consent, options, authority } = order;
+    let output = &setup.output;
+    let targets = read(verb, &consent, &setup).await?;
+    let mut plan = setup.actions.plan(verb, targets).await;
+    authority.into_iter().for_each(|authority| plan.choose(authority));
+    let attended = !consent.yes && !consent.dry_run && io::stdin().is_terminal();
+    let stream = if output.json || (attended && !io::stdout().is_terminal()) { Stream::Err } else { Stream::Out };
+    let show = |plan: &Plan| match output.json && !attended {
+        true => Ok(()),
+        false => output.page(stream, |page| {
+            page.say(page.theme.title, &plan.question());
+            page.plan(plan);
+        }),
+    };
+    if plan.needs_choice() && attended {
+        show(&plan)?;
+        prompt::authority()?.into_iter().for_each(|authority| plan.choose(authority));
+    }
+    plan.drop_undecided();
+    if consent.yes && !consent.anyway {
+        plan.keep_remedies();
+    }
+    show(&plan)?;
+
+    let not_sent = |word: &'static str, detail: &str| vec![(word, Text::from(detail)); plan.items().len()];
+    let confirmed = match plan.challenge() {
+        None => Err((Status::Clean, Vec::new())),
+        Some(_) if consent.dry_run => Err((Status::Clean, not_sent("planned", "a dry run: nothing was sent"))),
+        Some(challenge) if attended => {
+            let confirmed = plan.confirm(&prompt::answer(&challenge)?, options);
+            confirmed.ok_or_else(|| (Status::Wrong, not_sent("declined", "not confirmed: nothing was sent")))
+        }
+        Some(_) => {
+            let confirmed = plan.confirm_unseen(consent.anyway, options).filter(|_| consent.yes);
+            confirmed.ok_or_else(|| {
+                (Status::Wrong, not_sent("refused", "no terminal to ask on, and no --yes: nothing was sent"))
+            })
+        }
+    };
+    let (status, results) = match confirmed {
+        Ok(confirmed) => {
+            let outcomes = carry_out(confirmed, &setup).await;
+            let status = outcomes.iter().map(status_of).max().unwrap_or(Status::Clean);
+            (status, outcomes.into_iter().map(|outcome| (outcome.ending.word(), outcome.detail)).collect())
+        }
+        Err((status, results)) => {
+            results.first().into_iter().for_each(|(_, detail)| output.warn(detail));
+            (status, results)
+        }
+    };
+    if output.json {
+        output.document(&document(&plan, &results))?;
+    }
+    let refusals = plan.refused.iter().map(|refusal| if refusal.error { Status::Error } else { Status::Wrong });
+    Ok(refusals.fold(status, Status::max))
+}
+
+/// Reads the named machines, and the whole estate only where the plan or a finding depends on it.
+async fn read(verb: Verb, consent: &Consent, setup: &Setup) -> Result<Vec<Target>> {
+    let live = &setup.live;
+    let words = consent.machines.iter().map(|word| Text::from(word.trim())).collect_vec();
+    let imports = live.world().imports();
+    let samples = imports.iter().flat_map(|import| import.sample_ids());
+    live.read(&Need::Machines(words.iter().cloned().chain(samples).collect())).await;
+    let world = live.world();
+    let found: Vec<_> = words.iter().map(|word| find(&world, word)).try_collect()?;
+    let unread_plan = consent.yes && !consent.dry_run;
+    let depends_on_others = |(_, picture, machine): &&(usize, &Picture, &Arc<Machine>)| match picture
+        .finding(&machine.id)
+        .map(|finding| finding.kind)
+    {
+        Some(Kind::Stray) => false,
+        Some(Kind::Misplaced) => !unread_plan,
+        // A policy's spread shows only among all the machines.
+        _ if unread_plan => !consent.anyway && !imports.is_empty(),
+        _ => !imports.is_empty() || picture.claims.get(&machine.id).is_some(),
+    };
+    for source in found.iter().filter(depends_on_others).map(|found| found.0).unique().filter(|_| verb == Verb::Release)
+    {
+        live.read_source(source, &Need::Everything).await;
+    }
+    setup.output.warn_about(&live.world());
+    Ok(found.into_iter().map(|(source, _, machine)| Target { source, id: machine.id.clone() }).collect())
+}
+
+async fn carry_out(confirmed: Confirmed, setup: &Setup) -> Vec<Outcome> {
+    let names = confirmed.plan().items().iter().map(|item| item.machine.name.clone()).collect_vec();
+    let (output, cancel) = (&setup.output, CancellationToken::new());
+    let followed = std::sync::Mutex::new(std::collections::HashSet::new());
+    let report = |position: usize, stage: Stage| {
+        let is_news = match stage {
+            Stage::Waiting | Stage::Checking => false,
+            Stage::Following(_) => followed.lock().is_ok_and(|mut followed| followed.insert(position)),
+            Stage::Ended(_) => true,
+        };
+        // A closed output must not stop a batch half way.
+        if is_news && !output.json {
+            output.page(Stream::Out, |page| page.stage(&names[position], widest(&names), &stage)).ok();
+        }
+    };
+    let cancel_on_signal = async {
+        super::watch::interrupted().await;
+        cancel.cancel();
+        super::watch::interrupted().await;
+        std::process::exit(Status::Error as i32)
+    };
+    tokio::select! {
+        biased;
+        never = cancel_on_signal => never,
+        outcomes = setup.actions.run(confirmed, &cancel, &report) => outcomes,
+    }
+}
+
+fn status_of(outcome: &Outcome) -> Status {
+    match outcome.ending {
+        Ending::Done => Status::Clean,
+        Ending::Refused | Ending::Cancelled => Status::Wrong,
+        Ending::Sent | Ending::Failed | Ending::Unknown => Status::Error,
+    }
+}
+
+fn document(plan: &Plan, results: &[(&str, Text)]) -> Value {
+    let planned = plan.items().iter().zip(results).map(|(item, (outcome, detail))| {
+        json!({
+            "source": item.source, "id": item.target.id, "name": item.machine.name, "outcome": outcome, "detail": detail,
+            "finding": item.findings.first(), "fate": item.fate, "effects": item.effects, "command": item.command,
+        })
+    });
+    let refused = plan.refused.iter().map(|refusal| {
+        let outcome = if refusal.error { Ending::Failed } else { Ending::Refused };
+        json!({"source": refusal.source, "id": refusal.target.id, "name": refusal.name, "outcome": outcome, "detail": refusal.reason})
+    });
+    json!({"action": plan.verb, "warnings": plan.warnings, "results": planned.chain(refused).collect_vec()})
+}
