@@ -4,8 +4,6 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::str::FromStr;
 
-use ini::{Ini, ParseOption};
-
 use super::Error;
 use super::input::{MAX_FILE_BYTES, read_text, switch};
 use crate::estate::{Scheduler, Text, words};
@@ -27,23 +25,8 @@ const MULTIPLIERS: [&str; 12] = [
 
 pub fn scheduler(path: &Path) -> Result<Scheduler, Error> {
     let text = read_text(path, MAX_FILE_BYTES)?;
-    let mut lines = text.lines().map(str::trim_end).zip(1..);
-    // The parser would run such a line into the next option's name, and so hide that option.
-    let is_stray = |line: &str| !line.is_empty() && !line.starts_with(['#', ';', '[', ' ', '\t']);
-    if let Some((_, number)) = lines.find(|(line, _)| is_stray(line) && !line.contains(['=', ':'])) {
-        return Err(Error::in_file(path, Some(number), "expected a [section] or NAME = VALUE"));
-    }
-    // It also takes an indented comment for an error.
-    let lines = text.lines().map(|line| if line.trim_start().starts_with(['#', ';']) { "" } else { line.trim_end() });
-    let dialect = ParseOption {
-        enabled_quote: false,
-        enabled_escape: false,
-        enabled_indented_mutiline_value: true,
-        ..ParseOption::default()
-    };
-    let ini = Ini::load_from_str_opt(&itertools::join(lines, "\n"), dialect)
-        .map_err(|error| Error::in_file(path, Some(error.line), "it is not in nova.conf's INI format"))?;
-    Options::of(&ini).and_then(|options| options.scheduler()).map_err(|error| Error::in_file(path, None, error))
+    let options = Options::of(&text).map_err(|(line, problem)| Error::in_file(path, line, problem))?;
+    options.scheduler().map_err(|error| Error::in_file(path, None, error))
 }
 
 /// Refuses a misspelt multiplier in the config file, which would otherwise do nothing.
@@ -60,29 +43,40 @@ pub fn checked(scheduler: &Scheduler) -> Result<Scheduler, Error> {
 }
 
 /// Values by lower-case section and name. As in Nova, the last one wins.
-struct Options<'a>(HashMap<(String, &'a str), &'a str>);
+struct Options<'a>(HashMap<(String, &'a str), String>);
 
 impl<'a> Options<'a> {
-    fn of(ini: &'a Ini) -> Result<Self, Error> {
-        if ini.sections().flatten().next().is_none() {
-            return Err(Error::new("it has no [section], so it is not a nova.conf"));
+    /// Nova's dialect has no escapes and no trailing comments, so a general INI parser would misread some lines.
+    fn of(text: &'a str) -> Result<Self, (Option<usize>, &'static str)> {
+        let (mut options, mut section, mut last) = (HashMap::<_, String>::new(), None, None);
+        for (line, number) in text.lines().map(str::trim_end).zip(1..) {
+            if line.is_empty() {
+                last = None;
+            } else if line.trim_start().starts_with(['#', ';']) {
+                continue;
+            } else if line.starts_with([' ', '\t']) {
+                let value = last.as_ref().and_then(|key| options.get_mut(key));
+                value.ok_or((Some(number), "an indented line must continue a value"))?.push_str(line);
+            } else if let Some(name) = line.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) {
+                (section, last) = (Some(name.to_lowercase()), None);
+            } else {
+                let option = line.split_once(['=', ':']).filter(|_| !line.starts_with('['));
+                let (name, value) = option.ok_or((Some(number), "expected a [section] or NAME = VALUE"))?;
+                let section =
+                    section.clone().ok_or((Some(number), "no [section] comes first, so it is not a nova.conf"))?;
+                options.insert(last.insert((section, name.trim_end())).clone(), value.to_owned());
+            }
         }
-        let unquoted = |value: &'a str| {
-            let within = |quote| value.strip_prefix(quote)?.strip_suffix(quote);
-            within('"').or(within('\'')).unwrap_or(value)
-        };
-        let options = ini.iter().flat_map(|(section, options)| {
-            let section = section.unwrap_or_default().to_lowercase();
-            options.iter().map(move |(name, value)| ((section.clone(), name), unquoted(value.trim())))
-        });
-        Ok(Options(options.collect()))
+        section.map(|_| Options(options)).ok_or((None, "it has no [section], so it is not a nova.conf"))
     }
 
-    fn text(&self, section: &str, name: &'a str) -> Option<&'a str> {
-        self.0.get(&(section.to_owned(), name)).copied()
+    fn text(&self, section: &str, name: &'a str) -> Option<&str> {
+        let value = self.0.get(&(section.to_owned(), name))?.trim();
+        let within = |quote| value.strip_prefix(quote)?.strip_suffix(quote);
+        within('"').or(within('\'')).or(Some(value))
     }
 
-    fn filled(&self, section: &str, name: &'a str) -> Option<&'a str> {
+    fn filled(&self, section: &str, name: &'a str) -> Option<&str> {
         self.text(section, name).filter(|value| !value.is_empty())
     }
 

@@ -238,8 +238,9 @@ impl Estate {
 impl Index {
     /// A compute service with several nodes, as for Ironic, is one host for each node, named after the node.
     fn host_of(&self, machine: &Machine) -> Option<usize> {
-        let by_node = || self.hosts.get(machine.server()?.node.as_ref()?);
-        self.hosts.get(machine.host.as_ref()?).or_else(by_node).copied()
+        let host = machine.host.as_ref()?;
+        let by_node = machine.server().and_then(|server| self.hosts.get(server.node.as_ref()?));
+        by_node.or_else(|| self.hosts.get(host)).copied()
     }
 }
 

@@ -37,7 +37,7 @@ impl Reader {
         });
 
         let (rights, services) = join!(self.read(Part::Rights), self.read(Part::Services));
-        rights.and(services).map_err(|error| ("role", error))?;
+        rights.and(services).and_then(|()| self.check_scope(&token)).map_err(|error| ("role", error))?;
         let roles = if token.roles.is_empty() { "none".into() } else { words::few(itertools::sorted(&token.roles)) };
         let sees_all = self.mirror().account.admin;
         let hosts_hidden = self.mirror().hosts_are_hidden();

@@ -11,11 +11,9 @@ pub const NO_HOSTS: &str = "no capacity, no host prediction, and no zone, trait,
 
 pub fn of(mirror: &Mirror) -> Vec<Text> {
     let mut gaps = Vec::new();
-    if mirror.schedule.is_hidden(Part::Rights) {
-        gaps.push(match &mirror.project_name {
-            Some(project) => format!("this account sees only project {project}, so other servers are not checked"),
-            None => "this login has no project, so it sees no servers".into(),
-        });
+    if !mirror.account.admin {
+        let project = mirror.project_name.clone().unwrap_or_default();
+        gaps.push(format!("this account sees only project {project}, so other servers are not checked"));
     }
     if mirror.hosts_are_hidden() {
         gaps.push(format!("hosts are hidden without the admin role: {NO_HOSTS}"));
@@ -27,7 +25,7 @@ pub fn of(mirror: &Mirror) -> Vec<Text> {
         gaps.extend(mirror.schedule.is_hidden(part).then(|| loss.into()));
     }
     let failures = Part::ALL.into_iter().filter_map(|part| match mirror.schedule.outcome(part) {
-        Outcome::Failed { reason, .. } => Some((subject(part)?, reason)),
+        Outcome::Failed(reason) => Some((subject(part)?, reason)),
         _ => None,
     });
     gaps.extend(

@@ -75,6 +75,10 @@ impl<T: PartialEq> Ledger<T> {
         ticket >= self.floor && self.entries.entry(id).or_default().set(ticket, value)
     }
 
+    pub fn unseen_since(&self, start: Ticket) -> impl Iterator<Item = &Text> {
+        self.entries.iter().filter(move |(_, entry)| entry.ticket < start && entry.value.is_some()).map(|(id, _)| id)
+    }
+
     /// Ends a whole list that began at `start`: what has not been seen since is gone. Whether anything was.
     pub fn drop_unseen_since(&mut self, start: Ticket) -> bool {
         self.floor = self.floor.max(start);

@@ -102,6 +102,10 @@ impl Mirror {
         self.servers.iter().filter_map(|(id, row)| Some((id, row.flaw.as_ref()?)))
     }
 
+    pub fn is_cut_off(&self, id: &str) -> bool {
+        self.servers.get(id).is_some_and(|row| row.flaw == Some(Flaw::CellDown))
+    }
+
     pub fn hosts_in_down_cells(&self) -> impl Iterator<Item = &Text> {
         self.services.items().iter().filter(|service| service.is_in_down_cell()).map(|service| &service.host)
     }
@@ -127,7 +131,7 @@ impl Mirror {
     }
 
     pub fn take_in(&mut self, ticket: Ticket, Sighting { id, seen, .. }: Sighting) {
-        let was_cut_off = self.servers.get(&id).is_some_and(|row| row.flaw == Some(Flaw::CellDown));
+        let was_cut_off = self.is_cut_off(&id);
         let old = self.machine(&id).cloned();
         let row = match seen {
             Seen::Whole(machine) => Some(Row { machine: Some(machine), flaw: None }),
@@ -150,6 +154,6 @@ impl Mirror {
     }
 
     fn knows_project(&self, machine: &Machine) -> bool {
-        machine.owner.as_ref().is_none_or(|id| self.projects.get().is_some_and(|projects| projects.contains_key(id)))
+        machine.owner.as_ref().zip(self.projects.get()).is_none_or(|(id, projects)| projects.contains_key(id))
     }
 }

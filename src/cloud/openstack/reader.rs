@@ -1,7 +1,7 @@
 //! Reads one part of the cloud into the mirror, and records how that went.
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use futures_util::FutureExt;
 
@@ -11,8 +11,6 @@ use super::schedule::{Outcome, Part};
 use super::server::Common;
 use super::session::Session;
 use crate::cloud::{Call, Error, ErrorKind};
-
-const SLOW_FAILURE: Duration = Duration::from_secs(2);
 
 #[derive(Clone)]
 pub struct Reader {
@@ -66,10 +64,10 @@ impl Reader {
         let outcome = match &result {
             Ok(()) => Outcome::Read,
             Err(error) if error.status() == Some(403) && part != Part::Servers => Outcome::Hidden,
-            Err(error) => Outcome::Failed { reason: error.message.clone(), slowly: began.elapsed() > SLOW_FAILURE },
+            Err(error) => Outcome::Failed(error.message.clone()),
         };
         let is_hidden = outcome == Outcome::Hidden;
-        self.edit(&[], |mirror| mirror.schedule.record(part, start, outcome));
+        self.edit(&[], |mirror| mirror.schedule.record(part, start, began.elapsed(), outcome));
         if is_hidden { Ok(()) } else { result }
     }
 

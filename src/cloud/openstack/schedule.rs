@@ -8,7 +8,9 @@ use crate::estate::Text;
 
 /// Whatever leaves no trace is seen again within this time.
 pub const ROUND: Duration = Duration::from_secs(12 * 60);
-const RETRY: Duration = Duration::from_secs(20);
+const SOONEST_RETRY: Duration = Duration::from_secs(20);
+const LATEST_RETRY: Duration = Duration::from_secs(120);
+const SLOW: Duration = Duration::from_secs(2);
 
 /// In the order of a sweep: each comes after those that it builds on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -74,13 +76,8 @@ impl Part {
     }
 
     /// The least time between reads, however much changes.
-    fn rest(self, hosts: usize) -> Duration {
-        match self {
-            // Nova spends about 5 ms on each hypervisor, so this takes a tenth of one worker at most.
-            Hypervisors => Duration::from_millis(50).saturating_mul(u32::try_from(hosts).unwrap_or(u32::MAX)),
-            Quotas | Leaks => Duration::from_secs(30),
-            _ => Duration::ZERO,
-        }
+    fn rest(self) -> Duration {
+        if matches!(self, Quotas | Leaks) { Duration::from_secs(30) } else { Duration::ZERO }
     }
 }
 
@@ -90,13 +87,14 @@ pub enum Outcome {
     Read,
     /// The cloud's policy keeps it from this account.
     Hidden,
-    /// `slowly` when the failure took long to come.
-    Failed { reason: Text, slowly: bool },
+    Failed(Text),
 }
 
 #[derive(Default)]
 struct Entry {
     age: Duration,
+    /// How long the last read took.
+    took: Duration,
     /// When something last hinted at a change, unless a read has begun since and succeeded.
     hint: Option<Ticket>,
     outcome: Outcome,
@@ -130,13 +128,13 @@ impl Schedule {
         }
     }
 
-    pub fn is_hinted(&self, part: Part) -> bool {
-        self.0.get(&part).is_some_and(|entry| entry.hint.is_some())
+    pub fn forget_hints(&mut self) {
+        self.0.values_mut().for_each(|entry| entry.hint = None);
     }
 
-    /// Whether a poll should read it. One that hangs is left to the sweep, so that it holds up no change.
+    /// Whether a poll should read it. One that is slow or hangs is left to the sweep, so that it holds up no change.
     pub fn is_urgent(&self, part: Part) -> bool {
-        self.is_hinted(part) && matches!(self.outcome(part), Outcome::Read | Outcome::Failed { slowly: false, .. })
+        !self.is_hidden(part) && self.0.get(&part).is_some_and(|entry| entry.hint.is_some() && entry.took < SLOW)
     }
 
     pub fn pass(&mut self, elapsed: Duration) {
@@ -146,21 +144,24 @@ impl Schedule {
         }
     }
 
-    pub fn is_due(&self, part: Part, hosts: usize) -> bool {
+    pub fn is_due(&self, part: Part) -> bool {
+        let Some(entry) = self.0.get(&part) else { return false };
+        // No part keeps one of the cloud's workers busy for more than a tenth of the time.
+        let rest = entry.took.saturating_mul(10).max(part.rest());
         let wait = match self.outcome(part) {
             Outcome::Hidden => ROUND,
-            Outcome::Failed { .. } => RETRY.max(part.rest(hosts)),
-            Outcome::Read if self.is_hinted(part) => part.rest(hosts),
-            Outcome::Read => part.period(),
+            Outcome::Failed(_) => rest.clamp(SOONEST_RETRY, LATEST_RETRY),
+            Outcome::Read if entry.hint.is_some() => rest.min(ROUND),
+            Outcome::Read => rest.clamp(part.period(), ROUND),
         };
-        self.0.get(&part).is_some_and(|entry| entry.age >= wait)
+        entry.age >= wait
     }
 
     /// Notes how a read that began at `start` ended. Whether the outcome is a new one.
-    pub fn record(&mut self, part: Part, start: Ticket, outcome: Outcome) -> bool {
+    pub fn record(&mut self, part: Part, start: Ticket, took: Duration, outcome: Outcome) -> bool {
         let entry = self.entry(part);
-        entry.age = Duration::ZERO;
-        if !matches!(outcome, Outcome::Failed { .. }) {
+        (entry.age, entry.took) = (Duration::ZERO, took);
+        if !matches!(outcome, Outcome::Failed(_)) {
             entry.hint.take_if(|hint| *hint < start);
         }
         std::mem::replace(&mut entry.outcome, outcome) != entry.outcome

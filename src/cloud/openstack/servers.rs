@@ -18,13 +18,14 @@ use super::server::{Common, Flaw, Seen, Sighting, WireServer};
 use super::session::Query;
 use super::session::Service::Compute;
 use crate::cloud::{Error, ErrorKind};
-use crate::estate::{Machine, Text};
+use crate::estate::{Machine, Phase, Text};
 
 /// A change is stamped before it is committed, by a clock that may differ a little from the API's.
 const OVERLAP: SignedDuration = SignedDuration::from_secs(10);
 /// A sweep spreads the pages of the whole list over this time.
 const PASS_TIME: Duration = Duration::from_secs(120);
-const FLAWED_RETRIES: usize = 4;
+/// How many servers are asked after to learn whether their cell is up, or their records have mended.
+const SAMPLE: usize = 4;
 
 #[derive(Deserialize)]
 struct One {
@@ -46,7 +47,8 @@ impl Reader {
 
     /// Policy can give any role the right to see all servers, so only asking tells.
     pub async fn read_rights(&self) -> Result<(), Error> {
-        let outcome = self.session.get(&everyone().with("limit", 1)).await.map(drop);
+        let outcome =
+            Pager::new(everyone().with("limit", 1), "servers").next(&self.session, drop::<IgnoredAny>).await.map(drop);
         if outcome.as_ref().err().is_none_or(|error| error.status() == Some(403)) {
             let admin = outcome.is_ok();
             let dependents = [Part::Servers, Part::Groups, Part::Flavors];
@@ -105,7 +107,7 @@ impl Reader {
     pub async fn sweep_servers(&self, elapsed: Duration) -> Result<(), Error> {
         let (is_due, in_pass, pages) = {
             let mirror = self.mirror();
-            (mirror.schedule.is_due(Part::Servers, 0), mirror.pass.is_some(), mirror.pages_in_last_pass)
+            (mirror.schedule.is_due(Part::Servers), mirror.pass.is_some(), mirror.pages_in_last_pass)
         };
         let begins = is_due && (!in_pass || elapsed >= ROUND);
         if begins {
@@ -143,15 +145,16 @@ impl Reader {
     }
 
     async fn end_pass(&self, pass: Pass) -> Result<(), Error> {
-        // Past the first page, only the list of services tells of a cell that is down.
-        let asks = pass.pager.pages > 1 && !self.mirror().schedule.is_hidden(Part::Services);
-        let asked = if asks { self.read(Part::Services).await } else { Ok(()) };
+        // A list of several pages leaves out the servers of a cell that is down without a word, so ask after a few.
+        let unseen = self.mirror().servers.unseen_since(pass.start).cloned().filter_map(Text::filled).collect_vec();
+        let sample = fastrand::choose_multiple(unseen, if pass.short { 0 } else { SAMPLE });
+        let asked = self.read_these(&sample).await;
         self.edit(&[Part::Groups, Part::Quotas], |mirror| {
             (mirror.pass, mirror.pages_in_last_pass) = (None, pass.pager.pages);
-            let is_whole = !pass.short && asked.is_ok() && mirror.hosts_in_down_cells().next().is_none();
+            let is_whole = !pass.short && asked.is_ok() && !sample.iter().any(|id| mirror.is_cut_off(id));
             is_whole && mirror.servers.drop_unseen_since(pass.start)
         });
-        Ok(())
+        asked
     }
 
     pub async fn exists(&self, id: &Text) -> Result<bool, Error> {
@@ -185,7 +188,7 @@ impl Reader {
 
     pub async fn read_flawed(&self) -> Result<(), Error> {
         let ids = self.mirror().flawed().map(|(id, _)| id.clone()).filter_map(Text::filled).collect_vec();
-        self.read_these(&fastrand::choose_multiple(ids, FLAWED_RETRIES)).await
+        self.read_these(&fastrand::choose_multiple(ids, SAMPLE)).await
     }
 
     /// Reads the server with this id, or else all with this name.
@@ -201,15 +204,26 @@ impl Reader {
             c => c.to_string(),
         };
         let pattern: String = word.chars().map(escaped).collect();
-        let mut pager = Pager::new(self.list().with("name", format!("^{pattern}$")), "servers");
-        let mut ids = Vec::new();
+        let ids =
+            self.search(self.list().with("name", format!("^{pattern}$")), |machine| machine.name == *word).await?;
+        // One that cannot be read may be the very namesake that makes the name ambiguous.
+        ids.iter().try_for_each(|id| self.confirmed(id).map(drop))
+    }
+
+    pub async fn read_building(&self) -> Result<(), Error> {
+        let query = self.list().with("status", "BUILD").with("status", "REBUILD");
+        self.search(query, |machine| machine.phase == Phase::Deploying).await.map(drop)
+    }
+
+    /// Takes in the servers of a filtered list, but for those that turn out not to be wanted. Returns their ids.
+    async fn search(&self, query: Query, is_wanted: impl Fn(&Machine) -> bool) -> Result<Vec<Text>, Error> {
+        let (mut pager, mut ids) = (Pager::new(query, "servers"), Vec::new());
         while !pager.done {
             let (ticket, mut sightings) = self.page(&mut pager).await?;
-            sightings.retain(|sighting| !matches!(&sighting.seen, Seen::Whole(machine) if machine.name != *word));
+            sightings.retain(|sighting| !matches!(&sighting.seen, Seen::Whole(machine) if !is_wanted(machine)));
             ids.extend(sightings.iter().map(|sighting| sighting.id.clone()));
             self.take_in(ticket, sightings);
         }
-        // One that cannot be read may be the very namesake that makes the name ambiguous.
-        ids.iter().try_for_each(|id| self.confirmed(id).map(drop))
+        Ok(ids)
     }
 }

@@ -8,10 +8,11 @@ use itertools::Itertools;
 use jiff::Timestamp;
 use tokio::try_join;
 
+use super::keystone::Token;
 use super::ledger::Ticket;
 use super::reader::{Reader, tolerated};
 use super::schedule::Part::{self, *};
-use crate::cloud::{Error, Need};
+use crate::cloud::{Error, ErrorKind, Need};
 use crate::estate::{Extent, Group, Machine, Text};
 use crate::request::Request;
 
@@ -22,14 +23,18 @@ impl Reader {
     /// `slow` reads what must not hold up the server list.
     pub async fn load(&self, slow: &Reader, need: &Need, on_part: &(dyn Fn() + Sync)) -> Result<(), Error> {
         self.read_account().await?;
+        let capacity = async { self.try_read(Usage).await.and(self.try_read(Providers).await) };
+        try_join!(self.try_read(Hypervisors), self.try_read(Aggregates), capacity)?;
+        self.try_read(Zones).await?;
+        if self.mirror().extent.is_none() {
+            // On a first read everything is new, which is no hint of a change.
+            self.mirror().schedule.forget_hints();
+        }
         let is_whole = match need {
             Need::Everything => true,
             Need::Answer(request) => self.needs_every_server(request),
             Need::Machines(_) => false,
         };
-        let capacity = async { self.try_read(Usage).await.and(self.try_read(Providers).await) };
-        try_join!(self.try_read(Hypervisors), self.try_read(Aggregates), capacity)?;
-        self.try_read(Zones).await?;
         self.reach(if is_whole { Extent::Loading } else { Extent::Part });
         on_part();
 
@@ -63,8 +68,15 @@ impl Reader {
             true
         });
         try_join!(self.read(Rights), self.try_read(Services))?;
+        self.check_scope(&token)?;
         self.mirror().looked_at.get_or_insert(self.session.in_nova_time(began));
         Ok(())
+    }
+
+    pub fn check_scope(&self, token: &Token) -> Result<(), Error> {
+        let message = "Nova shows no servers to a login without a project; set project_name, and no system_scope";
+        let sees_some = token.project.is_some() || self.mirror().account.admin;
+        if sees_some { Ok(()) } else { Err(Error::new(ErrorKind::Settings, message)) }
     }
 
     /// A whole mirror stays whole.
@@ -73,21 +85,28 @@ impl Reader {
     }
 
     fn needs_every_server(&self, request: &Request) -> bool {
+        const WEIGHER: &str = "num_instances_weight_multiplier";
         let counts_servers = self.session.login().scheduler.as_ref().is_some_and(|scheduler| {
             scheduler.enabled_filters.iter().any(|filter| filter.ends_with("NumInstancesFilter"))
-                || scheduler.multipliers.get("num_instances_weight_multiplier").is_some_and(|&weight| weight != 0.0)
+                || scheduler.multipliers.get(WEIGHER).is_some_and(|&weight| weight != 0.0)
         });
-        counts_servers || request.builds_on_machines() || request.wish().is_some_and(|wish| wish.app.is_some())
+        counts_servers
+            || self.mirror().aggregates.items().iter().any(|aggregate| aggregate.metadata.contains_key(WEIGHER))
+            || request.builds_on_machines()
+            || request.wish().is_some_and(|wish| wish.app.is_some())
     }
 
-    /// The servers that the caller names, and the moves that findings tell of.
+    /// The servers that the caller needs, and the moves that findings tell of.
     async fn read_wanted(&self, need: &Need, is_whole: bool) -> Result<(), Error> {
-        if let Need::Machines(words) = need {
-            self.session.each(words.iter().map(|word| self.read_named(word)).collect()).await?;
-        }
-        match is_whole || matches!(need, Need::Machines(words) if !words.is_empty()) {
-            true => self.try_read(Migrations).await,
-            false => Ok(()),
+        match need {
+            _ if is_whole => self.try_read(Migrations).await,
+            // The scheduler shuns a host that is busy building.
+            Need::Answer(_) if self.mirror().sees_hosts() => self.read_building().await,
+            Need::Machines(words) if !words.is_empty() => {
+                self.session.each(words.iter().map(|word| self.read_named(word)).collect()).await?;
+                self.try_read(Migrations).await
+            }
+            _ => Ok(()),
         }
     }
 
@@ -157,16 +176,13 @@ impl Reader {
             let mut mirror = self.mirror();
             mirror.schedule.pass(elapsed);
             // Once a round, the whole list of migrations replaces what was pieced together.
-            if mirror.schedule.is_due(Recount, 0) {
+            if mirror.schedule.is_due(Recount) {
                 mirror.migrations_looked_at = None;
                 mirror.schedule.hint(&[Migrations]);
             }
         }
         for part in Part::ALL {
-            let is_due = {
-                let mirror = self.mirror();
-                mirror.schedule.is_due(part, mirror.hypervisors.items().len())
-            };
+            let is_due = self.mirror().schedule.is_due(part);
             match part {
                 Servers | Leaks if extent == Extent::Part => {}
                 Servers => tolerated(self.sweep_servers(elapsed).await)?,

@@ -38,7 +38,9 @@ pub fn list(world: &OpenStackWorld, asked: &Asked) -> Outcome {
         let on_host = host.filter(|_| asked.token.is_admin()).is_none_or(|host| server.host.as_deref() == Some(host));
         let is_named =
             name.is_none_or(|pattern| matches(pattern, &server.name)) && uuid.is_none_or(|id| id == server.id);
-        in_project && in_time && on_host && is_named
+        let statuses = || asked.request.params("status");
+        let has_status = statuses().next().is_none() || statuses().any(|status| status == server.status);
+        in_project && in_time && on_host && is_named && has_status
     };
     // Any filter or paging leaves the servers of a cell that is down out altogether.
     let shows_skeletons = asked.version >= 69 && asked.request.query.iter().all(|(key, _)| key == "all_tenants");

@@ -1,0 +1,168 @@
+//! Each fault gives a clear state, keeps the last good data, and mends by itself.
+
+use placewatch::cloud::ErrorKind;
+use placewatch::estate::{Extent, HostState};
+use placewatch::sim::{Effect, Fault};
+use serde_json::json;
+
+use crate::*;
+
+const MINUTE: Duration = Duration::from_secs(60);
+
+#[tokio::test]
+async fn a_failed_poll_loses_neither_the_estate_nor_a_change() {
+    let faults = [
+        (Effect::Reset, "cut off"),
+        (Effect::CutOff, "cut off"),
+        (Effect::ProxyPage(502), "a web page"),
+        (Effect::ProxyPage(200), "a web page"),
+        (Effect::status(500), "500"),
+        (Effect::Throttle(7), "429"),
+        (Effect::Status(200, "{}".into()), "missing field `servers`"),
+    ];
+    for (effect, words) in faults {
+        let sim = serve(small_world()).await;
+        let client = loaded(&sim).await;
+        sim.edit(|world| world.lock("app", true));
+        sim.inject(Fault::new(effect).on("changes-since"));
+        assert_says(&client.poll().await.unwrap_err().message, words);
+        assert_eq!(names(&client.estate().unwrap()), ["app", "db-1", "db-2", "job"], "{words}");
+        sim.heal();
+        assert!(after(INTERVAL, &client).await.find("app")[0].locked);
+    }
+}
+
+#[tokio::test]
+async fn a_whole_list_that_never_ends_is_given_up_and_leaves_no_servers_behind() {
+    let sim = serve(small_world()).await;
+    let client = admin(&sim);
+    sim.inject(Fault::new(Effect::EndlessPaging).on("servers/detail"));
+    assert_says(&client.load(&Need::Everything, &|| ()).await.unwrap_err().message, "does not end");
+    assert_eq!(client.estate().unwrap().extent, Extent::Loading);
+    sim.heal();
+    client.load(&Need::Everything, &|| ()).await.unwrap();
+    assert_eq!(client.estate(), loaded(&sim).await.estate());
+}
+
+#[tokio::test]
+async fn a_failing_list_is_a_gap_until_it_answers() {
+    for (path, subject, hides_hosts) in [
+        ("/placement", "capacity", true),
+        ("os-aggregates", "aggregates", true),
+        ("os-hypervisors", "hosts", true),
+        ("os-services", "hosts", true),
+        ("inventories", "capacity", false),
+        ("os-server-groups", "server groups", false),
+        ("flavors", "flavors", false),
+        ("/projects", "project names", false),
+        ("os-migrations", "migrations", false),
+    ] {
+        let sim = serve(small_world()).await;
+        sim.inject(Fault::new(Effect::status(503)).on(path));
+        let client = loaded(&sim).await;
+        let estate = after(INTERVAL, &client).await;
+        let [gap] = estate.gaps.as_slice() else { panic!("{path}: {:?}", estate.gaps) };
+        assert!(gap.starts_with(&format!("cannot read {subject}: ")) && gap.contains("503"), "{gap}");
+        // Half-read hosts would raise false findings.
+        assert_eq!((estate.hosts.is_empty(), estate.machines.len()), (hides_hosts, 4), "{path}");
+        sim.heal();
+        let (mended, fresh) = (after(MINUTE, &client).await, loaded(&sim).await.estate().unwrap());
+        assert!(mended.is_complete(), "{:?}", mended.gaps);
+        assert_eq!(mended.hosts, fresh.hosts, "{path}");
+    }
+}
+
+#[tokio::test]
+async fn a_request_to_slow_down_is_passed_on_from_any_list() {
+    let sim = serve(small_world()).await;
+    let client = loaded(&sim).await;
+    sim.inject(Fault::new(Effect::Throttle(7)).on("allocation_candidates"));
+    let expected = ErrorKind::Status { code: 429, retry_after: Some(Duration::from_secs(7)) };
+    assert_eq!(client.poll().await.unwrap_err().kind, expected);
+}
+
+#[tokio::test]
+async fn a_placement_that_hangs_holds_up_only_one_poll() {
+    let sim = serve(small_world()).await;
+    let mut source = sim.source("cloud");
+    source.network.timeout = Duration::from_secs(3);
+    let client = loaded_for(&source, Need::Everything).await;
+    sim.inject(Fault::new(Effect::Hang).on("/placement"));
+    client.poll().await.unwrap();
+    sim.forget();
+    client.poll().await.unwrap();
+    assert_eq!(requests_to(&sim, "allocation_candidates"), 0);
+    assert_says(&client.estate().unwrap().gaps[0], "timed out");
+    sim.heal();
+    assert!(after(MINUTE, &client).await.is_complete());
+}
+
+#[tokio::test]
+async fn an_odd_server_is_named_and_keeps_its_last_record() {
+    for (field, value) in
+        [("locked", None), ("locked", Some(json!("no"))), ("flavor", Some(json!(null))), ("tags", Some(json!(7)))]
+    {
+        let sim = serve(small_world()).await;
+        let (client, id) = (loaded(&sim).await, id_of(&sim, "app"));
+        sim.inject(Fault::new(Effect::field("app", field, value)).on("servers"));
+        let estate = after(QUARTER_HOUR, &client).await;
+        assert_eq!(estate.machines.len(), 4);
+        assert_says(&estate.gaps[0], &format!("cannot read 1 server, which may be old or missing ({id}: "));
+        client.reread(&[id]).await.unwrap_err();
+        sim.heal();
+        assert!(after(MINUTE, &client).await.is_complete());
+    }
+}
+
+#[tokio::test]
+async fn fields_that_do_not_matter_may_be_null_unknown_or_hostile() {
+    let sim = serve(small_world()).await;
+    let mangle = |body: &mut serde_json::Value| {
+        for server in body["servers"].as_array_mut().unwrap() {
+            for field in ["metadata", "tags", "addresses", "security_groups", "updated", "image", "hostId"] {
+                server[field] = json!(null);
+            }
+            (server["novel"], server["status"], server["name"]) = (json!([1]), json!("NOVEL"), json!("a\x1b[2Jb"));
+        }
+    };
+    sim.inject(Fault::new(Effect::rewrite(mangle)).on("servers/detail"));
+    let estate = loaded(&sim).await.estate().unwrap();
+    assert!(estate.is_complete());
+    assert_eq!(names(&estate), ["a\u{fffd}[2Jb"; 4]);
+}
+
+#[tokio::test]
+async fn a_cell_that_is_down_loses_no_server_and_its_changes_show_when_it_returns() {
+    for (user, page_limit) in [("admin", 1000), ("admin", 1), ("member", 1000), ("member", 1)] {
+        let mut world = small_world();
+        world.page_limit = page_limit;
+        let sim = serve(world).await;
+        let source = sim.source_as("cloud", user, "web");
+        let client = loaded_for(&source, Need::Everything).await;
+        let (before, id) = (client.estate().unwrap(), id_of(&sim, "app"));
+        sim.edit(|world| world.hosts.get_mut("node3").unwrap().cell_down = true);
+        let estate = after(QUARTER_HOUR, &client).await;
+        assert_eq!((names(&estate), estate.hosts.len()), (names(&before), before.hosts.len()), "{user} {page_limit}");
+        assert_says(estate.gaps.last().unwrap(), "a Nova cell is down");
+        assert!(estate.host("node3").is_none_or(|host| host.state == HostState::Down));
+        assert_says(&client.glance(&id).await.unwrap_err().message, "its Nova cell is down");
+
+        sim.edit(|world| {
+            world.server_mut("app").unwrap().locked = true;
+            world.hosts.get_mut("node3").unwrap().cell_down = false;
+        });
+        let estate = after(MINUTE, &client).await;
+        assert_eq!(estate.gaps, before.gaps);
+        assert!(estate.find("app")[0].locked);
+    }
+}
+
+#[tokio::test]
+async fn a_members_polls_ask_for_nothing_that_is_hidden() {
+    let sim = serve(small_world()).await;
+    let client = loaded_for(&sim.source_as("cloud", "member", "web"), Need::Everything).await;
+    sim.forget();
+    let estate = after(INTERVAL, &client).await;
+    assert_eq!((names(&estate), sim.requests().len()), (vec!["app", "db-1", "db-2"], 1));
+    assert_eq!(estate.zones, ["az1", "az2"]);
+}

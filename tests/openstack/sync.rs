@@ -1,0 +1,179 @@
+//! What is read when, and at what cost.
+
+use std::sync::{Arc, Mutex};
+
+use jiff::SignedDuration;
+use placewatch::estate::{Extent, HostState, VCPU};
+use placewatch::request::Request;
+use placewatch::sim::openstack::Flavor;
+use placewatch::sim::{Effect, Fault, Gate};
+
+use crate::*;
+
+fn paged_world() -> OpenStackWorld {
+    let mut world = settled(OpenStackWorld::generated(12, 60, 1));
+    world.page_limit = 5;
+    world
+}
+
+#[tokio::test]
+async fn capacity_shows_before_any_server_or_inventory_is_read() {
+    let sim = serve(small_world()).await;
+    let (client, parts) = (admin(&sim), Mutex::new(Vec::new()));
+    let note = || parts.lock().unwrap().push((client.estate().unwrap(), requests_to(&sim, "inventories")));
+    client.load(&Need::Everything, &note).await.unwrap();
+    let parts = parts.into_inner().unwrap();
+    let (first, inventories) = &parts[0];
+    assert_eq!((first.extent, first.machines.len(), *inventories), (Extent::Loading, 0, 0));
+    let cpu = first.host("node1").unwrap().stocks_of(VCPU).next().unwrap();
+    assert!(cpu.capacity == 128 && cpu.used > 0 && cpu.limits.is_none());
+    let (last, _) = parts.last().unwrap();
+    assert!(last.is_complete() && last.hosts.iter().flat_map(|host| &host.stocks).all(|stock| stock.limits.is_some()));
+}
+
+#[tokio::test]
+async fn every_page_of_every_list_is_read() {
+    let mut world = paged_world();
+    for number in 0..12 {
+        world.add_flavor(Flavor::new(&format!("extra-{number}"), 1, 1, 1));
+        world.add_group(&format!("extra-{number}"), "affinity", &[]);
+    }
+    let sim = serve(world).await;
+    let paged = loaded(&sim).await.estate().unwrap();
+    sim.edit(|world| world.page_limit = 1000);
+    assert_eq!(paged, loaded(&sim).await.estate().unwrap());
+    assert_eq!((paged.hosts.len(), paged.machines.len()), (12, 60));
+    assert_eq!(paged.nova().unwrap().groups.len(), sim.edit(|world| world.groups.len()));
+}
+
+#[tokio::test]
+async fn an_idle_cloud_costs_few_requests_and_changes_nothing() {
+    let sim = serve(paged_world()).await;
+    let client = loaded(&sim).await;
+    let before = client.estate().unwrap();
+    sim.forget();
+    let polls = 180;
+    for _ in 0..polls {
+        assert!(Arc::ptr_eq(&before, &after(INTERVAL, &client).await));
+    }
+    assert!(sim.requests().len() <= 5 * polls, "{} requests", sim.requests().len());
+    assert_eq!(requests_to(&sim, "inventories") + requests_to(&sim, "allocations"), 0);
+}
+
+#[tokio::test]
+async fn one_poll_shows_a_boot_a_deletion_a_move_and_a_host_going_down() {
+    let sim = serve(small_world()).await;
+    let client = loaded(&sim).await;
+    let before = client.estate().unwrap();
+    sim.edit(|world| {
+        world.boot(Server::new("db-3").on("node1"));
+        world.add_group("new", "affinity", &["db-3"]);
+        world.delete("job");
+        world.migrate("db-2", "node1");
+        world.hosts.get_mut("node2").unwrap().down = true;
+        world.move_host("node3", "az3");
+    });
+    client.poll().await.unwrap();
+    let estate = client.estate().unwrap();
+    assert_eq!(names(&estate), ["app", "db-1", "db-2", "db-3"]);
+    assert!(Arc::ptr_eq(before.find("app")[0], estate.find("app")[0]));
+    assert_eq!(estate.nova().unwrap().moves[&id_of(&sim, "db-2")].from, "node2");
+    assert_eq!(estate.nova().unwrap().groups.len(), 2);
+    let emptied = estate.host("node2").unwrap();
+    assert_eq!((&emptied.state, emptied.stocks[0].used), (&HostState::Down, 0));
+    assert_eq!(estate.host("node3").unwrap().zone, "az3");
+}
+
+#[tokio::test]
+async fn changes_are_found_whatever_the_clouds_clock_says() {
+    for hours in [-3, 3] {
+        let mut world = small_world();
+        world.clock.skew = SignedDuration::from_hours(hours);
+        let sim = serve(world).await;
+        let client = loaded(&sim).await;
+        sim.edit(|world| world.lock("app", true));
+        let estate = after(INTERVAL, &client).await;
+        assert!(estate.find("app")[0].locked);
+        assert!(estate.clock_skew_seconds.abs_diff(hours * 3600) <= 3);
+    }
+}
+
+#[tokio::test]
+async fn a_silent_change_shows_within_a_quarter_hour_at_a_page_a_sweep() {
+    let sim = serve(paged_world()).await;
+    let client = loaded(&sim).await;
+    let (oldest, vanished) = sim.edit(|world| {
+        world.servers[0].tags = vec!["silent".into()];
+        (world.servers[0].id.clone(), world.servers.remove(1).id)
+    });
+    for _ in 0..180 {
+        sim.forget();
+        client.sweep(INTERVAL).await.unwrap();
+        let is_page = |request: &&placewatch::sim::Logged| {
+            request.path.ends_with("servers/detail") && request.param("limit").is_none()
+        };
+        assert!(sim.requests().iter().filter(is_page).count() <= 1);
+    }
+    let estate = client.estate().unwrap();
+    assert_eq!(estate.machine(&oldest).unwrap().tags, ["silent"]);
+    assert!(estate.machine(&vanished).is_none());
+}
+
+#[tokio::test]
+async fn a_late_reply_undoes_neither_a_change_nor_a_deletion() {
+    let sim = serve(small_world()).await;
+    let (client, gate) = (loaded(&sim).await, Gate::default());
+    // The first request of a sweep to this path only asks after the account's rights.
+    sim.inject(Fault::new(Effect::HoldReply(gate.clone())).on("servers/detail").after(1).times(1));
+    let meanwhile = async {
+        gate.reached().await;
+        sim.edit(|world| (world.lock("app", true), world.delete("job"), world.boot(Server::new("new").on("node1"))));
+        client.poll().await.unwrap();
+        gate.open();
+    };
+    tokio::join!(client.sweep(QUARTER_HOUR), meanwhile).0.unwrap();
+    let estate = client.estate().unwrap();
+    assert_eq!(names(&estate), ["app", "db-1", "db-2", "new"]);
+    assert!(estate.find("app")[0].locked);
+}
+
+#[tokio::test]
+async fn an_answer_reads_only_the_group_and_the_servers_being_built() {
+    let mut world = small_world();
+    world.boot(Server::new("building").on("node3").status("BUILD"));
+    world.project("ci").max_cores = Some(100);
+    let sim = serve(world).await;
+    let request = Request::parse("flavor=m1.small group=db project=ci").unwrap();
+    let part = loaded_for(&sim.source("cloud"), Need::Answer(Box::new(request))).await.estate().unwrap();
+    let lists = sim.requests().into_iter().filter(|request| request.path.ends_with("servers/detail"));
+    assert!(lists.into_iter().all(|list| list.param("limit").or(list.param("status")).is_some()));
+    assert_eq!((part.extent, names(&part)), (Extent::Part, vec!["building", "db-1", "db-2"]));
+
+    let whole = loaded(&sim).await.estate().unwrap();
+    assert_eq!(part.hosts, whole.hosts);
+    let job = whole.find("job")[0];
+    let quota = part.nova().unwrap().quotas[job.owner.as_ref().unwrap()];
+    assert_eq!((quota.cores, quota.servers), (Some(100 - job.cores), None));
+}
+
+#[tokio::test]
+async fn named_machines_come_with_their_namesakes_and_peers_and_no_others() {
+    let mut world = small_world();
+    for name in ["a.b (1)", "a.b (1)", "axb (1)", "db-10"] {
+        world.boot(Server::new(name).on("node1"));
+    }
+    let sim = serve(world).await;
+    let words = ["db-1".into(), "a.b (1)".into(), id_of(&sim, "job"), "detail".into(), "..".into(), "absent".into()];
+    let estate = loaded_for(&sim.source("cloud"), Need::Machines(words.into())).await.estate().unwrap();
+    assert_eq!(names(&estate), ["a.b (1)", "a.b (1)", "db-1", "db-2", "job"]);
+    assert_eq!((estate.extent, estate.hosts.len()), (Extent::Part, 3));
+}
+
+#[tokio::test]
+async fn servers_share_what_they_have_in_common() {
+    let estate = loaded(&serve(small_world()).await).await.estate().unwrap();
+    let [one, other] = ["db-1", "db-2"].map(|name| estate.find(name)[0].server().unwrap());
+    assert!(Arc::ptr_eq(&one.shape, &other.shape));
+    let [one, other] = ["node1", "node2"].map(|name| estate.host(name).unwrap().compute().unwrap());
+    assert!(Arc::ptr_eq(&one.traits, &other.traits));
+}
