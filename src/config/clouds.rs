@@ -126,9 +126,10 @@ fn entries(
         strict_booleans: true,
         leading_zero_numbers_as_strings: true,
     };
-    let document: Option<Document> =
-        serde_saphyr::from_str_with_options(&read_text(&path, MAX_FILE_BYTES)?, dialect)
-            .map_err(|error| Error::in_file(&path, error.location().map(|at| at.line() as usize), fault(&error)))?;
+    let text = read_text(&path, MAX_FILE_BYTES)?;
+    let document: Option<Document> = serde_saphyr::from_str_with_options(&text, dialect).map_err(|error| {
+        Error::in_syntax(&path, &text, error.location().map(|at| at.line() as usize), fault(&error))
+    })?;
     let clouds = document.unwrap_or_default().clouds.unwrap_or_default();
     Ok((Some(path), clouds.into_iter().map(|(name, options)| (name, options.unwrap_or_default())).collect()))
 }

@@ -189,7 +189,7 @@ pub fn load(overrides: &Overrides, environment: &Environment) -> Result<(File, P
     let text = read_text(&path, MAX_FILE_BYTES)?;
     let file = toml::from_str(&text).map_err(|error| {
         let before = error.span().and_then(|span| text.get(..span.start));
-        Error::in_file(&path, before.map(|text| text.matches('\n').count() + 1), reworded(error.message()))
+        Error::in_syntax(&path, &text, before.map(|text| text.matches('\n').count() + 1), reworded(error.message()))
     })?;
     Ok((file, path.parent().unwrap_or(&environment.folder).to_owned()))
 }
@@ -201,7 +201,7 @@ fn reworded(message: &str) -> String {
     }
     let mut quoted = message.split('`').skip(1).step_by(2);
     let Some(name) = quoted.next().filter(|_| message.starts_with("unknown field")) else {
-        return message.into();
+        return message.replace("a nonzero u8", "a number from 1 to 255");
     };
     let hint = match name {
         "key" | "api_key" | "apikey" => "; use key_file, key_command or key_env".into(),

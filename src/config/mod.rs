@@ -39,6 +39,14 @@ impl Error {
         Error(message.into())
     }
 
+    /// A line pasted from a web page may look right, and not be.
+    fn in_syntax(path: &Path, text: &str, line: Option<usize>, problem: impl std::fmt::Display) -> Error {
+        match line.and_then(|line| text.lines().nth(line.checked_sub(1)?)).is_some_and(|line| line.contains('\u{a0}')) {
+            true => Error::in_file(path, line, "it has a no-break space; type a plain one"),
+            false => Error::in_file(path, line, problem),
+        }
+    }
+
     fn in_file(path: &Path, line: Option<usize>, problem: impl std::fmt::Display) -> Error {
         let line = line.map(|line| format!(", line {line}")).unwrap_or_default();
         Error::new(format!("{}{line}: {problem}", path.display()))

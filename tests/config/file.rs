@@ -69,6 +69,7 @@ fn mistakes_are_named_with_their_line() {
         ("[[maas]]\nproxy = 'http://u:SECRET@p", "line 2"),
         ("[[maas]]\nmax_requests = 0", "line 2"),
         ("[maas]\nurl = 'http://m'", "double brackets"),
+        ("bell =\u{a0}true", "line 1: it has a no-break space"),
         ("interval = 'soon'", "line 1: expected a time such as 5s"),
         ("[[intent]]\ncomplete = true", "needs either file or command"),
         ("[[maas]]\n[[maas]]", "two sources are named 'maas'"),
