@@ -47,7 +47,7 @@ pub struct Answer {
     pub hosts: Vec<Text>,
     /// Fewer than were asked for when the rest do not fit.
     pub picks: Vec<Pick>,
-    /// How many more would fit as asked, after the picks.
+    /// How many more would fit as asked, after the picks. Zero when not all of them fit.
     pub more: usize,
     pub funnels: Vec<Funnel>,
     /// Warnings come first.
@@ -186,7 +186,7 @@ impl Answer {
 
     /// The picks, with like ones on one line.
     pub fn picks_summary(&self) -> Vec<Text> {
-        let kind = |pick: &Pick| (pick.machine.is_some(), pick.zone.clone(), pick.pool.clone(), pick.as_asked);
+        let kind = |pick: &Pick| (pick.machine.is_some(), pick.zone.clone(), pick.pools.clone(), pick.as_asked);
         let groups = self.picks.iter().into_group_map_by(|pick| kind(pick));
         let line = |picks: &Vec<&Pick>| {
             let first = picks.first()?;

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::{Draft, Halt, Pick, Query, Verdict};
 use crate::estate::words::{counted, few, size, suggestion};
-use crate::estate::{Machine, Phase, Text};
+use crate::estate::{Estate, Machine, Phase, Text};
 use crate::request::{Directive, juju};
 
 /// MAAS's name for the space of a VLAN that is in none.
@@ -46,6 +46,12 @@ pub(super) fn warn_of_finding(query: &Query, machine: &Machine, draft: &mut Draf
     }
 }
 
+/// Only the names that start most like `word` are compared with it, as this runs at every keystroke.
+pub(super) fn similar_name(word: &str, estate: &Estate) -> String {
+    let shared = |name: &&Text| name.bytes().zip(word.bytes()).take_while(|(a, b)| a == b).count();
+    suggestion(word, estate.machines.iter().map(|machine| &machine.name).k_largest_by_key(100, shared))
+}
+
 /// By Juju's number, or else by id or name.
 fn find<'a>(query: &Query<'a>, word: &Text) -> Result<&'a Machine, Halt> {
     let estate = query.estate;
@@ -65,7 +71,7 @@ fn find<'a>(query: &Query<'a>, word: &Text) -> Result<&'a Machine, Halt> {
         [] if numbered => Err(Halt::unknown(format!("Juju machine {word} is not known: give juju status to --intent"))),
         [] if !estate.account.admin => Err(Halt::unknown(format!("this account sees no machine named '{word}'"))),
         [] => {
-            let hint = suggestion(word, estate.machines.iter().map(|machine| &machine.name));
+            let hint = similar_name(word, estate);
             Err(Halt::invalid(format!("no machine named '{word}'{hint}"), word))
         }
         _ if numbered => {

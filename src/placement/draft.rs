@@ -11,6 +11,8 @@ use crate::request::Request;
 #[derive(Default)]
 pub(super) struct Draft {
     pub answer: Answer,
+    /// Only the verdict, the picks and the room left are wanted, so nothing need be explained.
+    pub is_trial: bool,
     /// Changes to the request that are worth a try, smallest first.
     pub ideas: Vec<Vec<Change>>,
     /// VM hosts in the right place that have room, though MAAS may prefer another.
@@ -47,6 +49,10 @@ impl Halt {
 }
 
 impl Draft {
+    pub fn trial() -> Draft {
+        Draft { is_trial: true, ..Draft::default() }
+    }
+
     pub fn conclude(&mut self, verdict: Verdict, headline: impl Into<Text>) {
         self.answer.verdict = verdict;
         self.answer.headline = headline.into();
@@ -77,6 +83,12 @@ impl Draft {
         self.unchecked.extend(request.unmodelled.iter().map(Text::to_string));
         if estate.extent == Extent::Loading {
             self.unseen = Some(format!("{} is still being read", estate.source));
+        }
+        if !matches!(self.answer.verdict, Verdict::Fits | Verdict::Misplaced) {
+            self.answer.more = 0;
+        }
+        if estate.account.admin {
+            estate.gaps.iter().for_each(|gap| self.note(gap.clone()));
         }
         let mut doubt = self.unseen.take();
         if !self.unchecked.is_empty() {

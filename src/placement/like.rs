@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use super::{Answer, Known, answer, nova};
+use super::{Answer, Draft, Known, answer, nova};
 use crate::estate::{Cloud, Estate, HostDetail, MEMORY, Machine, Phase, VCPU};
-use crate::intent::Claims;
-use crate::request::{Choice, Directive, Wish};
+use crate::intent::{Claim, Claims};
+use crate::request::{Ask, Choice, Directive, Request, Wish, juju};
 
 /// The machine's imported request, with what Nova remembers of it. Failing those, a request for one of its size in
 /// its place.
@@ -36,6 +36,22 @@ pub fn like(machine: &Machine, estate: &Estate, claims: &Claims) -> Wish {
         wish.mem_mib = Some(machine.memory_mib).filter(|mib| *mib > 0);
     }
     wish
+}
+
+/// `juju add-unit` goes by the application's constraints, which only the machines of its units show.
+pub(super) fn for_new_unit(request: &Request, estate: &Estate, claims: &Claims, draft: &mut Draft) -> Option<Request> {
+    let Ask::Juju(wish @ Wish { app: Some(app), .. }) = &request.ask else { return None };
+    // The host of a container was asked for with constraints of its own.
+    let has_no_container = |claim: &&Claim| !claim.workloads().iter().any(|workload| juju::is_machine_number(workload));
+    let known = |id| Some((estate.machine(id)?, claims.get(id).filter(has_no_container)?.wish()?));
+    let Some((machine, own)) = claims.units_of(wish.model.as_deref(), app).into_iter().find_map(|id| known(id)) else {
+        draft.warn(format!("the constraints of {app} are not known, so none were applied"));
+        return None;
+    };
+    let constraints = Wish { directives: Vec::new(), count: None, app: None, model: None, ..own.clone() };
+    draft.note(format!("constraints as for {}: {constraints}", machine.name));
+    let Wish { directives, count, app, model, .. } = wish.clone();
+    Some(Request { ask: Ask::Juju(Wish { directives, count, app, model, ..constraints }), unmodelled: Vec::new() })
 }
 
 /// The answer to the machine's own request, once it has been released. Its `rows` are not for `estate`.

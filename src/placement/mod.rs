@@ -37,15 +37,14 @@ pub struct Known<'a> {
 
 /// Predicts what the cloud would do with a request. Nothing is sent.
 pub fn answer(request: &Request, estate: &Estate, known: &Known) -> Answer {
-    let mut draft = attempt(request, estate, known);
+    let mut draft = attempt(request, estate, known, Draft::default());
     if matches!(draft.answer.verdict, Verdict::Misplaced | Verdict::NoFit) {
         draft.answer.nearest = nearest::fixes(request, estate, known, &draft);
     }
     draft.finish(request, estate)
 }
 
-fn attempt(request: &Request, estate: &Estate, known: &Known) -> Draft {
-    let mut draft = Draft::default();
+fn attempt(request: &Request, estate: &Estate, known: &Known, mut draft: Draft) -> Draft {
     if let Err(halt) = predict(request, estate, known, &mut draft) {
         draft.halt(halt);
     }
@@ -53,7 +52,8 @@ fn attempt(request: &Request, estate: &Estate, known: &Known) -> Draft {
 }
 
 fn predict(request: &Request, estate: &Estate, known: &Known, draft: &mut Draft) -> Result<(), Halt> {
-    let query = Query::new(request, estate, *known)?;
+    let inherited = like::for_new_unit(request, estate, known.claims, draft);
+    let query = Query::new(inherited.as_ref().unwrap_or(request), estate, *known)?;
     container::place_on_existing(&query, draft)?;
     match &estate.cloud {
         _ if query.new_machines.is_empty() => Ok(()),

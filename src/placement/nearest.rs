@@ -1,11 +1,13 @@
 //! The smallest changes that would make a request fit. Each is tried before it is offered.
 
+use std::cmp::Reverse;
+
 use itertools::Itertools;
 
 use super::{Draft, Known, Verdict, attempt};
 use crate::estate::words::{exact_size, few};
 use crate::estate::{Estate, Text};
-use crate::request::{Ask, Directive, Request, Wish};
+use crate::request::{Ask, Directive, Request, Spread, Wish};
 
 const MOST_TRIED: usize = 5;
 const MOST_SHOWN: usize = 3;
@@ -15,6 +17,9 @@ const MOST_PLACED: usize = 16;
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) enum Change {
     Zone(Text),
+    Zones(Vec<Text>),
+    /// Leaves the zones to the cloud.
+    NoSpread,
     Pool(Text),
     Cores(u64),
     Memory(u64),
@@ -29,6 +34,8 @@ impl Change {
     fn param(&self) -> (&'static str, Option<String>) {
         match self {
             Change::Zone(zone) => ("zone", Some(zone.to_string())),
+            Change::Zones(zones) => ("zones", Some(zones.join(","))),
+            Change::NoSpread => ("spread", Some("none".into())),
             Change::Pool(pool) => ("pool", Some(pool.to_string())),
             Change::Cores(cores) => ("cpu_count", Some(cores.to_string())),
             Change::Memory(mib) => ("mem", Some(mib.to_string())),
@@ -81,6 +88,8 @@ impl Change {
                     wish.zones = vec![zone.clone()];
                 }
             }
+            Change::Zones(zones) => wish.zones = zones.clone(),
+            Change::NoSpread => wish.spread = Some(Spread::None),
             Change::Pool(pool) => wish.pools.wanted = vec![pool.clone()],
             Change::Cores(cores) => wish.cores = Some(*cores),
             Change::Memory(mib) => wish.mem_mib = Some(*mib),
@@ -115,7 +124,7 @@ pub(super) fn fixes(request: &Request, estate: &Estate, known: &Known, failed: &
             unplaced = wish.count().saturating_sub(MOST_PLACED);
             wish.count = Some(wish.count().min(MOST_PLACED) as u32);
         }
-        let tried = attempt(&Request { ask, unmodelled: Vec::new() }, estate, known);
+        let tried = attempt(&Request { ask, unmodelled: Vec::new() }, estate, known, Draft::trial());
         let outcome = match (tried.answer.verdict, tried.answer.picks.as_slice()) {
             (Verdict::Fits, [pick]) => match &pick.name {
                 Some(name) => format!("gets {name}"),
@@ -127,9 +136,14 @@ pub(super) fn fixes(request: &Request, estate: &Estate, known: &Known, failed: &
             }
             _ => return None,
         };
-        Some(format!("{} {outcome}", changes.iter().map(|change| change.word(&request.ask)).join(" ")).into())
+        let separator = if changes.iter().any(|change| matches!(change, Change::Without(..))) { ", " } else { " " };
+        Some(format!("{} {outcome}", changes.iter().map(|change| change.word(&request.ask)).join(separator)).into())
     };
-    let ideas =
-        failed.ideas.iter().filter(|changes| !changes.is_empty()).unique().sorted_by_key(|changes| changes.len());
+    // Of two smaller sizes, the larger is the nearer.
+    let distance = |changes: &&Vec<Change>| match changes[..] {
+        [Change::Cores(size) | Change::Memory(size)] => (1, Reverse(size)),
+        _ => (changes.len(), Reverse(u64::MAX)),
+    };
+    let ideas = failed.ideas.iter().filter(|changes| !changes.is_empty()).unique().sorted_by_key(distance);
     ideas.take(MOST_TRIED).filter_map(try_out).take(MOST_SHOWN).collect()
 }

@@ -61,8 +61,9 @@ impl<'a, T: Copy, R> Sieve<'a, T, R> {
         failures.iter().for_each(|failures| stopped[failures.trailing_zeros() as usize] += 1);
         let mut left = failures.len();
         let step = |(condition, stopped): (&Condition<T, R>, usize)| {
+            let shown = left > 0 && (condition.written || stopped > 0);
             left -= stopped;
-            (condition.written || stopped > 0).then(|| (condition.label.clone(), left))
+            shown.then(|| (condition.label.clone(), left))
         };
         Funnel {
             label: label.into(),

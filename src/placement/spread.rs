@@ -1,12 +1,14 @@
 //! Asks a cloud for each machine in turn, choosing zones as Juju or Cluster API does.
 
+use std::collections::HashSet;
+
 use itertools::Itertools;
 
 use super::nearest::Change;
 use super::{Draft, Halt, Pick, Query, Verdict, container};
 use crate::estate::words::{counted, few};
-use crate::estate::{Machine, Text};
-use crate::request::{Directive, Spread};
+use crate::estate::{Extent, Machine, Text};
+use crate::request::{Ask, Directive, Spread};
 
 /// What one call to the cloud adds to the conditions that all the calls share.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -47,7 +49,9 @@ struct Turns<'a> {
     spread: Spread,
     /// Each zone that is still in the running, with the number of peers in it.
     peers: Vec<(&'a Text, usize)>,
-    skipped: Vec<&'a Text>,
+    /// Those that took a machine, and those of them that then had no more room.
+    used: HashSet<&'a Text>,
+    filled: Vec<&'a Text>,
     /// The zones that the last machine could equally have gone to.
     tied: Vec<&'a Text>,
 }
@@ -67,16 +71,19 @@ impl<'a> Turns<'a> {
                 let outlooks = tied.iter().map(|&zone| (cloud.peek(Aim::Turn(zone)), zone)).collect_vec();
                 zone = outlooks.iter().min_by_key(|(outlook, _)| *outlook).map_or(zone, |(_, zone)| zone);
                 self.tied = outlooks.iter().filter(|(outlook, _)| outlook.is_some()).map(|(_, zone)| *zone).collect();
-                self.tied.truncate(if self.tied.len() > left { usize::MAX } else { 0 });
+                if self.tied.len() <= left {
+                    self.tied.clear();
+                }
             }
             match cloud.take(Aim::Turn(zone)) {
                 Some(pick) => {
                     self.count(Some(zone));
+                    self.used.insert(zone);
                     return Ok(Some(pick));
                 }
                 None if self.spread == Spread::ClusterApi => return Err(zone),
                 None => {
-                    self.skipped.push(zone);
+                    self.filled.extend(self.used.take(zone));
                     self.peers.retain(|(name, _)| *name != zone);
                 }
             }
@@ -90,6 +97,10 @@ fn peers<'a>(query: &Query<'a>, draft: &mut Draft) -> Vec<&'a Machine> {
     let (wish, estate, claims) = (query.wish, query.estate, query.known.claims);
     let Some(app) = &wish.app else {
         let Some(model) = &wish.model else { return Vec::new() };
+        if estate.extent != Extent::Whole {
+            draft.note(format!("the machines that {model} already has were not counted in the spread"));
+            return Vec::new();
+        }
         let in_model = |id: &Text| id.rsplit_once("-machine-").is_some_and(|(name, _)| model == name);
         let marked =
             estate.machines.iter().filter(|machine| machine.marks.get("juju-machine-id").is_some_and(in_model));
@@ -119,7 +130,7 @@ pub(super) fn place<'a>(
     let spread = if zones.is_empty() { Spread::None } else { query.spread() };
     let zones = if query.wish.zones.is_empty() { zones } else { &query.wish.zones };
     let peers_by_zone = zones.iter().unique().sorted().map(|zone| (zone, 0)).collect();
-    let mut turns = Turns { spread, peers: peers_by_zone, skipped: Vec::new(), tied: Vec::new() };
+    let mut turns = Turns { spread, peers: peers_by_zone, used: HashSet::new(), filled: Vec::new(), tied: Vec::new() };
     if spread != Spread::None {
         peers(query, draft).iter().for_each(|machine| turns.count(machine.zone.as_ref()));
         draft.answer.picks.iter().for_each(|pick| turns.count(pick.zone.as_ref()));
@@ -154,8 +165,8 @@ pub(super) fn place<'a>(
         }
         draft.answer.picks.push(pick);
     }
-    if !turns.skipped.is_empty() && failure.is_none() {
-        draft.note(format!("Juju skips {}, where nothing more fits", few(&turns.skipped)));
+    if !turns.filled.is_empty() && failure.is_none() {
+        draft.note(format!("the spread is uneven: Juju moves on when room runs out in {}", few(&turns.filled)));
     }
     if !turns.tied.is_empty() && failure.is_none() {
         draft.note(format!("a tie between {} is broken at random; the worst draw is shown", few(&turns.tied)));
@@ -181,6 +192,9 @@ fn conclude(query: &Query, cloud: &dyn Allocator, failure: Option<String>, draft
             (Verdict::Fits, format!("{} fit as asked: {zones}", counted(picks.len(), "machine")))
         }
     };
+    if matches!(query.ask, Ask::Line(_)) && query.spread() == Spread::Juju && query.wish.asked_zones().is_empty() {
+        draft.ideas.push(vec![Change::NoSpread]);
+    }
     if (1..wanted).contains(&as_asked) {
         draft.ideas.push(vec![Change::Count(as_asked)]);
     }

@@ -5,9 +5,10 @@ use std::collections::{BTreeMap, HashMap};
 use itertools::Itertools;
 
 use super::nearest::Change;
-use super::{Draft, Query, Refusal, Subject, Verdict, stock};
+use super::{Draft, Query, Refusal, Spot, Subject, Verdict, stock};
 use crate::estate::words::few;
-use crate::estate::{CloudKind, Text};
+use crate::estate::{CloudKind, Estate, Text};
+use crate::request::{Choice, Spread};
 
 #[derive(Default)]
 struct Tally<'a> {
@@ -17,19 +18,20 @@ struct Tally<'a> {
     obstacle: Option<(&'a Text, &'a Refusal)>,
 }
 
-/// `thing` is what is being placed, and `asked` the zones that it is confined to.
-pub(super) fn report(query: &Query, thing: &str, asked: &[Text], draft: &mut Draft) {
-    let (estate, spots) = (query.estate, std::mem::take(&mut draft.answer.spots));
+fn tallies<'a>(spots: &'a [Spot], estate: &'a Estate, pools: &Choice) -> BTreeMap<&'a Text, Tally<'a>> {
     let mut tallies: HashMap<&Text, Tally> = estate.zones.iter().map(|zone| (zone, Tally::default())).collect();
-    for spot in &spots {
-        // MAAS matches a Ready VM by its label, wherever its host is.
-        let (name, zone) = match spot.subject {
-            Subject::Host(at) => (&estate.hosts[at].name, Some(&estate.hosts[at].zone)),
-            Subject::Machine(at) => (&estate.machines[at].name, estate.machines[at].zone.as_ref()),
+    for spot in spots {
+        // MAAS matches a Ready VM by its labels, wherever its host is.
+        let (name, zone, own_pools) = match spot.subject {
+            Subject::Host(at) => (&estate.hosts[at].name, Some(&estate.hosts[at].zone), &*estate.hosts[at].pools),
+            Subject::Machine(at) => {
+                let machine = &estate.machines[at];
+                (&machine.name, machine.zone.as_ref(), machine.pool.as_slice())
+            }
         };
         let Some(zone) = zone else { continue };
         let tally = tallies.entry(zone).or_default();
-        tally.room = tally.room.saturating_add(spot.room);
+        tally.room = tally.room.saturating_add(if pools.admits(own_pools) { spot.room } else { 0 });
         match &spot.refusal {
             Some(refusal) if spot.room == 0 && !refusal.is_temporary() => {
                 _ = tally.obstacle.get_or_insert((name, refusal))
@@ -37,39 +39,62 @@ pub(super) fn report(query: &Query, thing: &str, asked: &[Text], draft: &mut Dra
             _ => tally.could = true,
         }
     }
-    let tallies: BTreeMap<_, _> = tallies.into_iter().collect();
-    let is_asked = |zone: &Text| asked.is_empty() || asked.contains(zone);
-    let roomy = tallies.iter().filter(|(_, tally)| tally.room > 0).collect_vec();
-    let rooms = roomy.iter().map(|(zone, tally)| format!("{} in {zone}", tally.room)).join(", ");
+    tallies.into_iter().collect()
+}
 
-    if draft.answer.verdict == Verdict::NoFit {
-        let elsewhere = roomy.iter().filter(|(zone, _)| !is_asked(zone));
-        let elsewhere =
-            elsewhere.sorted_by_key(|(_, tally)| usize::MAX - tally.room).map(|(zone, _)| *zone).collect_vec();
-        if roomy.is_empty() {
-            draft.note("the zone is not the cause: it would fail in every zone");
-        } else if stock::total(roomy.iter().map(|(_, tally)| tally.room)) < query.new_machines.len() {
-            draft.note(format!("the zone is not the cause: in all there is room for just {rooms}"));
-        } else if !elsewhere.is_empty() {
-            draft.note(format!("the failure depends on the zone: there is room for {rooms}"));
-        }
-        if !elsewhere.is_empty() && !query.wish.directives.is_empty() {
-            draft.note("a zone that is named never falls back to another");
-        }
-        draft.ideas.extend(elsewhere.iter().take(2).map(|zone| vec![Change::Zone((**zone).clone())]));
-    }
-    if asked.len() != 1 && !roomy.is_empty() {
-        draft.note(format!("room by zone: {rooms}"));
-    }
-    let barren = tallies.iter().filter(|(zone, tally)| tally.room == 0 && is_asked(zone));
-    let (never, skipped): (Vec<_>, Vec<_>) = barren
-        .partition(|(_, tally)| estate.kind() == CloudKind::OpenStack && !tally.could && tally.obstacle.is_some());
-    if let Some((host, refusal)) = never.first().and_then(|(_, tally)| tally.obstacle) {
+/// `thing` is what is being placed, and `asked` the zones that it is confined to.
+pub(super) fn report(query: &Query, thing: &str, asked: &[Text], pools: &Choice, draft: &mut Draft) {
+    let spots = std::mem::take(&mut draft.answer.spots);
+    let tallies = tallies(&spots, query.estate, pools);
+    let is_asked = |zone: &Text| asked.is_empty() || asked.contains(zone);
+    let roomy =
+        tallies.iter().filter(|(_, tally)| tally.room > 0).map(|(zone, tally)| (*zone, tally.room)).collect_vec();
+    let rooms = roomy.iter().map(|(zone, room)| format!("{room} in {zone}")).join(", ");
+    let barren = tallies.iter().filter(|(zone, tally)| tally.room == 0 && is_asked(zone)).collect_vec();
+
+    let impossible = barren.iter().filter(|(_, tally)| query.estate.kind() == CloudKind::OpenStack && !tally.could);
+    let never = impossible.filter_map(|(zone, tally)| Some((zone, tally.obstacle?))).collect_vec();
+    if let Some((_, (host, refusal))) = never.first() {
         let zones = never.iter().map(|(zone, _)| zone).join(", ");
         draft.warn(format!("{thing} can never run in {zones}: {host}, for one, {refusal}"));
     }
-    if asked.len() != 1 && !roomy.is_empty() && !skipped.is_empty() {
-        draft.note(format!("skipped, as nothing there fits: {}", few(skipped.iter().map(|(zone, _)| zone))));
+    if draft.answer.verdict == Verdict::NoFit {
+        explain_failure(query, &roomy, &rooms, is_asked, draft);
+    } else if asked.len() != 1 && !roomy.is_empty() {
+        draft.note(format!("room by zone: {rooms}"));
+        if barren.len() > never.len() && query.spread() != Spread::ClusterApi {
+            draft.note(format!("skipped, as nothing fits there: {}", few(barren.iter().map(|(zone, _)| zone))));
+        }
     }
     draft.answer.spots = spots;
+}
+
+fn explain_failure(
+    query: &Query,
+    roomy: &[(&Text, usize)],
+    rooms: &str,
+    is_asked: impl Fn(&Text) -> bool,
+    draft: &mut Draft,
+) {
+    if roomy.is_empty() {
+        return draft.note("the zone is not the cause: no zone has room for it");
+    }
+    if stock::total(roomy.iter().map(|(_, room)| *room)) < query.new_machines.len() {
+        return draft.note(format!("the zone is not the cause: in all there is room for just {rooms}"));
+    }
+    let (here, elsewhere): (Vec<_>, Vec<_>) = roomy.iter().partition(|(zone, _)| is_asked(zone));
+    let stalls = query.spread() == Spread::ClusterApi && !here.is_empty();
+    if elsewhere.is_empty() && !stalls {
+        return draft.note(format!("room by zone: {rooms}"));
+    }
+    draft.note(format!("the failure depends on the zone: there is room for {rooms}"));
+    if stalls {
+        draft
+            .ideas
+            .insert(0, vec![Change::Zones(here.into_iter().map(|(zone, _): (&Text, usize)| zone.clone()).collect())]);
+    } else if !query.wish.directives.is_empty() {
+        draft.note("a zone that is named never falls back to another");
+    }
+    let roomiest = elsewhere.into_iter().k_largest_by_key(2, |(_, room)| *room);
+    draft.ideas.extend(roomiest.map(|(zone, _)| vec![Change::Zone(zone.clone())]));
 }

@@ -82,9 +82,9 @@ pub(super) fn is_command(query: &str) -> bool {
 
 pub(super) fn parse(query: &str) -> Result<Request, ParseError> {
     let whole = 0..query.len();
-    let words = shlex::split(query).ok_or_else(|| ParseError::new("a quote is not closed", whole.clone()))?;
-    let ends =
-        |word: &str| matches!(word, "|" | "||" | "&&" | ";" | "&") || word.starts_with('>') || word.starts_with("2>");
+    let words = shlex::split(&query.replace("\r\n", "\n").replace("\\\n", ""))
+        .ok_or_else(|| ParseError::new("a quote is not closed", whole.clone()))?;
+    let ends = |word: &str| word.starts_with(['|', '&', ';', '>']) || word.starts_with("2>");
     let words: Vec<&str> = words.iter().map(String::as_str).take_while(|word| !ends(word)).collect();
     let (preamble, command) = words.split_at(words.iter().take_while(|word| is_preamble(word)).count());
     let parsed = match command.split_first().map(|(first, rest)| (program(first), rest)) {

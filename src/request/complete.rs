@@ -6,10 +6,10 @@ use itertools::Itertools;
 
 use super::line::{self, escaped};
 use super::{ALLOCATE_KEYS, KEYS, command, juju};
-use crate::estate::{CloudKind, Estate, Text};
+use crate::estate::{CloudKind, Estate, Phase, Text};
 
 const OPENSTACK_KEYS: [&str; 7] = ["flavor", "project", "group", "trait", "reservation", "host", "root-disk-source"];
-const MAAS_KEYS: [&str; 4] = ["tags", "spaces", "system-id", "virt-type"];
+const MAAS_KEYS: [&str; 5] = ["hostname", "tags", "spaces", "system-id", "virt-type"];
 
 /// The bytes before the cursor that would be replaced, and what could replace them.
 pub fn completions(line: &str, cursor_byte: usize, estate: &Estate) -> Option<(Range<usize>, Vec<Text>)> {
@@ -47,7 +47,7 @@ pub fn completions(line: &str, cursor_byte: usize, estate: &Estate) -> Option<(R
 fn names(key: &str, estate: &Estate) -> Vec<Text> {
     let (maas, nova) = (estate.maas().into_iter(), estate.nova().into_iter());
     let fixed = |words: &[&str]| words.iter().copied().map(Text::from).collect();
-    let ready = estate.machines.iter().filter(|machine| machine.phase == crate::estate::Phase::Ready);
+    let ready = estate.machines.iter().filter(|machine| machine.phase == Phase::Ready);
     let names: Vec<&Text> = match key {
         "spread" => return fixed(&["juju", "capi", "none"]),
         "arch" => return fixed(&juju::ARCHITECTURES),
@@ -58,7 +58,7 @@ fn names(key: &str, estate: &Estate) -> Vec<Text> {
         "host" | "pod" | "not_pod" => estate.hosts.iter().map(|host| &host.name).collect(),
         "tags" | "not_tags" => maas.flat_map(|maas| maas.tags.iter().flatten()).collect(),
         "spaces" => maas.flat_map(|maas| maas.spaces.iter().flatten()).map(|space| &space.name).collect(),
-        "name" => ready.map(|machine| &machine.name).collect(),
+        "name" | "hostname" => ready.map(|machine| &machine.name).collect(),
         "system-id" | "system_id" => ready.map(|machine| &machine.id).collect(),
         "lxd" => estate.machines.iter().filter(|machine| machine.phase.in_use()).map(|machine| &machine.name).collect(),
         "flavor" | "instance-type" => nova.flat_map(|nova| &nova.flavors).map(|flavor| &flavor.shape.name).collect(),

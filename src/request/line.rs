@@ -12,7 +12,7 @@ use crate::estate::Text;
 use crate::estate::words::{exact_size, suggestion};
 
 /// The keys that change an answer, in the order in which they are offered.
-pub const KEYS: [&str; 22] = [
+pub const KEYS: [&str; 23] = [
     "zone",
     "pool",
     "cores",
@@ -33,6 +33,7 @@ pub const KEYS: [&str; 22] = [
     "model",
     "host",
     "system-id",
+    "hostname",
     "root-disk-source",
     "virt-type",
 ];
@@ -98,6 +99,7 @@ pub(super) fn known_key(typed: &str) -> Result<&'static str, String> {
         "ram" | "memory" => "mem",
         "disk" => "root-disk",
         "tag" => "tags",
+        "name" => "hostname",
         "traits" => "trait",
         "instance-type" => "flavor",
         other => other,
@@ -110,10 +112,11 @@ fn set(wish: &mut Wish, key: &'static str, value: &str) -> Result<(), String> {
     let text = || Text::from(value).filled();
     match key {
         "" => wish.directives.push(bare_word(value)?),
-        "zone" | "system-id" | "host" if value.is_empty() => return Err(format!("{key} needs a value")),
+        "zone" | "system-id" | "hostname" | "host" if value.is_empty() => return Err(format!("{key} needs a value")),
         "zone" if value.contains(',') => return Err("zone takes one name; for several, use zones=".into()),
         "zone" => wish.directives.push(Directive::Zone(value.into())),
         "system-id" => wish.directives.push(Directive::SystemId(value.into())),
+        "hostname" => wish.directives.push(Directive::Hostname(value.into())),
         "host" => wish.directives.push(Directive::ComputeHost { zone: None, host: value.into(), forced: false }),
         "pool" => wish.pools = Choice::of(value.split(',')),
         "trait" => wish.traits = Choice::of(value.to_uppercase().split(',')),
@@ -189,7 +192,8 @@ impl fmt::Display for Directive {
         match self {
             Directive::Zone(zone) => write!(f, "zone={}", escaped(zone)),
             Directive::SystemId(id) => write!(f, "system-id={}", escaped(id)),
-            Directive::Hostname(word) | Directive::Machine(word) => f.write_str(word),
+            Directive::Hostname(name) => write!(f, "hostname={}", escaped(name)),
+            Directive::Machine(number) => f.write_str(number),
             Directive::Container { kind, host: None } => f.write_str(kind),
             Directive::Container { kind, host: Some(host) } => write!(f, "{kind}:{host}"),
             Directive::ComputeHost { zone: None, host, .. } => write!(f, "host={}", escaped(host)),

@@ -126,6 +126,8 @@ impl Request {
         if query.len() > MAX_QUERY_BYTES {
             return Err(ParseError::new(format!("the query is over {} KiB", MAX_QUERY_BYTES / 1024), 0..0));
         }
+        // As many spaces as a byte order mark has bytes, so that spans stay right.
+        let query = &query.strip_prefix('\u{feff}').map_or(query.to_owned(), |rest| format!("   {rest}"));
         match command::is_command(query) {
             true => command::parse(query),
             false => line::parse(query).map(Request::from),

@@ -9,4 +9,12 @@ mod support;
 mod world;
 
 mod ask;
+mod containers;
 mod corpora;
+mod estates;
+mod language;
+mod like;
+mod maas;
+mod nova;
+mod properties;
+mod spreads;

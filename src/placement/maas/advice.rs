@@ -1,37 +1,37 @@
 //! What to tell the user about a MAAS answer: what would be ignored, the strict commands, and changes to try.
 
 use std::collections::HashMap;
-use std::sync::Arc;
 
 use itertools::Itertools;
 
 use super::allocator::Allocation;
 use super::compose::{HEEDED, LEAST_MEMORY};
 use super::ready::is_named;
-use crate::estate::words::{counted, few, shell, suggestion};
+use crate::estate::words::{counted, few, shell};
 use crate::estate::{Host, MAAS_DEFAULT, MEMORY, Machine, VCPU};
 use crate::placement::nearest::Change;
 use crate::placement::sieve::Failures;
-use crate::placement::{Draft, Fit, Query, Refusal, Verdict, stock};
-use crate::request::Ask;
+use crate::placement::{Draft, Fit, Query, Refusal, Verdict, container, stock};
+use crate::request::{Ask, Spread};
 
-pub(super) fn give(query: &Query, allocation: &Allocation, taken: &[&Arc<Machine>], draft: &mut Draft) {
+pub(super) fn give(query: &Query, allocation: &Allocation, draft: &mut Draft) {
+    let new_picks = draft.answer.picks.iter().skip(query.on_existing.len());
+    let taken = new_picks.filter_map(|pick| Some(&**query.estate.machine(pick.machine.as_ref()?)?)).collect_vec();
+    taken.iter().for_each(|machine| container::warn_of_finding(query, machine, draft));
+
     let interfaces_unchecked =
         allocation.clauses.get("interfaces").is_some_and(|clause| allocation.unchecked.contains(&&clause.label));
     if !draft.answer.machines.is_empty() || interfaces_unchecked {
         allocation.unchecked.iter().for_each(|label| draft.unchecked(label.as_str()));
     }
-    let zone = allocation.host_sieve.bits(&["zone"]);
-    let with_room = allocation.host_failures.iter().positions(|failures| allocation.composes && failures & !zone == 0);
-    let right = with_room.map(|at| &query.estate.hosts[at]).filter(|host| allocation.wrong_place(host).is_none());
-    let right = right.filter(|_| allocation.clauses.get("name").is_none()).collect_vec();
-    draft.right_hosts = right.iter().map(|host| host.name.clone()).collect();
+    let stalled = query.spread() == Spread::ClusterApi && draft.answer.verdict == Verdict::NoFit;
+    let right = allocation.right_hosts().filter(|_| !stalled).collect_vec();
 
     let named = explain_names(allocation, draft);
     if allocation.composes {
         explain_composing(allocation, draft);
     }
-    strict_commands(query, allocation, taken.iter().map(|machine| &***machine).chain(named), &right, draft);
+    strict_commands(query, allocation, taken.into_iter().chain(named), &right, draft);
     if draft.answer.verdict != Verdict::Fits {
         suggest_machines(allocation, draft);
         suggest_hosts(allocation, draft);
@@ -47,7 +47,7 @@ fn explain_names<'a>(allocation: &Allocation<'a>, draft: &mut Draft) -> Option<&
     }
     let found = estate.machines.iter().find(|machine| machine.id == *word || is_named(machine, word));
     let Some((machine, detail)) = found.and_then(|machine| Some((&**machine, machine.maas()?))) else {
-        let hint = suggestion(word, estate.machines.iter().map(|machine| &machine.name));
+        let hint = container::similar_name(word, estate);
         draft.warn(format!("no Ready machine is called '{word}'{hint}"));
         return None;
     };
@@ -65,12 +65,6 @@ fn explain_composing(allocation: &Allocation, draft: &mut Draft) {
     let refusals =
         || draft.answer.spots.iter().filter(|spot| spot.fit == Fit::No).filter_map(|spot| spot.refusal.as_ref());
     let by_disk = refusals().filter(|refusal| matches!(refusal, Refusal::Storage { .. } | Refusal::TinyDisk)).count();
-    let network = allocation.host_sieve.bits(&["interfaces"]);
-    let is_hidden = |at: &usize| allocation.host_sieve.reason(*at, network) == Some(Refusal::HiddenMachine);
-    let hidden = allocation.host_failures.iter().positions(|failures| *failures == network).filter(is_hidden);
-    if let Some(hosts) = Some(few(hidden.map(|at| &estate.hosts[at].name))).filter(|hosts| !hosts.is_empty()) {
-        draft.unseen(format!("this account cannot see the networks of {hosts}"));
-    }
     if by_disk > 0 {
         draft.note(format!(
             "uncertain: {} refused for disk space may take it if thin-provisioned",
@@ -184,7 +178,7 @@ fn suggest_hosts(allocation: &Allocation, draft: &mut Draft) {
         ];
         let disk = allocation.clauses.get("storage").map(|clause| Change::Without("storage", clause.label.clone()));
         let smaller = smaller.into_iter().flatten().collect_vec();
-        draft.ideas.insert(0, if smaller.is_empty() { disk.into_iter().collect() } else { smaller });
+        draft.ideas.push(if smaller.is_empty() { disk.into_iter().collect() } else { smaller });
     }
     let other = !sieve.bits(&["room", "zone"]);
     let single = right.iter().map(|(_, failures)| **failures).filter(|failures| failures.count_ones() == 1);

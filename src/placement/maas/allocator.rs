@@ -12,7 +12,7 @@ use crate::estate::words::few;
 use crate::estate::{Estate, Extent, Host, MAAS_DEFAULT, Maas, Phase, Text};
 use crate::placement::sieve::{Failures, HostSieve, Sieve, sort_hosts};
 use crate::placement::spread::{Aim, Allocator};
-use crate::placement::{Draft, Fit, Halt, Pick, Query, Refusal, Spot, Subject, stock};
+use crate::placement::{Draft, Fit, Halt, Pick, Query, Refusal, Spot, Subject, Verdict, host_names, stock};
 
 pub(super) struct Allocation<'a> {
     pub estate: &'a Estate,
@@ -27,7 +27,9 @@ pub(super) struct Allocation<'a> {
     pub ready_failures: Vec<Failures>,
     pub host_sieve: HostSieve<'a>,
     pub host_failures: Vec<Failures>,
-    /// Whether some call found nothing Ready.
+    /// Whether some call found nothing Ready, if only in a zone that a spread passed over.
+    pub ran_dry: bool,
+    /// Whether composing bears on the verdict.
     pub composes: bool,
     pub unchecked: Vec<&'a Text>,
     default_zone: Text,
@@ -44,6 +46,11 @@ struct Offer {
     hosts: Vec<usize>,
     /// MAAS fills hosts in an order that cannot be read, so each VM may be on any of them.
     vm: Pick,
+}
+
+enum Next {
+    Ready(usize),
+    Compose { host: usize, vm: Pick },
 }
 
 impl<'a> Allocation<'a> {
@@ -65,6 +72,7 @@ impl<'a> Allocation<'a> {
             host_failures: (0..estate.hosts.len()).map(|at| host_sieve.failures(at)).collect(),
             room: estate.hosts.iter().map(|host| vm.times(host).unwrap_or(0)).collect(),
             taken: vec![false; ready.len()],
+            ran_dry: false,
             composes: false,
             default_zone: MAAS_DEFAULT.into(),
             offers: HashMap::new(),
@@ -134,55 +142,81 @@ impl<'a> Allocation<'a> {
         Offer { machines: machines.collect(), hosts, vm }
     }
 
-    /// The next Ready machine for `aim`, or else a host with room and the VM on it.
-    fn next(&mut self, aim: Aim<'a>) -> Option<Result<usize, (usize, &Pick)>> {
+    fn next(&mut self, aim: Aim<'a>) -> Option<Next> {
         if !self.offers.contains_key(&aim) {
             self.offers.insert(aim, self.offer(aim));
         }
         let offer = self.offers.get_mut(&aim)?;
         while offer.machines.pop_if(|index| self.taken[*index]).is_some() {}
         while offer.hosts.pop_if(|at| self.room[*at] == 0).is_some() {}
-        self.composes |= offer.machines.is_empty();
-        offer.machines.last().map(|index| Ok(*index)).or(offer.hosts.last().map(|at| Err((*at, &offer.vm))))
+        self.ran_dry |= offer.machines.is_empty();
+        let compose = || offer.hosts.last().map(|&host| Next::Compose { host, vm: offer.vm.clone() });
+        offer.machines.last().map(|&index| Next::Ready(index)).or_else(compose)
     }
 
-    /// Fills in all of the answer but its picks and verdict.
-    pub fn describe(&mut self, draft: &mut Draft) {
+    /// The hosts with room that are where the request wants its machine, whether or not MAAS would try them.
+    pub fn right_hosts(&self) -> impl Iterator<Item = &'a Host> {
+        let (zone, wanted) = (self.host_sieve.bits(&["zone"]), self.composes && self.clauses.get("name").is_none());
+        let with_room = self.host_failures.iter().positions(move |failures| wanted && failures & !zone == 0);
+        with_room.map(|at| &self.estate.hosts[at]).filter(|host| self.wrong_place(host).is_none())
+    }
+
+    /// What hides VM hosts that might take it.
+    pub fn blind_spot(&self) -> Option<String> {
+        let (estate, network) = (self.estate, self.host_sieve.bits(&["interfaces"]));
+        let is_hidden = |at: &usize| self.host_sieve.reason(*at, network) == Some(Refusal::HiddenMachine);
+        let hidden = self.host_failures.iter().positions(|failures| *failures == network).filter(is_hidden);
+        let hidden = Some(few(hidden.map(|at| &estate.hosts[at].name))).filter(|hosts| !hosts.is_empty());
+        let unread = estate.gaps.iter().find(|gap| estate.hosts.is_empty() && gap.contains("VM hosts"));
+        let reason = hidden.map(|hosts| format!("this account cannot see the networks of {hosts}"));
+        reason.or(unread.map(Text::to_string)).filter(|_| self.may_compose())
+    }
+
+    /// Fills in the candidates and the room left, once the picks are made.
+    pub fn summarise(&mut self, query: &Query, draft: &mut Draft) {
         let (estate, answer) = (self.estate, &mut draft.answer);
         let matching = self.ready_failures.iter().positions(|failures| *failures == 0).collect_vec();
+        let eligible =
+            self.host_failures.iter().positions(|failures| self.may_compose() && *failures == 0).collect_vec();
         answer.machines = matching.iter().map(|&index| estate.machines[self.ready[index]].id.clone()).collect();
         let new_vm = answer.picks.iter().find(|pick| pick.machine.is_none());
-        answer.hosts = new_vm.map(|pick| pick.hosts.to_vec()).unwrap_or_default();
-        // Whether a zone that the spread only looked at has anything Ready is of no interest.
-        self.composes = self.may_compose()
-            && (new_vm.is_some() || (self.composes && answer.verdict != crate::placement::Verdict::Fits));
+        answer.hosts = match new_vm {
+            // A spread may come to any of its zones first.
+            Some(_) if query.new_machines.iter().all_equal() => {
+                host_names(eligible.iter().map(|&at| &estate.hosts[at]))
+            }
+            pick => pick.map(|pick| pick.hosts.to_vec()).unwrap_or_default(),
+        };
 
+        self.composes = self.may_compose() && (new_vm.is_some() || (self.ran_dry && answer.verdict != Verdict::Fits));
+        let as_asked = eligible.iter().all(|&at| self.astray(&estate.hosts[at], Aim::Anywhere).is_none());
+        let new_vms = eligible.iter().filter(|_| as_asked).map(|&at| self.room[at]);
+        answer.more = stock::total(new_vms.chain([matching.iter().filter(|&&index| !self.taken[index]).count()]));
+        draft.right_hosts = host_names(self.right_hosts());
+    }
+
+    /// Fills in the funnels, and what was found of each candidate.
+    pub fn survey(&self, draft: &mut Draft) {
+        let (hosts, answer) = (&self.estate.hosts, &mut draft.answer);
         if !self.by_juju {
             answer.funnels.push(self.ready_sieve.funnel("Ready machines", &self.ready_failures));
         }
         let place = self.ready_sieve.bits(&["zone", "not_in_zone", "pool", "not_in_pool"]);
-        for (&at, &failures) in
-            self.ready.iter().zip(&self.ready_failures).filter(|(_, failures)| *failures & !place == 0)
-        {
+        let suitable = self.ready.iter().zip(&self.ready_failures).filter(|(_, failures)| *failures & !place == 0);
+        answer.spots.extend(suitable.map(|(&at, &failures)| {
             let fit = if failures == 0 { Fit::Fits } else { Fit::No };
-            answer.spots.push(Spot { subject: Subject::Machine(at), fit, room: 1, refusal: None });
-        }
-        answer.more = matching.iter().filter(|&&index| !self.taken[index]).count();
-        if !self.may_compose() || estate.hosts.is_empty() {
+            Spot { subject: Subject::Machine(at), fit, room: 1, refusal: None }
+        }));
+        if !self.may_compose() || hosts.is_empty() {
             return;
         }
         if self.composes {
             answer.funnels.push(self.host_sieve.funnel("VM hosts", &self.host_failures));
         }
-        let room = |at: usize| self.vm.times(&estate.hosts[at]).unwrap_or(0);
-        let mut hosts =
-            self.host_sieve.spots(&self.host_failures, room, |at| self.astray(&estate.hosts[at], Aim::Anywhere));
-        if hosts.iter().all(|spot| spot.fit != Fit::Elsewhere) {
-            let left = self.host_failures.iter().positions(|failures| *failures == 0).map(|at| self.room[at]);
-            answer.more = answer.more.saturating_add(stock::total(left));
-        }
-        sort_hosts(&mut hosts, &self.host_failures, self.host_sieve.bits(&["zone"]), |_| 0);
-        answer.spots.extend(hosts);
+        let room = |at: usize| self.vm.times(&hosts[at]).unwrap_or(0);
+        let mut spots = self.host_sieve.spots(&self.host_failures, room, |at| self.astray(&hosts[at], Aim::Anywhere));
+        sort_hosts(&mut spots, &self.host_failures, self.host_sieve.bits(&["zone"]), |_| 0);
+        answer.spots.extend(spots);
     }
 
     fn why_nothing_is_ready(&self) -> String {
@@ -205,33 +239,33 @@ impl<'a> Allocation<'a> {
 
 impl<'a> Allocator<'a> for Allocation<'a> {
     fn take(&mut self, aim: Aim<'a>) -> Option<Pick> {
-        Some(match self.next(aim)?.map_err(|(at, vm)| (at, vm.clone())) {
-            Ok(index) => {
+        Some(match self.next(aim)? {
+            Next::Ready(index) => {
                 self.taken[index] = true;
                 let machine = &self.estate.machines[self.ready[index]];
                 Pick::existing(machine, machine.zone.as_ref(), machine.pool.as_slice(), true)
             }
-            Err((at, vm)) => {
-                self.room[at] -= 1;
+            Next::Compose { host, vm } => {
+                self.room[host] -= 1;
                 vm
             }
         })
     }
 
     fn peek(&mut self, aim: Aim<'a>) -> Option<bool> {
-        self.next(aim).map(|next| next.err().is_none_or(|(_, vm)| vm.as_asked))
+        self.next(aim).map(|next| !matches!(next, Next::Compose { vm, .. } if !vm.as_asked))
     }
 
     fn tell(&self, pick: &Pick) -> String {
         let Some(name) = &pick.name else {
             let who = if self.by_juju { "Juju" } else { "MAAS" };
-            let hosts = match &*pick.hosts {
-                few @ ([_] | [_, _]) => few.join(" or "),
-                many => format!("one of {} hosts", many.len()),
+            let either = |names: &[Text], noun: &str| match names {
+                [_] | [_, _] => names.join(" or "),
+                many => format!("any of {} {noun}", many.len()),
             };
-            let (pools, zone) = (pick.pools.iter().take(4).join(" or "), pick.zone.clone().unwrap_or_default());
-            let more = if pick.pools.len() > 4 { " or another" } else { "" };
-            return format!("{who} would compose a VM on {hosts}, in pool {pools}{more}, labelled zone {zone}");
+            let (hosts, pools) = (either(&pick.hosts, "hosts"), either(&pick.pools, "pools"));
+            let (pool, zone) = (if pick.pools.len() > 2 { "" } else { "pool " }, pick.zone.clone().unwrap_or_default());
+            return format!("{who} would compose a VM on {hosts}, in {pool}{pools}, labelled zone {zone}");
         };
         format!("MAAS would allocate {name}, in {}", pick.place())
     }

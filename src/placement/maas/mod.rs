@@ -8,9 +8,9 @@ mod network;
 mod ready;
 mod storage;
 
-use super::{Draft, Halt, Query, container, spread, zones};
+use super::{Draft, Halt, Query, spread, zones};
 use crate::estate::Maas;
-use crate::request::Spread;
+use crate::request::{Choice, Spread, Wish};
 use allocator::Allocation;
 
 pub(super) fn predict(query: &Query, maas: &Maas, draft: &mut Draft) -> Result<(), Halt> {
@@ -23,17 +23,22 @@ pub(super) fn predict(query: &Query, maas: &Maas, draft: &mut Draft) -> Result<(
         draft.note("Cluster API spreads only over the zones that the cluster lists: give them with zones=");
     }
     let placed = spread::place(query, zones, query.new_machines.len(), &mut allocation, draft);
-    allocation.describe(draft);
+    allocation.summarise(query, draft);
+    if draft.is_trial {
+        return placed;
+    }
+    allocation.survey(draft);
     placed?;
-
-    let new_picks = draft.answer.picks.iter().skip(query.on_existing.len());
-    let taken: Vec<_> = new_picks.filter_map(|pick| query.estate.machine(pick.machine.as_ref()?)).collect();
-    taken.iter().for_each(|machine| container::warn_of_finding(query, machine, draft));
-    advice::give(query, &allocation, &taken, draft);
-    zones::report(query, "it", clauses.values("zone"), draft);
+    advice::give(query, &allocation, draft);
+    if let Some(reason) = allocation.blind_spot() {
+        if allocation.ran_dry { draft.unseen(reason) } else { draft.note(reason) }
+    } else if clauses.get("name").or(clauses.get("system_id")).is_none() {
+        let pools = Choice { wanted: clauses.values("pool").into(), shunned: clauses.values("not_in_pool").into() };
+        zones::report(query, "it", clauses.values("zone"), &pools, draft);
+    }
     if query.spread() == Spread::ClusterApi && !query.wish.zones.is_empty() {
-        let free = crate::request::Wish { zones: Vec::new(), spread: Some(Spread::None), ..query.wish.clone() };
-        let beside = super::attempt(&free.into(), query.estate, &query.known);
+        let free = Wish { zones: Vec::new(), spread: Some(Spread::None), ..query.wish.clone() };
+        let beside = super::attempt(&free.into(), query.estate, &query.known, Draft::trial());
         draft.note(format!("with no zones instead, {}", beside.answer.headline));
     }
     Ok(())

@@ -162,7 +162,7 @@ fn find_host(query: &Query, nova: &Nova) -> Result<Option<(Text, bool)>, Halt> {
         match directive {
             Directive::Hostname(word) | Directive::SystemId(word) => {
                 return Err(Halt::invalid(
-                    format!("unknown placement directive {directive}: OpenStack takes only zone="),
+                    format!("unknown placement directive '{word}': OpenStack takes only zone="),
                     word,
                 ));
             }

@@ -1,10 +1,12 @@
 //! Every test that a host must pass, from Placement's query and the scheduler's filters alike.
 //! Those that a host can never pass come before those that it fails only for now.
 
+use std::rc::Rc;
+
 use itertools::Itertools;
 
 use super::boot::Boot;
-use super::needs;
+use super::needs::Room;
 use super::settings::{AGGREGATE_COUNT_FILTER, COUNT_FILTER, FLAVOR_FILTER};
 use crate::estate::{
     ComputeHost, Estate, Host, HostState, Nova, Policy, SPECS_FILTER, Scheduler, Shape, TENANT_FILTER, Text, quantity,
@@ -12,6 +14,8 @@ use crate::estate::{
 use crate::placement::sieve::HostSieve;
 use crate::placement::specs::{self, AGGREGATE_SCOPE};
 use crate::placement::{Refusal, admission};
+
+pub(super) type Rooms = Rc<[Result<Room, Refusal>]>;
 
 pub(super) fn is_called(host: &Host, name: &Text) -> bool {
     host.name == *name || host.compute().is_some_and(|compute| compute.service == *name || compute.node == *name)
@@ -39,7 +43,13 @@ pub(super) fn most_servers(host: &ComputeHost, settings: &Scheduler, boot: &Boot
     by_aggregate.into_iter().chain(runs(COUNT_FILTER, settings, boot).then_some(settings.max_instances_per_host)).min()
 }
 
-pub(super) fn sieve<'a>(estate: &'a Estate, nova: &Nova, settings: &'a Scheduler, boot: &'a Boot) -> HostSieve<'a> {
+pub(super) fn sieve<'a>(
+    estate: &'a Estate,
+    nova: &Nova,
+    settings: &'a Scheduler,
+    boot: &'a Boot,
+    rooms: &Rooms,
+) -> HostSieve<'a> {
     let (hosts, shape, mut sieve) = (&estate.hosts, &boot.shape, HostSieve::new());
     let runs = |filter| runs(filter, settings, boot);
     let compute = move |at: usize| hosts[at].compute();
@@ -95,7 +105,10 @@ pub(super) fn sieve<'a>(estate: &'a Estate, nova: &Nova, settings: &'a Scheduler
             (listed.peek().is_some() && !listed.any(|name| shape.name == name)).then_some(Refusal::OtherFlavors)
         });
     }
-    sieve.add_unwritten("big enough", move |at| boot.needs.iter().find_map(|need| need.misfit(&hosts[at])));
+    let (sizes, rooms) = (rooms.clone(), rooms.clone());
+    sieve.add_unwritten("big enough", move |at| {
+        sizes[at].as_ref().err().and_then(|_| boot.needs.iter().find_map(|need| need.misfit(&hosts[at])))
+    });
 
     let checks_service = runs("ComputeFilter");
     let reserves =
@@ -126,7 +139,7 @@ pub(super) fn sieve<'a>(estate: &'a Estate, nova: &Nova, settings: &'a Scheduler
         });
     }
     let size = boot.needs.iter().map(|need| quantity(&need.class, need.amount)).join(", ");
-    sieve.add("room", format!("room for {size}"), move |at| needs::times(&boot.needs, &hosts[at], false).err());
+    sieve.add("room", format!("room for {size}"), move |at| rooms[at].as_ref().err().cloned());
     sieve
 }
 

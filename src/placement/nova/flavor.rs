@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use crate::estate::words::size;
+use crate::estate::words::{few, size};
 use crate::estate::{Access, Flavor, MEMORY, Nova, Shape, Text, VCPU, quantity};
 use crate::placement::{Draft, Halt, Query};
 
@@ -97,7 +97,7 @@ fn by_size<'a>(query: &Query, nova: &'a Nova, member_of: Option<&Text>, draft: &
     let who = if query.is_juju() { "Juju would choose" } else { "the smallest that suffices is" };
     draft.note(format!("{who} flavor {}", flavor.shape.name));
     let rivals = least.iter().filter(|other| other.shape.specs != flavor.shape.specs).map(|other| &other.shape.name);
-    match crate::estate::words::few(rivals) {
+    match few(rivals) {
         rivals if rivals.is_empty() => {}
         rivals => {
             draft.warn(format!("flavors of the same size have other specs, and could be chosen instead: {rivals}"))

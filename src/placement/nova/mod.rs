@@ -18,13 +18,19 @@ pub(super) use weigh::give_back;
 use super::spread::{self, Aim, Allocator};
 use super::{Draft, Halt, Query, Verdict, zones};
 use crate::estate::words::{counted, few};
-use crate::estate::{Estate, Host, HostState, Machine, Nova, Policy, Text};
+use crate::estate::{Estate, Host, HostState, Machine, Nova, PINNED_ZONE_VERSION, Policy, Text};
 use crate::request::{Ask, Choice, Spread};
 use boot::{Boot, Peers};
 use scheduler::Schedule;
 
 pub(super) fn predict(query: &Query, nova: &Nova, draft: &mut Draft) -> Result<(), Halt> {
     let estate = query.estate;
+
+    let needed = ["flavors", "read hosts", "read aggregates", "read capacity"];
+    let needed = needed.into_iter().chain(query.wish.group.as_ref().map(|_| "server groups"));
+    if let Some(gap) = estate.gaps.iter().find(|gap| needed.clone().any(|subject| gap.contains(subject))) {
+        draft.unseen(gap.as_str());
+    }
     let available = available_zones(estate, nova);
     query.check_zones(&available)?;
     let settings = settings::of(nova, draft);
@@ -44,7 +50,9 @@ pub(super) fn predict(query: &Query, nova: &Nova, draft: &mut Draft) -> Result<(
 
     let together = query.spread() == Spread::None;
     let mut schedule = Schedule::new(estate, nova, &settings, &boot, together);
-    schedule.describe(draft);
+    if !draft.is_trial {
+        schedule.describe(draft);
+    }
     let count = short.map_or(wanted, |(allowed, _)| *allowed);
     spread::place(query, &available, count, &mut schedule, draft)?;
     let placed = draft.answer.picks.len() - query.on_existing.len();
@@ -59,7 +67,10 @@ pub(super) fn predict(query: &Query, nova: &Nova, draft: &mut Draft) -> Result<(
         }
         _ => {}
     }
-    zones::report(query, flavor, &boot.zones, draft);
+    if draft.is_trial {
+        return Ok(());
+    }
+    zones::report(query, flavor, &boot.zones, &boot.pools, draft);
     advice::give(query, nova, &schedule, draft);
     if query.spread() == Spread::ClusterApi {
         draft.note(format!("with no zones and soft anti-affinity, {}", without_zones(&schedule, count)));
@@ -94,7 +105,7 @@ pub fn migration_target<'a>(machine: &Machine, estate: &'a Estate) -> Option<&'a
     let (nova, server) = (estate.nova()?, machine.server()?);
     let group = nova.groups.iter().find(|group| group.members.contains(&machine.id));
     // Where the pin cannot be read, staying in the zone is the only move that is sure to be allowed.
-    let readable = nova.microversion >= crate::estate::PINNED_ZONE_VERSION;
+    let readable = nova.microversion >= PINNED_ZONE_VERSION;
     let zone = if readable { &server.pinned_zone } else { &machine.zone };
     let boot = Boot {
         shape: (*server.shape).clone(),

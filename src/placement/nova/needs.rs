@@ -60,34 +60,48 @@ impl Need {
         refusal.or_else(|| Some(Refusal::NoStock(self.class.clone())))
     }
 
-    /// With `one_provider`, only what the roomiest provider holds.
-    fn times(&self, host: &Host, one_provider: bool) -> Result<usize, Refusal> {
-        let roomiest = self.providers(host).max_by_key(|stock| stock::most_free(stock));
-        let roomiest = roomiest.ok_or_else(|| Refusal::NoStock(self.class.clone()))?;
-        let each = self.providers(host).filter_map(|stock| stock::times(stock, self.amount).ok());
-        match if one_provider { each.max().unwrap_or(0) } else { stock::total(each) } {
-            0 => stock::times(roomiest, self.amount),
-            times => Ok(times),
+    fn room(&self, host: &Host) -> Result<Room, Refusal> {
+        let fitting = self.providers(host).filter_map(|stock| stock::times(stock, self.amount).ok());
+        let add =
+            |room: Room, times| Room { total: room.total.saturating_add(times), at_once: room.at_once.max(times) };
+        match fitting.fold(Room::default(), add) {
+            Room { total: 0, .. } => {
+                let roomiest = self.providers(host).max_by_key(|stock| stock::most_free(stock));
+                let refusal = roomiest.and_then(|stock| stock::times(stock, self.amount).err());
+                Err(refusal.unwrap_or_else(|| Refusal::NoStock(self.class.clone())))
+            }
+            room => Ok(room),
         }
     }
 }
 
-/// How many servers the host has room for: at least 1, or else why not.
-/// Within one request the scheduler claims the same providers for every server, hence `one_request`.
-pub(super) fn times(needs: &[Need], host: &Host, one_request: bool) -> Result<usize, Refusal> {
-    needs.iter().try_fold(usize::MAX, |least, need| {
-        let mut times = need.times(host, one_request)?;
-        let alike = || needs.iter().filter(|other| other.class == need.class);
-        // Request groups that ask for one class share its stocks.
-        if alike().nth(1).is_some() {
-            let needed = alike().fold(0u64, |sum, need| sum.saturating_add(need.amount));
-            let sum = |figure: fn(&Stock) -> u64| host.stocks_of(&need.class).map(figure).fold(0, u64::saturating_add);
+/// How many servers fit on a host.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Room {
+    pub total: usize,
+    /// Within one request the scheduler claims the same providers for every server.
+    pub at_once: usize,
+}
+
+/// By host: room for at least 1, or else why not.
+pub(super) fn rooms(needs: &[Need], hosts: &[Host]) -> Vec<Result<Room, Refusal>> {
+    // Request groups that ask for one class share its stocks.
+    let total = |class: &Text| {
+        needs.iter().filter(|need| need.class == *class).map(|need| need.amount).fold(0, u64::saturating_add)
+    };
+    let shared = needs.iter().map(|need| &need.class).duplicates().map(|class| (class, total(class))).collect_vec();
+    let room = |host: &Host| {
+        let together = shared.iter().map(|&(class, needed)| {
+            let sum = |figure: fn(&Stock) -> u64| host.stocks_of(class).map(figure).fold(0, u64::saturating_add);
             let (free, capacity) = (sum(Stock::free), sum(|stock| stock.capacity));
-            if free < needed {
-                return Err(Refusal::Short { class: need.class.clone(), free, capacity, needed });
+            match (free / needed) as usize {
+                0 => Err(Refusal::Short { class: class.clone(), free, capacity, needed }),
+                times => Ok(Room { total: times, at_once: times }),
             }
-            times = times.min((free / needed) as usize);
-        }
-        Ok(least.min(times))
-    })
+        });
+        let least = |a: Room, b: Room| Room { total: a.total.min(b.total), at_once: a.at_once.min(b.at_once) };
+        let unlimited = Room { total: usize::MAX, at_once: usize::MAX };
+        needs.iter().map(|need| need.room(host)).chain(together).fold_ok(unlimited, least)
+    };
+    hosts.iter().map(room).collect()
 }

@@ -29,6 +29,7 @@ pub(super) struct Schedule<'a> {
     together: bool,
     policy: Option<Policy>,
     scales: Scales,
+    rooms: filters::Rooms,
     contenders: Vec<Contender>,
     /// Indexes into `contenders`, by the zone that is asked for.
     fields: HashMap<Option<&'a Text>, Vec<usize>>,
@@ -53,7 +54,8 @@ impl Contender {
 
 impl<'a> Schedule<'a> {
     pub fn new(estate: &'a Estate, nova: &'a Nova, settings: &'a Scheduler, boot: &'a Boot, together: bool) -> Self {
-        let sieve = filters::sieve(estate, nova, settings, boot);
+        let rooms = needs::rooms(&boot.needs, &estate.hosts).into();
+        let sieve = filters::sieve(estate, nova, settings, boot, &rooms);
         let mut schedule = Schedule {
             failures: (0..estate.hosts.len()).map(|at| sieve.failures(at)).collect(),
             policy: filters::policy(settings, boot),
@@ -61,6 +63,7 @@ impl<'a> Schedule<'a> {
             contenders: Vec::new(),
             fields: HashMap::new(),
             home: None,
+            rooms,
             estate,
             nova,
             settings,
@@ -68,9 +71,9 @@ impl<'a> Schedule<'a> {
             sieve,
             together,
         };
-        let contender = |at| Contender {
+        let contender = |at: usize| Contender {
             at,
-            claims: needs::times(&boot.needs, &estate.hosts[at], together).unwrap_or(0),
+            claims: schedule.rooms[at].as_ref().map_or(0, |room| if together { room.at_once } else { room.total }),
             passes: schedule.passes(at),
             weight: schedule.scales.weight(estate, at, schedule.members(at)),
         };
@@ -144,7 +147,7 @@ impl<'a> Schedule<'a> {
             ranked(self.weighed(Aim::Anywhere)).into_iter().map(|index| self.contenders[index].at).collect_vec();
         answer.hosts = host_names(order.iter().map(|&at| &hosts[at]));
         answer.funnels.push(self.sieve.funnel("Compute hosts", &self.failures));
-        let room = |at: usize| needs::times(&self.boot.needs, &hosts[at], false).unwrap_or(0).min(self.passes(at));
+        let room = |at: usize| self.rooms[at].as_ref().map_or(0, |room| room.total).min(self.passes(at));
         let astray = |at: usize| (!self.is_as_asked(&hosts[at])).then_some(Refusal::OutsidePool);
         answer.spots = self.sieve.spots(&self.failures, room, astray);
         let mut ranks = vec![usize::MAX; hosts.len()];

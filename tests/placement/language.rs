@@ -1,0 +1,126 @@
+//! Our own line, pasted commands, and completion.
+
+use placewatch::estate::Estate;
+use placewatch::request::{Ask, MAX_QUERY_BYTES, Request, completions, one_line};
+
+use crate::ask::{MAAS, NOVA};
+
+/// The request as our own line.
+fn read(query: &str) -> String {
+    Request::parse(query).unwrap_or_else(|error| panic!("{query}: {error}")).wish().unwrap().to_string()
+}
+
+#[test]
+fn our_line_forgives() {
+    for (typed, meant) in [
+        ("mem=8g", "mem=8G"),
+        ("MEM=8GB Cores=2", "cores=2 mem=8G"),
+        ("ram=8GiB\tcpu_count=2 disk=1.5t", "cores=2 mem=8G root-disk=1536G"),
+        ("arch=AARCH64 tag=a,,^b", "arch=arm64 tags=a,^b"),
+        ("zone='Hall B' instance-type=m1", "zone=Hall\\ B flavor=m1"),
+        ("host=n1 zone=a trait=custom_x", "zone=a host=n1 trait=CUSTOM_X"),
+        ("spaces= mem= lxd:rack2-n5", "lxd:rack2-n5"),
+        ("\u{feff}cores=2\r\n", "cores=2"),
+    ] {
+        assert_eq!(read(typed), meant);
+    }
+}
+
+#[test]
+fn errors_point_at_the_word() {
+    for (query, word, message) in [
+        ("zone=east coers=4", "coers=4", "did you mean cores?"),
+        ("mem=lots zone=east", "mem=lots", "mem is a size"),
+        ("cores=2 cpu=4", "cpu=4", "cores is given twice"),
+        ("zone=east node-1", "node-1", "only one placement"),
+        ("zone=a,b", "zone=a,b", "use zones="),
+        ("count=1001", "count=1001", "from 1 to 1000"),
+        ("mem = 4G", "mem", "needs a value"),
+        ("pool='dev", "pool='dev", "not closed"),
+        ("juju add-machine --constraints 'cores=2 mem=8g'", "mem=8g", "bad \"mem\" constraint"),
+        ("juju deploy x --constraints pool=dev", "pool=dev", "Juju cannot ask for a pool"),
+        ("juju deploy x --to lxd:node-1", "lxd:node-1", "expected a machine number"),
+        ("juju add-machine -n 2 zone=a", "-n", "cannot go with a placement"),
+        ("juju add-unit x --constraints mem=1G", "--constraints", "takes no --constraints"),
+        ("juju add-machine ssh:root@h", "ssh:root@h", "no cloud places it"),
+        ("maas admin machines allocate zone east", "zone", "only name=value"),
+        ("openstack server create --image i x", "create", "needs --flavor"),
+        ("openstack server create --flavor f --min 2 x", "--min", "more than --max"),
+    ] {
+        let error = Request::parse(query).unwrap_err();
+        assert_eq!(&query[error.span], word, "{query}");
+        assert!(error.message.contains(message), "{query}: {}", error.message);
+    }
+    assert!(Request::parse(&"a".repeat(MAX_QUERY_BYTES + 1)).unwrap_err().message.contains("over 16 KiB"));
+}
+
+#[test]
+fn a_pasted_command_keeps_its_meaning_and_the_rest_is_passed_over() {
+    for (pasted, meant) in [
+        ("$ juju deploy --trust mysql db --channel 8.0 -n3 --constraints=mem=4G", "mem=4G count=3"),
+        ("juju add-unit -m ctl:admin/shop mysql --to lxd:3,4", "lxd:3 app=mysql model=shop"),
+        ("juju add-machine lxd -n 2", "lxd lxd count=2"),
+        ("juju bootstrap dc1 --to zone=a --constraints arch=arm64", "zone=a arch=arm64 mem=3584M"),
+        ("juju bootstrap dc1 --constraints mem=2G --bootstrap-constraints mem=8G", "mem=8G"),
+        ("/snap/bin/juju deploy x --constraints cores=2 --constraints 'tags=a' && juju status", "cores=2 tags=a"),
+        (
+            "openstack --os-cloud c --os-project-name web server create --wait --flavor=m1 \\\n --network n x",
+            "flavor=m1 project=web",
+        ),
+        (
+            "OS_PROJECT_NAME=ci openstack server create --flavor a --flavor b --hint group=g x",
+            "flavor=b project=ci group=g",
+        ),
+        (
+            "openstack server create --flavor a --availability-zone az1 --volume v --max 3 x > log",
+            "zone=az1 flavor=a root-disk-source=volume count=3",
+        ),
+    ] {
+        assert_eq!(read(pasted), meant, "{pasted}");
+        assert_eq!(read(&one_line(pasted)), meant, "{pasted}");
+    }
+}
+
+#[test]
+fn a_maas_command_keeps_its_repeated_parameters_in_order() {
+    for end in ["| jq -r .system_id", "|jq .", "; echo done", "2>&1", "\r\n", "# why"] {
+        let request =
+            Request::parse(&format!("sudo maas admin machines allocate -k zone=a \\\r\n tags='x, y' zone=b {end}"));
+        let params = [("zone", "a"), ("tags", "x, y"), ("zone", "b")].map(|(key, value)| (key.into(), value.into()));
+        assert_eq!(request.unwrap().ask, Ask::Allocate { profile: "admin".into(), params: params.into() }, "{end}");
+    }
+}
+
+#[test]
+fn options_that_affect_placement_and_are_not_modelled_are_named() {
+    let unmodelled = |query| Request::parse(query).unwrap().unmodelled;
+    assert_eq!(
+        unmodelled("openstack server create --flavor a --hint same_host=u --port p x"),
+        ["--port p", "--hint same_host=u"]
+    );
+    assert_eq!(unmodelled("juju deploy ./bundle.yaml"), ["the bundle ./bundle.yaml"]);
+}
+
+#[test]
+fn keys_and_live_names_are_completed() {
+    let complete = |estate: &Estate, line: &str| {
+        let (range, choices) = completions(line, line.len(), estate)?;
+        Some(format!("{}[{}]", &line[..range.start], choices.join(" ")))
+    };
+    for (estate, line, completed) in [
+        (&MAAS, "zone=east po", "zone=east [pool=]"),
+        (&MAAS, "ZONE=e", "ZONE=[east]"),
+        (&MAAS, "tags=ssd,^gp", "tags=ssd,^[gpu]"),
+        (&MAAS, "lxd:smart-h", "lxd:[smart-husky]"),
+        (&MAAS, "maas a machines allocate not_in_p", "maas a machines allocate [not_in_pool=]"),
+        (&MAAS, "juju deploy x --constraints 'zones=w", "juju deploy x --constraints 'zones=[west]"),
+        (&NOVA, "fl", "[flavor=]"),
+        (&NOVA, "flavor=m1.s", "flavor=[m1.scratch m1.small]"),
+        (&NOVA, "trait=custom_g", "trait=[CUSTOM_GPU]"),
+        (&NOVA, "openstack server create --availability-zone n", "openstack server create --availability-zone [nova]"),
+    ] {
+        assert_eq!(complete(estate, line).as_deref(), Some(completed));
+    }
+    assert_eq!((complete(&MAAS, "fl"), complete(&MAAS, "cores=")), (None, None));
+    assert_eq!(completions("zone=e cores=2", 6, &MAAS), Some((5..6, vec!["east".into()])));
+}
