@@ -1,6 +1,6 @@
 //! What MAAS would do, and how it is explained.
 
-use placewatch::estate::{Extent, Grid, Phase};
+use placewatch::estate::{Extent, Grid, HostState, Phase};
 use placewatch::intent::Claims;
 use placewatch::placement::Verdict::*;
 use placewatch::placement::{self, Fit, Known};
@@ -168,6 +168,13 @@ fn dry_run_and_a_refusal_for_disk_space_are_called_out() {
     let estate = dc(&[("east-prod", 8)], vec![]);
     let phrases = ["dry_run is no preview", "has 500 GB free in storage pool default, needs 600", "uncertain: 1 host"];
     expect(&estate, "maas a machines allocate storage=root:600 dry_run=true", NoFit, &phrases);
+}
+
+#[test]
+fn a_host_that_is_powered_off_is_warned_of() {
+    let mut estate = dc(&[("default-default", 8)], vec![]);
+    estate.hosts[0].state = HostState::Down;
+    expect(&estate, "", Fits, &["would probably fail there: default-default"]);
 }
 
 #[test]

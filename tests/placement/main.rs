@@ -16,5 +16,6 @@ mod language;
 mod like;
 mod maas;
 mod nova;
+mod partial;
 mod properties;
 mod spreads;

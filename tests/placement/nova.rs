@@ -5,7 +5,7 @@ use placewatch::placement::Verdict::*;
 
 use crate::ask::{NOVA, ask, expect, sorted};
 use crate::estates::{add_aggregate, add_flavor, cloud, enable, settings, stock};
-use crate::world::{as_member, nova_of, server, texts, with_group};
+use crate::world::{Edit, as_member, nova_of, server, texts, with_group};
 
 #[test]
 fn a_flavor_that_no_host_can_run_names_the_missing_resource() {
@@ -142,6 +142,12 @@ fn the_schedulers_settings_change_the_answer() {
         add_aggregate(estate, "large", &[("instance_type", "big,huge")], &[0, 1]);
     };
     assert_eq!(with(&typed, "flavor=m1").hosts, ["node3", "node4"]);
+}
+
+#[test]
+fn a_host_that_is_busy_building_is_shunned() {
+    let estate = cloud(vec![server("a", "node1").with(|server| server.status = "BUILD".into())]);
+    assert_eq!(ask(&estate, "flavor=m1").hosts, ["node2", "node1", "node3", "node4"]);
 }
 
 #[test]

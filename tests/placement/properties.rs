@@ -1,6 +1,6 @@
 //! What holds for any query.
 
-use placewatch::estate::{Estate, Grid};
+use placewatch::estate::{Estate, Grid, Text};
 use placewatch::placement::Verdict;
 use placewatch::request::{ALLOCATE_KEYS, Ask, KEYS, Request, completions};
 use proptest::prelude::*;
@@ -77,6 +77,13 @@ const MAAS_PARAMS: [&str; 14] = [
     "vlans=0",
 ];
 
+const PUNCTUATED: &str = "[a-z=^,:'\"\\\\ é\t-]{0,20}";
+const PLACES: [&str; 4] = ["", "zone=rack-a", "zone=default", "pool=dev"];
+
+fn candidates(params: &[&str]) -> Vec<Text> {
+    ask(&MAAS, &format!("maas a machines allocate {}", params.join(" "))).machines
+}
+
 fn seeded() -> Config {
     Config { rng_seed: RngSeed::Fixed(3), failure_persistence: None, ..Config::default() }
 }
@@ -124,7 +131,7 @@ proptest! {
     #![proptest_config(seeded())]
 
     #[test]
-    fn the_parser_never_panics_and_round_trips(query in prop_oneof![query(), "[a-z=^,:'\"\\\\ é\t-]{0,20}", ".{0,20}"]) {
+    fn the_parser_never_panics_and_round_trips(query in prop_oneof![query(), PUNCTUATED, ".{0,20}"]) {
         check_parser(&query);
     }
 
@@ -136,14 +143,13 @@ proptest! {
 
     #[test]
     fn adding_a_constraint_never_adds_a_ready_candidate(params in subsequence(&MAAS_PARAMS[..], 1..6).prop_shuffle()) {
-        let candidates = |params: &[&str]| ask(&MAAS, &format!("maas a machines allocate {}", params.join(" "))).machines;
         let (narrow, mut wide) = (candidates(&params), candidates(&params[1..]));
         wide.retain(|id| narrow.contains(id));
         prop_assert_eq!(narrow, wide);
     }
 
     #[test]
-    fn as_many_more_fit_as_are_promised(cores in 1..40u64, place in select(&["", "zone=rack-a", "zone=default", "pool=dev"][..])) {
+    fn as_many_more_fit_as_are_promised(cores in 1..40u64, place in select(&PLACES[..])) {
         for estate in [&*MAAS, &*NOVA] {
             let query = |count| format!("{place} cores={cores} spread=none count={count}");
             let first = ask(estate, &query(1));

@@ -7,7 +7,7 @@ use super::query::{self, Query, STATUS};
 use super::read::{locked, refuses_filter};
 use super::{MaasClient, plan, sweep};
 use crate::cloud::{Error, Need};
-use crate::estate::{Extent, Text};
+use crate::estate::{Extent, Phase, Text};
 use crate::request::{Ask, Directive, Request};
 
 type OnPart<'a> = &'a (dyn Fn() + Sync);
@@ -17,7 +17,12 @@ impl MaasClient {
         self.quick.identity().await?;
         let extent = match need {
             Need::Answer(request) if !depends_on_units(request) => {
-                self.for_answer(request).await.map(|()| Extent::Part)
+                self.for_answer(request).await?;
+                // With nothing to allocate or compose, the answer is what state the machines are in instead.
+                match self.has_nothing_to_give() && !request.builds_on_machines() {
+                    true => self.everything(on_part).await.map(|()| Extent::Whole),
+                    false => Ok(Extent::Part),
+                }
             }
             Need::Machines(words) => self.for_machines(words).await.map(|()| Extent::Part),
             Need::Everything | Need::Answer(_) => self.everything(on_part).await.map(|()| Extent::Whole),
@@ -84,6 +89,11 @@ impl MaasClient {
     }
 
     /// Every Ready machine, since the answer says how many each constraint ruled out and what would fit instead.
+    fn has_nothing_to_give(&self) -> bool {
+        let mirror = self.quick.mirror();
+        mirror.hosts.rows().next().is_none() && mirror.machines.rows().all(|row| row.machine.phase != Phase::Ready)
+    }
+
     async fn for_answer(&self, request: &Request) -> Result<(), Error> {
         let reader = &self.quick;
         let ready = async {

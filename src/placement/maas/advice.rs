@@ -8,7 +8,7 @@ use super::allocator::Allocation;
 use super::compose::{HEEDED, LEAST_MEMORY};
 use super::ready::is_named;
 use crate::estate::words::{counted, few, shell};
-use crate::estate::{Host, MAAS_DEFAULT, MEMORY, Machine, VCPU};
+use crate::estate::{Host, HostState, MAAS_DEFAULT, MEMORY, Machine, VCPU};
 use crate::placement::nearest::Change;
 use crate::placement::sieve::Failures;
 use crate::placement::{Draft, Fit, Query, Refusal, Verdict, container, stock};
@@ -85,7 +85,13 @@ fn explain_composing(allocation: &Allocation, draft: &mut Draft) {
     if clauses.values("not_tags").len() > 1 {
         draft.warn("when it composes, MAAS avoids only hosts that have all the unwanted tags");
     }
-    if draft.answer.hosts.iter().filter_map(|name| estate.host(name)).any(|host| host.zone != MAAS_DEFAULT) {
+    let hosts = draft.answer.hosts.iter().filter_map(|name| estate.host(name)).collect_vec();
+    // The power state that MAAS shows can be stale, and MAAS tries such a host all the same.
+    let down = few(hosts.iter().filter(|host| host.state == HostState::Down).map(|host| &host.name));
+    if !down.is_empty() {
+        draft.warn(format!("shown as powered off, so composing would probably fail there: {down}"));
+    }
+    if hosts.iter().any(|host| host.zone != MAAS_DEFAULT) {
         draft.warn("MAAS labels every VM that it composes zone default, wherever its host is");
     }
     if draft.answer.hosts.len() > 1 {

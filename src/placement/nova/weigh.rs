@@ -1,11 +1,13 @@
 //! Nova's weighers. Each figure is scaled to 0…1 among the hosts that passed, multiplied, and summed.
 
 use super::boot::Boot;
-use crate::estate::{DISK, Estate, Host, HypervisorCounts, MEMORY, Nova, Phase, Policy, Scheduler, Shape, VCPU};
+use crate::estate::{DISK, Estate, Host, HypervisorCounts, MEMORY, Machine, Nova, Policy, Scheduler, Shape, VCPU};
 
 const WEIGHERS: usize = 7;
 /// The first four are scaled from zero, and the others from the lowest figure.
 const FROM_ZERO: usize = 4;
+const BUSY_TASKS: [&str; 7] =
+    ["resize_prep", "resize_migrating", "rebuilding", "image_snapshot", "image_backup", "rescuing", "unshelving"];
 
 /// A figure for each weigher: free RAM, free CPU, free disk, busy servers, servers, hypervisor version, group members.
 type Figures = [f64; WEIGHERS];
@@ -67,7 +69,7 @@ impl Scales {
                 values.filter_map(|value| value.parse().ok().filter(|value: &f64| value.is_finite())).reduce(f64::min);
             multipliers[weigher] = lowest.unwrap_or(multipliers[weigher]);
         }
-        let busy = guests.iter().filter(|&&guest| estate.machines[guest].phase == Phase::Deploying).count();
+        let busy = guests.iter().filter(|&&guest| is_busy(&estate.machines[guest])).count();
         let version = host.compute().map_or(0, |compute| compute.hypervisor_version);
         let [ram, cpu, disk] = free(host);
         let figures = [ram, cpu, disk, busy as f64, guests.len() as f64, version as f64, members as f64 * self.member];
@@ -77,6 +79,11 @@ impl Scales {
     pub fn add_server(&self, weight: &mut Weight) {
         weight.figures.iter_mut().zip(self.step).for_each(|(figure, step)| *figure += step);
     }
+}
+
+fn is_busy(machine: &Machine) -> bool {
+    let task = machine.server().and_then(|server| server.task.as_deref());
+    machine.status == "BUILD" || task.is_some_and(|task| BUSY_TASKS.contains(&task))
 }
 
 /// Free RAM, CPU and disk by Nova's own counts, or failing those by Placement's. Only CPU is overcommitted.
