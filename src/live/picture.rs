@@ -1,12 +1,11 @@
 //! An estate with all that follows from it, worked out once.
 
-use std::collections::HashMap;
 use std::ops::AddAssign;
 use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use crate::estate::{Estate, Extent, Grid, Place};
+use crate::estate::{Estate, Extent, Grid};
 use crate::findings::{Finding, History, Kind, Review};
 use crate::intent::{Claims, Import};
 use crate::placement::{self, Answer, Known};
@@ -26,7 +25,7 @@ pub struct Picture {
     history: History,
 }
 
-/// Machines and hosts with a finding, each counted under its worst.
+/// How many machines have a finding of each kind.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Tally {
     pub misplaced: usize,
@@ -47,29 +46,23 @@ impl Picture {
         let mut tally = Tally::default();
         let mut cell_tallies = vec![tally; grid.cells.len()];
         let mut host_tallies = vec![tally; estate.hosts.len()];
-        let hosts: HashMap<_, _> = estate.hosts.iter().map(|host| &host.id).zip(0..).collect();
-        let is_worst = |finding: &&Finding| review.on(&finding.id).next().is_some_and(|worst| worst == *finding);
-        for finding in review.findings.iter().filter(is_worst) {
-            let machine = estate.machine(&finding.id);
-            let host = match machine {
-                Some(machine) => estate.host_position(machine),
-                None => hosts.get(&finding.id).copied(),
-            };
-            let host_place =
-                |host: usize| Place { zone: Some(&estate.hosts[host].zone), pools: &estate.hosts[host].pools };
-            let place = machine.map(|machine| estate.place_of(machine)).or(host.map(host_place));
+        let is_first_of_kind = |finding: &&Finding| {
+            review
+                .on(&finding.id)
+                .find(|other| other.kind == finding.kind)
+                .is_some_and(|first| first.rule == finding.rule)
+        };
+        for finding in review.findings.iter().filter(is_first_of_kind) {
             tally += finding.kind;
-            host.into_iter().for_each(|host| host_tallies[host] += finding.kind);
-            place
-                .into_iter()
-                .flat_map(|place| grid.cells_at(place))
-                .for_each(|cell| cell_tallies[cell] += finding.kind);
+            let Some(machine) = estate.machine(&finding.id) else { continue };
+            estate.host_position(machine).into_iter().for_each(|host| host_tallies[host] += finding.kind);
+            grid.cells_at(estate.place_of(machine)).for_each(|cell| cell_tallies[cell] += finding.kind);
         }
         let imports = imports.to_vec();
         Picture { estate, claims, review, grid, tally, cell_tallies, host_tallies, imports, judged_at: now, history }
     }
 
-    /// The worst finding on a machine or host.
+    /// The worst finding on a machine.
     pub fn finding(&self, id: &str) -> Option<&Finding> {
         self.review.on(id).next()
     }

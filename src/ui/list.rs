@@ -16,6 +16,8 @@ use crate::live::Entry;
 
 /// A cell with no more rows than this opens with its hosts unfolded.
 const UNFOLDED_ROWS: usize = 60;
+/// About how many lines stand above the list of a cell that is not open.
+const GRID_ROWS: usize = 25;
 const LONGEST_UNDER_WAY: usize = 5;
 
 /// Positions in the current scene.
@@ -178,8 +180,9 @@ impl App {
         let picture = &table.picture;
         let Some(cell) = self.cell().map(|cell| &picture.grid.cells[cell]) else { return Vec::new() };
         let estate = &picture.estate;
-        let unfolded = self.in_cell && cell.hosts.len() + cell.vms + cell.metal.total <= UNFOLDED_ROWS;
-        let is_open = |name: &str| self.in_cell && unfolded != self.toggled_hosts.contains(name);
+        let room = if self.in_cell { UNFOLDED_ROWS } else { usize::from(self.size.height).saturating_sub(GRID_ROWS) };
+        let unfolded = cell.hosts.len() + cell.vms + cell.metal.total < room;
+        let is_open = |name: &str| unfolded != (self.in_cell && self.toggled_hosts.contains(name));
         let machines = |positions: &[usize], open: bool| {
             let listed = positions.iter().copied().filter(|&at| open || table.is_flagged(at));
             listed.sorted_unstable_by_key(|&at| table.ranks[at]).map(|at| Row::Machine { source: self.source, at })

@@ -60,6 +60,19 @@ impl<'a> Page<'a> {
         }
     }
 
+    /// Pieces wrap whole, a space apart, to the right of `lead`.
+    pub fn flow(&mut self, lead: Span<'static>, pieces: impl IntoIterator<Item = Vec<Span<'static>>>) {
+        let indent = PLAIN.of(" ".repeat(lead.width()));
+        let mut line = Line::from(lead);
+        for piece in pieces {
+            if line.spans.len() > 1 && line.width() + piece.iter().map(Span::width).sum::<usize>() > self.width {
+                self.lines.push(std::mem::replace(&mut line, indent.clone().into()));
+            }
+            line.extend(piece.into_iter().chain([PLAIN.of(" ")]));
+        }
+        self.lines.push(line);
+    }
+
     pub fn bullet(&mut self, (ink, symbol): (Ink, &str), text: &str) {
         self.hang([ink.of(format!("{symbol} "))], PLAIN, text);
     }
@@ -93,6 +106,15 @@ pub fn clip(text: &str, width: usize) -> String {
         _ if width == 0 => String::new(),
         _ => format!("{}…", text.unicode_truncate(width - 1).0),
     }
+}
+
+/// Names mostly differ at their ends, so this cuts the middle.
+pub fn abridge(name: &str, width: usize) -> String {
+    if name.width() <= width || width < 3 {
+        return clip(name, width);
+    }
+    let end = name.unicode_truncate_start(width / 2).0;
+    format!("{}…{end}", name.unicode_truncate(width - 1 - width / 2).0)
 }
 
 pub fn widest<T: AsRef<str>>(texts: impl IntoIterator<Item = T>) -> usize {

@@ -32,8 +32,18 @@ pub struct Table {
     /// Machines in a passing state, the longest first.
     pub under_way: Vec<usize>,
     pub families: Vec<Family>,
-    /// The widest name, status, place, host, owner and tracker.
-    pub widths: [usize; 6],
+    pub widths: Widths,
+}
+
+/// The longest text of each kind.
+#[derive(Clone, Copy, Default)]
+pub struct Widths {
+    pub name: usize,
+    pub status: usize,
+    pub place: usize,
+    pub host: usize,
+    pub owner: usize,
+    pub tracker: usize,
 }
 
 /// Machines that belong together: an application, a control plane, a server group, or all that one owner has.
@@ -121,7 +131,7 @@ impl Table {
         let tracker = |machine: &Machine| claims.get(&machine.id).map(|claim| claim.label());
         let orders = Sort::ALL.map(|sort| match sort {
             Sort::Finding => order(&by_name, machines, |machine| {
-                Reverse(picture.finding(&machine.id).map(|finding| Reverse(finding.kind)))
+                Reverse(picture.finding(&machine.id).map(|finding| Reverse((finding.kind, finding.rule))))
             }),
             Sort::Name => by_name.clone(),
             Sort::Status => order(&by_name, machines, |machine| (machine.phase, &machine.status)),
@@ -143,22 +153,6 @@ impl Table {
         let passing =
             |machine: &Arc<Machine>| matches!(machine.phase, Phase::Allocated | Phase::Deploying | Phase::Releasing);
         let statuses = machines.iter().counts_by(|machine| (machine.phase, &machine.status));
-        let mut widths = [0; 6];
-        for machine in machines {
-            let place = estate.place_of(machine);
-            let length = |text: Option<&Text>| text.map_or(0, |text| text.len());
-            let place =
-                place.zone.map_or(10, |zone| zone.len()) + place.pools.iter().map(|pool| pool.len() + 3).sum::<usize>();
-            let own = [
-                machine.name.len(),
-                machine.status.len(),
-                place,
-                length(machine.host.as_ref()),
-                length(estate.owner_of(machine)),
-                length(tracker(machine)),
-            ];
-            widths.iter_mut().zip(own).for_each(|(widest, own)| *widest = own.max(*widest));
-        }
         Table {
             orders: orders.into(),
             ranks,
@@ -176,7 +170,7 @@ impl Table {
                 .sorted_by_key(|&at| machines[at].since.or(machines[at].held_since))
                 .collect(),
             families: families(&picture, groups),
-            widths,
+            widths: widths(&picture),
             picture: picture.clone(),
         }
     }
@@ -218,6 +212,21 @@ impl Table {
     }
 }
 
+fn widths(picture: &Picture) -> Widths {
+    let (estate, mut widths) = (&picture.estate, Widths::default());
+    let widen = |widest: &mut usize, text: Option<&Text>| *widest = text.map_or(0, |text| text.len()).max(*widest);
+    for machine in &estate.machines {
+        widen(&mut widths.name, Some(&machine.name));
+        widen(&mut widths.status, Some(&machine.status));
+        widen(&mut widths.host, machine.host.as_ref());
+        widen(&mut widths.owner, estate.owner_of(machine));
+        widen(&mut widths.tracker, picture.claims.get(&machine.id).map(|claim| claim.label()));
+    }
+    let grid = &picture.grid;
+    let used = grid.cells.iter().positions(|cell| !cell.is_empty()).map(|cell| grid.names(cell));
+    Widths { place: used.map(|(zone, pool)| zone.len() + pool.len() + 3).max().unwrap_or(0), ..widths }
+}
+
 /// Sorts `node-2` before `node-10`.
 pub fn natural(name: &str) -> Vec<u8> {
     let mut key = Vec::with_capacity(name.len() + 4);
@@ -254,7 +263,9 @@ fn families(picture: &Picture, groups: Vec<(&'static str, Group)>) -> Vec<Family
     let owners = owned.into_group_map().into_iter().sorted_by_key(|(name, _)| *name);
     let owners = owners
         .map(|(name, members)| family(noun, "owner", Group { name: name.clone(), members, control_plane: false }));
-    groups.into_iter().map(|(kind, group)| family(kind, "group", group)).chain(owners).collect()
+    let groups = groups.into_iter().map(|(kind, group)| family(kind, "group", group));
+    // A group of one has no spread to speak of.
+    groups.sorted_by_key(|family| family.exposure.total <= 1).chain(owners).collect()
 }
 
 fn haystack(picture: &Picture, groups: &[(&str, Group)]) -> (String, Vec<usize>) {

@@ -2,7 +2,7 @@
 
 use crate::estate::words::counted;
 use crate::placement::{Answer, Fit, HostRow, Verdict};
-use crate::ui::page::{Page, clip, fit, widest};
+use crate::ui::page::{Page, abridge, clip, fit, widest};
 use crate::ui::theme::{Ink, PLAIN, Theme};
 
 impl Theme {
@@ -35,7 +35,12 @@ impl Page<'_> {
         self.gap();
         let label_width = widest(answer.funnels.iter().map(|funnel| &funnel.label));
         for funnel in &answer.funnels {
-            self.hang([theme.title.of(format!("  {}  ", fit(&funnel.label, label_width)))], PLAIN, &funnel.to_string());
+            let count = |left: usize| if left == 0 { theme.misplaced.of(left) } else { theme.title.of(left) };
+            let step = |(condition, left): &(_, usize)| {
+                vec![theme.dim.of("→ "), PLAIN.of(format!("{condition} ")), count(*left)]
+            };
+            let label = theme.title.of(format!("  {}  ", fit(&funnel.label, label_width)));
+            self.flow(label, [vec![count(funnel.start)]].into_iter().chain(funnel.steps.iter().map(step)));
         }
         let shown: Vec<_> = rows.by_ref().take(most_rows).collect();
         let name_width = widest(shown.iter().map(|row| &row.name)).min(self.width / 3);
@@ -46,7 +51,8 @@ impl Page<'_> {
                 Fit::Elsewhere => (theme.misplaced.of("    ✖ "), PLAIN),
                 Fit::No => (theme.dim.of("    · "), theme.dim),
             };
-            let columns = format!("{}  {}  ", fit(&row.name, name_width), fit(&row.place, place_width));
+            let columns =
+                format!("{}  {}  ", fit(&abridge(&row.name, name_width), name_width), fit(&row.place, place_width));
             self.hang([mark, ink.of(columns)], PLAIN, &row.text);
         }
         if rows.next().is_some() {

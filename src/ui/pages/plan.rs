@@ -52,7 +52,7 @@ impl Page<'_> {
         let host = host.map(|host| format!(" on {host}")).unwrap_or_default();
         self.say(
             self.theme.dim,
-            &format!("{}{host} in {}, owned by {owner}; read afresh for this plan.", item.machine.status, item.place),
+            &format!("{}{host} in {}, owned by {owner}, read afresh.", item.machine.status, item.place),
         );
         self.gap();
         match &item.deed {

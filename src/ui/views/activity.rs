@@ -6,39 +6,41 @@ use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::text::Line;
 
-use super::parts::{Spans, centred, cut_top, panel, put, put_line};
+use super::parts::{Spans, centred, cut_top, panel, put};
 use super::table::{Columns, column, draw_rows};
 use crate::estate::whereabouts;
 use crate::estate::words::age;
 use crate::live::Entry;
 use crate::ui::app::App;
 use crate::ui::list::Row;
-use crate::ui::page::{fit, widest};
+use crate::ui::page::{Page, fit, widest};
 use crate::ui::pages::look_of;
 use crate::ui::theme::{PLAIN, Theme};
 
 pub fn draw(frame: &mut Frame, mut area: Rect, app: &App) {
     let (theme, list, world) = (&app.theme, app.list(), &app.scene.world);
     let source_width = widest(world.sources.iter().map(|source| &source.name));
-    for (_, table) in app.scene.tables().take(usize::from(area.height) / 5).filter(|_| !list.other) {
-        let mut spans = vec![theme.title.of(format!("{}  ", fit(&table.picture.estate.source, source_width)))];
-        for (status, phase, count) in &table.statuses {
-            spans.push(theme.phase(*phase).0.of(format!("{count} {status}  ")));
-        }
-        put_line(frame, cut_top(&mut area, 1), spans);
+    let mut page = Page::on_screen(theme, area.width);
+    for (_, table) in app.scene.tables().filter(|_| !list.other) {
+        let source = theme.title.of(format!("{}  ", fit(&table.picture.estate.source, source_width)));
+        let count =
+            |(status, phase, count): &(_, _, usize)| vec![theme.phase(*phase).0.of(format!("{count} {status} "))];
+        page.flow(source, table.statuses.iter().map(count));
     }
+    let height = (page.lines.len() as u16).min(area.height / 4);
+    put(frame, cut_top(&mut area, height), page.lines);
     let mut title = vec![theme.title.of(if list.other { "audit log" } else { "under way, then changes" })];
     title.extend((!list.filter.is_empty()).then(|| theme.accent.of(format!("  /{}", list.filter.text))));
     area = panel(frame, area, app, title);
     if list.rows.is_empty() {
         return centred(frame, area, theme.dim, "Nothing yet.");
     }
-    let name_width = app.scene.tables().map(|(_, table)| table.widths[0]).max().unwrap_or(0).min(32);
+    let name_width = app.scene.tables().map(|(_, table)| table.widths.name).max().unwrap_or(0).min(32);
     let columns = vec![
         column("", if list.other { 14 } else { 8 }, 14, 1),
         column("", source_width, source_width, 4).when(world.sources.len() > 1 && area.width > 90),
         column("", 13, 13, 2),
-        column("", name_width, 14, 0),
+        column("", name_width, 14, 0).of_names(),
         column("", 999, 20, 9),
     ];
     let columns = Columns::fit(columns, area.width);

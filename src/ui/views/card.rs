@@ -1,12 +1,12 @@
-//! One cell of the grid, at each of its three sizes.
+//! One cell of the grid, at each of its sizes.
 
 use itertools::Itertools;
 use ratatui::Frame;
 use ratatui::layout::{Margin, Rect};
-use ratatui::text::Line;
+use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, BorderType};
 
-use super::parts::{Spans, apart, bar, clipped, metal_bar, physical, put, put_line, tally, used_of, width};
+use super::parts::{Spans, bar, blank, clipped, highlight, metal_bar, physical, put, put_line, tally, used_of, width};
 use crate::estate::words::counted;
 use crate::estate::{Cell, class_label};
 use crate::findings::Kind;
@@ -14,9 +14,12 @@ use crate::live::Tally;
 use crate::ui::page::{fit, widest};
 use crate::ui::theme::{Ink, PLAIN, Theme};
 
+/// From the largest to the smallest.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Form {
-    Card,
+    Boxed,
+    /// The box's left edge alone.
+    Slim,
     Line,
     Heat,
 }
@@ -31,129 +34,170 @@ pub struct Card<'a> {
     pub theme: &'a Theme,
 }
 
-impl Card<'_> {
-    pub fn height(cell: &Cell) -> u16 {
-        match cell.is_empty() {
-            true => 1,
-            false => 2 + (cell.load.headline().len() + usize::from(cell.metal.total > 0)).max(1) as u16,
+impl Form {
+    pub fn height(self, cell: &Cell) -> u16 {
+        let gauges = || (cell.load.headline().len() + usize::from(cell.metal.total > 0)) as u16;
+        match self {
+            _ if cell.is_empty() => 1,
+            Form::Boxed => 2 + gauges().max(1),
+            Form::Slim => 1 + gauges(),
+            Form::Line | Form::Heat => 1,
         }
     }
+}
 
+impl Card<'_> {
     pub fn draw(&self, frame: &mut Frame, area: Rect, form: Form) {
         let theme = self.theme;
-        if form == Form::Card && (self.selected || !self.cell.is_empty()) {
-            return self.draw_card(frame, area);
-        }
         let room = usize::from(area.width).saturating_sub(1);
+        let body = match form {
+            Form::Boxed if self.selected || !self.cell.is_empty() => return self.draw_boxed(frame, area),
+            Form::Heat if self.cell.is_empty() => vec![theme.border.of("  ·")],
+            _ if self.cell.is_empty() => vec![theme.border.of(" ·")],
+            Form::Boxed | Form::Slim => return self.draw_slim(frame, area),
+            Form::Line => self.line(room),
+            Form::Heat => self.heat(room),
+        };
         let lead = match (self.selected, self.changed) {
             (true, _) => theme.accent.of("▸"),
             (_, true) => theme.changed.of("●"),
             _ => PLAIN.of(" "),
         };
-        let body = match form {
-            Form::Card => vec![theme.border.of(" ·")],
-            _ if self.cell.is_empty() => vec![theme.border.of("·")],
-            Form::Line => self.line(room),
-            Form::Heat => self.heat(room),
-        };
-        let line = Rect { y: area.y + u16::from(area.height > 1), height: area.height.min(1), ..area };
+        let line = Rect { y: area.y + u16::from(form == Form::Boxed), height: 1, ..area }.intersection(area);
         put_line(frame, line, [lead].into_iter().chain(body));
         if self.selected {
-            frame.buffer_mut().set_style(line, theme.selected.0);
+            highlight(frame, line, theme);
         }
     }
 
-    fn draw_card(&self, frame: &mut Frame, area: Rect) {
-        let (theme, cell) = (self.theme, self.cell);
-        let alarm = self.tally.worst().filter(|kind| *kind != Kind::Advisory).map(|kind| theme.kind(kind).0);
-        let ink = match (self.room, alarm) {
+    fn edge_ink(&self) -> Ink {
+        let theme = self.theme;
+        match (self.room, self.tally.worst()) {
             (Some(1..), _) => theme.good,
             (Some(0), _) => theme.border,
-            (_, Some(alarm)) => alarm,
+            (_, Some(kind @ (Kind::Misplaced | Kind::Stray))) => theme.kind(kind).0,
             _ if self.changed => theme.changed,
             _ if self.selected => theme.accent,
             _ => theme.border,
-        };
-        let padded = |spans: Spans| match spans.is_empty() {
-            true => Line::default(),
-            false => Line::from_iter([PLAIN.of(" ")].into_iter().chain(spans).chain([PLAIN.of(" ")])),
-        };
-        let inner = area.inner(Margin::new(2, 1));
-        let mut headline = Vec::from_iter(self.changed.then(|| theme.changed.of("● ")));
-        headline.extend(self.headline());
-        let findings = clipped(tally(self.tally, theme, false), usize::from(inner.width));
-        let headline = clipped(headline, usize::from(inner.width).saturating_sub(width(&findings) + 2));
-        let holdings = [(cell.hosts.len(), "host"), (cell.vms, "VM")].into_iter().filter(|(count, _)| *count > 0);
-        let holdings = holdings.map(|(count, noun)| counted(count, noun)).join(" · ");
-        let block = Block::bordered().border_type(if self.selected { BorderType::Thick } else { BorderType::Rounded });
-        frame.render_widget(block.border_style(ink.0), area);
-        let titles = [
-            (area.y, padded(headline)),
-            (area.y, padded(findings).right_aligned()),
-            (
-                area.bottom().saturating_sub(1),
-                padded(Vec::from_iter((!holdings.is_empty()).then(|| theme.dim.of(holdings)))),
-            ),
-        ];
-        for (y, title) in titles {
-            let title_width = (title.width() as u16).min(area.width.saturating_sub(2));
-            let x = if title.alignment.is_some() { area.right() - 1 - title_width } else { area.x + 1 };
-            super::dialog::blank(frame, Rect::new(x, y, title_width, 1), theme);
-            frame.render_widget(title, Rect::new(x, y, title_width, 1));
         }
-        put(frame, inner, self.gauges(inner.width.into()).into_iter().map(Line::from));
+    }
+
+    fn draw_boxed(&self, frame: &mut Frame, area: Rect) {
+        let border = if self.selected { BorderType::Thick } else { BorderType::Rounded };
+        frame.render_widget(Block::bordered().border_type(border).border_style(self.edge_ink().0), area);
+        let inner = area.inner(Margin::new(2, 1));
+        let room = usize::from(inner.width);
+        let headline = self.change_mark().into_iter().chain(self.headline()).collect_vec();
+        let findings = self.findings(room.saturating_sub(width(&headline) + 3));
+        let holdings = Vec::from_iter(self.holdings().map(|holdings| self.theme.dim.of(holdings)));
+        let right = inner.right().saturating_sub(width(&findings) as u16);
+        for (x, y, title) in
+            [(inner.x, area.y, headline), (right, area.y, findings), (inner.x, inner.bottom(), holdings)]
+        {
+            if !title.is_empty() {
+                let title = clipped(title, room);
+                let place = Rect::new(x - 1, y, width(&title) as u16 + 2, 1).intersection(area);
+                blank(frame, place, self.theme);
+                put_line(frame, place, [PLAIN.of(" ")].into_iter().chain(title));
+            }
+        }
+        put(frame, inner, self.gauges(room).into_iter().map(Line::from));
+    }
+
+    fn draw_slim(&self, frame: &mut Frame, area: Rect) {
+        let room = usize::from(area.width).saturating_sub(1);
+        let vms = || self.theme.dim.of(counted(self.cell.vms, "VM"));
+        let mut title = self.change_mark().into_iter().chain([self.headline().unwrap_or_else(vms)]).collect_vec();
+        let findings = self.findings(room.saturating_sub(width(&title) + 1));
+        title = super::parts::apart(title, findings, room);
+        let edges = if self.selected { ["┏", "┃", "┗"] } else { ["╭", "│", "╰"] };
+        let lines = [title].into_iter().chain(self.gauges(room)).pad_using(area.height.into(), |_| Vec::new());
+        for (line, row) in lines.zip(area.rows()) {
+            let edge = match row.y {
+                _ if area.height == 1 => edges[1],
+                y if y == area.y => edges[0],
+                y if y + 1 == area.bottom() => edges[2],
+                _ => edges[1],
+            };
+            put_line(frame, row, [self.edge_ink().of(edge)].into_iter().chain(line));
+        }
+        if self.selected {
+            highlight(frame, Rect { x: area.x + 1, width: room as u16, height: 1, ..area }, self.theme);
+        }
+    }
+
+    fn change_mark(&self) -> Option<Span<'static>> {
+        self.changed.then(|| self.theme.changed.of("● "))
     }
 
     /// The room for the query, or else the Ready machines.
-    fn headline(&self) -> Spans {
+    fn headline(&self) -> Option<Span<'static>> {
         let theme = self.theme;
-        Vec::from_iter(match (self.room, self.cell.ready) {
+        match (self.room, self.cell.ready) {
             (Some(0), _) => Some(theme.dim.of("no room")),
             (Some(room), _) => Some(Ink(theme.good.0.bold()).of(format!("fits {room}"))),
             (None, 0) if self.cell.metal.total == 0 => None,
             (None, 0) => Some(theme.dim.of("0 ready")),
             (None, ready) => Some(theme.good.of(format!("{ready} ready"))),
-        })
+        }
+    }
+
+    /// The worst kind always, and the others where there is room.
+    fn findings(&self, room: usize) -> Spans {
+        let mut spans = tally(self.tally, self.theme, false);
+        while spans.len() > 1 && width(&spans) > room {
+            spans.truncate(spans.len() - 2);
+        }
+        spans
+    }
+
+    fn holdings(&self) -> Option<String> {
+        let holdings =
+            [(self.cell.hosts.len(), "host"), (self.cell.vms, "VM")].into_iter().filter(|(count, _)| *count > 0);
+        Some(holdings.map(|(count, noun)| counted(count, noun)).join(" · ")).filter(|holdings| !holdings.is_empty())
     }
 
     fn gauges(&self, room: usize) -> Vec<Spans> {
-        let (theme, cell) = (self.theme, self.cell);
-        let gauges = cell.load.headline();
+        let (theme, metal) = (self.theme, self.cell.metal);
+        let gauges = self.cell.load.headline();
         let labels = gauges.iter().map(|gauge| class_label(&gauge.class)).collect_vec();
-        let label_width = widest(&labels).clamp(if cell.metal.total > 0 { 5 } else { 3 }, 5);
-        let figures_width = widest(gauges.iter().map(|gauge| used_of(gauge))).max(if room > 24 { 9 } else { 7 });
+        let label_width = widest(&labels).clamp(if metal.total > 0 { 5 } else { 3 }, 5);
+        let exact = widest(gauges.iter().map(|gauge| used_of(gauge))).max(if room > 24 { 9 } else { 7 });
+        let as_shares = room < label_width + exact + 6;
+        let figures_width = if as_shares { 4 } else { exact };
         let physical_width =
             if room >= 34 { widest(gauges.iter().filter_map(|gauge| physical(gauge))).max(7) + 1 } else { 0 };
         let bar_width = room.saturating_sub(label_width + figures_width + physical_width + 2);
-        let line = |label: &str, bar: Spans, figures: String, note: String| {
-            let tail = [
-                PLAIN.of(format!(" {figures:>figures_width$}")),
-                theme.dim.of(fit(&format!(" {note}"), physical_width)),
-            ];
-            [theme.dim.of(format!("{} ", fit(label, label_width)))].into_iter().chain(bar).chain(tail).collect_vec()
+        let line = |label: &str, bar: Spans, share: f64, figures: String, note: Option<String>| {
+            let figures = if as_shares { percent(share) } else { figures };
+            let mut spans = vec![theme.dim.of(format!("{} ", fit(label, label_width)))];
+            spans.extend(bar);
+            spans.push(PLAIN.of(format!(" {figures:>figures_width$}")));
+            spans.extend(note.filter(|_| physical_width > 0).map(|note| theme.dim.of(format!(" {note}"))));
+            spans
         };
-        let mut lines = gauges
-            .iter()
-            .zip(&labels)
-            .map(|(gauge, label)| {
-                line(label, bar(gauge.share(), bar_width, theme), used_of(gauge), physical(gauge).unwrap_or_default())
-            })
-            .collect_vec();
-        if cell.metal.total > 0 {
+        let mut lines = Vec::new();
+        for (gauge, label) in gauges.iter().zip(&labels) {
             lines.push(line(
-                "metal",
-                metal_bar(cell.metal, bar_width, theme),
-                format!("{}/{}", cell.metal.in_use, cell.metal.total),
-                String::new(),
+                label,
+                bar(gauge.share(), bar_width, theme),
+                gauge.share(),
+                used_of(gauge),
+                physical(gauge),
             ));
         }
+        if metal.total > 0 {
+            let (share, figures) =
+                (metal.in_use as f64 / metal.total as f64, format!("{}/{}", metal.in_use, metal.total));
+            lines.push(line("metal", metal_bar(metal, bar_width, theme), share, figures, None));
+        }
         if lines.is_empty() {
-            lines.push(vec![theme.dim.of(if cell.is_empty() { "empty" } else { "on no known host" })]);
+            lines.push(vec![theme.dim.of(if self.cell.is_empty() { "empty" } else { "no known host" })]);
         }
         lines
     }
 
-    /// The fullest of its gauges; for bare metal alone, the share in use.
+    /// The fullest of its gauges; for bare metal alone, the share that is not Ready.
     fn share(&self) -> Option<f64> {
         let metal = self.cell.metal;
         let tightest = self.cell.load.headline().iter().map(|gauge| gauge.share()).reduce(f64::max);
@@ -162,20 +206,22 @@ impl Card<'_> {
 
     fn line(&self, room: usize) -> Spans {
         let theme = self.theme;
-        let mut spans = match self.share() {
-            Some(share) => bar(share, (room / 5).clamp(3, 10), theme),
-            None => vec![theme.dim.of(counted(self.cell.vms, "VM"))],
-        };
-        if let Some(share) =
-            self.share().filter(|_| room >= 28 || (self.room.is_none() && self.cell.ready + self.cell.metal.total == 0))
-        {
-            spans.push(PLAIN.of(format!(" {:>3.0}%", share * 100.0)));
+        let mut spans = vec![PLAIN.of(" ")];
+        let headline = self.headline();
+        match self.share() {
+            None => spans.push(theme.dim.of(format!("{} ", counted(self.cell.vms, "VM")))),
+            Some(share) => {
+                spans.extend(bar(share, (room / 5).clamp(2, 10), theme));
+                let figure =
+                    if room >= 28 || headline.is_none() { format!(" {:>4} ", percent(share)) } else { " ".into() };
+                spans.push(PLAIN.of(figure));
+            }
         }
-        let mut findings = tally(self.tally, theme, false);
-        findings.truncate(if room >= 36 { usize::MAX } else { 1 });
-        spans.push(PLAIN.of(" "));
-        spans.extend(self.headline());
-        apart(spans, findings, room.saturating_sub(1))
+        spans.extend(headline.into_iter().flat_map(|headline| [headline, PLAIN.of(" ")]));
+        let findings = self.findings(room.saturating_sub(width(&spans)));
+        let mut spans = clipped(spans, room.saturating_sub(width(&findings)));
+        spans.extend(findings);
+        spans
     }
 
     fn heat(&self, room: usize) -> Spans {
@@ -183,17 +229,20 @@ impl Card<'_> {
         let figure = match (self.room, self.share()) {
             (Some(0), _) => theme.dim.of("  0"),
             (Some(room), _) => Ink(theme.good.0.bold()).of(if room > 99 { "99+".into() } else { format!("{room:>3}") }),
-            (None, Some(share)) if share < 0.995 => theme.load_level(share).of(format!("{:>2.0}%", share * 100.0)),
+            (None, Some(share)) if share < 0.99 => theme.load_level(share).of(format!("{:>3}", percent(share))),
             (None, Some(_)) => theme.failed.of("max"),
             (None, None) => theme.dim.of("  ?"),
         };
-        let worst = self.tally.counts().next().map(|(kind, count)| (theme.kind(kind), count));
-        match worst {
-            Some(((ink, symbol), count)) if room < 4 && self.room.is_none() => {
-                vec![ink.of(if count > 99 { format!("{symbol}++") } else { format!("{symbol}{count}") })]
-            }
+        match self.tally.counts().next().map(|(kind, count)| (theme.kind(kind), count)) {
             Some(((ink, symbol), _)) if room >= 4 => vec![figure, ink.of(symbol)],
+            Some(((ink, symbol), count)) if self.room.is_none() => {
+                vec![ink.of(if count > 99 { format!("{symbol}++") } else { format!("{symbol}{count:<2}") })]
+            }
             _ => vec![figure],
         }
     }
+}
+
+fn percent(share: f64) -> String {
+    format!("{:.0}%", (share * 100.0).min(999.0))
 }

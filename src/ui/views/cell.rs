@@ -4,13 +4,13 @@ use itertools::Itertools;
 use ratatui::Frame;
 use ratatui::layout::Rect;
 
-use super::machines::{finding_cell, name_cell, status_cell};
+use super::machines::{name_ink, size_of, symbol};
 use super::parts::{Spans, bar, cut_bottom, metal_bar, panel, physical, put_line, tally, used_of, width};
 use super::table::draw_rows;
-use crate::estate::{Cell, Load, class_label};
+use crate::estate::{Cell, Load, NOT_PLACED, class_label};
 use crate::ui::app::App;
 use crate::ui::list::Row;
-use crate::ui::page::fit;
+use crate::ui::page::{abridge, fit};
 use crate::ui::scene::Table;
 use crate::ui::theme::PLAIN;
 
@@ -18,52 +18,49 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &App) {
     let Some((table, position)) = app.table().zip(app.cell()) else { return };
     let (theme, picture) = (&app.theme, &table.picture);
     let (cell, (zone, pool)) = (&picture.grid.cells[position], picture.grid.names(position));
-    let mut title = vec![theme.title.of(if *zone == crate::estate::NOT_PLACED {
-        zone.to_string()
-    } else {
-        format!("{zone} / {pool}")
-    })];
+    let name = if *zone == NOT_PLACED { zone.to_string() } else { format!("{zone} / {pool}") };
     let findings = tally(picture.cell_tallies[position], theme, true);
-    title.extend((!findings.is_empty()).then(|| PLAIN.of("  ")).into_iter().chain(findings));
-    let mut area = panel(frame, area, app, title);
+    let gap = (!findings.is_empty()).then(|| PLAIN.of("  "));
+    let mut area = panel(frame, area, app, [theme.title.of(name)].into_iter().chain(gap).chain(findings));
     if cell.is_empty() {
         return put_line(frame, area, [theme.dim.of("  no hosts and no machines")]);
     }
     let hidden = app.list().rows.len().saturating_sub(area.height.into());
     if hidden > 0 && !app.in_cell && area.height > 3 {
-        put_line(
-            frame,
-            cut_bottom(&mut area, 1),
-            [theme.dim.of(format!("  … {} more; enter opens the cell", hidden + 1))],
-        );
+        let more = format!("  … {} more; enter opens the cell", hidden + 1);
+        put_line(frame, cut_bottom(&mut area, 1), [theme.dim.of(more)]);
+    }
+    if frame.area().width < super::WIDE {
+        super::findings::under(frame, &mut area, app);
     }
     let room = usize::from(area.width) - 2;
-    let name_width = (table.widths[0] + 2).max(table.widths[3]).clamp(10, (room / 4).max(10));
+    let name_width = (table.widths.name + 2).max(table.widths.host).clamp(10, (room / 4).max(10));
     draw_rows(frame, area, app, |row| match row {
         Row::Host { at, open } => host(app, table, at, open, name_width, room),
         Row::Loose { open } => loose(app, cell, open, name_width),
-        Row::Machine { at, .. } => {
-            let machine = &picture.estate.machines[at];
-            let padded = |spans: Spans, room: usize| {
-                super::parts::apart(spans, Vec::new(), room).into_iter().chain([PLAIN.of(" ")])
-            };
-            let mut spans = vec![PLAIN.of("  ")];
-            spans.extend(padded(name_cell(machine, picture, theme), name_width));
-            spans.extend(padded(status_cell(machine, theme), table.widths[1].min(11)));
-            if room >= 100 || !table.is_flagged(at) {
-                let owner =
-                    picture.claims.get(&machine.id).map(|claim| claim.label()).or(picture.estate.owner_of(machine));
-                spans.push(theme.dim.of(format!("{} ", fit(&super::machines::size_of(machine), 9))));
-                spans.push(theme.dim.of(format!(
-                    "{} ",
-                    fit(owner.map_or("", |owner| owner), table.widths[4].max(table.widths[5]).min(16))
-                )));
-            }
-            spans.extend(finding_cell(machine, picture, theme));
-            spans
-        }
+        Row::Machine { at, .. } => machine(app, table, at, name_width, room),
         _ => Vec::new(),
     });
+}
+
+/// Where the line is short, a finding's evidence takes the place of the other columns.
+fn machine(app: &App, table: &Table, at: usize, name_width: usize, room: usize) -> Spans {
+    let (theme, picture) = (&app.theme, &table.picture);
+    let (machine, widths) = (&picture.estate.machines[at], &table.widths);
+    let finding = picture.finding(&machine.id);
+    let name = name_ink(machine, picture, theme)
+        .of(format!(" {} ", fit(&abridge(&machine.name, name_width - 2), name_width - 2)));
+    let mut spans = vec![PLAIN.of("  "), symbol(machine, picture, theme), name];
+    if finding.is_none() || room >= 90 {
+        spans.push(theme.phase(machine.phase).0.of(format!("{} ", fit(&machine.status, widths.status.min(11)))));
+    }
+    if finding.is_none() || room >= 125 {
+        let owner = picture.claims.get(&machine.id).map(|claim| claim.label()).or(picture.estate.owner_of(machine));
+        let owner = fit(owner.map_or("", |owner| owner), widths.owner.max(widths.tracker).min(16));
+        spans.push(theme.dim.of(format!("{} {owner} ", fit(&size_of(machine), 9))));
+    }
+    spans.extend(finding.map(|finding| PLAIN.of(&finding.evidence)).or(machine.locked.then(|| theme.dim.of("locked"))));
+    spans
 }
 
 fn fold(open: bool) -> &'static str {
@@ -75,30 +72,24 @@ fn host(app: &App, table: &Table, at: usize, open: bool, name_width: usize, room
     let host = &picture.estate.hosts[at];
     let obstacle = host.state.obstacle();
     let name = if obstacle.is_some() { theme.dim } else { theme.title };
-    let mut spans = vec![theme.dim.of(fold(open)), name.of(fit(&host.name, name_width))];
+    let mut spans = vec![theme.dim.of(fold(open)), name.of(fit(&abridge(&host.name, name_width), name_width))];
     let load = Load::of(host);
     let bar_width = (room / 14).clamp(4, 10);
     for gauge in load.headline().into_iter().take(if room >= 110 { 3 } else { 2 }) {
         let label = class_label(&gauge.class);
         let note = physical(gauge).filter(|_| room >= 110 || label == "cpu").unwrap_or_default();
-        let figures_width = if label == "cpu" {
-            15
-        } else if room >= 110 {
-            18
-        } else {
-            9
-        };
+        let figures_width: usize = if label == "cpu" { 15 } else { 10 };
         spans.push(theme.dim.of(format!(" {label} ")));
         spans.extend(bar(gauge.share(), bar_width, theme));
         let figures = vec![PLAIN.of(format!(" {} ", used_of(gauge))), theme.dim.of(note)];
-        let padding = PLAIN.of(" ".repeat((figures_width + 1usize).saturating_sub(width(&figures))));
+        let padding = PLAIN.of(" ".repeat((figures_width + 1).saturating_sub(width(&figures))));
         spans.extend(figures.into_iter().chain([padding]));
     }
     spans.extend(obstacle.map(|obstacle| theme.warning.of(format!("{obstacle} "))));
     let guests = picture.estate.guests(at);
     let shown =
         guests.iter().sorted_unstable_by_key(|&&guest| table.ranks[guest]).take(room.saturating_sub(width(&spans)) + 1);
-    spans.extend(shown.map(|&guest| super::machines::symbol(&picture.estate.machines[guest], picture, theme)));
+    spans.extend(shown.map(|&guest| symbol(&picture.estate.machines[guest], picture, theme)));
     spans
 }
 

@@ -3,9 +3,9 @@
 use ratatui::Frame;
 use ratatui::layout::{Margin, Rect};
 use ratatui::text::Line;
-use ratatui::widgets::{Block, BorderType, Clear};
+use ratatui::widgets::{Block, BorderType};
 
-use super::parts::{Spans, clipped, cut_bottom, key_hints, put, put_scrolled, width};
+use super::parts::{Spans, blank, clipped, cut_bottom, key_hints, put, put_scrolled, width};
 use crate::actions::{Challenge, Stage, Verb};
 use crate::cloud::Erase;
 use crate::estate::words::counted;
@@ -144,12 +144,6 @@ fn draw_run(frame: &mut Frame, app: &App, mut page: Page, run: &Run) {
     let title = format!("{}: {} of {} ended", run.plan.verb.title(), run.ended(), items.len());
     Dialog { title, ink: app.theme.accent, body: page.lines, scroll: &run.scroll, foot: Vec::new(), hints }
         .draw(frame, &app.theme);
-}
-
-pub fn blank(frame: &mut Frame, area: Rect, theme: &Theme) {
-    let area = area.intersection(frame.area());
-    frame.render_widget(Clear, area);
-    frame.buffer_mut().set_style(area, theme.base.0);
 }
 
 impl Dialog<'_> {

@@ -50,7 +50,7 @@ pub fn draw(frame: &mut Frame, mut area: Rect, app: &App) {
     let source_width = widest(world.sources.iter().map(|source| &source.name));
     let columns = vec![
         column("  FINDING", 13, 13, 3),
-        column("MACHINE", widest(sample.map(|finding| &finding.name)).min(32), 14, 0),
+        column("MACHINE", widest(sample.map(|finding| &finding.name)).min(32), 14, 0).of_names(),
         column("SOURCE", source_width, source_width, 4).when(world.sources.len() > 1 && area.width > 90),
         column("REMEDY", 12, 12, 2).when(area.width > 90),
         column("EVIDENCE", 999, 20, 9),
@@ -84,6 +84,17 @@ fn detail(frame: &mut Frame, area: Rect, app: &App, row: Row) {
         None => page.advice(&Advice::on(finding, picture)),
     }
     put(frame, area, page.lines);
+}
+
+/// Spells out the finding of the machine under the cursor, at the bottom of `area`.
+pub fn under(frame: &mut Frame, area: &mut Rect, app: &App) {
+    let Some((source, finding)) = app.finding().filter(|_| area.height >= 10) else { return };
+    let mut page = Page::on_screen(&app.theme, area.width);
+    page.evidence(finding);
+    app.picture(source).into_iter().for_each(|picture| page.advice(&Advice::on(finding, picture)));
+    let height = (page.lines.len() as u16 + 1).min(area.height / 2);
+    let inner = panel(frame, cut_bottom(area, height), app, [app.theme.title.of(&finding.name)]);
+    put(frame, inner, page.lines);
 }
 
 /// Beside the grid on a wide screen. Takes up to two thirds of `area`.

@@ -60,7 +60,12 @@ fn hints(app: &App) -> Vec<(&'static str, &'static str)> {
         true => machine_actions(app),
         false => vec![Action::Release, Action::Relabel, Action::Mark, Action::Unmark],
     };
-    let rest = actions.split_off(actions.len().min(if app.marks.is_empty() { 3 } else { 4 }));
+    let leading = match app.view {
+        _ if !app.marks.is_empty() => 4,
+        View::Activity => 0,
+        _ => 3,
+    };
+    let rest = actions.split_off(actions.len().min(leading));
     actions.extend(match app.view {
         View::Grid if app.in_cell => vec![Action::Open, Action::NextFinding, Action::Back],
         View::Grid => vec![

@@ -1,4 +1,4 @@
-//! Zones by pools. Cells shrink from cards to lines to a heat map, and then the grid scrolls.
+//! Zones by pools. Cells shrink from boxes to lines to a heat map, and then the grid scrolls.
 
 use std::ops::Range;
 
@@ -7,116 +7,113 @@ use ratatui::layout::Rect;
 
 use super::card::{Card, Form};
 use super::parts::{Spans, cut_top, put_line, tally};
-use crate::live::Tally;
+use crate::estate::Grid;
+use crate::estate::words::counted;
 use crate::ui::app::{App, Mode};
-use crate::ui::page::{clip, widest};
+use crate::ui::page::{abridge, widest};
 use crate::ui::scene::Table;
 use crate::ui::theme::PLAIN;
 
-const CARD_WIDTHS: Range<u16> = 23..46;
-const LINE_WIDTHS: Range<u16> = 16..46;
-const HEAT_WIDTHS: Range<u16> = 5..12;
+/// Each form, and the least and the most width of its cells.
+const FORMS: [(Form, u16, u16); 4] =
+    [(Form::Boxed, 23, 46), (Form::Slim, 16, 46), (Form::Line, 16, 46), (Form::Heat, 5, 12)];
 
 struct Layout {
     form: Form,
+    label_width: u16,
     cell_width: u16,
     rows: Range<usize>,
     columns: Range<usize>,
 }
 
-fn label_width(table: &Table) -> u16 {
-    widest(&table.picture.grid.zones).min(16) as u16 + 1
+fn label_width(grid: &Grid) -> u16 {
+    widest(&grid.zones).min(16) as u16 + 1
 }
 
-/// Whether the cards keep a good width with `side` columns taken away.
+fn cells_of(grid: &Grid, row: usize) -> &[crate::estate::Cell] {
+    &grid.cells[row * grid.pools.len()..][..grid.pools.len()]
+}
+
+fn row_height(grid: &Grid, row: usize, form: Form) -> u16 {
+    cells_of(grid, row).iter().map(|cell| form.height(cell)).max().unwrap_or(1)
+}
+
+/// Whether the boxes keep a good width with `side` columns taken away.
 pub fn leaves_room(table: &Table, width: u16, side: u16) -> bool {
-    usize::from(width.saturating_sub(side + label_width(table))) >= table.picture.grid.pools.len() * 28
+    let grid = &table.picture.grid;
+    usize::from(width.saturating_sub(side + label_width(grid))) >= grid.pools.len() * 28
 }
 
 /// Takes the room that it needs from the top of `area`, and leaves `reserve` lines if it can.
 pub fn draw(frame: &mut Frame, area: &mut Rect, reserve: u16, app: &App, table: &Table) {
     let (theme, picture) = (&app.theme, &table.picture);
-    let (grid, cursor) = (&picture.grid, app.cell().unwrap_or(0));
-    let across = grid.pools.len();
-    let room = match &app.mode {
-        Mode::Query(query) => {
-            query.result.as_ref().map(|result| result.room.as_slice()).filter(|room| room.len() == grid.cells.len())
-        }
-        _ => None,
+    let (grid, across) = (&picture.grid, picture.grid.pools.len());
+    let (cursor, room) = match &app.mode {
+        Mode::Query(query) => (None, query.result.as_ref().map(|result| &result.room)),
+        _ => (app.cell(), None),
     };
-    let card = |cell: usize| {
-        let (zone, pool) = grid.names(cell);
-        Card {
-            cell: &grid.cells[cell],
-            tally: picture.cell_tallies[cell],
-            room: room.map(|room| room[cell]),
-            selected: cell == cursor && !matches!(app.mode, Mode::Query(_)),
-            changed: app.changed.contains_key(&(app.source, zone.clone(), pool.clone())),
-            theme,
-        }
-    };
-    let cells_of = |row: usize| row * across..(row + 1) * across;
-    let card_height = |row: usize| cells_of(row).map(|cell| Card::height(&grid.cells[cell])).max().unwrap_or(1);
-    let label_width = label_width(table);
     let height = area.height.saturating_sub(reserve).max(area.height / 3).max(3);
-    let cards_height = (0..grid.zones.len().min(height.into())).map(card_height).sum::<u16>();
-    let layout = Layout::choose(area.width - label_width, height, cards_height, (grid.zones.len(), across), cursor);
-    let column_area = |line: Rect, column: usize| {
-        let x = line.x + label_width + (column - layout.columns.start) as u16 * layout.cell_width;
-        Rect {
-            x,
-            width: layout.cell_width
-                - u16::from(layout.cell_width > CARD_WIDTHS.start + 1 || layout.form != Form::Card),
-            ..line
-        }
-    };
+    let layout = Layout::choose(grid, area.width, height, app.cell().unwrap_or(0));
+    let indent = if layout.form == Form::Boxed || layout.form == Form::Line { "  " } else { " " };
+    let heading = |is_current: bool| if is_current { theme.accent } else { theme.title };
 
     let titles = cut_top(area, 1);
     for column in layout.columns.clone() {
-        let ink = if column == cursor % across { theme.accent } else { theme.title };
-        let indent = if layout.form == Form::Card { "  " } else { " " };
-        put_line(frame, column_area(titles, column), [PLAIN.of(indent), ink.of(&grid.pools[column])]);
+        let place = layout.cell_area(titles, column);
+        let name = abridge(&grid.pools[column], usize::from(layout.cell_width) - indent.len());
+        let ink = heading(cursor.is_some_and(|cell| cell % across == column));
+        put_line(
+            frame,
+            Rect { width: layout.cell_width, ..place }.intersection(titles),
+            [PLAIN.of(indent), ink.of(name)],
+        );
     }
     for row in layout.rows.clone() {
-        let line = cut_top(area, if layout.form == Form::Card { card_height(row) } else { 1 });
-        let ink = if row == cursor / across { theme.accent } else { theme.title };
-        let label = Rect { y: line.y + u16::from(line.height > 1), height: line.height.min(1), ..line };
-        put_line(frame, label, [ink.of(clip(&grid.zones[row], usize::from(label_width) - 1))]);
-        if cells_of(row).all(|cell| grid.cells[cell].is_empty()) {
-            let ink = if row == cursor / across { theme.accent } else { theme.dim };
-            let rest = Rect { x: line.x + label_width + 1, width: line.width.saturating_sub(label_width + 1), ..line };
-            put_line(
-                frame,
-                rest,
-                [ink.of(if layout.form == Form::Card {
-                    " no hosts and no machines"
-                } else {
-                    "no hosts and no machines"
-                })],
-            );
+        let line = cut_top(area, row_height(grid, row, layout.form));
+        let is_current = cursor.is_some_and(|cell| cell / across == row);
+        let label = Rect { y: line.y + u16::from(layout.form == Form::Boxed && line.height > 1), height: 1, ..line };
+        let name = abridge(&grid.zones[row], usize::from(layout.label_width) - 1);
+        put_line(frame, label.intersection(line), [heading(is_current).of(name)]);
+        if cells_of(grid, row).iter().all(|cell| cell.is_empty()) {
+            let rest = Rect { x: line.x + layout.label_width, ..line }.intersection(line);
+            let (ink, lead) = if is_current { (theme.accent, "▸") } else { (theme.dim, " ") };
+            put_line(frame, rest, [ink.of(format!("{lead}{}no hosts and no machines", &indent[1..]))]);
             continue;
         }
         for column in layout.columns.clone() {
-            card(row * across + column).draw(frame, column_area(line, column), layout.form);
+            let cell = row * across + column;
+            let card = Card {
+                cell: &grid.cells[cell],
+                tally: picture.cell_tallies[cell],
+                room: room.and_then(|room| room.get(cell).copied()),
+                selected: cursor == Some(cell),
+                changed: app.changed.contains_key(&(app.source, grid.zones[row].clone(), grid.pools[column].clone())),
+                theme,
+            };
+            card.draw(frame, layout.cell_area(line, column), layout.form);
         }
     }
     if layout.rows.len() * layout.columns.len() < grid.cells.len() {
         put_line(frame, cut_top(area, 1), off_screen(&layout, app, table));
     }
-    if area.height > reserve + 2 && layout.form != Form::Card {
+    if area.height > reserve + 2 {
         cut_top(area, 1);
     }
 }
 
 impl Layout {
-    fn choose(width: u16, height: u16, cards_height: u16, (rows, columns): (usize, usize), cursor: usize) -> Layout {
+    fn choose(grid: &Grid, width: u16, height: u16, cursor: usize) -> Layout {
+        let (rows, columns, label_width) = (grid.zones.len(), grid.pools.len(), label_width(grid));
+        let width = width - label_width;
         let each = (usize::from(width) / columns) as u16;
-        let (form, widths) = match each {
-            _ if each >= CARD_WIDTHS.start && cards_height < height => (Form::Card, CARD_WIDTHS),
-            _ if each >= LINE_WIDTHS.start => (Form::Line, LINE_WIDTHS),
-            _ => (Form::Heat, HEAT_WIDTHS),
+        // A grid of single lines may scroll down; taller cells have to fit.
+        let fits = |form: Form| {
+            let whole = || (0..rows).map(|row| usize::from(row_height(grid, row, form))).sum::<usize>();
+            form == Form::Line || (rows < height.into() && whole() < height.into())
         };
-        let cell_width = each.clamp(widths.start, widths.end);
+        let (form, least, most) =
+            FORMS.into_iter().find(|(form, least, _)| each >= *least && fits(*form)).unwrap_or(FORMS[3]);
+        let cell_width = each.clamp(least, most);
         let shown_columns = usize::from(width / cell_width).clamp(1, columns);
         let all_fit = rows < height.into() && shown_columns == columns;
         let shown_rows = if all_fit { rows } else { usize::from(height - 2).clamp(1, rows) };
@@ -124,32 +121,39 @@ impl Layout {
             let start = at.saturating_sub(shown / 2).min(all - shown);
             start..start + shown
         };
-        Layout {
-            form,
-            cell_width,
-            rows: around(cursor / columns, shown_rows, rows),
-            columns: around(cursor % columns, shown_columns, columns),
-        }
+        let (rows, columns) =
+            (around(cursor / columns, shown_rows, rows), around(cursor % columns, shown_columns, columns));
+        Layout { form, label_width, cell_width, rows, columns }
+    }
+
+    fn cell_area(&self, line: Rect, column: usize) -> Rect {
+        let x = line.x + self.label_width + (column - self.columns.start) as u16 * self.cell_width;
+        let gap = match (self.form, self.cell_width) {
+            (Form::Boxed, ..25) | (Form::Heat, _) => 0,
+            (Form::Slim, 20..) => 2,
+            _ => 1,
+        };
+        Rect { x, width: self.cell_width - gap, ..line }.intersection(line)
     }
 }
 
 /// Points to the zones and pools that are scrolled away, and to their findings.
 fn off_screen(layout: &Layout, app: &App, table: &Table) -> Spans {
     let (grid, theme) = (&table.picture.grid, &app.theme);
-    let (zones, pools) = (grid.zones.len(), grid.pools.len());
+    let (zones, pools, Layout { rows, columns, .. }) = (grid.zones.len(), grid.pools.len(), layout);
     let sides = [
-        ("↑", "zone", 0..layout.rows.start, 0..pools),
-        ("↓", "zone", layout.rows.end..zones, 0..pools),
-        ("←", "pool", layout.rows.clone(), 0..layout.columns.start),
-        ("→", "pool", layout.rows.clone(), layout.columns.end..pools),
+        ("↑", counted(rows.start, "zone"), 0..rows.start, 0..pools),
+        ("↓", counted(zones - rows.end, "zone"), rows.end..zones, 0..pools),
+        ("←", counted(columns.start, "pool"), rows.clone(), 0..columns.start),
+        ("→", counted(pools - columns.end, "pool"), rows.clone(), columns.end..pools),
     ];
     let mut spans = Vec::new();
-    for (arrow, noun, rows, columns) in sides.into_iter().filter(|(_, _, rows, columns)| rows.len() * columns.len() > 0)
+    for (arrow, hidden, rows, columns) in
+        sides.into_iter().filter(|(_, _, rows, columns)| rows.len() * columns.len() > 0)
     {
-        let count = if noun == "zone" { rows.len() } else { columns.len() };
         let cells = rows.flat_map(|row| columns.clone().map(move |column| row * pools + column));
-        spans.push(theme.dim.of(format!("{arrow} {} ", crate::estate::words::counted(count, noun))));
-        spans.extend(tally(cells.map(|cell| table.picture.cell_tallies[cell]).sum::<Tally>(), theme, false));
+        spans.push(theme.dim.of(format!("{arrow} {hidden} ")));
+        spans.extend(tally(cells.map(|cell| table.picture.cell_tallies[cell]).sum(), theme, false).into_iter().take(3));
         spans.push(PLAIN.of("  "));
     }
     spans

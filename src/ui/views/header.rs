@@ -12,8 +12,14 @@ use crate::ui::theme::{Ink, PLAIN};
 
 pub fn draw(frame: &mut Frame, area: &mut Rect, app: &App) {
     let (theme, room) = (&app.theme, usize::from(area.width));
-    let layouts = [(true, true, true), (false, true, true), (false, true, false), (false, false, false)];
-    let mut tops = layouts.map(|(kinds, all, words)| (sources(app, kinds, all), totals(app, words))).into_iter();
+    let layouts = [
+        (Detail::Full, true),
+        (Detail::State, true),
+        (Detail::Dot, true),
+        (Detail::Dot, false),
+        (Detail::Current, false),
+    ];
+    let mut tops = layouts.map(|(detail, words)| (sources(app, detail), totals(app, words))).into_iter();
     let top = tops.clone().find(|(left, right)| width(left) + width(right) < room).or(tops.next_back());
     top.into_iter().for_each(|(left, right)| put_line(frame, cut_top(area, 1), apart(left, right, room)));
 
@@ -28,24 +34,34 @@ pub fn draw(frame: &mut Frame, area: &mut Rect, app: &App) {
     banners(frame, area, app);
 }
 
-fn sources(app: &App, kinds: bool, all: bool) -> Spans {
+/// How much the top line says of the sources.
+#[derive(Clone, Copy, PartialEq)]
+enum Detail {
+    Full,
+    State,
+    /// A healthy source's state is a dot.
+    Dot,
+    Current,
+}
+
+fn sources(app: &App, detail: Detail) -> Spans {
     let (theme, world) = (&app.theme, &app.scene.world);
-    let mut spans = vec![theme.accent.of("placewatch")];
-    for (position, source) in world.sources.iter().enumerate().filter(|(position, _)| all || *position == app.source) {
-        let is_current = position == app.source && world.sources.len() > 1;
-        let (open, close) = if is_current { ("  [", "]") } else { ("   ", " ") };
-        let kind = if kinds { format!(" {} ", source.kind.name()) } else { " ".into() };
-        let name = if position == app.source { theme.title } else { PLAIN };
-        spans.extend([
-            theme.dim.of(open),
-            name.of(&source.name),
-            theme.dim.of(kind),
-            standing(app, source),
-            theme.dim.of(close),
-        ]);
+    let mut spans = vec![theme.accent.of("placewatch ")];
+    let is_live = |source: &SourceState| world.standing(source, app.now) == Standing::Live;
+    for (position, source) in world.sources.iter().enumerate() {
+        let is_current = position == app.source;
+        if is_current || detail != Detail::Current {
+            let (open, close) = if is_current && world.sources.len() > 1 { (" [", "]") } else { ("  ", " ") };
+            let kind = if detail == Detail::Full { format!(" {} ", source.kind.name()) } else { " ".into() };
+            let terse = matches!(detail, Detail::Dot | Detail::Current) && is_live(source);
+            let state = if terse { theme.good.of("●") } else { standing(app, source) };
+            let name = if is_current { theme.title } else { PLAIN };
+            spans.extend([theme.dim.of(open), name.of(&source.name), theme.dim.of(kind), state, theme.dim.of(close)]);
+        }
     }
-    if !all && world.sources.len() > 1 {
-        spans.push(theme.dim.of(format!(" +{}", world.sources.len() - 1)));
+    if detail == Detail::Current && world.sources.len() > 1 {
+        let ink = if world.sources.iter().all(is_live) { theme.dim } else { theme.warning };
+        spans.push(ink.of(format!(" +{}", world.sources.len() - 1)));
     }
     spans
 }

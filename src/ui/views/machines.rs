@@ -8,11 +8,12 @@ use super::parts::{Spans, centred, panel};
 use super::table::{Columns, column, draw_rows};
 use crate::estate::words::{age, counted, size};
 use crate::estate::{Machine, Text};
+use crate::findings::Kind;
 use crate::live::Picture;
 use crate::ui::app::App;
 use crate::ui::list::Row;
-use crate::ui::scene::Sort;
-use crate::ui::theme::{PLAIN, Theme};
+use crate::ui::scene::{Sort, Table, Widths};
+use crate::ui::theme::{Ink, PLAIN, Theme};
 
 pub fn draw(frame: &mut Frame, area: Rect, app: &App) {
     let Some(table) = app.table() else { return super::sources::nothing_yet(frame, area, app) };
@@ -20,7 +21,7 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &App) {
     let estate = &picture.estate;
     let mut area = panel(frame, area, app, list_title(app, estate.machines.len(), "machine"));
     if list.rows.is_empty() {
-        let matches_in = |(_, other): (usize, &crate::ui::scene::Table)| {
+        let matches_in = |(_, other): (usize, &Table)| {
             let count = other.machines(Sort::Name, &list.filter).count();
             (count > 0).then(|| format!("; {} has {count} (tab)", other.picture.estate.source))
         };
@@ -32,7 +33,10 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &App) {
             &format!("No such machine in {}{}.", estate.source, elsewhere.unwrap_or_default()),
         );
     }
-    let [name, status, place, host, owner, tracker] = table.widths;
+    if frame.area().width < super::WIDE {
+        super::findings::under(frame, &mut area, app);
+    }
+    let Widths { name, status, place, host, owner, tracker } = table.widths;
     let sorted = |sort: Sort, title: &str, wanted: usize, least: usize, rank: u8| match (sort == app.sort, app.reversed)
     {
         (true, reversed) => column(
@@ -44,11 +48,11 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &App) {
         _ => column(title, wanted, least, rank),
     };
     let columns = vec![
-        sorted(Sort::Name, "  NAME", name.min(40) + 2, 16, 0),
+        sorted(Sort::Name, "  NAME", name.min(40) + 2, 16, 0).of_names(),
         sorted(Sort::Status, "STATUS", status, 10, 1),
         sorted(Sort::Age, "FOR", 3, 3, 6),
         sorted(Sort::Place, "ZONE / POOL", place.min(32), 15, 2),
-        sorted(Sort::Host, "HOST", host.min(32), 11, 4),
+        sorted(Sort::Host, "HOST", host.min(32), 11, 4).of_names(),
         sorted(Sort::Size, "SIZE", 8, 8, 7),
         sorted(Sort::Owner, if estate.nova().is_some() { "PROJECT" } else { "OWNER" }, owner.min(16), 8, 5),
         sorted(Sort::Tracker, "TRACKED BY", tracker.min(24), 12, 8),
@@ -64,8 +68,8 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &App) {
         let finding = picture.finding(&machine.id).map(|finding| theme.kind(finding.kind).0.of(finding.word()));
         let lasting = if machine.is_stuck(now) { theme.warning } else { theme.dim };
         columns.row([
-            name_cell(machine, picture, theme),
-            status_cell(machine, theme),
+            vec![symbol(machine, picture, theme), name_ink(machine, picture, theme).of(format!(" {}", machine.name))],
+            vec![theme.phase(machine.phase).0.of(&machine.status)],
             Vec::from_iter(machine.since.map(|since| lasting.of(age(since, now)))),
             vec![PLAIN.of(estate.place_of(machine))],
             if machine.is_metal() { vec![theme.dim.of("metal")] } else { plain(machine.host.as_ref()) },
@@ -96,19 +100,9 @@ pub fn symbol(machine: &Machine, picture: &Picture, theme: &Theme) -> Span<'stat
     (if ink == PLAIN { theme.gauge } else { ink }).of(symbol)
 }
 
-pub fn name_cell(machine: &Machine, picture: &Picture, theme: &Theme) -> Spans {
-    let serious = picture.finding(&machine.id).filter(|finding| finding.kind != crate::findings::Kind::Advisory);
-    let ink = serious.map_or(PLAIN, |finding| theme.kind(finding.kind).0);
-    vec![symbol(machine, picture, theme), ink.of(format!(" {}", machine.name))]
-}
-
-pub fn status_cell(machine: &Machine, theme: &Theme) -> Spans {
-    vec![theme.phase(machine.phase).0.of(&machine.status)]
-}
-
-pub fn finding_cell(machine: &Machine, picture: &Picture, theme: &Theme) -> Spans {
-    let locked = machine.locked.then(|| theme.dim.of("locked"));
-    Vec::from_iter(picture.finding(&machine.id).map(|finding| PLAIN.of(&finding.evidence)).or(locked))
+pub fn name_ink(machine: &Machine, picture: &Picture, theme: &Theme) -> Ink {
+    let serious = picture.finding(&machine.id).filter(|finding| finding.kind != Kind::Advisory);
+    serious.map_or(PLAIN, |finding| theme.kind(finding.kind).0)
 }
 
 pub fn size_of(machine: &Machine) -> String {

@@ -25,12 +25,12 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &App) {
         detail(frame, cut_bottom(&mut area, height), app, table, &table.families[current]);
     }
     let columns = vec![
-        column("NAME", widest(table.families.iter().map(|family| &family.name)).min(40), 16, 0),
+        column("NAME", widest(table.families.iter().map(|family| &family.name)).min(40), 16, 0).of_names(),
         column("KIND", widest(table.families.iter().map(|family| family.kind)), 11, 4),
-        column("SIZE", 4, 4, 1),
+        column("SIZE", 4, 4, 1).when(area.width > 90),
         column("WORST ZONE", 10, 10, 2),
         column("WORST HOST", 10, 10, 3),
-        column("ZONES", 999, 10, 9),
+        column("ZONES", 999, 20, 9),
     ];
     let columns = Columns::fit(columns, area.width);
     columns.draw_titles(frame, &mut area, app);

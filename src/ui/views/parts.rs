@@ -4,6 +4,7 @@ use itertools::Itertools;
 use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
+use ratatui::widgets::Clear;
 
 use crate::estate::words::size;
 use crate::estate::{DISK, Gauge, MEMORY, Metal, Phase, figure};
@@ -80,6 +81,16 @@ pub fn put_scrolled(
         put_line(frame, cut_bottom(&mut area, 1), [theme.accent.of(format!("↓ {} more lines: {key}", below + 1))]);
     }
     put(frame, area, lines.into_iter().skip(scroll.0.get()));
+}
+
+pub fn blank(frame: &mut Frame, area: Rect, theme: &Theme) {
+    let area = area.intersection(frame.area());
+    frame.render_widget(Clear, area);
+    frame.buffer_mut().set_style(area, theme.base.0);
+}
+
+pub fn highlight(frame: &mut Frame, area: Rect, theme: &Theme) {
+    frame.buffer_mut().set_style(area, theme.selected.0.not_dim());
 }
 
 /// Draws a titled rule along the top, and gives the room under it.

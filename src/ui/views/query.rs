@@ -63,6 +63,9 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &App, query: &Query) {
             .for_each(|span| span.style = theme.dim.0);
     }
     page.trim();
+    if page.lines.len() > area.height.into() && area.height < 20 {
+        page.lines.retain(|line| !line.spans.is_empty());
+    }
     put_scrolled(frame, area, page.lines, &query.scroll, theme, "pgdn");
 }
 

@@ -4,33 +4,40 @@ use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::text::Span;
 
-use super::parts::{Spans, clipped, cut_top, put_line, width};
+use super::parts::{Spans, clipped, cut_top, highlight, put_line, width};
 use crate::ui::app::{App, Mode};
 use crate::ui::list::Row;
+use crate::ui::page::abridge;
 use crate::ui::theme::PLAIN;
 
 const GUTTER: usize = 2;
 const GAP: usize = 2;
 
 pub struct Column {
-    pub title: String,
-    pub wanted: usize,
-    pub least: usize,
+    title: String,
+    wanted: usize,
+    least: usize,
     /// Where there is no room for all, the highest numbers are left out first.
-    pub rank: u8,
+    rank: u8,
+    of_names: bool,
 }
 
-pub struct Columns(Vec<(String, usize)>);
+pub struct Columns(Vec<(Column, usize)>);
 
 pub fn column(title: impl Into<String>, wanted: usize, least: usize, rank: u8) -> Column {
     let title: String = title.into();
     let wanted = wanted.max(title.chars().count());
-    Column { title, wanted, least: least.min(wanted), rank }
+    Column { title, wanted, least: least.min(wanted), rank, of_names: false }
 }
 
 impl Column {
     pub fn when(self, shown: bool) -> Column {
         if shown { self } else { Column { least: 0, ..self } }
+    }
+
+    /// Its texts lose their middle, not their end, when they are too long.
+    pub fn of_names(self) -> Column {
+        Column { of_names: true, ..self }
     }
 }
 
@@ -50,11 +57,14 @@ impl Columns {
             let more = (columns[at].wanted - widths[at]).min(left);
             (widths[at], left) = (widths[at] + more, left - more);
         }
-        Columns(columns.into_iter().map(|column| column.title).zip(widths).collect())
+        Columns(columns.into_iter().zip(widths).collect())
     }
 
     pub fn row(&self, cells: impl IntoIterator<Item = Spans>) -> Spans {
-        let padded = |((_, room), cell): (&(String, usize), Spans)| {
+        let padded = |((column, room), mut cell): (&(Column, usize), Spans)| {
+            if let Some((name, before)) = cell.split_last_mut().filter(|_| column.of_names) {
+                name.content = abridge(&name.content, room.saturating_sub(width(before))).into();
+            }
             let mut cell = clipped(cell, *room);
             cell.push(PLAIN.of(" ".repeat(room + GAP - width(&cell))));
             cell
@@ -66,7 +76,7 @@ impl Columns {
 
     pub fn draw_titles(&self, frame: &mut Frame, area: &mut Rect, app: &App) {
         let ink = |title: &str| if title.ends_with(['↑', '↓']) { app.theme.accent } else { app.theme.dim };
-        let titles = self.row(self.0.iter().map(|(title, _)| vec![ink(title).of(title)]));
+        let titles = self.row(self.0.iter().map(|(column, _)| vec![ink(&column.title).of(&column.title)]));
         put_line(frame, cut_top(area, 1), [PLAIN.of(" ".repeat(GUTTER))].into_iter().chain(titles));
     }
 }
@@ -82,8 +92,7 @@ pub fn draw_rows(frame: &mut Frame, area: Rect, app: &App, mut spans_of: impl Fn
             [theme.accent.of(if is_current { "▸" } else { " " }), theme.accent.of(if marked { "◆" } else { " " })];
         put_line(frame, line, gutter.into_iter().chain(spans_of(row)));
         if is_current {
-            let undimmed = theme.selected.0.remove_modifier(ratatui::style::Modifier::DIM);
-            frame.buffer_mut().set_style(line, undimmed);
+            highlight(frame, line, theme);
         }
     }
 }
