@@ -34,6 +34,12 @@ pub trait Client: Send + Sync {
     /// Reads these machines again, with all that their findings and the guards on a write depend on.
     fn reread<'a>(&'a self, ids: &'a [Text]) -> Call<'a, Reading>;
 
+    /// Like `reread`, just before a write: it leaves out the slow lists of every host, and ends with the machine.
+    fn recheck<'a>(&'a self, id: &'a Text) -> Call<'a, Reading>;
+
+    /// What the mirror holds, with no request.
+    fn reading(&self, ids: &[Text]) -> Result<Reading, Error>;
+
     /// Reads one machine again, as cheaply as can be. `None` when it is gone.
     fn glance<'a>(&'a self, id: &'a Text) -> Call<'a, Option<Arc<Machine>>>;
 

@@ -140,9 +140,10 @@ async fn a_command_reads_only_what_it_needs() {
         (Need::Machines(vec!["busy01".into(), "no&such=".into()]), vec!["busy"]),
     ];
     for (need, expected) in cases {
+        let needs_tags = matches!(need, Need::Answer(_));
         let estate = loaded_for(&sim.source("dc1"), need).await.estate().unwrap();
         assert_eq!((names(&estate), estate.hosts.len(), estate.extent), (expected, 2, Extent::Part));
-        assert!(estate.maas().unwrap().tags.is_some());
+        assert_eq!(estate.maas().unwrap().tags.is_some(), needs_tags);
     }
     let onto_a_unit = loaded_for(&sim.source("dc1"), answer("juju add-machine lxd:3")).await;
     assert_eq!(onto_a_unit.estate().unwrap().extent, Extent::Whole);

@@ -112,7 +112,7 @@ impl MaasClient {
 
     async fn for_machines(&self, words: &[Text]) -> Result<(), Error> {
         let reader = &self.quick;
-        try_join!(reader.hosts(), self.by_word(words), reader.labels(), reader.catalog())?;
+        try_join!(reader.hosts(), self.by_word(words), reader.labels(), reader.erase_setting())?;
         let ids = {
             let mirror = reader.mirror();
             let named = mirror.machines.rows().filter(|row| words.iter().any(|word| row.machine.answers_to(word)));

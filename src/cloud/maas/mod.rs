@@ -91,15 +91,25 @@ impl Client for MaasClient {
                 self.read(&Need::Machines(Vec::new()), &|| ()).await?;
             }
             // Every host, since any of these machines may have become one.
-            try_join!(reader.hosts(), reader.erase_setting())?;
-            reader.by_id(ids).await?;
-            reader.insist_on(ids)?;
+            try_join!(reader.hosts(), reader.erase_setting(), reader.by_id(ids))?;
             reader.surroundings(ids).await?;
-            let estate = self.published()?;
-            let mirror = reader.mirror();
-            let handovers = ids.iter().filter_map(|id| Some((id.clone(), mirror.log.handover(id)?))).collect();
-            Ok(Reading { estate, handovers })
+            self.reading(ids)
         })
+    }
+
+    fn recheck<'a>(&'a self, id: &'a Text) -> Call<'a, Reading> {
+        Box::pin(async move {
+            self.quick.machine_in_place(id).await?;
+            self.reading(std::slice::from_ref(id))
+        })
+    }
+
+    fn reading(&self, ids: &[Text]) -> Result<Reading, Error> {
+        self.quick.insist_on(ids)?;
+        let estate = self.published()?;
+        let mirror = self.quick.mirror();
+        let handovers = ids.iter().filter_map(|id| Some((id.clone(), mirror.log.handover(id)?))).collect();
+        Ok(Reading { estate, handovers })
     }
 
     fn glance<'a>(&'a self, id: &'a Text) -> Call<'a, Option<Arc<Machine>>> {

@@ -3,6 +3,7 @@
 use std::convert::identity;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use futures_util::future::OptionFuture;
 use futures_util::{FutureExt, StreamExt, TryStreamExt, stream, try_join};
 use itertools::Itertools;
 use serde::de::DeserializeOwned;
@@ -106,6 +107,18 @@ impl Reader {
         };
         self.by_id(&under).await?;
         self.all(ids.iter().map(|id| self.story(id).boxed()).collect()).await
+    }
+
+    /// Its host, then itself, then its events: what matters most to a write is the freshest.
+    pub async fn machine_in_place(&self, id: &Text) -> Result<(), Error> {
+        let host = self.mirror().machines.get(id).and_then(|row| row.host_id.clone());
+        if let Some(host) = host {
+            let under = plan::host_machines(self.mirror().hosts.get(&host)).next().cloned();
+            let under = OptionFuture::from(under.as_ref().map(|under| self.machine(under)));
+            try_join!(self.host(host), under.map(Option::transpose))?;
+        }
+        self.machine(id).await?;
+        self.story(id).await
     }
 
     /// A page for each machine, so that a busy one cannot push another's events out.

@@ -93,9 +93,21 @@ impl Client for OpenStack {
                 self.load(&Need::Machines(Vec::new()), &|| ()).await?;
             }
             self.quick.reread(ids).await?;
-            let estate = self.estate().ok_or_else(|| Error::new(ErrorKind::Reply, "nothing has been read"))?;
-            Ok(Reading { estate, handovers: HashMap::new() })
+            self.reading(ids)
         })
+    }
+
+    fn recheck<'a>(&'a self, id: &'a Text) -> Call<'a, Reading> {
+        Box::pin(async move {
+            self.quick.recheck(id).await?;
+            self.reading(slice::from_ref(id))
+        })
+    }
+
+    fn reading(&self, ids: &[Text]) -> Result<Reading, Error> {
+        ids.iter().try_for_each(|id| self.quick.confirmed(id).map(drop))?;
+        let estate = self.estate().ok_or_else(|| Error::new(ErrorKind::Reply, "nothing has been read"))?;
+        Ok(Reading { estate, handovers: HashMap::new() })
     }
 
     fn glance<'a>(&'a self, id: &'a Text) -> Call<'a, Option<Arc<Machine>>> {

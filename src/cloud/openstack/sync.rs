@@ -46,12 +46,15 @@ impl Reader {
             try_join!(self.try_read(Groups), self.read_wanted(need, is_whole))
         };
         let lists = async { try_join!(slow.try_read(Projects), slow.try_read(Flavors)) };
-        try_join!(servers, lists, slow.try_read(Inventories))?;
+        // A request for each provider, and only a query or the grid has use for them.
+        let needs_room = !matches!(need, Need::Machines(_));
+        let limits = async { if needs_room { slow.try_read(Inventories).await } else { Ok(()) } };
+        try_join!(servers, lists, limits)?;
         self.read_companions(need, is_whole).await?;
         if is_whole {
             try_join!(self.try_read(Quotas), self.try_read(Leaks))?;
             self.reach(Extent::Whole);
-        } else {
+        } else if needs_room {
             self.try_read(Quotas).await?;
         }
         on_part();
@@ -193,12 +196,14 @@ impl Reader {
         Ok(())
     }
 
-    /// A write depends on this, so every failure counts.
+    /// A write depends on it, so every failure counts.
+    async fn read_strictly(&self, part: Part) -> Result<(), Error> {
+        let is_hidden = self.mirror().schedule.is_hidden(part);
+        if is_hidden { Ok(()) } else { self.read(part).await }
+    }
+
     pub async fn reread(&self, ids: &[Text]) -> Result<(), Error> {
-        let strictly = async |part: Part| {
-            let is_hidden = self.mirror().schedule.is_hidden(part);
-            if is_hidden { Ok(()) } else { self.read(part).await }
-        };
+        let strictly = |part| self.read_strictly(part);
         let hosts = async {
             try_join!(strictly(Services), strictly(Aggregates), strictly(Usage))?;
             strictly(Providers).await?;
@@ -212,8 +217,14 @@ impl Reader {
             self.read_these(&self.peers(ids)).await
         };
         try_join!(hosts, peers)?;
+        self.read_these(ids).await
+    }
+
+    pub async fn recheck(&self, id: &Text) -> Result<(), Error> {
+        let ids = std::slice::from_ref(id);
+        let peers = self.peers(ids);
+        try_join!(self.read_strictly(Aggregates), self.read_these(&peers))?;
         // Last, so that the least time passes between this and the write.
-        self.read_these(ids).await?;
-        ids.iter().try_for_each(|id| self.confirmed(id).map(drop))
+        self.read_these(ids).await
     }
 }
