@@ -25,6 +25,9 @@ pub trait Client: Send + Sync {
     /// The first read. `on_part` is called whenever the mirror has more to show.
     fn load<'a>(&'a self, need: &'a Need, on_part: &'a (dyn Fn() + Sync)) -> Call<'a, ()>;
 
+    /// Lets credentials that were refused be sent once more, where that cannot lock the account.
+    fn allow_login(&self) {}
+
     /// The quick look for changes, once an interval.
     fn poll(&self) -> Call<'_, ()>;
 

@@ -156,7 +156,10 @@ impl Live {
 
     /// Polls now, and tries again where a login was refused.
     pub fn wake(&self) {
-        self.0.feeds.iter().for_each(|feed| feed.wake.notify_waiters());
+        for feed in &self.0.feeds {
+            feed.client.iter().for_each(|client| client.allow_login());
+            feed.wake.notify_waiters();
+        }
     }
 
     pub fn note(&self, source: &Text, change: Change) {

@@ -236,5 +236,6 @@ impl Choice {
 
 /// A pasted, possibly multi-line, command as one printable line.
 pub fn one_line(pasted: &str) -> String {
-    printable(&pasted.replace("\\\r\n", " ").replace("\\\n", " ")).into_owned()
+    // A terminal sends the line ends of a paste as carriage returns.
+    printable(&pasted.replace("\r\n", "\n").replace('\r', "\n").replace("\\\n", " ")).into_owned()
 }

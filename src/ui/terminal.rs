@@ -1,6 +1,6 @@
 //! The real terminal: raw mode, signals, suspending, and the loop that draws.
 
-use std::io::{self, BufWriter, Stdout, Write};
+use std::io::{self, BufWriter, Stdout};
 use std::time::Duration;
 
 use crossterm::clipboard::CopyToClipboard;
@@ -67,7 +67,7 @@ async fn drive(dashboard: &mut Dashboard) -> io::Result<u8> {
         // Keys that are already waiting go in before the next frame, so they keep the timing that they came with.
         while let Some(current) = next {
             outward.extend(dashboard.handle(current, Timestamp::now()));
-            next = crossterm_waiting(&mut events).await.map(message).transpose()?;
+            next = waiting(&mut events).await.map(message).transpose()?;
         }
         for outward in outward {
             match outward {
@@ -86,7 +86,7 @@ async fn drive(dashboard: &mut Dashboard) -> io::Result<u8> {
 }
 
 /// Polled with this task's own waker, which the stream keeps for the next key.
-async fn crossterm_waiting(events: &mut EventStream) -> Option<Option<io::Result<Event>>> {
+async fn waiting(events: &mut EventStream) -> Option<Option<io::Result<Event>>> {
     std::future::poll_fn(|context| match events.next().poll_unpin(context) {
         std::task::Poll::Ready(event) => Some(event).into(),
         std::task::Poll::Pending => None.into(),
@@ -119,7 +119,6 @@ fn enter() -> io::Result<Terminal> {
 
 /// Errors are passed over: the terminal may be gone.
 fn leave() {
-    execute!(io::stdout(), DisableBracketedPaste, LeaveAlternateScreen, cursor::Show).ok();
-    io::stdout().flush().ok();
     disable_raw_mode().ok();
+    execute!(io::stdout(), DisableBracketedPaste, LeaveAlternateScreen, cursor::Show).ok();
 }

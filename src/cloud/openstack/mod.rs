@@ -79,6 +79,10 @@ impl Client for OpenStack {
         self.quick.load(&self.slow, need, on_part).boxed()
     }
 
+    fn allow_login(&self) {
+        self.quick.session.allow_login();
+    }
+
     fn poll(&self) -> Call<'_, ()> {
         self.quick.poll().boxed()
     }

@@ -1,7 +1,7 @@
 //! The token, and each service's address and version.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicI64, Ordering};
+use std::sync::atomic::{AtomicI64, AtomicU8, Ordering};
 
 use jiff::{SignedDuration, Timestamp};
 use reqwest::header::ACCEPT;
@@ -70,10 +70,13 @@ impl Query {
     }
 }
 
+/// Keystone is often set to lock an account at the third wrong password.
+const MOST_REFUSALS: u8 = 2;
+
 enum Standing {
     LoggedOut,
     LoggedIn(Arc<Token>),
-    /// For good: another try could lock the account.
+    /// Until the user asks for another try, which could lock the account.
     Refused(Error),
 }
 
@@ -86,6 +89,8 @@ struct Shared {
     placement: OnceCell<Endpoint>,
     /// As of Nova's last reply. Keystone's and Placement's clocks may differ from Nova's.
     skew: AtomicI64,
+    /// Since the last login that worked.
+    refusals: AtomicU8,
 }
 
 /// Clones share one login.
@@ -116,8 +121,11 @@ impl Session {
         | Credential::Application { secret, .. }) = &login.credential;
         http.hide(secret);
         let (standing, skew) = (Mutex::new(Standing::LoggedOut), AtomicI64::new(0));
-        let (compute, placement) = Default::default();
-        Session { shared: Arc::new(Shared { login, http: http.clone(), standing, compute, placement, skew }), http }
+        let (compute, placement, refusals) = Default::default();
+        Session {
+            shared: Arc::new(Shared { login, http: http.clone(), standing, compute, placement, skew, refusals }),
+            http,
+        }
     }
 
     /// A handle for work that can wait.
@@ -138,6 +146,15 @@ impl Session {
         ours.checked_add(SignedDuration::from_secs(self.skew_seconds())).unwrap_or(ours)
     }
 
+    pub fn allow_login(&self) {
+        let mut standing = self.shared.standing.try_lock();
+        if let Ok(standing @ Standing::Refused(_)) = standing.as_deref_mut()
+            && self.shared.refusals.load(Ordering::Relaxed) < MOST_REFUSALS
+        {
+            *standing = Standing::LoggedOut;
+        }
+    }
+
     pub async fn token(&self) -> Result<Arc<Token>, Error> {
         self.token_other_than(None).await
     }
@@ -155,10 +172,12 @@ impl Session {
         let usable = usable.cloned();
         match keystone::log_in(&self.shared.http, self.login()).await.map(Arc::new) {
             Ok(token) => {
+                self.shared.refusals.store(0, Ordering::Relaxed);
                 *standing = Standing::LoggedIn(token.clone());
                 Ok(token)
             }
             Err(error) if error.kind == ErrorKind::Login => {
+                self.shared.refusals.fetch_add(1, Ordering::Relaxed);
                 *standing = Standing::Refused(error.clone());
                 Err(error)
             }

@@ -105,7 +105,8 @@ impl Card<'_> {
     }
 
     fn draw_slim(&self, frame: &mut Frame, area: Rect) {
-        let room = usize::from(area.width).saturating_sub(1);
+        let inset = if area.width >= 20 { " " } else { "" };
+        let room = usize::from(area.width).saturating_sub(1 + inset.len());
         let vms = || self.theme.dim.of(counted(self.cell.vms, "VM"));
         let mut title = self.change_mark().into_iter().chain([self.headline().unwrap_or_else(vms)]).collect_vec();
         let findings = self.findings(room.saturating_sub(width(&title) + 1));
@@ -119,10 +120,10 @@ impl Card<'_> {
                 y if y + 1 == area.bottom() => edges[2],
                 _ => edges[1],
             };
-            put_line(frame, row, [self.edge_ink().of(edge)].into_iter().chain(line));
+            put_line(frame, row, [self.edge_ink().of(edge), PLAIN.of(inset)].into_iter().chain(line));
         }
         if self.selected {
-            highlight(frame, Rect { x: area.x + 1, width: room as u16, height: 1, ..area }, self.theme);
+            highlight(frame, Rect { x: area.x + 1, height: 1, ..area }.intersection(area), self.theme);
         }
     }
 

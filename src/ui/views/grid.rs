@@ -54,7 +54,8 @@ pub fn draw(frame: &mut Frame, area: &mut Rect, reserve: u16, app: &App, table: 
     };
     let height = area.height.saturating_sub(reserve).max(area.height / 3).max(3);
     let layout = Layout::choose(grid, area.width, height, app.cell().unwrap_or(0));
-    let indent = if layout.form == Form::Boxed || layout.form == Form::Line { "  " } else { " " };
+    let indent =
+        if matches!((layout.form, layout.cell_width), (Form::Heat, _) | (Form::Slim, ..22)) { " " } else { "  " };
     let heading = |is_current: bool| if is_current { theme.accent } else { theme.title };
 
     let titles = cut_top(area, 1);

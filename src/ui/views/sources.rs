@@ -66,7 +66,7 @@ pub fn nothing_yet(frame: &mut Frame, area: Rect, app: &App) {
             let next = if trouble.retry_at.is_some() {
                 "It is tried again by itself; R tries now."
             } else {
-                "It is not tried again unless you press R."
+                "It is not tried again by itself. R tries a login once more; new settings need a new start."
             };
             (
                 app.theme.failed,

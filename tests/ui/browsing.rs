@@ -1,0 +1,155 @@
+use placewatch::live::{Live, Snapshot};
+use placewatch::sim::maas::{Machine, VmHost};
+use placewatch::sim::{MaasWorld, Sim};
+use placewatch::ui::{Message, Outward};
+
+use crate::screen::{Screen, small_maas};
+
+fn order<const N: usize>(screen: &mut Screen, names: [&'static str; N]) -> [&'static str; N] {
+    let (text, mut names) = (screen.text(), names);
+    names.sort_by_key(|name| text.find(&format!("{name} ")).unwrap());
+    names
+}
+
+#[tokio::test]
+async fn the_cursor_stays_on_its_machine_while_others_come_and_go() {
+    let sim = small_maas().await;
+    let mut screen = Screen::on(sim.source("dc1")).await;
+    assert!(screen.keys("3jj").cursor_line().contains("node-10"));
+    sim.edit(|world| {
+        world.add(Machine::vm("aardvark", "lxd-1").composed().deployed("capi"));
+        world.add(Machine::vm("node-1", "lxd-1").at("east", "prod"));
+        world.remove("node-2");
+    });
+    screen.polls_for("5 machines").await;
+    assert!(screen.cursor_line().contains("node-10"));
+}
+
+#[tokio::test]
+async fn machines_sort_by_finding_then_by_name_with_numbers_in_order() {
+    let mut screen = Screen::on(small_maas().await.source("dc1")).await;
+    let names = ["spare", "node-10", "node-2", "wolf"];
+    assert_eq!(order(screen.keys("3"), names), ["wolf", "node-2", "node-10", "spare"]);
+    assert_eq!(order(screen.keys("s"), names), ["node-2", "node-10", "spare", "wolf"]);
+    assert_eq!(order(screen.keys("S"), names), ["wolf", "spare", "node-10", "node-2"]);
+}
+
+#[tokio::test]
+async fn the_filter_takes_words_exact_keys_prefixes_and_negation() {
+    let mut screen = Screen::on(small_maas().await.source("dc1")).await;
+    for (filter, count) in [
+        ("NODE", 2),
+        ("name=node-1", 0),
+        ("name=node-1*", 1),
+        // A VM is where its host is, whatever its label says.
+        ("zone=east", 3),
+        ("zone=default", 0),
+        ("zone=east ^owner=juju", 1),
+        ("finding=misplaced remedy=relabel", 1),
+        ("status", 0),
+    ] {
+        screen.keys("3/").keys(filter).shows(&format!("{count} of 4 machines")).keys("\x1b").shows("─ 4 machines");
+    }
+    screen.keys("/zome=east").shows("did you mean zone?");
+}
+
+#[tokio::test]
+async fn a_filter_points_to_the_source_that_has_the_machine() {
+    let (mut screen, _demo) = Screen::demo().await;
+    screen.keys("/etcd-1\n").shows("cloud-a has 1 (tab)").keys("\t");
+    assert!(screen.cursor_line().contains("etcd-1"));
+}
+
+#[tokio::test]
+async fn n_visits_every_machine_with_a_finding_in_every_source() {
+    let (mut screen, _demo) = Screen::demo().await;
+    let visits: Vec<_> = (0..11).map(|_| screen.keys("n").cursor_line()).collect();
+    for name in [
+        "witty-wolf",
+        "hardy-rat",
+        "nimble-crab",
+        "pretty-ibex",
+        "dusty-mole",
+        "node-34",
+        "api-2",
+        "etcd-1",
+        "etcd-3",
+        "train-4",
+    ] {
+        assert!(visits[..10].iter().any(|line| line.split_whitespace().nth(2) == Some(name)), "{name} in {visits:#?}");
+    }
+    assert_eq!(visits[10], visits[0]);
+    assert_eq!(screen.keys("N").cursor_line(), visits[9]);
+}
+
+#[tokio::test]
+async fn enter_goes_from_the_grid_to_a_host_to_a_machine() {
+    let mut screen = Screen::on(small_maas().await.source("dc1")).await;
+    assert!(screen.keys("\n").shows("node-10").cursor_line().contains("lxd-1"));
+    // A folded host still lists what is wrong on it.
+    screen.keys("\n").lacks("node-10").shows("wolf");
+    screen.keys("j\n").shows("wolf on dc1").shows("labelled     default / prod").shows("place        east / prod");
+}
+
+#[tokio::test]
+async fn a_remedy_that_is_a_command_is_shown_and_copied() {
+    let (mut screen, demo) = Screen::demo().await;
+    let id = demo.openstack.edit(|world| world.server("api-2").unwrap().id.clone());
+    screen.keys("2/api-2\nf").shows("Migrate it").keys("c");
+    let [Outward::Copy(command)] = screen.outward.as_slice() else { panic!("{:?}", screen.outward) };
+    assert!(command.contains("server migrate --live-migration --host cmp-b") && command.ends_with(&id), "{command}");
+}
+
+#[tokio::test]
+async fn a_group_shows_its_spread_and_opens_as_a_filter() {
+    let (mut screen, _demo) = Screen::demo().await;
+    screen.keys("5/ceph-mon\n").shows("Losing zone west takes down 2 of 3").keys("\n").shows("3 of 77 machines");
+}
+
+#[tokio::test]
+async fn marks_vanish_with_their_machines() {
+    let sim = small_maas().await;
+    let mut screen = Screen::on(sim.source("dc1")).await;
+    screen.keys("/node\na\x1b").shows("◆ 2 marked");
+    sim.edit(|world| world.remove("node-2"));
+    screen.polls_for("◆ 1 marked").await.keys("u").lacks("marked");
+}
+
+#[tokio::test]
+async fn read_only_drops_the_keys_that_write() {
+    let sim = small_maas().await;
+    let mut screen = Screen::on(placewatch::config::Source { read_only: true, ..sim.source("dc1") }).await;
+    screen.keys("2").shows("read-only").lacks("x release").lacks("mark");
+    screen.keys("?").lacks("release").lacks("mark all");
+    screen.keys("\x1bx").shows("this source is read-only").lacks("Release");
+}
+
+#[tokio::test]
+async fn a_paste_while_browsing_is_not_keys() {
+    let mut screen = Screen::on(small_maas().await.source("dc1")).await;
+    screen.send(Message::Paste("2xq".into())).shows("press p first").lacks("Release");
+    assert_eq!(screen.outward, []);
+}
+
+#[tokio::test]
+async fn a_saved_snapshot_opens_read_only_with_the_same_findings() {
+    let mut screen = Screen::on(small_maas().await.source("dc1")).await;
+    screen.keys("w").until(|text| text.contains("placewatch --snapshot placewatch-")).await;
+    let file = screen.folder.path().read_dir().unwrap().next().unwrap().unwrap().path();
+    let mut opened = Screen::start(Live::open(Snapshot::read(&file).unwrap()), |_| {});
+    opened.shows("a snapshot from").shows("read-only").shows("✖ 1 misplaced").shows("wolf");
+}
+
+#[tokio::test]
+async fn a_large_grid_becomes_a_heat_map_that_points_to_findings_off_screen() {
+    let mut world = MaasWorld::default();
+    for n in 10..40 {
+        world.add_host(VmHost::new(&format!("lxd-{n}")).at(&format!("zone-{n}"), &format!("pool-{n}")));
+    }
+    world.add(Machine::vm("far", "lxd-39").composed().deployed("capi"));
+    let mut screen = Screen::on(Sim::maas(world).await.unwrap().source("dc1")).await;
+    screen.shows("zone-39 / pool-39").shows("p…39").shows("↑ 16 zones").keys("g");
+    screen.keys(&"h".repeat(40));
+    screen.shows("↓ 16 zones ✖ 1").shows("→ ").keys("n");
+    assert!(screen.cursor_line().contains("far"));
+}

@@ -1,0 +1,10 @@
+//! The dashboard: keys in, screens out, against simulated clouds.
+#![allow(clippy::unwrap_used)]
+
+mod browsing;
+mod looks;
+mod query;
+mod rollout;
+mod screen;
+mod screens;
+mod terminal;

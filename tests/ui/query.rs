@@ -1,0 +1,94 @@
+use crossterm::event::KeyCode;
+use placewatch::ui::{Message, Outward};
+
+use crate::screen::{Screen, small_maas};
+
+#[tokio::test]
+async fn it_is_answered_while_typed_and_sends_nothing() {
+    let sim = small_maas().await;
+    let mut screen = Screen::on(sim.source("dc1")).await;
+    sim.forget();
+    screen.keys("pcores=8").shows("✔ FITS").shows("spare").shows("fits 1").shows("fits 3");
+    screen.keys(" zone=east").shows("WOULD BE MISPLACED");
+    screen.keys(" mem=999G").shows("NO FIT").shows("no room");
+    assert!(sim.requests().is_empty());
+}
+
+#[tokio::test]
+async fn the_answer_follows_the_estate() {
+    let sim = small_maas().await;
+    let mut screen = Screen::on(sim.source("dc1")).await;
+    screen.keys("pzone=west").shows("✔ FITS");
+    sim.edit(|world| world.allocate("spare", "juju"));
+    screen.polls_for("NO FIT").await;
+}
+
+#[tokio::test]
+async fn an_error_points_at_its_word() {
+    let mut screen = Screen::on(small_maas().await.source("dc1")).await;
+    screen.keys("pcores=2 zome=east").shows("> cores=2 zome=east\n           ^^^^^^^^^\n").shows("did you mean zone?");
+    screen.control('u').keys("zone=eest").shows("^^^^").shows("did you mean east?");
+}
+
+#[tokio::test]
+async fn tab_completes_keys_and_live_names() {
+    let mut screen = Screen::on(small_maas().await.source("dc1")).await;
+    screen
+        .keys("ppoo\t")
+        .shows("> pool=")
+        .keys("de\t")
+        .shows("default  dev")
+        .keys("v zone=w\t")
+        .shows("> pool=dev zone=west");
+}
+
+#[tokio::test]
+async fn history_outlasts_the_program_but_not_with_a_password_in_it() {
+    let (sim, folder) = (small_maas().await, tempfile::tempdir().unwrap());
+    let path = folder.path().join("queries");
+    let mut first = Screen::with(sim.source("dc1"), |preferences| preferences.history = Some(path.clone())).await;
+    first.keys("pcores=3\x1bpcores=5\x1bpopenstack --os-password hunter2 server create --flavor a b\x1b");
+    assert_eq!(std::fs::read_to_string(&path).unwrap(), "cores=3\ncores=5\n");
+    let mut second = Screen::with(sim.source("dc1"), |preferences| preferences.history = Some(path.clone())).await;
+    second
+        .keys("p")
+        .key(KeyCode::Up)
+        .shows("> cores=5")
+        .key(KeyCode::Up)
+        .shows("> cores=3")
+        .key(KeyCode::Down)
+        .shows("> cores=5");
+}
+
+#[tokio::test]
+async fn a_pasted_command_over_several_lines_goes_to_the_cloud_that_it_is_for() {
+    let (mut screen, _demo) = Screen::demo().await;
+    let command = "openstack server create \\\r  --flavor m1.large \\\r  --availability-zone az2 web-9\r";
+    screen
+        .keys("p")
+        .shows("place on dc1")
+        .send(Message::Paste(command.into()))
+        .shows("place on cloud-a")
+        .shows("✔ FITS");
+}
+
+#[tokio::test]
+async fn the_strict_command_is_copied() {
+    let sim = small_maas().await;
+    let id = sim.edit(|world| world.machine("spare").unwrap().id.clone());
+    let mut screen = Screen::on(sim.source("dc1")).await;
+    screen.keys("pzone=west").control('y');
+    assert!(
+        matches!(screen.outward.as_slice(), [Outward::Copy(command)] if command.contains(&format!("system_id={id}")))
+    );
+}
+
+#[tokio::test]
+async fn one_key_on_a_failed_server_says_why_it_failed() {
+    let (mut screen, _demo) = Screen::demo().await;
+    screen
+        .keys("2/train-4\nP")
+        .shows("flavor=g1.large")
+        .shows("train-4 failed with: No valid host")
+        .shows("lacks trait CUSTOM_GPU");
+}

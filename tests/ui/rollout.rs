@@ -1,0 +1,88 @@
+//! What the screen says as the clouds change, fail and come back.
+
+use placewatch::live::Live;
+use placewatch::sim::maas::{Machine, Status};
+use placewatch::sim::{Effect, Fault, Gate, MaasWorld, OpenStackWorld, Sim, World};
+use placewatch::ui::Outward;
+
+use crate::screen::{Screen, small_maas};
+
+#[tokio::test]
+async fn changes_are_listed_and_their_cell_is_marked_for_a_while() {
+    let sim = small_maas().await;
+    let mut screen = Screen::on(sim.source("dc1")).await;
+    sim.edit(|world| world.allocate("spare", "juju"));
+    screen.polls_for("● 0 ready").await.pass(10).lacks("● 0 ready").shows("0 ready");
+    sim.edit(|world| world.set_status("spare", Status::FAILED_DEPLOYMENT));
+    screen
+        .keys("4")
+        .polls_for("Allocated → Failed deployment")
+        .await
+        .shows("Ready → Allocated")
+        .shows("1 Failed deployment");
+}
+
+#[tokio::test]
+async fn a_machine_that_stays_in_a_passing_state_is_stuck() {
+    let sim = small_maas().await;
+    sim.edit(|world| world.ago(50, |world| world.allocate("spare", "juju")));
+    let mut screen = Screen::on(sim.source("dc1")).await;
+    let line = screen.keys("4").cursor_line();
+    assert!(line.contains("for 50m") && line.contains("stuck") && line.contains("spare"), "{line}");
+}
+
+#[tokio::test]
+async fn a_paused_screen_holds_still_while_polling_and_the_bell_go_on() {
+    let sim = small_maas().await;
+    let mut screen = Screen::with(sim.source("dc1"), |preferences| preferences.bell = true).await;
+    screen.keys("z").shows("paused");
+    sim.edit(|world| world.add(Machine::vm("ibex", "lxd-1").composed().deployed("capi")));
+    screen.polls_until(|screen| screen.outward.contains(&Outward::Bell)).await.lacks("ibex");
+    screen.keys("z").shows("ibex").shows("✖ 2 misplaced");
+}
+
+#[tokio::test]
+async fn a_dead_source_keeps_its_last_picture_with_its_age_and_recovers() {
+    let sim = small_maas().await;
+    let mut screen = Screen::on(sim.source("dc1")).await;
+    sim.inject(Fault::new(Effect::ProxyPage(502)));
+    screen.polls_for("shown as it was").await.pass(300).shows("! 5m old").shows("502").shows("wolf").lacks("● live");
+    sim.heal();
+    screen.polls_for("● live").await.lacks("502");
+}
+
+#[tokio::test]
+async fn only_whole_and_fresh_data_reads_as_all_is_well() {
+    let (sim, gate) = (Sim::maas(MaasWorld::default()).await.unwrap(), Gate::default());
+    sim.edit(|world| world.add(Machine::metal("spare")));
+    sim.inject(Fault::new(Effect::HoldReply(gate.clone())).on("/machines/"));
+    let mut screen = Screen::start(Live::connect(vec![Ok(sim.source("dc1"))], None), |_| {});
+    screen.until(|text| text.contains("not complete yet")).await.lacks("no findings").keys("2").lacks("No findings");
+    gate.open();
+    screen.until(|text| text.contains("✔ no findings")).await.shows("No findings.");
+    screen.pass(3600).lacks("no findings").shows("old");
+
+    let mut limited = Screen::on(sim.source_as("dc1", "juju")).await;
+    limited.shows("▲ dc1:").lacks("no findings");
+}
+
+#[tokio::test]
+async fn a_refused_login_leaves_the_other_source_working_and_is_retried_once_by_a_key() {
+    let (maas, openstack) = (small_maas().await, Sim::openstack(OpenStackWorld::default()).await.unwrap());
+    openstack.edit(|world| world.secret = "changed".into());
+    let live = Live::connect(vec![Ok(maas.source("dc1")), Ok(openstack.source("cloud-a"))], None);
+    let mut screen = Screen::start(live, |_| {});
+    screen
+        .until(|text| text.contains("refused") && text.contains("wolf"))
+        .await
+        .keys("\t")
+        .shows("cloud-a cannot be read");
+    assert_eq!(openstack.edit(|world| world.failed_logins), 1);
+    for name in ["a", "b", "c"] {
+        maas.edit(|world| world.add(Machine::vm(name, "lxd-1").composed().deployed("capi")));
+        let before = screen.text().lines().next().unwrap().to_owned();
+        screen.keys("R").polls_until(|screen| !screen.text().starts_with(&before)).await;
+    }
+    screen.polls_until(|_| openstack.edit(|world| world.failed_logins) >= 2).await;
+    assert_eq!(openstack.edit(|world| world.failed_logins), 2);
+}

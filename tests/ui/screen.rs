@@ -1,0 +1,203 @@
+//! The real update loop on a test backend.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+use futures_util::FutureExt;
+use jiff::{SignedDuration, Timestamp};
+use placewatch::actions::{Actions, Audit, Here};
+use placewatch::config::Source;
+use placewatch::intent::Import;
+use placewatch::live::{Live, Tasks};
+use placewatch::sim::maas::{Machine, VmHost};
+use placewatch::sim::{Demo, MaasWorld, Sim};
+use placewatch::ui::{Colours, Dashboard, Message, Outward, Palette, Preferences, Theme};
+use ratatui::Terminal;
+use ratatui::backend::TestBackend;
+use ratatui::buffer::Buffer;
+use ratatui::layout::Size;
+use tempfile::TempDir;
+use unicode_width::UnicodeWidthStr;
+
+pub struct Screen {
+    dashboard: Dashboard,
+    terminal: Terminal<TestBackend>,
+    pub live: Live,
+    pub outward: Vec<Outward>,
+    pub folder: TempDir,
+    /// How far the dashboard's clock is ahead of the real one.
+    pub ahead: SignedDuration,
+    _polling: Tasks,
+}
+
+/// One host in east / prod, with a mislabelled VM and two sound ones, and Ready metal in west.
+pub async fn small_maas() -> Sim<MaasWorld> {
+    let mut world = MaasWorld::default();
+    world.add_host(VmHost::new("lxd-1").at("east", "prod").size(32, 64));
+    world.add(Machine::vm("wolf", "lxd-1").composed().deployed("capi"));
+    world.add(Machine::vm("node-10", "lxd-1").at("east", "prod").deployed("juju"));
+    world.add(Machine::vm("node-2", "lxd-1").at("east", "prod").deployed("juju"));
+    world.add(Machine::metal("spare").at("west", "dev").size(16, 64));
+    Sim::maas(world).await.unwrap()
+}
+
+impl Screen {
+    pub async fn demo() -> (Screen, Demo) {
+        let demo = Demo::start().await.unwrap();
+        let live = Live::connect(demo.sources.iter().cloned().map(Ok).collect(), None);
+        let import = |(name, text, complete): &(String, String, bool)| {
+            Arc::new(Import::parse(name, text, *complete, Timestamp::now()).unwrap())
+        };
+        live.import(demo.imports.iter().map(import).collect()).await;
+        (Screen::start(live, |_| {}).synced().await, demo)
+    }
+
+    pub async fn on(source: Source) -> Screen {
+        Screen::with(source, |_| {}).await
+    }
+
+    pub async fn with(source: Source, change: impl FnOnce(&mut Preferences)) -> Screen {
+        Screen::start(Live::connect(vec![Ok(source)], None), change).synced().await
+    }
+
+    /// It polls only when `R` is pressed.
+    pub fn start(live: Live, change: impl FnOnce(&mut Preferences)) -> Screen {
+        let folder = TempDir::new().unwrap();
+        let mut preferences = Preferences {
+            theme: Theme::load("default", folder.path()).unwrap(),
+            palette: Palette { colours: Colours::True, ascii: false },
+            bell: false,
+            history: None,
+            folder: folder.path().into(),
+            interrupted: Vec::new(),
+        };
+        change(&mut preferences);
+        let polling = live.watch(Duration::from_secs(600), Vec::new());
+        let here = Here { user: "operator".into(), ..Here::default() };
+        let dashboard =
+            Dashboard::new(Actions::new(live.clone(), Audit::temporary(), here), preferences, Timestamp::now());
+        let terminal = Terminal::new(TestBackend::new(80, 24)).unwrap();
+        Screen {
+            dashboard,
+            terminal,
+            live,
+            outward: Vec::new(),
+            folder,
+            ahead: SignedDuration::ZERO,
+            _polling: polling,
+        }
+    }
+
+    async fn synced(mut self) -> Screen {
+        self.until(|text| !text.contains("loading")).await;
+        self
+    }
+
+    pub fn send(&mut self, message: Message) -> &mut Screen {
+        self.outward.extend(self.dashboard.handle(message, Timestamp::now() + self.ahead));
+        self
+    }
+
+    pub fn resize(&mut self, width: u16, height: u16) -> &mut Screen {
+        self.terminal.backend_mut().resize(width, height);
+        self.send(Message::Resize(Size::new(width, height)))
+    }
+
+    pub fn key(&mut self, code: KeyCode) -> &mut Screen {
+        self.send(Message::Key(code.into()))
+    }
+
+    pub fn control(&mut self, letter: char) -> &mut Screen {
+        self.send(Message::Key(KeyEvent::new(KeyCode::Char(letter), KeyModifiers::CONTROL)))
+    }
+
+    /// A line feed is Enter, a tab is Tab, and an escape is Esc.
+    pub fn keys(&mut self, keys: &str) -> &mut Screen {
+        for key in keys.chars() {
+            self.key(match key {
+                '\n' => KeyCode::Enter,
+                '\t' => KeyCode::Tab,
+                '\x1b' => KeyCode::Esc,
+                other => KeyCode::Char(other),
+            });
+        }
+        self
+    }
+
+    pub fn pass(&mut self, seconds: i64) -> &mut Screen {
+        self.ahead += SignedDuration::from_secs(seconds);
+        self.send(Message::Tick)
+    }
+
+    pub fn buffer(&mut self) -> Buffer {
+        self.terminal.draw(|frame| self.dashboard.draw(frame)).unwrap().buffer.clone()
+    }
+
+    pub fn text(&mut self) -> String {
+        let buffer = self.buffer();
+        let line = |cells: &[ratatui::buffer::Cell]| {
+            let mut text = String::new();
+            for (column, cell) in cells.iter().enumerate() {
+                // The cell after a wide character is under it.
+                text.push_str(if text.width() > column { "" } else { cell.symbol() });
+            }
+            text.trim_end().to_owned() + "\n"
+        };
+        buffer.content.chunks(usize::from(buffer.area.width).max(1)).map(line).collect()
+    }
+
+    /// The line that the cursor is on, in a list.
+    pub fn cursor_line(&mut self) -> String {
+        let text = self.text();
+        text.lines().rfind(|line| line.starts_with(" ▸")).unwrap_or_else(|| panic!("no cursor in:\n{text}")).into()
+    }
+
+    #[track_caller]
+    pub fn shows(&mut self, words: &str) -> &mut Screen {
+        let text = self.text();
+        assert!(text.contains(words), "no '{words}' in:\n{text}");
+        self
+    }
+
+    #[track_caller]
+    pub fn lacks(&mut self, words: &str) -> &mut Screen {
+        let text = self.text();
+        assert!(!text.contains(words), "'{words}' in:\n{text}");
+        self
+    }
+
+    /// Takes the messages that are waiting.
+    pub async fn drain(&mut self) {
+        tokio::task::yield_now().await;
+        while let Some(message) = self.dashboard.next().now_or_never() {
+            self.send(message);
+        }
+    }
+
+    pub async fn until(&mut self, done: impl Fn(&str) -> bool) -> &mut Screen {
+        self.run_until(false, |screen| done(&screen.text())).await
+    }
+
+    pub async fn polls_until(&mut self, done: impl Fn(&mut Screen) -> bool) -> &mut Screen {
+        self.run_until(true, done).await
+    }
+
+    pub async fn polls_for(&mut self, words: &str) -> &mut Screen {
+        self.polls_until(|screen| screen.text().contains(words)).await
+    }
+
+    async fn run_until(&mut self, polling: bool, done: impl Fn(&mut Screen) -> bool) -> &mut Screen {
+        for _ in 0..2000 {
+            if done(self) {
+                return self;
+            }
+            match tokio::time::timeout(Duration::from_millis(30), self.dashboard.next()).await {
+                Ok(message) => drop(self.send(message)),
+                Err(_) if polling => self.live.wake(),
+                Err(_) => {}
+            }
+        }
+        panic!("it never came:\n{}", self.text())
+    }
+}

@@ -1,0 +1,35 @@
+//! Whole screens of the demo. After a change, look at the new ones and accept them with `INSTA_UPDATE=always`.
+
+use insta::assert_snapshot;
+
+use crate::screen::Screen;
+
+#[tokio::test]
+async fn at_80_by_24() {
+    let (mut screen, _demo) = Screen::demo().await;
+    assert_snapshot!("grid", screen.text());
+    assert_snapshot!("cell", screen.keys("n").text());
+    assert_snapshot!("openstack-grid", screen.keys("\x1b\t").text());
+    assert_snapshot!("findings", screen.keys("\t2").text());
+    assert_snapshot!("machines", screen.keys("3").text());
+    assert_snapshot!("owners", screen.keys("5").text());
+    assert_snapshot!("sources", screen.keys("6").text());
+    assert_snapshot!("help", screen.keys("?").text());
+    assert_snapshot!("query", screen.keys("\x1bpzone=east pool=dev cores=8 mem=16G").text());
+    screen.keys("\x1b2x").until(|text| text.contains("to go ahead")).await;
+    assert_snapshot!("release", screen.text());
+}
+
+#[tokio::test]
+async fn at_120_by_40() {
+    let (mut screen, _demo) = Screen::demo().await;
+    assert_snapshot!("grid-120", screen.resize(120, 40).text());
+    assert_snapshot!("openstack-query-120", screen.keys("pflavor=g1.large zone=az3").text());
+}
+
+#[tokio::test]
+async fn at_200_by_60_findings_and_detail_stand_beside_the_grid() {
+    let (mut screen, _demo) = Screen::demo().await;
+    screen.resize(200, 60).shows("─ findings ─").shows("pinned to zone az2").shows("─ latest ─").shows("24/64 (32×2)");
+    screen.keys("n").shows("─ witty-wolf ─").shows("asked for ").lacks("─ latest ─");
+}

@@ -1,0 +1,161 @@
+//! The binary in a pseudo-terminal.
+
+use std::io::{Read, Write};
+use std::sync::mpsc::{Receiver, channel};
+use std::time::Duration;
+
+use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system};
+use rustix::process::{Pid, Signal, kill_process};
+
+const PATIENCE: Duration = Duration::from_secs(60);
+
+struct Session {
+    child: Box<dyn Child + Send + Sync>,
+    master: Box<dyn MasterPty + Send>,
+    keys: Box<dyn Write + Send>,
+    output: Receiver<Vec<u8>>,
+    parser: vt100::Parser,
+    raw: Vec<u8>,
+    settings_before: String,
+    home: tempfile::TempDir,
+}
+
+fn parser() -> vt100::Parser {
+    vt100::Parser::new(24.try_into().unwrap(), 80.try_into().unwrap(), 0)
+}
+
+fn size(cols: u16, rows: u16) -> PtySize {
+    PtySize { rows, cols, ..PtySize::default() }
+}
+
+fn demo_command(home: &std::path::Path) -> CommandBuilder {
+    let mut command = CommandBuilder::new(env!("CARGO_BIN_EXE_placewatch"));
+    command.env_clear();
+    command.env("HOME", home);
+    command.env("TERM", "xterm-256color");
+    command.cwd(home);
+    command.arg("--demo");
+    command
+}
+
+impl Session {
+    fn start() -> Session {
+        let (pair, home) = (native_pty_system().openpty(size(80, 24)).unwrap(), tempfile::tempdir().unwrap());
+        let settings_before = format!("{:?}", pair.master.get_termios());
+        let child = pair.slave.spawn_command(demo_command(home.path())).unwrap();
+        let (mut reader, (sender, output)) = (pair.master.try_clone_reader().unwrap(), channel());
+        std::thread::spawn(move || {
+            let mut chunk = [0; 8192];
+            while let Ok(length @ 1..) = reader.read(&mut chunk) {
+                sender.send(chunk[..length].to_vec()).ok();
+            }
+        });
+        let (keys, parser) = (pair.master.take_writer().unwrap(), parser());
+        let mut session =
+            Session { child, master: pair.master, keys, output, parser, raw: Vec::new(), settings_before, home };
+        session.wait_for("7 misplaced");
+        session
+    }
+
+    fn until(&mut self, done: impl Fn(&Session) -> bool) {
+        while !done(self) {
+            let bytes =
+                self.output.recv_timeout(PATIENCE).unwrap_or_else(|_| panic!("{}", self.parser.screen().contents()));
+            self.parser.process(&bytes);
+            self.raw.extend(bytes);
+        }
+    }
+
+    fn wait_for(&mut self, words: &str) {
+        self.until(|session| session.parser.screen().contents().contains(words));
+    }
+
+    fn press(&mut self, keys: &str) {
+        self.keys.write_all(keys.as_bytes()).unwrap();
+    }
+
+    fn signal(&self, signal: Signal) {
+        kill_process(Pid::from_raw(self.child.process_id().unwrap() as i32).unwrap(), signal).unwrap();
+    }
+
+    fn expect_restored(&mut self) {
+        self.until(|session| {
+            let screen = session.parser.screen();
+            !screen.alternate_screen() && !screen.hide_cursor() && !screen.bracketed_paste()
+        });
+        assert_eq!(format!("{:?}", self.master.get_termios()), self.settings_before);
+    }
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        if let Ok(None) = self.child.try_wait() {
+            self.signal(Signal::KILL);
+        }
+    }
+}
+
+#[test]
+fn the_demo_is_queried_and_released_from_and_leaves_nothing_behind() {
+    let mut session = Session::start();
+    session.press("p\x1b[200~zone=east pool=dev cores=8 mem=16G\x1b[201~");
+    session.wait_for("WOULD BE MISPLACED");
+    session.press("\x032/stray\rc");
+    session.until(|session| session.raw.windows(7).any(|bytes| bytes == b"\x1b]52;c;"));
+    session.press("f");
+    session.wait_for("Type dusty-mole");
+    // A person reads the plan, types the name, and then presses Enter.
+    std::thread::sleep(Duration::from_millis(500));
+    session.press("dusty-mole");
+    session.wait_for("go ahead: dusty-mole");
+    std::thread::sleep(Duration::from_millis(100));
+    session.press("\r");
+    session.wait_for("1 of 1 ended");
+    session.wait_for("deleted");
+    session.press("qq");
+    session.expect_restored();
+    assert!(session.child.wait().unwrap().success());
+    assert_eq!(session.home.path().read_dir().unwrap().count(), 0);
+}
+
+#[test]
+fn a_signal_restores_the_terminal() {
+    let mut session = Session::start();
+    session.signal(Signal::TERM);
+    session.expect_restored();
+    assert_eq!(session.child.wait().unwrap().exit_code(), 143);
+}
+
+#[test]
+fn it_suspends_resumes_and_follows_a_resize() {
+    let mut session = Session::start();
+    session.press("\x1a");
+    session.expect_restored();
+    let pid = Pid::from_raw(session.child.process_id().unwrap() as i32);
+    let (_, status) = rustix::process::waitpid(pid, rustix::process::WaitOptions::UNTRACED).unwrap().unwrap();
+    assert!(status.stopped());
+    session.signal(Signal::CONT);
+    session.wait_for("witty-wolf");
+    session.master.resize(size(24, 5)).unwrap();
+    session.wait_for("placewatch needs 30x8");
+}
+
+#[test]
+fn it_ends_when_its_terminal_goes_even_with_no_hang_up_signal() {
+    let (pair, home) = (native_pty_system().openpty(size(80, 24)).unwrap(), tempfile::tempdir().unwrap());
+    let mut command = demo_command(home.path());
+    command.set_controlling_tty(false);
+    let mut child = pair.slave.spawn_command(command).unwrap();
+    let mut reader = pair.master.try_clone_reader().unwrap();
+    let (mut parser, mut chunk) = (parser(), [0; 8192]);
+    while !parser.screen().contents().contains("misplaced") {
+        let length = reader.read(&mut chunk).unwrap();
+        parser.process(&chunk[..length]);
+    }
+    drop((reader, pair));
+    let (sender, ended) = channel();
+    let mut killer = child.clone_killer();
+    std::thread::spawn(move || sender.send(child.wait().unwrap()));
+    let status = ended.recv_timeout(PATIENCE).inspect_err(|_| drop(killer.kill())).unwrap();
+    assert!([2, 129].contains(&status.exit_code()), "{status}");
+}
