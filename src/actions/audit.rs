@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use itertools::Itertools;
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use rustix::process::{Pid, test_kill_process};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -19,6 +19,7 @@ use crate::estate::Text;
 const FORMAT: u32 = 1;
 /// How much of the log's end is read back. The file itself is never cut.
 const TAIL_BYTES: u64 = 2 << 20;
+const LONGEST_WRITE: SignedDuration = SignedDuration::from_mins(30);
 const PENDING: &str = "pending";
 
 pub struct Audit(Store);
@@ -105,13 +106,9 @@ impl Record {
 
     fn writer_lives(&self, here: &Here) -> bool {
         let pid = i32::try_from(self.pid).ok().and_then(Pid::from_raw).filter(|_| self.pid != std::process::id());
-        let lives = || pid.is_some_and(|pid| test_kill_process(pid) != Err(rustix::io::Errno::SRCH));
-        // With a shared home folder the writer may be on another machine, where only time can tell.
-        if self.local_host == here.hostname {
-            lives()
-        } else {
-            Timestamp::now().duration_since(self.time).as_mins() < 15
-        }
+        let runs = || pid.is_some_and(|pid| test_kill_process(pid) != Err(rustix::io::Errno::SRCH));
+        // Process ids are used again, and with a shared home folder the writer may be on another machine.
+        Timestamp::now().duration_since(self.time) < LONGEST_WRITE && (self.local_host != here.hostname || runs())
     }
 }
 
@@ -161,8 +158,13 @@ impl Audit {
 
     /// A sentence for each write whose program died before its outcome. Each is told once.
     pub fn interrupted(&self, here: &Here) -> Vec<Text> {
-        let orphans =
-            self.recent().into_iter().filter(|record| record.outcome == PENDING && !record.writer_lives(here));
+        let pending = || self.recent().into_iter().filter(|record| record.outcome == PENDING);
+        let dead = pending().filter(|record| !record.writer_lives(here)).map(|record| record.attempt).collect_vec();
+        if dead.is_empty() {
+            return Vec::new();
+        }
+        // Read again, because a writer may have finished and left since the first read.
+        let orphans = pending().filter(|record| dead.contains(&record.attempt));
         let tell = |record: Record| {
             // If this line cannot be added, the write is told again next time, which does no harm.
             self.append(record.closed("interrupted", "the program ended before it knew the outcome")).ok();

@@ -3,11 +3,14 @@
 use std::collections::HashSet;
 
 use itertools::Itertools;
+use jiff::{SignedDuration, Timestamp};
 
 use super::{Advice, Deed, Effect, Item, Plan};
-use crate::estate::words::{counted, few};
+use crate::cloud::Erase;
+use crate::estate::words::{age, few};
 use crate::estate::{Extent, MEMORY, Machine, VCPU, quantity};
 use crate::findings::{Kind, Remedy};
+use crate::intent::Standing;
 use crate::live::Picture;
 use crate::placement::{self, Verdict};
 
@@ -28,6 +31,14 @@ pub(super) fn fate(deed: &Deed, machine: &Machine) -> String {
     }
 }
 
+pub fn erasing(erase: Erase) -> &'static str {
+    match erase {
+        Erase::Quick => "Erase the disks: quickly, their start and end.",
+        Erase::Secure => "Erase the disks: with the drives' secure erase.",
+        Erase::Full => "Erase the disks: overwrite them in full.",
+    }
+}
+
 /// Adds the consequences to the items of one source, and warns of what they take together.
 pub(super) fn describe_releases(plan: &mut Plan, source: usize, picture: &Picture) {
     // Part of an estate would give a wrong forecast, and make every group look small.
@@ -39,6 +50,7 @@ pub(super) fn describe_releases(plan: &mut Plan, source: usize, picture: &Pictur
         item.effects.extend(losses(&item.machine, picture));
         item.effects.extend(cautions);
         better_ways(item, picture);
+        item.effects.extend(proof(&item.machine, picture));
         item.effects.extend(capacity(&item.machine, picture));
         let needs_replacing = item.tracked || item.findings.iter().any(|finding| finding.kind == Kind::Misplaced);
         item.effects.extend((whole && rank < FORECASTS && needs_replacing).then(|| forecast(&item.machine, picture)));
@@ -105,6 +117,16 @@ fn better_ways(item: &mut Item, picture: &Picture) {
     }
 }
 
+/// A stray rests on two times, and a file's can mislead: a plain copy of an old export looks new.
+fn proof(machine: &Machine, picture: &Picture) -> Option<Effect> {
+    let Standing::Stray { file, taken } = picture.claims.get(&machine.id)?.standing() else { return None };
+    let held = machine.held_since?.checked_sub(SignedDuration::from_secs(picture.estate.clock_skew_seconds)).ok()?;
+    let (held, made) = (age(held, Timestamp::now()), age(*taken, Timestamp::now()));
+    Some(Effect::Fact(format!(
+        "Held for {held}; {file} is dated {made} ago. A copy of an older export proves nothing."
+    )))
+}
+
 fn capacity(machine: &Machine, picture: &Picture) -> Option<Effect> {
     let size = [(VCPU, machine.cores), (MEMORY, machine.memory_mib)]
         .map(|(class, amount)| quantity(class, amount))
@@ -115,7 +137,7 @@ fn capacity(machine: &Machine, picture: &Picture) -> Option<Effect> {
         Some(host) if keeps_its_share => format!("If it stays, it keeps its {size} on {host}."),
         Some(host) => format!("{host} gets back {size}."),
         None if machine.is_metal() => {
-            format!("{} gets back {}, with {size}.", picture.estate.place_of(machine), counted(1, "machine"))
+            format!("{} gets back a machine with {size}.", picture.estate.place_of(machine))
         }
         None => return None,
     }))

@@ -1,68 +1,71 @@
 //! Watches a machine after a write, until it is Ready or gone.
 
+use std::sync::Arc;
 use std::time::Duration;
 
+use tokio::sync::Semaphore;
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
-use super::{Actions, Deed, Ending, Item, Outcome, Stage};
-use crate::cloud::Error;
+use super::{Deed, Ending, Item, Outcome, Stage};
+use crate::cloud::{Client, Error, ErrorKind};
 use crate::estate::{Machine, Phase, Text};
 
 const PATIENCE: Duration = Duration::from_secs(600);
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(3);
 /// A server whose reply was lost may still be at work, so one look is not enough.
-const LOOKS_AFTER_SILENCE: u32 = 5;
+const LOOKS_AFTER_SILENCE: usize = 5;
 
-impl Actions {
-    pub(super) async fn follow(
-        &self,
-        item: &Item,
-        cancel: &CancellationToken,
-        report: &(dyn Fn(Stage) + Sync),
-    ) -> Outcome {
-        let started = Instant::now();
-        let mut state = Text::from("not yet read again");
-        for pause in pauses() {
-            match cancel.run_until_cancelled(self.glance(item)).await {
-                Some(Ok(None)) => return Ending::Done.with("deleted"),
-                Some(Ok(Some(machine))) => {
-                    if let Some(outcome) = ending(item, &machine) {
-                        return outcome;
-                    }
-                    state = machine.server().and_then(|server| server.task.clone()).unwrap_or(machine.status.clone());
-                }
-                Some(Err(reason)) => state = format!("unreadable: {reason}").into(),
-                None => break,
-            }
-            report(Stage::Following(state.clone()));
-            if started.elapsed() > PATIENCE || cancel.run_until_cancelled(sleep(pause)).await.is_none() {
-                break;
-            }
-        }
-        Ending::Sent.with(format!("the cloud accepted it; last seen {state}"))
-    }
-
-    /// After a write with no clear answer: `Ok` if the machine shows that the cloud acted. It is never sent again.
-    pub(super) async fn find_out(&self, item: &Item, error: &Error) -> Result<(), Outcome> {
-        let mut truth = String::new();
-        for pause in pauses().take(LOOKS_AFTER_SILENCE as usize) {
+/// Each look takes one of the `turns`, so that following never holds up the writes still to come.
+pub(super) async fn to_its_end(
+    client: &Arc<dyn Client>,
+    item: &Item,
+    turns: &Semaphore,
+    cancel: &CancellationToken,
+    report: &(dyn Fn(Stage) + Sync),
+) -> Outcome {
+    let started = Instant::now();
+    let mut state = Text::from("not yet read again");
+    for pause in [Duration::ZERO].into_iter().chain(pauses()).take_while(|_| started.elapsed() < PATIENCE) {
+        report(Stage::Following(state.clone()));
+        let look = async {
             sleep(pause).await;
-            truth = match self.glance(item).await {
-                Ok(None) => return Ok(()),
-                Ok(Some(machine)) if shows_the_write(item, &machine) => return Ok(()),
-                Ok(Some(machine)) => format!("it is still {}, in {}", machine.status, crate::estate::label(&machine)),
-                Err(reason) => format!("it could not be read again ({reason})"),
-            };
-        }
-        Err(Ending::Unknown.with(format!("{error}; {truth}; not sent again")))
+            let _turn = turns.acquire().await;
+            client.glance(&item.target.id).await
+        };
+        state = match cancel.run_until_cancelled(look).await {
+            Some(Ok(None)) if item.deed != Deed::Release => return Ending::Failed.with("it has since been deleted"),
+            Some(Ok(None)) => return Ending::Done.with("deleted"),
+            Some(Ok(Some(machine))) => match ending(item, &machine) {
+                Some(outcome) => return outcome,
+                None => machine.server().and_then(|server| server.task.clone()).unwrap_or(machine.status.clone()),
+            },
+            // A refused login does not mend itself.
+            Some(Err(error)) if error.kind == ErrorKind::Login => {
+                return Ending::Sent.with(format!("the cloud accepted it, and cannot be read since: {error}"));
+            }
+            Some(Err(error)) => format!("unreadable: {error}").into(),
+            None => break,
+        };
     }
+    Ending::Sent.with(format!("the cloud accepted it; its state: {state}"))
+}
 
-    async fn glance(&self, item: &Item) -> Result<Option<std::sync::Arc<Machine>>, Text> {
-        let client = self.live.client(item.target.source).ok_or("no connection")?;
-        client.glance(&item.target.id).await.map_err(|error| error.message)
+/// After a write with no clear answer, which is never sent again: `Sent` if the machine shows that the cloud acted.
+pub(super) async fn find_out(client: &Arc<dyn Client>, item: &Item, error: &Error) -> Outcome {
+    let mut truth = String::new();
+    for pause in pauses().take(LOOKS_AFTER_SILENCE) {
+        sleep(pause).await;
+        truth = match client.glance(&item.target.id).await {
+            Ok(Some(machine)) if !shows_the_write(item, &machine) => {
+                format!("it is still {}, in {}", machine.status, crate::estate::label(&machine))
+            }
+            Ok(_) => return Ending::Sent.with(format!("{error}; but the machine shows that the cloud acted")),
+            Err(cause) => format!("it could not be read again ({cause})"),
+        };
     }
+    Ending::Unknown.with(format!("{error}; {truth}; not sent again"))
 }
 
 fn pauses() -> impl Iterator<Item = Duration> {

@@ -4,12 +4,14 @@
 
 mod advice;
 pub mod audit;
+mod compute;
 mod effects;
 mod follow;
 mod guard;
 mod here;
 mod plan;
 mod planning;
+mod reading;
 mod run;
 
 use std::sync::Arc;
@@ -20,9 +22,11 @@ use crate::estate::Text;
 use crate::live::Live;
 pub use advice::Advice;
 pub use audit::Audit;
+pub use effects::erasing;
 pub use here::Here;
 pub use plan::*;
 pub use planning::MAX_BATCH;
+pub use reading::Reread;
 pub use run::*;
 
 #[derive(Clone)]

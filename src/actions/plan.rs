@@ -100,6 +100,8 @@ pub struct Options {
 pub struct Confirmed {
     pub(super) plan: Plan,
     pub(super) options: Options,
+    /// Someone was asked, which takes time, so the hosts that the plan read are old.
+    pub(super) asked: bool,
 }
 
 impl Plan {
@@ -124,7 +126,7 @@ impl Plan {
     pub fn drop_undecided(&mut self) {
         self.set_apart(|item| match &item.deed {
             Deed::RelabelEither { record, machine } => {
-                Some(format!("its host's record says {record} and its machine says {machine}; choose with --by record or --by machine"))
+                Some(format!("its host's record says {record}, its host's machine {machine}; choose with --by"))
             }
             _ => None,
         });
@@ -167,7 +169,7 @@ impl Plan {
             Challenge::Yes => ["y", "yes"].contains(&answer.trim().to_lowercase().as_str()),
             Challenge::Type(words) => answer.trim() == words,
         };
-        met.then(|| Confirmed { plan: self.clone(), options })
+        met.then(|| Confirmed { plan: self.clone(), options, asked: true })
     }
 
     /// Sets apart what `--yes` may not stand for.
@@ -186,8 +188,11 @@ impl Plan {
     /// For `--yes`. Without `anyway`, only a plan of remedies is confirmed.
     pub fn confirm_unseen(&self, anyway: bool, options: Options) -> Option<Confirmed> {
         self.challenge()?;
-        (anyway || self.items.iter().all(|item| item.is_remedy(self.verb)))
-            .then(|| Confirmed { plan: self.clone(), options })
+        (anyway || self.items.iter().all(|item| item.is_remedy(self.verb))).then(|| Confirmed {
+            plan: self.clone(),
+            options,
+            asked: false,
+        })
     }
 }
 

@@ -1,78 +1,61 @@
 //! Makes a plan from a fresh read.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::guard::ComputeHosts;
-use super::{Actions, Deed, Effect, Item, Label, Plan, Refusal, Target, Verb, effects};
-use crate::estate::{CloudKind, Estate, MAAS_DEFAULT, Machine, Text};
+use super::compute::ComputeHosts;
+use super::reading::Fresh;
+use super::{Actions, Deed, Effect, Item, Label, Plan, Refusal, Reread, Target, Verb, effects};
+use crate::estate::{CloudKind, Estate, Extent, MAAS_DEFAULT, Machine, Text};
 use crate::intent::Claim;
-use crate::live::Picture;
 
 pub const MAX_BATCH: usize = 500;
 
-pub(super) struct Fresh {
-    pub picture: Picture,
-    pub handovers: HashMap<Text, u64>,
-}
-
 impl Actions {
     pub async fn plan(&self, verb: Verb, targets: Vec<Target>) -> Plan {
+        self.plan_after(Reread::All, verb, targets).await
+    }
+
+    pub async fn plan_after(&self, reread: Reread, verb: Verb, targets: Vec<Target>) -> Plan {
         let mut plan = Plan { verb, items: Vec::new(), refused: Vec::new(), warnings: Vec::new() };
-        let world = self.live.world();
-        let too_many = targets.len() > MAX_BATCH;
-        let by_source = targets.into_iter().unique().into_group_map_by(|target| target.source);
-        for (source, targets) in by_source.into_iter().sorted() {
-            let state = &world.sources[source];
-            let ids = targets.iter().map(|target| target.id.clone()).collect_vec();
-            let fresh = match () {
-                () if too_many => Err((format!("a batch has at most {MAX_BATCH} machines"), false)),
-                () if state.read_only => Err((format!("{} is read-only", state.name), false)),
-                () => self
-                    .read_afresh(source, &ids)
-                    .await
-                    .map_err(|error| (format!("it could not be read again: {error}"), true)),
+        let targets = targets.into_iter().unique().collect_vec();
+        let too_many = (targets.len() > MAX_BATCH).then(|| format!("a batch has at most {MAX_BATCH} machines"));
+        for (source, targets) in targets.into_iter().into_group_map_by(|target| target.source).into_iter().sorted() {
+            let state = self.live.world().sources.swap_remove(source);
+            let refusal = |target: Target, reason: String, error: bool| {
+                let shown = state.picture.as_ref().and_then(|picture| picture.estate.machine(&target.id));
+                let name = shown.map_or(&target.id, |machine| &machine.name).clone();
+                Refusal { target, source: state.name.clone(), name, reason, error }
             };
-            let on_metal = verb == Verb::Release && state.kind == CloudKind::Maas && fresh.is_ok();
-            let compute = if on_metal { self.compute_hosts(None).await } else { Vec::new() };
+            if let Some(bar) = state.read_only.then(|| format!("{} is read-only", state.name)).or(too_many.clone()) {
+                plan.refused.extend(targets.into_iter().map(|target| refusal(target, bar.clone(), false)));
+                continue;
+            }
+            let ids = targets.iter().map(|target| target.id.clone()).collect_vec();
+            let compute = async {
+                let may_be_hosts = verb == Verb::Release && state.kind == CloudKind::Maas;
+                if may_be_hosts { self.compute_hosts(&|_| reread == Reread::All).await } else { Vec::new() }
+            };
+            let (fresh, compute) = tokio::join!(self.read_for_plan(source, &ids, reread), compute);
             for target in targets {
-                let seen = fresh.iter().map(|fresh| &fresh.picture).chain(state.picture.as_deref());
-                let name = seen
-                    .filter_map(|picture| picture.estate.machine(&target.id))
-                    .next()
-                    .map_or(&target.id, |machine| &machine.name)
-                    .clone();
-                let item = fresh.as_ref().map_err(Clone::clone);
-                match item.and_then(|fresh| self.item(verb, &target, fresh, &compute).map_err(|reason| (reason, false)))
-                {
-                    Ok(item) => plan.items.push(item),
-                    Err((reason, error)) => {
-                        plan.refused.push(Refusal { target, source: state.name.clone(), name, reason, error })
-                    }
+                match fresh.as_ref().map(|fresh| self.item(verb, &target, fresh, &compute)) {
+                    Ok(Ok(item)) => plan.items.push(item),
+                    Ok(Err(reason)) => plan.refused.push(refusal(target, reason, false)),
+                    Err(cause) => plan.refused.push(refusal(target, format!("no plan was made: {cause}"), true)),
                 }
             }
-            if let (Verb::Release, Ok(fresh)) = (verb, fresh) {
+            if let (Verb::Release, Ok(Fresh { picture, .. })) = (verb, fresh) {
+                if picture.estate.extent == Extent::Loading {
+                    let unknown = "what is stray, what else this affects and where a replacement would land";
+                    plan.warnings.push(format!("{} is still loading. Not yet known: {unknown}.", state.name));
+                }
                 spare_peers(&mut plan);
-                effects::describe_releases(&mut plan, source, &fresh.picture);
+                effects::describe_releases(&mut plan, source, &picture);
             }
         }
         plan
-    }
-
-    pub(super) async fn read_afresh(&self, source: usize, ids: &[Text]) -> Result<Fresh, crate::cloud::Error> {
-        let unready = |reason: &str| crate::cloud::Error::new(crate::cloud::ErrorKind::Settings, reason);
-        let world = self.live.world();
-        // What an unread export tracks would look untracked.
-        if let Some(intent) = world.intents.iter().find(|intent| intent.import.is_none()) {
-            return Err(unready(&format!("the intent {} has not been read", intent.name)));
-        }
-        let client = self.live.client(source).filter(|client| client.estate().is_some());
-        let reading = client.ok_or_else(|| unready("the cloud has not answered yet"))?.reread(ids).await?;
-        let picture =
-            self.live.judge(source, reading.estate).await.ok_or_else(|| unready("the program is stopping"))?;
-        Ok(Fresh { picture, handovers: reading.handovers })
     }
 
     /// The machine and what would be done to it, if it passes every guard.
@@ -130,13 +113,11 @@ fn relabelling(machine: &Machine, estate: &Estate) -> Option<Deed> {
 /// Releasing one server of a broken group mends its peers, so a batch never takes both.
 fn spare_peers(plan: &mut Plan) {
     let mut mended_by: HashMap<Text, Text> = HashMap::new();
-    let mut seen = HashSet::new();
     plan.set_apart(|item| {
-        seen.insert(item.target.id.clone());
         if let Some(peer) = mended_by.get(&item.target.id) {
-            return Some(format!("releasing {peer} mends its finding; if you want both gone, release it on its own"));
+            return Some(format!("releasing {peer} may mend its finding; if both must go, release it afterwards"));
         }
-        let peers = item.findings.iter().flat_map(|finding| &finding.peers).filter(|peer| !seen.contains(*peer));
+        let peers = item.findings.iter().flat_map(|finding| &finding.peers);
         mended_by.extend(peers.map(|peer| (peer.clone(), item.machine.name.clone())));
         None
     });

@@ -1,16 +1,21 @@
 //! Carries out a confirmed plan: for each machine, re-read, audit, write once, audit, follow.
 
-use futures_util::future::join_all;
+use std::sync::Arc;
+
+use futures_util::future::{OptionFuture, join_all};
 use serde::Serialize;
-use tokio::sync::Semaphore;
+use tokio::sync::{OnceCell, Semaphore};
 use tokio_util::sync::CancellationToken;
 
 use super::audit::Attempt;
-use super::{Actions, Confirmed, Deed, Item, Options, Verb, guard};
-use crate::cloud::{ErrorKind, Write, WriteError};
+use super::compute::namesakes;
+use super::{Actions, Confirmed, Deed, Item, Options, Verb, follow, guard};
+use crate::cloud::{Client, Error, ErrorKind, Write, WriteError};
 use crate::estate::{Change, ChangeKind, Text};
 
+/// With one more for following, this is a client's default limit: a write does not queue after its re-read.
 const WRITES_AT_ONCE: usize = 3;
+const NOTHING_SENT: &str = "nothing was sent";
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Stage {
@@ -47,6 +52,10 @@ impl Ending {
         Outcome { ending: self, detail: detail.into() }
     }
 
+    fn unsent(self, cause: impl std::fmt::Display) -> Outcome {
+        self.with(format!("{NOTHING_SENT}: {cause}"))
+    }
+
     pub fn is_success(self) -> bool {
         matches!(self, Ending::Done | Ending::Sent)
     }
@@ -63,29 +72,39 @@ impl Ending {
     }
 }
 
+/// What the machines of one run share.
+struct Batch<'a> {
+    verb: Verb,
+    options: Options,
+    cancel: &'a CancellationToken,
+    writing: Semaphore,
+    following: Semaphore,
+    /// For each source, the one read of every host, where the plan's has grown old.
+    hosts: Vec<OnceCell<Result<(), Error>>>,
+}
+
 impl Actions {
     /// Gives an outcome for each item, in order. `cancel` stops what has not been sent, and the following of what has.
     pub async fn run(
         &self,
-        confirmed: Confirmed,
+        Confirmed { plan, options, asked }: Confirmed,
         cancel: &CancellationToken,
         report: &(dyn Fn(usize, Stage) + Sync),
     ) -> Vec<Outcome> {
-        let Confirmed { plan, options } = confirmed;
-        let slots = Semaphore::new(WRITES_AT_ONCE);
-        let (verb, options, slots) = (plan.verb, &options, &slots);
+        let hosts_hold = !asked || plan.verb == Verb::Relabel;
+        let batch = &Batch {
+            verb: plan.verb,
+            options,
+            cancel,
+            writing: Semaphore::new(WRITES_AT_ONCE),
+            following: Semaphore::new(1),
+            hosts: vec![OnceCell::new_with(hosts_hold.then_some(Ok(()))); self.live.world().sources.len()],
+        };
         let runs = plan.items.iter().enumerate().map(|(position, item)| async move {
             let report = |stage| report(position, stage);
-            let slot = slots.acquire().await;
-            report(Stage::Checking);
-            let sent = self.send(verb, item, options, cancel).await;
-            drop(slot);
-            let outcome = match sent {
-                Ok(()) => self.follow(item, cancel, &report).await,
-                Err(outcome) => outcome,
-            };
+            let outcome = self.carry_out(batch, item, &report).await.unwrap_or_else(|unsent| unsent);
             self.live.compose(item.target.source).await;
-            let detail = format!("{} {}: {}", verb.word(), outcome.ending.word(), outcome.detail);
+            let detail = format!("{} {}: {}", batch.verb.word(), outcome.ending.word(), outcome.detail);
             self.live.note(&item.source, Change::of(ChangeKind::Write, &item.machine.id, &item.machine.name, detail));
             report(Stage::Ended(outcome.clone()));
             outcome
@@ -93,53 +112,62 @@ impl Actions {
         join_all(runs).await
     }
 
-    /// `Ok` when the cloud has acted.
-    async fn send(
+    /// An error when nothing was sent.
+    async fn carry_out(
         &self,
-        verb: Verb,
+        batch: &Batch<'_>,
         item: &Item,
-        options: &Options,
-        cancel: &CancellationToken,
-    ) -> Result<(), Outcome> {
-        let cancelled = || Ending::Cancelled.with("nothing was sent");
-        let cloud_user = cancel.run_until_cancelled(self.check(verb, item)).await.ok_or_else(cancelled)??;
-        let client = self.live.client(item.target.source).filter(|_| !cancel.is_cancelled()).ok_or_else(cancelled)?;
-        let write = self.write_for(item, options)?;
+        report: &(dyn Fn(Stage) + Sync),
+    ) -> Result<Outcome, Outcome> {
+        let slot = batch.writing.acquire().await;
+        report(Stage::Checking);
+        let client = self.live.client(item.target.source).ok_or_else(|| Ending::Failed.unsent("no connection"))?;
+        let checked = batch.cancel.run_until_cancelled(self.check(batch, client, item)).await;
+        let cloud_user =
+            checked.filter(|_| !batch.cancel.is_cancelled()).ok_or_else(|| Ending::Cancelled.with(NOTHING_SENT))??;
+        let write = self.write_for(item, &batch.options)?;
         let attempt = Attempt::new(&self.here, cloud_user, item, &write);
-        let audited = self.audit.before(&attempt).await;
-        audited.map_err(|error| Ending::Failed.with(format!("nothing was sent: {error}")))?;
-        let result = match client.write(&write).await {
-            Ok(()) => Ok(()),
-            Err(WriteError::Refused(error)) => Err(match error.kind {
+        self.audit.before(&attempt).await.map_err(|error| Ending::Failed.unsent(error))?;
+        let mut outcome = match client.write(&write).await {
+            Ok(()) => Ending::Sent.with("the cloud accepted it"),
+            Err(WriteError::Refused(error)) => match error.kind {
                 ErrorKind::Status { .. } => Ending::Refused.with(error.message),
                 _ => Ending::Failed.with(error.message),
-            }),
-            Err(WriteError::Unknown(error)) => self.find_out(item, &error).await,
+            },
+            Err(WriteError::Unknown(error)) => follow::find_out(client, item, &error).await,
         };
-        let outcome = result.clone().err().unwrap_or_else(|| Ending::Sent.with("the cloud accepted it"));
-        if let Err(error) = self.audit.after(&attempt, &outcome).await {
-            self.live.note(&item.source, Change::of_source(ChangeKind::Warning, error.to_string()));
+        let mut logged = self.audit.after(&attempt, &outcome).await;
+        drop(slot);
+        if outcome.ending == Ending::Sent {
+            outcome = follow::to_its_end(client, item, &batch.following, batch.cancel, report).await;
+            if outcome.ending == Ending::Failed {
+                logged = self.audit.after(&attempt, &outcome).await;
+            }
         }
-        result
+        if let Err(error) = logged {
+            outcome.detail = format!("{}; but {error}", outcome.detail).into();
+        }
+        Ok(outcome)
     }
 
     /// Reads the machine again and runs every guard on it. Gives the cloud's name for the user.
-    async fn check(&self, verb: Verb, item: &Item) -> Result<Text, Outcome> {
-        let on_metal = verb == Verb::Release && item.machine.maas().is_some();
-        let compute = if on_metal { self.compute_hosts(Some(&item.machine)).await } else { Vec::new() };
-        let fresh = self.read_afresh(item.target.source, std::slice::from_ref(&item.target.id)).await;
-        let fresh = fresh.map_err(|error| {
-            Ending::Failed.with(format!("nothing was sent, as it could not be read again: {error}"))
-        })?;
-        let refuse = |reason: String| Ending::Refused.with(format!("nothing was sent: {reason}"));
-        let now = self.item(verb, &item.target, &fresh, &compute).map_err(refuse)?;
-        let same_deed = match (&item.deed, &now.deed) {
-            (Deed::Relabel(chosen), Deed::RelabelEither { record, machine }) => chosen == record || chosen == machine,
-            (planned, now) => planned == now,
+    async fn check(&self, batch: &Batch<'_>, client: &Arc<dyn Client>, item: &Item) -> Result<Text, Outcome> {
+        let unread = |cause: Text| Ending::Failed.unsent(format!("it could not be read again: {cause}"));
+        let may_be_host = batch.verb == Verb::Release && item.machine.maas().is_some();
+        let every_host = async || {
+            let compute = OptionFuture::from(may_be_host.then(|| self.compute_hosts(&|_| true)));
+            tokio::join!(client.reread(&[]), compute).0.map(drop)
         };
-        let difference = guard::difference(item, &now.machine, &fresh.picture, now.handover);
-        match difference.or((!same_deed).then(|| "its host's place changed".into())) {
-            Some(difference) => Err(refuse(format!("since the plan, {difference}"))),
+        batch.hosts[item.target.source].get_or_init(every_host).await.clone().map_err(|error| unread(error.message))?;
+        let compute = match may_be_host {
+            true => self.compute_hosts(&|estate| !namesakes(estate, &item.machine).is_empty()).await,
+            false => Vec::new(),
+        };
+        let reading = client.recheck(&item.target.id).await.map_err(|error| unread(error.message))?;
+        let fresh = self.judged(item.target.source, reading).await.map_err(unread)?;
+        let now = self.item(batch.verb, &item.target, &fresh, &compute).map_err(|bar| Ending::Refused.unsent(bar))?;
+        match guard::difference(item, &now, &fresh.picture) {
+            Some(difference) => Err(Ending::Refused.unsent(format!("since the plan, {difference}"))),
             None => Ok(fresh.picture.estate.account.user.clone()),
         }
     }
@@ -155,7 +183,7 @@ impl Actions {
                 Ok(Write::Release { id, comment, erase: options.erase.filter(|_| item.machine.maas().is_some()) })
             }
             Deed::Relabel(label) => Ok(Write::Relabel { id, zone: label.zone.clone(), pool: label.pool.clone() }),
-            Deed::RelabelEither { .. } => Err(Ending::Refused.with("no place was chosen")),
+            Deed::RelabelEither { .. } => Err(Ending::Refused.unsent("no place was chosen")),
         }
     }
 }

@@ -8,31 +8,45 @@ use rustix::termios::{QueueSelector, tcflush};
 
 use crate::actions::{Authority, Challenge};
 
-pub fn answer(challenge: &Challenge) -> io::Result<String> {
+const PASTE_START: &str = "\x1b[200~";
+
+pub async fn answer(challenge: &Challenge) -> io::Result<String> {
     ask(&match challenge {
         Challenge::Yes => "Go ahead? [y/N] ".into(),
         Challenge::Type(words) => format!("Type {words} to go ahead: "),
     })
+    .await
 }
 
-pub fn authority() -> io::Result<Option<Authority>> {
-    Ok(match ask("Which is right for such a host: 1 its record, or 2 its machine? ")?.trim() {
+pub async fn authority() -> io::Result<Option<Authority>> {
+    Ok(match ask("Which is right for such a host: 1 its record, or 2 its machine? ").await?.trim() {
         "1" => Some(Authority::Record),
         "2" => Some(Authority::Machine),
         _ => None,
     })
 }
 
-/// What was typed before the question is dropped, and a paste arrives inside markers, so it matches no answer.
-fn ask(question: &str) -> io::Result<String> {
+/// What was typed before the question is dropped. A paste, a signal and the end of input are no answer.
+async fn ask(question: &str) -> io::Result<String> {
     let mut screen = io::stderr();
-    tcflush(io::stdin(), QueueSelector::IFlush)?;
-    write!(screen, "\n{question}")?;
-    execute!(screen, EnableBracketedPaste)?;
-    let mut line = String::new();
-    let read = io::stdin().read_line(&mut line);
+    let asked = async {
+        execute!(screen, EnableBracketedPaste)?;
+        tcflush(io::stdin(), QueueSelector::IFlush)?;
+        write!(screen, "\n{question}")?;
+        tokio::task::spawn_blocking(|| io::stdin().lines().next().transpose()).await?
+    };
+    let line = tokio::select! {
+        biased;
+        () = super::watch::interrupted() => Ok(None),
+        line = asked => line,
+    };
     execute!(screen, DisableBracketedPaste)?;
     // The rest of a paste must not reach the shell.
     tcflush(io::stdin(), QueueSelector::IFlush)?;
-    read.map(|_| line)
+    match line? {
+        Some(line) if !line.contains(PASTE_START) => return Ok(line),
+        Some(_) => writeln!(screen, "A paste confirms nothing: type it.")?,
+        None => writeln!(screen)?,
+    }
+    Ok(String::new())
 }

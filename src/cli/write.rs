@@ -2,6 +2,7 @@
 
 use std::io::{self, IsTerminal};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::{Result, bail};
 use itertools::Itertools;
@@ -12,7 +13,7 @@ use super::arguments::{Consent, Relabel, Release};
 use super::output::Stream;
 use super::setup::Setup;
 use super::{Status, prompt};
-use crate::actions::{Authority, Confirmed, Ending, Options, Outcome, Plan, Stage, Target, Verb};
+use crate::actions::{Authority, Confirmed, Ending, Options, Outcome, Plan, Reread, Stage, Target, Verb, erasing};
 use crate::cloud::Need;
 use crate::estate::{Machine, Text, whereabouts};
 use crate::findings::Kind;
@@ -37,8 +38,11 @@ impl From<Relabel> for Order {
     }
 }
 
-/// The one machine with that id or name, and the position of its source.
-pub fn find<'a>(world: &'a World, word: &str) -> Result<(usize, &'a Picture, &'a Arc<Machine>)> {
+/// A machine, with its source's position and picture.
+type Found<'a> = (usize, &'a Picture, &'a Arc<Machine>);
+
+/// The one machine with that id or name.
+pub fn find<'a>(world: &'a World, word: &str) -> Result<Found<'a>> {
     let read = world.pictures().filter(|(source, _)| world.sources[*source].trouble().is_none());
     let matches = read.flat_map(|(source, picture)| {
         picture.estate.find(word).into_iter().map(move |machine| (source, picture.as_ref(), machine))
@@ -56,7 +60,7 @@ pub fn find<'a>(world: &'a World, word: &str) -> Result<(usize, &'a Picture, &'a
             world.sources.iter().map(|source| &source.name).join(" or ")
         ),
         (several, _) => {
-            let line = |(_, picture, machine): &(usize, &Picture, &Arc<Machine>)| {
+            let line = |(_, picture, machine): &Found| {
                 format!(
                     "  {}  {}  {}, {}",
                     machine.id,
@@ -77,21 +81,25 @@ pub fn find<'a>(world: &'a World, word: &str) -> Result<(usize, &'a Picture, &'a
 pub async fn run(verb: Verb, order: Order, setup: Setup) -> Result<Status> {
     let Order { consent, options, authority } = order;
     let output = &setup.output;
-    let targets = read(verb, &consent, &setup).await?;
-    let mut plan = setup.actions.plan(verb, targets).await;
+    let (targets, reread) = read(verb, &consent, &setup).await?;
+    let mut plan = setup.actions.plan_after(reread, verb, targets).await;
     authority.into_iter().for_each(|authority| plan.choose(authority));
-    let attended = !consent.yes && !consent.dry_run && io::stdin().is_terminal();
+    let attended = !consent.yes && !consent.dry_run && io::stdin().is_terminal() && io::stderr().is_terminal();
     let stream = if output.json || (attended && !io::stdout().is_terminal()) { Stream::Err } else { Stream::Out };
     let show = |plan: &Plan| match output.json && !attended {
         true => Ok(()),
         false => output.page(stream, |page| {
             page.say(page.theme.title, &plan.question());
             page.plan(plan);
+            if let Some(erase) = options.erase.filter(|_| !plan.items().is_empty()) {
+                let on_maas = plan.items().iter().any(|item| item.machine.maas().is_some());
+                page.say(page.theme.warning, if on_maas { erasing(erase) } else { "Only MAAS can erase disks." });
+            }
         }),
     };
     if plan.needs_choice() && attended {
         show(&plan)?;
-        prompt::authority()?.into_iter().for_each(|authority| plan.choose(authority));
+        prompt::authority().await?.into_iter().for_each(|authority| plan.choose(authority));
     }
     plan.drop_undecided();
     if consent.yes && !consent.anyway {
@@ -104,7 +112,7 @@ pub async fn run(verb: Verb, order: Order, setup: Setup) -> Result<Status> {
         None => Err((Status::Clean, Vec::new())),
         Some(_) if consent.dry_run => Err((Status::Clean, not_sent("planned", "a dry run: nothing was sent"))),
         Some(challenge) if attended => {
-            let confirmed = plan.confirm(&prompt::answer(&challenge)?, options);
+            let confirmed = plan.confirm(&prompt::answer(&challenge).await?, options);
             confirmed.ok_or_else(|| (Status::Wrong, not_sent("declined", "not confirmed: nothing was sent")))
         }
         Some(_) => {
@@ -133,7 +141,7 @@ pub async fn run(verb: Verb, order: Order, setup: Setup) -> Result<Status> {
 }
 
 /// Reads the named machines, and the whole estate only where the plan or a finding depends on it.
-async fn read(verb: Verb, consent: &Consent, setup: &Setup) -> Result<Vec<Target>> {
+async fn read(verb: Verb, consent: &Consent, setup: &Setup) -> Result<(Vec<Target>, Reread)> {
     let live = &setup.live;
     let words = consent.machines.iter().map(|word| Text::from(word.trim())).collect_vec();
     let imports = live.world().imports();
@@ -142,32 +150,39 @@ async fn read(verb: Verb, consent: &Consent, setup: &Setup) -> Result<Vec<Target
     let world = live.world();
     let found: Vec<_> = words.iter().map(|word| find(&world, word)).try_collect()?;
     let unread_plan = consent.yes && !consent.dry_run;
-    let depends_on_others = |(_, picture, machine): &&(usize, &Picture, &Arc<Machine>)| match picture
-        .finding(&machine.id)
-        .map(|finding| finding.kind)
-    {
+    let depends_on_others = |&(_, picture, machine): &Found| match picture.finding(&machine.id).map(|it| it.kind) {
         Some(Kind::Stray) => false,
         Some(Kind::Misplaced) => !unread_plan,
         // A policy's spread shows only among all the machines.
         _ if unread_plan => !consent.anyway && !imports.is_empty(),
         _ => !imports.is_empty() || picture.claims.get(&machine.id).is_some(),
     };
-    for source in found.iter().filter(depends_on_others).map(|found| found.0).unique().filter(|_| verb == Verb::Release)
-    {
+    let in_full = found.iter().filter(|found| verb == Verb::Release && depends_on_others(found));
+    let in_full =
+        in_full.map(|found| found.0).unique().filter(|source| !world.sources[*source].read_only).collect_vec();
+    for &source in &in_full {
+        if io::stderr().is_terminal() {
+            let note = format!("Reading all of {}, to see what else this affects…", world.sources[source].name);
+            setup.output.page(Stream::Err, |page| page.say(page.theme.dim, &note))?;
+        }
         live.read_source(source, &Need::Everything).await;
     }
     setup.output.warn_about(&live.world());
-    Ok(found.into_iter().map(|(source, _, machine)| Target { source, id: machine.id.clone() }).collect())
+    let targets = found.into_iter().map(|(source, _, machine)| Target { source, id: machine.id.clone() }).collect();
+    // A load passes over a list that fails, and a plan must not.
+    let has_gaps = world.pictures().any(|(_, picture)| !picture.estate.gaps.is_empty());
+    Ok((targets, if in_full.is_empty() && !has_gaps { Reread::Nothing } else { Reread::All }))
 }
 
 async fn carry_out(confirmed: Confirmed, setup: &Setup) -> Vec<Outcome> {
     let names = confirmed.plan().items().iter().map(|item| item.machine.name.clone()).collect_vec();
     let (output, cancel) = (&setup.output, CancellationToken::new());
-    let followed = std::sync::Mutex::new(std::collections::HashSet::new());
+    let looks: Vec<AtomicUsize> = names.iter().map(|_| 0.into()).collect();
     let report = |position: usize, stage: Stage| {
         let is_news = match stage {
             Stage::Waiting | Stage::Checking => false,
-            Stage::Following(_) => followed.lock().is_ok_and(|mut followed| followed.insert(position)),
+            // Once, and only for a machine that the first look found still on its way.
+            Stage::Following(_) => looks[position].fetch_add(1, Ordering::Relaxed) == 1,
             Stage::Ended(_) => true,
         };
         // A closed output must not stop a batch half way.
@@ -199,13 +214,17 @@ fn status_of(outcome: &Outcome) -> Status {
 fn document(plan: &Plan, results: &[(&str, Text)]) -> Value {
     let planned = plan.items().iter().zip(results).map(|(item, (outcome, detail))| {
         json!({
-            "source": item.source, "id": item.target.id, "name": item.machine.name, "outcome": outcome, "detail": detail,
+            "source": item.source, "id": item.target.id, "name": item.machine.name,
+            "outcome": outcome, "detail": detail,
             "finding": item.findings.first(), "fate": item.fate, "effects": item.effects, "command": item.command,
         })
     });
     let refused = plan.refused.iter().map(|refusal| {
         let outcome = if refusal.error { Ending::Failed } else { Ending::Refused };
-        json!({"source": refusal.source, "id": refusal.target.id, "name": refusal.name, "outcome": outcome, "detail": refusal.reason})
+        json!({
+            "source": refusal.source, "id": refusal.target.id, "name": refusal.name,
+            "outcome": outcome, "detail": refusal.reason,
+        })
     });
     json!({"action": plan.verb, "warnings": plan.warnings, "results": planned.chain(refused).collect_vec()})
 }

@@ -12,7 +12,7 @@ pub fn check(inquiry: &mut Inquiry) {
     for machine in inquiry.machines() {
         let Some(claim) = claims.get(&machine.id) else { continue };
         match claim.standing() {
-            Standing::Stray { file } if is_held(machine) => stray(inquiry, machine, claim, file),
+            Standing::Stray { file, .. } if is_held(machine) => stray(inquiry, machine, claim, file),
             Standing::Unlisted { file, doubt } if is_held(machine) => unlisted(inquiry, machine, claim, file, *doubt),
             Standing::Reused { file, was } => {
                 inquiry.advise(machine, Rule::ChangedHands, format!("{file} lists it as {was}; it is now {claim}"));

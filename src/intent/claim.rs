@@ -3,6 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
+use jiff::Timestamp;
+
 use super::export::{Entry, Resource, Role, Tracker};
 use crate::estate::{CloudKind, Text};
 use crate::request::Wish;
@@ -33,7 +35,7 @@ pub enum Standing {
     /// It has the marks of an export that lacks it, and `doubt` keeps it from being a stray.
     Unlisted { file: Text, doubt: Doubt },
     /// A complete export of its own model or cluster, newer than the machine, lacks it.
-    Stray { file: Text },
+    Stray { file: Text, taken: Timestamp },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

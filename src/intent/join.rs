@@ -202,7 +202,7 @@ impl<'a> Join<'a> {
         };
         match verdicts.into_iter().max_by_key(|(export, doubt)| (doubt.is_none(), export.taken)) {
             None => Standing::Marked,
-            Some((export, None)) => Standing::Stray { file: export.file.clone() },
+            Some((export, None)) => Standing::Stray { file: export.file.clone(), taken: export.taken },
             Some((export, Some(doubt))) => Standing::Unlisted { file: export.file.clone(), doubt },
         }
     }

@@ -15,6 +15,8 @@ use crate::estate::Text;
 const READING_TIME: SignedDuration = SignedDuration::from_millis(400);
 /// A terminal without bracketed paste sends a paste as keys that follow each other faster than this.
 const PASTE_GAP: SignedDuration = SignedDuration::from_millis(25);
+/// A confirming key waits this long for a sign that it was pasted or held: more than a slow key's repeat.
+const QUIET: SignedDuration = SignedDuration::from_millis(120);
 /// A held key repeats within this.
 const REPEAT_GAP: SignedDuration = SignedDuration::from_millis(700);
 /// A confirmation left on screen for longer is no longer about the machine as it is.
@@ -71,6 +73,7 @@ impl Confirm {
     }
 
     pub fn paste(&mut self, text: &str) {
+        self.armed = None;
         match self.in_comment {
             true => self.comment.paste(text),
             false => self.remark = Some("A paste confirms nothing: type it."),
@@ -132,7 +135,7 @@ impl Confirm {
             Some(_) if !deliberate => return self.refuse_haste(),
             Some(confirmed) => {
                 self.armed = Some(confirmed);
-                return Reply::Armed(PASTE_GAP.unsigned_abs() * 2);
+                return Reply::Armed((QUIET + PASTE_GAP).unsigned_abs());
             }
         });
         Reply::Undecided
@@ -145,7 +148,7 @@ impl Confirm {
 
     /// The confirmation, once no key has followed it.
     pub fn settle(&mut self, now: Timestamp) -> Option<Confirmed> {
-        let quiet = self.last_key.is_some_and(|(_, time)| now.duration_since(time) >= PASTE_GAP);
+        let quiet = self.last_key.is_some_and(|(_, time)| now.duration_since(time) >= QUIET);
         self.armed.take_if(|_| quiet)
     }
 }

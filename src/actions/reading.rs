@@ -1,0 +1,56 @@
+//! The reads that plans and writes rest on.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::Actions;
+use crate::cloud::{Client, Reading};
+use crate::estate::Text;
+use crate::live::{Live, Picture, World};
+
+/// How much a plan reads before it is made.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reread {
+    /// The machines, and every host.
+    All,
+    /// Nothing, since the caller has only just loaded them.
+    Nothing,
+}
+
+/// A reading, judged as the published estates are.
+pub(super) struct Fresh {
+    pub picture: Picture,
+    pub handovers: HashMap<Text, u64>,
+}
+
+impl Actions {
+    pub(super) async fn read_for_plan(&self, source: usize, ids: &[Text], reread: Reread) -> Result<Fresh, Text> {
+        // What an unread export tracks would look untracked.
+        let tried = |world: &World| world.intents.iter().all(|it| it.import.is_some() || it.trouble.is_some());
+        self.live.subscribe().wait_for(tried).await.ok();
+        if let Some(intent) = self.live.world().intents.iter().find(|intent| intent.import.is_none()) {
+            return Err(format!("the intent {} cannot be read", intent.name).into());
+        }
+        let client = answering(&self.live, source).await?;
+        let reading = if reread == Reread::All { client.reread(ids).await } else { client.reading(ids) };
+        self.judged(source, reading.map_err(|error| error.message)?).await
+    }
+
+    pub(super) async fn judged(&self, source: usize, Reading { estate, handovers }: Reading) -> Result<Fresh, Text> {
+        let picture = self.live.judge(source, estate).await.ok_or("the program is stopping")?;
+        Ok(Fresh { picture, handovers })
+    }
+}
+
+/// The source's client, once it has read something. The screen can show a cache before that.
+pub(super) async fn answering(live: &Live, source: usize) -> Result<&Arc<dyn Client>, Text> {
+    let mut worlds = live.subscribe();
+    loop {
+        let trouble = worlds.borrow_and_update().sources[source].trouble().map(|trouble| trouble.reason.clone());
+        match (live.client(source), trouble) {
+            (Some(client), _) if client.estate().is_some() => return Ok(client),
+            (Some(_), None) => worlds.changed().await.map_err(|_| "the program is stopping")?,
+            (_, trouble) => return Err(trouble.unwrap_or("it is a snapshot".into())),
+        }
+    }
+}
