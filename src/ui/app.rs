@@ -15,7 +15,7 @@ use super::theme::Theme;
 use crate::actions::audit::Record;
 use crate::actions::{Advice, Target, Verb};
 use crate::estate::{Machine, Text};
-use crate::findings::Finding;
+use crate::findings::{Finding, Remedy};
 use crate::live::Picture;
 
 pub struct App {
@@ -164,6 +164,17 @@ impl App {
                 Some((target.source, self.picture(target.source)?.finding(&target.id)?))
             }
         }
+    }
+
+    /// Where a key starts the remedy, that is said in place of our own command line.
+    pub fn advice(&self, source: usize, finding: &Finding) -> Option<Advice> {
+        let advice = Advice::on(finding, self.picture(source)?);
+        Some(match finding.remedy {
+            Remedy::Relabel | Remedy::Release if self.is_writable(source) => {
+                Advice { text: format!("{} Press f for the plan.", advice.text), command: None }
+            }
+            _ => advice,
+        })
     }
 
     pub fn is_writable(&self, source: usize) -> bool {

@@ -1,13 +1,12 @@
 //! A machine's detail, and a finding with its remedy.
 
 use itertools::Itertools;
-use jiff::Timestamp;
 
-use crate::actions::Advice;
+use crate::actions::{Advice, Target};
 use crate::estate::words::{age, counted, few, size};
 use crate::estate::{Estate, MaasMachine, Machine, Server, label};
 use crate::findings::Finding;
-use crate::live::Picture;
+use crate::ui::app::App;
 use crate::ui::page::{Page, sentence};
 use crate::ui::theme::PLAIN;
 
@@ -22,13 +21,15 @@ impl Page<'_> {
         advice.command.iter().for_each(|command| self.command(command));
     }
 
-    /// `now` is by the cloud's clock.
-    pub fn machine(&mut self, machine: &Machine, picture: &Picture, now: Timestamp) {
-        let estate = &picture.estate;
+    pub(in crate::ui) fn machine(&mut self, app: &App, target: &Target) {
+        let Some((machine, picture)) = app.machine(target).zip(app.picture(target.source)) else {
+            return self.say(self.theme.dim, "It is gone.");
+        };
+        let (estate, now) = (&picture.estate, app.scene.world.sources[target.source].cloud_time(app.now));
         for (rank, finding) in picture.review.on(&machine.id).enumerate() {
             self.evidence(finding);
             if rank == 0 {
-                self.advice(&Advice::on(finding, picture));
+                app.advice(target.source, finding).iter().for_each(|advice| self.advice(advice));
             }
         }
         self.gap();

@@ -6,7 +6,7 @@ use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::text::Line;
 
-use super::parts::{Spans, centred, cut_top, panel, put};
+use super::parts::{Spans, centred, cut_top, panel, panel_under, put};
 use super::table::{Columns, column, draw_rows};
 use crate::estate::whereabouts;
 use crate::estate::words::age;
@@ -44,6 +44,15 @@ pub fn draw(frame: &mut Frame, mut area: Rect, app: &App) {
         column("", 999, 20, 9),
     ];
     let columns = Columns::fit(columns, area.width);
+    // The current row in full, where its line cuts it short.
+    if let Some([_, source, _, name, detail]) = list.current().and_then(|row| cells(app, row))
+        && detail.width() > columns.last_width()
+        && (list.cursor > 0 || list.other || !list.filter.is_empty())
+    {
+        let mut page = Page::on_screen(theme, area.width);
+        page.say(PLAIN, &detail.content);
+        panel_under(frame, &mut area, app, &format!("{name} on {source}"), page.lines);
+    }
     draw_rows(frame, area, app, |row| {
         cells(app, row).map(|cells| columns.row(cells.map(|cell| vec![cell]))).unwrap_or_default()
     });

@@ -42,10 +42,7 @@ pub fn draw(frame: &mut Frame, app: &App) {
         }
         Mode::Detail { target, scroll } => {
             let (source, machine) = (&app.scene.world.sources[target.source], app.machine(target));
-            match machine.zip(source.picture.as_ref()) {
-                Some((machine, picture)) => page.machine(machine, picture, source.cloud_time(app.now)),
-                None => page.say(theme.dim, "It is gone."),
-            }
+            page.machine(app, target);
             let hints = super::footer::machine_actions(app).into_iter().filter_map(Action::hint).collect();
             (format!("{} on {}", machine.map_or(&target.id, |machine| &machine.name), source.name), scroll, hints)
         }

@@ -5,9 +5,8 @@ use ratatui::Frame;
 use ratatui::layout::Rect;
 
 use super::machines::list_title;
-use super::parts::{centred, cut_bottom, cut_top, panel, put};
+use super::parts::{centred, cut_bottom, cut_top, panel, panel_under, put};
 use super::table::{Columns, column, draw_rows};
-use crate::actions::Advice;
 use crate::findings::{Finding, Remedy};
 use crate::ui::app::App;
 use crate::ui::list::Row;
@@ -81,7 +80,7 @@ fn detail(frame: &mut Frame, area: Rect, app: &App, row: Row) {
     page.evidence(finding);
     match picture.review.ignored.get(at).filter(|_| ignored) {
         Some((_, reason)) => page.field("ignored", reason),
-        None => page.advice(&Advice::on(finding, picture)),
+        None => app.advice(source, finding).iter().for_each(|advice| page.advice(advice)),
     }
     put(frame, area, page.lines);
 }
@@ -91,10 +90,8 @@ pub fn under(frame: &mut Frame, area: &mut Rect, app: &App) {
     let Some((source, finding)) = app.finding().filter(|_| area.height >= 10) else { return };
     let mut page = Page::on_screen(&app.theme, area.width);
     page.evidence(finding);
-    app.picture(source).into_iter().for_each(|picture| page.advice(&Advice::on(finding, picture)));
-    let height = (page.lines.len() as u16 + 1).min(area.height / 2);
-    let inner = panel(frame, cut_bottom(area, height), app, [app.theme.title.of(&finding.name)]);
-    put(frame, inner, page.lines);
+    app.advice(source, finding).iter().for_each(|advice| page.advice(advice));
+    panel_under(frame, area, app, &finding.name, page.lines);
 }
 
 /// Beside the grid on a wide screen. Takes up to two thirds of `area`.

@@ -41,7 +41,7 @@ pub fn draw(frame: &mut Frame, app: &App) {
     let mut area = whole.inner(Margin::new(1, 0));
     header::draw(frame, &mut area, app);
     footer::draw(frame, cut_bottom(&mut area, 1), app);
-    if area.height >= 30 {
+    if whole.height >= 32 {
         cut_top(&mut area, 1);
     }
     match app.view {
@@ -91,9 +91,9 @@ fn grid_view(frame: &mut Frame, mut area: Rect, app: &App) {
 
 fn machine_beside(frame: &mut Frame, area: Rect, app: &App) {
     let Some(target) = app.target() else { return };
-    let (Some(machine), Some(picture)) = (app.machine(&target), app.picture(target.source)) else { return };
+    let Some(machine) = app.machine(&target) else { return };
     let inner = panel(frame, area, app, [app.theme.title.of(&machine.name)]);
     let mut page = Page::on_screen(&app.theme, inner.width);
-    page.machine(machine, picture, app.scene.world.sources[target.source].cloud_time(app.now));
+    page.machine(app, &target);
     parts::put(frame, inner, page.lines);
 }

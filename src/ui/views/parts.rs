@@ -102,6 +102,13 @@ pub fn panel(frame: &mut Frame, mut area: Rect, app: &App, title: impl IntoItera
     area
 }
 
+/// Takes what `lines` need, up to half, from the bottom of `area`.
+pub fn panel_under(frame: &mut Frame, area: &mut Rect, app: &App, title: &str, lines: Vec<Line<'static>>) {
+    let height = (lines.len() + 1).min(usize::from(area.height / 2)) as u16;
+    let inner = panel(frame, cut_bottom(area, height), app, [app.theme.title.of(title)]);
+    put(frame, inner, lines);
+}
+
 /// `✖ 3 ◌ 1`, or with words `✖ 3 misplaced  ◌ 1 stray`.
 pub fn tally(tally: Tally, theme: &Theme, words: bool) -> Spans {
     let part = |(kind, count)| {

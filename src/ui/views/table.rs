@@ -60,6 +60,10 @@ impl Columns {
         Columns(columns.into_iter().zip(widths).collect())
     }
 
+    pub fn last_width(&self) -> usize {
+        self.0.last().map_or(0, |(_, width)| *width)
+    }
+
     pub fn row(&self, cells: impl IntoIterator<Item = Spans>) -> Spans {
         let padded = |((column, room), mut cell): (&(Column, usize), Spans)| {
             if let Some((name, before)) = cell.split_last_mut().filter(|_| column.of_names) {
