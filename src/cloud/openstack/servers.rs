@@ -79,8 +79,12 @@ impl Reader {
     pub async fn read_changes(&self, since: Timestamp) -> Result<bool, Error> {
         let (began, mut any) = (Timestamp::now(), false);
         let mut pager = Pager::new(changed_since(self.list(), since), "servers");
+        // Nothing is believed of a list that never ends.
+        let mut pages = Vec::new();
         while !pager.done {
-            let (ticket, sightings) = self.page(&mut pager).await?;
+            pages.push(self.page(&mut pager).await?);
+        }
+        for (ticket, sightings) in pages {
             any |= !sightings.is_empty();
             self.mirror().touched.extend(sightings.iter().filter_map(|sighting| sighting.node.clone()));
             self.take_in(ticket, sightings);
