@@ -1,9 +1,10 @@
 //! The command line.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, CommandFactory, Parser, Subcommand};
 
 use crate::actions::Authority;
 use crate::cloud::Erase;
@@ -14,6 +15,11 @@ const AFTER_HELP: &str = "\
 With no config file, the sources are MAAS from MAAS_API_URL and MAAS_API_KEY, and OpenStack from OS_CLOUD or OS_*.
 
 Exit status: 0 clean, fits or done; 1 a finding, no fit, or a write refused; 2 an error, or too little seen to say.";
+
+const PLACE_USAGE: &str = "\
+placewatch place [OPTIONS] QUERY...
+       placewatch place [OPTIONS] -- COMMAND...
+       placewatch place [OPTIONS] --like MACHINE";
 
 /// Watch MAAS and OpenStack: what is where, what is misplaced, and where a request would land.
 /// With no command, it opens the dashboard.
@@ -31,6 +37,7 @@ pub enum Command {
     /// Print the findings
     Check,
     /// Predict where a request would land; nothing is sent
+    #[command(override_usage = PLACE_USAGE)]
     Place(Query),
     /// Release MAAS machines or delete Nova servers, after a plan and a confirmation
     Release(Release),
@@ -45,7 +52,10 @@ pub enum Command {
     /// Print a commented config file
     SampleConfig,
     /// Print a shell's completion script
-    Completions { shell: clap_complete::Shell },
+    Completions {
+        /// The shell to complete in
+        shell: clap_complete::Shell,
+    },
     /// Print the manual page
     Man,
     /// Serve simulated clouds, for benchmarks
@@ -149,6 +159,21 @@ pub struct Relabel {
     /// Whose place to take where a host's record and its machine differ
     #[arg(long, value_name = "WHOSE")]
     pub by: Option<Authority>,
+}
+
+impl Arguments {
+    /// Clap lets an option after the command replace the same one before it, and sees no conflict between the
+    /// two sides. So the command is moved to the front, which puts every option on one side.
+    pub fn of(words: impl Iterator<Item = OsString>) -> Arguments {
+        let (mut words, grammar) = (words.collect::<Vec<_>>(), Arguments::command());
+        let is_command = |at: &usize| {
+            grammar.find_subcommand(&words[*at]).is_some() && Arguments::try_parse_from(&words[..*at]).is_ok()
+        };
+        if let Some(at) = (1..words.len()).find(is_command) {
+            words[1..=at].rotate_right(1);
+        }
+        Arguments::parse_from(words)
+    }
 }
 
 impl Options {

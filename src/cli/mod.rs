@@ -3,6 +3,7 @@
 mod arguments;
 mod check;
 mod doctor;
+mod manual;
 mod output;
 mod place;
 mod prompt;
@@ -14,7 +15,7 @@ use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 
 use anyhow::{Result, bail};
-use clap::{CommandFactory, Parser};
+use clap::CommandFactory;
 use jiff::Timestamp;
 
 use crate::actions::Verb;
@@ -35,7 +36,7 @@ enum Status {
 }
 
 pub fn main() -> ExitCode {
-    let arguments = Arguments::parse();
+    let arguments = Arguments::of(std::env::args_os());
     let run = || {
         let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
         let result = runtime.block_on(dispatch(arguments));
@@ -67,7 +68,7 @@ async fn dispatch(Arguments { options, command }: Arguments) -> Result<u8> {
             write::run(Verb::Relabel, relabel.into(), setup(Purpose::Write).await?).await?
         }
         Some(Command::Watch) => watch::run(setup(Purpose::Watch).await?).await?,
-        Some(Command::Snapshot) => snapshot(setup(Purpose::Read).await?).await?,
+        Some(Command::Snapshot) => snapshot(setup(Purpose::Save).await?).await?,
         Some(Command::Doctor) => doctor::run(setup(Purpose::Examine).await?).await?,
         Some(Command::SampleConfig) => print(config::SAMPLE.as_bytes())?,
         Some(Command::Completions { shell }) => {
@@ -75,11 +76,7 @@ async fn dispatch(Arguments { options, command }: Arguments) -> Result<u8> {
             clap_complete::generate(shell, &mut Arguments::command(), "placewatch", &mut script);
             print(&script)?
         }
-        Some(Command::Man) => {
-            let mut page = Vec::new();
-            clap_mangen::Man::new(Arguments::command()).render(&mut page)?;
-            print(&page)?
-        }
+        Some(Command::Man) => print(&manual::page()?)?,
         Some(Command::Sim(options)) => sim::serve(options).await.map(|()| Status::Clean)?,
     };
     Ok(status as u8)
@@ -107,7 +104,7 @@ async fn snapshot(setup: Setup) -> Result<Status> {
     setup.output.warn_about(&world);
     let snapshot = Snapshot::of_world(&world, Timestamp::now());
     if !snapshot.estates.is_empty() {
-        snapshot.write(io::stdout().lock())?;
+        output::unless_unread(snapshot.write(io::stdout().lock()))?;
     }
     Ok(if snapshot.unread.is_empty() { Status::Clean } else { Status::Error })
 }

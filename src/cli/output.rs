@@ -33,9 +33,13 @@ impl Stream {
     }
 }
 
-/// A reader that has gone, such as `head`, changes no exit status.
 pub fn print(bytes: &[u8]) -> io::Result<()> {
-    match io::stdout().write_all(bytes).and_then(|()| io::stdout().flush()) {
+    unless_unread(io::stdout().write_all(bytes).and_then(|()| io::stdout().flush()))
+}
+
+/// A reader that has gone, such as `head`, changes no exit status.
+pub fn unless_unread(written: io::Result<()>) -> io::Result<()> {
+    match written {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         other => other,
     }
@@ -47,17 +51,18 @@ impl Output {
     }
 
     pub fn render(&self, stream: Stream, write: impl FnOnce(&mut Page)) -> String {
-        let width = crossterm::terminal::size().ok().filter(|(width, _)| *width > 0 && stream.is_terminal());
+        let on_terminal = stream.is_terminal();
+        // With no terminal to ask, crossterm would run `tput` for each line.
+        let width = on_terminal.then(crossterm::terminal::size).and_then(Result::ok).filter(|(width, _)| *width > 0);
         let mut page = Page::printed(&self.theme, width.map_or(UNWRAPPED, |(width, _)| width.into()));
         write(&mut page);
         page.trim();
-        let styled = stream.is_terminal() && self.palette.colours != Colours::None;
+        let styled = on_terminal && self.palette.colours != Colours::None;
         let mut text = String::new();
         for line in page.lines {
             for span in line.spans {
                 // A script reads names as they are.
-                let content =
-                    if stream.is_terminal() { self.palette.text(&span.content) } else { span.content.into_owned() };
+                let content = if on_terminal { self.palette.text(&span.content) } else { span.content.into_owned() };
                 let style =
                     Style { fg: span.style.fg.map(|colour| self.palette.colour(colour)), bg: None, ..span.style };
                 match styled {

@@ -28,7 +28,7 @@ no cloud is set up. Connect to either, or both:
 
   MAAS        export MAAS_API_URL=http://maas.example:5240/MAAS MAAS_API_KEY=...
   OpenStack   export OS_CLOUD=NAME, or source an openrc file
-  Several     placewatch sample-config > ~/.config/placewatch/config.toml
+  Several     list them in a config file; see placewatch sample-config
 
 To look around first: placewatch --demo";
 
@@ -38,6 +38,7 @@ pub enum Purpose {
     Watch,
     Read,
     Write,
+    Save,
     Examine,
 }
 
@@ -63,6 +64,9 @@ impl Setup {
             Palette::detect(&environment, settings.ascii),
             options.json,
         );
+        if options.intent_complete && overrides.intents.is_empty() {
+            output.warn("--intent-complete does nothing without --intent or --intent-cmd");
+        }
         let scheduler = || overrides.nova_conf.as_deref().map(config::scheduler).transpose();
         let live = match &options.snapshot {
             Some(path) => saved(path, &overrides, scheduler()?)?,
@@ -75,7 +79,8 @@ impl Setup {
             None => real(&overrides, &environment, purpose)?,
         };
         match purpose {
-            Purpose::Examine => {}
+            // The doctor reports on intent itself, and a snapshot holds none.
+            Purpose::Examine | Purpose::Save => {}
             // A file that is wrong from the start is a slip in the command. Later faults only show on the screen.
             Purpose::Dashboard | Purpose::Watch => {
                 let is_file = |intent: &&IntentSource| matches!(&intent.origin, Origin::File(path) if path.is_file() || !path.exists());

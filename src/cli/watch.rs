@@ -2,6 +2,8 @@
 
 use std::collections::HashSet;
 use std::io::{self, IsTerminal, Write};
+use std::pin::pin;
+use std::time::Duration;
 
 use anyhow::{Result, bail};
 use tokio::signal::unix::{SignalKind, signal};
@@ -12,8 +14,8 @@ use super::setup::Setup;
 use crate::estate::ChangeKind;
 use crate::findings::Kind;
 use crate::live::{Basis, Entry, World};
-use crate::ui::PLAIN;
 use crate::ui::pages::look_of;
+use crate::ui::{PLAIN, hung_up};
 
 pub async fn run(setup: Setup) -> Result<Status> {
     let (live, output) = (&setup.live, &setup.output);
@@ -24,7 +26,9 @@ pub async fn run(setup: Setup) -> Result<Status> {
     let _polling = live.watch(setup.settings.interval, setup.settings.intents.clone());
     worlds.mark_changed();
     let mut told = HashSet::new();
-    let mut stop = std::pin::pin!(interrupted());
+    // A hang-up keeps its own meaning, so that `nohup` works.
+    let mut stop = pin!(signalled(&[SignalKind::interrupt(), SignalKind::terminate()]));
+    let mut unread = pin!(reader_gone());
     loop {
         tokio::select! {
             Some(entry) = entries.recv() => match print(&entry, output, setup.settings.bell) {
@@ -38,10 +42,15 @@ pub async fn run(setup: Setup) -> Result<Status> {
                 told = standing;
                 // Only a key press tries a refused login again, and here there are no keys.
                 if world.sources.iter().all(|source| source.trouble().is_some_and(|trouble| trouble.retry_at.is_none())) {
+                    // The entries that are still queued say why.
+                    while let Ok(entry) = entries.try_recv() {
+                        print(&entry, output, setup.settings.bell)?;
+                    }
                     return Ok(Status::Error);
                 }
             }
             () = &mut stop => return Ok(Status::Clean),
+            () = &mut unread => return Ok(Status::Clean),
         }
     }
 }
@@ -83,13 +92,23 @@ fn print(entry: &Entry, output: &Output, bell: bool) -> io::Result<()> {
     io::stdout().write_all(line.as_bytes())
 }
 
+/// Lets `watch | grep -m1 ...` end with its match, and not with the next change.
+async fn reader_gone() {
+    while !hung_up() {
+        tokio::time::sleep(Duration::from_millis(250)).await;
+    }
+}
+
 /// Ends at the next interrupt, termination or hang-up.
 pub async fn interrupted() {
-    let kinds = [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()];
-    let mut signals: Vec<_> = kinds.into_iter().filter_map(|kind| signal(kind).ok()).collect();
-    std::future::poll_fn(|context| match signals.iter_mut().any(|signal| signal.poll_recv(context).is_ready()) {
+    signalled(&[SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()]).await;
+}
+
+/// Listens from the call on, not from the first poll.
+fn signalled(kinds: &[SignalKind]) -> impl Future<Output = ()> + use<> {
+    let mut signals: Vec<_> = kinds.iter().filter_map(|kind| signal(*kind).ok()).collect();
+    std::future::poll_fn(move |context| match signals.iter_mut().any(|signal| signal.poll_recv(context).is_ready()) {
         true => std::task::Poll::Ready(()),
         false => std::task::Poll::Pending,
     })
-    .await;
 }

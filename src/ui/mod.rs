@@ -21,6 +21,6 @@ mod views;
 
 pub use dashboard::{Dashboard, Outward, Preferences};
 pub use palette::{Colours, Palette};
-pub use terminal::run;
+pub use terminal::{hung_up, run};
 pub use theme::{PLAIN, THEMES, Theme};
 pub use update::Message;

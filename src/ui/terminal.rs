@@ -104,7 +104,7 @@ fn message(event: Option<io::Result<Event>>) -> io::Result<Message> {
 }
 
 /// A dropped SSH connection does not always bring SIGHUP, as under sudo or nohup.
-fn hung_up() -> bool {
+pub fn hung_up() -> bool {
     let mut screen = [PollFd::from_borrowed_fd(rustix::stdio::stdout(), PollFlags::empty())];
     poll(&mut screen, Some(&Timespec::default())).is_ok()
         && screen[0].revents().intersects(PollFlags::HUP | PollFlags::ERR)
