@@ -1,0 +1,136 @@
+//! `check` and `doctor`.
+
+use placewatch::sim::maas::Machine;
+use placewatch::sim::{Effect, Fault, World};
+use serde_json::json;
+
+use crate::clouds::{API_2, Clouds, POLICY};
+use crate::shell::{Shell, column, items};
+
+#[test]
+fn findings_come_worst_first_with_evidence_and_remedy() {
+    let clouds = Clouds::start();
+    let ran = clouds.shell().run("check").exits(1);
+    assert_eq!(ran.err, "");
+    ran.prints("✖ mislabelled  witty-wolf  4x7bqp on maas, zone-label\n  labelled zone default, runs on lxd-1")
+        .prints("relabel: placewatch relabel --source maas 4x7bqp\n")
+        .prints("2 misplaced, 1 advisory in 6 machines.\n");
+
+    let report = clouds.shell().run("check --json").exits(1).json();
+    let findings = &report["findings"];
+    assert_eq!(report["complete"], true);
+    assert_eq!(column(findings, "source"), ["maas", "openstack", "openstack"]);
+    assert_eq!(column(findings, "kind"), ["misplaced", "misplaced", "advisory"]);
+    assert_eq!(column(findings, "rule"), ["zone-label", "pinned-zone", "failed"]);
+    assert_eq!(column(findings, "name"), ["witty-wolf", "api-2", "too-big"]);
+    assert_eq!(column(findings, "remedy"), ["relabel", "migrate", "release"]);
+    assert_eq!(column(findings, "id")[..2], ["4x7bqp", API_2]);
+    assert!(column(findings, "evidence")[1].contains("pinned to zone az2"));
+    assert_eq!((clouds.maas.writes(), clouds.nova.writes()), (vec![], vec![]));
+}
+
+#[test]
+fn advisories_and_rules_that_did_not_run_leave_the_status_clean() {
+    let clouds = Clouds::mended();
+    clouds.nova.edit(|world| world.microversion = 90);
+    clouds
+        .shell()
+        .run("check")
+        .exits(0)
+        .prints("not run on openstack: pinned-zone: ")
+        .prints("advisory in 6 machines.");
+    let report = clouds.shell().run("check --json").exits(0).json();
+    let skipped = items(&report["not_run"]).iter().find(|entry| entry["rule"] == "pinned-zone").unwrap();
+    assert_eq!(skipped["source"], "openstack");
+    assert!(skipped["reason"].as_str().unwrap().contains("2.96"));
+}
+
+#[test]
+fn a_source_that_is_down_never_reads_as_clean_and_hides_no_finding() {
+    for (clouds, status) in [(Clouds::mended(), 2), (Clouds::start(), 1)] {
+        clouds.nova.inject(Fault::new(Effect::status(503)));
+        clouds.shell().run("check").exits(status).prints("Not complete: ").warns("openstack: ").warns("503");
+        let report = clouds.shell().run("check --json").exits(status).json();
+        assert_eq!(report["complete"], false);
+        assert!(report["notices"][0].as_str().unwrap().contains("503"));
+    }
+}
+
+#[test]
+fn an_account_that_cannot_see_everything_is_told_so() {
+    let clouds = Clouds::mended();
+    clouds.member().run("check").exits(2).warns("sees only project web").warns("hosts are hidden");
+    let report = Shell::with(clouds.maas.variables_as("guest")).run("check --json").exits(2).warns("maas: ").json();
+    assert_eq!(report["complete"], false);
+}
+
+#[test]
+fn a_policy_makes_findings_and_sets_known_ones_aside() {
+    let clouds = Clouds::start();
+    let shell = clouds.shell();
+    shell.write("policy.toml", format!("{POLICY}[[ignore]]\nmatch = {{ name = 'witty-*' }}\nreason = 'ticket 12'\n"));
+    let report = shell.run("check --json --source maas --intent policy.toml").exits(1).json();
+    assert_eq!(column(&report["findings"], "name"), ["db-1"]);
+    assert_eq!(column(&report["ignored"], "reason"), ["ticket 12"]);
+    shell.run("check --source maas --intent-cmd 'cat policy.toml'").exits(1).prints("1 misplaced, 1 ignored");
+}
+
+#[test]
+fn only_an_export_declared_complete_makes_a_stray() {
+    let clouds = Clouds::mended();
+    let model = "0a1b2c3d-0000-4000-8000-00000000cafe";
+    clouds.maas.edit(|world| {
+        for number in [0, 1] {
+            let machine = Machine::metal(&format!("juju-{number}")).with_id(&format!("juju0{number}")).deployed("ops");
+            let machine =
+                machine.mark("juju-model-uuid", model).mark("juju-machine-id", &format!("shop-machine-{number}"));
+            world.ago(600, |world| world.add(machine));
+        }
+    });
+    let shell = clouds.shell();
+    let export = json!({"model": {"name": "shop"}, "machines": {"0": {"instance-id": "juju00"}}, "applications": {}});
+    shell.write("status.json", export.to_string());
+    shell.run("check --intent status.json").exits(0).prints("advisory     juju-1");
+    shell.run("check --intent status.json --intent-complete").exits(1).prints("stray        juju-1");
+    shell.run("check --intent-complete").exits(0).warns("does nothing without --intent");
+}
+
+#[test]
+fn intent_that_cannot_be_used_is_named() {
+    let clouds = Clouds::mended();
+    let shell = clouds.shell();
+    shell.write("policy.toml", "[[rule]]\nname = \n");
+    shell.run("check --intent policy.toml").fails("policy.toml").warns("line 2");
+    shell.run("check --intent absent.toml").fails("absent.toml: no such file");
+    shell.run("check --intent-cmd 'echo no such model >&2; exit 3'").fails("no such model");
+    shell.write("other.json", include_str!("../findings/fixtures/juju-status.json"));
+    shell.run("check --intent other.json").warns("other.json").warns("match");
+}
+
+#[test]
+fn the_doctor_passes_healthy_sources_and_names_limits() {
+    let clouds = Clouds::start();
+    let shell = clouds.shell();
+    shell.write("policy.toml", POLICY);
+    shell.run("doctor").exits(0).prints("maas  MAAS\n  ✔ reach").prints("openstack  OpenStack\n  ✔ reach");
+    let report = shell.run("doctor --json --intent policy.toml").exits(0).json();
+    assert_eq!(column(&report["sources"], "source"), ["maas", "openstack", "intent"]);
+    for source in &items(&report["sources"])[..2] {
+        let steps = column(&source["steps"], "name");
+        assert!(["reach", "TLS", "clock", "login", "role", "checks"].iter().all(|step| steps.contains(step)));
+    }
+    clouds.member().run("doctor").exits(0).prints("▲ role");
+}
+
+#[test]
+fn the_doctor_stops_at_the_step_that_fails_and_says_how_to_mend_it() {
+    let clouds = Clouds::start();
+    let shell = clouds.shell().set("MAAS_API_KEY", "not:the:key").set("OS_PASSWORD", "not-the-password");
+    for source in items(&shell.run("doctor --json").exits(2).json()["sources"]) {
+        let last = items(&source["steps"]).last().unwrap();
+        assert_eq!((&last["name"], &last["health"]), (&json!("login"), &json!("failed")));
+        assert!(last["mend"].is_string(), "{last}");
+    }
+    let keyless = Shell::with(clouds.nova.variables()).set("MAAS_API_URL", clouds.maas.url("/MAAS"));
+    keyless.run("doctor").exits(2).prints("✖ settings").prints("MAAS_API_KEY").prints("✔ Placement");
+}

@@ -1,0 +1,15 @@
+//! The commands that only read, through the real binary against simulated clouds.
+
+#![allow(clippy::unwrap_used)]
+
+mod check;
+mod clouds;
+mod docs;
+mod faults;
+mod leaks;
+mod options;
+mod place;
+#[path = "../support/shell.rs"]
+mod shell;
+mod snapshots;
+mod watch;

@@ -1,0 +1,103 @@
+//! `snapshot` and `--snapshot`.
+
+use placewatch::sim::{Effect, Fault};
+use serde_json::json;
+
+use crate::clouds::{Clouds, POLICY};
+use crate::shell::{Shell, column};
+
+/// Never regenerate it: it stands for the files that are already attached to tickets.
+const FORMAT_1: &str = include_str!("fixtures/snapshot-1.json");
+
+fn holding(snapshot: &str) -> Shell {
+    let shell = Shell::new();
+    shell.write("estate.json", snapshot);
+    shell
+}
+
+#[test]
+fn a_snapshot_gives_the_same_findings_and_answers_as_the_clouds() {
+    let clouds = Clouds::start();
+    let live = clouds.shell();
+    let saved = holding(&live.run("snapshot").exits(0).out);
+    for shell in [&live, &saved] {
+        shell.write("policy.toml", POLICY);
+    }
+    for (command, part) in [
+        ("check", "findings"),
+        ("check --intent policy.toml --source maas", "findings"),
+        ("check", "not_run"),
+        ("place zone=east pool=dev cores=8", "answers"),
+        ("place cores=1 count=3", "answers"),
+        ("place --like too-big", "answers"),
+    ] {
+        let expected = live.run(&format!("--json {command}"));
+        let ran = saved.run(&format!("--json --snapshot estate.json {command}")).warns("a snapshot from");
+        assert_eq!((&ran.json()[part], ran.status), (&expected.json()[part], expected.status), "{command}");
+    }
+}
+
+#[test]
+fn a_member_can_query_an_admins_snapshot() {
+    let clouds = Clouds::start();
+    let member = clouds.member();
+    member.write("estate.json", clouds.shell().run("snapshot").out);
+    clouds.nova.forget();
+    let report = member.run("--snapshot estate.json --source openstack place --json flavor=m1.small project=web");
+    assert_eq!(report.exits(0).json()["answers"][0]["hosts"], json!(["cmp-2", "cmp-1"]));
+    assert_eq!(clouds.nova.requests(), []);
+}
+
+#[test]
+fn what_a_snapshot_lacks_is_still_told_when_it_is_opened() {
+    let clouds = Clouds::mended();
+    let members = holding(&clouds.member().run("snapshot").warns("sees only project web").out);
+    members.run("--snapshot estate.json check").exits(2).warns("sees only project web");
+
+    clouds.nova.inject(Fault::new(Effect::status(503)));
+    let partial = holding(&clouds.shell().run("snapshot").exits(2).warns("503").out);
+    partial.run("--snapshot estate.json check").exits(2).warns("openstack: unread in this snapshot");
+    partial.run("--snapshot estate.json check --source maas").exits(0);
+    clouds.shell().run("snapshot --source openstack").fails("503");
+}
+
+#[test]
+fn taking_a_snapshot_needs_no_orchestrator() {
+    let clouds = Clouds::start();
+    let shell = clouds.shell();
+    shell.write(".config/placewatch/config.toml", "[[intent]]\ncommand = 'exit 1'\n");
+    assert_eq!(shell.run("snapshot").exits(0).json()["placewatch_snapshot"], 1);
+}
+
+#[test]
+fn format_1_still_opens_however_it_was_saved() {
+    for text in [FORMAT_1.to_owned(), format!("\u{feff}{}", FORMAT_1.replace('\n', "\r\n"))] {
+        let shell = holding(&text);
+        let report = shell.run("--snapshot estate.json check --json").exits(1).json();
+        assert_eq!(column(&report["findings"], "name"), ["witty-wolf", "api-2", "too-big"]);
+        shell.run("--snapshot estate.json place zone=east pool=dev cores=8").exits(1).prints("a VM on lxd-1");
+    }
+}
+
+#[test]
+fn a_snapshot_is_read_only_and_cannot_be_watched() {
+    let shell = holding(FORMAT_1);
+    shell.run("--snapshot estate.json relabel witty-wolf --yes").exits(1).prints("read-only");
+    shell.run("--snapshot estate.json watch").fails("a snapshot does not change");
+}
+
+#[test]
+fn a_file_that_cannot_be_opened_is_told_by_its_cause() {
+    let newer = json!({"placewatch_snapshot": 2, "estates": "laid out anew"}).to_string();
+    for (text, complaint) in [
+        (newer.as_str(), "estate.json is in snapshot format 2"),
+        (&FORMAT_1[..FORMAT_1.len() / 2], "estate.json is damaged or cut short at line"),
+        (&FORMAT_1.replace("\"hosts\"", "\"hots\""), "estate.json is damaged"),
+        (POLICY, "estate.json is not a placewatch snapshot"),
+        (&"[".repeat(100_000), "estate.json is not a placewatch snapshot"),
+        ("", "estate.json is not a placewatch snapshot"),
+    ] {
+        holding(text).run("--snapshot estate.json check").fails(complaint);
+    }
+    Shell::new().run("--snapshot absent.json check").fails("absent.json: no such file");
+}
