@@ -1,0 +1,136 @@
+//! What changes between a plan and its confirmation stops the write.
+
+use placewatch::actions::{Ending, Verb};
+use placewatch::sim::maas::{Status, VmHost};
+use placewatch::sim::{Effect, Fault, MaasWorld, OpenStackWorld};
+
+use crate::clouds::{assert_has, id, maas, nova, of_juju, server, written};
+use crate::rig::{Rig, endings};
+
+type Edit<W> = fn(&mut W, &str) -> Option<()>;
+
+fn allocate_again(world: &mut MaasWorld, name: &str) -> Option<()> {
+    let before = world.machine(name)?.clone();
+    world.release(name).and(world.allocate(name, "juju"))?;
+    world.machine_mut(name).map(|machine| *machine = before)
+}
+
+fn make_vm_host(world: &mut MaasWorld, name: &str) -> Option<()> {
+    world.add_host(VmHost { machine: Some(id(name)), ..VmHost::new("new-host") });
+    Some(())
+}
+
+#[tokio::test]
+async fn a_maas_machine_that_changed_is_not_released() {
+    let cases: [(Edit<MaasWorld>, &str); 10] = [
+        (|world, name| world.release(name).and(world.allocate(name, "alice")), "owner changed from juju to alice"),
+        (allocate_again, "released or allocated again"),
+        (|world, name| world.lock(name, true), "locked"),
+        (|world, name| world.set_status(name, Status::FAILED_DEPLOYMENT), "status changed"),
+        (|world, name| world.set_status(name, Status::BROKEN), "Broken"),
+        (|world, name| world.machine_mut(name).map(|it| *it = of_juju(it.clone(), 77)), "marks changed"),
+        (|world, name| world.machine_mut(name).map(|it| it.tags.push("keep".into())), "marks changed"),
+        (|world, name| world.relabel(name, "east", "prod"), "place changed"),
+        (|world, name| world.remove(name).map(drop), "gone"),
+        (make_vm_host, "VM host"),
+    ];
+    let maas = maas(cases.len()).await;
+    let rig = Rig::with_juju(&maas).await;
+    for (number, (edit, reason)) in (1..).zip(cases) {
+        let name = format!("stray-{number}");
+        let plan = rig.plan(Verb::Release, &[&name]).await;
+        maas.edit(|world| edit(world, &name)).unwrap();
+        let outcome = rig.run(&plan).await.remove(0);
+        assert_has(&outcome.detail, reason);
+        assert_eq!((outcome.ending, maas.writes()), (Ending::Refused, Vec::new()));
+    }
+}
+
+#[tokio::test]
+async fn a_server_that_changed_is_not_deleted() {
+    let cases: [(Edit<OpenStackWorld>, &str); 6] = [
+        (|world, name| world.lock(name, true), "locked"),
+        (|world, name| world.update(name, |it| it.task = Some("image_snapshot".into())), "task under way"),
+        (|world, name| world.set_status(name, "SHUTOFF"), "status changed"),
+        (|world, name| world.migrate(name, "cmp-3"), "place changed"),
+        (|world, name| world.update(name, |it| *it = it.clone().mark("role", "primary")), "marks changed"),
+        (|world, name| world.delete(name).map(|()| drop(world.boot(server(name).with_id("other")))), "gone"),
+    ];
+    let nova = nova().await;
+    let rig = Rig::on([nova.source("cloud")]).await;
+    for (number, (edit, reason)) in (1..).zip(cases) {
+        let name = format!("web-{number}");
+        let plan = rig.plan(Verb::Release, &[&name]).await;
+        nova.edit(|world| edit(world, &name)).unwrap();
+        assert_has(&rig.run(&plan).await[0].detail, reason);
+        assert_eq!(nova.writes(), []);
+    }
+}
+
+#[tokio::test]
+async fn a_finding_that_no_longer_holds_stops_the_write() {
+    let (maas, nova) = (maas(1).await, nova().await);
+    let rig = Rig::on([nova.source("cloud")]).await;
+    let plan = rig.plan(Verb::Release, &["etcd-1"]).await;
+    nova.edit(|world| world.migrate("etcd-2", "cmp-3"));
+    assert_has(&rig.run(&plan).await[0].detail, "no longer holds");
+
+    let rig = Rig::with_juju(&maas).await;
+    let plan = rig.plan(Verb::Release, &["stray-1"]).await;
+    let adopted = r#"{"model": {"name": "prod"}, "machines": {"10": {"instance-id": "id-stray-1"}}}"#;
+    assert_has(&rig.knowing(adopted).await.run(&plan).await[0].detail, "no longer holds");
+    assert_eq!((maas.writes(), nova.writes()), Default::default());
+}
+
+#[tokio::test]
+async fn a_relabel_stops_when_the_host_or_its_machine_has_moved() {
+    let moves: [Edit<MaasWorld>; 2] = [
+        |world, host| world.host_mut(host).map(|host| host.zone = "west".into()),
+        |world, host| world.relabel(host, "default", "prod").and(world.relabel("wolf", "west", "prod")),
+    ];
+    for edit in moves {
+        let maas = maas(0).await;
+        maas.edit(|world| world.add_zone("west"));
+        let rig = Rig::on([maas.source("dc1")]).await;
+        let plan = rig.plan(Verb::Relabel, &["wolf"]).await;
+        maas.edit(|world| edit(world, "lxd-1")).unwrap();
+        assert_has(&rig.run(&plan).await[0].detail, "place changed");
+        assert_eq!(maas.writes(), []);
+    }
+}
+
+#[tokio::test]
+async fn a_machine_taken_during_its_last_read_is_not_released() {
+    let maas = maas(1).await;
+    let rig = Rig::with_juju(&maas).await;
+    let plan = rig.plan(Verb::Release, &["stray-1"]).await;
+    let cloud = maas.clone();
+    let take = Effect::before(move || cloud.edit(|world| allocate_again(world, "stray-1")).unwrap());
+    maas.inject(Fault::new(take).on("events/"));
+    assert_eq!(endings(&rig.run(&plan).await), ["refused"]);
+    assert_eq!(maas.writes(), []);
+}
+
+#[tokio::test]
+async fn a_machine_that_changes_mid_batch_is_left_and_the_rest_go() {
+    let maas = maas(5).await;
+    let rig = Rig::with_juju(&maas).await;
+    let cloud = maas.clone();
+    let lock = Effect::before(move || cloud.edit(|world| world.lock("stray-5", true)).unwrap());
+    maas.inject(Fault::new(lock).on("op=release").times(1));
+    assert_eq!(endings(&rig.release(&crate::clouds::strays(5)).await), ["done", "done", "done", "done", "refused"]);
+    assert_eq!(written(&maas), crate::clouds::strays(4));
+}
+
+#[tokio::test]
+async fn a_read_that_fails_sends_nothing() {
+    let maas = maas(0).await;
+    let rig = Rig::on([maas.source("dc1")]).await;
+    let plan = rig.plan(Verb::Release, &["wolf"]).await;
+    for read in ["pods/", "pods/1/", "machines/id-lxd-1", "machines/id-wolf", "events/"] {
+        maas.inject(Fault::new(Effect::status(503)).on(read));
+        assert_eq!(endings(&rig.run(&plan).await), ["failed"], "{read}");
+        maas.heal();
+    }
+    assert_eq!(maas.writes(), []);
+}

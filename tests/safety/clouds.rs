@@ -1,0 +1,105 @@
+//! A small MAAS and a small OpenStack. Each machine's id is `id-` and its name.
+
+use placewatch::sim::maas::{Machine, Status, VmHost};
+use placewatch::sim::openstack::{Host, Server};
+use placewatch::sim::{MaasWorld, OpenStackWorld, Pace, Sim, World};
+use serde_json::json;
+
+pub type Maas = Sim<MaasWorld>;
+pub type Nova = Sim<OpenStackWorld>;
+
+pub fn id(name: &str) -> String {
+    format!("id-{name}")
+}
+
+pub fn metal(name: &str) -> Machine {
+    Machine::metal(name).with_id(&id(name))
+}
+
+pub fn vm(name: &str, host: &str) -> Machine {
+    Machine::vm(name, host).with_id(&id(name))
+}
+
+pub fn server(name: &str) -> Server {
+    Server::new(name).with_id(&id(name))
+}
+
+pub fn of_juju(machine: Machine, number: usize) -> Machine {
+    machine.mark("juju-model-uuid", "5d1f7c02").mark("juju-machine-id", &format!("prod-machine-{number}"))
+}
+
+pub fn strays(count: usize) -> Vec<String> {
+    (1..=count).map(|number| format!("stray-{number}")).collect()
+}
+
+/// It lists `db-0` to `db-2`, so the model's other machines are strays.
+pub fn juju_status() -> String {
+    let mut status = json!({"model": {"name": "prod", "controller": "dc1"}});
+    for number in ["0", "1", "2"] {
+        status["machines"][number] = json!({"instance-id": id(&format!("db-{number}"))});
+        status["applications"]["db"]["units"][format!("db/{number}")] = json!({"machine": number});
+    }
+    status.to_string()
+}
+
+pub async fn maas(stray_count: usize) -> Maas {
+    let mut world = MaasWorld::default();
+    world.clock.pace = Pace::Instant;
+    let machines = [
+        metal("lxd-1").at("east", "prod").deployed("admin"),
+        vm("wolf", "lxd-1").composed().deployed("capi"),
+        vm("rat", "lxd-1").composed().deployed("capi"),
+        vm("sound", "lxd-1").deployed("capi"),
+        metal("plain").deployed("alice"),
+        metal("ready"),
+        metal("locked").deployed("alice").locked(),
+        metal("broken").allocated("alice").status(Status::BROKEN),
+        metal("controller").deployed("juju").mark("juju-is-controller", "true"),
+        metal("cmp-1").deployed("admin"),
+        metal("cmp-3").deployed("admin"),
+        of_juju(metal("unbooted").allocated("juju"), 9),
+    ];
+    let listed = (0..3).map(|number| of_juju(metal(&format!("db-{number}")).deployed("juju"), number));
+    let strays = strays(stray_count).into_iter().zip(10..).map(|(name, at)| of_juju(metal(&name).deployed("juju"), at));
+    world.add_host(VmHost { machine: Some(id("lxd-1")), ..VmHost::new("lxd-1").at("east", "prod") });
+    world
+        .ago(20, |world| machines.into_iter().chain(listed).chain(strays).for_each(|machine| drop(world.add(machine))));
+    Sim::maas(world).await.unwrap()
+}
+
+/// The anti-affine `etcd-1` and `etcd-2` share `cmp-1`, and `cmp-3` is empty.
+pub async fn nova() -> Nova {
+    let mut world = OpenStackWorld::default();
+    world.clock.pace = Pace::Instant;
+    for host in ["cmp-1.cloud.example", "cmp-2", "cmp-3"] {
+        world.add_host(Host::new(host), "az1", &[]);
+    }
+    for name in ["etcd-1", "etcd-2"] {
+        world.boot(server(name).on("cmp-1.cloud.example"));
+    }
+    for name in ["web-1", "web-2", "web-3", "web-4", "web-5", "web-6"] {
+        world.boot(server(name).on("cmp-2"));
+    }
+    world.boot(server("vault").on("cmp-2").locked("keys"));
+    world.add_group("etcd", "anti-affinity", &["etcd-1", "etcd-2"]);
+    Sim::openstack(world).await.unwrap()
+}
+
+/// The name of the machine in each write that the server received, sorted.
+pub fn written(sim: &Sim<impl World>) -> Vec<String> {
+    let name = |path: &str| path.split('/').find_map(|part| part.strip_prefix("id-")).unwrap_or(path).to_owned();
+    let mut names: Vec<_> = sim.writes().iter().map(|write| name(&write.path)).collect();
+    names.sort();
+    names
+}
+
+/// How many requests held these words.
+pub fn asked(sim: &Sim<impl World>, words: &str) -> usize {
+    sim.requests().iter().filter(|request| format!("{request} ").contains(words)).count()
+}
+
+#[track_caller]
+pub fn assert_has(text: impl ToString, words: &str) {
+    let text = text.to_string();
+    assert!(text.contains(words), "no '{words}' in:\n{text}");
+}

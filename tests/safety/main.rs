@@ -1,0 +1,16 @@
+//! Releases and relabels, judged by the requests that the simulated clouds received.
+#![allow(clippy::unwrap_used)]
+
+mod audit;
+mod batches;
+mod changes;
+mod clouds;
+mod commands;
+mod dashboard;
+mod operator;
+mod plans;
+mod program;
+mod prompt;
+mod random;
+mod refusals;
+mod rig;

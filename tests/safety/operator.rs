@@ -1,0 +1,145 @@
+//! Someone at the dashboard, with a clock that the test moves.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use crossterm::event::{KeyCode, KeyEvent};
+use jiff::{SignedDuration, Timestamp};
+use placewatch::actions::Plan;
+use placewatch::cloud::Need;
+use placewatch::ui::{Colours, Dashboard, Message, Outward, Palette, Preferences, Theme};
+use ratatui::Terminal;
+use ratatui::backend::TestBackend;
+use ratatui::layout::Size;
+use tempfile::TempDir;
+
+use crate::rig::{PATIENCE, Rig};
+
+pub const ROOMY: Size = Size::new(120, 40);
+
+pub struct Operator {
+    rig: Rig,
+    dashboard: Dashboard,
+    terminal: Terminal<TestBackend>,
+    now: Timestamp,
+    /// What the clouds have answered, and the dashboard has not yet been told.
+    inbox: VecDeque<Message>,
+    /// The last that it was told of.
+    pub plan: Option<Plan>,
+    _folder: TempDir,
+}
+
+impl Operator {
+    pub async fn at(rig: Rig) -> Operator {
+        let (folder, now) = (TempDir::new().unwrap(), Timestamp::now());
+        let preferences = Preferences {
+            theme: Theme::load("default", folder.path()).unwrap(),
+            palette: Palette { colours: Colours::None, ascii: false },
+            bell: false,
+            history: None,
+            folder: folder.path().into(),
+            interrupted: Vec::new(),
+        };
+        let dashboard = Dashboard::new(rig.0.clone(), preferences, now);
+        let terminal = Terminal::new(TestBackend::new(0, 0)).unwrap();
+        let mut operator =
+            Operator { rig, dashboard, terminal, now, inbox: VecDeque::new(), plan: None, _folder: folder };
+        operator.resize(ROOMY).await;
+        operator
+    }
+
+    /// Sends a message `after_ms` since the last. A plan or a run that it starts goes to its end, into the inbox.
+    pub async fn send(&mut self, after_ms: i64, message: Message) -> Vec<Outward> {
+        self.now += SignedDuration::from_millis(after_ms);
+        // A confirming key starts only a timer, for which the test's own ticks stand in.
+        let may_confirm =
+            matches!(message, Message::Key(KeyEvent { code: KeyCode::Enter | KeyCode::Char('y' | 'Y'), .. }));
+        let tasks = || tokio::runtime::Handle::current().metrics().num_alive_tasks();
+        let before = tasks();
+        let outward = self.dashboard.handle(message, self.now);
+        if tasks() > before && !may_confirm {
+            self.receive_until(|message| matches!(message, Message::Planned(..) | Message::Finished(..))).await;
+        }
+        outward
+    }
+
+    async fn receive_until(&mut self, is_awaited: impl Fn(&Message) -> bool) {
+        loop {
+            let message = tokio::time::timeout(PATIENCE, self.dashboard.next()).await.unwrap();
+            let is_last = is_awaited(&message);
+            self.inbox.extend(Some(message).filter(|message| !matches!(message, Message::Tick)));
+            if is_last {
+                return;
+            }
+        }
+    }
+
+    /// Empties the inbox into the dashboard, and says whether a plan was in it.
+    pub fn deliver(&mut self) -> bool {
+        let mut planned = false;
+        for message in self.inbox.drain(..) {
+            if let Message::Planned(_, plan) = &message {
+                (self.plan, planned) = (Some(plan.clone()), true);
+            }
+            self.dashboard.handle(message, self.now);
+        }
+        planned
+    }
+
+    /// Reads the cloud again, and waits for the screen's copy of it.
+    pub async fn poll(&mut self) {
+        let live = self.rig.0.live().clone();
+        live.read(&Need::Everything).await;
+        let newest = live.world().picture(0).unwrap().clone();
+        let is_newest = |message: &Message| matches!(message, Message::Scene(scene) if Arc::ptr_eq(scene.world.picture(0).unwrap(), &newest));
+        self.receive_until(is_newest).await;
+    }
+
+    pub async fn resize(&mut self, size: Size) {
+        self.terminal = Terminal::new(TestBackend::new(size.width, size.height)).unwrap();
+        self.send(0, Message::Resize(size)).await;
+    }
+
+    pub fn screen(&mut self) -> String {
+        self.terminal.draw(|frame| self.dashboard.draw(frame)).unwrap();
+        self.terminal.backend().to_string()
+    }
+
+    /// Presses keys `gap_ms` apart, and looks at each plan that comes up.
+    pub async fn press(&mut self, gap_ms: i64, keys: &str) -> Vec<Outward> {
+        let mut outward = Vec::new();
+        for letter in keys.chars() {
+            outward.extend(self.send(gap_ms, Message::Key(key(letter))).await);
+            if self.deliver() {
+                self.screen();
+            }
+        }
+        outward
+    }
+
+    /// Types as a careful person does, then waits.
+    pub async fn types(&mut self, keys: &str) -> Vec<Outward> {
+        let outward = self.press(800, keys).await;
+        self.wait().await;
+        outward
+    }
+
+    pub async fn wait(&mut self) {
+        self.send(1000, Message::Tick).await;
+        self.deliver();
+    }
+}
+
+/// The key that sends this character.
+pub fn key(letter: char) -> KeyEvent {
+    match letter {
+        '\r' => KeyCode::Enter.into(),
+        '\t' => KeyCode::Tab.into(),
+        '\x1b' => KeyCode::Esc.into(),
+        '\x7f' => KeyCode::Backspace.into(),
+        '\x01'..='\x1a' => {
+            KeyEvent::new(KeyCode::Char((letter as u8 + b'a' - 1).into()), crossterm::event::KeyModifiers::CONTROL)
+        }
+        letter => KeyCode::Char(letter).into(),
+    }
+}

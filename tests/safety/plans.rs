@@ -1,0 +1,148 @@
+//! What a plan says, and what it asks for.
+
+use std::time::Duration;
+
+use placewatch::actions::{Actions, Audit, Authority, Challenge, Here, Options, Plan, Verb};
+use placewatch::config::IntentSource;
+use placewatch::live::Live;
+use placewatch::sim::{Effect, Fault, Gate};
+use serde_json::json;
+
+use crate::clouds::{assert_has, juju_status, maas, nova, server, written};
+use crate::rig::{Rig, endings, targets};
+
+fn effects(plan: &Plan) -> String {
+    json!(plan.items()[0].effects).to_string()
+}
+
+#[tokio::test]
+async fn only_an_idle_untracked_remedy_or_one_relabel_takes_a_mere_yes() {
+    let rig = Rig::with_juju(&maas(2).await).await;
+    let typed = |words: &str| Challenge::Type(words.into());
+    let cases: [(Verb, &[&str], Challenge); 7] = [
+        (Verb::Release, &["unbooted"], Challenge::Yes),
+        (Verb::Relabel, &["wolf"], Challenge::Yes),
+        (Verb::Release, &["stray-1"], typed("stray-1")),
+        (Verb::Release, &["wolf"], typed("wolf")),
+        (Verb::Release, &["db-0"], typed("db-0")),
+        (Verb::Release, &["stray-1", "locked", "unbooted", "stray-1"], typed("release 2")),
+        (Verb::Relabel, &["wolf", "rat"], typed("relabel 2")),
+    ];
+    for (verb, names, challenge) in cases {
+        let plan = rig.plan(verb, names).await;
+        assert_eq!(plan.confirm("y", Options::default()).is_some(), challenge == Challenge::Yes);
+        assert!(["", "n", "stray", "release"].iter().all(|answer| plan.confirm(answer, Options::default()).is_none()));
+        assert_eq!(plan.challenge(), Some(challenge));
+    }
+}
+
+#[tokio::test]
+async fn a_plan_says_what_is_lost_who_tracks_it_and_what_comes_back() {
+    let maas = maas(1).await;
+    let rig = Rig::with_juju(&maas).await;
+    maas.edit(|world| world.erases_on_release = true);
+    let cases: [(&str, &[&str]); 3] = [
+        ("wolf", &["delete this VM", "erases the disks", "needs no release", "lxd-1 gets back", "A replacement"]),
+        ("db-0", &["returns it to Ready", "runs db/0", "juju remove-machine"]),
+        ("stray-1", &["Held for 20m", "export is dated"]),
+    ];
+    for (name, sentences) in cases {
+        let said = effects(&rig.plan(Verb::Release, &[name]).await);
+        sentences.iter().for_each(|words| assert_has(&said, words));
+    }
+    assert!(rig.plan(Verb::Release, &["db-0", "stray-1"]).await.warnings.is_empty());
+    assert_has(&rig.plan(Verb::Release, &["db-0", "db-1"]).await.warnings[0], "2 of the 3");
+}
+
+#[tokio::test]
+async fn a_misplaced_cluster_machine_gets_its_own_command_and_a_warning_of_a_repeat() {
+    let maas = maas(0).await;
+    maas.edit(|world| {
+        world.add(crate::clouds::vm("worker", "lxd-1").with_id("wrk001").deployed("capi"));
+        world.add_pool("dev");
+    });
+    let manifests = include_str!("../findings/fixtures/capi-maas-manifests.yaml");
+    let machines = include_str!("../findings/fixtures/capi-maas-machines.yaml");
+    let rig = Rig::on([maas.source("dc1")]).await.knowing(manifests).await.knowing(machines).await;
+    let worker = placewatch::actions::Target { source: 0, id: "wrk001".into() };
+    let plan = rig.0.plan(Verb::Release, vec![worker]).await;
+    assert_eq!(plan.items()[0].command.as_deref(), Some("kubectl -n team-a delete machine workers-7c9f-x2"));
+    assert_has(effects(&plan), "may land wrongly too");
+    assert_has(effects(&plan), "A replacement would");
+    assert!(plan.confirm_unseen(false, Options::default()).is_none());
+}
+
+#[tokio::test]
+async fn a_machine_in_terraforms_state_is_warned_of_and_an_unmarked_one_is_no_stray() {
+    let maas = maas(0).await;
+    let state = include_str!("../findings/fixtures/terraform.tfstate").replace("def456", "id-cmp-3");
+    let rig = Rig::on([maas.source("dc1")]).await.knowing(&state).await;
+    assert_has(effects(&rig.plan(Verb::Release, &["cmp-3"]).await), "Terraform");
+
+    let plan = rig.plan(Verb::Release, &["plain"]).await;
+    assert_has(effects(&plan), "No known owner");
+    assert!(plan.confirm_unseen(false, Options::default()).is_none());
+    assert_eq!(rig.run(&plan).await[0].detail, "Ready");
+    assert_eq!(written(&maas), ["plain"]);
+}
+
+#[tokio::test]
+async fn of_two_anti_affine_servers_one_is_planned_and_migration_is_offered() {
+    let nova = nova().await;
+    let rig = Rig::on([nova.source("cloud")]).await;
+    let plan = rig.plan(Verb::Release, &["etcd-1", "etcd-2"]).await;
+    assert_has(plan.items()[0].command.as_ref().unwrap(), "server migrate --live-migration --host cmp-3 id-etcd-1");
+    assert_has(&plan.refused[0].reason, "releasing etcd-1");
+    assert_eq!(endings(&rig.run(&plan).await), ["done"]);
+    assert_eq!(written(&nova), ["etcd-1"]);
+}
+
+#[tokio::test]
+async fn a_name_that_cannot_be_typed_is_confirmed_by_its_id() {
+    let nova = nova().await;
+    nova.edit(|world| world.boot(server("\u{1b}[2J sörver").with_id("id-odd").on("cmp-2")));
+    let plan = Rig::on([nova.source("cloud")]).await.plan(Verb::Release, &["odd"]).await;
+    assert_eq!(plan.challenge(), Some(Challenge::Type("id-odd".into())));
+}
+
+#[tokio::test]
+async fn a_relabel_asks_which_where_the_host_record_and_its_machine_differ() {
+    let maas = maas(0).await;
+    maas.edit(|world| world.relabel("lxd-1", "west", "prod"));
+    let rig = Rig::on([maas.source("dc1")]).await;
+    for (name, authority, zone) in [("wolf", Authority::Record, "east"), ("rat", Authority::Machine, "west")] {
+        let mut plan = rig.plan(Verb::Relabel, &[name]).await;
+        assert!(plan.needs_choice() && plan.confirm_unseen(true, Options::default()).is_none());
+        plan.choose(authority);
+        assert_eq!(endings(&rig.run(&plan).await), ["done"]);
+        let form = [("zone", zone), ("pool", "prod")].map(|(key, value)| (key.to_owned(), value.to_owned()));
+        assert_eq!(maas.writes().last().unwrap().form, form);
+    }
+}
+
+#[tokio::test]
+async fn a_plan_waits_for_the_first_reply_and_says_that_the_rest_is_loading() {
+    let maas = maas(1).await;
+    let (first, rest) = (Gate::default(), Gate::default());
+    maas.inject(Fault::new(Effect::HoldRequest(first.clone())).on("whoami"));
+    maas.inject(Fault::new(Effect::HoldRequest(rest.clone())).on("tags/"));
+    let live = Live::connect(vec![Ok(maas.source("dc1"))], None);
+    let export = IntentSource::command(format!("echo '{}'", juju_status()), true);
+    let _polling = live.watch(Duration::from_secs(60), vec![export]);
+    let actions = Actions::new(live, Audit::temporary(), Here::default());
+    let answer = async {
+        first.reached().await;
+        first.open();
+    };
+    let (plan, ()) = tokio::join!(actions.plan(Verb::Release, targets(&["stray-1"])), answer);
+    assert_has(&plan.warnings[0], "still loading");
+    assert!(plan.items()[0].tracked && plan.confirm_unseen(false, Options::default()).is_none());
+}
+
+#[tokio::test]
+async fn nothing_is_planned_while_an_export_has_never_been_read() {
+    let live = Live::connect(vec![Ok(maas(0).await.source("dc1"))], None);
+    let _polling = live.watch(Duration::from_secs(60), vec![IntentSource::command("false", true)]);
+    let rig = Rig(Actions::new(live, Audit::temporary(), Here::default()));
+    assert_has(rig.refusal(Verb::Release, "plain").await, "`false` cannot be read");
+}

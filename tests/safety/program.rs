@@ -1,0 +1,74 @@
+//! The real binary, in a home folder of its own.
+
+use std::path::PathBuf;
+use std::process::Stdio;
+
+use placewatch::sim::SECRET;
+use serde_json::Value;
+use tempfile::TempDir;
+use tokio::process::{Child, Command};
+
+use crate::clouds::{Maas, Nova, id, juju_status};
+
+pub const BINARY: &str = env!("CARGO_BIN_EXE_placewatch");
+pub const WITH_JUJU: &str = "--intent status.json --intent-complete";
+
+pub struct Program {
+    pub home: TempDir,
+    pub variables: Vec<(String, String)>,
+}
+
+pub struct Ran {
+    pub status: i32,
+    pub out: String,
+    pub err: String,
+}
+
+impl Program {
+    pub fn on(maas: &Maas) -> Program {
+        let home = TempDir::new().unwrap();
+        let own = [("HOME", home.path().to_str().unwrap()), ("USER", "carol"), ("TERM", "xterm")];
+        let variables = [maas.variables(), own.map(|(name, value)| (name.into(), value.into())).into()].concat();
+        let program = Program { home, variables };
+        program.file("status.json", &juju_status());
+        program
+    }
+
+    pub fn and(mut self, nova: &Nova) -> Program {
+        self.variables.extend(nova.variables());
+        self
+    }
+
+    pub fn file(&self, name: &str, text: &str) {
+        std::fs::write(self.home.path().join(name), text).unwrap();
+    }
+
+    pub fn audit_path(&self) -> PathBuf {
+        self.home.path().join(".local/state/placewatch/audit.jsonl")
+    }
+
+    pub fn start(&self, line: &str) -> Child {
+        let mut command = Command::new(BINARY);
+        command.args(line.split(' ')).env_clear().envs(self.variables.clone()).current_dir(&self.home);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true).spawn().unwrap()
+    }
+
+    pub async fn run(&self, line: &str) -> Ran {
+        Ran::of(self.start(line)).await
+    }
+}
+
+impl Ran {
+    pub async fn of(child: Child) -> Ran {
+        let output = child.wait_with_output().await.unwrap();
+        let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        assert!(![&out, &err].iter().any(|text| text.contains(SECRET) || text.contains('\x1b')), "{out}{err}");
+        Ran { status: output.status.code().unwrap(), out, err }
+    }
+
+    /// One machine's entry in the output of `--json`.
+    pub fn result(&self, name: &str) -> Value {
+        let document: Value = serde_json::from_str(&self.out).unwrap_or_else(|_| panic!("{}{}", self.out, self.err));
+        document["results"].as_array().unwrap().iter().find(|result| result["id"] == id(name)).unwrap().clone()
+    }
+}

@@ -1,0 +1,148 @@
+//! What is never written, whatever the user says.
+
+use placewatch::actions::{Here, MAX_BATCH, Verb};
+use placewatch::config::Source;
+use placewatch::sim::maas::VmHost;
+use placewatch::sim::{Effect, Fault};
+
+use crate::clouds::{assert_has, id, maas, metal, nova, server, strays, written};
+use crate::program::Program;
+use crate::rig::{Rig, endings};
+
+#[tokio::test]
+async fn no_flag_releases_what_is_protected() {
+    let (maas, nova) = (maas(0).await, nova().await);
+    let this_machine = rustix::system::uname().nodename().to_string_lossy().into_owned();
+    maas.edit(|world| {
+        world.add(metal(this_machine.split('.').next().unwrap()).with_id("id-here").deployed("admin"));
+        world.add(metal("kvm-1").deployed("admin"));
+        world.add_host(VmHost::new("kvm-1"));
+    });
+    nova.edit(|world| {
+        world.boot(server("juju-0").on("cmp-2").mark("juju-is-controller", "true"));
+        world.update("web-1", |server| server.task = Some("rebuilding".into()))
+    });
+    let cases = [
+        ("lxd-1", "VM host"),
+        ("kvm-1", "VM host"),
+        ("cmp-1", "compute host"),
+        ("locked", "locked"),
+        ("vault", "locked: keys"),
+        ("controller", "Juju controller"),
+        ("juju-0", "Juju controller"),
+        ("here", "placewatch runs on"),
+        ("broken", "Broken"),
+        ("ready", "nothing to release"),
+        ("web-1", "task under way"),
+    ];
+    let ids = cases.map(|(name, _)| id(name)).join(" ");
+    let ran = Program::on(&maas).and(&nova).run(&format!("release --yes --anyway --json {ids}")).await;
+    for (name, reason) in cases {
+        assert_eq!(ran.result(name)["outcome"], "refused", "{name}");
+        assert_has(&ran.result(name)["detail"], reason);
+    }
+    assert_eq!((ran.status, maas.writes(), nova.writes()), (1, Vec::new(), Vec::new()));
+}
+
+#[tokio::test]
+async fn this_machine_is_known_by_its_id_or_address_too() {
+    let maas = maas(0).await;
+    let address = maas.edit(|world| world.machine("plain").unwrap().addresses[0].parse().unwrap());
+    let by_id = Here { ids: vec!["ID-PLAIN".into()], ..Here::default() };
+    for here in [by_id, Here { addresses: vec![address], ..Here::default() }] {
+        let rig = Rig::from_machine(here, [maas.source("dc1")]).await;
+        assert_has(rig.refusal(Verb::Release, "plain").await, "placewatch runs on");
+    }
+}
+
+#[tokio::test]
+async fn a_controller_that_only_an_export_knows_is_refused() {
+    let machine = r#"{"instance-id": "id-plain", "controller-member-status": "has-vote"}"#;
+    let export = format!(r#"{{"model": {{"name": "controller"}}, "machines": {{"0": {machine}}}}}"#);
+    let rig = Rig::on([maas(0).await.source("dc1")]).await.knowing(&export).await;
+    assert_has(rig.refusal(Verb::Release, "plain").await, "Juju controller");
+}
+
+#[tokio::test]
+async fn a_compute_host_is_guarded_when_its_cloud_is_not_the_chosen_source() {
+    let (maas, nova) = (maas(0).await, nova().await);
+    let program = Program::on(&maas).and(&nova);
+    // Placement's summary leaves out a host that is full.
+    nova.edit(|world| {
+        world.disable("cmp-1.cloud.example", Some("repair"));
+        world.hosts.values_mut().take(1).for_each(|host| *host = host.clone().with("DISK_GB", 40, 1.0));
+    });
+    let ran = program.run("release --source maas --yes --anyway --json cmp-1 cmp-3").await;
+    assert_has(&ran.result("cmp-1")["detail"], "compute host");
+    assert_has(&ran.result("cmp-3")["effects"], "with no servers");
+    assert_eq!((ran.status, written(&maas)), (1, vec!["cmp-3".into()]));
+}
+
+#[tokio::test]
+async fn an_openstack_that_cannot_be_read_bars_a_release_until_it_is_left_out() {
+    for broken in ["/identity", "os-hypervisors", "/placement"] {
+        let (maas, nova) = (maas(0).await, nova().await);
+        nova.inject(Fault::new(Effect::status(503)).on(broken));
+        let program = Program::on(&maas).and(&nova);
+        let ran = program.run("release --yes --anyway id-cmp-1").await;
+        assert_has(&ran.out, "may be a compute host");
+        assert_eq!((ran.status, maas.writes()), (1, Vec::new()), "{broken}");
+        assert_has(program.run("release --source maas --dry-run cmp-1").await.out, "Not checked");
+    }
+}
+
+#[tokio::test]
+async fn a_compute_host_that_gains_a_server_after_the_plan_is_refused() {
+    let (maas, nova) = (maas(0).await, nova().await);
+    let rig = Rig::on([maas.source("dc1"), nova.source("cloud")]).await;
+    assert_has(rig.refusal(Verb::Release, "cmp-1").await, "with 2 servers");
+    let plan = rig.plan(Verb::Release, &["cmp-3", "plain"]).await;
+    nova.edit(|world| {
+        world.add_host(placewatch::sim::openstack::Host::new("plain"), "az1", &[]);
+        ["cmp-3", "plain"].map(|host| world.boot(server(&format!("on-{host}")).on(host)))
+    });
+    assert_eq!(endings(&rig.run(&plan).await), ["refused", "refused"]);
+    assert_eq!(maas.writes(), []);
+}
+
+#[tokio::test]
+async fn read_only_refuses_every_write() {
+    let (maas, nova) = (maas(0).await, nova().await);
+    let program = Program::on(&maas).and(&nova);
+    for command in ["release plain web-1", "relabel wolf"] {
+        let ran = program.run(&format!("{command} --read-only --yes --anyway")).await;
+        assert_has(&ran.out, "read-only");
+        assert_eq!(ran.status, 1);
+    }
+    let url = maas.url("/MAAS");
+    let config = format!("[[maas]]\nname = 'dc1'\nurl = '{url}'\nkey_env = 'MAAS_API_KEY'\nread_only = true");
+    program.file("config.toml", &config);
+    assert_has(program.run("relabel wolf --yes --config config.toml").await.out, "dc1 is read-only");
+
+    // Even a confirmed plan cannot make a read-only client write.
+    let plan = Rig::on([maas.source("dc1")]).await.plan(Verb::Relabel, &["wolf"]).await;
+    let barred = Rig::on([Source { read_only: true, ..maas.source("dc1") }]).await;
+    assert_has(&barred.run(&plan).await[0].detail, "read-only");
+    assert_eq!((maas.writes(), nova.writes()), Default::default());
+}
+
+#[tokio::test]
+async fn a_relabel_is_only_for_an_unlocked_vm_with_the_wrong_labels() {
+    let maas = maas(0).await;
+    maas.edit(|world| world.lock("rat", true));
+    let rig = Rig::on([maas.source("dc1")]).await;
+    for (name, reason) in [("rat", "locked"), ("plain", "not a VM"), ("sound", "already has")] {
+        assert_has(rig.refusal(Verb::Relabel, name).await, reason);
+    }
+    assert_has(Rig::on([maas.source_as("dc1", "capi")]).await.refusal(Verb::Relabel, "wolf").await, "admin");
+    assert_has(Rig::on([nova().await.source("cloud")]).await.refusal(Verb::Relabel, "web-1").await, "only a MAAS VM");
+}
+
+#[tokio::test]
+async fn a_batch_past_the_limit_is_refused_unread() {
+    let maas = maas(1).await;
+    let rig = Rig::with_juju(&maas).await;
+    maas.forget();
+    let plan = rig.plan(Verb::Release, &strays(MAX_BATCH + 1)).await;
+    assert_eq!((plan.items().len(), plan.refused.len(), maas.requests()), (0, MAX_BATCH + 1, Vec::new()));
+}
