@@ -134,7 +134,7 @@ async fn a_command_reads_only_what_it_needs() {
     let sim = small().await;
     let answer = |query| Need::Answer(Box::new(Request::parse(query).unwrap()));
     let cases = [
-        (answer("zone=east"), vec!["hardy-rat", "idle", "lxd-1", "lxd-2"]),
+        (answer("zone=east"), vec!["idle", "hardy-rat", "lxd-1", "lxd-2"]),
         (answer("maas p machines allocate name=busy.maas"), vec!["hardy-rat", "idle", "lxd-1", "lxd-2", "busy"]),
         (Need::Machines(vec!["witty-wolf.maas".into()]), vec!["lxd-1", "witty-wolf"]),
         (Need::Machines(vec!["busy01".into(), "no&such=".into()]), vec!["busy"]),
@@ -148,6 +148,34 @@ async fn a_command_reads_only_what_it_needs() {
     let onto_a_unit = loaded_for(&sim.source("dc1"), answer("juju add-machine lxd:3")).await;
     assert_eq!(onto_a_unit.estate().unwrap().extent, Extent::Whole);
     assert!(sim.writes().is_empty());
+}
+
+#[tokio::test]
+async fn ready_machines_read_in_parts_keep_the_order_of_one_list() {
+    let sim = Sim::maas(MaasWorld::generated(200, 5)).await.unwrap();
+    sim.edit(|world| world.machines.reverse());
+    let ready_in_east = async |query| {
+        sim.forget();
+        let need = Need::Answer(Box::new(Request::parse(query).unwrap()));
+        let mut machines = loaded_for(&sim.source("dc1"), need).await.estate().unwrap().machines.clone();
+        machines.retain(|machine| machine.status == "Ready" && machine.zone.as_deref() == Some("east"));
+        let lists = sim.requests().iter().filter(|request| request.to_string().contains("status=ready")).count();
+        (machines.iter().map(|machine| machine.id.clone()).collect::<Vec<_>>(), lists)
+    };
+    let (in_one_list, lists) = ready_in_east("cores=2").await;
+    assert!(in_one_list.len() > 5 && lists == 1);
+    assert_eq!(ready_in_east("zone=east").await, (in_one_list, 4));
+}
+
+/// Past 2,500 machines the rounds lengthen, so the load on the server stays the same.
+#[tokio::test]
+async fn a_very_large_estate_is_swept_more_slowly() {
+    let sim = Sim::maas(MaasWorld::generated(5000, 2)).await.unwrap();
+    let client = loaded(&sim).await;
+    sim.forget();
+    client.sweep(std::time::Duration::from_secs(90)).await.unwrap();
+    let busy = sim.tally().server_time.as_secs_f64() / 90.0;
+    assert!((0.05..0.3).contains(&busy), "{busy} of a worker");
 }
 
 #[tokio::test]

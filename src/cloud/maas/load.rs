@@ -1,14 +1,18 @@
 //! The first read: of everything, in the order that it is wanted on screen, or of what one command needs.
 
+use futures_util::future::try_join_all;
 use futures_util::{FutureExt, try_join};
 use itertools::Itertools;
 
-use super::query::{self, Query, STATUS};
+use super::mirror::Mirror;
+use super::query::{self, POOL, Query, STATUS, ZONE};
 use super::read::{locked, refuses_filter};
 use super::{MaasClient, plan, sweep};
 use crate::cloud::{Error, Need};
 use crate::estate::{Extent, Phase, Text};
 use crate::request::{Ask, Directive, Request};
+
+const READY_PARTS: usize = 4;
 
 type OnPart<'a> = &'a (dyn Fn() + Sync);
 
@@ -97,8 +101,10 @@ impl MaasClient {
     async fn for_answer(&self, request: &Request) -> Result<(), Error> {
         let reader = &self.quick;
         let ready = async {
-            let ready = reader.machines(&Query::default().with(STATUS.is, [&"ready".into()])).await;
-            let ready = ready.map(|ids| reader.mirror().order = ids.into_iter().zip(0..).collect());
+            reader.labels().await?;
+            let parts = ready_parts(request, &reader.mirror());
+            let lists = try_join_all(parts.iter().map(|part| reader.machines(part))).await;
+            let ready = lists.map(|lists| reader.mirror().order = lists.into_iter().flatten().zip(0..).collect());
             self.or_plain_list(ready).await
         };
         let hosts = async {
@@ -107,7 +113,7 @@ impl MaasClient {
             self.or_plain_list(reader.by_id(&under).await).await
         };
         let named = named_machines(request);
-        try_join!(ready, hosts, self.by_word(&named), reader.labels(), reader.catalog()).map(drop)
+        try_join!(ready, hosts, self.by_word(&named), reader.catalog()).map(drop)
     }
 
     async fn for_machines(&self, words: &[Text]) -> Result<(), Error> {
@@ -127,6 +133,28 @@ impl MaasClient {
         let ids = words.iter().filter(|word| !word.is_empty());
         let queries = [query::by_id(ids), Query::default().split("hostname", &names, 20)].concat();
         self.or_plain_list(self.quick.each(queries).await).await
+    }
+}
+
+/// The Ready machines, in lists that are read side by side. MAAS breaks ties by an order that shows only within a list,
+/// so they are cut only by a zone or pool to which the request keeps.
+fn ready_parts(request: &Request, mirror: &Mirror) -> Vec<Query> {
+    let (one_zone, one_pool) = match &request.ask {
+        Ask::Allocate { params, .. } => {
+            let names = |label| params.iter().rfind(|(key, _)| *key == label).is_some_and(|(_, name)| !name.is_empty());
+            (names("zone"), names("pool"))
+        }
+        Ask::Line(wish) | Ask::Juju(wish) | Ask::ServerCreate(wish) => (
+            matches!((&wish.directives[..], &wish.zones[..]), ([Directive::Zone(_)], _) | ([], [_])),
+            matches!(&request.ask, Ask::Line(_)) && wish.pools.wanted.len() == 1,
+        ),
+    };
+    let ready = Query::default().with(STATUS.is, [&"ready".into()]);
+    let cut = |field: query::Field, labels: &[Text]| ready.split(field.is, labels, labels.len().div_ceil(READY_PARTS));
+    match (one_zone, one_pool) {
+        (true, _) if !mirror.zones.is_empty() => cut(ZONE, &mirror.zones),
+        (_, true) if !mirror.pools.is_empty() => cut(POOL, &mirror.pools),
+        _ => vec![ready.clone()],
     }
 }
 

@@ -21,6 +21,8 @@ const CATALOG_EVERY: Duration = Duration::from_secs(5 * 60);
 const REREAD_EACH: Duration = Duration::from_millis(840);
 const REREAD_SOONEST: Duration = Duration::from_secs(2 * 60);
 const REREAD_LATEST: Duration = Duration::from_secs(14 * 60);
+/// At this size the sweep takes about a quarter of one MAAS worker. Beyond it, rounds lengthen instead.
+const MOST_AT_FULL_PACE: f64 = 2500.0;
 
 /// A request that always fails must not hold up the rest for good. Its turn comes again.
 const TRIES: u8 = 3;
@@ -129,6 +131,8 @@ impl MaasClient {
             let mut rota = locked(&self.rota);
             let elapsed = std::mem::take(&mut rota.unspent);
             let mut mirror = self.slow.mirror();
+            let stretch = mirror.machines.rows().count() as f64 / MOST_AT_FULL_PACE;
+            let elapsed = if stretch > 1.0 { elapsed.div_f64(stretch) } else { elapsed };
             mirror.age_nameless(elapsed, 2 * REREAD_LATEST);
             rota.due = rota.plan(elapsed, &mirror).into_iter().map(|chore| Duty { chore, tries_left: TRIES }).collect();
         }
