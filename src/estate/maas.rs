@@ -36,7 +36,7 @@ pub struct Subnet {
     pub vid: Option<u16>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct MaasMachine {
     pub status_code: u8,
     pub domain: Text,
@@ -60,7 +60,7 @@ impl MaasMachine {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Interface {
     pub name: Text,
     pub kind: Text,
@@ -70,7 +70,7 @@ pub struct Interface {
     pub subnets: Vec<u64>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Vlan {
     pub vid: u16,
     pub fabric: Text,
@@ -78,14 +78,14 @@ pub struct Vlan {
     pub dhcp: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Disk {
     pub bytes: u64,
     pub tags: Vec<Text>,
     pub role: DiskRole,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum DiskRole {
     Root,

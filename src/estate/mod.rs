@@ -1,6 +1,7 @@
 //! The model: what one cloud holds at one moment.
 
 mod changes;
+mod common;
 mod grid;
 mod host;
 mod maas;
@@ -11,12 +12,13 @@ mod secrets;
 mod text;
 pub mod words;
 
-use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 
+use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 pub use changes::*;
+pub use common::Common;
 pub use grid::*;
 pub use host::*;
 pub use maas::*;
@@ -34,6 +36,7 @@ pub struct Estate {
     pub zones: Vec<Text>,
     pub pools: Vec<Text>,
     pub hosts: Vec<Host>,
+    #[serde(deserialize_with = "common::read_machines")]
     pub machines: Vec<Arc<Machine>>,
     pub extent: Extent,
     /// What is hidden from this account or could not be read, a sentence each.

@@ -1,9 +1,10 @@
 //! All that has been read, and the estate made from it.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
 use super::events::Log;
@@ -11,7 +12,7 @@ use super::table::{Cell, Table, Ticket, Tickets};
 use super::wire::Row;
 use crate::cloud::http::Listing;
 use crate::estate::words::{counted, few};
-use crate::estate::{Account, Cloud, Estate, Extent, Host, HostState, Maas, Machine, Text};
+use crate::estate::{Account, Cloud, Common, Estate, Extent, Host, HostState, Maas, Machine, Text};
 
 #[derive(Default)]
 pub struct Mirror {
@@ -58,6 +59,7 @@ impl Mirror {
     }
 
     pub fn store_machines(&mut self, ticket: &Ticket, expected: Vec<Text>, mut listing: Listing<(Text, Row)>) {
+        let mut common = Common::default();
         for (id, row) in &mut listing.items {
             let old = self.machines.get(id).map(|old| &old.machine);
             if old.map_or(self.is_counted, |old| old.owner != row.machine.owner) {
@@ -71,6 +73,7 @@ impl Mirror {
                     continue;
                 }
             }
+            row.machine = common.machine(Machine::clone(&row.machine));
             let is_news = |host: &&Text| self.hosts.get(host).map(|host| &host.name) != row.machine.host.as_ref();
             if let Some(host) = row.host_id.as_ref().filter(is_news) {
                 self.hosts.doubt(host.clone(), &self.tickets);
@@ -126,8 +129,8 @@ impl Mirror {
             .iter()
             .flat_map(|machine| &machine.pool)
             .chain(estate.hosts.iter().flat_map(|host| &host.pools));
-        estate.zones = zones.chain(&self.zones).unique().sorted().cloned().collect();
-        estate.pools = pools.chain(&self.pools).unique().sorted().cloned().collect();
+        estate.zones = HashSet::from_iter(zones.chain(&self.zones)).into_iter().sorted().cloned().collect();
+        estate.pools = HashSet::from_iter(pools.chain(&self.pools)).into_iter().sorted().cloned().collect();
         if !self.published.as_deref().is_some_and(|old| is_same(old, &estate)) {
             self.published = Some(Arc::new(estate));
         }

@@ -1,7 +1,6 @@
 //! The quick look: the event log, and the list of VMs, which come and go without events.
 
-use std::collections::{HashMap, HashSet};
-
+use foldhash::{HashMap, HashSet};
 use futures_util::{FutureExt, try_join};
 use itertools::Itertools;
 

@@ -1,8 +1,9 @@
 //! Rows that overlapping requests write to, in which an older reply never wins.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::VecDeque;
 use std::sync::{Arc, Weak};
 
+use foldhash::HashMap;
 use itertools::Itertools;
 
 use crate::cloud::http::Odd;
@@ -58,7 +59,7 @@ struct Staleness {
 
 impl<T> Default for Table<T> {
     fn default() -> Self {
-        Table { cells: HashMap::new(), stale: HashMap::new() }
+        Table { cells: HashMap::default(), stale: HashMap::default() }
     }
 }
 

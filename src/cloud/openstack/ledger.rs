@@ -1,7 +1,8 @@
 //! Holders in which an older reply never replaces a newer one.
 
-use std::collections::HashMap;
 use std::sync::atomic::{AtomicU64, Ordering};
+
+use foldhash::HashMap;
 
 use crate::estate::Text;
 
@@ -58,7 +59,7 @@ pub struct Ledger<T> {
 
 impl<T> Default for Ledger<T> {
     fn default() -> Self {
-        Ledger { entries: HashMap::new(), floor: Ticket::default() }
+        Ledger { entries: HashMap::default(), floor: Ticket::default() }
     }
 }
 

@@ -8,9 +8,9 @@ use futures_util::FutureExt;
 use super::ledger::Ticket;
 use super::mirror::Mirror;
 use super::schedule::{Outcome, Part};
-use super::server::Common;
 use super::session::Session;
 use crate::cloud::{Call, Error, ErrorKind};
+use crate::estate::Common;
 
 #[derive(Clone)]
 pub struct Reader {

@@ -1,7 +1,6 @@
 //! A server as Nova sends it, and as we keep it.
 
-use std::collections::{BTreeMap, HashSet};
-use std::hash::Hash;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use itertools::Itertools;
@@ -11,7 +10,7 @@ use serde::Deserialize;
 use super::keystone::Entity;
 use super::wire::Size;
 use crate::cloud::http::or_default;
-use crate::estate::{Detail, Machine, Phase, Server, Shape, Text, without_secrets};
+use crate::estate::{Common, Detail, Machine, Phase, Server, Shape, Text, without_secrets};
 
 const MAX_FAULT_CHARS: usize = 500;
 
@@ -97,39 +96,9 @@ pub enum Flaw {
     Odd(Text),
 }
 
-/// One copy of each value that many servers or hosts have in common.
-#[derive(Default)]
-pub struct Common {
-    texts: HashSet<Text>,
-    shapes: HashSet<Arc<Shape>>,
-    trait_lists: HashSet<Arc<[Text]>>,
-}
-
-fn shared<T: Clone + Eq + Hash>(known: &mut HashSet<T>, value: T) -> T {
-    known.get(&value).cloned().unwrap_or_else(|| {
-        known.insert(value.clone());
-        value
-    })
-}
-
-impl Common {
-    fn text(&mut self, text: Text) -> Text {
-        shared(&mut self.texts, text)
-    }
-
-    fn filled(&mut self, text: Text) -> Option<Text> {
-        text.filled().map(|text| self.text(text))
-    }
-
-    pub fn traits(&mut self, names: Vec<Text>) -> Arc<[Text]> {
-        let sorted = names.into_iter().map(|name| self.text(name)).sorted().collect();
-        shared(&mut self.trait_lists, sorted)
-    }
-}
-
 impl WireServer {
     pub fn sighting(mut self, common: &mut Common) -> Sighting {
-        let (id, node) = (self.id.clone(), common.filled(self.node.clone()));
+        let (id, node) = (self.id.clone(), self.node.clone().filled());
         let lacks = |field: &str| Seen::Flawed(Flaw::Odd(format!("it has no {field}").into()));
         let seen = match (self.status.as_str(), self.flavor.take(), self.locked) {
             _ if id.is_empty() => lacks("id"),
@@ -139,7 +108,7 @@ impl WireServer {
             (_, None, _) => lacks("flavor"),
             // Nova lets an admin delete a locked server, so a lock that cannot be read is never taken for none.
             (_, _, None) => lacks("lock state"),
-            (_, Some(shape), Some(locked)) => Seen::Whole(Arc::new(self.machine(shape, locked, common))),
+            (_, Some(shape), Some(locked)) => Seen::Whole(common.machine(self.machine(shape, locked))),
         };
         Sighting { id, node, seen }
     }
@@ -154,7 +123,7 @@ impl WireServer {
         }
     }
 
-    fn machine(self, flavor: WireShape, locked: bool, common: &mut Common) -> Machine {
+    fn machine(self, flavor: WireShape, locked: bool) -> Machine {
         let shape = Shape {
             name: flavor.original_name,
             vcpus: flavor.vcpus,
@@ -167,33 +136,31 @@ impl WireServer {
         let (created, updated) = (self.created.parse::<Timestamp>().ok(), self.updated.parse().ok());
         let phase = self.phase();
         let fault = self.fault.map(|fault| fault.message.trim().chars().take(MAX_FAULT_CHARS).collect::<String>());
-        let security_groups = self.security_groups.into_iter().map(|group| common.text(group.name)).sorted().dedup();
+        let security_groups = self.security_groups.into_iter().map(|group| group.name).sorted().dedup();
         Machine {
             id: self.id,
             name: self.name,
             phase,
             since: if phase == Phase::Deploying && self.status == "BUILD" { created } else { updated },
             held_since: created,
-            status: common.text(self.status),
-            zone: common.filled(self.zone),
+            status: self.status,
+            zone: self.zone.filled(),
             pool: None,
-            host: common.filled(self.host),
-            owner: common.filled(self.tenant_id),
+            host: self.host.filled(),
+            owner: self.tenant_id.filled(),
             cores: shape.vcpus,
             memory_mib: shape.ram_mib,
             locked,
-            tags: self.tags.into_iter().map(|tag| common.text(tag)).sorted().collect(),
-            marks: without_secrets(
-                self.metadata.into_iter().map(|(key, value)| (common.text(key), common.text(value))).collect(),
-            ),
+            tags: self.tags.into_iter().sorted().collect(),
+            marks: without_secrets(self.metadata),
             addresses: self.addresses.into_values().flatten().filter_map(|address| address.addr.filled()).collect(),
-            fault: fault.and_then(|fault| common.filled(fault.into())),
+            fault: fault.and_then(|fault| Text::from(fault).filled()),
             detail: Detail::Nova(Server {
-                shape: shared(&mut common.shapes, Arc::new(shape)),
-                pinned_zone: common.filled(self.pinned_availability_zone),
-                node: common.filled(self.node),
-                host_key: common.filled(self.host_id),
-                task: common.filled(self.task),
+                shape: Arc::new(shape),
+                pinned_zone: self.pinned_availability_zone.filled(),
+                node: self.node.filled(),
+                host_key: self.host_id.filled(),
+                task: self.task.filled(),
                 lock_reason: self.locked_reason.filled(),
                 boots_from_volume: self.image == "",
                 security_groups: security_groups.collect(),

@@ -14,11 +14,11 @@ use super::mirror::Pass;
 use super::paging::Pager;
 use super::reader::{Reader, locked};
 use super::schedule::{Part, ROUND};
-use super::server::{Common, Flaw, Seen, Sighting, WireServer};
+use super::server::{Flaw, Seen, Sighting, WireServer};
 use super::session::Query;
 use super::session::Service::Compute;
 use crate::cloud::{Error, ErrorKind};
-use crate::estate::{Machine, Phase, Text};
+use crate::estate::{Common, Machine, Phase, Text};
 
 /// A change is stamped before it is committed, by a clock that may differ a little from the API's.
 const OVERLAP: SignedDuration = SignedDuration::from_secs(10);

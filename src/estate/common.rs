@@ -1,0 +1,91 @@
+//! One copy of each value that many machines or hosts have in common. It halves the memory of a large estate.
+
+use std::fmt;
+use std::hash::Hash;
+use std::sync::Arc;
+
+use foldhash::HashSet;
+use serde::de::{Deserializer, SeqAccess, Visitor};
+
+use super::{Detail, MaasMachine, Machine, Shape, Text};
+
+#[derive(Default)]
+pub struct Common {
+    texts: HashSet<Text>,
+    shapes: HashSet<Arc<Shape>>,
+    hardware: HashSet<Arc<MaasMachine>>,
+    trait_lists: HashSet<Arc<[Text]>>,
+}
+
+fn share<T: Clone + Eq + Hash>(known: &mut HashSet<T>, value: &mut T) {
+    match known.get(value) {
+        Some(first) => *value = first.clone(),
+        None => drop(known.insert(value.clone())),
+    }
+}
+
+impl Common {
+    pub fn machine(&mut self, mut machine: Machine) -> Arc<Machine> {
+        let Machine { status, zone, pool, host, owner, fault, tags, marks, detail, .. } = &mut machine;
+        self.texts([zone, pool, host, owner, fault].into_iter().flatten().chain([status]).chain(tags));
+        let shared_mark = |(mut key, mut value)| {
+            self.texts([&mut key, &mut value]);
+            (key, value)
+        };
+        *marks = std::mem::take(marks).into_iter().map(shared_mark).collect();
+        match detail {
+            Detail::Maas(hardware) => self.hardware(hardware),
+            Detail::Nova(server) => {
+                let names = [&mut server.pinned_zone, &mut server.node, &mut server.host_key, &mut server.task];
+                self.texts(names.into_iter().flatten().chain(&mut server.security_groups));
+                share(&mut self.shapes, &mut server.shape);
+                server.security_groups.shrink_to_fit();
+            }
+        }
+        machine.tags.shrink_to_fit();
+        machine.addresses.shrink_to_fit();
+        Arc::new(machine)
+    }
+
+    /// Sorted.
+    pub fn traits(&mut self, mut names: Vec<Text>) -> Arc<[Text]> {
+        names.sort();
+        self.texts(&mut names);
+        let mut list = names.into();
+        share(&mut self.trait_lists, &mut list);
+        list
+    }
+
+    fn hardware(&mut self, hardware: &mut Arc<MaasMachine>) {
+        let MaasMachine { domain, architecture, power_type, power_state, interfaces, disks, .. } =
+            Arc::make_mut(hardware);
+        self.texts([domain, architecture, power_type, power_state]);
+        self.texts(disks.iter_mut().flat_map(|disk| &mut disk.tags));
+        for interface in interfaces {
+            let vlan = interface.vlan.iter_mut().flat_map(|vlan| [&mut vlan.fabric, &mut vlan.space]);
+            self.texts(vlan.chain([&mut interface.name, &mut interface.kind]).chain(&mut interface.tags));
+        }
+        share(&mut self.hardware, hardware);
+    }
+
+    fn texts<'a>(&mut self, texts: impl IntoIterator<Item = &'a mut Text>) {
+        texts.into_iter().for_each(|text| share(&mut self.texts, text));
+    }
+}
+
+/// A file spells out each machine in full. Each is shared as it is read, so the copies never pile up.
+pub(super) fn read_machines<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Arc<Machine>>, D::Error> {
+    deserializer.deserialize_seq(Common::default())
+}
+
+impl<'de> Visitor<'de> for Common {
+    type Value = Vec<Arc<Machine>>;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("a list of machines")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(mut self, mut machines: A) -> Result<Self::Value, A::Error> {
+        std::iter::from_fn(|| machines.next_element().transpose()).map(|machine| Ok(self.machine(machine?))).collect()
+    }
+}
