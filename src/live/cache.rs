@@ -1,7 +1,8 @@
 //! The last whole estate of each source, to fill the dashboard while the first read runs.
 
-use std::fs::DirBuilder;
+use std::fs::{self, DirBuilder};
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
@@ -10,11 +11,12 @@ use std::time::Duration;
 use jiff::Timestamp;
 use secrecy::ExposeSecret;
 
-use super::{Basis, Live, Picture, Snapshot};
+use super::{Basis, Live, Picture, Snapshot, heavy};
 use crate::config::{Credential, Login, Source};
 use crate::estate::Estate;
 
 const SAVE_EVERY: Duration = Duration::from_secs(120);
+const KEPT_FOR: Duration = Duration::from_hours(14 * 24);
 
 /// One file for each source and user, so that nobody is shown what another account saw.
 pub(super) fn path(folder: &Path, source: &Source) -> PathBuf {
@@ -33,6 +35,19 @@ pub(super) fn path(folder: &Path, source: &Source) -> PathBuf {
     folder.join(format!("{:016x}.json", key.finish()))
 }
 
+fn save(snapshot: &Snapshot, path: &Path) -> io::Result<()> {
+    let folder = path.parent().unwrap_or(path);
+    DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+    snapshot.save(path)?;
+    // Each new token, key or version has a new file, and leaves its old one behind.
+    for file in fs::read_dir(folder)?.flatten() {
+        if file.metadata()?.modified()?.elapsed().is_ok_and(|age| age > KEPT_FOR) {
+            fs::remove_file(file.path())?;
+        }
+    }
+    Ok(())
+}
+
 impl Live {
     pub(super) async fn show_cache(&self, source: usize) {
         let Some(path) = self.0.feeds[source].cache.clone() else { return };
@@ -42,7 +57,7 @@ impl Live {
             let mut snapshot = Snapshot::read(&path).ok()?;
             Some((snapshot.taken, Picture::of(snapshot.estates.pop()?, &imports, None, Timestamp::now())))
         };
-        let Ok(Some((taken, picture))) = tokio::task::spawn_blocking(read).await else { return };
+        let Some(Some((taken, picture))) = heavy(read).await else { return };
         self.0.world.send_modify(|world| {
             let state = &mut world.sources[source];
             if !state.is_synced() {
@@ -61,10 +76,7 @@ impl Live {
             if let (Some(estate), Some(taken)) = (changed, state.read_at) {
                 saved = Arc::downgrade(&estate);
                 let path = path.clone();
-                let save = move || {
-                    DirBuilder::new().recursive(true).mode(0o700).create(path.parent().unwrap_or(&path))?;
-                    Snapshot::of(taken, vec![estate]).save(&path)
-                };
+                let save = move || save(&Snapshot::of(taken, vec![estate]), &path);
                 if let Ok(Err(error)) = tokio::task::spawn_blocking(save).await {
                     tracing::warn!("the cache was not saved: {error}");
                 }

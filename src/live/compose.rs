@@ -4,47 +4,46 @@ use std::sync::Arc;
 
 use futures_util::future::join_all;
 use itertools::Itertools;
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
-use super::{Basis, Lane, Live, Picture, Trouble, World};
+use super::{Basis, Lane, Live, Picture, Trouble, World, heavy};
 use crate::estate::words::counted;
 use crate::estate::{Change, ChangeKind, Estate, Extent, Text, changes};
 use crate::findings::{Finding, Kind};
 use crate::intent;
 
-/// Some findings open with time alone.
-const JUDGEMENT_LASTS_SECONDS: i64 = 60;
+const JUDGEMENT_LASTS: SignedDuration = SignedDuration::from_secs(60);
 
 pub(super) type Noted = (Change, Option<Kind>);
 
 impl Live {
     /// Publishes what the source's client has read so far.
     pub async fn compose(&self, source: usize) {
-        let _alone = self.0.feeds[source].composing.lock().await;
+        let mut judged_at = self.0.feeds[source].composing.lock().await;
         let world = self.world();
         let (state, imports) = (&world.sources[source], world.imports());
         let client = self.client(source);
         let progress = client.and_then(|client| client.progress());
         // A whole estate from the cache shows more than part of a fresh one.
-        let shows_enough = |estate: &Arc<Estate>| state.basis != Basis::Cache || estate.extent != Extent::Loading;
+        let shows_enough = |estate: &Arc<Estate>| state.basis != Basis::Cache || estate.extent == Extent::Whole;
         let (estate, basis) = match client.and_then(|client| client.estate()).filter(shows_enough) {
             Some(estate) => (Some(estate), Basis::Cloud),
             None => (state.picture.as_ref().map(|picture| picture.estate.clone()), state.basis),
         };
         let now = state.read_at.filter(|_| basis == Basis::Snapshot).unwrap_or_else(Timestamp::now);
-        let still_holds = |estate: &Arc<Estate>| {
-            state.picture.as_ref().is_some_and(|picture| {
-                Arc::ptr_eq(&picture.estate, estate)
-                    && picture.imports.iter().map(Arc::as_ptr).eq(imports.iter().map(Arc::as_ptr))
-                    && now.duration_since(picture.judged_at).as_secs() < JUDGEMENT_LASTS_SECONDS
-            })
+        let is_judged = |picture: &Arc<Picture>| {
+            estate.as_ref().is_some_and(|estate| Arc::ptr_eq(&picture.estate, estate))
+                && picture.imports.iter().map(Arc::as_ptr).eq(imports.iter().map(Arc::as_ptr))
         };
-        let Some(estate) = estate.filter(|estate| !still_holds(estate)) else {
-            self.0.world.send_if_modified(|world| {
-                std::mem::replace(&mut world.sources[source].progress, progress.clone()) != progress
-            });
-            return;
+        let holds = match state.picture.clone().filter(is_judged) {
+            Some(_) if now.duration_since(*judged_at).abs() < JUDGEMENT_LASTS => true,
+            Some(picture) => {
+                *judged_at = now;
+                heavy(move || picture.holds_at(now)).await == Some(true)
+            }
+            None => false,
         };
+        let Some(estate) = estate.filter(|_| !holds) else { return self.show_progress(source) };
         let before = state.picture.clone().filter(|_| state.is_synced());
         let work = move || {
             let picture = Picture::of(estate.clone(), &imports, before.as_deref(), now);
@@ -55,7 +54,8 @@ impl Live {
             };
             (picture, noted)
         };
-        let Ok((picture, noted)) = tokio::task::spawn_blocking(work).await else { return };
+        let Some((picture, noted)) = heavy(work).await else { return };
+        *judged_at = now;
         self.0.world.send_modify(|world| {
             let state = &mut world.sources[source];
             if basis == Basis::Cloud && !state.is_synced() {
@@ -68,6 +68,13 @@ impl Live {
         });
     }
 
+    pub(super) fn show_progress(&self, source: usize) {
+        let progress = self.client(source).and_then(|client| client.progress());
+        self.0.world.send_if_modified(|world| {
+            std::mem::replace(&mut world.sources[source].progress, progress.clone()) != progress
+        });
+    }
+
     pub(super) async fn compose_all(&self) {
         join_all((0..self.0.feeds.len()).map(|source| self.compose(source))).await;
     }
@@ -77,7 +84,7 @@ impl Live {
         let world = self.world();
         let before = world.picture(source).filter(|_| world.sources[source].is_synced()).cloned();
         let work = move || Picture::of(estate, &world.imports(), before.as_deref(), Timestamp::now());
-        tokio::task::spawn_blocking(work).await.ok()
+        heavy(work).await
     }
 
     /// Records how the last read in a lane ended.

@@ -2,6 +2,7 @@
 
 mod cache;
 mod compose;
+mod heavy;
 mod intents;
 mod picture;
 mod polling;
@@ -16,11 +17,13 @@ use futures_util::future::join_all;
 use jiff::Timestamp;
 use tokio::sync::{Mutex, Notify, mpsc, watch};
 use tokio::task::JoinSet;
+use tokio::time::Instant;
 
 use crate::cloud::{self, Client, Need};
 use crate::config::{IntentSource, Source, Trust, Unusable};
 use crate::estate::{Change, Text};
 use crate::intent::Import;
+pub use heavy::heavy;
 pub use intents::read_intent;
 pub use picture::*;
 pub use snapshot::Snapshot;
@@ -43,7 +46,10 @@ struct Feed {
     cache: Option<PathBuf>,
     /// Cuts short the wait for the next poll.
     wake: Notify,
-    composing: Mutex<()>,
+    /// Held while a picture is made. It says when the rules last ran.
+    composing: Mutex<Timestamp>,
+    /// The end of the pause that the server has asked for, in either lane.
+    hushed_until: watch::Sender<Option<Instant>>,
 }
 
 /// The tasks that keep a `Live` fresh. They end when this is dropped.
@@ -158,6 +164,7 @@ impl Live {
     pub fn wake(&self) {
         for feed in &self.0.feeds {
             feed.client.iter().for_each(|client| client.allow_login());
+            feed.hushed_until.send_replace(None);
             feed.wake.notify_waiters();
         }
     }

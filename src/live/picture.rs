@@ -21,7 +21,6 @@ pub struct Picture {
     pub cell_tallies: Vec<Tally>,
     pub host_tallies: Vec<Tally>,
     pub(super) imports: Vec<Arc<Import>>,
-    pub(super) judged_at: Timestamp,
     history: History,
 }
 
@@ -59,7 +58,12 @@ impl Picture {
             grid.cells_at(estate.place_of(machine)).for_each(|cell| cell_tallies[cell] += finding.kind);
         }
         let imports = imports.to_vec();
-        Picture { estate, claims, review, grid, tally, cell_tallies, host_tallies, imports, judged_at: now, history }
+        Picture { estate, claims, review, grid, tally, cell_tallies, host_tallies, imports, history }
+    }
+
+    /// Some findings open with time alone.
+    pub(super) fn holds_at(&self, now: Timestamp) -> bool {
+        Review::of(&self.estate, &self.claims, &self.history, now) == self.review
     }
 
     /// The worst finding on a machine.

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use tokio::sync::Notify;
 use tokio::time::{Instant, sleep, sleep_until};
 
-use super::{Lane, Live, Trouble};
+use super::{Basis, Lane, Live, Trouble};
 use crate::cloud::{Client, Error, ErrorKind, Need};
 use crate::estate::CloudKind;
 
@@ -15,6 +15,8 @@ const LONGEST_BACKOFF: Duration = Duration::from_secs(60);
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(900);
 /// Judging a large estate takes a while, so parts that arrive together are shown together.
 const PAUSE_BETWEEN_PARTS: Duration = Duration::from_millis(100);
+/// The pause grows with the estate, or the work of a first read would grow as its square.
+const PAUSE_PER_JUDGEMENT: u32 = 15;
 
 impl Live {
     pub(super) async fn follow(self, source: usize, interval: Duration) {
@@ -33,8 +35,12 @@ impl Live {
             let show_parts = async {
                 loop {
                     arrived.notified().await;
-                    self.compose(source).await;
-                    sleep(PAUSE_BETWEEN_PARTS).await;
+                    let (began, basis) = (Instant::now(), self.0.world.borrow().sources[source].basis);
+                    match basis {
+                        Basis::Cache => self.show_progress(source),
+                        _ => self.compose(source).await,
+                    }
+                    sleep(PAUSE_BETWEEN_PARTS.max(began.elapsed() * PAUSE_PER_JUDGEMENT)).await;
                 }
             };
             let on_part = || arrived.notify_one();
@@ -57,6 +63,10 @@ impl Live {
                 // A server that is slower than the interval still gets a rest between polls.
                 let due = (started + interval).max(Instant::now() + interval / 5);
                 self.wait(source, sleep_until(due)).await;
+            }
+            let hushed_until = *self.0.feeds[source].hushed_until.borrow();
+            if let Some(end) = hushed_until {
+                self.wait(source, sleep_until(end)).await;
             }
             // The slow lane adds no load to a server that is in trouble.
             if lane == Lane::Slow && self.0.world.borrow().sources[source].troubles[Lane::Quick as usize].is_some() {
@@ -89,7 +99,11 @@ impl Live {
         let may_lock = self.0.world.borrow().sources[source].kind == CloudKind::OpenStack;
         let pause = match error.kind {
             ErrorKind::Login if may_lock => None,
-            ErrorKind::Status { retry_after: Some(asked), .. } => Some(jittered.max(asked.min(LONGEST_RETRY_AFTER))),
+            ErrorKind::Status { retry_after: Some(asked), .. } => {
+                let asked = asked.min(LONGEST_RETRY_AFTER);
+                self.0.feeds[source].hushed_until.send_replace(Some(Instant::now() + asked));
+                Some(jittered.max(asked))
+            }
             _ => Some(jittered),
         };
         let retry_at = pause.and_then(|pause| Timestamp::now().checked_add(pause).ok());

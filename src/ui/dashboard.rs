@@ -17,7 +17,7 @@ use super::update::{Effect, Message};
 use super::{Palette, Theme, views};
 use crate::actions::{Actions, Stage};
 use crate::estate::Text;
-use crate::live::Snapshot;
+use crate::live::{Snapshot, heavy};
 use crate::request::one_line;
 
 pub struct Preferences {
@@ -69,7 +69,7 @@ impl Dashboard {
         tasks.spawn(async move {
             while worlds.changed().await.is_ok() {
                 let world = worlds.borrow_and_update().clone();
-                let Ok(next) = tokio::task::spawn_blocking(move || Scene::of(world, &scene)).await else { return };
+                let Some(next) = heavy(move || Scene::of(world, &scene)).await else { return };
                 scene = next;
                 scene_sender.send(scene.clone()).await.ok();
             }

@@ -1,0 +1,123 @@
+use std::fs::{self, File};
+use std::os::unix::fs::PermissionsExt;
+use std::path::PathBuf;
+use std::time::SystemTime;
+
+use jiff::Timestamp;
+use placewatch::cloud::Need;
+use placewatch::estate::ChangeKind;
+use placewatch::live::{Basis, Standing};
+use placewatch::sim::{Effect, Fault, Gate, OpenStackWorld, SECRET};
+use tempfile::TempDir;
+
+use super::*;
+
+fn files(folder: &Path) -> Vec<PathBuf> {
+    let all = fs::read_dir(folder).into_iter().flatten().map(|file| file.unwrap().path());
+    all.filter(|path| path.extension().is_some_and(|ending| ending == "json")).collect()
+}
+
+async fn eventually(test: impl Fn() -> bool) {
+    soon(async {
+        while !test() {
+            tokio::time::sleep(INTERVAL).await;
+        }
+    })
+    .await;
+}
+
+/// Watches the source until it has a file of its own.
+async fn fill(folder: &Path, source: Source) {
+    let before = files(folder).len();
+    let _watching = watch([source], Some(folder));
+    eventually(|| files(folder).len() > before).await;
+}
+
+#[tokio::test]
+async fn the_cache_shows_as_old_until_the_whole_cloud_is_read() {
+    let (sim, folder, gate) = (maas().await, TempDir::new().unwrap(), Gate::default());
+    fill(folder.path(), sim.source("dc1")).await;
+    sim.edit(|world| world.allocate("idle", "juju")).unwrap();
+    sim.inject(Fault::new(Effect::HoldRequest(gate.clone())).on("machines/?"));
+
+    let (live, _tasks) = watch([sim.source("dc1")], Some(folder.path()));
+    soon(gate.reached()).await;
+    let world = until(&live, |world| world.sources[0].basis == Basis::Cache).await;
+    assert_eq!(status(&world, "idle").unwrap(), "Ready");
+    assert_eq!(world.standing(&world.sources[0], Timestamp::now()), Standing::Old);
+    assert!(!world.sources[0].is_complete() && world.activity.is_empty());
+
+    gate.open();
+    let world = synced(&live).await;
+    assert_eq!(status(&world, "idle").unwrap(), "Allocated");
+    assert_eq!(world.sources[0].basis, Basis::Cloud);
+    assert_eq!(world.activity[0].change.change, ChangeKind::Synced);
+}
+
+#[tokio::test]
+async fn reading_one_machine_does_not_confirm_the_cache() {
+    let (sim, folder) = (maas().await, TempDir::new().unwrap());
+    fill(folder.path(), sim.source("dc1")).await;
+    sim.inject(Fault::new(Effect::status(500)).on("virtual-machines/"));
+    let (live, _tasks) = watch([sim.source("dc1")], Some(folder.path()));
+    let world =
+        until(&live, |world| world.sources[0].basis == Basis::Cache && world.sources[0].trouble().is_some()).await;
+
+    let id = world.picture(0).unwrap().estate.find("witty-wolf")[0].id.clone();
+    live.client(0).unwrap().reread(&[id]).await.unwrap();
+    live.compose(0).await;
+    assert_eq!(live.world().sources[0].basis, Basis::Cache);
+    assert_eq!(status(&live.world(), "idle").unwrap(), "Ready");
+}
+
+#[tokio::test]
+async fn the_cache_is_private_and_holds_no_secret() {
+    let (sim, home) = (maas().await, TempDir::new().unwrap());
+    let folder = home.path().join("placewatch");
+    fill(&folder, sim.source("dc1")).await;
+    let mode = |path: &Path| fs::metadata(path).unwrap().permissions().mode() & 0o777;
+    assert_eq!((mode(&folder), mode(&files(&folder)[0])), (0o700, 0o600));
+    let text = fs::read_to_string(&files(&folder)[0]).unwrap();
+    assert!(text.contains("witty-wolf") && !text.contains(SECRET));
+}
+
+#[tokio::test]
+async fn each_user_and_project_has_a_cache_of_its_own() {
+    let (maas, folder) = (maas().await, TempDir::new().unwrap());
+    let nova = Sim::openstack(OpenStackWorld::generated(3, 10, 1)).await.unwrap();
+    let accounts = [
+        maas.source("cloud"),
+        maas.source_as("cloud", "juju"),
+        nova.source("cloud"),
+        nova.source_as("cloud", "member", "web"),
+        nova.source_as("cloud", "member", "data"),
+        nova.source_as("cloud", "reader", "data"),
+    ];
+    for source in accounts {
+        fill(folder.path(), source).await;
+    }
+    assert_eq!(files(folder.path()).len(), 6);
+}
+
+#[tokio::test]
+async fn a_command_never_reads_the_cache() {
+    let (sim, folder) = (maas().await, TempDir::new().unwrap());
+    fill(folder.path(), sim.source("dc1")).await;
+    sim.inject(Fault::new(Effect::status(503)));
+    let live = Live::connect(vec![Ok(sim.source("dc1"))], Some(folder.path()));
+    live.read(&Need::Everything).await;
+    assert!(live.world().picture(0).is_none() && live.world().sources[0].trouble().is_some());
+}
+
+#[tokio::test]
+async fn a_damaged_cache_is_replaced_and_an_abandoned_one_removed() {
+    let (sim, folder) = (maas().await, TempDir::new().unwrap());
+    fill(folder.path(), sim.source("dc1")).await;
+    let (own, abandoned) = (files(folder.path()).remove(0), folder.path().join("0123456789abcdef.json"));
+    fs::write(&own, r#"{"placewatch_snapshot":1,"taken":"#).unwrap();
+    File::create(&abandoned).unwrap().set_modified(SystemTime::UNIX_EPOCH).unwrap();
+
+    let _watching = watch([sim.source("dc1")], Some(folder.path()));
+    eventually(|| !abandoned.exists()).await;
+    assert!(fs::read_to_string(own).unwrap().contains("witty-wolf"));
+}

@@ -1,0 +1,59 @@
+//! Keeping sources fresh: the cache, back-off, the two lanes and the activity log.
+
+#![allow(clippy::unwrap_used)]
+
+mod activity;
+mod cache;
+mod polling;
+mod snapshots;
+
+use std::path::Path;
+use std::time::Duration;
+
+use placewatch::config::Source;
+use placewatch::live::{Live, Tasks, World};
+use placewatch::sim::maas::{Machine, VmHost};
+use placewatch::sim::{MaasWorld, Sim};
+
+const INTERVAL: Duration = Duration::from_millis(20);
+
+/// A mislabelled VM, and metal that is Ready.
+async fn maas() -> Sim<MaasWorld> {
+    let mut world = MaasWorld::default();
+    world.add_host_on_metal(VmHost::new("lxd-1").at("east", "prod"));
+    world.add(Machine::vm("witty-wolf", "lxd-1").composed().deployed("capi"));
+    world.add(Machine::metal("idle").at("east", "dev"));
+    Sim::maas(world).await.unwrap()
+}
+
+fn watch(sources: impl IntoIterator<Item = Source>, cache: Option<&Path>) -> (Live, Tasks) {
+    let live = Live::connect(sources.into_iter().map(Ok).collect(), cache);
+    let tasks = live.watch(INTERVAL, Vec::new());
+    (live, tasks)
+}
+
+/// The limit only keeps a failure from hanging.
+async fn soon<T>(wanted: impl Future<Output = T>) -> T {
+    tokio::time::timeout(Duration::from_secs(60), wanted).await.expect("it never happened")
+}
+
+async fn until(live: &Live, test: impl FnMut(&World) -> bool) -> World {
+    soon(live.subscribe().wait_for(test)).await.unwrap().clone()
+}
+
+async fn synced(live: &Live) -> World {
+    until(live, |world| world.sources.iter().all(|source| source.is_synced() && source.trouble().is_none())).await
+}
+
+/// Lets a healthy source be polled ten times: a measure of time that holds on a slow machine too.
+async fn ten_polls(live: &Live, source: usize) {
+    for _ in 0..10 {
+        let last = live.world().sources[source].read_at;
+        until(live, |world| world.sources[source].read_at != last).await;
+    }
+}
+
+/// In the first source.
+fn status(world: &World, name: &str) -> Option<String> {
+    Some(world.picture(0)?.estate.find(name).first()?.status.to_string())
+}
