@@ -1,0 +1,16 @@
+//! The binary against a real OpenStack:
+//!
+//! ```sh
+//! tests/lab/lab up --seed 7 && eval "$(tests/lab/lab env)"
+//! cargo test --test live -- --ignored
+//! ```
+
+#![allow(clippy::unwrap_used)]
+
+mod lab;
+mod predictions;
+mod reading;
+mod releases;
+#[allow(dead_code, reason = "the tests of the commands use the rest")]
+#[path = "../support/shell.rs"]
+mod shell;
