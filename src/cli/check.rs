@@ -69,12 +69,12 @@ fn report(page: &mut Page, world: &World, findings: &[(&Finding, &Picture)], com
     let theme = page.theme;
     for (finding, picture) in findings {
         let (ink, symbol) = theme.kind(finding.kind);
-        let about = format!("  {} on {}, {}", finding.id, finding.source, finding.rule);
-        page.line([
-            ink.of(format!("{symbol} {:11}  ", finding.word())),
-            theme.title.of(&finding.name),
-            theme.dim.of(about),
-        ]);
+        let heading = [
+            theme.title.of(format!("{} ", finding.name)),
+            theme.dim.of(&finding.id),
+            theme.dim.of(format!("on {}, {}", finding.source, finding.rule)),
+        ];
+        page.flow(ink.of(format!("{symbol} {:11}  ", finding.word())), heading.map(|piece| vec![piece]));
         page.hang([PLAIN.of("  ")], PLAIN, &finding.evidence);
         if finding.remedy != Remedy::None {
             let advice = Advice::on(finding, picture);
