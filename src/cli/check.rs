@@ -24,7 +24,7 @@ pub async fn run(setup: Setup) -> Result<Status> {
     let findings = world
         .pictures()
         .flat_map(|(_, picture)| picture.review.findings.iter().map(move |finding| (finding, picture.as_ref())));
-    let findings = findings.sorted_by_key(|(finding, _)| finding.kind).collect_vec();
+    let findings = findings.sorted_by_key(|(finding, _)| (finding.kind, finding.rule)).collect_vec();
     match setup.output.json {
         true => setup.output.document(&document(&world, &findings, complete))?,
         false => setup.output.page(Stream::Out, |page| report(page, &world, &findings, complete))?,
@@ -61,7 +61,7 @@ fn document(world: &World, findings: &[(&Finding, &Picture)], complete: bool) ->
         "not_run": not_run.collect_vec(),
         "findings": findings.iter().map(|(finding, picture)| with(finding, "command", json!(Advice::on(finding, picture).command))).collect_vec(),
         "ignored": ignored.collect_vec(),
-        "notices": notices.chain(world.unmatched.iter().map(ToString::to_string)).collect_vec(),
+        "notices": notices.chain(world.unmatched.iter().chain(&world.idle_rules()).map(ToString::to_string)).collect_vec(),
     })
 }
 
@@ -92,6 +92,7 @@ fn report(page: &mut Page, world: &World, findings: &[(&Finding, &Picture)], com
             );
         }
     }
+    world.idle_rules().iter().for_each(|idle| page.hang([theme.dim.of("· ")], theme.dim, idle));
     let total = |count: fn(&Picture) -> usize| world.pictures().map(|(_, picture)| count(picture)).sum::<usize>();
     let kinds = findings
         .iter()

@@ -16,12 +16,14 @@ use std::process::ExitCode;
 
 use anyhow::{Result, bail};
 use clap::CommandFactory;
+use futures_util::future::join_all;
+use itertools::Itertools;
 use jiff::Timestamp;
 
 use crate::actions::Verb;
 use crate::cloud::Need;
 use crate::estate::printable;
-use crate::live::Snapshot;
+use crate::live::{Snapshot, read_intent};
 use crate::{config, sim, ui};
 use arguments::{Arguments, Command};
 use setup::{Purpose, Setup};
@@ -99,6 +101,10 @@ async fn dashboard(setup: Setup) -> Result<u8> {
 }
 
 async fn snapshot(setup: Setup) -> Result<Status> {
+    let imports = join_all(setup.settings.intents.iter().cloned().map(read_intent)).await;
+    let (imports, unread): (_, Vec<_>) = imports.into_iter().partition_result();
+    unread.iter().for_each(|problem| setup.output.warn(&format!("left out of the snapshot: {problem}")));
+    setup.live.import(imports).await;
     setup.live.read(&Need::Everything).await;
     let world = setup.live.world();
     setup.output.warn_about(&world);
@@ -106,5 +112,5 @@ async fn snapshot(setup: Setup) -> Result<Status> {
     if !snapshot.estates.is_empty() {
         output::unless_unread(snapshot.write(io::stdout().lock()))?;
     }
-    Ok(if snapshot.unread.is_empty() { Status::Clean } else { Status::Error })
+    Ok(if snapshot.unread.is_empty() && unread.is_empty() { Status::Clean } else { Status::Error })
 }

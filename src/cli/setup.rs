@@ -79,7 +79,7 @@ impl Setup {
             None => real(&overrides, &environment, purpose)?,
         };
         match purpose {
-            // The doctor reports on intent itself, and a snapshot holds none.
+            // These two go on when some intent cannot be read, and report it themselves.
             Purpose::Examine | Purpose::Save => {}
             // A file that is wrong from the start is a slip in the command. Later faults only show on the screen.
             Purpose::Dashboard | Purpose::Watch => {

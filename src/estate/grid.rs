@@ -133,7 +133,9 @@ impl Grid {
         let names =
             |listed: &[Text], seen: Vec<&Text>| listed.iter().chain(seen).unique().sorted().cloned().collect_vec();
         let mut zones = names(&estate.zones, places.iter().filter_map(|place| place.zone).collect());
-        let mut pools = names(&estate.pools, places.iter().flat_map(|place| place.pools).collect());
+        // An empty MAAS pool can still be asked for. An aggregate with no hosts is nothing yet.
+        let listed_pools = if estate.maas().is_some() { &estate.pools[..] } else { &[] };
+        let mut pools = names(listed_pools, places.iter().flat_map(|place| place.pools).collect());
         if places.iter().any(|place| place.zone.is_none()) {
             zones.push(NOT_PLACED.into());
         }

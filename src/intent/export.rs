@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
 
 use super::plans::{Lineage, Plans};
 use crate::estate::words::{counted, shell};
@@ -14,7 +15,7 @@ use crate::request::Wish;
 /// Enough that some still exist and carry their marks.
 const SAMPLES: usize = 5;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Export {
     pub file: Text,
     pub coverage: Coverage,
@@ -24,7 +25,8 @@ pub struct Export {
     pub entries: Vec<Arc<Entry>>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Coverage {
     Complete,
     Undeclared,
@@ -32,7 +34,8 @@ pub enum Coverage {
     Cut,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Scope {
     Model(Text),
     Clusters(Plans),
@@ -40,7 +43,7 @@ pub enum Scope {
 }
 
 /// One machine, as an export lists it or as its marks describe it.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Entry {
     pub tracker: Tracker,
     pub key: Key,
@@ -59,7 +62,8 @@ pub struct Entry {
 }
 
 /// How to find a listed machine on its cloud.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Key {
     Id(Text),
     /// Cluster API learns the id only once the machine runs.
@@ -71,27 +75,30 @@ pub enum Key {
     },
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Membership {
     pub name: Text,
     pub control_plane: bool,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Tracker {
     Juju { controller: Option<Text>, model: Text, number: Option<Text> },
     ClusterApi { namespace: Option<Text>, cluster: Text, role: Role, machine: Option<Text> },
     Terraform { address: Text, resource: Resource },
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Role {
     ControlPlane,
     Worker,
     Bastion,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Resource {
     MaasInstance,
     /// Only composed: someone else deploys it.

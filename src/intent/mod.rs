@@ -17,6 +17,7 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
 
 pub use claim::{Claim, Doubt, Standing};
 pub use claims::{Absent, Claims, Group};
@@ -32,13 +33,14 @@ use policy::Policy;
 pub const MAX_BYTES: usize = 64 * 1024 * 1024;
 
 /// One file, or one command's output. It holds only the fields that are used: exports carry secrets.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Import {
     pub name: Text,
     content: Content,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 enum Content {
     Policy(Arc<Policy>),
     Exports(Vec<Export>),
@@ -132,4 +134,14 @@ pub fn unmatched(imports: &[Arc<Import>], estates: &[&Estate]) -> Vec<Text> {
         });
     }
     sentences.into_iter().map(Text::from).collect()
+}
+
+/// A sentence for each policy rule that covers no machine of these whole estates: a slip, or a rollout yet to come.
+pub fn idle_rules<'a>(imports: &[Arc<Import>], claims: impl Iterator<Item = &'a Claims> + Clone) -> Vec<Text> {
+    let governed = claims.flat_map(Claims::governed).filter(|(_, ids)| !ids.is_empty());
+    let rules = imports.iter().flat_map(|import| {
+        import.policy().into_iter().flat_map(|policy| &policy.rules).map(move |rule| (import, rule))
+    });
+    let idle = rules.filter(|(_, rule)| !governed.clone().any(|(used, _)| Arc::ptr_eq(used, rule)));
+    idle.map(|(import, rule)| format!("{}: rule '{}' matches no machine", import.name, rule.name).into()).collect()
 }

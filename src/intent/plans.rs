@@ -5,10 +5,13 @@
 
 use std::collections::HashMap;
 
+use serde::{Deserialize, Serialize};
+
 use crate::estate::Text;
 use crate::request::Wish;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum PlanKind {
     Template,
     Set,
@@ -16,7 +19,7 @@ pub enum PlanKind {
     Cluster,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Plan {
     pub wish: Wish,
     /// The template of a set's or deployment's machines.
@@ -26,11 +29,26 @@ pub struct Plan {
 }
 
 /// By kind, namespace and name.
-#[derive(Clone, Debug, Default)]
-pub struct Plans(HashMap<(PlanKind, Option<Text>, Text), Plan>);
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(from = "Vec<(PlanKey, Plan)>", into = "Vec<(PlanKey, Plan)>")]
+pub struct Plans(HashMap<PlanKey, Plan>);
+
+type PlanKey = (PlanKind, Option<Text>, Text);
+
+impl From<Vec<(PlanKey, Plan)>> for Plans {
+    fn from(plans: Vec<(PlanKey, Plan)>) -> Plans {
+        Plans(plans.into_iter().collect())
+    }
+}
+
+impl From<Plans> for Vec<(PlanKey, Plan)> {
+    fn from(plans: Plans) -> Self {
+        plans.0.into_iter().collect()
+    }
+}
 
 /// The objects that a machine was made from.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Lineage {
     pub namespace: Option<Text>,
     pub template: Option<Text>,

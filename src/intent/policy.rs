@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use globset::{Glob, GlobSet, GlobSetBuilder};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use toml::{Spanned, Table, Value};
 
 use super::document::Problem;
@@ -15,10 +15,30 @@ const MAX_ENTRIES: usize = 1000;
 const MAX_BYTES: usize = 1024 * 1024;
 const MATCH_KEYS: [&str; 6] = ["name", "owner", "source", "tag", "project", "metadata.KEY"];
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(try_from = "Saved")]
 pub struct Policy {
+    file: Text,
+    text: String,
+    #[serde(skip)]
     pub rules: Vec<Arc<PolicyRule>>,
+    #[serde(skip)]
     ignores: Vec<(Matcher, Text)>,
+}
+
+/// A snapshot keeps a policy as it was written.
+#[derive(Deserialize)]
+struct Saved {
+    file: Text,
+    text: String,
+}
+
+impl TryFrom<Saved> for Policy {
+    type Error = String;
+
+    fn try_from(saved: Saved) -> Result<Policy, String> {
+        Policy::parse(&saved.file, &saved.text).map_err(|problem| problem.message)
+    }
 }
 
 #[derive(Debug)]
@@ -104,6 +124,8 @@ impl Policy {
         };
         let reason = |reason: Option<Text>| reason.unwrap_or_else(|| format!("ignored by {file}").into());
         Ok(Policy {
+            file: file.into(),
+            text: text.into(),
             rules: written.rule.into_iter().map(rule).collect::<Result<_, _>>()?,
             ignores: written.ignore.into_iter().map(|ignore| (ignore.r#match, reason(ignore.reason))).collect(),
         })

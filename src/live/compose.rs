@@ -33,7 +33,7 @@ impl Live {
         let now = state.read_at.filter(|_| basis == Basis::Snapshot).unwrap_or_else(Timestamp::now);
         let is_judged = |picture: &Arc<Picture>| {
             estate.as_ref().is_some_and(|estate| Arc::ptr_eq(&picture.estate, estate))
-                && picture.imports.iter().map(Arc::as_ptr).eq(imports.iter().map(Arc::as_ptr))
+                && picture.was_judged_by(&imports)
         };
         let holds = match state.picture.clone().filter(is_judged) {
             Some(_) if now.duration_since(*judged_at).abs() < JUDGEMENT_LASTS => true,

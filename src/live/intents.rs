@@ -24,7 +24,11 @@ pub async fn read_intent(source: IntentSource) -> Result<Arc<Import>, Text> {
                 let taken = modified.and_then(|time| Timestamp::try_from(time).ok()).unwrap_or(started);
                 (taken.min(started), config::read_text(path, MAX_BYTES)?)
             }
-            Origin::Command { line, limit, .. } => (started, config::run(line, *limit, MAX_BYTES)?),
+            Origin::Command { line, limit, .. } => (
+                started,
+                config::run(line, *limit, MAX_BYTES)
+                    .map_err(|error| anyhow::anyhow!("the intent command {}: {error}", name(&source)))?,
+            ),
         };
         Ok(Import::parse(&name(&source), &text, source.complete, taken)?)
     };

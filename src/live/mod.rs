@@ -88,13 +88,15 @@ impl Live {
                 read_at: Some(snapshot.taken),
                 ..SourceState::new(estate.source.clone(), estate.kind())
             };
-            let picture = Picture::of(estate, &[], None, snapshot.taken);
+            let picture = Picture::of(estate, &snapshot.intent, None, snapshot.taken);
             (SourceState { picture: Some(Arc::new(picture)), ..state }, Feed::default())
         };
         let unread = |source: snapshot::Unread| {
             (SourceState::new(source.name, source.kind).stopped(source.reason), Feed::default())
         };
-        Live::of(snapshot.estates.into_iter().map(open).chain(snapshot.unread.into_iter().map(unread)))
+        let live = Live::of(snapshot.estates.into_iter().map(open).chain(snapshot.unread.into_iter().map(unread)));
+        live.0.world.send_modify(|world| world.intents.extend(snapshot.intent.into_iter().map(IntentState::from)));
+        live
     }
 
     fn of(sources: impl Iterator<Item = (SourceState, Feed)>) -> Live {
@@ -126,12 +128,7 @@ impl Live {
 
     /// Adds intent that is not read again.
     pub async fn import(&self, imports: Vec<Arc<Import>>) {
-        let states = imports.into_iter().map(|import| IntentState {
-            name: import.name.clone(),
-            import: Some(import),
-            trouble: None,
-        });
-        self.0.world.send_modify(|world| world.intents.extend(states));
+        self.0.world.send_modify(|world| world.intents.extend(imports.into_iter().map(IntentState::from)));
         self.compose_all().await;
     }
 

@@ -20,7 +20,7 @@ pub struct Picture {
     /// In the order of the grid's cells, and of the estate's hosts.
     pub cell_tallies: Vec<Tally>,
     pub host_tallies: Vec<Tally>,
-    pub(super) imports: Vec<Arc<Import>>,
+    imports: Vec<Arc<Import>>,
     history: History,
 }
 
@@ -64,6 +64,10 @@ impl Picture {
     /// Some findings open with time alone.
     pub(super) fn holds_at(&self, now: Timestamp) -> bool {
         Review::of(&self.estate, &self.claims, &self.history, now) == self.review
+    }
+
+    pub(super) fn was_judged_by(&self, imports: &[Arc<Import>]) -> bool {
+        self.imports.iter().map(Arc::as_ptr).eq(imports.iter().map(Arc::as_ptr))
     }
 
     /// The worst finding on a machine.

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::World;
 use crate::config;
 use crate::estate::{CloudKind, Estate, Text};
+use crate::intent::Import;
 
 const FORMAT: u32 = 1;
 const MAX_BYTES: usize = 1 << 30;
@@ -21,6 +22,9 @@ pub struct Snapshot {
     pub estates: Vec<Arc<Estate>>,
     /// Kept, so that a snapshot without one of its sources never reads as complete.
     pub unread: Vec<Unread>,
+    /// So that whoever opens it sees the same findings.
+    #[serde(default)]
+    pub intent: Vec<Arc<Import>>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -49,12 +53,12 @@ struct Header {
 
 impl Snapshot {
     pub(super) fn of(taken: Timestamp, estates: Vec<Arc<Estate>>) -> Snapshot {
-        Snapshot { placewatch_snapshot: FORMAT, taken, estates, unread: Vec::new() }
+        Snapshot { placewatch_snapshot: FORMAT, taken, estates, unread: Vec::new(), intent: Vec::new() }
     }
 
     /// It is dated by its oldest part.
     pub fn of_world(world: &World, now: Timestamp) -> Snapshot {
-        let mut snapshot = Snapshot::of(now, Vec::new());
+        let mut snapshot = Snapshot { intent: world.imports(), ..Snapshot::of(now, Vec::new()) };
         for source in &world.sources {
             match source.picture.as_ref().filter(|_| source.is_synced()) {
                 Some(picture) => {

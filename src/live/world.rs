@@ -94,6 +94,12 @@ pub struct Entry {
     pub kind: Option<Kind>,
 }
 
+impl From<Arc<Import>> for IntentState {
+    fn from(import: Arc<Import>) -> IntentState {
+        IntentState { name: import.name.clone(), import: Some(import), trouble: None }
+    }
+}
+
 impl Trouble {
     pub(super) fn lasting(reason: Text) -> Trouble {
         Trouble { reason, retry_at: None }
@@ -154,6 +160,18 @@ impl World {
 
     pub fn intents_are_read(&self) -> bool {
         self.intents.iter().all(|intent| intent.import.is_some() && intent.trouble.is_none())
+    }
+
+    /// Silent until every source has been read in full, with all the intent.
+    pub fn idle_rules(&self) -> Vec<Text> {
+        let imports = self.imports();
+        let pictures: Vec<_> = self.pictures().map(|(_, picture)| picture).collect();
+        let judged =
+            |picture: &&Arc<Picture>| picture.estate.extent == Extent::Whole && picture.was_judged_by(&imports);
+        if pictures.iter().copied().filter(judged).count() < self.sources.len() {
+            return Vec::new();
+        }
+        crate::intent::idle_rules(&imports, pictures.iter().map(|picture| &picture.claims))
     }
 
     pub fn pictures(&self) -> impl Iterator<Item = (usize, &Arc<Picture>)> {

@@ -69,7 +69,7 @@ pub enum Mode {
     Detail { target: Target, scroll: Scroll },
     Help(Scroll),
     Advice { finding: Box<Finding>, advice: Advice },
-    Planning { verb: Verb, count: usize },
+    Planning { verb: Verb, count: usize, warning: Option<String> },
     Confirm(Box<Confirm>),
     Running(Box<Run>),
 }

@@ -6,6 +6,7 @@ use super::app::{App, Mode, Scroll, View};
 use super::input::Input;
 use super::keys::{Action, Motion};
 use super::page::clip;
+use super::scene::natural;
 use super::update::Effect;
 use crate::actions::{Advice, MAX_BATCH, Target, Verb};
 use crate::estate::words::counted;
@@ -104,16 +105,14 @@ impl App {
             .finding()
             .and_then(|(source, finding)| Some((finding.clone(), Advice::on(finding, self.picture(source)?))));
         match (action, self.target(), finding) {
-            (Action::Release | Action::Relabel, ..) if is_batch => {
-                let name = |target: &Target| self.machine(target).map(|machine| super::scene::natural(&machine.name));
-                return self.plan(
-                    verb,
-                    self.marks
-                        .iter()
-                        .cloned()
-                        .sorted_by_cached_key(|target| (target.source, name(target), target.id.clone()))
-                        .collect(),
-                );
+            (Action::Release | Action::Relabel, ..) if is_batch => return self.plan_marked(verb),
+            (Action::Fix, ..) if is_batch => {
+                let remedy = |mark: &Target| Some(self.picture(mark.source)?.finding(&mark.id)?.remedy);
+                match self.marks.iter().map(remedy).all_equal_value().ok().flatten() {
+                    Some(Remedy::Relabel) => return self.plan_marked(Verb::Relabel),
+                    Some(Remedy::Release) => return self.plan_marked(Verb::Release),
+                    _ => self.say("the marked machines share no remedy that runs from here; u unmarks them"),
+                }
             }
             (Action::Release | Action::Relabel, Some(target), _) => return self.plan(verb, vec![target]),
             (Action::Fix, target, Some((finding, advice))) => {
@@ -164,9 +163,22 @@ impl App {
         self.marks.extend(listed);
     }
 
+    fn plan_marked(&mut self, verb: Verb) -> Vec<Effect> {
+        let listed = self.list().rows.iter().filter_map(|row| self.target_of(*row));
+        let unseen = self.marks.len() - listed.filter(|target| self.marks.contains(target)).unique().count();
+        let order =
+            |mark: &Target| (mark.source, self.machine(mark).map(|machine| natural(&machine.name)), mark.id.clone());
+        let effects = self.plan(verb, self.marks.iter().cloned().sorted_by_cached_key(order).collect());
+        if let Mode::Planning { warning, .. } = &mut self.mode {
+            *warning = (unseen > 0)
+                .then(|| format!("{} marked earlier, outside the list on screen.", counted(unseen, "machine")));
+        }
+        effects
+    }
+
     fn plan(&mut self, verb: Verb, targets: Vec<Target>) -> Vec<Effect> {
         self.ticket += 1;
-        self.mode = Mode::Planning { verb, count: targets.len() };
+        self.mode = Mode::Planning { verb, count: targets.len(), warning: None };
         vec![Effect::Plan(self.ticket, verb, targets)]
     }
 

@@ -170,9 +170,11 @@ impl App {
             };
             let admitted =
                 findings.into_iter().enumerate().filter(|(_, finding)| table.admits_finding(finding, filter));
-            admitted.map(|(at, finding)| (finding.kind, Row::Finding { source, at, ignored })).collect_vec()
+            admitted
+                .map(|(at, finding)| ((finding.kind, finding.rule), Row::Finding { source, at, ignored }))
+                .collect_vec()
         };
-        self.scene.tables().flat_map(of_source).sorted_by_key(|(kind, _)| *kind).map(|(_, row)| row).collect()
+        self.scene.tables().flat_map(of_source).sorted_by_key(|(rank, _)| *rank).map(|(_, row)| row).collect()
     }
 
     /// A folded host still lists its machines that have findings.

@@ -184,25 +184,29 @@ impl Table {
         (self.ranks[machine] as usize) < self.flagged
     }
 
-    pub fn admits(&self, machine: usize, filter: &Filter) -> bool {
-        let start = machine.checked_sub(1).map_or(0, |before| self.ends[before]);
-        filter.is_empty() || filter.admits(&self.haystack[start..self.ends[machine]])
+    fn fields(&self, machine: usize) -> &str {
+        &self.haystack[machine.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[machine]]
     }
 
+    pub fn admits(&self, machine: usize, filter: &Filter) -> bool {
+        filter.is_empty() || filter.admits(self.fields(machine))
+    }
+
+    /// By its machine's fields and its own, and not by the machine's other findings.
     pub fn admits_finding(&self, finding: &Finding, filter: &Filter) -> bool {
         if filter.is_empty() {
             return true;
         }
+        let mut haystack = String::with_capacity(256);
         match self.picture.estate.position(&finding.id) {
-            Some(machine) => self.admits(machine, filter),
+            Some(machine) => haystack.extend(self.fields(machine).split(char::from(Field::Finding as u8)).take(1)),
             None => {
-                let mut haystack = String::new();
                 record(&mut haystack, Field::Name, &finding.name);
                 record(&mut haystack, Field::Source, &finding.source);
-                record_finding(&mut haystack, finding);
-                filter.admits(&haystack)
             }
         }
+        record_finding(&mut haystack, finding);
+        filter.admits(&haystack)
     }
 
     pub fn machines(&self, sort: Sort, filter: &Filter) -> impl DoubleEndedIterator<Item = usize> {
@@ -304,7 +308,7 @@ fn haystack(picture: &Picture, groups: &[(&str, Group)]) -> (String, Vec<usize>)
 }
 
 fn record_finding(haystack: &mut String, finding: &Finding) {
-    for word in [finding.kind.word(), finding.word(), &finding.rule.to_string()] {
+    for word in [finding.kind.word(), finding.word(), finding.rule.name()] {
         record(haystack, Field::Finding, word);
     }
     record(haystack, Field::Remedy, finding.remedy.word());

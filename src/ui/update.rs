@@ -59,8 +59,11 @@ impl App {
             }
             Message::Tick => return Vec::from_iter(self.start_confirmed()),
             Message::Scene(scene) => return self.receive(scene),
-            Message::Planned(ticket, plan) => {
-                if ticket == self.ticket && matches!(self.mode, Mode::Planning { .. }) {
+            Message::Planned(ticket, mut plan) => {
+                if let Mode::Planning { warning, .. } = &mut self.mode
+                    && ticket == self.ticket
+                {
+                    plan.warnings.extend(warning.take());
                     self.mode = Mode::Confirm(Box::new(Confirm::new(plan, now)));
                 }
             }

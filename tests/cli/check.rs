@@ -19,13 +19,13 @@ fn findings_come_worst_first_with_evidence_and_remedy() {
     let report = clouds.shell().run("check --json").exits(1).json();
     let findings = &report["findings"];
     assert_eq!(report["complete"], true);
-    assert_eq!(column(findings, "source"), ["maas", "openstack", "openstack"]);
+    assert_eq!(column(findings, "source"), ["openstack", "maas", "openstack"]);
     assert_eq!(column(findings, "kind"), ["misplaced", "misplaced", "advisory"]);
-    assert_eq!(column(findings, "rule"), ["zone-label", "pinned-zone", "failed"]);
-    assert_eq!(column(findings, "name"), ["witty-wolf", "api-2", "too-big"]);
-    assert_eq!(column(findings, "remedy"), ["relabel", "migrate", "release"]);
-    assert_eq!(column(findings, "id")[..2], ["4x7bqp", API_2]);
-    assert!(column(findings, "evidence")[1].contains("pinned to zone az2"));
+    assert_eq!(column(findings, "rule"), ["pinned-zone", "zone-label", "failed"]);
+    assert_eq!(column(findings, "name"), ["api-2", "witty-wolf", "too-big"]);
+    assert_eq!(column(findings, "remedy"), ["migrate", "relabel", "release"]);
+    assert_eq!(column(findings, "id")[..2], [API_2, "4x7bqp"]);
+    assert!(column(findings, "evidence")[0].contains("pinned to zone az2"));
     assert_eq!((clouds.maas.writes(), clouds.nova.writes()), (vec![], vec![]));
 }
 

@@ -62,11 +62,22 @@ fn what_a_snapshot_lacks_is_still_told_when_it_is_opened() {
 }
 
 #[test]
-fn taking_a_snapshot_needs_no_orchestrator() {
+fn a_snapshot_carries_its_intent() {
+    let clouds = Clouds::start();
+    let live = clouds.shell();
+    live.write("policy.toml", POLICY);
+    let saved = holding(&live.run("snapshot --intent policy.toml").exits(0).out);
+    let expected = live.run("check --json --intent policy.toml").json();
+    assert!(column(&expected["findings"], "rule").contains(&"policy-place"));
+    assert_eq!(saved.run("check --json --snapshot estate.json").json()["findings"], expected["findings"]);
+}
+
+#[test]
+fn a_snapshot_is_written_even_when_an_orchestrator_does_not_answer() {
     let clouds = Clouds::start();
     let shell = clouds.shell();
     shell.write(".config/placewatch/config.toml", "[[intent]]\ncommand = 'exit 1'\n");
-    assert_eq!(shell.run("snapshot").exits(0).json()["placewatch_snapshot"], 1);
+    assert_eq!(shell.run("snapshot").exits(2).warns("left out of the snapshot").json()["placewatch_snapshot"], 1);
 }
 
 #[test]
@@ -74,7 +85,7 @@ fn format_1_still_opens_however_it_was_saved() {
     for text in [FORMAT_1.to_owned(), format!("\u{feff}{}", FORMAT_1.replace('\n', "\r\n"))] {
         let shell = holding(&text);
         let report = shell.run("--snapshot estate.json check --json").exits(1).json();
-        assert_eq!(column(&report["findings"], "name"), ["witty-wolf", "api-2", "too-big"]);
+        assert_eq!(column(&report["findings"], "name"), ["api-2", "witty-wolf", "too-big"]);
         shell.run("--snapshot estate.json place zone=east pool=dev cores=8").exits(1).prints("a VM on lxd-1");
     }
 }

@@ -116,6 +116,42 @@ async fn marks_vanish_with_their_machines() {
 }
 
 #[tokio::test]
+async fn a_finding_is_filtered_by_its_own_kind() {
+    let (mut screen, _demo) = Screen::demo().await;
+    screen.keys("2/hardy-rat").shows("2 of 11").keys(" finding=advisory\n").shows("1 of 11").lacks("mislabelled");
+}
+
+#[tokio::test]
+async fn f_starts_the_remedy_that_the_marked_machines_share() {
+    let (mut screen, _demo) = Screen::demo().await;
+    screen.keys("2/remedy=relabel\naf").until(|text| text.contains("Relabel 3 machines")).await.lacks("marked earlier");
+    screen.keys("\x1b\x1baf").shows("share no remedy");
+}
+
+#[tokio::test]
+async fn a_plan_says_when_it_has_machines_that_are_not_listed_or_need_no_release() {
+    let (mut screen, _demo) = Screen::demo().await;
+    screen.keys("2/hardy-rat\na\x1b/stray\nax").until(|text| text.contains("Release 2 machines")).await;
+    screen
+        .shows("1 machine marked earlier")
+        .shows("Includes 1 that can be mended without a release")
+        .shows("relabel would do");
+}
+
+#[tokio::test]
+async fn a_policy_rule_that_matches_nothing_is_named() {
+    let mut screen = Screen::on(small_maas().await.source("dc1")).await;
+    let policy = "[[rule]]\nmatch.name = 'node-*'\npools = ['prod']\n[[rule]]\nname = 'slip'\nmatch.name = 'nod-*'\npools = ['dev']";
+    let import = placewatch::intent::Import::parse("policy.toml", policy, false, jiff::Timestamp::now()).unwrap();
+    screen.live.import(vec![import.into()]).await;
+    screen
+        .keys("6")
+        .until(|text| text.contains("policy.toml: rule 'slip' matches no machine"))
+        .await
+        .lacks("rule 'line 1'");
+}
+
+#[tokio::test]
 async fn read_only_drops_the_keys_that_write() {
     let sim = small_maas().await;
     let mut screen = Screen::on(placewatch::config::Source { read_only: true, ..sim.source("dc1") }).await;
@@ -133,11 +169,14 @@ async fn a_paste_while_browsing_is_not_keys() {
 
 #[tokio::test]
 async fn a_saved_snapshot_opens_read_only_with_the_same_findings() {
-    let mut screen = Screen::on(small_maas().await.source("dc1")).await;
+    let (mut screen, _demo) = Screen::demo().await;
     screen.keys("w").until(|text| text.contains("placewatch --snapshot placewatch-")).await;
     let file = screen.folder.path().read_dir().unwrap().next().unwrap().unwrap().path();
     let mut opened = Screen::start(Live::open(Snapshot::read(&file).unwrap()), |_| {});
-    opened.shows("a snapshot from").shows("read-only").shows("✖ 1 misplaced").shows("wolf");
+    opened.shows("a snapshot from").shows("read-only").shows("witty-wolf");
+    let reviews =
+        |screen: &Screen| screen.live.world().pictures().map(|(_, picture)| picture.review.clone()).collect::<Vec<_>>();
+    assert_eq!(reviews(&opened), reviews(&screen));
 }
 
 #[tokio::test]

@@ -10,7 +10,7 @@ async fn it_is_answered_while_typed_and_sends_nothing() {
     sim.forget();
     screen.keys("pcores=8").shows("✔ FITS").shows("spare").shows("fits 1").shows("fits 3");
     screen.keys(" zone=east").shows("WOULD BE MISPLACED");
-    screen.keys(" mem=999G").shows("NO FIT").shows("no room");
+    screen.keys(" mem=999G").shows("NO FIT").shows("no fit");
     assert!(sim.requests().is_empty());
 }
 

@@ -1,9 +1,10 @@
 //! The answer to a placement query.
 
-use crate::estate::words::counted;
 use crate::placement::{Answer, Fit, HostRow, Verdict};
-use crate::ui::page::{Page, abridge, clip, fit, widest};
+use crate::ui::page::{Page, abridge, fit, widest};
 use crate::ui::theme::{Ink, PLAIN, Theme};
+
+const LEADING_ROWS: usize = 8;
 
 impl Theme {
     pub fn verdict(&self, verdict: Verdict) -> (Ink, &'static str) {
@@ -43,23 +44,9 @@ impl Page<'_> {
             self.flow(label, [vec![count(funnel.start)]].into_iter().chain(funnel.steps.iter().map(step)));
         }
         let shown: Vec<_> = rows.by_ref().take(most_rows).collect();
-        let name_width = widest(shown.iter().map(|row| &row.name)).min(self.width / 3);
-        let place_width = widest(shown.iter().map(|row| &row.place)).min(self.width / 4);
-        for row in &shown {
-            let (mark, ink) = match row.fit {
-                Fit::Fits => (theme.good.of("    ✔ "), PLAIN),
-                Fit::Elsewhere => (theme.misplaced.of("    ✖ "), PLAIN),
-                Fit::No => (theme.dim.of("    · "), theme.dim),
-            };
-            let columns =
-                format!("{}  {}  ", fit(&abridge(&row.name, name_width), name_width), fit(&row.place, place_width));
-            self.hang([mark, ink.of(columns)], PLAIN, &row.text);
-        }
-        if rows.next().is_some() {
-            self.line([theme
-                .dim
-                .of(clip(&format!("      only the first {} are listed", counted(most_rows, "row")), self.width))]);
-        }
+        // A long list must not bury what stands after it.
+        let (first, rest) = shown.split_at(if shown.len() > LEADING_ROWS + 2 { LEADING_ROWS } else { shown.len() });
+        self.host_rows(first);
 
         if !answer.commands.is_empty() {
             self.gap();
@@ -69,6 +56,30 @@ impl Page<'_> {
         self.gap();
         for note in answer.notes.iter().filter(|note| !note.warning) {
             self.hang([theme.dim.of("  · ")], theme.dim, &note.text);
+        }
+        if !rest.is_empty() {
+            self.gap();
+            self.say(theme.title, "  The others");
+            self.host_rows(rest);
+        }
+        if rows.next().is_some() {
+            self.say(theme.dim, &format!("    only the first {most_rows} are listed; placewatch place --json has all"));
+        }
+    }
+
+    fn host_rows(&mut self, rows: &[HostRow]) {
+        let theme = self.theme;
+        let name_width = widest(rows.iter().map(|row| &row.name)).min(self.width / 3);
+        let place_width = widest(rows.iter().map(|row| &row.place)).min(self.width / 4);
+        for row in rows {
+            let (mark, ink) = match row.fit {
+                Fit::Fits => (theme.good.of("    ✔ "), PLAIN),
+                Fit::Elsewhere => (theme.misplaced.of("    ✖ "), PLAIN),
+                Fit::No => (theme.dim.of("    · "), theme.dim),
+            };
+            let columns =
+                format!("{}  {}  ", fit(&abridge(&row.name, name_width), name_width), fit(&row.place, place_width));
+            self.hang([mark, ink.of(columns)], PLAIN, &row.text);
         }
     }
 }

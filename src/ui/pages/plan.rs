@@ -4,14 +4,15 @@ use itertools::Itertools;
 
 use crate::actions::{Deed, Effect, Ending, Item, Plan, Stage};
 use crate::estate::words::counted;
-use crate::ui::page::{Page, fit, widest};
+use crate::findings::Remedy;
+use crate::ui::page::{Page, abridge, fit, widest};
 use crate::ui::theme::PLAIN;
 
 impl Plan {
     pub fn question(&self) -> String {
         let verb = self.verb.title();
         match self.items() {
-            [] => format!("Nothing to {}", self.verb.word()),
+            [] => format!("{verb} refused"),
             [item] => format!("{verb} {} ({}) on {}?", item.machine.name, item.machine.id, item.source),
             items => format!(
                 "{verb} {} on {}?",
@@ -67,22 +68,41 @@ impl Page<'_> {
 
     fn batch(&mut self, items: &[Item]) {
         let theme = self.theme;
+        let gentler = |item: &Item| {
+            let mut remedies =
+                item.findings.iter().map(|finding| finding.remedy).filter(|_| item.deed == Deed::Release);
+            remedies.find(|remedy| matches!(remedy, Remedy::Relabel | Remedy::Migrate))
+        };
+        let needless = items.iter().filter_map(gentler).count();
+        let tracked = items.iter().filter(|item| item.tracked && item.deed == Deed::Release).count();
+        for (count, what) in [(needless, "can be mended without a release"), (tracked, "an orchestrator still tracks")]
+        {
+            if count > 0 {
+                self.bullet((theme.misplaced, "▲"), &format!("Includes {count} that {what}."));
+            }
+        }
         let name_width = widest(items.iter().map(|item| &item.machine.name)).min(self.width / 3);
-        let status_width = widest(items.iter().map(|item| &item.machine.status));
+        let status_width = widest(items.iter().map(|item| &item.machine.status)).min(11);
         let fate_width = widest(items.iter().map(|item| &item.fate));
         for item in items {
-            let (ink, symbol, word) = item.findings.first().map_or((theme.dim, " ", "no finding"), |finding| {
-                let (ink, symbol) = theme.kind(finding.kind);
-                (ink, symbol, finding.word())
-            });
-            self.line([
+            let (ink, symbol) = item.findings.first().map_or((theme.dim, " "), |finding| theme.kind(finding.kind));
+            let mut spans = vec![
                 ink.of(format!("{symbol} ")),
-                theme.title.of(fit(&item.machine.name, name_width)),
-                PLAIN.of(format!("  {}  ", fit(&item.machine.status, status_width))),
-                ink.of(format!("{word:11}  ")),
-                PLAIN.of(fit(&item.fate, fate_width)),
-                theme.warning.of(if item.tracked && item.deed == Deed::Release { "  tracked" } else { "" }),
-            ]);
+                theme.title.of(fit(&abridge(&item.machine.name, name_width), name_width)),
+            ];
+            if item.deed == Deed::Release {
+                let word = item.findings.first().map_or("no finding", |finding| finding.word());
+                spans.extend([
+                    PLAIN.of(format!("  {}", fit(&item.machine.status, status_width))),
+                    ink.of(format!("  {word:11}")),
+                ]);
+            }
+            spans.push(PLAIN.of(format!("  {}  ", fit(&item.fate, fate_width))));
+            spans.extend(match gentler(item) {
+                Some(remedy) => Some(theme.warning.of(format!("{} would do", remedy.word()))),
+                None => (item.tracked && item.deed == Deed::Release).then(|| theme.warning.of("tracked")),
+            });
+            self.line(spans);
         }
     }
 

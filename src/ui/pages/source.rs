@@ -90,6 +90,10 @@ impl Page<'_> {
         for trouble in world.intents.iter().filter_map(|intent| intent.trouble.as_ref()) {
             self.hang([self.theme.failed.of("! ")], PLAIN, trouble);
         }
-        world.unmatched.iter().for_each(|sentence| self.bullet((self.theme.warning, "▲"), sentence));
+        world
+            .unmatched
+            .iter()
+            .chain(&world.idle_rules())
+            .for_each(|sentence| self.bullet((self.theme.warning, "▲"), sentence));
     }
 }

@@ -87,7 +87,13 @@ impl Card<'_> {
         frame.render_widget(Block::bordered().border_type(border).border_style(self.edge_ink().0), area);
         let inner = area.inner(Margin::new(2, 1));
         let room = usize::from(inner.width);
-        let headline = self.change_mark().into_iter().chain(self.headline()).collect_vec();
+        let mut headline = self.change_mark().into_iter().chain(self.headline()).collect_vec();
+        if self.selected {
+            let words = headline.iter().map(|span| &span.content).join("");
+            headline = vec![
+                Ink(self.theme.accent.0.reversed()).of(format!("▸{words}{}", if words.is_empty() { "" } else { " " })),
+            ];
+        }
         let findings = self.findings(room.saturating_sub(width(&headline) + 3));
         let holdings = Vec::from_iter(self.holdings().map(|holdings| self.theme.dim.of(holdings)));
         let right = inner.right().saturating_sub(width(&findings) as u16);
@@ -105,7 +111,7 @@ impl Card<'_> {
     }
 
     fn draw_slim(&self, frame: &mut Frame, area: Rect) {
-        let inset = if area.width >= 20 { " " } else { "" };
+        let inset = if area.width >= 17 { " " } else { "" };
         let room = usize::from(area.width).saturating_sub(1 + inset.len());
         let vms = || self.theme.dim.of(counted(self.cell.vms, "VM"));
         let mut title = self.change_mark().into_iter().chain([self.headline().unwrap_or_else(vms)]).collect_vec();
@@ -135,7 +141,7 @@ impl Card<'_> {
     fn headline(&self) -> Option<Span<'static>> {
         let theme = self.theme;
         match (self.room, self.cell.ready) {
-            (Some(0), _) => Some(theme.dim.of("no room")),
+            (Some(0), _) => Some(theme.dim.of("no fit")),
             (Some(room), _) => Some(Ink(theme.good.0.bold()).of(format!("fits {room}"))),
             (None, 0) if self.cell.metal.total == 0 => None,
             (None, 0) => Some(theme.dim.of("0 ready")),
@@ -232,7 +238,7 @@ impl Card<'_> {
             (Some(room), _) => Ink(theme.good.0.bold()).of(if room > 99 { "99+".into() } else { format!("{room:>3}") }),
             (None, Some(share)) if share < 0.99 => theme.load_level(share).of(format!("{:>3}", percent(share))),
             (None, Some(_)) => theme.failed.of("max"),
-            (None, None) => theme.dim.of("  ?"),
+            (None, None) => theme.dim.of(format!("{:>3}", self.cell.vms.min(999))),
         };
         match self.tally.counts().next().map(|(kind, count)| (theme.kind(kind), count)) {
             Some(((ink, symbol), _)) if room >= 4 => vec![figure, ink.of(symbol)],

@@ -73,23 +73,37 @@ fn host(app: &App, table: &Table, at: usize, open: bool, name_width: usize, room
     let obstacle = host.state.obstacle();
     let name = if obstacle.is_some() { theme.dim } else { theme.title };
     let mut spans = vec![theme.dim.of(fold(open)), name.of(fit(&abridge(&host.name, name_width), name_width))];
-    let load = Load::of(host);
-    let bar_width = (room / 14).clamp(4, 10);
-    for gauge in load.headline().into_iter().take(if room >= 110 { 3 } else { 2 }) {
-        let label = class_label(&gauge.class);
-        let note = physical(gauge).filter(|_| room >= 110 || label == "cpu").unwrap_or_default();
-        let figures_width: usize = if label == "cpu" { 15 } else { 10 };
-        spans.push(theme.dim.of(format!(" {label} ")));
-        spans.extend(bar(gauge.share(), bar_width, theme));
-        let figures = vec![PLAIN.of(format!(" {} ", used_of(gauge))), theme.dim.of(note)];
-        let padding = PLAIN.of(" ".repeat((figures_width + 1).saturating_sub(width(&figures))));
-        spans.extend(figures.into_iter().chain([padding]));
+    let (load, bar_width) = (Load::of(host), (room / 14).clamp(4, 10));
+    let mut gauges = load.headline();
+    gauges.truncate(if room >= 110 { 3 } else { 2 });
+    // Its gauges would show room that cannot be had.
+    if let Some(obstacle) = obstacle {
+        spans.push(theme.warning.of(format!(" {obstacle}  ")));
+        gauges.clear();
     }
-    spans.extend(obstacle.map(|obstacle| theme.warning.of(format!("{obstacle} "))));
+    for gauge in gauges {
+        let label = class_label(&gauge.class);
+        let with_note = room >= 110 || label == "cpu";
+        let note = physical(gauge).filter(|_| with_note).map(|note| note + " ");
+        let figures = vec![PLAIN.of(format!(" {} ", used_of(gauge))), theme.dim.of(note.unwrap_or_default())];
+        let wanted: usize = if label == "cpu" {
+            16
+        } else if with_note {
+            19
+        } else {
+            11
+        };
+        let padding = PLAIN.of(" ".repeat(wanted.saturating_sub(width(&figures))));
+        spans.push(theme.dim.of(format!(" {label} ")));
+        spans.extend(bar(gauge.share(), bar_width, theme).into_iter().chain(figures).chain([padding]));
+    }
     let guests = picture.estate.guests(at);
-    let shown =
-        guests.iter().sorted_unstable_by_key(|&&guest| table.ranks[guest]).take(room.saturating_sub(width(&spans)) + 1);
-    spans.extend(shown.map(|&guest| symbol(&picture.estate.machines[guest], picture, theme)));
+    let slots = room.saturating_sub(width(&spans)) / 2;
+    let shown = if guests.len() <= slots { guests.len() } else { slots.saturating_sub(2) };
+    for &guest in guests.iter().k_smallest_by_key(shown, |&&guest| table.ranks[guest]) {
+        spans.extend([symbol(&picture.estate.machines[guest], picture, theme), PLAIN.of(" ")]);
+    }
+    spans.extend((shown < guests.len()).then(|| theme.dim.of(format!("+{}", guests.len() - shown))));
     spans
 }
 

@@ -56,7 +56,7 @@ pub fn draw(frame: &mut Frame, app: &App) {
                 Vec::from_iter(advice.command.as_ref().map(|_| ("c", "copy command"))),
             )
         }
-        Mode::Planning { verb, count } => {
+        Mode::Planning { verb, count, .. } => {
             page.say(theme.busy, &format!("◐ Reading {} again…", counted(count, "machine")));
             (verb.title().into(), &still, Vec::new())
         }

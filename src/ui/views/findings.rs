@@ -25,10 +25,11 @@ pub fn draw(frame: &mut Frame, mut area: Rect, app: &App) {
     );
     let mut title =
         if list.other { list_title(app, ignored, "ignored finding") } else { list_title(app, open, "finding") };
-    title.extend((ignored > 0 && !list.other).then(|| theme.dim.of(format!("  {ignored} ignored (v)"))));
+    title.extend((ignored > 0 && !list.other).then(|| theme.dim.of(format!("  {ignored} ignored"))));
     title.extend(
-        (not_run > 0)
-            .then(|| theme.dim.of(format!("  {} not run (6)", crate::estate::words::counted(not_run, "rule")))),
+        (not_run > 0).then(|| {
+            theme.dim.of(format!("  {} not run: see 6 Sources", crate::estate::words::counted(not_run, "rule")))
+        }),
     );
     area = panel(frame, area, app, title);
     let Some(row) = list.current() else {
@@ -40,16 +41,22 @@ pub fn draw(frame: &mut Frame, mut area: Rect, app: &App) {
         };
         return centred(frame, area, theme.dim, text);
     };
-    if area.height > 10 {
-        let height = (area.height / 4).clamp(7, 10);
+    if area.height > 6 {
+        let height = (area.height / 4).clamp(7, 10).min(area.height / 2);
         detail(frame, cut_bottom(&mut area, height), app, row);
     }
     // Near the cursor only, so that the widths cost nothing in a long list.
     let sample = list.rows.iter().skip(list.cursor / 500 * 500).take(500).filter_map(|row| app.finding_of(*row));
     let source_width = widest(world.sources.iter().map(|source| &source.name));
     let columns = vec![
-        column("  FINDING", 13, 13, 3),
-        column("MACHINE", widest(sample.map(|finding| &finding.name)).min(32), 14, 0).of_names(),
+        if area.width < 70 { column("", 1, 1, 3) } else { column("  FINDING", 13, 13, 3) },
+        column(
+            "MACHINE",
+            widest(sample.map(|finding| &finding.name)).min(usize::from(area.width / 5).clamp(12, 32)),
+            14,
+            0,
+        )
+        .of_names(),
         column("SOURCE", source_width, source_width, 4).when(world.sources.len() > 1 && area.width > 90),
         column("REMEDY", 12, 12, 2).when(area.width > 90),
         column("EVIDENCE", 999, 20, 9),
@@ -61,7 +68,7 @@ pub fn draw(frame: &mut Frame, mut area: Rect, app: &App) {
         let (ink, symbol) = theme.kind(finding.kind);
         let remedy = if finding.remedy == Remedy::None { theme.dim } else { PLAIN };
         let cells = [
-            ink.of(format!("{symbol} {}", finding.word())),
+            ink.of(if area.width < 70 { symbol.into() } else { format!("{symbol} {}", finding.word()) }),
             theme.title.of(&finding.name),
             theme.dim.of(&finding.source),
             remedy.of(finding.remedy.word()),
@@ -98,7 +105,7 @@ pub fn under(frame: &mut Frame, area: &mut Rect, app: &App) {
 pub fn beside(frame: &mut Frame, area: &mut Rect, app: &App) {
     let theme = &app.theme;
     let findings = app.scene.world.pictures().map(|(_, picture)| picture.review.findings.iter());
-    let mut findings = findings.kmerge_by(|a: &&Finding, b| a.kind < b.kind).peekable();
+    let mut findings = findings.kmerge_by(|a: &&Finding, b| (a.kind, a.rule) < (b.kind, b.rule)).peekable();
     let most = usize::from(area.height) * 2 / 3;
     let mut page = Page::on_screen(theme, area.width);
     while let Some(finding) = findings.next_if(|_| page.lines.len() + 6 < most) {

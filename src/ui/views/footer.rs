@@ -24,7 +24,7 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &App) {
         }
         (Mode::Query(query), _) => {
             let copies = query.result.as_ref().is_some_and(|result| !result.answer.commands.is_empty());
-            let mut hints = vec![("esc", "close"), ("tab", "complete"), ("↑↓", "history")];
+            let mut hints = vec![("esc", "close"), ("tab", "complete"), ("up", "history")];
             hints.extend(copies.then_some(("^y", "copy command")));
             hints.extend((app.scene.world.sources.len() > 1).then_some(("shift-tab", "source")));
             return put_line(frame, area, fitting(&hints, room, app));
@@ -58,7 +58,7 @@ pub fn machine_actions(app: &App) -> Vec<Action> {
 fn hints(app: &App) -> Vec<(&'static str, &'static str)> {
     let mut actions = match app.marks.is_empty() {
         true => machine_actions(app),
-        false => vec![Action::Release, Action::Relabel, Action::Mark, Action::Unmark],
+        false => vec![Action::Fix, Action::Release, Action::Relabel, Action::Unmark, Action::Mark],
     };
     let leading = match app.view {
         _ if !app.marks.is_empty() => 4,

@@ -4,11 +4,12 @@ use std::ops::Range;
 
 use ratatui::Frame;
 use ratatui::layout::Rect;
+use ratatui::text::Line;
 
 use super::card::{Card, Form};
 use super::parts::{Spans, cut_top, put_line, tally};
-use crate::estate::Grid;
 use crate::estate::words::counted;
+use crate::estate::{Grid, NOT_PLACED};
 use crate::ui::app::{App, Mode};
 use crate::ui::page::{abridge, widest};
 use crate::ui::scene::Table;
@@ -16,7 +17,7 @@ use crate::ui::theme::PLAIN;
 
 /// Each form, and the least and the most width of its cells.
 const FORMS: [(Form, u16, u16); 4] =
-    [(Form::Boxed, 23, 46), (Form::Slim, 16, 46), (Form::Line, 16, 46), (Form::Heat, 5, 12)];
+    [(Form::Boxed, 23, 46), (Form::Slim, 13, 46), (Form::Line, 16, 46), (Form::Heat, 5, 12)];
 
 struct Layout {
     form: Form,
@@ -49,19 +50,23 @@ pub fn draw(frame: &mut Frame, area: &mut Rect, reserve: u16, app: &App, table: 
     let (theme, picture) = (&app.theme, &table.picture);
     let (grid, across) = (&picture.grid, picture.grid.pools.len());
     let (cursor, room) = match &app.mode {
-        Mode::Query(query) => (None, query.result.as_ref().map(|result| &result.room)),
+        Mode::Query(query) => (None, query.result.as_ref().map(|result| &result.room).filter(|room| !room.is_empty())),
         _ => (app.cell(), None),
     };
     let height = area.height.saturating_sub(reserve).max(area.height / 3).max(3);
     let layout = Layout::choose(grid, area.width, height, app.cell().unwrap_or(0));
     let indent =
-        if matches!((layout.form, layout.cell_width), (Form::Heat, _) | (Form::Slim, ..22)) { " " } else { "  " };
+        if matches!((layout.form, layout.cell_width), (Form::Heat, _) | (Form::Slim, ..18)) { " " } else { "  " };
     let heading = |is_current: bool| if is_current { theme.accent } else { theme.title };
 
     let titles = cut_top(area, 1);
     for column in layout.columns.clone() {
         let place = layout.cell_area(titles, column);
-        let name = abridge(&grid.pools[column], usize::from(layout.cell_width) - indent.len());
+        let hidden = picture.estate.nova().is_some_and(|nova| !nova.sees_hosts);
+        let name = abridge(
+            if hidden { "pools hidden" } else { &grid.pools[column] },
+            usize::from(layout.cell_width) - indent.len(),
+        );
         let ink = heading(cursor.is_some_and(|cell| cell % across == column));
         put_line(
             frame,
@@ -85,8 +90,9 @@ pub fn draw(frame: &mut Frame, area: &mut Rect, reserve: u16, app: &App, table: 
             let cell = row * across + column;
             let card = Card {
                 cell: &grid.cells[cell],
-                tally: picture.cell_tallies[cell],
-                room: room.and_then(|room| room.get(cell).copied()),
+                // A query's figures would be confused with the counts of findings.
+                tally: if room.is_some() { Default::default() } else { picture.cell_tallies[cell] },
+                room: room.and_then(|room| room.get(cell).copied()).filter(|_| grid.zones[row] != NOT_PLACED),
                 selected: cursor == Some(cell),
                 changed: app.changed.contains_key(&(app.source, grid.zones[row].clone(), grid.pools[column].clone())),
                 theme,
@@ -98,7 +104,10 @@ pub fn draw(frame: &mut Frame, area: &mut Rect, reserve: u16, app: &App, table: 
         put_line(frame, cut_top(area, 1), off_screen(&layout, app, table));
     }
     if area.height > reserve + 2 {
-        cut_top(area, 1);
+        let explains = layout.form == Form::Heat || layout.form == Form::Line;
+        let legend = if room.is_some() { "each cell: how many would fit" } else { "each cell: its fullest resource" };
+        let line = cut_top(area, 1);
+        frame.render_widget(Line::from(theme.dim.of(if explains { legend } else { "" })).right_aligned(), line);
     }
 }
 

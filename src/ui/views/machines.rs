@@ -89,6 +89,7 @@ pub fn list_title(app: &App, all: usize, noun: &str) -> Spans {
         text => vec![
             theme.title.of(format!("{} of {}", list.rows.len(), counted(all, noun))),
             theme.accent.of(format!("  /{text}")),
+            theme.warning.of(list.filter.problem.iter().flat_map(|problem| ["  ", problem]).collect::<String>()),
         ],
     }
 }

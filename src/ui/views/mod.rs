@@ -79,6 +79,7 @@ fn grid_view(frame: &mut Frame, mut area: Rect, app: &App) {
         _ => 4,
     };
     match app.table() {
+        _ if asking && area.height < 14 => {}
         Some(table) if !table.picture.grid.cells.is_empty() => grid::draw(frame, &mut area, wanted, app, table),
         _ if asking => {}
         _ => return sources::nothing_yet(frame, area, app),
