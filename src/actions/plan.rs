@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::{Target, Verb};
+use super::{Ending, Target, Verb};
 use crate::cloud::Erase;
 use crate::estate::{Machine, Phase, Text};
 use crate::findings::{Finding, Kind, Remedy};
@@ -193,6 +193,12 @@ impl Plan {
             options,
             asked: false,
         })
+    }
+}
+
+impl Refusal {
+    pub fn ending(&self) -> Ending {
+        if self.error { Ending::Failed } else { Ending::Refused }
     }
 }
 

@@ -18,7 +18,7 @@ use crate::cloud::Need;
 use crate::estate::{Machine, Text, whereabouts};
 use crate::findings::Kind;
 use crate::live::{Picture, World};
-use crate::ui::page::widest;
+use crate::ui::page::{Page, widest};
 
 pub struct Order {
     consent: Consent,
@@ -55,10 +55,12 @@ pub fn find<'a>(world: &'a World, word: &str) -> Result<Found<'a>> {
             bail!("{source} may also have a '{word}', and cannot be read: {reason}\nGive the id, or --source.")
         }
         ([], Some((source, reason))) => bail!("{source} cannot be read: {reason}"),
-        ([], None) => bail!(
-            "no machine in {} has the id or name '{word}'",
-            world.sources.iter().map(|source| &source.name).join(" or ")
-        ),
+        ([], None) => {
+            let sources = world.sources.iter().map(|source| &source.name).join(" or ");
+            let sees_all = world.pictures().all(|(_, picture)| picture.estate.account.admin);
+            let limit = if sees_all { "" } else { ", of those that this account may see" };
+            bail!("no machine in {sources} has the id or name '{word}'{limit}")
+        }
         (several, _) => {
             let line = |(_, picture, machine): &Found| {
                 format!(
@@ -88,14 +90,7 @@ pub async fn run(verb: Verb, order: Order, setup: Setup) -> Result<Status> {
     let stream = if output.json || (attended && !io::stdout().is_terminal()) { Stream::Err } else { Stream::Out };
     let show = |plan: &Plan| match output.json && !attended {
         true => Ok(()),
-        false => output.page(stream, |page| {
-            page.say(page.theme.title, &plan.question());
-            page.plan(plan);
-            if let Some(erase) = options.erase.filter(|_| !plan.items().is_empty()) {
-                let on_maas = plan.items().iter().any(|item| item.machine.maas().is_some());
-                page.say(page.theme.warning, if on_maas { erasing(erase) } else { "Only MAAS can erase disks." });
-            }
-        }),
+        false => output.page(stream, |page| describe(page, plan, &options)),
     };
     if plan.needs_choice() && attended {
         show(&plan)?;
@@ -125,7 +120,7 @@ pub async fn run(verb: Verb, order: Order, setup: Setup) -> Result<Status> {
     let (status, results) = match confirmed {
         Ok(confirmed) => {
             let outcomes = carry_out(confirmed, &setup).await;
-            let status = outcomes.iter().map(status_of).max().unwrap_or(Status::Clean);
+            let status = outcomes.iter().map(|outcome| status_of(outcome.ending)).max().unwrap_or(Status::Clean);
             (status, outcomes.into_iter().map(|outcome| (outcome.ending.word(), outcome.detail)).collect())
         }
         Err((status, results)) => {
@@ -135,9 +130,28 @@ pub async fn run(verb: Verb, order: Order, setup: Setup) -> Result<Status> {
     };
     if output.json {
         output.document(&document(&plan, &results))?;
+    } else if !results.is_empty() && results.len() + plan.refused.len() > 1 {
+        let words = results.iter().map(|(word, _)| *word).chain(plan.refused.iter().map(|it| it.ending().word()));
+        let tally = words.sorted().dedup_with_count().map(|(count, word)| format!("{count} {word}")).join(", ");
+        output.page(Stream::Out, |page| page.say(page.theme.title, &tally))?;
     }
-    let refusals = plan.refused.iter().map(|refusal| if refusal.error { Status::Error } else { Status::Wrong });
+    let refusals = plan.refused.iter().map(|refusal| status_of(refusal.ending()));
     Ok(refusals.fold(status, Status::max))
+}
+
+fn describe(page: &mut Page, plan: &Plan, options: &Options) {
+    page.say(page.theme.title, &plan.question());
+    page.plan(plan);
+    // The top of a long plan has scrolled away by the time that the question is asked.
+    if plan.verb == Verb::Release && plan.items().len() > 1 {
+        page.gap();
+        page.say(page.theme.title, &plan.question());
+        plan.warnings.iter().for_each(|warning| page.bullet((page.theme.misplaced, "▲"), warning));
+    }
+    if let Some(erase) = options.erase.filter(|_| !plan.items().is_empty()) {
+        let on_maas = plan.items().iter().any(|item| item.machine.maas().is_some());
+        page.say(page.theme.warning, if on_maas { erasing(erase) } else { "Only MAAS can erase disks." });
+    }
 }
 
 /// Reads the named machines, and the whole estate only where the plan or a finding depends on it.
@@ -203,8 +217,8 @@ async fn carry_out(confirmed: Confirmed, setup: &Setup) -> Vec<Outcome> {
     }
 }
 
-fn status_of(outcome: &Outcome) -> Status {
-    match outcome.ending {
+fn status_of(ending: Ending) -> Status {
+    match ending {
         Ending::Done => Status::Clean,
         Ending::Refused | Ending::Cancelled => Status::Wrong,
         Ending::Sent | Ending::Failed | Ending::Unknown => Status::Error,
@@ -220,10 +234,9 @@ fn document(plan: &Plan, results: &[(&str, Text)]) -> Value {
         })
     });
     let refused = plan.refused.iter().map(|refusal| {
-        let outcome = if refusal.error { Ending::Failed } else { Ending::Refused };
         json!({
             "source": refusal.source, "id": refusal.target.id, "name": refusal.name,
-            "outcome": outcome, "detail": refusal.reason,
+            "outcome": refusal.ending(), "detail": refusal.reason,
         })
     });
     json!({"action": plan.verb, "warnings": plan.warnings, "results": planned.chain(refused).collect_vec()})

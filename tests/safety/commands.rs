@@ -116,7 +116,8 @@ async fn relabel_takes_a_batch_and_by_settles_a_host_in_two_places() {
     let ran = program.run("relabel --yes wolf rat").await;
     assert_has(&ran.out, "--by");
     assert_eq!((ran.status, maas.writes()), (1, Vec::new()));
-    assert_eq!(program.run("relabel --yes --by machine wolf rat").await.status, 0);
+    let ran = program.run("relabel --yes --by machine wolf rat plain").await;
+    assert_eq!((ran.status, ran.out.lines().last()), (1, Some("2 done, 1 refused")));
     assert_eq!(written(&maas), ["rat", "wolf"]);
     assert!(maas.writes().iter().all(|write| write.method == "PUT" && write.param("zone") == Some("west")));
 }

@@ -15,7 +15,7 @@ use tempfile::TempDir;
 
 use crate::rig::{PATIENCE, Rig};
 
-pub const ROOMY: Size = Size::new(120, 40);
+pub const ROOMY: Size = Size::new(100, 30);
 
 pub struct Operator {
     rig: Rig,

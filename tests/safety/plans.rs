@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use placewatch::actions::{Actions, Audit, Authority, Challenge, Here, Options, Plan, Verb};
-use placewatch::config::IntentSource;
+use placewatch::config::{IntentSource, Origin};
 use placewatch::live::Live;
 use placewatch::sim::{Effect, Fault, Gate};
 use serde_json::json;
@@ -140,9 +140,20 @@ async fn a_plan_waits_for_the_first_reply_and_says_that_the_rest_is_loading() {
 }
 
 #[tokio::test]
-async fn nothing_is_planned_while_an_export_has_never_been_read() {
-    let live = Live::connect(vec![Ok(maas(0).await.source("dc1"))], None);
-    let _polling = live.watch(Duration::from_secs(60), vec![IntentSource::command("false", true)]);
+async fn an_export_that_was_never_read_bars_a_plan_and_one_that_fails_later_is_warned_of() {
+    let (maas, folder) = (maas(0).await, tempfile::tempdir().unwrap());
+    let (live, path) = (Live::connect(vec![Ok(maas.source("dc1"))], None), folder.path().join("status.json"));
+    let mut export = IntentSource::command(format!("cat '{}'", path.display()), true);
+    if let Origin::Command { every, .. } = &mut export.origin {
+        *every = Duration::from_millis(50);
+    }
+    let (_polling, mut worlds) = (live.watch(Duration::from_secs(60), vec![export]), live.subscribe());
     let rig = Rig(Actions::new(live, Audit::temporary(), Here::default()));
-    assert_has(rig.refusal(Verb::Release, "plain").await, "`false` cannot be read");
+    assert_has(rig.refusal(Verb::Release, "plain").await, "`cat` cannot be read");
+
+    std::fs::write(&path, juju_status()).unwrap();
+    drop(worlds.wait_for(|world| world.intents_are_read()).await.unwrap());
+    std::fs::remove_file(&path).unwrap();
+    drop(worlds.wait_for(|world| !world.intents_are_read()).await.unwrap());
+    assert_has(rig.plan(Verb::Release, &["plain"]).await.warnings.concat(), "`cat` cannot be read now");
 }

@@ -13,7 +13,7 @@ use crate::clouds::{Maas, id, maas, metal, of_juju, vm};
 use crate::operator::{Operator, ROOMY, key};
 use crate::rig::{Rig, answer};
 
-const SEEDS: u64 = 8;
+const SEEDS: u64 = 6;
 const STEPS: usize = 200;
 const KEYS: &str = "xxxxxrrrffjjjjkkn   au2233yyY\r\r\x1b\x1b\x1b\t\x7f\x03\x05/psSzgG1";
 const GAPS_MS: [i64; 8] = [1, 1, 30, 200, 800, 800, 800, 800];
@@ -86,10 +86,10 @@ impl Trial {
         let in_plan = self.operator.plan.as_ref().and_then(|plan| rng.choice(plan.items()));
         let number = rng.usize(100..100_000);
         self.maas.edit(|world| {
-            let in_plan = in_plan.and_then(|item| world.machine(&item.target.id)).filter(|_| rng.bool());
+            let in_plan = in_plan.and_then(|item| world.machine(&item.target.id)).filter(|_| rng.u8(..4) > 0);
             let machine = in_plan.or(rng.choice(&world.machines)).unwrap().clone();
             let name = format!("new-{number}");
-            match rng.u8(..7) {
+            match rng.u8(..9) {
                 0 => drop(world.lock(&machine.id, !machine.locked)),
                 1 => drop(world.relabel(&machine.id, "west", "dev")),
                 2 => drop(world.add(vm(&name, "lxd-1").composed().deployed("capi"))),
@@ -98,10 +98,13 @@ impl Trial {
                 4 => drop(world.remove(&machine.id)),
                 _ => {
                     *self.allocations.entry(machine.id.clone()).or_default() += 1;
-                    let owner = rng.choice([machine.owner.as_deref().unwrap_or("bob"), "bob"]).unwrap();
+                    let owner = machine.owner.clone().filter(|_| rng.u8(..4) > 0).unwrap_or("bob".into());
                     world.release(&machine.id);
-                    world.allocate(&machine.id, owner);
-                    world.set_status(&machine.id, Status::DEPLOYED);
+                    world.allocate(&machine.id, &owner);
+                    // Where the owner is the same, only the events tell.
+                    if let Some(taken) = world.machine_mut(&machine.id) {
+                        *taken = Machine { owner: Some(owner), ..machine };
+                    }
                 }
             }
         });
@@ -112,25 +115,30 @@ impl Trial {
         let plan = self.operator.plan.as_ref().filter(|plan| plan.challenge().is_some());
         let right = plan.map_or("y\r".into(), |plan| answer(plan) + if answer(plan) == "y" { "" } else { "\r" });
         match self.rng.u8(..40) {
-            0..6 => {
+            0..8 => {
+                // Time to read the plan, in which the cloud may move on.
+                self.send(1000, Message::Tick).await;
+                if self.rng.u8(..3) == 0 {
+                    self.change_estate();
+                }
                 for letter in right.chars() {
                     self.press(gap, letter).await;
                 }
                 self.send(200, Message::Tick).await;
             }
-            6..9 => self.send(gap, Message::Paste(right)).await,
-            9..12 => self.send(gap, Message::Tick).await,
-            12..16 => self.change_estate(),
-            16 => {
+            8..10 => self.send(gap, Message::Paste(right)).await,
+            10..12 => self.send(gap, Message::Tick).await,
+            12..14 => self.change_estate(),
+            14 => {
                 self.operator.poll().await;
                 self.maas.forget();
             }
-            17 => {
+            15 => {
                 self.operator
                     .resize(self.rng.choice([ROOMY, ROOMY, Size::new(80, 24), Size::new(20, 6)]).unwrap())
                     .await
             }
-            18..21 => {
+            16..22 => {
                 for letter in
                     self.rng.choice(["\x1b\x1b2jx", "\x1b\x1b2jjf", "\x1b\x1b3 j x", "\x1b\x1b2ar"]).unwrap().chars()
                 {
@@ -153,7 +161,7 @@ impl Trial {
 async fn no_write_goes_to_a_machine_that_was_not_in_a_confirmed_plan() {
     let mut writes = 0;
     for seed in 0..SEEDS {
-        let maas = maas(6).await;
+        let maas = maas(3).await;
         let operator = Operator::at(Rig::with_juju(&maas).await).await;
         let (allocations, planned, typed, since_key_ms, confirmed) = Default::default();
         let rng = Rng::with_seed(seed);

@@ -98,15 +98,14 @@ impl Reader {
         })
     }
 
-    /// What these machines' findings and guards need beside them and the hosts. Events come last, to be the freshest.
+    /// What these machines' findings and guards need beside them and the hosts.
     pub async fn surroundings(&self, ids: &[Text]) -> Result<(), Error> {
         let under = {
             let mirror = self.mirror();
             let hosts = ids.iter().filter_map(|id| mirror.hosts.get(mirror.machines.get(id)?.host_id.as_ref()?));
             plan::host_machines(hosts).cloned().collect_vec()
         };
-        self.by_id(&under).await?;
-        self.all(ids.iter().map(|id| self.story(id).boxed()).collect()).await
+        try_join!(self.by_id(&under), self.all(ids.iter().map(|id| self.story(id).boxed()).collect())).map(drop)
     }
 
     /// Its host, then itself, then its events: what matters most to a write is the freshest.

@@ -6,8 +6,7 @@ use ratatui::text::Line;
 use ratatui::widgets::{Block, BorderType};
 
 use super::parts::{Spans, blank, clipped, cut_bottom, key_hints, put, put_scrolled, width};
-use crate::actions::{Challenge, Stage, Verb};
-use crate::cloud::Erase;
+use crate::actions::{Challenge, Stage, Verb, erasing};
 use crate::estate::words::counted;
 use crate::ui::app::{App, Mode, Scroll};
 use crate::ui::dialog::{Confirm, Run};
@@ -75,13 +74,7 @@ fn draw_confirm(frame: &mut Frame, app: &App, mut page: Page, confirm: &Confirm)
     let mut foot = Page::on_screen(theme, page.width as u16);
     let mut hints = Vec::new();
     let mut inputs = Vec::new();
-    let erases = match confirm.erase {
-        None => "",
-        Some(Erase::Quick) => "Erase the disks: quickly, their start and end.",
-        Some(Erase::Secure) => "Erase the disks: with the drives' secure erase.",
-        Some(Erase::Full) => "Erase the disks: overwrite them in full.",
-    };
-    if !erases.is_empty() {
+    if let Some(erases) = confirm.erase.map(erasing) {
         foot.hang([theme.misplaced.of("! ")], theme.title, erases);
     }
     if confirm.in_comment || !confirm.comment.text().is_empty() {
