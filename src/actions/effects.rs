@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Advice, Deed, Effect, Item, Plan};
+use super::{Advice, Deed, Effect, Item, Plan, Verb};
 use crate::cloud::Erase;
 use crate::estate::words::{age, few};
 use crate::estate::{Extent, MEMORY, Machine, VCPU, quantity};
@@ -52,7 +52,8 @@ pub(super) fn describe_releases(plan: &mut Plan, source: usize, picture: &Pictur
         better_ways(item, picture);
         item.effects.extend(proof(&item.machine, picture));
         item.effects.extend(capacity(&item.machine, picture));
-        let needs_replacing = item.tracked || item.findings.iter().any(|finding| finding.kind == Kind::Misplaced);
+        let needs_replacing =
+            item.tracked || item.findings.first().is_some_and(|finding| finding.kind == Kind::Misplaced);
         item.effects.extend((whole && rank < FORECASTS && needs_replacing).then(|| forecast(&item.machine, picture)));
     }
     for group in picture.claims.groups().iter().filter(|_| whole) {
@@ -95,7 +96,8 @@ fn losses(machine: &Machine, picture: &Picture) -> Vec<Effect> {
 
 fn better_ways(item: &mut Item, picture: &Picture) {
     let gentler = item.findings.iter().find(|finding| matches!(finding.remedy, Remedy::Relabel | Remedy::Migrate));
-    if let Some(advice) = gentler.map(|finding| Advice::on(finding, picture)) {
+    if let Some(advice) = gentler.filter(|_| !item.is_remedy(Verb::Release)).map(|finding| Advice::on(finding, picture))
+    {
         item.effects.push(Effect::Caution(format!("It needs no release. {}", advice.text)));
         item.effects.extend(advice.command.clone().map(Effect::Command));
         item.command = advice.command;

@@ -26,7 +26,7 @@ pub struct Item {
     pub machine: Arc<Machine>,
     pub owner: Option<Text>,
     pub place: String,
-    /// Worst first.
+    /// Those that the write mends first, then the worst.
     pub findings: Vec<Finding>,
     pub tracked: bool,
     pub deed: Deed,
@@ -211,11 +211,17 @@ impl Confirmed {
 impl Item {
     /// Whether that write is the remedy of a misplaced or stray finding on the machine.
     pub fn is_remedy(&self, verb: Verb) -> bool {
-        let remedy = match verb {
+        self.findings.iter().any(|finding| verb.mends(finding))
+    }
+}
+
+impl Verb {
+    pub(super) fn mends(self, finding: &Finding) -> bool {
+        let remedy = match self {
             Verb::Release => Remedy::Release,
             Verb::Relabel => Remedy::Relabel,
         };
-        self.findings.iter().any(|finding| finding.kind != Kind::Advisory && finding.remedy == remedy)
+        finding.kind != Kind::Advisory && finding.remedy == remedy
     }
 }
 

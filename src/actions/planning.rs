@@ -87,7 +87,7 @@ impl Actions {
             machine: machine.clone(),
             owner: estate.owner_of(machine).cloned(),
             place: estate.place_of(machine).to_string(),
-            findings: picture.review.on(&machine.id).cloned().collect(),
+            findings: picture.review.on(&machine.id).sorted_by_key(|finding| !verb.mends(finding)).cloned().collect(),
             tracked: picture.claims.get(&machine.id).is_some_and(Claim::is_tracked),
             fate: effects::fate(&deed, machine),
             deed,

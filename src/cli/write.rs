@@ -165,7 +165,7 @@ async fn read(verb: Verb, consent: &Consent, setup: &Setup) -> Result<(Vec<Targe
     let found: Vec<_> = words.iter().map(|word| find(&world, word)).try_collect()?;
     let unread_plan = consent.yes && !consent.dry_run;
     let depends_on_others = |&(_, picture, machine): &Found| match picture.finding(&machine.id).map(|it| it.kind) {
-        Some(Kind::Stray) => false,
+        _ if picture.review.on(&machine.id).any(|finding| finding.kind == Kind::Stray) => false,
         Some(Kind::Misplaced) => !unread_plan,
         // A policy's spread shows only among all the machines.
         _ if unread_plan => !consent.anyway && !imports.is_empty(),

@@ -5,10 +5,10 @@ use std::time::Duration;
 use placewatch::actions::{Actions, Audit, Authority, Challenge, Here, Options, Plan, Verb};
 use placewatch::config::{IntentSource, Origin};
 use placewatch::live::Live;
-use placewatch::sim::{Effect, Fault, Gate};
+use placewatch::sim::{Effect, Fault, Gate, World};
 use serde_json::json;
 
-use crate::clouds::{assert_has, juju_status, maas, nova, server, written};
+use crate::clouds::{assert_has, juju_status, maas, nova, of_juju, server, vm, written};
 use crate::rig::{Rig, endings, targets};
 
 fn effects(plan: &Plan) -> String {
@@ -58,7 +58,7 @@ async fn a_plan_says_what_is_lost_who_tracks_it_and_what_comes_back() {
 async fn a_misplaced_cluster_machine_gets_its_own_command_and_a_warning_of_a_repeat() {
     let maas = maas(0).await;
     maas.edit(|world| {
-        world.add(crate::clouds::vm("worker", "lxd-1").with_id("wrk001").deployed("capi"));
+        world.add(vm("worker", "lxd-1").with_id("wrk001").deployed("capi"));
         world.add_pool("dev");
     });
     let manifests = include_str!("../findings/fixtures/capi-maas-manifests.yaml");
@@ -95,6 +95,18 @@ async fn of_two_anti_affine_servers_one_is_planned_and_migration_is_offered() {
     assert_has(&plan.refused[0].reason, "releasing etcd-1");
     assert_eq!(endings(&rig.run(&plan).await), ["done"]);
     assert_eq!(written(&nova), ["etcd-1"]);
+}
+
+#[tokio::test]
+async fn a_stray_that_is_also_mislabelled_is_released_as_a_stray() {
+    let maas = maas(0).await;
+    let both = of_juju(vm("both", "lxd-1").composed().deployed("juju"), 8);
+    maas.edit(|world| world.ago(5, |world| world.add(both)));
+    let rig = Rig::with_juju(&maas).await;
+    let plan = rig.plan(Verb::Release, &["both"]).await;
+    assert!(!effects(&plan).contains("no release") && !effects(&plan).contains("replacement"));
+    rig.run(&plan).await;
+    assert_has(maas.writes()[0].param("comment").unwrap(), "stray: ");
 }
 
 #[tokio::test]
