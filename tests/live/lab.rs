@@ -70,11 +70,11 @@ impl Lab {
         body
     }
 
-    /// `None` once it is deleted.
+    /// `None` once it is deleted. For a moment before its 404, Nova still shows it as DELETED.
     pub fn server(&self, id: &str) -> Option<Value> {
         let (status, mut body) = self.admin.call("compute", Method::GET, &format!("/servers/{id}"), None);
         assert!(matches!(status, 200 | 404), "{body}");
-        body.get_mut("server").map(Value::take)
+        body.get_mut("server").map(Value::take).filter(|server| server["status"] != "DELETED")
     }
 
     /// The servers in launch order once they have settled, or the API's refusal.
