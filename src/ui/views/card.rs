@@ -199,7 +199,7 @@ impl Card<'_> {
             lines.push(line("metal", metal_bar(metal, bar_width, theme), share, figures, None));
         }
         if lines.is_empty() {
-            lines.push(vec![theme.dim.of(if self.cell.is_empty() { "empty" } else { "no known host" })]);
+            lines.push(vec![theme.dim.of(if self.cell.is_empty() { "empty" } else { "no host shown" })]);
         }
         lines
     }
@@ -218,9 +218,9 @@ impl Card<'_> {
         match self.share() {
             None => spans.push(theme.dim.of(format!("{} ", counted(self.cell.vms, "VM")))),
             Some(share) => {
-                spans.extend(bar(share, (room / 5).clamp(2, 10), theme));
+                spans.extend(bar(share, (room / 5).clamp(2, 10), theme).into_iter().filter(|_| room >= 15 || headline.is_none()));
                 let figure =
-                    if room >= 28 || headline.is_none() { format!(" {:>4} ", percent(share)) } else { " ".into() };
+                    if room >= 28 || headline.is_none() { format!("{:>4} ", percent(share)) } else { " ".into() };
                 spans.push(PLAIN.of(figure));
             }
         }

@@ -18,7 +18,7 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &App) {
     let Some((table, position)) = app.table().zip(app.cell()) else { return };
     let (theme, picture) = (&app.theme, &table.picture);
     let (cell, (zone, pool)) = (&picture.grid.cells[position], picture.grid.names(position));
-    let name = if *zone == NOT_PLACED { zone.to_string() } else { format!("{zone} / {pool}") };
+    let name = if *zone == NOT_PLACED || picture.estate.hosts.is_empty() && picture.estate.nova().is_some() { zone.to_string() } else { format!("{zone} / {pool}") };
     let findings = tally(picture.cell_tallies[position], theme, true);
     let gap = (!findings.is_empty()).then(|| PLAIN.of("  "));
     let mut area = panel(frame, area, app, [theme.title.of(name)].into_iter().chain(gap).chain(findings));
@@ -109,8 +109,8 @@ fn host(app: &App, table: &Table, at: usize, open: bool, name_width: usize, room
 
 fn loose(app: &App, cell: &Cell, open: bool, name_width: usize) -> Spans {
     let (theme, metal) = (&app.theme, cell.metal);
-    let name = if metal.total > 0 { "bare metal" } else { "no known host" };
-    let mut spans = vec![theme.dim.of(fold(open)), theme.title.of(format!("{} ", fit(name, name_width)))];
+    let name = if metal.total > 0 { "bare metal" } else { "no host shown" };
+    let mut spans = vec![theme.dim.of(fold(open)), theme.title.of(format!("{name:name_width$} "))];
     if metal.total == 0 {
         spans.push(PLAIN.of(crate::estate::words::counted(cell.loose.len(), "VM")));
         return spans;

@@ -17,7 +17,7 @@ use crate::ui::theme::PLAIN;
 
 /// Each form, and the least and the most width of its cells.
 const FORMS: [(Form, u16, u16); 4] =
-    [(Form::Boxed, 23, 46), (Form::Slim, 13, 46), (Form::Line, 16, 46), (Form::Heat, 5, 12)];
+    [(Form::Boxed, 23, 46), (Form::Slim, 13, 46), (Form::Line, 13, 46), (Form::Heat, 5, 12)];
 
 struct Layout {
     form: Form,
