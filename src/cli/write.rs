@@ -15,6 +15,7 @@ use super::setup::Setup;
 use super::{Status, prompt};
 use crate::actions::{Authority, Confirmed, Ending, Options, Outcome, Plan, Reread, Stage, Target, Verb, erasing};
 use crate::cloud::Need;
+use crate::estate::words::tallied;
 use crate::estate::{Machine, Text, whereabouts};
 use crate::findings::Kind;
 use crate::live::{Picture, World};
@@ -132,7 +133,7 @@ pub async fn run(verb: Verb, order: Order, setup: Setup) -> Result<Status> {
         output.document(&document(&plan, &results))?;
     } else if !results.is_empty() && results.len() + plan.refused.len() > 1 {
         let words = results.iter().map(|(word, _)| *word).chain(plan.refused.iter().map(|it| it.ending().word()));
-        let tally = words.sorted().dedup_with_count().map(|(count, word)| format!("{count} {word}")).join(", ");
+        let tally = tallied(words);
         output.page(Stream::Out, |page| page.say(page.theme.title, &tally))?;
     }
     let refusals = plan.refused.iter().map(|refusal| status_of(refusal.ending()));

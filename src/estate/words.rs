@@ -35,6 +35,11 @@ pub fn counted(count: impl Display, noun: &str) -> String {
     format!("{count} {noun}{}", if count == "1" { "" } else { "s" })
 }
 
+/// `2 done, 1 failed`.
+pub fn tallied<'a>(words: impl Iterator<Item = &'a str>) -> String {
+    words.sorted().dedup_with_count().map(|(count, word)| format!("{count} {word}")).join(", ")
+}
+
 /// `a, b, c and 4 more`.
 pub fn few<T: Display>(items: impl IntoIterator<Item = T>) -> String {
     let mut items = items.into_iter();

@@ -110,7 +110,7 @@ fn the_demo_is_queried_and_released_from_and_leaves_nothing_behind() {
     session.wait_for("go ahead: dusty-mole");
     std::thread::sleep(Duration::from_millis(100));
     session.press("\r");
-    session.wait_for("1 of 1 ended");
+    session.wait_for("Release: 1 done");
     session.wait_for("deleted");
     session.press("qq");
     session.expect_restored();

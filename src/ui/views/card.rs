@@ -218,7 +218,9 @@ impl Card<'_> {
         match self.share() {
             None => spans.push(theme.dim.of(format!("{} ", counted(self.cell.vms, "VM")))),
             Some(share) => {
-                spans.extend(bar(share, (room / 5).clamp(2, 10), theme).into_iter().filter(|_| room >= 15 || headline.is_none()));
+                spans.extend(
+                    bar(share, (room / 5).clamp(2, 10), theme).into_iter().filter(|_| room >= 15 || headline.is_none()),
+                );
                 let figure =
                     if room >= 28 || headline.is_none() { format!("{:>4} ", percent(share)) } else { " ".into() };
                 spans.push(PLAIN.of(figure));

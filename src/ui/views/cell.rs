@@ -18,7 +18,11 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &App) {
     let Some((table, position)) = app.table().zip(app.cell()) else { return };
     let (theme, picture) = (&app.theme, &table.picture);
     let (cell, (zone, pool)) = (&picture.grid.cells[position], picture.grid.names(position));
-    let name = if *zone == NOT_PLACED || picture.estate.hosts.is_empty() && picture.estate.nova().is_some() { zone.to_string() } else { format!("{zone} / {pool}") };
+    let name = if *zone == NOT_PLACED || picture.estate.hosts.is_empty() && picture.estate.nova().is_some() {
+        zone.to_string()
+    } else {
+        format!("{zone} / {pool}")
+    };
     let findings = tally(picture.cell_tallies[position], theme, true);
     let gap = (!findings.is_empty()).then(|| PLAIN.of("  "));
     let mut area = panel(frame, area, app, [theme.title.of(name)].into_iter().chain(gap).chain(findings));

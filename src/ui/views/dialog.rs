@@ -6,8 +6,8 @@ use ratatui::text::Line;
 use ratatui::widgets::{Block, BorderType};
 
 use super::parts::{Spans, blank, clipped, cut_bottom, key_hints, put, put_scrolled, width};
-use crate::actions::{Challenge, Stage, Verb, erasing};
-use crate::estate::words::counted;
+use crate::actions::{Challenge, Ending, Stage, Verb, erasing};
+use crate::estate::words::{counted, tallied};
 use crate::ui::app::{App, Mode, Scroll};
 use crate::ui::dialog::{Confirm, Run};
 use crate::ui::keys::Action;
@@ -121,17 +121,24 @@ fn draw_confirm(frame: &mut Frame, app: &App, mut page: Page, confirm: &Confirm)
 fn draw_run(frame: &mut Frame, app: &App, mut page: Page, run: &Run) {
     let items = run.plan.items();
     let name_width = widest(items.iter().map(|item| &item.machine.name)).min(page.width / 3);
-    // What went wrong stands first, so that a long batch cannot hide it.
-    let went_well = |stage: &Stage| !matches!(stage, Stage::Ended(outcome) if !outcome.ending.is_success());
+    // What went wrong stands first, then what is under way, so that a long batch cannot hide either.
+    let rank = |stage: &Stage| match stage {
+        Stage::Ended(outcome) if outcome.ending == Ending::Cancelled => 4,
+        Stage::Ended(outcome) if outcome.ending.is_success() => 3,
+        Stage::Ended(_) => 0,
+        Stage::Checking | Stage::Following(_) => 1,
+        Stage::Waiting => 2,
+    };
     let mut rows: Vec<_> = items.iter().zip(&run.stages).collect();
-    rows.sort_by_key(|(_, stage)| went_well(stage));
+    rows.sort_by_key(|(_, stage)| rank(stage));
     rows.into_iter().for_each(|(item, stage)| page.stage(&item.machine.name, name_width, stage));
     let hints = vec![match (run.has_unsent(), run.ended() == items.len()) {
         (true, _) => ("esc", "cancel the rest"),
         (_, false) => ("esc", "close; it is still followed"),
         (_, true) => ("esc", "close"),
     }];
-    let title = format!("{}: {} of {} ended", run.plan.verb.title(), run.ended(), items.len());
+    let word = |stage: &Stage| if let Stage::Ended(outcome) = stage { outcome.ending.word() } else { "to go" };
+    let title = format!("{}: {}", run.plan.verb.title(), tallied(run.stages.iter().map(word)));
     Dialog { title, ink: app.theme.accent, body: page.lines, scroll: &run.scroll, foot: Vec::new(), hints }
         .draw(frame, &app.theme);
 }
