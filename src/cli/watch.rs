@@ -62,7 +62,7 @@ fn standing_problems(world: &World) -> impl Iterator<Item = String> {
             .trouble()
             .filter(|trouble| !source.is_synced() || trouble.retry_at.is_none())
             .map(|trouble| trouble.reason.as_str());
-        let gaps = source.picture.iter().flat_map(|picture| &picture.estate.gaps).map(|gap| gap.as_str());
+        let gaps = source.picture.iter().flat_map(|picture| &picture.estate.gaps).map(|gap| gap.text.as_str());
         let unverified = source.unverified.then_some("its TLS certificate is not verified");
         unread.into_iter().chain(gaps).chain(unverified).map(|problem| format!("{}: {problem}", source.name))
     });

@@ -2,6 +2,7 @@
 
 mod changes;
 mod common;
+mod gap;
 mod grid;
 mod host;
 mod maas;
@@ -19,6 +20,7 @@ use serde::{Deserialize, Serialize};
 
 pub use changes::*;
 pub use common::Common;
+pub use gap::*;
 pub use grid::*;
 pub use host::*;
 pub use maas::*;
@@ -39,8 +41,7 @@ pub struct Estate {
     #[serde(deserialize_with = "common::read_machines")]
     pub machines: Vec<Arc<Machine>>,
     pub extent: Extent,
-    /// What is hidden from this account or could not be read, a sentence each.
-    pub gaps: Vec<Text>,
+    pub gaps: Vec<Gap>,
     /// How far the cloud's clock is ahead of ours.
     pub clock_skew_seconds: i64,
     #[serde(skip)]
@@ -160,6 +161,10 @@ impl Estate {
     /// Whether nothing is unread or hidden.
     pub fn is_complete(&self) -> bool {
         self.extent == Extent::Whole && self.gaps.is_empty()
+    }
+
+    pub fn gap(&self, lack: Lack) -> Option<&Text> {
+        self.gaps.iter().find(|gap| gap.lack == lack).map(|gap| &gap.text)
     }
 
     pub fn position(&self, id: &str) -> Option<usize> {

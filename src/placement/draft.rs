@@ -88,7 +88,7 @@ impl Draft {
             self.answer.more = 0;
         }
         if estate.account.admin {
-            estate.gaps.iter().for_each(|gap| self.note(gap.clone()));
+            estate.gaps.iter().for_each(|gap| self.note(gap.text.clone()));
         }
         let mut doubt = self.unseen.take();
         if !self.unchecked.is_empty() {

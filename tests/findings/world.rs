@@ -243,7 +243,7 @@ pub fn with_group(mut estate: Estate, policy: Policy, members: &[&str]) -> Estat
 pub fn as_member(estate: &Estate) -> Estate {
     let mut estate = estate.clone();
     estate.machines.iter_mut().for_each(|machine| Arc::make_mut(machine).host = None);
-    (estate.hosts, estate.pools, estate.gaps) = (vec![], vec![], texts(&["hosts are hidden"]));
+    (estate.hosts, estate.pools, estate.gaps) = (vec![], vec![], vec![Lack::Rights.gap("hosts are hidden")]);
     let nova = nova_of(&mut estate);
     (nova.sees_hosts, nova.aggregates) = (false, vec![]);
     estate

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use axum::body::Body;
 use placewatch::cloud::{ErrorKind, Health, Need, WriteError};
+use placewatch::estate::Lack;
 use placewatch::estate::Phase;
 use placewatch::sim::{Effect, Fault, SECRET};
 use serde_json::{Value, json};
@@ -93,7 +94,7 @@ async fn an_odd_machine_is_a_gap_until_it_mends_and_never_passes_for_gone() {
     sim.inject(Fault::new(Effect::field("busy01", "cpu_count", Some(json!("many")))).on("machines/"));
     let client = loaded(&sim).await;
     let estate = client.estate().unwrap();
-    assert_eq!(estate.gaps, ["cannot read 1 machine (busy01): invalid type: string, expected u64"]);
+    assert_eq!(estate.gaps, [Lack::Machines.gap("cannot read 1 machine (busy01): invalid type: string, expected u64")]);
     assert_eq!(estate.machines.len(), 5);
     assert!(client.reread(&["busy01".into()]).await.is_err() && client.glance(&"busy01".into()).await.is_err());
     sim.heal();

@@ -62,7 +62,7 @@ async fn a_failing_list_is_a_gap_until_it_answers() {
         let client = loaded(&sim).await;
         let estate = after(INTERVAL, &client).await;
         let [gap] = estate.gaps.as_slice() else { panic!("{path}: {:?}", estate.gaps) };
-        assert!(gap.starts_with(&format!("cannot read {subject}: ")) && gap.contains("503"), "{gap}");
+        assert!(gap.starts_with(&format!("cannot read {subject}: ")) && gap.contains("503"), "{gap:?}");
         // Half-read hosts would raise false findings.
         assert_eq!((estate.hosts.is_empty(), estate.machines.len()), (hides_hosts, 4), "{path}");
         sim.heal();

@@ -1,6 +1,6 @@
 //! What MAAS would do, and how it is explained.
 
-use placewatch::estate::{Extent, Grid, HostState, Phase};
+use placewatch::estate::{Extent, Grid, HostState, Lack, Phase};
 use placewatch::intent::Claims;
 use placewatch::placement::Verdict::*;
 use placewatch::placement::{self, Fit, Known};
@@ -10,7 +10,7 @@ use serde_json::json;
 use crate::ask::{MAAS, NOVA, ask, expect};
 use crate::estates::{dc, ready};
 use crate::support::recorded_maas_as;
-use crate::world::{Edit, metal, texts};
+use crate::world::{Edit, metal};
 
 #[test]
 fn a_vm_in_another_pool_is_foreseen_with_its_cause_and_the_ways_out() {
@@ -157,7 +157,7 @@ fn what_cannot_be_seen_makes_the_verdict_unknown() {
     expect(&member, "spaces=oam cores=33", Unknown, &["this account cannot see the networks of"]);
 
     let mut loading = dc(&[], vec![]);
-    loading.gaps = texts(&["cannot read the VM hosts: timed out"]);
+    loading.gaps = vec![Lack::Hosts.gap("cannot read the VM hosts: timed out")];
     expect(&loading, "", Unknown, &["UNKNOWN cannot read the VM hosts"]);
     loading.extent = Extent::Loading;
     expect(&loading, "zone=north", Unknown, &["dc1 is still being read"]);

@@ -255,7 +255,10 @@ fn an_admin_may_use_a_private_flavor_and_a_member_learns_only_what_is_invalid() 
     expect(&member, "flavor=m2", Invalid, &["no flavor named 'm2'"]);
 
     let mut unread = cloud(vec![]);
-    unread.gaps = texts(&["cannot read server groups: timed out"]);
+    unread.gaps = vec![Lack::Groups.gap("cannot read server groups: timed out")];
     expect(&unread, "flavor=m1 group=etcd", Unknown, &["UNKNOWN cannot read server groups"]);
     expect(&unread, "flavor=m1", Fits, &[]);
+    unread.gaps = vec![Lack::Projects.gap("cannot read project names: 500 from /v3/flavors-team")];
+    expect(&unread, "flavor=m1 project=new", Unknown, &["UNKNOWN cannot read project names"]);
+    expect(&unread, "flavor=m1 project=web", Fits, &[]);
 }

@@ -12,7 +12,9 @@ use super::table::{Cell, Table, Ticket, Tickets};
 use super::wire::Row;
 use crate::cloud::http::Listing;
 use crate::estate::words::{counted, few};
-use crate::estate::{Account, Cloud, Common, Estate, Extent, Host, HostState, Maas, Machine, Text};
+use crate::estate::{Account, Cloud, Common, Estate, Extent, Gap, Host, HostState, Lack, Maas, Machine, Text};
+
+pub const VM_HOSTS: &str = "the VM hosts";
 
 #[derive(Default)]
 pub struct Mirror {
@@ -166,12 +168,18 @@ impl Mirror {
         self.hosts_in_order().into_iter().map(|host| Host { state: state(host), ..host.clone() }).collect()
     }
 
-    fn gaps(&self) -> Vec<Text> {
-        let hidden = (!self.account.admin).then(|| hidden_from(&self.account.user));
-        let nameless = self.nameless.iter().map(|(reason, _)| (&"a machine", reason));
-        let unread = self.unread.iter().chain(nameless).map(|(list, reason)| format!("cannot read {list}: {reason}"));
-        let odd = [odd_gap("machine", self.machines.odd()), odd_gap("VM host", self.hosts.odd())];
-        hidden.into_iter().chain(unread).chain(odd.into_iter().flatten()).map(Text::from).collect()
+    fn gaps(&self) -> Vec<Gap> {
+        let cannot_read = |lack: Lack, list: &str, reason: &Text| lack.gap(format!("cannot read {list}: {reason}"));
+        let hidden = (!self.account.admin).then(|| Lack::Rights.gap(hidden_from(&self.account.user)));
+        let unread = self.unread.iter().map(|(&list, reason)| {
+            cannot_read(if list == VM_HOSTS { Lack::Hosts } else { Lack::Details }, list, reason)
+        });
+        let odd = [
+            self.nameless.as_ref().map(|(reason, _)| cannot_read(Lack::Machines, "a machine", reason)),
+            odd_gap("machine", self.machines.odd()).map(|text| Lack::Machines.gap(text)),
+            odd_gap("VM host", self.hosts.odd()).map(|text| Lack::Hosts.gap(text)),
+        ];
+        hidden.into_iter().chain(unread).chain(odd.into_iter().flatten()).collect()
     }
 }
 

@@ -9,7 +9,7 @@ use itertools::Itertools;
 use serde::de::DeserializeOwned;
 
 use super::api::{Api, machine_path};
-use super::mirror::Mirror;
+use super::mirror::{Mirror, VM_HOSTS};
 use super::query::{self, Query};
 use super::table::{Cell, Ticket};
 use super::{plan, wire};
@@ -18,7 +18,6 @@ use crate::cloud::{Call, Error, ErrorKind};
 use crate::estate::{Account, Maas, Space, Text};
 
 const ERASE_SETTING: &str = "maas/?op=get_config&name=enable_disk_erasing_on_release";
-const VM_HOSTS: &str = "the VM hosts";
 
 pub struct Reader {
     pub api: Api,

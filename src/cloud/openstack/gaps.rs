@@ -5,50 +5,50 @@ use itertools::Itertools;
 use super::mirror::Mirror;
 use super::schedule::{Outcome, Part};
 use super::server::Flaw;
-use crate::estate::{Text, words};
+use crate::estate::{Gap, Lack, words};
 
 pub const NO_HOSTS: &str = "no capacity, no host prediction, and no zone, trait, aggregate or leak check";
 
-pub fn of(mirror: &Mirror) -> Vec<Text> {
+pub fn of(mirror: &Mirror) -> Vec<Gap> {
     let mut gaps = Vec::new();
     if !mirror.account.admin {
         let project = mirror.project_name.clone().unwrap_or_default();
-        gaps.push(format!("this account sees only project {project}, so other servers are not checked"));
+        gaps.push(
+            Lack::Rights.gap(format!("this account sees only project {project}, so other servers are not checked")),
+        );
     }
     if mirror.hosts_are_hidden() {
-        gaps.push(format!("hosts are hidden without the admin role: {NO_HOSTS}"));
+        gaps.push(Lack::Rights.gap(format!("hosts are hidden without the admin role: {NO_HOSTS}")));
     }
-    for (part, loss) in [
-        (Part::Groups, "server groups are hidden from this account, so their policies are not checked"),
-        (Part::Flavors, "flavors are hidden from this account, so no query can name one"),
+    for (part, lack, loss) in [
+        (Part::Groups, Lack::Groups, "server groups are hidden from this account, so their policies are not checked"),
+        (Part::Flavors, Lack::Flavors, "flavors are hidden from this account, so no query can name one"),
     ] {
-        gaps.extend(mirror.schedule.is_hidden(part).then(|| loss.into()));
+        gaps.extend(mirror.schedule.is_hidden(part).then(|| lack.gap(loss)));
     }
     let failures = Part::ALL.into_iter().filter_map(|part| match mirror.schedule.outcome(part) {
         Outcome::Failed(reason) => Some((subject(part)?, reason)),
         _ => None,
     });
-    gaps.extend(
-        failures.unique_by(|failure| failure.0).map(|(subject, reason)| format!("cannot read {subject}: {reason}")),
-    );
-    gaps.extend(down_cell(mirror));
-    gaps.extend(odd_servers(mirror));
-    gaps.into_iter().map(Text::from).collect()
+    let failures = failures.unique_by(|((_, subject), _)| *subject);
+    gaps.extend(failures.map(|((lack, subject), reason)| lack.gap(format!("cannot read {subject}: {reason}"))));
+    gaps.extend(down_cell(mirror).into_iter().chain(odd_servers(mirror)).map(|text| Lack::Machines.gap(text)));
+    gaps
 }
 
 /// `None` where nothing is lost, or where the loss is told otherwise.
-fn subject(part: Part) -> Option<&'static str> {
+fn subject(part: Part) -> Option<(Lack, &'static str)> {
     Some(match part {
-        Part::Services | Part::Hypervisors => "hosts",
-        Part::Aggregates => "aggregates",
-        Part::Usage | Part::Providers | Part::Recount | Part::Inventories => "capacity",
-        Part::Zones => "zones",
-        Part::Projects => "project names",
-        Part::Flavors => "flavors",
-        Part::Groups => "server groups",
-        Part::Servers => "the whole server list",
-        Part::Migrations => "migrations",
-        Part::Leaks => "allocations",
+        Part::Services | Part::Hypervisors => (Lack::Hosts, "hosts"),
+        Part::Aggregates => (Lack::Hosts, "aggregates"),
+        Part::Usage | Part::Providers | Part::Recount | Part::Inventories => (Lack::Hosts, "capacity"),
+        Part::Zones => (Lack::Hosts, "zones"),
+        Part::Projects => (Lack::Projects, "project names"),
+        Part::Flavors => (Lack::Flavors, "flavors"),
+        Part::Groups => (Lack::Groups, "server groups"),
+        Part::Servers => (Lack::Machines, "the whole server list"),
+        Part::Migrations => (Lack::Details, "migrations"),
+        Part::Leaks => (Lack::Details, "allocations"),
         Part::Rights | Part::Flawed | Part::Quotas => return None,
     })
 }

@@ -9,7 +9,7 @@ use super::clauses::Clauses;
 use super::compose::{self, Vm};
 use super::ready::{self, Candidate};
 use crate::estate::words::few;
-use crate::estate::{Estate, Extent, Host, MAAS_DEFAULT, Maas, Phase, Text};
+use crate::estate::{Estate, Extent, Host, Lack, MAAS_DEFAULT, Maas, Phase, Text};
 use crate::placement::sieve::{Failures, HostSieve, Sieve, sort_hosts};
 use crate::placement::spread::{Aim, Allocator};
 use crate::placement::{Draft, Fit, Halt, Pick, Query, Refusal, Spot, Subject, Verdict, host_names, stock};
@@ -167,7 +167,7 @@ impl<'a> Allocation<'a> {
         let is_hidden = |at: &usize| self.host_sieve.reason(*at, network) == Some(Refusal::HiddenMachine);
         let hidden = self.host_failures.iter().positions(|failures| *failures == network).filter(is_hidden);
         let hidden = Some(few(hidden.map(|at| &estate.hosts[at].name))).filter(|hosts| !hosts.is_empty());
-        let unread = estate.gaps.iter().find(|gap| estate.hosts.is_empty() && gap.contains("VM hosts"));
+        let unread = estate.gap(Lack::Hosts);
         let reason = hidden.map(|hosts| format!("this account cannot see the networks of {hosts}"));
         reason.or(unread.map(Text::to_string)).filter(|_| self.may_compose())
     }

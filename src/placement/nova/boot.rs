@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::flavor;
 use super::needs::{Need, needs};
 use crate::estate::words::{counted, size};
-use crate::estate::{Aggregate, Estate, Group, Nova, Policy, Scheduler, Shape, Text};
+use crate::estate::{Aggregate, Estate, Group, Lack, Nova, Policy, Scheduler, Shape, Text};
 use crate::placement::{Draft, Halt, Query};
 use crate::request::{Choice, Directive, Spread};
 
@@ -136,7 +136,10 @@ fn find_project(word: &Text, nova: &Nova, estate: &Estate) -> Result<Text, Halt>
         [] if !estate.account.admin || nova.projects.is_empty() => {
             Err(Halt::unknown(format!("this account cannot see a project named '{word}'")))
         }
-        [] => Err(Halt::no_such("project", word, nova.projects.values())),
+        [] => Err(match estate.gap(Lack::Projects) {
+            Some(gap) => Halt::unknown(gap.as_str()),
+            None => Halt::no_such("project", word, nova.projects.values()),
+        }),
         _ => Err(Halt::invalid(format!("several projects are named '{word}': give an id"), word)),
     }
 }

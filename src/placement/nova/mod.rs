@@ -18,7 +18,7 @@ pub(super) use weigh::give_back;
 use super::spread::{self, Aim, Allocator};
 use super::{Draft, Halt, Query, Verdict, zones};
 use crate::estate::words::{counted, few};
-use crate::estate::{Estate, Host, HostState, Machine, Nova, PINNED_ZONE_VERSION, Policy, Text};
+use crate::estate::{Estate, Host, HostState, Lack, Machine, Nova, PINNED_ZONE_VERSION, Policy, Text};
 use crate::request::{Ask, Choice, Spread};
 use boot::{Boot, Peers};
 use scheduler::Schedule;
@@ -26,9 +26,8 @@ use scheduler::Schedule;
 pub(super) fn predict(query: &Query, nova: &Nova, draft: &mut Draft) -> Result<(), Halt> {
     let estate = query.estate;
 
-    let needed = ["flavors", "read hosts", "read aggregates", "read capacity"];
-    let needed = needed.into_iter().chain(query.wish.group.as_ref().map(|_| "server groups"));
-    if let Some(gap) = estate.gaps.iter().find(|gap| needed.clone().any(|subject| gap.contains(subject))) {
+    let in_group = query.wish.group.iter().flat_map(|_| [Lack::Groups, Lack::Machines]);
+    if let Some(gap) = [Lack::Flavors, Lack::Hosts].into_iter().chain(in_group).find_map(|lack| estate.gap(lack)) {
         draft.unseen(gap.as_str());
     }
     let available = available_zones(estate, nova);

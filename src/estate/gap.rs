@@ -1,0 +1,43 @@
+//! What an estate lacks.
+
+use std::ops::Deref;
+
+use serde::{Deserialize, Serialize};
+
+use super::Text;
+
+/// Something that is hidden from this account or could not be read. It reads as its sentence.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Gap {
+    pub lack: Lack,
+    pub text: Text,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Lack {
+    /// The account sees only its own share of the cloud.
+    Rights,
+    Machines,
+    /// Hosts, their places or their room.
+    Hosts,
+    Flavors,
+    Groups,
+    Projects,
+    /// What no verdict rests on.
+    Details,
+}
+
+impl Lack {
+    pub fn gap(self, text: impl Into<Text>) -> Gap {
+        Gap { lack: self, text: text.into() }
+    }
+}
+
+impl Deref for Gap {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.text
+    }
+}
