@@ -9,6 +9,7 @@ mod converges;
 mod faults;
 mod layout;
 mod login;
+mod production;
 mod recorded;
 mod sync;
 mod writes;

@@ -52,6 +52,8 @@ impl NovaRecording {
             (["v3", "auth", "projects"], _) => "member/projects",
             (["v2.1"], _) => "nova/version-v2.1",
             (["v2.1", "os-availability-zone"], _) => "member/availability-zones",
+            // Each recorded list is whole, so nothing follows its last record.
+            (["v2.1", "servers", "detail"], _) if query.contains("marker=") => return made(json!({ "servers": [] })),
             (["v2.1", "servers", "detail"], "member") if !query.contains("all_tenants") => "member/servers",
             (["v2.1", "servers", "detail"], "member") => "errors/403-nova-all-tenants",
             (["v2.1", "flavors", "detail"], "member") => "member/flavors",

@@ -48,7 +48,8 @@ impl Reader {
 
     pub async fn read_hypervisors(&self, ticket: Ticket) -> Result<(), Error> {
         let query = Compute.at("os-hypervisors/detail").at_most(COUNTS_VERSION);
-        let (mut hypervisors, odd) = self.session.all::<wire::Hypervisor>(query, "hypervisors").await?;
+        let (mut hypervisors, odd) =
+            self.session.all_by::<wire::Hypervisor>(query, "hypervisors", |of| Some(&of.id)).await?;
         self.edit(&[], |mirror| {
             // Nova leaves out the hosts of a cell that is down.
             let cut_off: HashSet<_> = mirror.hosts_in_down_cells().collect();

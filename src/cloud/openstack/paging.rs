@@ -5,14 +5,17 @@ use std::convert::identity;
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 use serde::de::DeserializeOwned;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::session::{Query, Session};
 use crate::cloud::http::{Listing, Odd};
 use crate::cloud::{Error, ErrorKind};
+use crate::estate::Text;
 
 pub const MAX_PAGES: usize = 2_000;
 const MAX_RECORDS: usize = 250_000;
+/// A page shorter than this is the last, whatever the cloud's limit on a page.
+const SHORT_PAGE: usize = 50;
 
 /// A place in a list.
 #[derive(Clone)]
@@ -39,15 +42,28 @@ impl Pager {
         let query = self.marker.iter().fold(self.query.clone(), |query, marker| query.with("marker", marker));
         let page = session.get(&query).await?.list(Some(self.key), keep).await?;
         let count = page.items.len() + page.odd.len();
-        self.marker = page.rest.get(&format!("{}_links", self.key)).and_then(next_marker).filter(|_| count > 0);
-        self.done = self.marker.is_none();
         self.pages += 1;
         self.records += count;
+        self.go_on_from(next_marker(&page.rest, self.key).filter(|_| count > 0))?;
+        Ok(page)
+    }
+
+    /// Nova links to the next page only from a full one, and counts after it has dropped a server that is listed twice
+    /// while it is scheduled, or a hypervisor with no service. So a long page with no link may not be the last.
+    pub fn doubt_the_end<T>(&mut self, page: &Listing<T>, id: impl Fn(&T) -> Option<&Text>) -> Result<(), Error> {
+        match self.done && page.items.len() + page.odd.len() >= SHORT_PAGE {
+            true => self.go_on_from(page.items.iter().rev().find_map(id).map(Text::to_string)),
+            false => Ok(()),
+        }
+    }
+
+    fn go_on_from(&mut self, marker: Option<String>) -> Result<(), Error> {
+        (self.done, self.marker) = (marker.is_none(), marker);
         let repeats = self.marker.clone().is_some_and(|marker| !self.markers.insert(marker));
         if repeats || self.pages > MAX_PAGES || self.records > MAX_RECORDS {
             return Err(endless(self.key, self.pages));
         }
-        Ok(page)
+        Ok(())
     }
 }
 
@@ -56,8 +72,8 @@ pub fn endless(key: &str, pages: usize) -> Error {
 }
 
 /// Only the marker is taken from a link. Its host may be out of reach, or not one to send a token to.
-fn next_marker(links: &Value) -> Option<String> {
-    let link = links.as_array()?.iter().find(|link| link["rel"] == "next")?;
+fn next_marker(rest: &Map<String, Value>, key: &str) -> Option<String> {
+    let link = rest.get(&format!("{key}_links"))?.as_array()?.iter().find(|link| link["rel"] == "next")?;
     let query = link["href"].as_str()?.split_once('?')?.1;
     form_urlencoded::parse(query.as_bytes()).find(|(name, _)| name == "marker").map(|(_, marker)| marker.into_owned())
 }
@@ -77,9 +93,20 @@ impl Session {
         query: Query,
         key: &'static str,
     ) -> Result<Records<T>, Error> {
+        self.all_by(query, key, |_| None).await
+    }
+
+    /// For a list that Nova may cut short without a link: `id` gives the marker to go on from.
+    pub async fn all_by<T: DeserializeOwned + Send + 'static>(
+        &self,
+        query: Query,
+        key: &'static str,
+        id: fn(&T) -> Option<&Text>,
+    ) -> Result<Records<T>, Error> {
         let (mut pager, mut items, mut odd) = (Pager::new(query, key), Vec::new(), Vec::new());
         while !pager.done {
             let page = pager.next(self, identity::<T>).await?;
+            pager.doubt_the_end(&page, id)?;
             items.extend(page.items);
             odd.extend(page.odd);
         }

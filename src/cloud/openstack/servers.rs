@@ -62,6 +62,8 @@ impl Reader {
         let page = pager.next(&self.session, move |server: WireServer| server.sighting(&mut locked(&common))).await;
         // The role may have been taken away.
         let page = page.inspect_err(|error| self.edit(&[Part::Rights], |_| error.status() == Some(403)))?;
+        // A server in a cell that is down cannot be a marker.
+        pager.doubt_the_end(&page, |last| (!matches!(last.seen, Seen::Flawed(_))).then_some(&last.id))?;
         let odd = page.odd.into_iter().map(|odd| Sighting {
             id: odd.id.unwrap_or_default(),
             node: None,
