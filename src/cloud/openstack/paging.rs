@@ -73,8 +73,10 @@ pub fn endless(key: &str, pages: usize) -> Error {
 
 /// Only the marker is taken from a link. Its host may be out of reach, or not one to send a token to.
 fn next_marker(rest: &Map<String, Value>, key: &str) -> Option<String> {
-    let link = rest.get(&format!("{key}_links"))?.as_array()?.iter().find(|link| link["rel"] == "next")?;
-    let query = link["href"].as_str()?.split_once('?')?.1;
+    let novas =
+        || rest.get(&format!("{key}_links"))?.as_array()?.iter().find(|link| link["rel"] == "next")?.get("href");
+    let keystones = || rest.get("links")?.get("next");
+    let query = novas().or_else(keystones)?.as_str()?.split_once('?')?.1;
     form_urlencoded::parse(query.as_bytes()).find(|(name, _)| name == "marker").map(|(_, marker)| marker.into_owned())
 }
 
@@ -107,6 +109,12 @@ impl Session {
         while !pager.done {
             let page = pager.next(self, identity::<T>).await?;
             pager.doubt_the_end(&page, id)?;
+            // With list_limit set, a Keystone that has no paging only says so.
+            if pager.done && page.rest.get("truncated") == Some(&Value::Bool(true)) {
+                let message = format!("the list is cut off at {}; raise Keystone's list_limit", pager.records);
+                items.extend(page.items);
+                return Ok((items, Err(Error::new(ErrorKind::Reply, message))));
+            }
             items.extend(page.items);
             odd.extend(page.odd);
         }
