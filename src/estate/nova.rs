@@ -150,11 +150,14 @@ impl Policy {
 }
 
 /// `None` is unlimited.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Quota {
     pub servers: Option<u64>,
     pub cores: Option<u64>,
     pub ram_mib: Option<u64>,
+    /// It shows 0 for cores or RAM. With unified limits, so does a limit that nobody has set and Nova does not enforce.
+    #[serde(default)]
+    pub in_doubt: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -1,6 +1,10 @@
 //! What large, old or much altered clouds do, by their source code, and a small new one does not.
 
 use placewatch::estate::Lack;
+use placewatch::intent::Claims;
+use placewatch::placement::{self, Answer, Known, Verdict};
+use placewatch::request::Request;
+use placewatch::sim::openstack::Flavor;
 use placewatch::sim::{Effect, Fault};
 use serde_json::{Value, json};
 
@@ -40,4 +44,34 @@ async fn a_list_of_projects_that_keystone_cuts_off_is_followed_or_told_of() {
     cut_off(json!("https://keystone.invalid/v3/projects?marker=first&limit=1"));
     let estate = loaded(&sim).await.estate().unwrap();
     assert!(estate.is_complete() && estate.nova().unwrap().projects.len() == 3);
+}
+
+/// The verdict on a query, and its headline.
+async fn verdict(sim: &Cloud, query: &str) -> (Verdict, Text) {
+    let answer = answer(sim, query).await;
+    (answer.verdict, answer.headline)
+}
+
+async fn answer(sim: &Cloud, query: &str) -> Answer {
+    let request = Request::parse(query).unwrap();
+    let estate = loaded_for(&sim.source("cloud"), Need::Answer(Box::new(request.clone()))).await.estate().unwrap();
+    placement::answer(&request, &estate, &Known { claims: &Claims::of(&[], &estate), finding: &|_| None })
+}
+
+fn with_flavor() -> OpenStackWorld {
+    let mut world = small_world();
+    world.add_flavor(Flavor::new("one", 1, 1, 100));
+    world
+}
+
+#[tokio::test]
+async fn a_limit_of_zero_cores_may_be_a_unified_limit_that_is_not_set() {
+    let mut world = with_flavor();
+    world.project("web").max_cores = Some(0);
+    let sim = serve(world).await;
+    let (doubted, why) = verdict(&sim, "flavor=one project=web").await;
+    assert_eq!(doubted, Verdict::Unknown);
+    assert_says(&why, "quota of 0 cores or RAM");
+    sim.edit(|world| world.project("web").max_servers = Some(0));
+    assert_eq!(verdict(&sim, "flavor=one project=web").await.0, Verdict::Invalid);
 }

@@ -56,7 +56,7 @@ fn a_replacement_has_the_room_that_the_release_frees() {
     assert_eq!((composed.verdict, &composed.hosts[..]), (Misplaced, &["east-prod".into()][..]));
 
     let mut estate = with_group(cloud(vec![server("a", "node1")]), Policy::AntiAffinity { per_host: 1 }, &["a"]);
-    nova_of(&mut estate).quotas.insert("web-id".into(), Quota { servers: Some(0), cores: None, ram_mib: None });
+    nova_of(&mut estate).quotas.insert("web-id".into(), Quota { servers: Some(0), ..Quota::default() });
     assert_eq!(again(&estate).hosts[0], "node1");
 }
 

@@ -167,7 +167,7 @@ fn groups_hold_for_each_server_of_a_request() {
 fn quota_is_checked_or_said_not_to_be() {
     let mut estate = cloud(vec![]);
     expect(&estate, "flavor=m1", Fits, &["quota was not checked"]);
-    nova_of(&mut estate).quotas.insert("web-id".into(), Quota { servers: Some(9), cores: Some(5), ram_mib: None });
+    nova_of(&mut estate).quotas.insert("web-id".into(), Quota { servers: Some(9), cores: Some(5), ..Quota::default() });
     assert_eq!(expect(&estate, "flavor=m1", Fits, &["the quota of project web allows 2"]).more, 1);
     expect(&estate, "flavor=m1 count=3", Invalid, &["over quota: project web has 5 cores left, and each needs 2"]);
     expect(&estate, "flavor=m1 count=3 project=bank", Fits, &["quota was not checked"]);

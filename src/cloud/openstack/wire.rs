@@ -222,7 +222,9 @@ impl Quotas {
             u64::try_from(of.limit).ok().map(|limit| limit.saturating_sub(taken))
         };
         let set = &self.quota_set;
-        estate::Quota { servers: left(&set.instances), cores: left(&set.cores), ram_mib: left(&set.ram) }
+        let [cores, ram_mib] = [&set.cores, &set.ram].map(|of| left(of).filter(|_| of.limit != 0));
+        let in_doubt = set.cores.limit == 0 || set.ram.limit == 0;
+        estate::Quota { servers: left(&set.instances), cores, ram_mib, in_doubt }
     }
 }
 

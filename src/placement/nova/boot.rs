@@ -112,6 +112,9 @@ impl Boot {
             draft.note("the project's quota was not checked");
             return None;
         };
+        if quota.in_doubt {
+            draft.unchecked(format!("whether project {project}'s quota of 0 cores or RAM is enforced"));
+        }
         let Shape { vcpus, ram_mib, .. } = self.shape;
         let limits = [
             quota.servers.map(|left| (left, format!("{} left", counted(left, "server")))),
