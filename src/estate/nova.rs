@@ -5,10 +5,12 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Scheduler, Text};
+use super::{STOCK_FILTERS, Scheduler, Text, ZONE_FILTER};
 
 /// The first microversion that shows the zone that a server asked for.
 pub const PINNED_ZONE_VERSION: u16 = 96;
+/// Xena's. Before it, the zone filter was among the default filters.
+const PLACEMENT_ZONES_VERSION: u16 = 90;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Nova {
@@ -37,9 +39,19 @@ impl Nova {
         self.projects.get(id).unwrap_or(id)
     }
 
-    /// Whether asking for `zone` constrains the scheduler. The default zone has no aggregate, so it does not.
+    /// Whether the scheduler has its old zone filter. Without it, zones are left to Placement.
+    pub fn filters_zones(&self) -> bool {
+        match self.scheduler.as_ref().filter(|settings| settings.enabled_filters != STOCK_FILTERS) {
+            Some(settings) => settings.runs(ZONE_FILTER),
+            None => self.microversion < PLACEMENT_ZONES_VERSION,
+        }
+    }
+
+    /// Whether asking for `zone` constrains the scheduler. To Placement the default zone, with no aggregate, is nothing.
     pub fn zone_binds(&self, zone: &str) -> bool {
-        if self.sees_hosts {
+        if self.filters_zones() {
+            true
+        } else if self.sees_hosts {
             self.aggregates.iter().any(|aggregate| aggregate.zone().is_some_and(|name| name == zone))
         } else {
             self.default_zone != zone

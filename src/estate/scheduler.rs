@@ -8,6 +8,7 @@ use super::Text;
 
 pub const SPECS_FILTER: &str = "AggregateInstanceExtraSpecsFilter";
 pub const TENANT_FILTER: &str = "AggregateMultiTenancyIsolation";
+pub const ZONE_FILTER: &str = "AvailabilityZoneFilter";
 pub const STOCK_FILTERS: [&str; 5] = [
     "ComputeFilter",
     "ComputeCapabilitiesFilter",

@@ -18,4 +18,5 @@ mod maas;
 mod nova;
 mod partial;
 mod properties;
+mod releases;
 mod spreads;

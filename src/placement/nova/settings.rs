@@ -1,7 +1,7 @@
 //! The scheduler's settings: those that the user gave, or else a guess from the metadata in use.
 
 use crate::estate::words::few;
-use crate::estate::{Nova, SPECS_FILTER, STOCK_FILTERS, Scheduler, TENANT_FILTER, Text};
+use crate::estate::{Nova, SPECS_FILTER, STOCK_FILTERS, Scheduler, TENANT_FILTER, Text, ZONE_FILTER};
 use crate::placement::Draft;
 use crate::placement::specs::AGGREGATE_SCOPE;
 
@@ -9,10 +9,9 @@ pub(super) const FLAVOR_FILTER: &str = "AggregateTypeAffinityFilter";
 pub(super) const COUNT_FILTER: &str = "NumInstancesFilter";
 pub(super) const AGGREGATE_COUNT_FILTER: &str = "AggregateNumInstancesFilter";
 
-/// These do nothing without a hint or spec that is itself named as unpredictable, or have been part of Placement.
-const IDLE_FILTERS: [&str; 11] = [
+/// These do nothing without a hint or spec that is itself named as unpredictable.
+const IDLE_FILTERS: [&str; 10] = [
     "AllHostsFilter",
-    "AvailabilityZoneFilter",
     "BlazarFilter",
     "DifferentHostFilter",
     "JsonFilter",
@@ -26,7 +25,7 @@ const IDLE_FILTERS: [&str; 11] = [
 
 pub(super) fn of(nova: &Nova, draft: &mut Draft) -> Scheduler {
     let Some(settings) = &nova.scheduler else { return inferred(nova, draft) };
-    let modelled = [SPECS_FILTER, TENANT_FILTER, FLAVOR_FILTER, COUNT_FILTER, AGGREGATE_COUNT_FILTER];
+    let modelled = [ZONE_FILTER, SPECS_FILTER, TENANT_FILTER, FLAVOR_FILTER, COUNT_FILTER, AGGREGATE_COUNT_FILTER];
     let is_known = |name: &str| modelled.iter().chain(&STOCK_FILTERS).chain(&IDLE_FILTERS).any(|known| *known == name);
     let others = few(settings.enabled_filters.iter().filter(|name| !is_known(name)));
     if !others.is_empty() {

@@ -6,6 +6,8 @@ use crate::estate::{DISK, Estate, Host, HypervisorCounts, MEMORY, Machine, Nova,
 const WEIGHERS: usize = 7;
 /// The first four are scaled from zero, and the others from the lowest figure.
 const FROM_ZERO: usize = 4;
+/// The weigher came in 2023.2, which has the same microversion as 2023.1.
+const VERSION_WEIGHER_VERSION: u16 = 95;
 const BUSY_TASKS: [&str; 7] =
     ["resize_prep", "resize_migrating", "rebuilding", "image_snapshot", "image_backup", "rescuing", "unshelving"];
 
@@ -41,7 +43,7 @@ impl Scales {
             ("disk_weight_multiplier", 1.0),
             ("io_ops_weight_multiplier", -1.0),
             ("num_instances_weight_multiplier", 0.0),
-            ("hypervisor_version_weight_multiplier", 1.0),
+            ("hypervisor_version_weight_multiplier", f64::from(nova.microversion >= VERSION_WEIGHER_VERSION)),
             (group_option, 1.0),
         ];
         let is_overridden =
