@@ -4,7 +4,7 @@ use placewatch::estate::*;
 use placewatch::placement::Verdict::*;
 
 use crate::ask::expect;
-use crate::estates::{cloud, enable};
+use crate::estates::{add_flavor, cloud, enable, stock};
 use crate::world::nova_of;
 
 fn compute(estate: &mut Estate, at: usize) -> &mut ComputeHost {
@@ -34,4 +34,31 @@ fn a_newer_hypervisor_counts_only_from_2023() {
     assert_eq!(expect(&estate, "flavor=m1", Fits, &[]).hosts[0], "node2");
     nova_of(&mut estate).microversion = 93;
     assert_eq!(expect(&estate, "flavor=m1", Fits, &[]).hosts[0], "node1");
+}
+
+#[test]
+fn pinning_without_pcpu_is_not_ruled_out() {
+    let mut estate = cloud(vec![]);
+    add_flavor(&mut estate, "pinned", 2, &[("hw:cpu_policy", "dedicated")]);
+    expect(&estate, "flavor=pinned", Unknown, &["hosts that report no PCPU"]);
+    estate.hosts[2].stocks.push(stock(PCPU, 8));
+    assert_eq!(expect(&estate, "flavor=pinned", Fits, &[]).hosts, ["node3"]);
+}
+
+#[test]
+fn an_ironic_nodes_capabilities_are_unknown_and_a_command_names_the_node() {
+    let mut estate = cloud(vec![]);
+    add_flavor(&mut estate, "uefi", 2, &[("capabilities:boot_mode", "uefi")]);
+    expect(&estate, "flavor=uefi", Unknown, &["capabilities:boot_mode=uefi cannot be predicted"]);
+    let node = compute(&mut estate, 1);
+    (node.service, node.node) = ("ironic".into(), "node2".into());
+    expect(&estate, "flavor=m1 pool=ssd", Misplaced, &["--host ironic --hypervisor-hostname node2"]);
+}
+
+#[test]
+fn more_hosts_than_placement_returns_are_told_of() {
+    let mut estate = cloud(vec![]);
+    let copy = |number| Host { name: format!("copy{number}").into(), ..estate.hosts[0].clone() };
+    estate.hosts = (0..1001).map(copy).collect();
+    expect(&estate, "flavor=m1", Fits, &["max_placement_results"]);
 }

@@ -12,6 +12,9 @@ use crate::placement::nearest::Change;
 use crate::placement::specs::AGGREGATE_SCOPE;
 use crate::placement::{Draft, Fit, Query, Subject, Verdict, stock};
 
+/// The most that the scheduler asks Placement for, by default.
+const CANDIDATES: usize = 1000;
+
 pub(super) fn give(query: &Query, nova: &Nova, schedule: &Schedule, draft: &mut Draft) {
     let (wish, boot, settings) = (query.wish, schedule.boot, schedule.settings);
     let scoped = boot.shape.specs.keys().any(|key| key.starts_with(AGGREGATE_SCOPE));
@@ -22,11 +25,13 @@ pub(super) fn give(query: &Query, nova: &Nova, schedule: &Schedule, draft: &mut 
         (scoped && !settings.runs(SPECS_FILTER), "the flavor's aggregate specs do nothing: their filter is off"),
         (boot.peers.is_some() && filters::policy(settings, boot).is_none(), "no filter enforces the group's policy"),
     ];
+    let passed = schedule.failures.iter().filter(|failures| **failures == 0).count();
     let notes = [
         (!wish.spaces.is_empty(), "spaces were not checked: they choose subnets, not hosts"),
         (wish.arch.is_some(), "arch was not checked: it chooses the image"),
         (boot.needs.iter().any(|need| need.class == PCPU), "pinned CPUs were counted by host, not by NUMA node"),
         (settings.host_subset_size > 1, "Nova draws at random from the best few hosts (host_subset_size)"),
+        (passed > CANDIDATES, "Nova weighs only 1,000 hosts (max_placement_results), so it may choose another"),
     ];
     warnings.into_iter().filter(|(applies, _)| *applies).for_each(|(_, text)| draft.warn(text));
     notes.into_iter().filter(|(applies, _)| *applies).for_each(|(_, text)| draft.note(text));
@@ -52,12 +57,14 @@ fn strict_command(query: &Query, schedule: &Schedule, draft: &mut Draft) {
     });
     let Some(host) = best else { return };
     let boot = schedule.boot;
+    let has_other_nodes = query.estate.host(&host.service).is_none();
     let options = [
         ("--os-project-id", boot.project.as_ref().filter(|_| query.wish.project.is_some())),
         ("--flavor", Some(&boot.shape.name)),
         ("--availability-zone", boot.zones.iter().exactly_one().ok()),
         ("--server-group", query.wish.group.as_ref()),
         ("--host", Some(&host.service)),
+        ("--hypervisor-hostname", Some(&host.node).filter(|_| has_other_nodes)),
     ];
     let words = options.into_iter().filter_map(|(option, value)| Some([option, value?.as_str()])).flatten();
     let command =

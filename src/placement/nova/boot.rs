@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::flavor;
 use super::needs::{Need, needs};
 use crate::estate::words::{counted, size};
-use crate::estate::{Aggregate, Estate, Group, Lack, Nova, Policy, Scheduler, Shape, Text};
+use crate::estate::{Aggregate, Estate, Group, Lack, Nova, PCPU, Policy, Scheduler, Shape, Text, VCPU};
 use crate::placement::{Draft, Halt, Query};
 use crate::request::{Choice, Directive, Spread};
 
@@ -91,8 +91,15 @@ impl Boot {
         }
         let group = wish.group.as_ref().map(|word| find_group(word, nova, member_of)).transpose()?;
         let reservation = wish.reservation.as_ref().filter(|_| nova.sees_hosts);
+        let mut needs = needs(&shape, wish.root_on_volume);
+        let lacks_pcpu = || estate.hosts.iter().all(|host| host.stocks_of(PCPU).next().is_none());
+        // Nova falls back on hosts that set no cpu_dedicated_set. They pin any core, and report only VCPU.
+        if shape.specs.get("hw:cpu_policy").is_some_and(|policy| policy == "dedicated") && lacks_pcpu() {
+            needs.iter_mut().filter(|need| need.class == PCPU).for_each(|need| need.class = VCPU.into());
+            draft.unchecked("pinning on hosts that report no PCPU");
+        }
         Ok(Boot {
-            needs: needs(&shape, wish.root_on_volume),
+            needs,
             zones: binding_zones(query, nova, settings, draft),
             pools: wish.pools.clone(),
             peers: group.map(|group| Peers::of(group, estate, None)),

@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 
+use super::filters::shows_capability;
 use crate::estate::words::{few, size};
 use crate::estate::{Access, Flavor, MEMORY, Nova, Shape, Text, VCPU, quantity};
 use crate::placement::{Draft, Halt, Query};
@@ -10,7 +11,7 @@ use crate::placement::{Draft, Halt, Query};
 const JUJU_MEMORY_FLOOR: u64 = 2048;
 
 /// Specs that bring in NUMA, PCI or driver details that no API shows.
-const OPAQUE_SPECS: [&str; 10] = [
+const OPAQUE_SPECS: [&str; 9] = [
     "pci_passthrough:alias",
     "accel:",
     "hw:numa_",
@@ -20,7 +21,6 @@ const OPAQUE_SPECS: [&str; 10] = [
     "hw:maxphysaddr_",
     "hw:cpu_dedicated_mask",
     "hw:cpu_realtime_mask",
-    "capabilities:cpu_info",
 ];
 
 /// `member_of` is the project of a caller who is no admin. An admin may use any flavor.
@@ -111,6 +111,7 @@ pub(super) fn opaque_specs(shape: &Shape) -> impl Iterator<Item = String> {
     let is_opaque = |key: &str, value: &str| match key {
         "hw:mem_page_size" => !matches!(value, "small" | "any"),
         "group_policy" => value == "isolate",
+        _ if key.starts_with("capabilities:") => !shows_capability(key),
         _ => OPAQUE_SPECS.iter().any(|prefix| key.starts_with(prefix)),
     };
     shape.specs.iter().filter(move |(key, value)| is_opaque(key, value)).map(|(key, value)| format!("{key}={value}"))
