@@ -21,6 +21,14 @@ pub struct Maas {
     pub profile: Option<Text>,
 }
 
+impl Maas {
+    /// False when its version is unknown.
+    pub fn is_before(&self, version: [u32; 2]) -> bool {
+        let mut numbers = self.version.split('.').map_while(|number| number.parse::<u32>().ok());
+        numbers.next().zip(numbers.next()).is_some_and(|own| <[u32; 2]>::from(own) < version)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Space {
     pub id: Text,

@@ -6,6 +6,7 @@ mod churn;
 mod faults;
 mod load;
 mod network;
+mod production;
 mod recorded;
 #[path = "../support/mod.rs"]
 mod support;

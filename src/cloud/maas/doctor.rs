@@ -23,13 +23,13 @@ async fn walk(reader: &Reader, steps: &mut Vec<Step>) -> Result<(), (&'static st
     }
 
     let version = api.version().await.map_err(at("version"))?.version;
-    let numbers = version.split('.').map_while(|number| number.parse::<u32>().ok()).collect::<Vec<_>>();
-    steps.push(match numbers.as_slice() {
-        [major, minor, ..] if [*major, *minor] < OLDEST_VERSION => {
+    reader.mirror().catalog.version = version.clone();
+    steps.push(match reader.mirror().catalog.is_before(OLDEST_VERSION) {
+        true => {
             let found = format!("MAAS {version}, which may allocate by other rules and be slow to read");
             Step::limited("version", found, "upgrade to MAAS 3.3 or later")
         }
-        _ => Step::good("version", format!("MAAS {version}").trim_end()),
+        false => Step::good("version", format!("MAAS {version}").trim_end()),
     });
 
     let user = api.whoami().await.map_err(at("login"))?;

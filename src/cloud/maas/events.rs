@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap, VecDeque};
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
 use super::wire::Event;
 use crate::estate::{Machine, Text};
@@ -12,6 +12,12 @@ pub const PAGE: usize = 1000;
 /// An event gets its id before it is committed, so it can appear below ids that we have seen.
 const OVERLAP_POLLS: usize = 6;
 const FIRST_OVERLAP_IDS: u64 = 100;
+/// From this version on, events are dated in UTC. Before, a region may use its own time zone, and does not name it.
+pub const UTC_VERSION: [u32; 2] = [3, 6];
+/// These three are in minutes. Every time zone is a whole number of steps from UTC.
+const ZONE_STEP: i64 = 15;
+const WESTMOST_ZONE: i64 = -12 * 60;
+const CLOCKS_DIFFER: i64 = 2;
 
 #[derive(Default)]
 pub struct Log {
@@ -21,6 +27,8 @@ pub struct Log {
     /// Every event since then has been seen.
     complete_since: Option<Timestamp>,
     stories: HashMap<Text, Story>,
+    /// The fewest minutes that the events' time zone can be ahead of UTC. `None` when they are known to be in UTC.
+    least_offset: Option<i64>,
 }
 
 #[derive(Default)]
@@ -47,10 +55,23 @@ impl Log {
 
     /// Starts again from the newest page.
     pub fn begin(&mut self, page: &[Event], full: bool) {
-        *self = Log { seen: page.iter().map(|event| event.id).collect(), ..Log::default() };
+        let seen = page.iter().map(|event| event.id).collect();
+        *self = Log { seen, least_offset: self.least_offset, ..Log::default() };
         self.heads.push_back(self.seen.last().map_or(0, |head| head.saturating_sub(FIRST_OVERLAP_IDS)));
         self.complete_since = page.iter().filter(|_| full).filter_map(Event::time).min();
         self.learn(page);
+    }
+
+    /// For events in an unnamed time zone. None is from the future, so a recent one gives the zone away.
+    pub fn bound_offset(&mut self, page: &[Event], now: Timestamp) {
+        let ahead = page.iter().filter_map(Event::time).map(|time| time.duration_since(now).as_mins() - CLOCKS_DIFFER);
+        let zones = ahead.map(|minutes| minutes + (-minutes).rem_euclid(ZONE_STEP));
+        self.least_offset = zones.chain(self.least_offset).chain([WESTMOST_ZONE]).max();
+    }
+
+    /// The latest moment that an event's time can stand for.
+    fn in_utc(&self, written: Timestamp) -> Option<Timestamp> {
+        written.checked_sub(SignedDuration::from_mins(self.least_offset.unwrap_or(0))).ok()
     }
 
     /// Takes a later page, and returns the machines of the events that are new.
@@ -96,17 +117,18 @@ impl Log {
     }
 
     pub fn since(&self, machine: &Machine) -> Option<Timestamp> {
-        self.stories.get(&machine.id)?.status.as_ref().filter(|note| note.word == machine.status)?.time
+        self.in_utc(self.stories.get(&machine.id)?.status.as_ref().filter(|note| note.word == machine.status)?.time?)
     }
 
     /// Too early a time could make a new machine look like a stray, so any doubt gives `None`.
     pub fn held_since(&self, machine: &Machine) -> Option<Timestamp> {
         let owner = machine.owner.as_ref()?;
-        match self.stories.get(&machine.id) {
+        let written = match self.stories.get(&machine.id) {
             Some(Story { handover: Some(note), .. }) => note.time.filter(|_| note.word == *owner),
             Some(Story { changed_hands: true, .. }) => None,
             story => story.and_then(|story| story.earliest).into_iter().chain(self.complete_since).min(),
-        }
+        };
+        self.in_utc(written?)
     }
 
     pub fn keep_stories(&mut self, wanted: impl Fn(&str) -> bool) {

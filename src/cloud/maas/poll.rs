@@ -67,7 +67,7 @@ impl MaasClient {
     }
 
     pub(super) async fn begin_events(&self) -> Result<(), Error> {
-        let page = self.quick.api.events("").await?;
+        let page = self.quick.events("").await?;
         self.quick.mirror().log.begin(&page.items, page.items.len() >= PAGE);
         Ok(())
     }
@@ -76,7 +76,7 @@ impl MaasClient {
         let Some(mut after) = self.quick.mirror().log.cursor() else { return self.begin_events().await };
         let mut caught_up = false;
         for _ in 0..EVENT_PAGES_A_POLL {
-            let page = self.quick.api.events(&format!("&after={after}")).await?;
+            let page = self.quick.events(&format!("&after={after}")).await?;
             let mut mirror = self.quick.mirror();
             let touched = mirror.log.follow(&page.items);
             mirror.doubt_machines(touched);

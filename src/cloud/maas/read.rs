@@ -6,9 +6,11 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use futures_util::future::OptionFuture;
 use futures_util::{FutureExt, StreamExt, TryStreamExt, stream, try_join};
 use itertools::Itertools;
+use jiff::{SignedDuration, Timestamp};
 use serde::de::DeserializeOwned;
 
 use super::api::{Api, machine_path};
+use super::events::UTC_VERSION;
 use super::mirror::{Mirror, VM_HOSTS};
 use super::query::{self, Query};
 use super::table::{Cell, Ticket};
@@ -104,7 +106,24 @@ impl Reader {
             let hosts = ids.iter().filter_map(|id| mirror.hosts.get(mirror.machines.get(id)?.host_id.as_ref()?));
             plan::host_machines(hosts).cloned().collect_vec()
         };
+        // These machines' own events may be too old to show the time zone.
+        if !ids.is_empty() && self.dates_locally() && self.mirror().log.cursor().is_none() {
+            self.events("").await?;
+        }
         try_join!(self.by_id(&under), self.all(ids.iter().map(|id| self.story(id).boxed()).collect())).map(drop)
+    }
+
+    fn dates_locally(&self) -> bool {
+        self.mirror().catalog.is_before(UTC_VERSION)
+    }
+
+    pub async fn events(&self, filter: &str) -> Result<Listing<wire::Event>, Error> {
+        let page = self.api.events(filter).await?;
+        if self.dates_locally() {
+            let (now, skew) = (Timestamp::now(), SignedDuration::from_secs(self.api.http.skew_seconds()));
+            self.mirror().log.bound_offset(&page.items, now.checked_add(skew).unwrap_or(now));
+        }
+        Ok(page)
     }
 
     /// Its host, then itself, then its events: what matters most to a write is the freshest.
@@ -122,7 +141,7 @@ impl Reader {
     /// A page for each machine, so that a busy one cannot push another's events out.
     async fn story(&self, id: &Text) -> Result<(), Error> {
         let id = form_urlencoded::byte_serialize(id.as_bytes()).join("");
-        let page = self.api.events(&format!("&id={id}")).await?;
+        let page = self.events(&format!("&id={id}")).await?;
         self.mirror().log.learn(&page.items);
         Ok(())
     }

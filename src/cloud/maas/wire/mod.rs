@@ -94,7 +94,7 @@ pub struct Event {
 }
 
 impl Event {
-    /// MAAS writes UTC, as `Sat, 02 Jan. 2027 04:51:50`.
+    /// Written as `Sat, 02 Jan. 2027 04:51:50`, and taken as UTC here. The log corrects for other zones.
     pub fn time(&self) -> Option<Timestamp> {
         let (_weekday, time) = self.created.split_once(", ")?;
         let time = jiff::civil::DateTime::strptime("%d %b. %Y %H:%M:%S", time).ok()?;
