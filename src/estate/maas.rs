@@ -1,5 +1,7 @@
 //! What only MAAS has.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::Text;
@@ -19,6 +21,9 @@ pub struct Maas {
     pub erases_on_release: Option<bool>,
     /// The `maas` client's profile, for the commands that we print.
     pub profile: Option<Text>,
+    /// The controllers that carry VM hosts, by system id. No list of machines has them.
+    #[serde(default)]
+    pub controllers: BTreeMap<Text, Vec<Interface>>,
 }
 
 impl Maas {

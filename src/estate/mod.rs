@@ -205,6 +205,12 @@ impl Estate {
         self.machine(host.vm_host()?.machine.as_ref()?)
     }
 
+    /// The interfaces of the machine or controller that a VM host runs on.
+    pub fn interfaces_under(&self, host: &Host) -> Option<&[Interface]> {
+        let on_machine = self.machine_under(host).and_then(|under| Some(&under.maas()?.interfaces));
+        on_machine.or_else(|| self.maas()?.controllers.get(host.vm_host()?.machine.as_ref()?)).map(Vec::as_slice)
+    }
+
     /// The VM host record that a MAAS machine carries.
     pub fn host_on(&self, machine: &Machine) -> Option<&Host> {
         self.hosts.iter().find(|host| host.vm_host().is_some_and(|vm| vm.machine.as_ref() == Some(&machine.id)))

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use jiff::{SignedDuration, Timestamp};
 
 use super::{Finding, Kind, NotRun, Remedy, Rule};
-use crate::estate::{Estate, Extent, Machine, Phase, Text};
+use crate::estate::{Estate, Extent, Host, Machine, Phase, Text};
 use crate::intent::{Claim, Claims};
 
 /// Keeps a crowd's findings linear in its size.
@@ -107,8 +107,10 @@ impl<'a> Inquiry<'a> {
 
 /// Whether the machine under a VM's host is still to be read. It can show that the host's record is what is wrong.
 pub fn awaits_host_machine(estate: &Estate, machine: &Machine) -> bool {
-    let under = || estate.host_of(machine)?.vm_host()?.machine.as_ref();
-    estate.extent != Extent::Whole && estate.account.admin && under().is_some_and(|id| estate.position(id).is_none())
+    let is_unread = |host: &Host| {
+        host.vm_host().is_some_and(|record| record.machine.is_some()) && estate.interfaces_under(host).is_none()
+    };
+    estate.extent != Extent::Whole && estate.account.admin && estate.host_of(machine).is_some_and(is_unread)
 }
 
 /// Whether someone has it, and is not giving it up.

@@ -2,6 +2,10 @@
 
 use jiff::civil::DateTime;
 use jiff::{Timestamp, ToSpan};
+use placewatch::findings::{History, Review, Rule};
+use placewatch::intent::Claims;
+use placewatch::placement::{self, Known};
+use placewatch::request::Request;
 use placewatch::sim::{Effect, Fault};
 use serde_json::{Value, json};
 
@@ -29,4 +33,26 @@ async fn events_in_an_old_regions_own_time_zone_are_dated_rightly() {
             assert!((55..65).contains(&held), "{held} minutes at an offset of {minutes}");
         }
     }
+}
+
+#[tokio::test]
+async fn a_vm_host_on_a_controller_has_its_networks_and_its_findings() {
+    let mut world = MaasWorld::default();
+    world.add_host(VmHost { machine: Some("rack01".into()), ..VmHost::new("infra-1").at("east", "prod") });
+    world.add(Machine::vm("astray", "infra-1").at("west", "prod").deployed("juju"));
+    world.relabel("astray", "west", "prod");
+    let sim = Sim::maas(world).await.unwrap();
+    let vlan = json!({"vid": 0, "fabric": "fabric-0", "space": "oam", "dhcp_on": true});
+    let controller = json!({"node_type": 4, "interface_set": [{"name": "br0", "type": "bridge", "vlan": vlan}]});
+    sim.inject(Fault::new(Effect::Status(200, controller.to_string())).on("nodes/rack01/"));
+
+    let request = Request::parse("maas a machines allocate interfaces=eth0:space=oam").unwrap();
+    for need in [Need::Everything, Need::Answer(Box::new(request.clone()))] {
+        let estate = loaded_for(&sim.source("dc1"), need).await.estate().unwrap();
+        let answer = placement::answer(&request, &estate, &Known { claims: &Claims::default(), finding: &|_| None });
+        assert_eq!(answer.hosts, ["infra-1"], "{}", answer.headline);
+    }
+    let estate = loaded_for(&sim.source("dc1"), Need::Machines(vec!["astray".into()])).await.estate().unwrap();
+    let review = Review::of(&estate, &Claims::default(), &History::default(), Timestamp::now());
+    assert!(review.findings.iter().any(|finding| finding.rule == Rule::ZoneLabel));
 }

@@ -135,11 +135,15 @@ impl Api {
 }
 
 /// An id such as `..` must not turn a request for one machine into another request.
-pub fn machine_path(id: &str) -> Result<String, Error> {
+pub fn path_of(list: &str, id: &str) -> Result<String, Error> {
     if id.is_empty() || !id.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c)) {
         return Err(Error::new(ErrorKind::Settings, format!("'{id}' is not a MAAS system id")));
     }
-    Ok(format!("machines/{id}/"))
+    Ok(format!("{list}/{id}/"))
+}
+
+pub fn machine_path(id: &str) -> Result<String, Error> {
+    path_of("machines", id)
 }
 
 fn about_the_key(error: Error) -> Error {

@@ -50,6 +50,7 @@ impl MaasClient {
         on_part();
         let machines = async { self.or_plain_list(self.in_parts(on_part).await).await };
         try_join!(machines, self.quick.catalog())?;
+        self.quick.controllers(&self.quick.under_hosts()).await?;
         self.quick.mirror().is_counted = true;
         self.catch_up(usize::MAX).await
     }
@@ -109,8 +110,9 @@ impl MaasClient {
         };
         let hosts = async {
             reader.hosts().await?;
-            let under = plan::host_machines(reader.mirror().hosts.rows()).cloned().collect_vec();
-            self.or_plain_list(reader.by_id(&under).await).await
+            let under = reader.under_hosts();
+            self.or_plain_list(reader.by_id(&under).await).await?;
+            reader.controllers(&under).await
         };
         let named = named_machines(request);
         try_join!(ready, hosts, self.by_word(&named), reader.catalog()).map(drop)

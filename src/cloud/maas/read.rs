@@ -9,7 +9,7 @@ use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp};
 use serde::de::DeserializeOwned;
 
-use super::api::{Api, machine_path};
+use super::api::{Api, machine_path, path_of};
 use super::events::UTC_VERSION;
 use super::mirror::{Mirror, VM_HOSTS};
 use super::query::{self, Query};
@@ -110,7 +110,31 @@ impl Reader {
         if !ids.is_empty() && self.dates_locally() && self.mirror().log.cursor().is_none() {
             self.events("").await?;
         }
-        try_join!(self.by_id(&under), self.all(ids.iter().map(|id| self.story(id).boxed()).collect())).map(drop)
+        try_join!(self.by_id(&under), self.all(ids.iter().map(|id| self.story(id).boxed()).collect()))?;
+        self.controllers(&under).await
+    }
+
+    pub fn under_hosts(&self) -> Vec<Text> {
+        plan::host_machines(self.mirror().hosts.rows()).cloned().collect()
+    }
+
+    /// Of these nodes under hosts, reads those that turned out to be no machines. Only an admin may see a controller.
+    pub async fn controllers(&self, under: &[Text]) -> Result<(), Error> {
+        let read = async |id: &Text| {
+            let interfaces = match self.api.one(&path_of("nodes", id)?).await {
+                Err(error) if is_withheld(&error) || error.kind == ErrorKind::Reply => None,
+                outcome => wire::Node::controller_interfaces(outcome?),
+            };
+            let known = &mut self.mirror().catalog.controllers;
+            known.remove(id);
+            known.extend(interfaces.map(|interfaces| (id.clone(), interfaces)));
+            Ok(())
+        };
+        let unlisted = {
+            let mirror = self.mirror();
+            under.iter().filter(|id| mirror.account.admin && mirror.machines.get(id).is_none()).collect_vec()
+        };
+        self.all(unlisted.into_iter().map(|id| read(id).boxed()).collect()).await
     }
 
     fn dates_locally(&self) -> bool {

@@ -159,7 +159,10 @@ impl MaasClient {
                 try_join!(reader.hosts(), reader.labels())?;
                 if reader.catalog_has_gaps() { reader.catalog().await } else { Ok(()) }
             }
-            Chore::Catalog => try_join!(reader.identity(), reader.catalog()).map(drop),
+            Chore::Catalog => {
+                let under = reader.under_hosts();
+                try_join!(reader.identity(), reader.catalog(), reader.controllers(&under)).map(drop)
+            }
             Chore::Reread(query) => reader.machines(query).await.map(drop),
             Chore::Leavers(query) => match reader.machines(query).await {
                 Err(error) if refuses_filter(&error) => reader.labels().await,

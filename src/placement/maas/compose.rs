@@ -101,16 +101,14 @@ pub(super) fn sieve<'a>(
             }
             "interfaces" => match Interfaces::parse(clause.last(), maas)?.filter(|wanted| !wanted.is_empty()) {
                 None => continue,
-                Some(wanted) => {
-                    Box::new(move |host, vm| match estate.machine_under(host).and_then(|under| under.maas()) {
-                        None if vm.machine.is_some() => Some(Refusal::HiddenMachine),
-                        None => Some(Refusal::NoMachine),
-                        Some(under) => match wanted.unmet(under) {
-                            Some(lacking) => Some(Refusal::LacksInterface(lacking.clone())),
-                            None => refuse_if(!wanted.has_dhcp(under), Refusal::NoDhcp),
-                        },
-                    })
-                }
+                Some(wanted) => Box::new(move |host, vm| match estate.interfaces_under(host) {
+                    None if vm.machine.is_some() => Some(Refusal::HiddenMachine),
+                    None => Some(Refusal::NoMachine),
+                    Some(under) => match wanted.unmet(under) {
+                        Some(lacking) => Some(Refusal::LacksInterface(lacking.clone())),
+                        None => refuse_if(!wanted.has_dhcp(under), Refusal::NoDhcp),
+                    },
+                }),
             },
             _ => continue,
         };

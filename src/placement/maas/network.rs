@@ -5,7 +5,7 @@ use std::net::IpAddr;
 use ipnet::IpNet;
 use itertools::Itertools;
 
-use crate::estate::{Interface, Maas, MaasMachine, Subnet, Text};
+use crate::estate::{Interface, Maas, Subnet, Text};
 use crate::placement::Halt;
 
 const KEYS: [&str; 11] =
@@ -170,16 +170,16 @@ impl Interfaces {
     }
 
     /// The first interface that the machine lacks.
-    pub fn unmet(&self, machine: &MaasMachine) -> Option<&Text> {
-        let lacking = |wanted: &&Wanted| !machine.interfaces.iter().any(|interface| wanted.is(interface));
+    pub fn unmet(&self, interfaces: &[Interface]) -> Option<&Text> {
+        let lacking = |wanted: &&Wanted| !interfaces.iter().any(|interface| wanted.is(interface));
         self.0.iter().find(lacking).map(|wanted| &wanted.text)
     }
 
     /// Whether a VM on this machine could boot. For each label MAAS attaches it to the newest bridge, else bond, else
     /// any interface.
-    pub fn has_dhcp(&self, machine: &MaasMachine) -> bool {
+    pub fn has_dhcp(&self, interfaces: &[Interface]) -> bool {
         self.0.iter().any(|wanted| {
-            let matching = machine.interfaces.iter().filter(|interface| wanted.is(interface));
+            let matching = interfaces.iter().filter(|interface| wanted.is(interface));
             let attached = matching.max_by_key(|interface| (interface.kind == "bridge", interface.kind == "bond"));
             attached.and_then(|interface| interface.vlan.as_ref()).is_some_and(|vlan| vlan.dhcp)
         })

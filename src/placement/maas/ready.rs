@@ -100,7 +100,7 @@ fn test<'a>(clause: &'a Clause, estate: &Estate, maas: &Maas) -> Result<Option<T
             }
         }
         "interfaces" => match Interfaces::parse(clause.last(), maas)? {
-            Some(wanted) => Box::new(move |_, detail| wanted.unmet(detail).is_none()),
+            Some(wanted) => Box::new(move |_, detail| wanted.unmet(&detail.interfaces).is_none()),
             None => return Ok(None),
         },
         "storage" => match storage::parse(clause.last())? {

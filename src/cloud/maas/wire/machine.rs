@@ -39,6 +39,21 @@ pub struct Machine {
     blockdevice_set: Option<Vec<Disk>>,
 }
 
+/// A machine, a controller or a device.
+#[derive(Deserialize)]
+pub struct Node {
+    node_type: Option<u8>,
+    interface_set: Option<Vec<Interface>>,
+}
+
+impl Node {
+    /// `None` for a machine.
+    pub fn controller_interfaces(self) -> Option<Vec<estate::Interface>> {
+        let interfaces = self.interface_set.into_iter().flatten().sorted_by_key(|interface| interface.id);
+        (self.node_type? != 0).then(|| interfaces.map(Into::into).collect())
+    }
+}
+
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Interface {
