@@ -56,3 +56,15 @@ async fn a_vm_host_on_a_controller_has_its_networks_and_its_findings() {
     let review = Review::of(&estate, &Claims::default(), &History::default(), Timestamp::now());
     assert!(review.findings.iter().any(|finding| finding.rule == Rule::ZoneLabel));
 }
+
+#[tokio::test]
+async fn a_large_maas_without_vm_hosts_is_not_sent_their_filters() {
+    let mut world = MaasWorld::default();
+    world.has_vm_hosts = false;
+    for number in 0..600 {
+        world.add(Machine::metal(&format!("metal-{number}")).deployed(["juju", "capi"][number % 2]));
+    }
+    let sim = Sim::maas(world).await.unwrap();
+    assert_eq!(loaded(&sim).await.estate().unwrap().machines.len(), 600);
+    assert!(sim.requests().iter().flat_map(|request| &request.query).all(|(key, _)| !key.contains("pod")));
+}

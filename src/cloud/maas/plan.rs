@@ -91,7 +91,10 @@ const FACETS: [Facet; 5] = [
         (_, 6) => Some("deployed".into()),
         _ => None,
     }),
-    (Field { is: "pod_type", is_not: "not_pod_type" }, |machine| machine.maas()?.power_type.clone().filled()),
+    // Only for VMs, since a MAAS that has no VM hosts refuses this filter.
+    (Field { is: "pod_type", is_not: "not_pod_type" }, |machine| {
+        machine.host.as_ref().and(machine.maas()?.power_type.clone().filled())
+    }),
     (Field { is: "owner", is_not: "not_owner" }, |machine| machine.owner.clone()),
 ];
 
