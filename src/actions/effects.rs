@@ -85,7 +85,12 @@ fn losses(machine: &Machine, picture: &Picture) -> Vec<Effect> {
         _ => "Nova deletes this server and its local disks.".into(),
     };
     let erasing = picture.estate.maas().and_then(|maas| match maas.erases_on_release {
-        Some(true) => Some(Effect::Loss("This MAAS erases the disks on every release.".into())),
+        Some(true) if maas.is_before([3, 5]) => {
+            Some(Effect::Loss("This MAAS erases the disks on every release.".into()))
+        }
+        Some(true) => Some(Effect::Loss(
+            "This MAAS erases the disks on every release, by its own method whichever is chosen.".into(),
+        )),
         Some(false) => None,
         None => Some(Effect::Caution("Not read: whether this MAAS erases disks on release.".into())),
     });

@@ -42,7 +42,16 @@ async fn a_plan_says_what_is_lost_who_tracks_it_and_what_comes_back() {
     let rig = Rig::with_juju(&maas).await;
     maas.edit(|world| world.erases_on_release = true);
     let cases: [(&str, &[&str]); 3] = [
-        ("wolf", &["delete this VM", "erases the disks", "needs no release", "lxd-1 gets back", "A replacement"]),
+        (
+            "wolf",
+            &[
+                "delete this VM",
+                "erases the disks on every release, by its own method",
+                "needs no release",
+                "lxd-1 gets back",
+                "A replacement",
+            ],
+        ),
         ("db-0", &["returns it to Ready", "runs db/0", "juju remove-machine"]),
         ("stray-1", &["Held for 20m", "export is dated"]),
     ];
