@@ -47,7 +47,11 @@ impl Nova {
         }
     }
 
-    /// Whether asking for `zone` constrains the scheduler. To Placement the default zone, with no aggregate, is nothing.
+    pub fn asks_placement_for_zones(&self) -> bool {
+        self.microversion >= PLACEMENT_ZONES_VERSION || !self.filters_zones()
+    }
+
+    /// Whether asking for `zone` constrains the scheduler. For Placement, only a zone with an aggregate does.
     pub fn zone_binds(&self, zone: &str) -> bool {
         if self.filters_zones() {
             true
@@ -192,6 +196,9 @@ pub struct ComputeHost {
     pub service: Text,
     pub node: Text,
     pub aggregates: Vec<Arc<Aggregate>>,
+    /// The names of those aggregates that the scheduler asks Placement about, and in which Placement lacks this host.
+    #[serde(default)]
+    pub unmirrored: Vec<Text>,
     /// Sorted. Most hosts have the same, so they share one list.
     pub traits: Arc<[Text]>,
     pub hypervisor_type: Text,

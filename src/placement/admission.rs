@@ -60,15 +60,28 @@ pub fn tenant_prefilter(host: &ComputeHost, project: &str) -> Option<Refusal> {
     (!host.aggregates.iter().any(|aggregate| belongs_to(aggregate, project))).then_some(Refusal::OutsideTenant)
 }
 
+/// A host that Nova has in the chosen aggregates, and Placement in none of them.
+pub fn unmirrored(host: &ComputeHost, is_chosen: impl Fn(&Aggregate) -> bool) -> Option<Refusal> {
+    let mut chosen = host.aggregates.iter().filter(|aggregate| is_chosen(aggregate)).peekable();
+    let name = chosen.peek()?.name.clone();
+    chosen.all(|aggregate| host.unmirrored.contains(&aggregate.name)).then_some(Refusal::Unmirrored(name))
+}
+
+/// Why Placement would leave the host out of a request for its own zone.
+pub fn lost_zone(nova: &Nova, host: &Host) -> Option<Refusal> {
+    let compute = host.compute().filter(|compute| !compute.unmirrored.is_empty() && nova.asks_placement_for_zones())?;
+    unmirrored(compute, |aggregate| aggregate.zone() == Some(&host.zone))
+}
+
 /// Unlike the filter, the prefilter does not split a value at commas.
-fn belongs_to(aggregate: &Aggregate, project: &str) -> bool {
+pub fn belongs_to(aggregate: &Aggregate, project: &str) -> bool {
     aggregate.metadata.iter().any(|(key, value)| value == project && key.starts_with("filter_tenant_id"))
 }
 
 /// `enable_isolated_aggregate_filtering`: an aggregate's required traits close it to flavors that do not require them.
 pub fn isolated_aggregates(host: &ComputeHost, shape: &Shape) -> Option<Refusal> {
     let unasked = |name: &str| !specs::traits(shape).any(|spec| spec.required && spec.name == name);
-    host.aggregates.iter().find_map(|aggregate| {
+    host.aggregates.iter().filter(|aggregate| !host.unmirrored.contains(&aggregate.name)).find_map(|aggregate| {
         let mut required = aggregate.metadata.iter().filter(|(_, value)| **value == "required").map(|(key, _)| key);
         let key = required.find(|key| key.strip_prefix("trait:").is_some_and(unasked))?;
         Some(Refusal::Isolated { aggregate: aggregate.name.clone(), key: key.clone() })

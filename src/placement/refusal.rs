@@ -53,6 +53,7 @@ pub enum Refusal {
     },
     OtherTenant(Text),
     OutsideTenant,
+    Unmirrored(Text),
     Isolated {
         aggregate: Text,
         key: Text,
@@ -128,6 +129,12 @@ impl fmt::Display for Refusal {
             Metadata { key, wanted, found: Some(found) } => write!(f, "has {}={found}, needs {wanted}", unscoped(key)),
             OtherTenant(aggregate) => write!(f, "is kept for other projects by aggregate {aggregate}"),
             OutsideTenant => write!(f, "is outside the project's own aggregates"),
+            Unmirrored(aggregate) => {
+                write!(
+                    f,
+                    "is in aggregate {aggregate} in Nova, but not in Placement (nova-manage placement sync_aggregates)"
+                )
+            }
             Isolated { aggregate, key } => {
                 write!(f, "is kept by aggregate {aggregate} for flavors that require {}", unscoped(key))
             }

@@ -75,3 +75,19 @@ async fn a_limit_of_zero_cores_may_be_a_unified_limit_that_is_not_set() {
     sim.edit(|world| world.project("web").max_servers = Some(0));
     assert_eq!(verdict(&sim, "flavor=one project=web").await.0, Verdict::Invalid);
 }
+
+#[tokio::test]
+async fn a_host_that_placement_lacks_in_its_zone_is_used_only_with_no_zone() {
+    let sim = serve(with_flavor()).await;
+    let lost = sim.edit(|world| world.hosts["node3"].root.uuid.clone());
+    let forget = move |body: &mut Value| {
+        body["resource_providers"].as_array_mut().unwrap().retain(|of| of["root_provider_uuid"] != *lost);
+    };
+    sim.inject(Fault::new(Effect::rewrite(forget)).on("member_of"));
+    let (refused, why) = verdict(&sim, "flavor=one zone=az2").await;
+    assert_eq!(refused, Verdict::NoFit);
+    assert_says(&why, "node3 is in aggregate az2 in Nova, but not in Placement");
+    assert_eq!(answer(&sim, "flavor=one").await.hosts.len(), 3);
+    sim.edit(|world| world.microversion = 87);
+    assert_eq!(answer(&sim, "flavor=one zone=az2").await.hosts, ["node3"]);
+}

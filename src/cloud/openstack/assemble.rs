@@ -137,6 +137,11 @@ impl<'a> Layout<'a> {
         stocks.sort_by_key(|stock| {
             [VCPU, PCPU, MEMORY, DISK].iter().position(|&usual| stock.class == usual).unwrap_or(4)
         });
+        let is_unmirrored = |name: &&Text| {
+            let members = self.mirror.members.get().and_then(|all| all.get(*name));
+            members.is_some_and(|members| members.hosts.contains(&service.host) && !members.providers.contains(id))
+        };
+        let unmirrored = aggregates.iter().map(|aggregate| &aggregate.name).filter(is_unmirrored).cloned().collect();
         let is_only_node = self.node_counts.get(&service.host) == Some(&1);
         Some(Host {
             id: id.clone(),
@@ -149,6 +154,7 @@ impl<'a> Layout<'a> {
                 service: service.host.clone(),
                 node: node.clone(),
                 aggregates,
+                unmirrored,
                 traits,
                 hypervisor_type: hypervisor.hypervisor_type.clone(),
                 hypervisor_version: hypervisor.hypervisor_version.unwrap_or_default(),

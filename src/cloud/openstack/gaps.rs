@@ -26,7 +26,10 @@ pub fn of(mirror: &Mirror) -> Vec<Gap> {
     ] {
         gaps.extend(mirror.schedule.is_hidden(part).then(|| lack.gap(loss)));
     }
-    let failures = Part::ALL.into_iter().filter_map(|part| match mirror.schedule.outcome(part) {
+    // Whatever keeps the providers from being read has been told of once.
+    let has_providers = mirror.providers.get().is_some();
+    let parts = Part::ALL.into_iter().filter(|part| has_providers || *part != Part::Members);
+    let failures = parts.filter_map(|part| match mirror.schedule.outcome(part) {
         Outcome::Failed(reason) => Some((subject(part)?, reason)),
         _ => None,
     });
@@ -42,6 +45,7 @@ fn subject(part: Part) -> Option<(Lack, &'static str)> {
         Part::Services | Part::Hypervisors => (Lack::Hosts, "hosts"),
         Part::Aggregates => (Lack::Hosts, "aggregates"),
         Part::Usage | Part::Providers | Part::Recount | Part::Inventories => (Lack::Hosts, "capacity"),
+        Part::Members => (Lack::Hosts, "Placement's aggregates"),
         Part::Zones => (Lack::Hosts, "zones"),
         Part::Projects => (Lack::Projects, "project names"),
         Part::Flavors => (Lack::Flavors, "flavors"),

@@ -65,7 +65,7 @@ impl Reader {
         let (aggregates, odd) = self.session.all(Compute.at("os-aggregates"), "aggregates").await?;
         // With one left out, its hosts would seem to be in the wrong zone.
         odd?;
-        self.edit(&[], |mirror| mirror.aggregates.set(ticket, Some(aggregates)));
+        self.edit(&[Part::Members], |mirror| mirror.aggregates.set(ticket, Some(aggregates)));
         Ok(())
     }
 

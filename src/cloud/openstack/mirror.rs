@@ -6,6 +6,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use super::ledger::{Latest, Ledger, Ticket};
+use super::members::Members;
 use super::paging::Pager;
 use super::schedule::{Part, Schedule};
 use super::server::{Flaw, Seen, Sighting};
@@ -42,6 +43,8 @@ pub struct Mirror {
     pub inventories: Ledger<wire::Inventories>,
     /// Nodes whose servers have changed. A deletion lowers usage, and yet leaves the generation as it was.
     pub touched: HashSet<Text>,
+    /// By the name of Nova's aggregate.
+    pub members: Latest<BTreeMap<Text, Members>>,
     pub leaks: Latest<Vec<Leak>>,
 
     pub flavors: Latest<Vec<Flavor>>,

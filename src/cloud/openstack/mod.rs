@@ -11,6 +11,7 @@ mod keystone;
 mod leaks;
 mod ledger;
 mod lists;
+mod members;
 mod mirror;
 mod paging;
 mod reader;

@@ -82,6 +82,7 @@ impl Reader {
             Part::Providers => self.read_providers(ticket).boxed(),
             Part::Recount => self.read_unsummarised(true).boxed(),
             Part::Inventories => self.read_inventories().boxed(),
+            Part::Members => self.read_members(ticket).boxed(),
             Part::Projects => self.read_projects(ticket).boxed(),
             Part::Flavors => self.read_flavors(ticket).boxed(),
             Part::Groups => self.read_groups(ticket).boxed(),

@@ -25,6 +25,8 @@ pub enum Part {
     /// The usage of the providers that Placement's summary leaves out.
     Recount,
     Inventories,
+    /// Who is in Placement's aggregates.
+    Members,
     Zones,
     Projects,
     Flavors,
@@ -40,7 +42,7 @@ pub enum Part {
 use Part::*;
 
 impl Part {
-    pub const ALL: [Part; 17] = [
+    pub const ALL: [Part; 18] = [
         Rights,
         Services,
         Aggregates,
@@ -49,6 +51,7 @@ impl Part {
         Providers,
         Recount,
         Inventories,
+        Members,
         Zones,
         Projects,
         Flavors,
@@ -62,7 +65,10 @@ impl Part {
 
     /// Whether it is of any use only to an account that sees hosts.
     fn is_about_hosts(self) -> bool {
-        matches!(self, Aggregates | Usage | Hypervisors | Providers | Recount | Inventories | Migrations | Leaks)
+        matches!(
+            self,
+            Aggregates | Usage | Hypervisors | Providers | Recount | Inventories | Members | Migrations | Leaks
+        )
     }
 
     /// How long it may go unread when nothing hints at a change.
@@ -70,7 +76,7 @@ impl Part {
         match self {
             Usage | Flawed => Duration::from_secs(30),
             Providers | Groups => Duration::from_secs(120),
-            Flavors | Zones => Duration::from_secs(300),
+            Flavors | Zones | Members => Duration::from_secs(300),
             _ => ROUND,
         }
     }

@@ -48,8 +48,8 @@ impl Reader {
         let lists = async { try_join!(slow.try_read(Projects), slow.try_read(Flavors)) };
         // A request for each provider, and only a query or the grid has use for them.
         let needs_room = !matches!(need, Need::Machines(_));
-        let limits = async { if needs_room { slow.try_read(Inventories).await } else { Ok(()) } };
-        try_join!(servers, lists, limits)?;
+        let for_room = async |part| if needs_room { slow.try_read(part).await } else { Ok(()) };
+        try_join!(servers, lists, for_room(Members), for_room(Inventories))?;
         self.read_companions(need, is_whole).await?;
         if is_whole {
             try_join!(self.try_read(Quotas), self.try_read(Leaks))?;

@@ -71,8 +71,9 @@ impl ComputeService {
     }
 }
 
-#[derive(PartialEq, Deserialize)]
+#[derive(Clone, PartialEq, Deserialize)]
 pub struct Aggregate {
+    pub uuid: Text,
     pub name: Text,
     #[serde(deserialize_with = "or_default")]
     pub hosts: Vec<Text>,

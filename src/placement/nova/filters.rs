@@ -9,7 +9,8 @@ use super::boot::Boot;
 use super::needs::Room;
 use super::settings::{AGGREGATE_COUNT_FILTER, COUNT_FILTER, FLAVOR_FILTER};
 use crate::estate::{
-    ComputeHost, Estate, Host, HostState, Nova, Policy, SPECS_FILTER, Scheduler, Shape, TENANT_FILTER, Text, quantity,
+    Aggregate, ComputeHost, Estate, Host, HostState, Nova, Policy, SPECS_FILTER, Scheduler, Shape, TENANT_FILTER, Text,
+    quantity,
 };
 use crate::placement::sieve::HostSieve;
 use crate::placement::specs::{self, AGGREGATE_SCOPE};
@@ -45,7 +46,7 @@ pub(super) fn most_servers(host: &ComputeHost, settings: &Scheduler, boot: &Boot
 
 pub(super) fn sieve<'a>(
     estate: &'a Estate,
-    nova: &Nova,
+    nova: &'a Nova,
     settings: &'a Scheduler,
     boot: &'a Boot,
     rooms: &Rooms,
@@ -57,6 +58,9 @@ pub(super) fn sieve<'a>(
         let outside =
             move |at: usize| (!boot.zones.contains(&hosts[at].zone)).then(|| Refusal::InZone(hosts[at].zone.clone()));
         sieve.add("zone", format!("zone={}", boot.zones.join(",")), outside);
+        if hosts.iter().any(|host| admission::lost_zone(nova, host).is_some()) {
+            sieve.add_unwritten("in the zone in Placement", move |at| admission::lost_zone(nova, &hosts[at]));
+        }
     }
     if let Some((name, _)) = &boot.host {
         sieve
@@ -86,7 +90,8 @@ pub(super) fn sieve<'a>(
     if let Some(project) = &boot.project {
         if admission::is_confined(nova, project) {
             sieve.add_unwritten("in the project's aggregates", move |at| {
-                admission::tenant_prefilter(compute(at)?, project)
+                let (host, is_own) = (compute(at)?, |of: &Aggregate| admission::belongs_to(of, project));
+                admission::tenant_prefilter(host, project).or_else(|| admission::unmirrored(host, is_own))
             });
         }
         if runs(TENANT_FILTER) {

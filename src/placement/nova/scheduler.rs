@@ -11,7 +11,7 @@ use crate::estate::words::few;
 use crate::estate::{Estate, Host, Nova, Policy, Scheduler, Text};
 use crate::placement::sieve::{Failures, HostSieve, sort_hosts};
 use crate::placement::spread::{Aim, Allocator};
-use crate::placement::{Draft, Pick, Refusal, host_names, stock};
+use crate::placement::{Draft, Pick, Refusal, admission, host_names, stock};
 
 /// Totals this close are equal but for rounding.
 const TIE: f64 = 1e-9;
@@ -103,7 +103,8 @@ impl<'a> Schedule<'a> {
     fn weighed(&mut self, aim: Aim<'a>) -> Vec<(usize, f64)> {
         let (contenders, hosts) = (&self.contenders, &self.estate.hosts);
         let zone = aim.zone().filter(|zone| self.nova.zone_binds(zone));
-        let in_zone = |contender: &Contender| zone.is_none_or(|zone| hosts[contender.at].zone == *zone);
+        let is_in = |host: &Host, zone| host.zone == zone && admission::lost_zone(self.nova, host).is_none();
+        let in_zone = |contender: &Contender| zone.is_none_or(|zone| is_in(&hosts[contender.at], zone.as_str()));
         let field = self.fields.entry(zone).or_insert_with(|| contenders.iter().positions(in_zone).collect());
         // Within one request a host that has filled up still passes the filters and is weighed; only its claim fails.
         field.retain(|&index| {

@@ -1,5 +1,6 @@
 //! Placement: resource providers and allocation candidates.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use itertools::Itertools;
@@ -46,7 +47,11 @@ fn lineage(host: &Host, provider: &Provider) -> Value {
 }
 
 fn providers(world: &OpenStackWorld, request: &Logged) -> Reply {
+    let asked = request.param("member_of").map(|ids| ids.trim_start_matches("in:").split(',').collect_vec());
+    let chosen = |ids: Vec<&str>| world.aggregates.iter().filter(|it| ids.contains(&it.uuid.as_str())).collect_vec();
+    let members = asked.map(|ids| chosen(ids).into_iter().flat_map(|it| &it.hosts).collect::<HashSet<_>>());
     let hosts = in_order(world)
+        .filter(|host| members.as_ref().is_none_or(|names| names.contains(&host.name)))
         .filter(|host| request.param("in_tree").is_none_or(|id| host.providers().any(|it| it.uuid == id)));
     let render = |(host, provider): (&Host, &Provider)| {
         let mut row = json!({"uuid": provider.uuid, "name": provider.name, "generation": provider.generation});

@@ -1,0 +1,51 @@
+//! Placement's own aggregates: its copies of Nova's, and those through which storage is shared.
+
+use std::collections::HashSet;
+
+use itertools::Itertools;
+
+use super::ledger::Ticket;
+use super::reader::Reader;
+use super::session::Service::Placement;
+use super::wire;
+use crate::cloud::Error;
+use crate::estate::{Scheduler, Text};
+
+/// Nova copies a host into Placement's aggregate only as it is added, and a provider that is made again is in none.
+#[derive(PartialEq)]
+pub struct Members {
+    /// The service hosts that Nova listed before Placement was asked.
+    pub hosts: HashSet<Text>,
+    pub providers: HashSet<Text>,
+}
+
+/// Whether the scheduler leaves this aggregate to Placement. For the others it reads Nova's list.
+fn is_placements(aggregate: &wire::Aggregate, settings: &Scheduler) -> bool {
+    aggregate.metadata.keys().any(|key| {
+        *key == "availability_zone"
+            || (settings.limit_tenants_to_placement_aggregate && key.starts_with("filter_tenant_id"))
+            || (settings.enable_isolated_aggregate_filtering && key.starts_with("trait:"))
+    })
+}
+
+impl Reader {
+    pub async fn read_members(&self, ticket: Ticket) -> Result<(), Error> {
+        let settings = self.session.login().scheduler.clone().unwrap_or_default();
+        let matters = |of: &&wire::Aggregate| !of.hosts.is_empty() && is_placements(of, &settings);
+        let aggregates = self.mirror().aggregates.items().iter().filter(matters).cloned().collect_vec();
+        let read = async |of: wire::Aggregate| {
+            let providers = self.trees_in(std::slice::from_ref(&of.uuid)).await?;
+            Ok((of.name, Members { hosts: of.hosts.into_iter().collect(), providers }))
+        };
+        let members = self.session.each(aggregates.into_iter().map(read).collect()).await?;
+        self.edit(&[], |mirror| mirror.members.set(ticket, Some(members.into_iter().collect())));
+        Ok(())
+    }
+
+    /// The root providers of the members of any of these aggregates.
+    async fn trees_in(&self, aggregates: &[Text]) -> Result<HashSet<Text>, Error> {
+        let query = Placement.at("resource_providers").with("member_of", format!("in:{}", aggregates.join(",")));
+        let (providers, odd) = self.session.all::<wire::Provider>(query, "resource_providers").await?;
+        odd.map(|()| providers.iter().map(|provider| provider.root().clone()).collect())
+    }
+}
