@@ -1,11 +1,11 @@
 //! What only OpenStack has.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{STOCK_FILTERS, Scheduler, Text, ZONE_FILTER};
+use super::{Host, STOCK_FILTERS, Scheduler, Stock, Text, ZONE_FILTER};
 
 /// The first microversion that shows the zone that a server asked for.
 pub const PINNED_ZONE_VERSION: u16 = 96;
@@ -30,6 +30,8 @@ pub struct Nova {
     /// The last completed move of each server, by server id.
     pub moves: BTreeMap<Text, Move>,
     pub leaks: Vec<Leak>,
+    #[serde(default)]
+    pub shared_disks: Vec<SharedDisk>,
     /// Known only when the user gave it: no API shows it.
     pub scheduler: Option<Scheduler>,
 }
@@ -37,6 +39,12 @@ pub struct Nova {
 impl Nova {
     pub fn project_name<'a>(&'a self, id: &'a Text) -> &'a Text {
         self.projects.get(id).unwrap_or(id)
+    }
+
+    /// The position of the shared disk with the most room that a host can use.
+    pub fn shared_disk(&self, host: &Host) -> Option<usize> {
+        let usable = self.shared_disks.iter().enumerate().filter(|(_, disk)| disk.hosts.contains(&host.id));
+        usable.max_by_key(|(_, disk)| disk.stock.free()).map(|(position, _)| position)
     }
 
     /// Whether the scheduler has its old zone filter. Without it, zones are left to Placement.
@@ -180,6 +188,15 @@ pub struct Quota {
 pub struct Move {
     pub from: Text,
     pub to: Text,
+}
+
+/// Storage that several hosts draw on, and that is none of their stocks.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SharedDisk {
+    pub name: Text,
+    pub stock: Stock,
+    /// Their ids.
+    pub hosts: BTreeSet<Text>,
 }
 
 /// An allocation whose consumer is neither a server nor a migration.

@@ -1,6 +1,6 @@
 //! What large, old or much altered clouds do, by their source code, and a small new one does not.
 
-use placewatch::estate::Lack;
+use placewatch::estate::{DISK, Lack};
 use placewatch::intent::Claims;
 use placewatch::placement::{self, Answer, Known, Verdict};
 use placewatch::request::Request;
@@ -90,4 +90,21 @@ async fn a_host_that_placement_lacks_in_its_zone_is_used_only_with_no_zone() {
     assert_eq!(answer(&sim, "flavor=one").await.hosts.len(), 3);
     sim.edit(|world| world.microversion = 87);
     assert_eq!(answer(&sim, "flavor=one zone=az2").await.hosts, ["node3"]);
+}
+
+#[tokio::test]
+async fn disk_on_a_shared_provider_is_counted_once_for_the_hosts_that_it_serves() {
+    let mut world = with_flavor();
+    let mut ceph = Host::new("ceph").with(DISK, 350, 1.0);
+    ceph.root.traits.push("MISC_SHARES_VIA_AGGREGATE".into());
+    world.hosts.values_mut().for_each(|host| host.root.inventories.retain(|class, _| class != DISK));
+    world.add_host(ceph, "az1", &[]);
+    let sim = serve(world).await;
+    let no_hypervisor = |body: &mut Value| drop(body["hypervisors"].as_array_mut().unwrap().pop());
+    sim.inject(Fault::new(Effect::rewrite(no_hypervisor)).on("os-hypervisors"));
+    let one = answer(&sim, "flavor=one").await;
+    assert_eq!((one.verdict, one.hosts.len(), one.more), (Verdict::Fits, 2, 2));
+    assert_eq!(verdict(&sim, "flavor=one count=3").await.0, Verdict::Fits);
+    assert_says(&verdict(&sim, "flavor=one count=4").await.1, "only 3 of 4 fit");
+    assert_says(&verdict(&sim, "flavor=one zone=az2").await.1, "node3 has no DISK_GB");
 }

@@ -10,7 +10,7 @@ use super::wire::{ComputeService, Hypervisor, Provider};
 use super::{gaps, leaks};
 use crate::config::OpenStackLogin;
 use crate::estate::{Aggregate, Cloud, ComputeHost, Estate, Extent, Host, HostDetail, HostState, Move, Nova, Stock};
-use crate::estate::{DISK, MEMORY, PCPU, Text, VCPU};
+use crate::estate::{DISK, MEMORY, PCPU, SharedDisk, Text, VCPU};
 
 const USUAL_DEFAULT_ZONE: &str = "nova";
 
@@ -29,6 +29,7 @@ pub fn estate(mirror: &Mirror, source: &Text, login: &OpenStackLogin, extent: Ex
         quotas: mirror.quotas.iter().map(|(id, quota)| (id.clone(), *quota)).collect(),
         moves: moves(mirror),
         leaks: Vec::new(),
+        shared_disks: layout.shared_disks(),
         scheduler: login.scheduler.clone(),
     };
     let mut estate = Estate::new(source.clone(), mirror.account.clone(), Cloud::Nova(Box::new(nova)));
@@ -161,6 +162,17 @@ impl<'a> Layout<'a> {
                 counts: hypervisor.counts(),
             }),
         })
+    }
+
+    fn shared_disks(&self) -> Vec<SharedDisk> {
+        let shared = |provider: &Provider| {
+            let served = self.mirror.sharers.get()?.get(&provider.uuid)?;
+            let stock = self.stocks(provider).into_iter().find(|stock| stock.class == DISK)?;
+            // Its own host has it among its stocks.
+            let hosts = served.iter().filter(|id| *id != provider.root()).cloned().collect();
+            Some(SharedDisk { name: provider.name.clone(), stock, hosts })
+        };
+        self.mirror.providers.items().iter().filter_map(shared).collect()
     }
 
     fn stocks(&self, provider: &Provider) -> Vec<Stock> {

@@ -4,12 +4,16 @@ use std::collections::HashSet;
 
 use itertools::Itertools;
 
+use super::capacity::provider;
 use super::ledger::Ticket;
+use super::mirror::Holding;
 use super::reader::Reader;
 use super::session::Service::Placement;
 use super::wire;
 use crate::cloud::Error;
 use crate::estate::{Scheduler, Text};
+
+const SHARES: &str = "MISC_SHARES_VIA_AGGREGATE";
 
 /// Nova copies a host into Placement's aggregate only as it is added, and a provider that is made again is in none.
 #[derive(PartialEq)]
@@ -39,6 +43,19 @@ impl Reader {
         };
         let members = self.session.each(aggregates.into_iter().map(read).collect()).await?;
         self.edit(&[], |mirror| mirror.members.set(ticket, Some(members.into_iter().collect())));
+        self.read_sharers(ticket).await
+    }
+
+    async fn read_sharers(&self, ticket: Ticket) -> Result<(), Error> {
+        let sharing = |(id, held): (&Text, &Holding)| held.traits.iter().any(|name| name == SHARES).then(|| id.clone());
+        let ids = self.mirror().holdings.iter().filter_map(sharing).collect_vec();
+        let read = async |id: Text| {
+            let found = self.session.find::<wire::ProviderAggregates>(provider(&id, "aggregates")).await?;
+            let aggregates = found.map(|found| found.aggregates).unwrap_or_default();
+            Ok((id, if aggregates.is_empty() { HashSet::new() } else { self.trees_in(&aggregates).await? }))
+        };
+        let sharers = self.session.each(ids.into_iter().map(read).collect()).await?;
+        self.edit(&[], |mirror| mirror.sharers.set(ticket, Some(sharers.into_iter().collect())));
         Ok(())
     }
 

@@ -45,6 +45,8 @@ pub struct Mirror {
     pub touched: HashSet<Text>,
     /// By the name of Nova's aggregate.
     pub members: Latest<BTreeMap<Text, Members>>,
+    /// By sharing provider, the root providers that it serves.
+    pub sharers: Latest<BTreeMap<Text, HashSet<Text>>>,
     pub leaks: Latest<Vec<Leak>>,
 
     pub flavors: Latest<Vec<Flavor>>,

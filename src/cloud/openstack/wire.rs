@@ -299,6 +299,11 @@ pub struct Usages {
 }
 
 #[derive(Deserialize)]
+pub struct ProviderAggregates {
+    pub aggregates: Vec<Text>,
+}
+
+#[derive(Deserialize)]
 pub struct Traits {
     pub traits: Vec<Text>,
 }

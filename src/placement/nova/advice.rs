@@ -6,8 +6,8 @@ use itertools::Itertools;
 
 use super::scheduler::Schedule;
 use super::{filters, flavor, needs};
-use crate::estate::words::shell;
-use crate::estate::{Nova, PCPU, SPECS_FILTER, Shape};
+use crate::estate::words::{few, shell};
+use crate::estate::{DISK, Nova, PCPU, SPECS_FILTER, Shape, SharedDisk, figure};
 use crate::placement::nearest::Change;
 use crate::placement::specs::AGGREGATE_SCOPE;
 use crate::placement::{Draft, Fit, Query, Subject, Verdict, stock};
@@ -35,6 +35,14 @@ pub(super) fn give(query: &Query, nova: &Nova, schedule: &Schedule, draft: &mut 
     ];
     warnings.into_iter().filter(|(applies, _)| *applies).for_each(|(_, text)| draft.warn(text));
     notes.into_iter().filter(|(applies, _)| *applies).for_each(|(_, text)| draft.note(text));
+
+    if !nova.shared_disks.is_empty() && boot.needs.iter().any(|need| need.class == DISK) {
+        let free = |disk: &SharedDisk| format!("{} on {}", figure(DISK, disk.stock.free()), disk.name);
+        draft.note(format!(
+            "hosts share disk, so their room does not add up: {} free",
+            few(nova.shared_disks.iter().map(free))
+        ));
+    }
 
     if draft.answer.verdict == Verdict::Misplaced {
         strict_command(query, schedule, draft);

@@ -9,8 +9,8 @@ use super::boot::Boot;
 use super::needs::Room;
 use super::settings::{AGGREGATE_COUNT_FILTER, COUNT_FILTER, FLAVOR_FILTER};
 use crate::estate::{
-    Aggregate, ComputeHost, Estate, Host, HostState, Nova, Policy, SPECS_FILTER, Scheduler, Shape, TENANT_FILTER, Text,
-    quantity,
+    Aggregate, ComputeHost, DISK, Estate, Host, HostState, Nova, Policy, SPECS_FILTER, Scheduler, Shape, TENANT_FILTER,
+    Text, quantity,
 };
 use crate::placement::sieve::HostSieve;
 use crate::placement::specs::{self, AGGREGATE_SCOPE};
@@ -112,7 +112,8 @@ pub(super) fn sieve<'a>(
     }
     let (sizes, rooms) = (rooms.clone(), rooms.clone());
     sieve.add_unwritten("big enough", move |at| {
-        sizes[at].as_ref().err().and_then(|_| boot.needs.iter().find_map(|need| need.misfit(&hosts[at])))
+        let mut own = boot.needs.iter().filter(|need| need.class != DISK || nova.shared_disk(&hosts[at]).is_none());
+        sizes[at].as_ref().err().and_then(|_| own.find_map(|need| need.misfit(&hosts[at])))
     });
 
     let checks_service = runs("ComputeFilter");

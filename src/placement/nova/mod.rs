@@ -7,6 +7,7 @@ mod flavor;
 mod needs;
 mod scheduler;
 mod settings;
+mod sharing;
 mod weigh;
 
 use itertools::Itertools;

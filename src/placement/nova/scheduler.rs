@@ -5,13 +5,14 @@ use std::collections::HashMap;
 use itertools::Itertools;
 
 use super::boot::Boot;
+use super::sharing::Sharing;
 use super::weigh::{self, Scales, Weight};
 use super::{filters, needs};
 use crate::estate::words::few;
 use crate::estate::{Estate, Host, Nova, Policy, Scheduler, Text};
 use crate::placement::sieve::{Failures, HostSieve, sort_hosts};
 use crate::placement::spread::{Aim, Allocator};
-use crate::placement::{Draft, Pick, Refusal, admission, host_names, stock};
+use crate::placement::{Draft, Pick, Refusal, admission, host_names};
 
 /// Totals this close are equal but for rounding.
 const TIE: f64 = 1e-9;
@@ -30,6 +31,7 @@ pub(super) struct Schedule<'a> {
     policy: Option<Policy>,
     scales: Scales,
     rooms: filters::Rooms,
+    sharing: Sharing,
     contenders: Vec<Contender>,
     /// Indexes into `contenders`, by the zone that is asked for.
     fields: HashMap<Option<&'a Text>, Vec<usize>>,
@@ -54,7 +56,9 @@ impl Contender {
 
 impl<'a> Schedule<'a> {
     pub fn new(estate: &'a Estate, nova: &'a Nova, settings: &'a Scheduler, boot: &'a Boot, together: bool) -> Self {
-        let rooms = needs::rooms(&boot.needs, &estate.hosts).into();
+        let mut rooms = needs::rooms(&boot.needs, &estate.hosts);
+        let sharing = Sharing::widen(&mut rooms, &boot.needs, &estate.hosts, nova);
+        let rooms = rooms.into();
         let sieve = filters::sieve(estate, nova, settings, boot, &rooms);
         let mut schedule = Schedule {
             failures: (0..estate.hosts.len()).map(|at| sieve.failures(at)).collect(),
@@ -64,6 +68,7 @@ impl<'a> Schedule<'a> {
             fields: HashMap::new(),
             home: None,
             rooms,
+            sharing,
             estate,
             nova,
             settings,
@@ -138,7 +143,11 @@ impl<'a> Schedule<'a> {
         {
             self.home = Some(chosen.at);
         }
-        Some((&hosts[chosen.at], possible))
+        let at = chosen.at;
+        if self.sharing.take(at) {
+            self.contenders.iter_mut().for_each(|other| other.claims = other.claims.min(self.sharing.most(other.at)));
+        }
+        Some((&hosts[at], possible))
     }
 
     /// Fills in what holds for the first server.
@@ -158,7 +167,8 @@ impl<'a> Schedule<'a> {
 
     pub fn more(&self) -> usize {
         let open = self.contenders.iter().filter(|contender| self.home.is_none_or(|home| home == contender.at));
-        stock::total(open.filter(|contender| self.is_as_asked(&self.estate.hosts[contender.at])).map(Contender::room))
+        let as_asked = open.filter(|contender| self.is_as_asked(&self.estate.hosts[contender.at]));
+        self.sharing.total(as_asked.map(|contender| (contender.at, contender.room())))
     }
 }
 
