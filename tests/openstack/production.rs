@@ -108,3 +108,13 @@ async fn disk_on_a_shared_provider_is_counted_once_for_the_hosts_that_it_serves(
     assert_says(&verdict(&sim, "flavor=one count=4").await.1, "only 3 of 4 fit");
     assert_says(&verdict(&sim, "flavor=one zone=az2").await.1, "node3 has no DISK_GB");
 }
+
+#[tokio::test]
+async fn a_role_that_sees_every_server_is_told_that_it_gets_only_its_own_groups() {
+    let sim = serve(small_world()).await;
+    let as_auditor = |body: &mut Value| body["token"]["roles"] = json!([{"id": "1", "name": "auditor"}]);
+    sim.inject(Fault::new(Effect::rewrite(as_auditor)).on("auth/tokens"));
+    assert!(loaded(&sim).await.estate().unwrap().is_complete());
+    sim.inject(Fault::new(Effect::rewrite(|body| body["server_groups"] = json!([]))).on("os-server-groups"));
+    assert_says(loaded(&sim).await.estate().unwrap().gap(Lack::Groups).unwrap(), "other projects' server groups");
+}

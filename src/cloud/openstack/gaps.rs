@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::mirror::Mirror;
 use super::schedule::{Outcome, Part};
 use super::server::Flaw;
-use crate::estate::{Gap, Lack, words};
+use crate::estate::{Gap, Group, Lack, words};
 
 pub const NO_HOSTS: &str = "no capacity, no host prediction, and no zone, trait, aggregate or leak check";
 
@@ -19,6 +19,11 @@ pub fn of(mirror: &Mirror) -> Vec<Gap> {
     }
     if mirror.hosts_are_hidden() {
         gaps.push(Lack::Rights.gap(format!("hosts are hidden without the admin role: {NO_HOSTS}")));
+    }
+    // Policy can show all servers to any role, but Nova ignores a request for all groups from any but an admin.
+    let is_own = |group: &Group| Some(&group.project) == mirror.account.project.as_ref();
+    if mirror.account.admin && !mirror.has_admin_role && mirror.groups.get().is_some_and(|all| all.iter().all(is_own)) {
+        gaps.push(Lack::Groups.gap("other projects' server groups are hidden without the admin role"));
     }
     for (part, lack, loss) in [
         (Part::Groups, Lack::Groups, "server groups are hidden from this account, so their policies are not checked"),

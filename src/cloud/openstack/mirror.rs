@@ -18,6 +18,7 @@ pub struct Mirror {
     /// `None` until there is something to show.
     pub extent: Option<Extent>,
     pub account: Account,
+    pub has_admin_role: bool,
     pub project_name: Option<Text>,
     pub microversion: u16,
     pub schedule: Schedule,

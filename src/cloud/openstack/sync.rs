@@ -66,6 +66,7 @@ impl Reader {
         let (token, microversion) = (self.session.token().await?, self.session.compute().await?.version);
         self.edit(&[], |mirror| {
             mirror.microversion = microversion;
+            mirror.has_admin_role = token.roles.iter().any(|role| role.eq_ignore_ascii_case("admin"));
             mirror.account.user = token.user.clone();
             (mirror.account.project, mirror.project_name) = token.project.clone().map(|of| (of.id, of.name)).unzip();
             true
