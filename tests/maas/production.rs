@@ -68,3 +68,11 @@ async fn a_large_maas_without_vm_hosts_is_not_sent_their_filters() {
     assert_eq!(loaded(&sim).await.estate().unwrap().machines.len(), 600);
     assert!(sim.requests().iter().flat_map(|request| &request.query).all(|(key, _)| !key.contains("pod")));
 }
+
+#[tokio::test]
+async fn doctor_warns_an_admin_whom_rbac_may_confine() {
+    let sim = small().await;
+    sim.inject(Fault::new(Effect::rewrite(|user| user["is_local"] = json!(false))).on("whoami"));
+    let steps = support::maas_client(&sim.source("dc1")).examine().await;
+    assert!(steps.iter().any(|step| step.name == "role" && step.found.contains("only the pools granted")));
+}

@@ -35,6 +35,11 @@ async fn walk(reader: &Reader, steps: &mut Vec<Step>) -> Result<(), (&'static st
     let user = api.whoami().await.map_err(at("login"))?;
     steps.push(Step::good("login", format!("the key is {}'s", user.username)));
     steps.push(match user.is_superuser {
+        true if user.is_local == Some(false) => Step::limited(
+            "role",
+            "admin through an outside login; with RBAC, MAAS silently shows only the pools granted",
+            "with RBAC, grant this user at least Auditor on all resource pools",
+        ),
         true => Step::good("role", "admin"),
         false => Step::limited("role", hidden_from(&user.username), "use an admin's key to see all and to relabel"),
     });

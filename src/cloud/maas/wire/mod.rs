@@ -28,6 +28,8 @@ pub struct User {
     pub username: Text,
     #[serde(default, deserialize_with = "or_default")]
     pub is_superuser: bool,
+    /// False for a user of Candid or RBAC, which nothing tells apart.
+    pub is_local: Option<bool>,
 }
 
 #[derive(Default, Deserialize)]
