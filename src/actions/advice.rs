@@ -1,20 +1,25 @@
 //! A finding's remedy, spelled out.
 
-use crate::estate::words::shell;
+use crate::estate::words::{few, shell};
 use crate::estate::{Machine, Phase};
-use crate::findings::{Finding, Remedy};
+use crate::findings::{Finding, Kind, Remedy, Rule};
 use crate::live::Picture;
-use crate::placement;
+use crate::placement::{self, Known, Migration};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Advice {
     pub text: String,
     pub command: Option<String>,
+    /// What to know before running the command.
+    pub caution: Option<String>,
+}
+
+fn words(text: impl Into<String>) -> Advice {
+    Advice { text: text.into(), command: None, caution: None }
 }
 
 impl Advice {
     pub fn on(finding: &Finding, picture: &Picture) -> Advice {
-        let words = |text: &str| Advice { text: text.into(), command: None };
         let ours = |verb: &str| Some(shell(["placewatch", verb, "--source", &finding.source, &finding.id]));
         match (finding.remedy, picture.estate.machine(&finding.id), picture.claims.get(&finding.id)) {
             (Remedy::Relabel, ..) => {
@@ -22,10 +27,14 @@ impl Advice {
             }
             (Remedy::Release, ..) => Advice { command: ours("release"), ..words("Release it.") },
             (Remedy::Migrate, Some(server), _) => migration(server, picture),
-            (Remedy::Orchestrator, _, Some(claim)) => Advice {
-                text: format!("Leave it to {}, which tracks it.", claim.orchestrator()),
-                command: claim.command(),
-            },
+            (Remedy::Orchestrator, machine, Some(claim)) => {
+                let command = claim.command();
+                let replaced = machine.filter(|_| finding.kind == Kind::Misplaced && command.is_some());
+                let stray =
+                    replaced.and_then(|old| placement::stray_replacement(old, &picture.estate, &picture.claims));
+                let caution = stray.map(|landing| format!("A replacement would be misplaced too: {landing}."));
+                Advice { command, caution, ..words(format!("Leave it to {}, which tracks it.", claim.orchestrator())) }
+            }
             (Remedy::Orchestrator, ..) => words("Mend it in the orchestrator that tracks it."),
             _ => words("No write mends this; it is here to be looked into."),
         }
@@ -33,16 +42,26 @@ impl Advice {
 }
 
 fn migration(server: &Machine, picture: &Picture) -> Advice {
-    let Some(host) = placement::migration_target(server, &picture.estate) else {
-        return Advice { text: "Migration would mend it, but no known host can take it now.".into(), command: None };
+    let is_its_own = |finding: &&Finding| {
+        finding.remedy == Remedy::Migrate && !matches!(finding.rule, Rule::GroupPolicy | Rule::SoftPolicy)
+    };
+    let must_move = |id: &str| picture.review.on(id).find(is_its_own).map(|finding| finding.evidence.clone());
+    let known = Known { claims: &picture.claims, finding: &must_move };
+    let host = match placement::migration(server, &picture.estate, &known) {
+        Migration::To(host) => host,
+        Migration::Instead(movers) => {
+            return words(format!("Migrating {} mends this.", few(movers.iter().map(|mover| &mover.name))));
+        }
+        Migration::Nowhere if picture.estate.nova().is_some_and(|nova| !nova.sees_hosts) => {
+            return words("Ask an admin to migrate it: this account cannot see the hosts.");
+        }
+        Migration::Nowhere => return words("Migration would mend it, but no known host can take it now."),
     };
     let service = host.compute().map_or(&host.name, |compute| &compute.service);
     // From 2.56 a named host is still checked by the scheduler, for live and cold moves alike.
     let start = ["openstack", "--os-compute-api-version", "2.56", "server", "migrate"];
     let live = (server.phase == Phase::Running).then_some("--live-migration");
     let command = shell(start.into_iter().chain(live).chain(["--host", service, &server.id]));
-    Advice {
-        text: format!("Migrate it: {} in {} has room and suits it.", host.name, host.zone),
-        command: Some(command),
-    }
+    let text = format!("Migrate it: {} in {} has room and suits it.", host.name, host.zone);
+    Advice { command: Some(command), ..words(text) }
 }

@@ -172,6 +172,14 @@ impl Arguments {
         if let Some(at) = (1..words.len()).find(is_command) {
             words[1..=at].rotate_right(1);
         }
+        // A pasted command whose options are not ours gets the `--` that it lacks.
+        if words.get(1).is_some_and(|word| word == "place") && Arguments::try_parse_from(&words).is_err() {
+            let is_tool = |at: &usize| ["maas", "juju", "openstack"].iter().any(|tool| words[*at] == *tool);
+            let parted = |at: usize| Arguments::try_parse_from([&words[..at], &["--".into()], &words[at..]].concat());
+            if let Some(arguments) = (2..words.len()).filter(is_tool).find_map(|at| parted(at).ok()) {
+                return arguments;
+            }
+        }
         Arguments::parse_from(words)
     }
 }

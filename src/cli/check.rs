@@ -80,6 +80,7 @@ fn report(page: &mut Page, world: &World, findings: &[(&Finding, &Picture)], com
             let advice = Advice::on(finding, picture);
             let way = advice.command.map_or(PLAIN.of(advice.text), |command| theme.accent.of(command));
             page.line([theme.good.of(format!("  {}: ", finding.remedy.word())), way]);
+            advice.caution.iter().for_each(|caution| page.hang([theme.warning.of("  ▲ ")], PLAIN, caution));
         }
     }
     page.gap();

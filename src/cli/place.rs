@@ -18,7 +18,7 @@ use crate::placement::{self, Answer, Verdict};
 use crate::request::{MAX_QUERY_BYTES, Request, one_line};
 use crate::ui::PLAIN;
 
-const MOST_ROWS: usize = 50;
+const MOST_ROWS: usize = 15;
 
 pub enum Question {
     Request(Box<Request>),
@@ -64,7 +64,7 @@ pub async fn run(question: Question, setup: Setup) -> Result<Status> {
             let (source, picture, machine) = find(&world, &word)?;
             let wish = placement::like(machine, &picture.estate, &picture.claims);
             origin = Some(
-                json!({"id": machine.id, "name": machine.name, "query": wish.to_string(), "fault": machine.fault}),
+                json!({"id": machine.id, "name": machine.name, "query": wish.to_string(), "fault": machine.fault, "failure": placement::failure(machine)}),
             );
             (wish.into(), vec![source])
         }
@@ -80,7 +80,9 @@ pub async fn run(question: Question, setup: Setup) -> Result<Status> {
     world.sources = sources.iter().map(|source| world.sources[*source].clone()).collect();
     let answer = |source: &crate::live::SourceState| match (source.trouble(), &source.picture) {
         (None, Some(picture)) => picture.answer(&request),
-        (trouble, _) => Answer::unknown(&source.name, trouble.map_or("it was not read", |trouble| &trouble.reason)),
+        (Some(trouble), _) if setup.output.json => Answer::unknown(&source.name, &trouble.reason),
+        // The reason follows, on standard error.
+        _ => Answer::unknown(&source.name, "it could not be read"),
     };
     let answers = world.sources.iter().map(answer).collect_vec();
     let estates = world.sources.iter().map(|source| source.picture.as_ref().map(|picture| &picture.estate));
@@ -100,13 +102,25 @@ pub async fn run(question: Question, setup: Setup) -> Result<Status> {
                 .zip(text("query"))
                 .into_iter()
                 .for_each(|(name, query)| page.say(PLAIN, &format!("{name} asked for: {query}")));
-            text("fault")
-                .into_iter()
-                .for_each(|fault| page.bullet((page.theme.failed, "!"), &format!("It failed with: {fault}")));
+            text("failure").into_iter().for_each(|failure| page.bullet((page.theme.failed, "!"), failure));
+            let width = answers.iter().map(|answer| answer.source.width()).max().unwrap_or(0);
+            for answer in answers.iter().filter(|_| answers.len() > 1) {
+                let (ink, symbol) = page.theme.verdict(answer.verdict);
+                let name = format!("{}{}  ", answer.source, " ".repeat(width - answer.source.width()));
+                page.line([page.theme.title.of(name), ink.of(format!("{symbol} {}", answer.verdict.label()))]);
+            }
             for (answer, estate) in answers.iter().zip(estates) {
                 page.gap();
                 page.line([page.theme.title.of(&answer.source)]);
-                page.answer(answer, estate.into_iter().flat_map(|estate| answer.rows(estate)), MOST_ROWS);
+                // What could not be read is told on standard error.
+                let mut shown = answer.clone();
+                shown.notes.retain(|note| estate.is_none_or(|estate| !estate.gaps.contains(&note.text)));
+                let mut rows = estate.into_iter().flat_map(|estate| answer.rows(estate));
+                page.answer(&shown, rows.by_ref().take(MOST_ROWS), MOST_ROWS);
+                if rows.next().is_some() {
+                    let text = format!("only the first {MOST_ROWS} rows are listed; --json has all");
+                    page.hang([page.theme.dim.of("  · ")], page.theme.dim, &text);
+                }
             }
         })?;
     }

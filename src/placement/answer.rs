@@ -6,7 +6,7 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use super::Refusal;
-use crate::estate::words::{few, size};
+use crate::estate::words::{counted, few, size};
 use crate::estate::{Estate, Grid, Host, Machine, Place, Text, VCPU, quantity};
 
 /// From best to worst.
@@ -60,6 +60,8 @@ pub struct Answer {
     pub culprit: Option<Text>,
     #[serde(skip)]
     pub(super) spots: Vec<Spot>,
+    #[serde(skip)]
+    pub(super) knows_room: bool,
 }
 
 /// One machine of the request.
@@ -174,7 +176,11 @@ impl Answer {
     }
 
     /// How many such machines each cell of the grid could take, whichever zone and pool the request names.
+    /// Empty when that is not known.
     pub fn room(&self, estate: &Estate, grid: &Grid) -> Vec<usize> {
+        if !self.knows_room {
+            return Vec::new();
+        }
         let mut cells = vec![0usize; grid.cells.len()];
         for spot in self.spots.iter().filter(|spot| spot.room > 0) {
             for cell in spot.subject.locate(estate).into_iter().flat_map(|(_, place)| grid.cells_at(place)) {
@@ -191,14 +197,21 @@ impl Answer {
         let line = |picks: &Vec<&Pick>| {
             let first = picks.first()?;
             let what = match first.machine {
-                Some(_) => few(picks.iter().filter_map(|pick| pick.name.as_ref()).unique()),
+                Some(_) => match picks.iter().filter_map(|pick| pick.name.as_ref()).unique().collect_vec() {
+                    names if names.len() == picks.len() => few(names),
+                    names => format!("{} on {}", picks.len(), few(names)),
+                },
                 None => {
                     let sets = picks.iter().map(|pick| &pick.hosts).dedup_by(|a, b| Arc::ptr_eq(a, b));
-                    format!("new VM on {}", few(sets.flat_map(|hosts| hosts.iter()).unique()))
+                    format!(
+                        "{} on {}",
+                        counted(picks.len(), "new VM"),
+                        few(sets.flat_map(|hosts| hosts.iter()).unique())
+                    )
                 }
             };
             let remark = if first.as_asked { "" } else { ", not as asked" };
-            Some(format!("{} × {what}: {}{remark}", picks.len(), first.place()).into())
+            Some(format!("{what}: {}{remark}", first.place()).into())
         };
         self.picks.iter().map(kind).unique().filter_map(|kind| line(groups.get(&kind)?)).collect()
     }

@@ -1,11 +1,13 @@
 //! An answer while it is being worked out.
 
+use std::sync::Arc;
+
 use itertools::Itertools;
 
 use super::nearest::Change;
 use super::{Answer, Note, Verdict};
 use crate::estate::words::{few, no_such};
-use crate::estate::{Estate, Extent, Text};
+use crate::estate::{Estate, Extent, MEMORY, Shape, Text, VCPU, quantity};
 use crate::request::Request;
 
 #[derive(Default)]
@@ -17,6 +19,13 @@ pub(super) struct Draft {
     pub ideas: Vec<Vec<Change>>,
     /// VM hosts in the right place that have room, though MAAS may prefer another.
     pub right_hosts: Vec<Text>,
+    /// The id of the flavor to take for a size, in place of the first choice.
+    pub flavor: Option<Text>,
+    /// The flavor that was chosen for a size, and the ids of those to try if it fails.
+    pub chosen: Option<Arc<Shape>>,
+    pub spare_flavors: Vec<Text>,
+    /// Several machines are spread as Juju would, though nothing asked for that.
+    pub assumes_spread: bool,
     /// Unchecked conditions, which could turn a fit into a failure.
     unchecked: Vec<String>,
     /// Something unseen, which could turn the verdict either way.
@@ -53,6 +62,18 @@ impl Draft {
         Draft { is_trial: true, ..Draft::default() }
     }
 
+    pub fn with_flavor(self, id: &Text) -> Draft {
+        Draft { flavor: Some(id.clone()), ..self }
+    }
+
+    /// Ends the headline of a fit with the room that is left.
+    pub fn tell_more(&mut self) {
+        if self.answer.verdict == Verdict::Fits {
+            let more = if self.answer.more == 0 { "no".into() } else { self.answer.more.to_string() };
+            self.answer.headline = format!("{}; {more} more would fit", self.answer.headline).into();
+        }
+    }
+
     pub fn conclude(&mut self, verdict: Verdict, headline: impl Into<Text>) {
         self.answer.verdict = verdict;
         self.answer.headline = headline.into();
@@ -79,8 +100,23 @@ impl Draft {
         self.unseen.get_or_insert(reason.into());
     }
 
+    /// Puts a flavor that the request did not name into the headline, with its size.
+    fn name_flavor(&mut self) {
+        let Some(shape) = self.chosen.as_ref().filter(|_| self.answer.culprit.is_none()) else { return };
+        let (name, headline) = (&shape.name, &self.answer.headline);
+        let title = format!("{name} ({}, {})", quantity(VCPU, shape.vcpus), quantity(MEMORY, shape.ram_mib));
+        let mention = ["boot", "host for"].into_iter().find(|lead| headline.contains(&format!("{lead} {name}")));
+        self.answer.headline = match mention {
+            Some(lead) => headline.replacen(&format!("{lead} {name}"), &format!("{lead} {title}"), 1).into(),
+            None => format!("as {title}, {headline}").into(),
+        };
+    }
+
     pub fn finish(mut self, request: &Request, estate: &Estate) -> Answer {
         self.unchecked.extend(request.unmodelled.iter().map(Text::to_string));
+        let slips = request.warnings.iter().map(|text| Note { warning: true, text: text.clone() });
+        self.answer.notes.splice(..0, slips);
+        self.name_flavor();
         if estate.extent == Extent::Loading {
             self.unseen = Some(format!("{} is still being read", estate.source));
         }
@@ -103,6 +139,7 @@ impl Draft {
             self.answer.notes.insert(0, Note { warning: true, text: format!("that apart, {otherwise}").into() });
             self.conclude(Verdict::Unknown, doubt);
         }
+        self.answer.knows_room &= !matches!(self.answer.verdict, Verdict::Invalid | Verdict::Unknown);
         let notes = std::mem::take(&mut self.answer.notes).into_iter().unique_by(|note| note.text.clone());
         Answer {
             source: estate.source.clone(),

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::{Answer, Draft, Known, answer, nova};
-use crate::estate::{Cloud, Estate, HostDetail, MEMORY, Machine, Phase, VCPU};
+use super::{Answer, Draft, Known, Verdict, nova, with_best_flavor};
+use crate::estate::{Cloud, Estate, Extent, HostDetail, MEMORY, Machine, Phase, Text, VCPU};
 use crate::intent::{Claim, Claims};
 use crate::request::{Ask, Choice, Directive, Request, Wish, juju};
 
@@ -51,15 +51,34 @@ pub(super) fn for_new_unit(request: &Request, estate: &Estate, claims: &Claims, 
     let constraints = Wish { directives: Vec::new(), count: None, app: None, model: None, ..own.clone() };
     draft.note(format!("constraints as for {}: {constraints}", machine.name));
     let Wish { directives, count, app, model, .. } = wish.clone();
-    Some(Request { ask: Ask::Juju(Wish { directives, count, app, model, ..constraints }), unmodelled: Vec::new() })
+    Some(Request { ask: Ask::Juju(Wish { directives, count, app, model, ..constraints }), ..request.clone() })
 }
 
 /// The answer to the machine's own request, once it has been released. Its `rows` are not for `estate`.
 pub fn replacement(machine: &Machine, estate: &Estate, claims: &Claims) -> Answer {
     let request = like(machine, estate, claims).into();
-    let mut answer = answer(&request, &released(machine, estate), &Known { claims, finding: &|_| None });
-    answer.spots.clear();
-    answer
+    let estate = released(machine, estate);
+    let answer = with_best_flavor(&request, &estate, &Known { claims, finding: &|_| None }).finish(&request, &estate);
+    Answer { spots: Vec::new(), knows_room: false, ..answer }
+}
+
+/// Where the machine's replacement would land, if that is known to be wrong too.
+pub fn stray_replacement(machine: &Machine, estate: &Estate, claims: &Claims) -> Option<Text> {
+    // Nova strays only from a pool. Ruling that out first saves a copy of the estate.
+    let has_pool = claims.get(&machine.id).and_then(Claim::wish).is_some_and(|wish| !wish.pools.is_empty());
+    let may_stray = estate.extent == Extent::Whole && (machine.maas().is_some() || has_pool);
+    let answer = may_stray.then(|| replacement(machine, estate, claims))?;
+    (answer.verdict == Verdict::Misplaced).then_some(answer.headline)
+}
+
+/// How a machine failed, and whether asking again can explain that.
+pub fn failure(machine: &Machine) -> Option<String> {
+    let (name, fault) = (&machine.name, machine.fault.as_ref());
+    let was_placed = if machine.server().is_some() { machine.host.is_some() } else { machine.owner.is_some() };
+    if machine.phase != Phase::Failed || !was_placed {
+        return fault.map(|fault| format!("{name} failed with: {fault}"));
+    }
+    Some(format!("{name} was placed, so placement is not why it failed: {}", fault.unwrap_or(&machine.status)))
 }
 
 fn released(machine: &Machine, before: &Estate) -> Estate {

@@ -2,6 +2,7 @@
 
 pub mod admission;
 mod answer;
+mod bare;
 mod container;
 mod draft;
 mod like;
@@ -17,13 +18,13 @@ mod stock;
 mod zones;
 
 pub use answer::*;
-pub use like::{like, replacement};
-pub use nova::migration_target;
+pub use like::{failure, like, replacement, stray_replacement};
+pub use nova::{Migration, migration};
 pub use refusal::Refusal;
 
 use crate::estate::{Cloud, Estate, Text};
 use crate::intent::Claims;
-use crate::request::Request;
+use crate::request::{Request, Spread, Wish};
 use draft::{Draft, Halt};
 use query::Query;
 
@@ -37,11 +38,40 @@ pub struct Known<'a> {
 
 /// Predicts what the cloud would do with a request. Nothing is sent.
 pub fn answer(request: &Request, estate: &Estate, known: &Known) -> Answer {
-    let mut draft = attempt(request, estate, known, Draft::default());
+    let mut draft = with_best_flavor(request, estate, known);
     if matches!(draft.answer.verdict, Verdict::Misplaced | Verdict::NoFit) {
+        blame_spread(request, estate, known, &mut draft);
         draft.answer.nearest = nearest::fixes(request, estate, known, &draft);
     }
     draft.finish(request, estate)
+}
+
+/// Where the flavor is ours to choose and the first choice fails, another may not.
+fn with_best_flavor(request: &Request, estate: &Estate, known: &Known) -> Draft {
+    let first = attempt(request, estate, known, Draft::default());
+    let mends = |flavor: &&Text| {
+        let verdict = attempt(request, estate, known, Draft::trial().with_flavor(flavor)).answer.verdict;
+        // An account that cannot see the hosts gets no further than the quota.
+        matches!(verdict, Verdict::Fits | Verdict::Unknown)
+    };
+    let has_failed = !matches!(first.answer.verdict, Verdict::Fits | Verdict::Unknown);
+    let Some(flavor) = first.spare_flavors.iter().filter(|_| has_failed).find(mends) else { return first };
+    let mut draft = attempt(request, estate, known, Draft::default().with_flavor(flavor));
+    if let Some(shape) = &first.chosen {
+        draft.note(format!("flavor {} was passed over: {}", shape.name, first.answer.headline));
+    }
+    draft
+}
+
+fn blame_spread(request: &Request, estate: &Estate, known: &Known, draft: &mut Draft) {
+    let Some(wish) = request.wish().filter(|_| draft.assumes_spread) else { return };
+    let free = Wish { spread: Some(Spread::None), ..wish.clone() };
+    let outcome = match attempt(&free.into(), estate, known, Draft::trial()).answer.verdict {
+        Verdict::Fits => "fits",
+        Verdict::Misplaced if draft.answer.verdict == Verdict::NoFit => "would be misplaced",
+        _ => return,
+    };
+    draft.warn(format!("Juju's spread over the zones is assumed; with spread=none it {outcome}"));
 }
 
 fn attempt(request: &Request, estate: &Estate, known: &Known, mut draft: Draft) -> Draft {
@@ -54,6 +84,7 @@ fn attempt(request: &Request, estate: &Estate, known: &Known, mut draft: Draft) 
 fn predict(request: &Request, estate: &Estate, known: &Known, draft: &mut Draft) -> Result<(), Halt> {
     let inherited = like::for_new_unit(request, estate, known.claims, draft);
     let query = Query::new(inherited.as_ref().unwrap_or(request), estate, *known)?;
+    bare::check(&query, draft)?;
     container::place_on_existing(&query, draft)?;
     match &estate.cloud {
         _ if query.new_machines.is_empty() => Ok(()),

@@ -124,7 +124,7 @@ pub(super) fn fixes(request: &Request, estate: &Estate, known: &Known, failed: &
             unplaced = wish.count().saturating_sub(MOST_PLACED);
             wish.count = Some(wish.count().min(MOST_PLACED) as u32);
         }
-        let tried = attempt(&Request { ask, unmodelled: Vec::new() }, estate, known, Draft::trial());
+        let tried = attempt(&ask.into(), estate, known, Draft::trial());
         let outcome = match (tried.answer.verdict, tried.answer.picks.as_slice()) {
             (Verdict::Fits, [pick]) => match &pick.name {
                 Some(name) => format!("gets {name}"),

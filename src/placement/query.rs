@@ -11,6 +11,7 @@ use crate::request::{Ask, Directive, Request, Spread, Wish};
 static NO_WISH: LazyLock<Wish> = LazyLock::new(Wish::default);
 
 pub(super) struct Query<'a> {
+    pub request: &'a Request,
     pub ask: &'a Ask,
     /// Empty for a `maas` command.
     pub wish: &'a Wish,
@@ -39,7 +40,7 @@ impl<'a> Query<'a> {
         let (on_existing, new_machines): (Vec<_>, _) =
             directives.partition(|to| to.is_some_and(Directive::is_existing));
         let on_existing = on_existing.into_iter().flatten().collect();
-        Ok(Query { ask: &request.ask, wish, estate, known, on_existing, new_machines })
+        Ok(Query { request, ask: &request.ask, wish, estate, known, on_existing, new_machines })
     }
 
     pub fn is_juju(&self) -> bool {
@@ -62,7 +63,9 @@ impl<'a> Query<'a> {
     }
 
     pub fn spread(&self) -> Spread {
-        let several_on_maas = self.wish.count() > 1 && self.estate.kind() == CloudKind::Maas;
+        // Juju cannot ask for a pool, so whoever does is not Juju.
+        let several_on_maas =
+            self.wish.count() > 1 && self.estate.kind() == CloudKind::Maas && self.wish.pools.is_empty();
         let by_juju = self.is_juju() || several_on_maas || !self.wish.zones.is_empty() || self.wish.app.is_some();
         self.wish.spread.unwrap_or(if by_juju { Spread::Juju } else { Spread::None })
     }

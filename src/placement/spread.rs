@@ -195,6 +195,8 @@ fn conclude(query: &Query, cloud: &dyn Allocator, failure: Option<String>, draft
     if matches!(query.ask, Ask::Line(_)) && query.spread() == Spread::Juju && query.wish.asked_zones().is_empty() {
         draft.ideas.push(vec![Change::NoSpread]);
     }
+    let is_unasked = matches!(query.ask, Ask::Line(wish) if wish.spread.is_none() && wish.directives.is_empty());
+    draft.assumes_spread = is_unasked && wanted > 1 && query.spread() == Spread::Juju;
     if (1..wanted).contains(&as_asked) {
         draft.ideas.push(vec![Change::Count(as_asked)]);
     }

@@ -55,8 +55,10 @@ pub(super) fn report(query: &Query, thing: &str, asked: &[Text], pools: &Choice,
     let impossible = barren.iter().filter(|(_, tally)| query.estate.kind() == CloudKind::OpenStack && !tally.could);
     let never = impossible.filter_map(|(zone, tally)| Some((zone, tally.obstacle?))).collect_vec();
     if let Some((_, (host, refusal))) = never.first() {
-        let zones = never.iter().map(|(zone, _)| zone).join(", ");
-        draft.warn(format!("{thing} can never run in {zones}: {host}, for one, {refusal}"));
+        let (noun, zones) =
+            (if never.len() > 1 { "zones" } else { "zone" }, never.iter().map(|(zone, _)| zone).join(", "));
+        let text = format!("{thing} can never run in {noun} {zones}: {host}, for one, {refusal}");
+        if asked.is_empty() { draft.note(text) } else { draft.warn(text) }
     }
     if draft.answer.verdict == Verdict::NoFit {
         explain_failure(query, &roomy, &rooms, is_asked, draft);

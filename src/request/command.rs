@@ -1,28 +1,11 @@
 //! Pasted `maas`, `juju` and `openstack` command lines.
 
-use super::{Ask, Directive, ParseError, Request, Wish, juju, line};
-use crate::estate::Text;
+use itertools::Itertools;
 
-/// Options that take no value. Any other option takes the next word, unless that is an option too.
-const JUJU_SWITCHES: &[&str] = &[
-    "-B",
-    "--no-browser-login",
-    "--trust",
-    "--force",
-    "--dry-run",
-    "--debug",
-    "--verbose",
-    "--quiet",
-    "--show-log",
-    "--build-agent",
-    "--auto-upgrade",
-    "--keep-broken",
-    "--no-switch",
-    "--no-gui",
-    "--no-default-model",
-];
-const OPENSTACK_SWITCHES: &[&str] =
-    &["--debug", "--insecure", "--verify", "-v", "--verbose", "-q", "--quiet", "--timing"];
+use super::options::{Arguments, JUJU, MAAS, OPENSTACK, Slip};
+use super::{Ask, Directive, JujuCommand, ParseError, Request, Wish, juju, line};
+use crate::estate::Text;
+use crate::estate::words::{shell, suggestion};
 
 /// The constraints that MAAS's allocate call accepts.
 pub const ALLOCATE_KEYS: [&str; 35] = [
@@ -63,9 +46,6 @@ pub const ALLOCATE_KEYS: [&str; 35] = [
     "not_deployment_target",
 ];
 
-/// A word to point at, and what is wrong with it.
-type Slip = (String, String);
-
 fn is_preamble(word: &str) -> bool {
     let variable = word.split_once('=').is_some_and(|(name, _)| name.starts_with("OS_") || name.starts_with("JUJU_"));
     variable || matches!(word, "$" | "sudo" | "env")
@@ -89,8 +69,10 @@ pub(super) fn parse(query: &str) -> Result<Request, ParseError> {
     let (preamble, command) = words.split_at(words.iter().take_while(|word| is_preamble(word)).count());
     let parsed = match command.split_first().map(|(first, rest)| (program(first), rest)) {
         Some(("maas", arguments)) => allocate(arguments),
-        Some(("juju", arguments)) => juju_command(&Arguments::of(arguments, JUJU_SWITCHES)),
-        Some((_, arguments)) => server_create(&Arguments::of(arguments, OPENSTACK_SWITCHES), preamble),
+        Some(("juju", arguments)) => Arguments::of(arguments, &JUJU).and_then(|arguments| juju_command(&arguments)),
+        Some((_, arguments)) => {
+            Arguments::of(arguments, &OPENSTACK).and_then(|arguments| server_create(&arguments, preamble))
+        }
         None => Err((String::new(), "expected a maas, juju or openstack command".into())),
     };
     parsed.map_err(|(word, message)| {
@@ -99,47 +81,15 @@ pub(super) fn parse(query: &str) -> Result<Request, ParseError> {
     })
 }
 
-struct Arguments<'a> {
-    plain: Vec<&'a str>,
-    options: Vec<(&'a str, &'a str)>,
-}
-
-impl<'a> Arguments<'a> {
-    fn of(words: &[&'a str], switches: &[&str]) -> Self {
-        let mut arguments = Arguments { plain: Vec::new(), options: Vec::new() };
-        let mut words = words.iter().copied().peekable();
-        while let Some(word) = words.next() {
-            match word.split_once('=') {
-                _ if !word.starts_with('-') => arguments.plain.push(word),
-                Some(option) => arguments.options.push(option),
-                None if word.starts_with("-n") && word.len() > 2 => arguments.options.push(word.split_at(2)),
-                None if switches.contains(&word) => {}
-                None => arguments.options.push((word, words.next_if(|next| !next.starts_with('-')).unwrap_or(""))),
-            }
-        }
-        arguments
-    }
-
-    fn all(&self, names: &[&str]) -> impl Iterator<Item = &'a str> {
-        self.options.iter().filter(move |(name, _)| names.contains(name)).map(|(_, value)| *value)
-    }
-
-    fn last(&self, names: &[&str]) -> Option<&'a str> {
-        self.all(names).last()
-    }
-
-    fn count(&self, names: &[&str]) -> Result<Option<u32>, Slip> {
-        self.last(names).map(|value| line::count(value).map_err(|message| (value.into(), message))).transpose()
-    }
-
-    fn present(&self, names: &[&str]) -> Vec<Text> {
-        let given = self.options.iter().filter(|(name, _)| names.contains(name));
-        given.map(|(name, value)| format!("{name} {value}").into()).collect()
-    }
-}
-
 fn allocate(words: &[&str]) -> Result<Request, Slip> {
-    let words: Vec<&str> = words.iter().copied().filter(|word| !word.starts_with('-')).collect();
+    let (options, words): (Vec<&str>, Vec<&str>) = words.iter().partition(|word| word.starts_with('-'));
+    for option in options.iter().filter_map(|option| option.split('=').next()) {
+        let hint = suggestion(option.trim_start_matches('-'), ALLOCATE_KEYS.map(|key| format!("{key}=")));
+        if option.len() > 4 && !hint.is_empty() && !Arguments::of(&[option], &MAAS)?.warnings.is_empty() {
+            return Err((option.into(), format!("maas has no option {option}{hint}")));
+        }
+    }
+    let mut warnings = Arguments::of(&options, &MAAS)?.warnings;
     let [profile, "machines", "allocate", params @ ..] = words.as_slice() else {
         return Err((String::new(), "expected maas PROFILE machines allocate …".into()));
     };
@@ -147,8 +97,11 @@ fn allocate(words: &[&str]) -> Result<Request, Slip> {
         Some((key, value)) => Ok((key.into(), value.into())),
         None => Err((word.to_string(), "the maas client takes only name=value here".into())),
     };
-    let params = params.iter().map(param).collect::<Result<_, _>>()?;
-    Ok(Request { ask: Ask::Allocate { profile: (*profile).into(), params }, unmodelled: Vec::new() })
+    let params: Vec<(Text, Text)> = params.iter().map(param).collect::<Result<_, _>>()?;
+    let small = params.iter().filter(|(key, value)| *key == "mem" && line::lacks_unit(key, value).is_some());
+    let sizes = small.filter_map(|(_, value)| value.parse::<f64>().ok());
+    warnings.extend(sizes.map(|size| format!("mem={size} is {size} MiB; did you mean mem={}?", size * 1024.0).into()));
+    Ok(Request { warnings, ..Ask::Allocate { profile: (*profile).into(), params }.into() })
 }
 
 fn juju_command(arguments: &Arguments) -> Result<Request, Slip> {
@@ -156,14 +109,23 @@ fn juju_command(arguments: &Arguments) -> Result<Request, Slip> {
         return Err((String::new(), "expected juju add-machine, deploy, add-unit or bootstrap".into()));
     };
     let refuse = |text: &str, error: juju::Error| {
-        (text.get(error.span.clone()).unwrap_or_default().to_owned(), format!("Juju would refuse this: {error}"))
+        let word = text.get(error.span.clone()).unwrap_or_default();
+        let runs_on = word.split_once('=').is_some_and(|(key, value)| line::runs_on(key, value));
+        let reason = if runs_on { line::SEPARATE.into() } else { error.to_string() };
+        (word.to_owned(), format!("Juju would refuse this: {reason}"))
     };
     let constraints = |option: &str| {
         let text = arguments.all(&[option]).collect::<Vec<_>>().join(" ");
         juju::constraints(&text).map_err(|error| refuse(&text, error))
     };
-    if *verb == "add-unit" && arguments.last(&["--constraints"]).is_some() {
-        return Err(("--constraints".into(), "Juju would refuse this: add-unit takes no --constraints".into()));
+    let allowed = match *verb {
+        "add-machine" => "--constraints -n -m --model --disks",
+        "add-unit" => "--to -n --num-units -m --model",
+        "bootstrap" => "--constraints --bootstrap-constraints --to",
+        _ => "--constraints --to -n --num-units -m --model --bind --storage --device --overlay --map-machines",
+    };
+    if let Some(option) = arguments.foreign(&JUJU, allowed) {
+        return Err((option.into(), format!("Juju would refuse this: {verb} takes no {option}")));
     }
     let mut merged = constraints("--constraints")?;
     merged.extend(constraints("--bootstrap-constraints")?);
@@ -208,7 +170,18 @@ fn juju_command(arguments: &Arguments) -> Result<Request, Slip> {
     let bundle =
         rest.first().filter(|charm| *verb == "deploy" && (charm.ends_with(".yaml") || charm.ends_with(".yml")));
     unmodelled.extend(bundle.map(|file| format!("the bundle {file}").into()));
-    Ok(Request { ask: Ask::Juju(wish), unmodelled })
+    let sizes = arguments.all(&["--constraints", "--bootstrap-constraints"]).flat_map(str::split_whitespace);
+    let small = sizes.filter_map(|word| word.split_once('=')).filter_map(|(key, value)| line::lacks_unit(key, value));
+    let warnings = arguments.warnings.iter().cloned().chain(small).collect();
+    Ok(Request { ask: Ask::Juju(wish), unmodelled, warnings, juju: Some(unplaced(arguments, verb, rest)) })
+}
+
+fn unplaced(arguments: &Arguments, verb: &str, rest: &[&str]) -> JujuCommand {
+    let start = |plain: &[&str]| {
+        let words = [shell(["juju", verb].iter().chain(plain))].into_iter();
+        words.chain(arguments.written(&["-n", "--num-units", "--to"])).join(" ").into()
+    };
+    if verb == "add-machine" { JujuCommand::AddMachine(start(&[])) } else { JujuCommand::WithTo(start(rest)) }
 }
 
 fn server_create(arguments: &Arguments, preamble: &[&str]) -> Result<Request, Slip> {
@@ -250,5 +223,5 @@ fn server_create(arguments: &Arguments, preamble: &[&str]) -> Result<Request, Sl
         (None, Some(host)) => Some(Directive::ComputeHost { zone, host, forced: false }),
         (None, None) => zone.map(Directive::Zone),
     });
-    Ok(Request { ask: Ask::ServerCreate(wish), unmodelled })
+    Ok(Request { ask: Ask::ServerCreate(wish), unmodelled, warnings: arguments.warnings.clone(), juju: None })
 }

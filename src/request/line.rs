@@ -7,7 +7,7 @@ use std::ops::Range;
 use itertools::Itertools;
 
 use super::juju::{self, Fault};
-use super::{Choice, Directive, MAX_COUNT, ParseError, Spread, Wish};
+use super::{Choice, Directive, MAX_COUNT, ParseError, Request, Spread, Wish};
 use crate::estate::Text;
 use crate::estate::words::{exact_size, suggestion};
 
@@ -38,8 +38,9 @@ pub const KEYS: [&str; 23] = [
     "virt-type",
 ];
 
-pub(super) fn parse(line: &str) -> Result<Wish, ParseError> {
+pub(super) fn parse(line: &str) -> Result<Request, ParseError> {
     let mut wish = Wish::default();
+    let mut warnings = Vec::new();
     let mut seen = HashSet::new();
     for (span, word) in words(line)? {
         let fail = |message: String| ParseError::new(message, span.clone());
@@ -50,17 +51,57 @@ pub(super) fn parse(line: &str) -> Result<Wish, ParseError> {
         if !key.is_empty() && !seen.insert(key) {
             return Err(fail(format!("{key} is given twice")));
         }
+        if runs_on(key, value) {
+            return Err(fail(SEPARATE.into()));
+        }
         set(&mut wish, key, value).map_err(fail)?;
+        warnings.extend(lacks_unit(key, value));
+        wish.bare_hostname |= key.is_empty() && matches!(wish.directives.last(), Some(Directive::Hostname(_)));
         wish.directives = match std::mem::take(&mut wish.directives).as_slice() {
             [Directive::Zone(zone), Directive::ComputeHost { host, .. }]
             | [Directive::ComputeHost { host, zone: None, .. }, Directive::Zone(zone)] => {
                 vec![Directive::ComputeHost { zone: Some(zone.clone()), host: host.clone(), forced: false }]
             }
-            [first, _] => return Err(fail(format!("only one placement can be given, and {first} already is"))),
+            [first, _] => {
+                let meant = as_size(&word).or(count(&word).ok().map(|count| format!("count={count}")));
+                return Err(fail(match meant {
+                    Some(meant) => format!("'{word}' needs a key; did you mean {meant}?"),
+                    None if wish.bare_hostname => {
+                        "only one placement can be given, and a bare word is a hostname".into()
+                    }
+                    None => format!("only one placement can be given, and {first} already is"),
+                }));
+            }
             one => one.to_vec(),
         };
     }
-    Ok(wish)
+    Ok(Request { warnings, ..wish.into() })
+}
+
+pub(super) const SEPARATE: &str = "separate keys with spaces, as in cores=4 mem=16G";
+
+/// Whether a comma or semicolon stands where a space should.
+pub(super) fn runs_on(key: &str, value: &str) -> bool {
+    let is_list = ["zones", "pool", "tags", "spaces", "trait"].contains(&key);
+    let is_pair = |part: &str| part.split_once('=').is_some_and(|(key, _)| known_key(key).is_ok());
+    value.split([',', ';']).skip(1).any(is_pair) || (!is_list && value.ends_with([',', ';']))
+}
+
+/// A warning for a bare number that is too few MiB to be meant.
+pub(super) fn lacks_unit(key: &str, value: &str) -> Option<Text> {
+    let least = match key {
+        "mem" => 512.0,
+        "root-disk" => 2048.0,
+        _ => return None,
+    };
+    let is_small = value.parse().is_ok_and(|mib: f64| mib > 0.0 && mib < least);
+    is_small.then(|| format!("{key}={value} is {value} MiB; did you mean {value}G?").into())
+}
+
+/// `mem=16G`, for a word that is a size with its unit.
+pub fn as_size(word: &str) -> Option<String> {
+    let size = forgiven("mem", word);
+    (size.ends_with(['M', 'G', 'T']) && juju::value("mem", &size).is_ok()).then(|| format!("mem={size}"))
 }
 
 /// Splits at white space, except inside quotes or after a backslash.
@@ -154,6 +195,7 @@ fn bare_word(word: &str) -> Result<Directive, String> {
     let hostname =
         |name: &str| !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_./".contains(c));
     match juju::loose_directive(word) {
+        _ if super::command::is_command(word) => Err("a pasted command has to start the query".into()),
         _ if known_key(word).is_ok() => Err(format!("{word} needs a value, as in {word}=…")),
         Some(Directive::Hostname(name) | Directive::Container { host: Some(name), .. }) if !hostname(&name) => {
             Err("expected key=value, a hostname or lxd:HOST".into())
@@ -237,7 +279,10 @@ impl fmt::Display for Wish {
         let pair = |(key, value): (&str, Option<String>)| {
             value.filter(|value| !value.is_empty()).map(|value| format!("{key}={}", escaped(&value)))
         };
-        let directives = self.directives.iter().map(Directive::to_string);
+        let directives = self.directives.iter().map(|directive| match directive {
+            Directive::Hostname(name) if self.bare_hostname => name.to_string(),
+            directive => directive.to_string(),
+        });
         write!(f, "{}", directives.chain(pairs.into_iter().filter_map(pair)).join(" "))
     }
 }

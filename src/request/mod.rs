@@ -4,6 +4,7 @@ mod command;
 mod complete;
 pub mod juju;
 mod line;
+mod options;
 
 use std::ops::Range;
 
@@ -12,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use crate::estate::{CloudKind, Text, printable};
 pub use command::ALLOCATE_KEYS;
 pub use complete::completions;
-pub use line::KEYS;
+pub use line::{KEYS, as_size};
 
 pub const MAX_QUERY_BYTES: usize = 16 * 1024;
 pub const MAX_COUNT: u32 = 1000;
@@ -22,6 +23,17 @@ pub struct Request {
     pub ask: Ask,
     /// Options that affect placement in ways that are not predicted.
     pub unmodelled: Vec<Text>,
+    /// What looks like a slip, and may not be one.
+    pub warnings: Vec<Text>,
+    pub juju: Option<JujuCommand>,
+}
+
+/// A pasted juju command without its count and placement, quoted for a shell.
+#[derive(Clone, Debug, PartialEq)]
+pub enum JujuCommand {
+    AddMachine(Text),
+    /// One that takes `--to`.
+    WithTo(Text),
 }
 
 /// Each tool keeps its own meaning.
@@ -43,6 +55,9 @@ pub enum Ask {
 pub struct Wish {
     /// Juju gives one to each machine in turn. On our own line there is one, for all.
     pub directives: Vec<Directive>,
+    /// The hostname was written without its key.
+    #[serde(skip)]
+    pub bare_hostname: bool,
     pub zones: Vec<Text>,
     pub pools: Choice,
     pub tags: Choice,
@@ -130,7 +145,7 @@ impl Request {
         let query = &query.strip_prefix('\u{feff}').map_or(query.to_owned(), |rest| format!("   {rest}"));
         match command::is_command(query) {
             true => command::parse(query),
-            false => line::parse(query).map(Request::from),
+            false => line::parse(query),
         }
     }
 
@@ -161,7 +176,13 @@ impl Request {
 
 impl From<Wish> for Request {
     fn from(wish: Wish) -> Self {
-        Request { ask: Ask::Line(wish), unmodelled: Vec::new() }
+        Ask::Line(wish).into()
+    }
+}
+
+impl From<Ask> for Request {
+    fn from(ask: Ask) -> Self {
+        Request { ask, unmodelled: Vec::new(), warnings: Vec::new(), juju: None }
     }
 }
 
@@ -195,7 +216,7 @@ impl Wish {
         first_set([
             ("tags", !self.tags.is_empty()),
             ("system-id", matches!(self.directives.first(), Some(Directive::SystemId(_)))),
-            ("hostname", matches!(self.directives.first(), Some(Directive::Hostname(_)))),
+            ("hostname", !self.bare_hostname && matches!(self.directives.first(), Some(Directive::Hostname(_)))),
         ])
     }
 }

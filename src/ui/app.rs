@@ -171,7 +171,7 @@ impl App {
         let advice = Advice::on(finding, self.picture(source)?);
         Some(match finding.remedy {
             Remedy::Relabel | Remedy::Release if self.is_writable(source) => {
-                Advice { text: format!("{} Press f for the plan.", advice.text), command: None }
+                Advice { text: format!("{} Press f for the plan.", advice.text), command: None, ..advice }
             }
             _ => advice,
         })

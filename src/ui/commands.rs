@@ -133,11 +133,11 @@ impl App {
                     return Vec::new();
                 };
                 let line = placement::like(machine, &picture.estate, &picture.claims).to_string();
-                let origin = (machine.name.clone(), machine.fault.clone());
+                let failure = placement::failure(machine);
                 self.source = target.source;
                 self.open_query(&line);
                 if let Mode::Query(query) = &mut self.mode {
-                    query.fault = origin.1.map(|fault| format!("{} failed with: {fault}", origin.0));
+                    query.fault = failure;
                 }
             }
             (Action::Mark, Some(target), _) if self.is_writable(target.source) => {

@@ -51,6 +51,18 @@ fn the_text_gives_the_funnel_and_each_hosts_reason() {
 }
 
 #[test]
+fn several_sources_start_with_their_verdicts_and_an_error_is_told_once() {
+    let clouds = Clouds::start();
+    clouds.maas.inject(Fault::new(Effect::status(500)));
+    let ran = clouds.shell().run("place cores=1").exits(2).warns("HTTP 500");
+    assert!(
+        ran.out.starts_with("maas       ? UNKNOWN\nopenstack  ✔ FITS\n") && !ran.out.contains("HTTP 500"),
+        "{}",
+        ran.out
+    );
+}
+
+#[test]
 fn a_pasted_command_goes_to_its_own_cloud_and_is_not_run() {
     let clouds = Clouds::start();
     let shell = clouds.shell();
@@ -67,7 +79,7 @@ fn a_pasted_command_goes_to_its_own_cloud_and_is_not_run() {
     }
     shell.run("place --source maas -- juju add-machine -n 2 --constraints 'cores=2 mem=4G'").exits(0);
     shell.run(&format!("place --source maas -- {boot}")).fails("that request is for OpenStack");
-    shell.run("place juju add-machine -n 2").fails("-- COMMAND");
+    shell.run("place --source maas juju add-machine -n 2").exits(0).prints("2 machines fit");
     assert_eq!((clouds.maas.writes(), clouds.nova.writes()), (vec![], vec![]));
 }
 

@@ -1,9 +1,9 @@
 //! Asking again for what a machine asked.
 
-use placewatch::estate::{Estate, Policy, Quota, VCPU};
+use placewatch::estate::{Estate, Machine, Phase, Policy, Quota};
 use placewatch::intent::Claims;
 use placewatch::placement::Verdict::*;
-use placewatch::placement::{like, migration_target, replacement};
+use placewatch::placement::{failure, like, replacement};
 
 use crate::ask::{MAAS, NOVA, ask, expect};
 use crate::estates::{cloud, dc};
@@ -61,15 +61,11 @@ fn a_replacement_has_the_room_that_the_release_frees() {
 }
 
 #[test]
-fn a_migration_keeps_to_the_pin_the_group_and_the_room() {
-    let target = |estate: &Estate| migration_target(&estate.machines[0], estate).map(|host| host.name.to_string());
-    let sized = |id, host| server(id, host).with_server(|server| std::sync::Arc::make_mut(&mut server.shape).vcpus = 2);
-    assert_eq!(target(&cloud(vec![sized("a", "node1")])).unwrap(), "node2");
-    let mut estate = cloud(vec![sized("a", "node1").pinned("az2"), sized("b", "node3")]);
-    assert_eq!(target(&estate.clone()).unwrap(), "node3");
-    estate = with_group(estate, Policy::AntiAffinity { per_host: 1 }, &["a", "b"]);
-    assert_eq!(target(&estate).unwrap(), "node4");
-    estate.hosts[3].stocks.iter_mut().filter(|stock| stock.class == VCPU).for_each(|stock| stock.used = 3);
-    assert_eq!(target(&estate), None);
-    assert_eq!(target(&dc(&[("east-prod", 8)], vec![vm("a", "east/prod", "east-prod")])), None);
+fn a_failure_after_placement_is_not_blamed_on_it() {
+    let failed = |machine: Machine| machine.in_state("Failed deployment", Phase::Failed, 11);
+    let told = failure(&failed(metal("a", "east/dev")));
+    assert_eq!(told.unwrap(), "a was placed, so placement is not why it failed: Failed deployment");
+    let unplaced = failed(server("b", "node1")).with(|b| (b.host, b.fault) = (None, Some("No valid host".into())));
+    assert_eq!(failure(&unplaced).unwrap(), "b failed with: No valid host");
+    assert_eq!(failure(&metal("c", "east/dev")), None);
 }

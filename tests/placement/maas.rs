@@ -42,6 +42,46 @@ fn the_strict_command_names_the_right_hosts_and_then_relabels() {
 }
 
 #[test]
+fn the_strict_commands_get_every_machine_or_say_how_many() {
+    let estate = dc(&[("east-prod", 16), ("east-dev", 6)], vec![ready("a", "east/dev")]);
+    let answer = expect(&estate, "zone=east pool=dev cores=2 count=3", Misplaced, &[]);
+    let repeated = "for n in $(seq 2); do SYSTEM_ID=$(maas $PROFILE machines allocate pod=east-dev zone=east pool=dev \
+        cpu_count=2 | jq -er .system_id) && maas $PROFILE machine update $SYSTEM_ID zone=east; done";
+    assert_eq!(answer.commands, ["maas $PROFILE machines allocate system_id=a", repeated]);
+    expect(&estate, "zone=east pool=dev cores=2 count=6", Misplaced, &["$(seq 3)", "get only 4 of the 6 machines"]);
+}
+
+#[test]
+fn a_strict_juju_command_keeps_its_verb_and_options_but_no_secret() {
+    let estate = dc(&[], vec![ready("a", "east/dev"), ready("b", "west/dev")]);
+    for (pasted, strict) in [
+        (
+            "deploy mysql db -n 2 --trust --channel 8",
+            "deploy mysql db --trust --channel 8 -n 2 --to 'system-id=a,system-id=b'",
+        ),
+        ("add-unit -m shop db --to zone=west", "add-unit db -m shop --to system-id=b"),
+        ("bootstrap dc1 --to a", "bootstrap dc1 --to system-id=a"),
+        ("add-machine --series jammy b", "add-machine --series jammy system-id=b"),
+        ("deploy x --to a --config password=hunter2", "deploy x --config password=\"${SECRET:?}\" --to system-id=a"),
+    ] {
+        let commands = ask(&estate, &format!("juju {pasted}")).commands;
+        assert_eq!(
+            commands.iter().map(|command| shlex::split(command)).collect::<Vec<_>>(),
+            [shlex::split(&format!("juju {strict}"))]
+        );
+        assert_eq!(ask(&estate, &commands[0]).picks, ask(&estate, &format!("juju {pasted}")).picks);
+    }
+}
+
+#[test]
+fn a_fit_says_how_many_more_would() {
+    let estate = dc(&[], vec![ready("a", "east/dev"), ready("b", "east/dev")]);
+    assert_eq!(ask(&estate, "").headline, "MAAS would allocate a, in zone east, pool dev; 1 more would fit");
+    assert_eq!(ask(&estate, "count=2").headline, "2 machines fit as asked: 2 in east; no more would fit");
+    assert_eq!(ask(&estate, "b").headline, "MAAS would allocate b, in zone east, pool dev");
+}
+
+#[test]
 fn a_ready_pick_has_a_strict_command_and_warns_of_its_finding() {
     let estate = dc(&[], vec![ready("a", "east/dev"), ready("b", "east/dev").with(|machine| machine.cores = 2)]);
     let finding = |id: &str| (id == "b").then(|| "labelled zone east, runs in west".into());
@@ -65,8 +105,11 @@ fn a_ready_pick_has_a_strict_command_and_warns_of_its_finding() {
 #[test]
 fn a_count_says_how_many_come_as_asked_and_where_the_rest_land() {
     let estate = dc(&[("east-prod", 8)], vec![ready("a", "east/dev"), ready("b", "east/dev")]);
-    let phrases =
-        ["2 of 4 come as asked", "2 × new VM on east-prod: zone default, pool prod, not as asked", "count=2 fits"];
+    let phrases = [
+        "2 of 4 come as asked",
+        "\na, b: zone east, pool dev\n2 new VMs on east-prod: zone default, pool prod, not as asked",
+        "count=2 fits",
+    ];
     expect(&estate, "zone=east pool=dev cores=4 count=4", Misplaced, &phrases);
     expect(&estate, "zone=east pool=dev cores=4 count=5", NoFit, &["only 4 of 5 fit"]);
 }
@@ -83,7 +126,7 @@ fn with_every_machine_deployed_the_zone_is_not_the_cause() {
 fn a_busy_or_misspelt_hostname_brings_a_new_vm() {
     let estate = dc(&[("default-default", 8)], vec![metal("db-1", "east/dev")]);
     expect(&estate, "db-1", Misplaced, &["db-1 is Deployed, not Ready", "machines allocate system_id=db-1"]);
-    expect(&estate, "db-2", Misplaced, &["did you mean db-1?"]);
+    expect(&estate, "hostname=db-2", Misplaced, &["did you mean db-1?"]);
     expect(&estate, "system-id=db-1", NoFit, &["db-1 is Deployed, not Ready"]);
 }
 

@@ -25,12 +25,22 @@ fn with_no_zone_each_zone_is_told_of() {
     let mut estate = cloud(vec![]);
     let answer = expect(&estate, "flavor=m1", Fits, &["room by zone: 14 in az1, 6 in az2"]);
     assert_eq!((answer.hosts, answer.more), (texts(&["node1", "node2", "node3", "node4"]), 19));
-    expect(&estate, "flavor=big", Fits, &["big can never run in az2: node3, for one, gives one VM at most 8 cores"]);
+    expect(
+        &estate,
+        "flavor=big",
+        Fits,
+        &["note: big can never run in zone az2: node3, for one, gives one VM at most 8 cores"],
+    );
     expect(
         &estate,
         "flavor=big zone=az2",
         NoFit,
-        &["depends on the zone", "zone=az1 fits on node1", "flavor=m1 fits on node3"],
+        &[
+            "warning: big can never run in zone az2",
+            "depends on the zone",
+            "zone=az1 fits on node1",
+            "flavor=m1 fits on node3",
+        ],
     );
 
     estate.hosts[2].stocks[0].used = 7;
@@ -225,6 +235,34 @@ fn a_pool_is_only_a_wish() {
 fn the_default_zone_constrains_nothing() {
     let answer = expect(&NOVA, "flavor=m1.small zone=nova", Fits, &["zone nova has no aggregate"]);
     assert_eq!(answer.hosts, ask(&NOVA, "flavor=m1.small").hosts);
+}
+
+#[test]
+fn a_size_takes_the_smallest_flavor_that_fits_and_names_it() {
+    let mut estate = cloud(vec![]);
+    add_flavor(&mut estate, "huge", 40, &[]);
+    add_flavor(&mut estate, "pinned", 11, &[("hw:cpu_policy", "dedicated")]);
+    add_flavor(&mut estate, "tuned", 12, &[("hw:watchdog_action", "reset")]);
+    add_flavor(&mut estate, "fast", 4, &[("trait:CUSTOM_SSD", "required")]);
+    estate.hosts[0].stocks.push(crate::estates::stock("PCPU", 11));
+    expect(
+        &estate,
+        "cores=11",
+        Fits,
+        &["FITS Nova would boot tuned (12 cores, 12G RAM) on node1", "for flavor=: pinned, huge"],
+    );
+    expect(&estate, "cores=11 count=2", Fits, &["FITS as tuned (12 cores, 12G RAM), 2 machines fit as asked"]);
+    let juju = "juju add-machine --constraints cores=4";
+    expect(&estate, juju, NoFit, &["NO FIT no valid host for fast (4 cores, 4G RAM)", "instance-type=big fits"]);
+    estate.hosts[..2].iter_mut().for_each(|host| host.stocks[0].used = 10);
+    expect(&estate, "cores=11", Fits, &["Nova would boot pinned (11 cores", "flavor tuned was passed over"]);
+}
+
+#[test]
+fn room_that_cannot_be_seen_is_not_told_as_none() {
+    let estate = crate::world::as_member(&cloud(vec![]));
+    let grid = placewatch::estate::Grid::of(&estate);
+    assert!(!grid.cells.is_empty() && expect(&estate, "flavor=m1", Unknown, &[]).room(&estate, &grid).is_empty());
 }
 
 #[test]

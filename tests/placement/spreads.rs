@@ -41,7 +41,10 @@ fn a_tie_shows_its_worst_draw() {
 #[test]
 fn a_spread_that_would_compose_needlessly_says_so() {
     let estate = dc(&[("west-prod", 8)], vec![ready("a", "east/dev"), ready("b", "east/dev")]);
-    expect(&estate, "pool=dev count=2", Misplaced, &["1 of 2 come as asked", "spread=none fits"]);
+    expect(&estate, "pool=dev count=2", Fits, &[]);
+    expect(&estate, "pool=dev count=2 spread=juju", Misplaced, &["1 of 2 come as asked", "spread=none fits"]);
+    let warning = "warning: Juju's spread over the zones is assumed; with spread=none it fits";
+    expect(&estate, "zones=east,west count=2", Misplaced, &[warning]);
 }
 
 #[test]
@@ -50,7 +53,7 @@ fn each_unit_has_its_own_directive_and_the_rest_are_spread() {
         dc(&[], vec![ready("a", "east/dev"), ready("b", "east/dev"), ready("c", "east/dev"), ready("d", "west/dev")]);
     let answer = expect(&estate, "juju deploy mysql -n 3 --to c,zone=east", Fits, &[]);
     assert_eq!(answer.picks.iter().map(|pick| pick.name.clone().unwrap()).collect::<Vec<_>>(), ["c", "a", "d"]);
-    assert_eq!(answer.commands[0], "juju add-machine system-id=c");
+    assert_eq!(answer.commands, ["juju deploy mysql -n 3 --to system-id=c,system-id=a,system-id=d"]);
     expect(&estate, "juju deploy mysql -n 2 --to zone=east,zone=azone", NoFit, &["nothing fits zone=azone"]);
 }
 

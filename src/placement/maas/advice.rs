@@ -1,4 +1,4 @@
-//! What to tell the user about a MAAS answer: what would be ignored, the strict commands, and changes to try.
+//! What to tell the user about a MAAS answer: what would be ignored, and changes to try.
 
 use std::collections::HashMap;
 
@@ -7,12 +7,13 @@ use itertools::Itertools;
 use super::allocator::Allocation;
 use super::compose::{HEEDED, LEAST_MEMORY};
 use super::ready::is_named;
-use crate::estate::words::{counted, few, shell};
+use super::strict;
+use crate::estate::words::{counted, few};
 use crate::estate::{Host, HostState, MAAS_DEFAULT, MEMORY, Machine, VCPU};
 use crate::placement::nearest::Change;
 use crate::placement::sieve::Failures;
 use crate::placement::{Draft, Fit, Query, Refusal, Verdict, container, stock};
-use crate::request::{Ask, Spread};
+use crate::request::Spread;
 
 pub(super) fn give(query: &Query, allocation: &Allocation, draft: &mut Draft) {
     let new_picks = draft.answer.picks.iter().skip(query.on_existing.len());
@@ -31,7 +32,7 @@ pub(super) fn give(query: &Query, allocation: &Allocation, draft: &mut Draft) {
     if allocation.composes {
         explain_composing(allocation, draft);
     }
-    strict_commands(query, allocation, taken.into_iter().chain(named), &right, draft);
+    strict::give(query, allocation, &taken.into_iter().chain(named).collect_vec(), &right, draft);
     if draft.answer.verdict != Verdict::Fits {
         suggest_machines(allocation, draft);
         suggest_hosts(allocation, draft);
@@ -96,51 +97,6 @@ fn explain_composing(allocation: &Allocation, draft: &mut Draft) {
     }
     if draft.answer.hosts.len() > 1 {
         draft.note("MAAS tries the hosts in an order that its API does not show");
-    }
-}
-
-fn strict_commands<'a>(
-    query: &Query,
-    allocation: &Allocation,
-    machines: impl Iterator<Item = &'a Machine>,
-    right: &[&Host],
-    draft: &mut Draft,
-) {
-    let (clauses, commands) = (allocation.clauses, &mut draft.answer.commands);
-    if query.is_juju() {
-        let model = query.wish.model.iter().flat_map(|model| ["-m".to_owned(), model.to_string()]);
-        let add = |id| format!("juju add-machine {}", shell(model.clone().chain([format!("system-id={id}")])));
-        return commands.extend(machines.map(|machine| add(&machine.id).into()));
-    }
-    let profile = match query.ask {
-        Ask::Allocate { profile, .. } => Some(profile),
-        _ => allocation.maas.profile.as_ref(),
-    };
-    // A pasted `$PROFILE` is a variable, and has to stay one.
-    let is_variable = |word: &str| {
-        word.strip_prefix('$').is_some_and(|name| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_'))
-    };
-    let profile =
-        profile.map_or("$PROFILE".into(), |name| if is_variable(name) { name.to_string() } else { shell([name]) });
-    let allocate = |words: Vec<String>| {
-        format!("maas {profile} machines allocate {}", shell(words.iter().chain(&clauses.options)))
-    };
-    commands.extend(machines.map(|machine| allocate(vec![format!("system_id={}", machine.id)]).into()));
-    if right.is_empty() {
-        return;
-    }
-    // Of several zones MAAS would heed only the last, and the hosts already say where.
-    let kept = clauses
-        .constraints
-        .iter()
-        .filter(|clause| clause.key != "pod" && (clause.key != "zone" || clause.values.len() == 1));
-    let params = kept.flat_map(|clause| clause.values.iter().map(|value| format!("{}={value}", clause.key)));
-    commands.push(allocate(right.iter().map(|host| format!("pod={}", host.name)).chain(params).collect()).into());
-    match right.iter().map(|host| &host.zone).all_equal_value() {
-        Ok(zone) if zone == MAAS_DEFAULT => {}
-        Ok(zone) => commands
-            .push(format!("maas {profile} machine update $SYSTEM_ID {}", shell([format!("zone={zone}")])).into()),
-        Err(_) => commands.push("placewatch relabel $SYSTEM_ID".into()),
     }
 }
 

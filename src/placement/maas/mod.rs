@@ -7,6 +7,9 @@ mod compose;
 mod network;
 mod ready;
 mod storage;
+mod strict;
+
+use itertools::Itertools;
 
 use super::{Draft, Halt, Query, spread, zones};
 use crate::estate::Maas;
@@ -30,11 +33,17 @@ pub(super) fn predict(query: &Query, maas: &Maas, draft: &mut Draft) -> Result<(
     allocation.survey(draft);
     placed?;
     advice::give(query, &allocation, draft);
-    if let Some(reason) = allocation.blind_spot() {
+    let is_named = clauses.get("name").or(clauses.get("system_id")).is_some();
+    let blind_spot = allocation.blind_spot();
+    draft.answer.knows_room = blind_spot.is_none();
+    if let Some(reason) = blind_spot {
         if allocation.ran_dry { draft.unseen(reason) } else { draft.note(reason) }
-    } else if clauses.get("name").or(clauses.get("system_id")).is_none() {
+    } else if !is_named {
         let pools = Choice { wanted: clauses.values("pool").into(), shunned: clauses.values("not_in_pool").into() };
         zones::report(query, "it", clauses.values("zone"), &pools, draft);
+        if query.new_machines.iter().all_equal() {
+            draft.tell_more();
+        }
     }
     if query.spread() == Spread::ClusterApi && !query.wish.zones.is_empty() {
         let free = Wish { zones: Vec::new(), spread: Some(Spread::None), ..query.wish.clone() };

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::scheduler::Schedule;
 use super::{filters, flavor, needs};
 use crate::estate::words::{few, shell};
-use crate::estate::{DISK, Nova, PCPU, SPECS_FILTER, Shape, SharedDisk, figure};
+use crate::estate::{DISK, Nova, PCPU, SPECS_FILTER, Shape, SharedDisk, Text, figure};
 use crate::placement::nearest::Change;
 use crate::placement::specs::AGGREGATE_SCOPE;
 use crate::placement::{Draft, Fit, Query, Subject, Verdict, stock};
@@ -45,7 +45,7 @@ pub(super) fn give(query: &Query, nova: &Nova, schedule: &Schedule, draft: &mut 
     }
 
     if draft.answer.verdict == Verdict::Misplaced {
-        strict_command(query, schedule, draft);
+        strict_commands(query, schedule, draft);
         let pools = draft.answer.picks.iter().find(|pick| !pick.as_asked).and_then(|pick| pick.pools.first());
         draft.ideas.extend(pools.map(|pool| vec![Change::Pool(pool.clone())]));
     }
@@ -57,27 +57,40 @@ pub(super) fn give(query: &Query, nova: &Nova, schedule: &Schedule, draft: &mut 
     }
 }
 
-/// Names the best host in the pool that was asked for.
-fn strict_command(query: &Query, schedule: &Schedule, draft: &mut Draft) {
-    let best = draft.answer.spots.iter().find_map(|spot| match spot.subject {
-        Subject::Host(at) if spot.fit == Fit::Fits => query.estate.hosts[at].compute(),
+/// Names the best hosts in the pool that was asked for, each for as many servers as it has room for.
+fn strict_commands(query: &Query, schedule: &Schedule, draft: &mut Draft) {
+    let (boot, wanted) = (schedule.boot, query.new_machines.len());
+    let hosts = draft.answer.spots.iter().filter_map(|spot| match spot.subject {
+        Subject::Host(at) if spot.fit == Fit::Fits => Some((query.estate.hosts[at].compute()?, spot.room)),
         _ => None,
     });
-    let Some(host) = best else { return };
-    let boot = schedule.boot;
-    let has_other_nodes = query.estate.host(&host.service).is_none();
-    let options = [
-        ("--os-project-id", boot.project.as_ref().filter(|_| query.wish.project.is_some())),
-        ("--flavor", Some(&boot.shape.name)),
-        ("--availability-zone", boot.zones.iter().exactly_one().ok()),
-        ("--server-group", query.wish.group.as_ref()),
-        ("--host", Some(&host.service)),
-        ("--hypervisor-hostname", Some(&host.node).filter(|_| has_other_nodes)),
-    ];
-    let words = options.into_iter().filter_map(|(option, value)| Some([option, value?.as_str()])).flatten();
-    let command =
-        format!("openstack --os-compute-api-version 2.74 server create {} --image $IMAGE $NAME", shell(words));
-    draft.answer.commands.push(command.into());
+    let mut left = wanted;
+    for (host, room) in hosts {
+        let servers = room.min(left);
+        if servers == 0 {
+            break;
+        }
+        left -= servers;
+        let count = (servers > 1).then(|| Text::from(servers.to_string()));
+        let has_other_nodes = query.estate.host(&host.service).is_none();
+        let options = [
+            ("--os-project-id", boot.project.as_ref().filter(|_| query.wish.project.is_some())),
+            ("--flavor", Some(&boot.shape.name)),
+            ("--availability-zone", boot.zones.iter().exactly_one().ok()),
+            ("--server-group", query.wish.group.as_ref()),
+            ("--host", Some(&host.service)),
+            ("--hypervisor-hostname", Some(&host.node).filter(|_| has_other_nodes)),
+            ("--min", count.as_ref()),
+            ("--max", count.as_ref()),
+        ];
+        let words = options.into_iter().filter_map(|(option, value)| Some([option, value?.as_str()])).flatten();
+        let command =
+            format!("openstack --os-compute-api-version 2.74 server create {} --image $IMAGE $NAME", shell(words));
+        draft.answer.commands.push(command.into());
+    }
+    if (1..wanted).contains(&left) {
+        draft.warn(format!("the strict commands get only {} of the {wanted} servers", wanted - left));
+    }
 }
 
 /// The largest smaller flavors with the same specs.

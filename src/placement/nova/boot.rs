@@ -70,6 +70,11 @@ impl Boot {
         };
         // A project that is named is asked for as its members would ask.
         let member_of = project.as_ref().filter(|_| wish.project.is_some() || !estate.account.admin);
+        let mut pools = wish.pools.wanted.iter().chain(&wish.pools.shunned);
+        if let Some(pool) = pools.find(|pool| nova.sees_hosts && !estate.pools.contains(pool)) {
+            return Err(Halt::no_such("pool", pool, &estate.pools));
+        }
+        let group = wish.group.as_ref().map(|word| find_group(word, nova, member_of)).transpose()?;
         let mut shape = (*flavor::choose(query, nova, member_of, draft)?.shape).clone();
         flavor::opaque_specs(&shape).for_each(|spec| draft.unchecked(spec));
         let threads = match shape.specs.get("hw:cpu_thread_policy").map(Text::as_str) {
@@ -85,11 +90,6 @@ impl Boot {
                 .chain(traits.shunned.iter().zip(["forbidden"].iter().cycle()));
             shape.specs.extend(specs.map(|(name, kind)| (format!("trait:{name}").into(), Text::from(*kind))));
         }
-        let mut pools = wish.pools.wanted.iter().chain(&wish.pools.shunned);
-        if let Some(pool) = pools.find(|pool| nova.sees_hosts && !estate.pools.contains(pool)) {
-            return Err(Halt::no_such("pool", pool, &estate.pools));
-        }
-        let group = wish.group.as_ref().map(|word| find_group(word, nova, member_of)).transpose()?;
         let reservation = wish.reservation.as_ref().filter(|_| nova.sees_hosts);
         let mut needs = needs(&shape, wish.root_on_volume);
         let lacks_pcpu = || estate.hosts.iter().all(|host| host.stocks_of(PCPU).next().is_none());

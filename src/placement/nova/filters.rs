@@ -68,6 +68,10 @@ pub(super) fn sieve<'a>(
     }
     if let Some(leaving) = boot.leaving {
         sieve.add_unwritten("another host", move |at| (at == leaving).then_some(Refusal::Excluded));
+        // A migration names its host, and so can keep to a pool.
+        sieve.add_unwritten("in the pool", move |at| {
+            (!boot.pools.admits(&hosts[at].pools)).then_some(Refusal::OutsidePool)
+        });
     }
     if let Some(reservation) = &boot.reservation {
         let outside = move |at| {

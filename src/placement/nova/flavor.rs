@@ -3,12 +3,17 @@
 use itertools::Itertools;
 
 use super::filters::shows_capability;
+use super::needs::needs;
 use crate::estate::words::{few, size};
-use crate::estate::{Access, Flavor, MEMORY, Nova, Shape, Text, VCPU, quantity};
-use crate::placement::{Draft, Halt, Query};
+use crate::estate::{Access, DISK, Flavor, MEMORY, Nova, Shape, Text, VCPU, quantity};
+use crate::placement::nearest::Change;
+use crate::placement::{Draft, Halt, Query, specs};
 
 /// Juju's least memory for a machine that asks for none.
 const JUJU_MEMORY_FLOOR: u64 = 2048;
+
+/// How many other flavors are tried when the first choice fails.
+const MOST_SPARES: usize = 8;
 
 /// Specs that bring in NUMA, PCI or driver details that no API shows.
 const OPAQUE_SPECS: [&str; 9] = [
@@ -78,15 +83,8 @@ fn by_size<'a>(query: &Query, nova: &'a Nova, member_of: Option<&Text>, draft: &
     };
     let usable =
         nova.flavors.iter().filter(|flavor| is_usable(flavor, member_of) && suffices(&flavor.shape)).collect_vec();
-    let floor = if query.is_juju() && wish.mem_mib.is_none() { JUJU_MEMORY_FLOOR } else { 0 };
-    // Juju reads no extra specs. Someone who gives us only a size means an ordinary flavor.
-    let rank = |flavor: &Flavor| {
-        let Shape { ram_mib, vcpus, root_gb, specs, .. } = &*flavor.shape;
-        (!query.is_juju() && (!specs.is_empty() || flavor.access != Access::Public), *ram_mib, *vcpus, *root_gb)
-    };
-    let least = usable.iter().filter(|flavor| flavor.shape.ram_mib >= floor).min_set_by_key(|flavor| rank(flavor));
-    let largest = || usable.iter().max_by_key(|flavor| flavor.shape.ram_mib);
-    let Some(&flavor) = least.first().copied().or_else(largest) else {
+    let ranked = usable.into_iter().sorted_by_cached_key(|flavor| rank(flavor, query)).collect_vec();
+    let Some(&first) = ranked.first() else {
         let disk = if disk > 0 { format!(" and a disk of {}", size(disk)) } else { String::new() };
         return Err(Halt::no_fit(format!(
             "no flavor has {}, {}{disk}",
@@ -94,16 +92,66 @@ fn by_size<'a>(query: &Query, nova: &'a Nova, member_of: Option<&Text>, draft: &
             quantity(MEMORY, memory)
         )));
     };
-    let who = if query.is_juju() { "Juju would choose" } else { "the smallest that suffices is" };
-    draft.note(format!("{who} flavor {}", flavor.shape.name));
-    let rivals = least.iter().filter(|other| other.shape.specs != flavor.shape.specs).map(|other| &other.shape.name);
-    match few(rivals) {
-        rivals if rivals.is_empty() => {}
-        rivals => {
-            draft.warn(format!("flavors of the same size have other specs, and could be chosen instead: {rivals}"))
+    let spares = spares(&ranked);
+    let flavor = if query.is_juju() {
+        let flavor = by_jujus_rule(&ranked, wish.mem_mib.is_some(), draft).unwrap_or(first);
+        let others = spares.iter().filter(|spare| spare.id != flavor.id).take(2);
+        draft.ideas.extend(others.map(|spare| vec![Change::Flavor(spare.shape.name.clone())]));
+        flavor
+    } else {
+        let flavor = ranked.iter().find(|flavor| draft.flavor.as_ref() == Some(&flavor.id)).map_or(first, |own| own);
+        let others = spares.iter().filter(|spare| spare.id != flavor.id);
+        draft.spare_flavors = others.map(|spare| spare.id.clone()).collect();
+        let larger = few(ranked.iter().filter(|other| other.id != flavor.id).map(|other| &other.shape.name));
+        if !larger.is_empty() {
+            draft.note(format!("other flavors that are large enough, for flavor=: {larger}"));
+        }
+        flavor
+    };
+    draft.chosen = Some(flavor.shape.clone());
+    Ok(flavor)
+}
+
+/// Someone who gives only a size means the smallest ordinary flavor that some host can run.
+fn rank(flavor: &Flavor, query: &Query) -> ([bool; 4], [u64; 3]) {
+    let shape = &*flavor.shape;
+    let needs = needs(shape, query.wish.root_on_volume);
+    let can_run = query.estate.hosts.iter().any(|host| needs.iter().all(|need| need.misfit(host).is_none()));
+    let wants_hardware = needs.iter().any(|need| ![VCPU, MEMORY, DISK].contains(&need.class.as_str()))
+        || specs::traits(shape).any(|spec| spec.required);
+    let is_plain = shape.specs.is_empty() && flavor.access == Access::Public;
+    (
+        [!can_run, opaque_specs(shape).next().is_some(), wants_hardware, !is_plain],
+        [shape.ram_mib, shape.vcpus, shape.root_gb],
+    )
+}
+
+/// Those that are worth a try. One that is only a larger form of an earlier one fails wherever that does.
+fn spares<'a>(ranked: &[&'a Flavor]) -> Vec<&'a Flavor> {
+    let sizes = |shape: &Shape| [shape.vcpus, shape.ram_mib, shape.root_gb, shape.ephemeral_gb, shape.swap_mib];
+    let outgrows = |a: &Shape, b: &Shape| a.specs == b.specs && sizes(a).iter().zip(sizes(b)).all(|(a, b)| *a >= b);
+    let mut spares: Vec<&Flavor> = Vec::new();
+    for &flavor in ranked.iter().filter(|flavor| opaque_specs(&flavor.shape).next().is_none()) {
+        if spares.len() < MOST_SPARES && !spares.iter().any(|earlier| outgrows(&flavor.shape, &earlier.shape)) {
+            spares.push(flavor);
         }
     }
-    Ok(flavor)
+    spares
+}
+
+/// Juju takes the least memory, and reads no extra specs.
+fn by_jujus_rule<'a>(usable: &[&'a Flavor], has_memory: bool, draft: &mut Draft) -> Option<&'a Flavor> {
+    let floor = if has_memory { 0 } else { JUJU_MEMORY_FLOOR };
+    let enough = usable.iter().filter(|flavor| flavor.shape.ram_mib >= floor);
+    let least = enough.min_set_by_key(|flavor| (flavor.shape.ram_mib, flavor.shape.vcpus, flavor.shape.root_gb));
+    let flavor = *least.first().copied().or_else(|| usable.iter().max_by_key(|flavor| flavor.shape.ram_mib))?;
+    draft.note(format!("Juju would choose flavor {}", flavor.shape.name));
+    let rivals =
+        few(least.iter().filter(|other| other.shape.specs != flavor.shape.specs).map(|other| &other.shape.name));
+    if !rivals.is_empty() {
+        draft.warn(format!("flavors of the same size have other specs, and could be chosen instead: {rivals}"));
+    }
+    Some(flavor)
 }
 
 /// The specs whose effect on scheduling cannot be worked out.

@@ -4,6 +4,7 @@ mod advice;
 mod boot;
 mod filters;
 mod flavor;
+mod migrate;
 mod needs;
 mod scheduler;
 mod settings;
@@ -13,14 +14,15 @@ mod weigh;
 use itertools::Itertools;
 
 pub(super) use boot::project_word;
+pub use migrate::{Migration, migration};
 pub(super) use needs::needs;
 pub(super) use weigh::give_back;
 
 use super::spread::{self, Aim, Allocator};
 use super::{Draft, Halt, Query, Verdict, zones};
 use crate::estate::words::{counted, few};
-use crate::estate::{Estate, Host, HostState, Lack, Machine, Nova, PINNED_ZONE_VERSION, Policy, Text};
-use crate::request::{Ask, Choice, Spread};
+use crate::estate::{Estate, HostState, Lack, Nova, Policy, Text};
+use crate::request::{Ask, Spread};
 use boot::{Boot, Peers};
 use scheduler::Schedule;
 
@@ -71,6 +73,9 @@ pub(super) fn predict(query: &Query, nova: &Nova, draft: &mut Draft) -> Result<(
         return Ok(());
     }
     zones::report(query, flavor, &boot.zones, &boot.pools, draft);
+    if query.new_machines.iter().all_equal() {
+        draft.tell_more();
+    }
     advice::give(query, nova, &schedule, draft);
     if query.spread() == Spread::ClusterApi {
         draft.note(format!("with no zones and soft anti-affinity, {}", without_zones(&schedule, count)));
@@ -98,28 +103,4 @@ fn without_zones(schedule: &Schedule, count: usize) -> String {
         0 => format!("it fails too: {}", free.why_not()),
         used => format!("{} of {count} fit, on {} in {zones}", hosts.len(), counted(used, "host")),
     }
-}
-
-/// The host that the scheduler would move a server to, within its pinned zone and its group's policy.
-pub fn migration_target<'a>(machine: &Machine, estate: &'a Estate) -> Option<&'a Host> {
-    let (nova, server) = (estate.nova()?, machine.server()?);
-    let group = nova.groups.iter().find(|group| group.members.contains(&machine.id));
-    // Where the pin cannot be read, staying in the zone is the only move that is sure to be allowed.
-    let readable = nova.microversion >= PINNED_ZONE_VERSION;
-    let zone = if readable { &server.pinned_zone } else { &machine.zone };
-    let boot = Boot {
-        shape: (*server.shape).clone(),
-        needs: needs(&server.shape, server.boots_from_volume),
-        project: machine.owner.clone(),
-        zones: zone.iter().filter(|zone| nova.zone_binds(zone)).cloned().collect(),
-        pools: Choice::default(),
-        peers: group.map(|group| Peers::of(group, estate, Some(&machine.id))),
-        host: None,
-        leaving: estate.host_position(machine),
-        reservation: None,
-    };
-    let settings = settings::of(nova, &mut Draft::default());
-    let mut schedule = Schedule::new(estate, nova, &settings, &boot, false);
-    let name = schedule.take_host(Aim::Anywhere)?.0.name.clone();
-    estate.host(&name)
 }

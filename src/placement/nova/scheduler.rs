@@ -159,6 +159,7 @@ impl<'a> Schedule<'a> {
         answer.funnels.push(self.sieve.funnel("Compute hosts", &self.failures));
         let room = |at: usize| self.rooms[at].as_ref().map_or(0, |room| room.total).min(self.passes(at));
         let astray = |at: usize| (!self.is_as_asked(&hosts[at])).then_some(Refusal::OutsidePool);
+        answer.knows_room = true;
         answer.spots = self.sieve.spots(&self.failures, room, astray);
         let mut ranks = vec![usize::MAX; hosts.len()];
         order.into_iter().enumerate().for_each(|(rank, at)| ranks[at] = rank);

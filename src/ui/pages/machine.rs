@@ -19,6 +19,7 @@ impl Page<'_> {
     pub fn advice(&mut self, advice: &Advice) {
         self.hang([self.theme.good.of("→ ")], PLAIN, &advice.text);
         advice.command.iter().for_each(|command| self.command(command));
+        advice.caution.iter().for_each(|caution| self.hang([self.theme.warning.of("▲ ")], PLAIN, caution));
     }
 
     pub(in crate::ui) fn machine(&mut self, app: &App, target: &Target) {
