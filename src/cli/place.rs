@@ -115,12 +115,7 @@ pub async fn run(question: Question, setup: Setup) -> Result<Status> {
                 // What could not be read is told on standard error.
                 let mut shown = answer.clone();
                 shown.notes.retain(|note| estate.is_none_or(|estate| !estate.gaps.contains(&note.text)));
-                let mut rows = estate.into_iter().flat_map(|estate| answer.rows(estate));
-                page.answer(&shown, rows.by_ref().take(MOST_ROWS), MOST_ROWS);
-                if rows.next().is_some() {
-                    let text = format!("only the first {MOST_ROWS} rows are listed; --json has all");
-                    page.hang([page.theme.dim.of("  · ")], page.theme.dim, &text);
-                }
+                page.answer(&shown, estate.into_iter().flat_map(|estate| answer.rows(estate)), MOST_ROWS);
             }
         })?;
     }

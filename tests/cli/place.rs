@@ -54,9 +54,9 @@ fn the_text_gives_the_funnel_and_each_hosts_reason() {
 fn several_sources_start_with_their_verdicts_and_an_error_is_told_once() {
     let clouds = Clouds::start();
     clouds.maas.inject(Fault::new(Effect::status(500)));
-    let ran = clouds.shell().run("place cores=1").exits(2).warns("HTTP 500");
+    let ran = clouds.shell().run("place cores=1").exits(2).warns("answered 500");
     assert!(
-        ran.out.starts_with("maas       ? UNKNOWN\nopenstack  ✔ FITS\n") && !ran.out.contains("HTTP 500"),
+        ran.out.starts_with("maas       ? UNKNOWN\nopenstack  ✔ FITS\n") && !ran.out.contains("answered 500"),
         "{}",
         ran.out
     );

@@ -243,7 +243,7 @@ fn a_size_takes_the_smallest_flavor_that_fits_and_names_it() {
     add_flavor(&mut estate, "huge", 40, &[]);
     add_flavor(&mut estate, "pinned", 11, &[("hw:cpu_policy", "dedicated")]);
     add_flavor(&mut estate, "tuned", 12, &[("hw:watchdog_action", "reset")]);
-    add_flavor(&mut estate, "fast", 4, &[("trait:CUSTOM_SSD", "required")]);
+    add_flavor(&mut estate, "fast", 4, &[("trait:CUSTOM_NVME", "required")]);
     estate.hosts[0].stocks.push(crate::estates::stock("PCPU", 11));
     expect(
         &estate,

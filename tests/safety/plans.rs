@@ -100,7 +100,9 @@ async fn of_two_anti_affine_servers_one_is_planned_and_migration_is_offered() {
     let nova = nova().await;
     let rig = Rig::on([nova.source("cloud")]).await;
     let plan = rig.plan(Verb::Release, &["etcd-1", "etcd-2"]).await;
-    assert_has(plan.items()[0].command.as_ref().unwrap(), "server migrate --live-migration --host cmp-3 id-etcd-1");
+    assert_has(effects(&plan), "Migrating etcd-2 mends this");
+    let mover = rig.plan(Verb::Release, &["etcd-2"]).await;
+    assert_has(mover.items()[0].command.as_ref().unwrap(), "server migrate --live-migration --host cmp-3 id-etcd-2");
     assert_has(&plan.refused[0].reason, "releasing etcd-1");
     assert_eq!(endings(&rig.run(&plan).await), ["done"]);
     assert_eq!(written(&nova), ["etcd-1"]);
