@@ -11,7 +11,6 @@ use super::scheduler::Schedule;
 use super::settings;
 use crate::estate::{Estate, Group, Host, Machine, Nova, PINNED_ZONE_VERSION, Phase, Policy, Scheduler, Text};
 use crate::intent::host_name;
-use crate::placement::spread::Aim;
 use crate::placement::{Draft, Known};
 use crate::request::Choice;
 
@@ -96,7 +95,9 @@ impl<'a> Planner<'a, '_> {
             left.into_iter().for_each(|at| peers.hosts[at] = per_host);
             movers.extend(leavers);
         }
-        movers.sort_by_key(|mover: &&Machine| (mover.server().map(|server| &server.shape.name), &mover.zone));
+        movers.sort_by_key(|mover: &&Machine| {
+            (&mover.owner, mover.server().map(|server| (&server.shape.name, &server.pinned_zone)))
+        });
         movers.truncate(movers.iter().position(|mover| mover.id == machine.id).unwrap_or(movers.len()));
         movers.push(machine);
         self.move_last(&movers, Some(peers))
@@ -147,14 +148,14 @@ impl<'a> Planner<'a, '_> {
         let mut targets = Vec::new();
         for run in boots.chunk_by(alike) {
             let boot = Boot { peers: peers.clone(), ..run[0].clone() };
-            let mut schedule = Schedule::new(self.estate, self.nova, &self.settings, &boot, false);
+            let ranking = Schedule::new(self.estate, self.nova, &self.settings, &boot, false).ranking();
+            let mut offers = ranking.into_iter().flat_map(|(at, room)| std::iter::repeat_n(at, room.min(run.len())));
             for _ in run {
                 let has_room = |at: &usize| {
                     let all = [&claimed[*at][..], &boot.needs].concat();
                     rooms(&all, &self.estate.hosts[*at..=*at]).iter().all(Result::is_ok)
                 };
-                let offers = std::iter::from_fn(|| schedule.take_host(Aim::Anywhere));
-                let target = offers.filter_map(|(host, _)| self.estate.hosts.element_offset(host)).find(has_room);
+                let target = offers.find(has_room);
                 if let Some(at) = target {
                     claimed[at].extend(boot.needs.iter().cloned());
                     peers.iter_mut().filter_map(|peers| peers.hosts.get_mut(at)).for_each(|members| *members += 1);

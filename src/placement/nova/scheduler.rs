@@ -150,11 +150,16 @@ impl<'a> Schedule<'a> {
         Some((&hosts[at], possible))
     }
 
+    /// The position of each host that would take a server, best first, with its room.
+    pub fn ranking(&mut self) -> Vec<(usize, usize)> {
+        let best_first = ranked(self.weighed(Aim::Anywhere)).into_iter().map(|index| &self.contenders[index]);
+        best_first.map(|contender| (contender.at, contender.room())).collect()
+    }
+
     /// Fills in what holds for the first server.
     pub fn describe(&mut self, draft: &mut Draft) {
         let (hosts, answer) = (&self.estate.hosts, &mut draft.answer);
-        let order =
-            ranked(self.weighed(Aim::Anywhere)).into_iter().map(|index| self.contenders[index].at).collect_vec();
+        let order = self.ranking().into_iter().map(|(at, _)| at).collect_vec();
         answer.hosts = host_names(order.iter().map(|&at| &hosts[at]));
         answer.funnels.push(self.sieve.funnel("Compute hosts", &self.failures));
         let room = |at: usize| self.rooms[at].as_ref().map_or(0, |room| room.total).min(self.passes(at));
