@@ -114,7 +114,9 @@ pub async fn run(question: Question, setup: Setup) -> Result<Status> {
                 page.line([page.theme.title.of(&answer.source)]);
                 // What could not be read is told on standard error.
                 let mut shown = answer.clone();
-                shown.notes.retain(|note| estate.is_none_or(|estate| !estate.gaps.contains(&note.text)));
+                shown
+                    .notes
+                    .retain(|note| estate.is_none_or(|estate| estate.gaps.iter().all(|gap| gap.text != note.text)));
                 page.answer(&shown, estate.into_iter().flat_map(|estate| answer.rows(estate)), MOST_ROWS);
             }
         })?;

@@ -83,7 +83,7 @@ fn by_size<'a>(query: &Query, nova: &'a Nova, member_of: Option<&Text>, draft: &
     };
     let usable =
         nova.flavors.iter().filter(|flavor| is_usable(flavor, member_of) && suffices(&flavor.shape)).collect_vec();
-    let ranked = usable.into_iter().sorted_by_cached_key(|flavor| rank(flavor, query)).collect_vec();
+    let ranked = usable.into_iter().sorted_by_cached_key(|flavor| rank(flavor, query, nova)).collect_vec();
     let Some(&first) = ranked.first() else {
         let disk = if disk > 0 { format!(" and a disk of {}", size(disk)) } else { String::new() };
         return Err(Halt::no_fit(format!(
@@ -113,10 +113,14 @@ fn by_size<'a>(query: &Query, nova: &'a Nova, member_of: Option<&Text>, draft: &
 }
 
 /// Someone who gives only a size means the smallest ordinary flavor that some host can run.
-fn rank(flavor: &Flavor, query: &Query) -> ([bool; 4], [u64; 3]) {
+fn rank(flavor: &Flavor, query: &Query, nova: &Nova) -> ([bool; 4], [u64; 3]) {
     let shape = &*flavor.shape;
     let needs = needs(shape, query.wish.root_on_volume);
-    let can_run = query.estate.hosts.iter().any(|host| needs.iter().all(|need| need.misfit(host).is_none()));
+    let can_run = query
+        .estate
+        .hosts
+        .iter()
+        .any(|host| needs.iter().all(|need| need.misfit(host).is_none() || !need.falls_on(host, nova)));
     let wants_hardware = needs.iter().any(|need| ![VCPU, MEMORY, DISK].contains(&need.class.as_str()))
         || specs::traits(shape).any(|spec| spec.required);
     let is_plain = shape.specs.is_empty() && flavor.access == Access::Public;

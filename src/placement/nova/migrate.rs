@@ -152,8 +152,9 @@ impl<'a> Planner<'a, '_> {
             let mut offers = ranking.into_iter().flat_map(|(at, room)| std::iter::repeat_n(at, room.min(run.len())));
             for _ in run {
                 let has_room = |at: &usize| {
-                    let all = [&claimed[*at][..], &boot.needs].concat();
-                    rooms(&all, &self.estate.hosts[*at..=*at]).iter().all(Result::is_ok)
+                    let host = &self.estate.hosts[*at];
+                    let all = claimed[*at].iter().chain(&boot.needs).filter(|need| need.falls_on(host, self.nova));
+                    rooms(&all.cloned().collect_vec(), std::slice::from_ref(host)).iter().all(Result::is_ok)
                 };
                 let target = offers.find(has_room);
                 if let Some(at) = target {

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use crate::estate::{DISK, Host, MEMORY, PCPU, Shape, Stock, Text, VCPU};
+use crate::estate::{DISK, Host, MEMORY, Nova, PCPU, Shape, Stock, Text, VCPU};
 use crate::placement::{Refusal, specs, stock};
 
 /// An amount that must come from one provider.
@@ -42,6 +42,11 @@ pub(in crate::placement) fn needs(shape: &Shape, on_volume: bool) -> Vec<Need> {
 }
 
 impl Need {
+    /// Whether the host's own providers have to meet it, with no shared disk to fall back on.
+    pub(super) fn falls_on(&self, host: &Host, nova: &Nova) -> bool {
+        self.class != DISK || nova.shared_disk(host).is_none()
+    }
+
     fn providers<'a>(&'a self, host: &'a Host) -> impl Iterator<Item = &'a Stock> {
         let has = move |stock: &Stock, name: &Text| match stock.traits.is_empty() {
             true => host.compute().is_some_and(|compute| compute.has_trait(name)),
