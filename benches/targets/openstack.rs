@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
@@ -44,7 +44,9 @@ pub async fn run(options: &Options) -> Result<()> {
     // One shell for all providers: a process for each would take minutes.
     let usages: String = providers.lines().map(|id| format!("resource provider usage show {id}\n")).collect();
     let capacity = cli("hypervisor list --long", "")?.time + cli("aggregate list --long", "")?.time;
-    let capacity = capacity + cli("", &usages)?.time;
+    let usages = cli("", &usages)?;
+    ensure!(usages.output.matches("resource_class").count() == providers.lines().count(), "a usage list failed");
+    let capacity = capacity + usages.time;
     let servers = cli("server list --all-projects --long", "")?;
 
     let mut screen = Screen::open(&account)?;

@@ -56,7 +56,8 @@ impl Account {
     }
 
     pub fn baseline(&self, program: &str, arguments: &[&str], input: &str) -> Result<Run> {
-        self.timed(program, arguments, input, 0)
+        // The official OpenStack client's shell ends with status 1 at the end of its input.
+        self.timed(program, arguments, input, i32::from(!input.is_empty()))
     }
 
     fn timed(&self, program: &str, arguments: &[&str], input: &str, worst_status: i32) -> Result<Run> {
