@@ -216,9 +216,10 @@ impl Reader {
         ids.iter().try_for_each(|id| self.confirmed(id).map(drop))
     }
 
+    /// Asked for both at once, Nova drops the filter on tasks that tells a rebuild apart, and lists every active server.
     pub async fn read_building(&self) -> Result<(), Error> {
-        let query = self.list().with("status", "BUILD").with("status", "REBUILD");
-        self.search(query, |machine| machine.phase == Phase::Deploying).await.map(drop)
+        let with = |status| self.search(self.list().with("status", status), |it| it.phase == Phase::Deploying);
+        tokio::try_join!(with("BUILD"), with("REBUILD")).map(drop)
     }
 
     /// Takes in the servers of a filtered list, but for those that turn out not to be wanted. Returns their ids.
