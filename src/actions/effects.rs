@@ -2,13 +2,12 @@
 
 use std::collections::HashSet;
 
-use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp};
 
 use super::{Advice, Deed, Effect, Item, Plan, Verb};
 use crate::cloud::Erase;
 use crate::estate::words::{age, few};
-use crate::estate::{Extent, MEMORY, Machine, VCPU, quantity};
+use crate::estate::{Extent, MEMORY, Machine, VCPU, label, quantity};
 use crate::findings::{Kind, Remedy};
 use crate::intent::Standing;
 use crate::live::Picture;
@@ -19,7 +18,7 @@ const FORECASTS: usize = 30;
 
 pub(super) fn fate(deed: &Deed, machine: &Machine) -> String {
     match (deed, machine.maas()) {
-        (Deed::Relabel(label), _) => format!("{} → {label}", crate::estate::label(machine)),
+        (Deed::Relabel(new), _) => format!("{} → {new}", label(machine)),
         (Deed::RelabelEither { record, machine }, _) => format!("{record}, or {machine}"),
         (Deed::Release, None) => "deleted".into(),
         (Deed::Release, Some(maas)) => match (machine.is_metal(), maas.commissioned) {
@@ -54,11 +53,13 @@ pub(super) fn describe_releases(plan: &mut Plan, source: usize, picture: &Pictur
         item.effects.extend(capacity(&item.machine, picture));
         let needs_replacing =
             item.tracked || item.findings.first().is_some_and(|finding| finding.kind == Kind::Misplaced);
-        item.effects.extend((whole && rank < FORECASTS && needs_replacing).then(|| forecast(&item.machine, picture)));
+        if whole && rank < FORECASTS && needs_replacing {
+            item.effects.push(forecast(&item.machine, picture));
+        }
     }
     for group in picture.claims.groups().iter().filter(|_| whole) {
-        let (taken, all) =
-            (group.members.iter().filter(|member| released.contains(*member)).count(), group.members.len());
+        let taken = group.members.iter().filter(|member| released.contains(*member)).count();
+        let all = group.members.len();
         // Half of a control plane is its quorum.
         if taken * 2 > all || (group.control_plane && taken > 0 && taken * 2 == all) {
             plan.warnings.push(match all {
@@ -135,10 +136,7 @@ fn proof(machine: &Machine, picture: &Picture) -> Option<Effect> {
 }
 
 fn capacity(machine: &Machine, picture: &Picture) -> Option<Effect> {
-    let size = [(VCPU, machine.cores), (MEMORY, machine.memory_mib)]
-        .map(|(class, amount)| quantity(class, amount))
-        .iter()
-        .join(" and ");
+    let size = format!("{} and {}", quantity(VCPU, machine.cores), quantity(MEMORY, machine.memory_mib));
     let keeps_its_share = machine.maas().is_some_and(|maas| maas.commissioned);
     Some(Effect::Fact(match &machine.host {
         Some(host) if keeps_its_share => format!("If it stays, it keeps its {size} on {host}."),

@@ -9,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Deed, Ending, Item, Outcome, Stage};
 use crate::cloud::{Client, Error, ErrorKind};
-use crate::estate::{Machine, Phase, Text};
+use crate::estate::{Machine, Phase, Text, label};
 
 const PATIENCE: Duration = Duration::from_secs(600);
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
@@ -59,7 +59,7 @@ pub(super) async fn find_out(client: &Arc<dyn Client>, item: &Item, error: &Erro
         sleep(pause).await;
         truth = match client.glance(&item.target.id).await {
             Ok(Some(machine)) if !shows_the_write(item, &machine) => {
-                format!("it is still {}, in {}", machine.status, crate::estate::label(&machine))
+                format!("it is still {}, in {}", machine.status, label(&machine))
             }
             Ok(_) => return Ending::Sent.with(format!("{error}; but the machine shows that the cloud acted")),
             Err(cause) => format!("it could not be read again ({cause})"),
@@ -74,7 +74,7 @@ fn pauses() -> impl Iterator<Item = Duration> {
 
 fn shows_the_write(item: &Item, machine: &Machine) -> bool {
     match (&item.deed, machine.server()) {
-        (Deed::Relabel(label), _) => label.is_on(machine),
+        (Deed::Relabel(wanted), _) => wanted.is_on(machine),
         (_, Some(server)) => server.task.as_ref().is_some_and(|task| task.contains("deleting")) || is_deleted(machine),
         (_, None) => machine.owner != item.machine.owner || matches!(machine.phase, Phase::Releasing | Phase::Ready),
     }
@@ -89,8 +89,8 @@ fn ending(item: &Item, machine: &Machine) -> Option<Outcome> {
     let status = &machine.status;
     let fault = || machine.fault.as_ref().map_or(status.to_string(), |fault| format!("{status}: {fault}"));
     Some(match (&item.deed, machine.server(), machine.phase) {
-        (Deed::Relabel(label), ..) if label.is_on(machine) => Ending::Done.with(format!("labelled {label}")),
-        (Deed::Relabel(_), ..) => Ending::Failed.with(format!("it is labelled {}", crate::estate::label(machine))),
+        (Deed::Relabel(wanted), ..) if wanted.is_on(machine) => Ending::Done.with(format!("labelled {wanted}")),
+        (Deed::Relabel(_), ..) => Ending::Failed.with(format!("it is labelled {}", label(machine))),
         (_, Some(_), _) if is_deleted(machine) => Ending::Done.with(status.to_lowercase().replace('_', "-")),
         (_, Some(server), Phase::Failed) if server.task.is_none() && item.machine.phase != Phase::Failed => {
             Ending::Failed.with(fault())

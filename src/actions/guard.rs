@@ -2,7 +2,7 @@
 
 use super::here::same_host;
 use super::{Actions, Deed, Item, Verb};
-use crate::estate::{Estate, Host, Machine, Text, label};
+use crate::estate::{Estate, Host, Machine, Text, label, whereabouts};
 use crate::findings::{Finding, Kind};
 use crate::intent::Claim;
 use crate::live::Picture;
@@ -83,7 +83,7 @@ pub(super) fn difference(item: &Item, now: &Item, picture: &Picture) -> Option<S
     } else if machine.marks != planned.marks || !same_tags(machine, planned) {
         "its marks changed".into()
     } else if machine.host != planned.host || label(machine) != label(planned) || now.place != item.place {
-        format!("its place changed; it is now {}", crate::estate::whereabouts(&picture.estate, machine))
+        format!("its place changed; it is now {}", whereabouts(&picture.estate, machine))
     } else if !same_deed {
         "its host's place changed".into()
     } else if let Some(finding) = lost {

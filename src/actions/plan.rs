@@ -1,13 +1,16 @@
 //! A plan, and the confirmations that turn it into something that may be run.
 
+use std::fmt;
 use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::{Ending, Target, Verb};
+use super::{Ending, Target, Verb, effects};
 use crate::cloud::Erase;
 use crate::estate::{Machine, Phase, Text};
 use crate::findings::{Finding, Kind, Remedy};
+
+const LONGEST_TYPED_NAME: usize = 64;
 
 #[derive(Clone, Debug)]
 pub struct Plan {
@@ -117,7 +120,7 @@ impl Plan {
         for item in &mut self.items {
             if let Deed::RelabelEither { record, machine } = &item.deed {
                 item.deed = Deed::Relabel(if authority == Authority::Record { record } else { machine }.clone());
-                item.fate = super::effects::fate(&item.deed, &item.machine);
+                item.fate = effects::fate(&item.deed, &item.machine);
             }
         }
         self.set_apart(|item| item.deed.leaves_as_is(&item.machine).then(|| "it already has those labels".into()));
@@ -153,11 +156,10 @@ impl Plan {
             [] => None,
             [item] if harmless(item) => Some(Challenge::Yes),
             [item] => {
+                let Machine { name, id, .. } = &*item.machine;
                 let typable =
-                    |name: &Text| (1..=64).contains(&name.len()) && name.chars().all(|c| c.is_ascii_graphic());
-                Some(Challenge::Type(
-                    Some(&item.machine.name).filter(|name| typable(name)).unwrap_or(&item.machine.id).to_string(),
-                ))
+                    (1..=LONGEST_TYPED_NAME).contains(&name.len()) && name.chars().all(|c| c.is_ascii_graphic());
+                Some(Challenge::Type(if typable { name } else { id }.to_string()))
             }
             items => Some(Challenge::Type(format!("{} {}", self.verb.word(), items.len()))),
         }
@@ -188,11 +190,8 @@ impl Plan {
     /// For `--yes`. Without `anyway`, only a plan of remedies is confirmed.
     pub fn confirm_unseen(&self, anyway: bool, options: Options) -> Option<Confirmed> {
         self.challenge()?;
-        (anyway || self.items.iter().all(|item| item.is_remedy(self.verb))).then(|| Confirmed {
-            plan: self.clone(),
-            options,
-            asked: false,
-        })
+        let allowed = anyway || self.items.iter().all(|item| item.is_remedy(self.verb));
+        allowed.then(|| Confirmed { plan: self.clone(), options, asked: false })
     }
 }
 
@@ -237,8 +236,8 @@ impl Label {
     }
 }
 
-impl std::fmt::Display for Label {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+impl fmt::Display for Label {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "{} / {}", self.zone, self.pool)
     }
 }

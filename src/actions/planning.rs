@@ -55,9 +55,11 @@ impl Actions {
                 effects::describe_releases(&mut plan, source, &picture);
             }
         }
-        let failing = self.live.world().intents.into_iter().filter(|intent| intent.trouble.is_some());
-        let doubt = |name: Text| format!("{name} cannot be read now, so who tracks what may have changed.");
-        plan.warnings.extend(failing.filter(|_| !plan.items.is_empty()).map(|intent| doubt(intent.name)));
+        if !plan.items.is_empty() {
+            for intent in self.live.world().intents.iter().filter(|intent| intent.trouble.is_some()) {
+                plan.warnings.push(format!("{} cannot be read now, so who tracks what may have changed.", intent.name));
+            }
+        }
         plan
     }
 

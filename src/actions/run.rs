@@ -159,9 +159,10 @@ impl Actions {
             tokio::join!(client.reread(&[]), compute).0.map(drop)
         };
         batch.hosts[item.target.source].get_or_init(every_host).await.clone().map_err(|error| unread(error.message))?;
-        let compute = match may_be_host {
-            true => self.compute_hosts(&|estate| !namesakes(estate, &item.machine).is_empty()).await,
-            false => Vec::new(),
+        let compute = if may_be_host {
+            self.compute_hosts(&|estate| !namesakes(estate, &item.machine).is_empty()).await
+        } else {
+            Vec::new()
         };
         let reading = client.recheck(&item.target.id).await.map_err(|error| unread(error.message))?;
         let fresh = self.judged(item.target.source, reading).await.map_err(unread)?;

@@ -25,9 +25,10 @@ pub async fn run(setup: Setup) -> Result<Status> {
         .pictures()
         .flat_map(|(_, picture)| picture.review.findings.iter().map(move |finding| (finding, picture.as_ref())));
     let findings = findings.sorted_by_key(|(finding, _)| (finding.kind, finding.rule)).collect_vec();
-    match setup.output.json {
-        true => setup.output.document(&document(&world, &findings, complete))?,
-        false => setup.output.page(Stream::Out, |page| report(page, &world, &findings, complete))?,
+    if setup.output.json {
+        setup.output.document(&document(&world, &findings, complete))?
+    } else {
+        setup.output.page(Stream::Out, |page| report(page, &world, &findings, complete))?
     }
     setup.output.warn_about(&world);
     Ok(match findings.first() {
@@ -56,10 +57,12 @@ fn document(world: &World, findings: &[(&Finding, &Picture)], complete: bool) ->
         .map(|(finding, reason)| with(finding, "reason", json!(reason)));
     let notices =
         world.sources.iter().flat_map(|source| notices(world, source, Timestamp::now())).map(|notice| notice.text);
+    let findings =
+        findings.iter().map(|(finding, picture)| with(finding, "command", json!(Advice::on(finding, picture).command)));
     json!({
         "complete": complete,
         "not_run": not_run.collect_vec(),
-        "findings": findings.iter().map(|(finding, picture)| with(finding, "command", json!(Advice::on(finding, picture).command))).collect_vec(),
+        "findings": findings.collect_vec(),
         "ignored": ignored.collect_vec(),
         "notices": notices.chain(world.unmatched.iter().chain(&world.idle_rules()).map(ToString::to_string)).collect_vec(),
     })
@@ -80,7 +83,9 @@ fn report(page: &mut Page, world: &World, findings: &[(&Finding, &Picture)], com
             let advice = Advice::on(finding, picture);
             let way = advice.command.map_or(PLAIN.of(advice.text), |command| theme.accent.of(command));
             page.line([theme.good.of(format!("  {}: ", finding.remedy.word())), way]);
-            advice.caution.iter().for_each(|caution| page.hang([theme.warning.of("  ▲ ")], PLAIN, caution));
+            if let Some(caution) = &advice.caution {
+                page.hang([theme.warning.of("  ▲ ")], PLAIN, caution);
+            }
         }
     }
     page.gap();
@@ -93,22 +98,32 @@ fn report(page: &mut Page, world: &World, findings: &[(&Finding, &Picture)], com
             );
         }
     }
-    world.idle_rules().iter().for_each(|idle| page.hang([theme.dim.of("· ")], theme.dim, idle));
+    for idle in &world.idle_rules() {
+        page.hang([theme.dim.of("· ")], theme.dim, idle);
+    }
+    summarise(page, world, findings, complete);
+}
+
+fn summarise(page: &mut Page, world: &World, findings: &[(&Finding, &Picture)], complete: bool) {
+    let theme = page.theme;
     let total = |count: fn(&Picture) -> usize| world.pictures().map(|(_, picture)| count(picture)).sum::<usize>();
-    let kinds = findings
-        .iter()
-        .dedup_by_with_count(|a, b| a.0.kind == b.0.kind)
-        .map(|(count, (finding, _))| format!("{count} {}", finding.kind.word()));
-    let ignored = Some(total(|picture| picture.review.ignored.len()))
-        .filter(|count| *count > 0)
-        .map(|count| format!("{count} ignored"));
-    let counts = findings.is_empty().then(|| "No findings".into()).into_iter().chain(kinds).chain(ignored).join(", ");
+    let kinds = findings.iter().map(|(finding, _)| finding.kind).dedup_with_count();
+    let mut counts = kinds.map(|(count, kind)| format!("{count} {}", kind.word())).collect_vec();
+    if counts.is_empty() {
+        counts.push("No findings".into());
+    }
+    let ignored = total(|picture| picture.review.ignored.len());
+    if ignored > 0 {
+        counts.push(format!("{ignored} ignored"));
+    }
+    let counts = counts.join(", ");
     let machines = counted(total(|picture| picture.estate.machines.len()), "machine");
-    match complete {
-        true => page.say(theme.title, &format!("{counts} in {machines}.")),
-        false => page.say(
+    if complete {
+        page.say(theme.title, &format!("{counts} in {machines}."))
+    } else {
+        page.say(
             theme.warning,
             &format!("Not complete: {} in the {machines} that could be read.", counts.to_lowercase()),
-        ),
+        )
     }
 }

@@ -38,7 +38,9 @@ pub async fn run(setup: Setup) -> Result<Status> {
         },
         Err(found) => Step { name: "read", health: Health::Failed, found, mend: None },
     });
-    sections.extend(Some(("intent".into(), "", intent_steps.collect_vec())).filter(|(_, _, steps)| !steps.is_empty()));
+    if !setup.settings.intents.is_empty() {
+        sections.push(("intent".into(), "", intent_steps.collect()));
+    }
     if setup.output.json {
         let sections = sections.iter().map(|(source, _, steps)| json!({"source": source, "steps": steps}));
         setup.output.document(&json!({"sources": sections.collect_vec()}))?;
@@ -47,7 +49,9 @@ pub async fn run(setup: Setup) -> Result<Status> {
             for (name, kind, steps) in &sections {
                 page.gap();
                 page.line([page.theme.title.of(name), page.theme.dim.of(format!("  {kind}"))]);
-                steps.iter().for_each(|step| write_step(page, step));
+                for step in steps {
+                    write_step(page, step);
+                }
             }
         })?;
     }
@@ -63,5 +67,7 @@ fn write_step(page: &mut Page, step: &Step) {
         Health::Failed => (theme.misplaced, "✖"),
     };
     page.hang([ink.of(format!("  {symbol} {:10}", step.name))], PLAIN, &step.found);
-    step.mend.iter().for_each(|mend| page.hang([theme.accent.of(format!("{:>14}", "→ "))], PLAIN, mend));
+    if let Some(mend) = &step.mend {
+        page.hang([theme.accent.of(format!("{:>14}", "→ "))], PLAIN, mend);
+    }
 }

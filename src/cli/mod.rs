@@ -2,29 +2,28 @@
 
 mod arguments;
 mod check;
+mod connect;
+mod dashboard;
 mod doctor;
 mod manual;
 mod output;
 mod place;
 mod prompt;
 mod setup;
+mod signals;
+mod snapshot;
 mod watch;
 mod write;
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anyhow::{Result, bail};
 use clap::CommandFactory;
-use futures_util::future::join_all;
-use itertools::Itertools;
-use jiff::Timestamp;
 
 use crate::actions::Verb;
-use crate::cloud::Need;
 use crate::estate::printable;
-use crate::live::{Snapshot, read_intent};
-use crate::{config, sim, ui};
+use crate::{config, sim};
 use arguments::{Arguments, Command};
 use setup::{Purpose, Setup};
 
@@ -60,7 +59,7 @@ async fn dispatch(Arguments { options, command }: Arguments) -> Result<u8> {
     let print = |bytes: &[u8]| output::print(bytes).map(|()| Status::Clean);
     let status = match command {
         None if options.json => bail!("--json goes with a command, such as: placewatch check --json"),
-        None => return dashboard(setup(Purpose::Dashboard).await?).await,
+        None => return dashboard::run(setup(Purpose::Dashboard).await?).await,
         Some(Command::Check) => check::run(setup(Purpose::Read).await?).await?,
         Some(Command::Place(query)) => place::run(query.parse()?, setup(Purpose::Read).await?).await?,
         Some(Command::Release(release)) => {
@@ -70,7 +69,7 @@ async fn dispatch(Arguments { options, command }: Arguments) -> Result<u8> {
             write::run(Verb::Relabel, relabel.into(), setup(Purpose::Write).await?).await?
         }
         Some(Command::Watch) => watch::run(setup(Purpose::Watch).await?).await?,
-        Some(Command::Snapshot) => snapshot(setup(Purpose::Save).await?).await?,
+        Some(Command::Snapshot) => snapshot::run(setup(Purpose::Save).await?).await?,
         Some(Command::Doctor) => doctor::run(setup(Purpose::Examine).await?).await?,
         Some(Command::SampleConfig) => print(config::SAMPLE.as_bytes())?,
         Some(Command::Completions { shell }) => {
@@ -82,35 +81,4 @@ async fn dispatch(Arguments { options, command }: Arguments) -> Result<u8> {
         Some(Command::Sim(options)) => sim::serve(options).await.map(|()| Status::Clean)?,
     };
     Ok(status as u8)
-}
-
-async fn dashboard(setup: Setup) -> Result<u8> {
-    if !io::stdout().is_terminal() || !io::stdin().is_terminal() {
-        bail!("the dashboard needs a terminal; in a script or a pipe, use `placewatch check` or `placewatch watch`");
-    }
-    let _polling = setup.live.watch(setup.settings.interval, setup.settings.intents.clone());
-    let preferences = ui::Preferences {
-        theme: setup.output.theme.clone(),
-        palette: setup.output.palette,
-        bell: setup.settings.bell,
-        history: setup.state_dir.as_ref().map(|folder| folder.join("queries")),
-        folder: ".".into(),
-        interrupted: setup.interrupted.clone(),
-    };
-    Ok(ui::run(ui::Dashboard::new(setup.actions, preferences, Timestamp::now())).await?)
-}
-
-async fn snapshot(setup: Setup) -> Result<Status> {
-    let imports = join_all(setup.settings.intents.iter().cloned().map(read_intent)).await;
-    let (imports, unread): (_, Vec<_>) = imports.into_iter().partition_result();
-    unread.iter().for_each(|problem| setup.output.warn(&format!("left out of the snapshot: {problem}")));
-    setup.live.import(imports).await;
-    setup.live.read(&Need::Everything).await;
-    let world = setup.live.world();
-    setup.output.warn_about(&world);
-    let snapshot = Snapshot::of_world(&world, Timestamp::now());
-    if !snapshot.estates.is_empty() {
-        output::unless_unread(snapshot.write(io::stdout().lock()))?;
-    }
-    Ok(if snapshot.unread.is_empty() && unread.is_empty() { Status::Clean } else { Status::Error })
 }

@@ -46,10 +46,6 @@ pub fn unless_unread(written: io::Result<()>) -> io::Result<()> {
 }
 
 impl Output {
-    pub fn new(theme: Theme, palette: Palette, json: bool) -> Output {
-        Output { theme, palette, json }
-    }
-
     pub fn render(&self, stream: Stream, write: impl FnOnce(&mut Page)) -> String {
         let on_terminal = stream.is_terminal();
         // With no terminal to ask, crossterm would run `tput` for each line.
@@ -65,9 +61,10 @@ impl Output {
                 let content = if on_terminal { self.palette.text(&span.content) } else { span.content.into_owned() };
                 let style =
                     Style { fg: span.style.fg.map(|colour| self.palette.colour(colour)), bg: None, ..span.style };
-                match styled {
-                    true => write!(text, "{}", style.into_crossterm().apply(content)).unwrap_or_default(),
-                    false => text.push_str(&content),
+                if styled {
+                    write!(text, "{}", style.into_crossterm().apply(content)).unwrap_or_default()
+                } else {
+                    text.push_str(&content)
                 }
             }
             text.truncate(text.trim_end_matches(' ').len());
@@ -96,7 +93,9 @@ impl Output {
             for notice in world.sources.iter().flat_map(|source| notices(world, source, now)) {
                 page.bullet(page.theme.notice(&notice), &notice.text);
             }
-            world.unmatched.iter().for_each(|sentence| page.bullet((page.theme.warning, "▲"), sentence));
+            for sentence in &world.unmatched {
+                page.bullet((page.theme.warning, "▲"), sentence);
+            }
         };
         self.page(Stream::Err, tell).ok();
     }

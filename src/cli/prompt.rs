@@ -6,6 +6,7 @@ use crossterm::event::{DisableBracketedPaste, EnableBracketedPaste};
 use crossterm::execute;
 use rustix::termios::{QueueSelector, tcflush};
 
+use super::signals::interrupted;
 use crate::actions::{Authority, Challenge};
 
 const PASTE_START: &str = "\x1b[200~";
@@ -37,7 +38,7 @@ async fn ask(question: &str) -> io::Result<String> {
     };
     let line = tokio::select! {
         biased;
-        () = super::watch::interrupted() => Ok(None),
+        () = interrupted() => Ok(None),
         line = asked => line,
     };
     execute!(screen, DisableBracketedPaste)?;

@@ -6,15 +6,12 @@ use std::pin::pin;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
-use tokio::signal::unix::{SignalKind, signal};
 
-use super::Status;
 use super::output::{Output, Stream};
 use super::setup::Setup;
-use crate::estate::ChangeKind;
-use crate::findings::Kind;
-use crate::live::{Basis, Entry, World};
-use crate::ui::pages::look_of;
+use super::{Status, signals};
+use crate::live::{Basis, Entry, SourceState, World};
+use crate::ui::pages::{look_of, rings_bell};
 use crate::ui::{PLAIN, hung_up};
 
 pub async fn run(setup: Setup) -> Result<Status> {
@@ -26,8 +23,7 @@ pub async fn run(setup: Setup) -> Result<Status> {
     let _polling = live.watch(setup.settings.interval, setup.settings.intents.clone());
     worlds.mark_changed();
     let mut told = HashSet::new();
-    // A hang-up keeps its own meaning, so that `nohup` works.
-    let mut stop = pin!(signalled(&[SignalKind::interrupt(), SignalKind::terminate()]));
+    let mut stop = pin!(signals::stopped());
     let mut unread = pin!(reader_gone());
     loop {
         tokio::select! {
@@ -38,10 +34,12 @@ pub async fn run(setup: Setup) -> Result<Status> {
             Ok(()) = worlds.changed() => {
                 let world = worlds.borrow_and_update().clone();
                 let standing: HashSet<_> = standing_problems(&world).collect();
-                standing.difference(&told).for_each(|problem| output.warn(problem));
+                for problem in standing.difference(&told) {
+                    output.warn(problem);
+                }
                 told = standing;
                 // Only a key press tries a refused login again, and here there are no keys.
-                if world.sources.iter().all(|source| source.trouble().is_some_and(|trouble| trouble.retry_at.is_none())) {
+                if world.sources.iter().all(is_given_up) {
                     // The entries that are still queued say why.
                     while let Ok(entry) = entries.try_recv() {
                         print(&entry, output, setup.settings.bell)?;
@@ -53,6 +51,10 @@ pub async fn run(setup: Setup) -> Result<Status> {
             () = &mut unread => return Ok(Status::Clean),
         }
     }
+}
+
+fn is_given_up(source: &SourceState) -> bool {
+    source.trouble().is_some_and(|trouble| trouble.retry_at.is_none())
 }
 
 /// What no entry tells: why a source has never been read, what is hidden, and intent that cannot be used.
@@ -72,9 +74,10 @@ fn standing_problems(world: &World) -> impl Iterator<Item = String> {
 
 fn print(entry: &Entry, output: &Output, bell: bool) -> io::Result<()> {
     let change = &entry.change;
-    let line = match output.json {
-        true => serde_json::to_string(entry)? + "\n",
-        false => output.render(Stream::Out, |page| {
+    let line = if output.json {
+        serde_json::to_string(entry)? + "\n"
+    } else {
+        output.render(Stream::Out, |page| {
             let (theme, (ink, symbol)) = (page.theme, look_of(entry, page.theme));
             let name = change.name.as_ref().map(|name| format!("{name}  ")).unwrap_or_default();
             page.line([
@@ -83,10 +86,9 @@ fn print(entry: &Entry, output: &Output, bell: bool) -> io::Result<()> {
                 theme.title.of(name),
                 PLAIN.of(&change.detail),
             ]);
-        }),
+        })
     };
-    let rings = bell && change.change == ChangeKind::FindingOpened && entry.kind == Some(Kind::Misplaced);
-    if rings && io::stderr().is_terminal() {
+    if bell && rings_bell(entry) && io::stderr().is_terminal() {
         io::stderr().write_all(b"\x07")?;
     }
     io::stdout().write_all(line.as_bytes())
@@ -97,18 +99,4 @@ async fn reader_gone() {
     while !hung_up() {
         tokio::time::sleep(Duration::from_millis(250)).await;
     }
-}
-
-/// Ends at the next interrupt, termination or hang-up.
-pub async fn interrupted() {
-    signalled(&[SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()]).await;
-}
-
-/// Listens from the call on, not from the first poll.
-fn signalled(kinds: &[SignalKind]) -> impl Future<Output = ()> + use<> {
-    let mut signals: Vec<_> = kinds.iter().filter_map(|kind| signal(*kind).ok()).collect();
-    std::future::poll_fn(move |context| match signals.iter_mut().any(|signal| signal.poll_recv(context).is_ready()) {
-        true => std::task::Poll::Ready(()),
-        false => std::task::Poll::Pending,
-    })
 }

@@ -12,6 +12,7 @@ use tokio_util::sync::CancellationToken;
 use super::arguments::{Consent, Relabel, Release};
 use super::output::Stream;
 use super::setup::Setup;
+use super::signals::interrupted;
 use super::{Status, prompt};
 use crate::actions::{Authority, Confirmed, Ending, Options, Outcome, Plan, Reread, Stage, Target, Verb, erasing};
 use crate::cloud::Need;
@@ -86,16 +87,19 @@ pub async fn run(verb: Verb, order: Order, setup: Setup) -> Result<Status> {
     let output = &setup.output;
     let (targets, reread) = read(verb, &consent, &setup).await?;
     let mut plan = setup.actions.plan_after(reread, verb, targets).await;
-    authority.into_iter().for_each(|authority| plan.choose(authority));
+    if let Some(authority) = authority {
+        plan.choose(authority);
+    }
     let attended = !consent.yes && !consent.dry_run && io::stdin().is_terminal() && io::stderr().is_terminal();
     let stream = if output.json || (attended && !io::stdout().is_terminal()) { Stream::Err } else { Stream::Out };
-    let show = |plan: &Plan| match output.json && !attended {
-        true => Ok(()),
-        false => output.page(stream, |page| describe(page, plan, &options)),
+    let show = |plan: &Plan| {
+        if output.json && !attended { Ok(()) } else { output.page(stream, |page| describe(page, plan, &options)) }
     };
     if plan.needs_choice() && attended {
         show(&plan)?;
-        prompt::authority().await?.into_iter().for_each(|authority| plan.choose(authority));
+        if let Some(authority) = prompt::authority().await? {
+            plan.choose(authority);
+        }
     }
     plan.drop_undecided();
     if consent.yes && !consent.anyway {
@@ -125,7 +129,9 @@ pub async fn run(verb: Verb, order: Order, setup: Setup) -> Result<Status> {
             (status, outcomes.into_iter().map(|outcome| (outcome.ending.word(), outcome.detail)).collect())
         }
         Err((status, results)) => {
-            results.first().into_iter().for_each(|(_, detail)| output.warn(detail));
+            if let Some((_, detail)) = results.first() {
+                output.warn(detail);
+            }
             (status, results)
         }
     };
@@ -147,7 +153,9 @@ fn describe(page: &mut Page, plan: &Plan, options: &Options) {
     if plan.verb == Verb::Release && plan.items().len() > 1 {
         page.gap();
         page.say(page.theme.title, &plan.question());
-        plan.warnings.iter().for_each(|warning| page.bullet((page.theme.misplaced, "▲"), warning));
+        for warning in &plan.warnings {
+            page.bullet((page.theme.misplaced, "▲"), warning);
+        }
     }
     if let Some(erase) = options.erase.filter(|_| !plan.items().is_empty()) {
         let on_maas = plan.items().iter().any(|item| item.machine.maas().is_some());
@@ -206,9 +214,9 @@ async fn carry_out(confirmed: Confirmed, setup: &Setup) -> Vec<Outcome> {
         }
     };
     let cancel_on_signal = async {
-        super::watch::interrupted().await;
+        interrupted().await;
         cancel.cancel();
-        super::watch::interrupted().await;
+        interrupted().await;
         std::process::exit(Status::Error as i32)
     };
     tokio::select! {

@@ -136,9 +136,10 @@ pub fn duration(text: &str) -> Result<Duration, String> {
     let text = text.trim().to_lowercase();
     let span = text.parse::<SignedDuration>().or_else(|_| format!("{text}s").parse());
     let span = span.map_err(|_| "expected a time such as 5s or 2m")?;
-    match (SignedDuration::from_millis(10)..=SignedDuration::from_hours(24)).contains(&span) {
-        true => Ok(span.unsigned_abs()),
-        false => Err("the time must be between 10ms and 24h".into()),
+    if (SignedDuration::from_millis(10)..=SignedDuration::from_hours(24)).contains(&span) {
+        Ok(span.unsigned_abs())
+    } else {
+        Err("the time must be between 10ms and 24h".into())
     }
 }
 

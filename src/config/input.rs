@@ -17,6 +17,7 @@ use super::Error;
 /// The most that a config file, a clouds.yaml or a nova.conf may hold. Nova's fully commented sample is 0.2 MiB.
 pub(super) const MAX_FILE_BYTES: usize = 4 << 20;
 const MAX_COMPLAINT_BYTES: u64 = 64 << 10;
+const MAX_COMPLAINT_CHARS: usize = 200;
 
 pub fn read_text(path: &Path, limit_bytes: usize) -> Result<String, Error> {
     let text = File::open(path).map_err(|error| cause(&error)).and_then(|file| text_of(file, limit_bytes));
@@ -80,7 +81,7 @@ fn last_line(mut pipe: impl Read) -> Option<String> {
     pipe.by_ref().take(MAX_COMPLAINT_BYTES).read_to_end(&mut bytes).ok()?;
     io::copy(&mut pipe, &mut io::sink()).ok()?;
     let text = String::from_utf8_lossy(&bytes);
-    Some(text.lines().map(str::trim).rfind(|line| !line.is_empty())?.chars().take(200).collect())
+    Some(text.lines().map(str::trim).rfind(|line| !line.is_empty())?.chars().take(MAX_COMPLAINT_CHARS).collect())
 }
 
 fn text_of(reader: impl Read, limit_bytes: usize) -> Result<String, String> {

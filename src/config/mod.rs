@@ -41,9 +41,11 @@ impl Error {
 
     /// A line pasted from a web page may look right, and not be.
     fn in_syntax(path: &Path, text: &str, line: Option<usize>, problem: impl std::fmt::Display) -> Error {
-        match line.and_then(|line| text.lines().nth(line.checked_sub(1)?)).is_some_and(|line| line.contains('\u{a0}')) {
-            true => Error::in_file(path, line, "it has a no-break space; type a plain one"),
-            false => Error::in_file(path, line, problem),
+        let written = line.and_then(|line| text.lines().nth(line.checked_sub(1)?));
+        if written.is_some_and(|written| written.contains('\u{a0}')) {
+            Error::in_file(path, line, "it has a no-break space; type a plain one")
+        } else {
+            Error::in_file(path, line, problem)
         }
     }
 
@@ -113,9 +115,8 @@ pub fn settings(overrides: &Overrides, environment: &Environment) -> Result<Sett
     });
     Ok(Settings {
         interval: overrides.interval.or(file.interval.map(|span| span.0)).unwrap_or(INTERVAL),
-        theme: overrides.theme.clone().or(file.theme.map(|theme| match theme.ends_with(".toml") {
-            true => environment.resolve(&folder, &theme).display().to_string(),
-            false => theme,
+        theme: overrides.theme.clone().or(file.theme.map(|theme| {
+            if theme.ends_with(".toml") { environment.resolve(&folder, &theme).display().to_string() } else { theme }
         })),
         bell: file.bell,
         ascii: file.ascii,

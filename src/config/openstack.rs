@@ -73,9 +73,10 @@ pub fn login(
 pub fn network(options: &Options, environment: &Environment) -> Result<Network, Error> {
     let path = |name| options.get(name).map(|path| environment.resolve(&environment.folder, path));
     let is_on = |name, default| options.get(name).map_or(Ok(default), |value| switch(name, value));
-    let trust = match is_on("verify", true)? && !is_on("insecure", false)? {
-        true => path("cacert").map_or(Trust::System, Trust::Authority),
-        false => Trust::Anyone,
+    let trust = if is_on("verify", true)? && !is_on("insecure", false)? {
+        path("cacert").map_or(Trust::System, Trust::Authority)
+    } else {
+        Trust::Anyone
     };
     let client_certificate = path("cert").map(|certificate| ClientCertificate { certificate, key: path("key") });
     Ok(Network { trust, client_certificate, ..Network::default() })

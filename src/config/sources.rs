@@ -69,15 +69,21 @@ fn entries(file: File, overrides: &Overrides, environment: &Environment) -> Resu
     let File { mut maas, mut openstack, .. } = file;
     let is_set = |names: &[&str]| names.iter().any(|name| environment.var(name).is_some());
     if maas.is_empty() && openstack.is_empty() {
-        maas.extend(is_set(&[maas::URL_VARIABLE, maas::KEY_VARIABLE]).then(MaasEntry::default));
-        openstack.extend(is_set(&["OS_CLOUD", "OS_AUTH_URL", "OS_USERNAME"]).then(OpenStackEntry::default));
+        if is_set(&[maas::URL_VARIABLE, maas::KEY_VARIABLE]) {
+            maas.push(MaasEntry::default());
+        }
+        if is_set(&["OS_CLOUD", "OS_AUTH_URL", "OS_USERNAME"]) {
+            openstack.push(OpenStackEntry::default());
+        }
     }
     if let Some(cloud) = &overrides.os_cloud {
         openstack.retain(|entry| entry.cloud.as_ref().is_none_or(|own| own == cloud));
         if openstack.iter().any(|entry| entry.cloud.is_some()) {
             openstack.retain(|entry| entry.cloud.is_some());
         }
-        openstack.extend(openstack.is_empty().then(OpenStackEntry::default));
+        if openstack.is_empty() {
+            openstack.push(OpenStackEntry::default());
+        }
     }
     if maas.is_empty() && openstack.is_empty() {
         let profiles = maas::profiles(environment)?.into_iter().filter(|profile| profile.credentials.is_some());
@@ -90,12 +96,8 @@ fn entries(file: File, overrides: &Overrides, environment: &Environment) -> Resu
             maas.push(entry);
         }
     }
-    Ok(maas
-        .into_iter()
-        .map(Box::new)
-        .map(Entry::Maas)
-        .chain(openstack.into_iter().map(Box::new).map(Entry::OpenStack))
-        .collect())
+    let maas = maas.into_iter().map(|entry| Entry::Maas(Box::new(entry)));
+    Ok(maas.chain(openstack.into_iter().map(|entry| Entry::OpenStack(Box::new(entry)))).collect())
 }
 
 impl Entry {

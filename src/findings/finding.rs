@@ -50,8 +50,6 @@ macro_rules! rules {
         }
 
         impl Rule {
-            pub const ALL: &[Rule] = &[$(Rule::$rule,)*];
-
             pub fn name(self) -> &'static str {
                 match self {
                     $(Rule::$rule => $name,)*

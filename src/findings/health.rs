@@ -22,7 +22,9 @@ pub fn check(inquiry: &mut Inquiry) {
     if let Some(nova) = inquiry.estate.nova() {
         duplicate_names(inquiry);
         if inquiry.estate.extent == Extent::Whole {
-            nova.leaks.iter().for_each(|leak| leaked_allocation(inquiry, leak));
+            for leak in &nova.leaks {
+                leaked_allocation(inquiry, leak);
+            }
         }
     }
 }

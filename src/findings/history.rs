@@ -13,7 +13,7 @@ use crate::estate::{Estate, Extent, MAAS_DEFAULT, Machine, Text};
 use crate::intent::{Claim, Claims};
 
 /// How long after a release a like machine counts as its replacement.
-const MEMORY: SignedDuration = SignedDuration::from_hours(2);
+const REMEMBERED_FOR: SignedDuration = SignedDuration::from_hours(2);
 const MAX_DEPARTURES: usize = 256;
 const MAX_RETURNS: usize = 1024;
 
@@ -77,7 +77,7 @@ impl History {
             self.departures.push_back(Departure { name, signature, family, rules, round, time: now });
         }
         self.departures.drain(..self.departures.len().saturating_sub(MAX_DEPARTURES));
-        self.departures.retain(|departure| now.duration_since(departure.time) < MEMORY);
+        self.departures.retain(|departure| now.duration_since(departure.time) < REMEMBERED_FOR);
 
         self.returns.retain(|id, _| old.machine(id).is_some_and(|machine| holds(new, machine)));
         if self.departures.is_empty() {

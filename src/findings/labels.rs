@@ -55,7 +55,9 @@ pub fn check(inquiry: &mut Inquiry) {
         vm_label(inquiry, machine, host, (Axis::Zone, Rule::ZoneLabel), remedy);
         vm_label(inquiry, machine, host, (Axis::Pool, Rule::PoolLabel), remedy);
     }
-    estate.hosts.iter().for_each(|host| host_record(inquiry, host));
+    for host in &estate.hosts {
+        host_record(inquiry, host);
+    }
 }
 
 fn vm_label(inquiry: &mut Inquiry, machine: &Machine, host: &Host, (axis, rule): (Axis, Rule), remedy: Remedy) {

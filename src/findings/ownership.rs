@@ -20,7 +20,9 @@ pub fn check(inquiry: &mut Inquiry) {
             _ => not_deployed(inquiry, machine, claim),
         }
     }
-    claims.absent().iter().for_each(|absent| tracked_gone(inquiry, absent));
+    for absent in claims.absent() {
+        tracked_gone(inquiry, absent);
+    }
     if claims.has_export() {
         no_known_owner(inquiry);
         if !inquiry.estate.is_complete() {

@@ -21,11 +21,8 @@ pub fn check(inquiry: &mut Inquiry) {
         let Some(server) = machine.server() else { continue };
         let host = estate.host_of(machine).and_then(|host| Some((host, host.compute()?)));
         // Blazar's reservations are zones in name only.
-        if !host.is_some_and(|(_, compute)| compute.aggregates.iter().any(|all| all.is_host_reservation())) {
-            match reads_pins {
-                true => pinned_zone(inquiry, nova, machine, server),
-                false => crossed_zones(inquiry, nova, machine),
-            }
+        if !host.is_some_and(|(_, compute)| is_reserved(compute)) {
+            if reads_pins { pinned_zone(inquiry, nova, machine, server) } else { crossed_zones(inquiry, nova, machine) }
         }
         let Some((host, compute)) = host.filter(|_| nova.sees_hosts) else { continue };
         flavor(inquiry, nova, machine, server, (host, compute));
@@ -36,14 +33,23 @@ pub fn check(inquiry: &mut Inquiry) {
     }
 
     if !reads_pins {
-        let reason = format!("the pinned zone cannot be read: Nova is at 2.{}, and it takes 2.96", nova.microversion);
+        let reason = format!(
+            "the pinned zone cannot be read: Nova is at 2.{}, and it takes 2.{PINNED_ZONE_VERSION}",
+            nova.microversion
+        );
         inquiry.skip(Rule::PinnedZone, reason);
     }
     if !nova.sees_hosts {
-        NEED_HOSTS.into_iter().for_each(|rule| inquiry.skip(rule, "this account cannot see hosts"));
-    } else if nova.scheduler.is_none() && nova.aggregates.iter().any(|all| all.tenants().next().is_some()) {
+        for rule in NEED_HOSTS {
+            inquiry.skip(rule, "this account cannot see hosts");
+        }
+    } else if nova.scheduler.is_none() && nova.aggregates.iter().any(|aggregate| aggregate.tenants().next().is_some()) {
         inquiry.skip(Rule::TenantHost, "only advisory without the scheduler's settings; give --nova-conf");
     }
+}
+
+fn is_reserved(host: &ComputeHost) -> bool {
+    host.aggregates.iter().any(|aggregate| aggregate.is_host_reservation())
 }
 
 fn pinned_zone(inquiry: &mut Inquiry, nova: &Nova, machine: &Machine, server: &Server) {
@@ -68,9 +74,10 @@ fn flavor(inquiry: &mut Inquiry, nova: &Nova, machine: &Machine, server: &Server
     let ((host, compute), shape, settings) = (on, &server.shape, nova.scheduler.as_ref());
     // Every real host has some trait, so none means that they were not read.
     let traits = admission::traits(host, shape).filter(|_| !compute.traits.is_empty());
-    let specs = match settings.is_some_and(|settings| settings.runs(SPECS_FILTER)) {
-        true => admission::specs_filter(compute, shape),
-        false => admission::scoped_specs(compute, shape),
+    let specs = if settings.is_some_and(|settings| settings.runs(SPECS_FILTER)) {
+        admission::specs_filter(compute, shape)
+    } else {
+        admission::scoped_specs(compute, shape)
     };
     let isolation = settings.filter(|settings| settings.enable_isolated_aggregate_filtering);
     // The image's traits can open an isolated aggregate too, and they are not read.

@@ -11,7 +11,9 @@ use crate::intent::host_name;
 
 pub fn check(inquiry: &mut Inquiry) {
     let Some(nova) = inquiry.estate.nova() else { return };
-    nova.groups.iter().for_each(|group| group_policy(inquiry, nova, group));
+    for group in &nova.groups {
+        group_policy(inquiry, nova, group);
+    }
 }
 
 fn group_policy(inquiry: &mut Inquiry, nova: &Nova, group: &Group) {
@@ -47,8 +49,6 @@ fn movers(nova: &Nova, crowd: &[&Machine]) -> String {
         let last = nova.moves.get(&machine.id).filter(|last| last.from != last.to)?;
         (machine.host.as_ref() == Some(&last.to)).then(|| format!("{} moved from {}", machine.name, last.from))
     });
-    match few(moved) {
-        none if none.is_empty() => none,
-        moved => format!("; {moved}"),
-    }
+    let moved = few(moved);
+    if moved.is_empty() { moved } else { format!("; {moved}") }
 }

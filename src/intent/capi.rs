@@ -104,7 +104,7 @@ impl From<Value> for Item {
         let name = (text("/metadata/namespace"), name);
         let (spec, template) = (&object["spec"], &object["spec"]["template"]["spec"]);
         let zones = |zones: Vec<Text>| Wish { zones, ..Wish::default() };
-        let zone = || Vec::from_iter(text_at(template, "/failureDomain"));
+        let zone = || text_at(template, "/failureDomain").into_iter().collect();
         let layer = |depth, layer: Layer| Item::Layer(depth, name.clone(), Box::new(layer.over(Layer::of(&object))));
         let plan = |kind, plan| Item::Plan(kind, name.clone(), Box::new(plan));
         let wished = |wish| Plan { wish, ..Plan::default() };

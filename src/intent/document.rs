@@ -69,20 +69,29 @@ pub fn is_json(text: &str) -> bool {
 
 fn format_by_keys(keys: &Keys) -> Result<Format, Problem> {
     let has = |key: &str| keys.contains_key(key);
-    Err(Problem::new(match () {
-        _ if has("model") && (has("machines") || has("applications")) => return Ok(Format::Juju),
-        _ if has("kind") && (has("metadata") || has("items")) => return Ok(Format::Kubernetes),
-        _ if has("encrypted_data") => "the state is encrypted; use `tofu show -json`",
-        _ if has("terraform_version") && has("modules") => {
-            "the state is older than version 4; use `terraform show -json`"
-        }
-        _ if has("format_version") || has("terraform_version") || has("lineage") => return Ok(Format::Terraform),
-        _ if has("resources") && has("version") => return Ok(Format::Terraform),
+    let refuse = |reason: &str| Err(Problem::new(reason));
+    if has("model") && (has("machines") || has("applications")) {
+        Ok(Format::Juju)
+    } else if has("kind") && (has("metadata") || has("items")) {
+        Ok(Format::Kubernetes)
+    } else if has("encrypted_data") {
+        refuse("the state is encrypted; use `tofu show -json`")
+    } else if has("terraform_version") && has("modules") {
+        refuse("the state is older than version 4; use `terraform show -json`")
+    } else if has("format_version")
+        || has("terraform_version")
+        || has("lineage")
+        || (has("resources") && has("version"))
+    {
+        Ok(Format::Terraform)
+    } else if has("items") {
         // kubectl writes `kind` after `items`, and YAML that stops early is still YAML.
-        _ if has("items") => "the list has no `kind`, so it may have been cut short",
-        _ if has("applications") => "this is a Juju bundle, which names no machines; use `juju status --format json`",
-        _ => EXPECTED,
-    }))
+        refuse("the list has no `kind`, so it may have been cut short")
+    } else if has("applications") {
+        refuse("this is a Juju bundle, which names no machines; use `juju status --format json`")
+    } else {
+        refuse(EXPECTED)
+    }
 }
 
 /// Every document in the text, so that the outputs of several commands can follow one another.

@@ -1,5 +1,6 @@
 //! Matches exports and marks to the machines of one estate, and decides what is a stray.
 
+use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::sync::Arc;
 
@@ -123,8 +124,10 @@ impl<'a> Join<'a> {
             listings.extend(self.named(machine, mark));
             standing = Standing::Named;
         }
-        listings.iter().chain(&stale).for_each(|(export, _)| matched[*export] = true);
-        listings.sort_by_key(|(export, entry)| (precedence(entry), std::cmp::Reverse(self.exports[*export].taken)));
+        for (export, _) in listings.iter().chain(&stale) {
+            matched[*export] = true;
+        }
+        listings.sort_by_key(|(export, entry)| (precedence(entry), Reverse(self.exports[*export].taken)));
 
         let marked = || mark.map(|mark| Arc::new(mark.entry(machine)));
         let mut claim = match (listings.first(), stale.first()) {

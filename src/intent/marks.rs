@@ -3,6 +3,7 @@
 use super::export::{Entry, Key, Role, Tracker};
 use super::juju;
 use crate::estate::{CloudKind, Machine, Text};
+use crate::request::juju::is_machine_number;
 
 const MAAS_CLUSTER_TAG: &str = "maas-lxd-wlc-";
 
@@ -87,7 +88,7 @@ impl<'a> JujuMark<'a> {
         let model = self.model.or(self.uuid.map(Text::as_str)).unwrap_or("controller");
         let units = machine.marks.get("juju-units-deployed").into_iter().flat_map(|units| units.split_whitespace());
         let units: Vec<Text> = units.map(Text::from).collect();
-        let number = self.number.filter(|number| crate::request::juju::is_machine_number(number)).map(Text::from);
+        let number = self.number.filter(|number| is_machine_number(number)).map(Text::from);
         Entry {
             groups: juju::groups(model, &units, self.is_controller),
             workloads: units,

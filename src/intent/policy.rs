@@ -168,9 +168,10 @@ impl TryFrom<Table> for Matcher {
                 glob => fields.push((Field::named(&key)?, glob_set(&key, &[glob])?)),
             }
         }
-        match fields.is_empty() {
-            true => Err("match is empty; for every machine, write match = { name = \"*\" }".into()),
-            false => Ok(Matcher(fields)),
+        if fields.is_empty() {
+            Err("match is empty; for every machine, write match = { name = \"*\" }".into())
+        } else {
+            Ok(Matcher(fields))
         }
     }
 }

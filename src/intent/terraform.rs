@@ -1,8 +1,9 @@
 //! Terraform's state file, and `terraform show -json` of a state or a plan.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::sync::Arc;
 
+use itertools::Itertools;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -50,12 +51,13 @@ struct Instance {
 
 pub fn parse(text: &str, mut export: Export) -> Result<Export, Problem> {
     let mut instances = Vec::new();
-    document::decode::<Document>(text)?.into_iter().for_each(|document| document.collect(&mut instances));
+    for document in document::decode::<Document>(text)? {
+        document.collect(&mut instances);
+    }
     let mut seen = HashSet::new();
     instances.retain(|instance| seen.insert((instance.address.clone(), instance.key.clone())));
 
-    let mut sizes: HashMap<Text, usize> = HashMap::new();
-    instances.iter().filter_map(Instance::family).for_each(|family| *sizes.entry(family).or_default() += 1);
+    let sizes = instances.iter().filter_map(Instance::family).counts();
     let entry = |instance: Instance| {
         let family = instance.family().filter(|family| sizes[family] > 1);
         let groups = family.map(|name| Membership { name, control_plane: false }).into_iter().collect();
@@ -94,7 +96,9 @@ impl Module {
             }
             instances.push(instance);
         }
-        self.child_modules.into_iter().for_each(|module| module.collect(instances));
+        for module in self.child_modules {
+            module.collect(instances);
+        }
     }
 }
 

@@ -1,5 +1,6 @@
 //! All that the dashboard knows and the user has chosen.
 
+use std::cell::Cell;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
@@ -30,7 +31,7 @@ pub struct App {
     pub view: View,
     pub mode: Mode,
     /// One for each view.
-    pub lists: [List; 6],
+    pub lists: [List; View::ALL.len()],
     /// The zone and pool of the grid's cursor, by source.
     pub cells: HashMap<usize, (Text, Text)>,
     /// Whether the grid's cursor is in the list under it.
@@ -76,7 +77,7 @@ pub enum Mode {
 
 /// Lines scrolled off the top. Only drawing knows how many there are, so it sets the limit.
 #[derive(Debug, Default)]
-pub struct Scroll(pub std::cell::Cell<usize>);
+pub struct Scroll(pub Cell<usize>);
 
 impl View {
     pub const ALL: [View; 6] =

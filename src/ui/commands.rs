@@ -13,6 +13,9 @@ use crate::estate::words::counted;
 use crate::findings::Remedy;
 use crate::placement;
 
+/// How much of what was copied the message repeats.
+const COPY_ECHO_WIDTH: usize = 200;
+
 impl App {
     pub fn act(&mut self, action: Action) -> Vec<Effect> {
         if action.serves_writes() && !self.offers_writes() {
@@ -67,13 +70,16 @@ impl App {
                 self.mode = Mode::Filter(Box::new(Input::new(&self.list().filter.text).hinting(hint, &self.theme)));
             }
             Action::Sort | Action::Reverse if self.view == View::Machines => {
-                (self.sort, self.reversed) =
-                    if action == Action::Sort { (self.sort.next(), false) } else { (self.sort, !self.reversed) };
+                if action == Action::Sort {
+                    (self.sort, self.reversed) = (self.sort.next(), false);
+                } else {
+                    self.reversed = !self.reversed;
+                }
                 self.select_first();
                 self.relist();
             }
             Action::OtherList if matches!(self.view, View::Findings | View::Activity) => {
-                self.list_mut().other ^= true;
+                self.list_mut().other = !self.list().other;
                 self.select_first();
                 self.relist();
             }
@@ -154,7 +160,8 @@ impl App {
     }
 
     fn mark_all(&mut self) {
-        let listed = self.list().rows.iter().filter(|_| self.row().is_some()).filter_map(|row| self.target_of(*row));
+        let rows = if self.row().is_some() { self.list().rows.as_slice() } else { &[] };
+        let listed = rows.iter().filter_map(|row| self.target_of(*row));
         let listed = listed.filter(|target| self.is_writable(target.source)).unique().take(MAX_BATCH + 1).collect_vec();
         if listed.len() > MAX_BATCH {
             return self.say(format!("a batch has at most {MAX_BATCH} machines; narrow the list with /"));
@@ -169,9 +176,10 @@ impl App {
         let order =
             |mark: &Target| (mark.source, self.machine(mark).map(|machine| natural(&machine.name)), mark.id.clone());
         let effects = self.plan(verb, self.marks.iter().cloned().sorted_by_cached_key(order).collect());
-        if let Mode::Planning { warning, .. } = &mut self.mode {
-            *warning = (unseen > 0)
-                .then(|| format!("{} marked earlier, outside the list on screen.", counted(unseen, "machine")));
+        if unseen > 0
+            && let Mode::Planning { warning, .. } = &mut self.mode
+        {
+            *warning = Some(format!("{} marked earlier, outside the list on screen.", counted(unseen, "machine")));
         }
         effects
     }
@@ -183,7 +191,7 @@ impl App {
     }
 
     pub fn copy(&mut self, text: String) -> Vec<Effect> {
-        self.say(format!("copied: {}", clip(&text.replace('\n', "; "), 200)));
+        self.say(format!("copied: {}", clip(&text.replace('\n', "; "), COPY_ECHO_WIDTH)));
         vec![Effect::Copy(text)]
     }
 }

@@ -1,9 +1,6 @@
 //! Joins the app to the clouds: runs its effects in tasks, and brings back their messages.
 
-use std::fs::{self, DirBuilder};
-use std::io::Write;
-use std::os::unix::fs::DirBuilderExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use jiff::Timestamp;
 use ratatui::Frame;
@@ -14,11 +11,10 @@ use tokio_util::sync::CancellationToken;
 use super::app::App;
 use super::scene::Scene;
 use super::update::{Effect, Message};
-use super::{Palette, Theme, views};
+use super::{Palette, Theme, history, views};
 use crate::actions::{Actions, Stage};
 use crate::estate::Text;
 use crate::live::{Snapshot, heavy};
-use crate::request::one_line;
 
 pub struct Preferences {
     pub theme: Theme,
@@ -59,9 +55,9 @@ impl Dashboard {
         let mut worlds = actions.live().subscribe();
         let mut scene = Scene::of(worlds.borrow_and_update().clone(), &Scene::default());
         let mut app = App::new(theme, scene.clone(), now);
-        let remembered = history.iter().filter_map(|path| fs::read_to_string(path).ok());
-        app.history = remembered.flat_map(|text| text.lines().map(one_line).collect::<Vec<_>>()).collect();
-        (app.bell, app.interrupted) = (bell, interrupted);
+        app.history = history.as_deref().map(history::load).unwrap_or_default();
+        app.bell = bell;
+        app.interrupted = interrupted;
 
         let (sender, messages) = mpsc::unbounded_channel();
         let (scene_sender, scenes) = mpsc::channel(1);
@@ -116,11 +112,9 @@ impl Dashboard {
                     let report = |position, stage: Stage| send(Message::Progress(ticket, position, stage));
                     send(Message::Finished(ticket, verb, actions.run(confirmed, &cancel, &report).await));
                     let audit = actions.audit().clone();
-                    tokio::task::spawn_blocking(move || audit.recent())
-                        .await
-                        .map(Message::Audit)
-                        .into_iter()
-                        .for_each(send);
+                    if let Ok(records) = tokio::task::spawn_blocking(move || audit.recent()).await {
+                        send(Message::Audit(records));
+                    }
                 });
             }
             Effect::TickIn(pause) => {
@@ -143,7 +137,9 @@ impl Dashboard {
                 });
             }
             Effect::SaveHistory => {
-                if let Some(Err(error)) = self.history.as_ref().map(|path| save_history(path, &self.app.history)) {
+                if let Some(path) = &self.history
+                    && let Err(error) = history::save(path, &self.app.history)
+                {
                     tracing::warn!("the query history was not saved: {error}");
                 }
             }
@@ -159,15 +155,4 @@ impl Dashboard {
         let sender = self.sender.clone();
         self.tasks.spawn_blocking(move || drop(sender.send(work())));
     }
-}
-
-/// A pasted command can carry a password, and is then remembered only until the program ends.
-fn save_history(path: &Path, lines: &[String]) -> std::io::Result<()> {
-    let folder = path.parent().unwrap_or(Path::new("."));
-    DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
-    let mut file = tempfile::NamedTempFile::new_in(folder)?;
-    let harmless = lines.iter().filter(|line| !crate::estate::names_a_secret(line));
-    file.write_all(harmless.flat_map(|line| [line, "\n"]).collect::<String>().as_bytes())?;
-    file.persist(path)?;
-    Ok(())
 }

@@ -1,12 +1,15 @@
 //! The confirmation of a plan, and the run that follows.
 
+use std::cell::Cell;
+use std::time::Duration;
+
 use crossterm::event::{KeyCode, KeyEvent};
 use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp};
 
 use super::app::Scroll;
 use super::input::Input;
-use super::keys::{Motion, control};
+use super::keys::control;
 use crate::actions::{Authority, Challenge, Confirmed, Options, Plan, Stage, Verb};
 use crate::cloud::Erase;
 use crate::estate::Text;
@@ -21,6 +24,7 @@ const QUIET: SignedDuration = SignedDuration::from_millis(120);
 const REPEAT_GAP: SignedDuration = SignedDuration::from_millis(700);
 /// A confirmation left on screen for longer is no longer about the machine as it is.
 const PLAN_LASTS: SignedDuration = SignedDuration::from_mins(15);
+const PAGE_LINES: isize = 10;
 
 pub struct Confirm {
     pub plan: Plan,
@@ -32,7 +36,7 @@ pub struct Confirm {
     pub remark: Option<&'static str>,
     pub scroll: Scroll,
     /// Whether the last frame had room for the plan. What cannot be read cannot be confirmed.
-    pub legible: std::cell::Cell<bool>,
+    pub legible: Cell<bool>,
     last_key: Option<(KeyCode, Timestamp)>,
     /// Held for a moment: if another key follows at once, the confirming key was part of a paste.
     armed: Option<Confirmed>,
@@ -43,7 +47,7 @@ pub enum Reply {
     Declined,
     Copy(String),
     /// Ask `settle` again after this long.
-    Armed(std::time::Duration),
+    Armed(Duration),
 }
 
 impl Confirm {
@@ -57,7 +61,7 @@ impl Confirm {
             erase: None,
             remark: None,
             scroll: Scroll::default(),
-            legible: false.into(),
+            legible: Cell::new(false),
             last_key: None,
             armed: None,
         }
@@ -74,9 +78,10 @@ impl Confirm {
 
     pub fn paste(&mut self, text: &str) {
         self.armed = None;
-        match self.in_comment {
-            true => self.comment.paste(text),
-            false => self.remark = Some("A paste confirms nothing: type it."),
+        if self.in_comment {
+            self.comment.paste(text)
+        } else {
+            self.remark = Some("A paste confirms nothing: type it.")
         }
     }
 
@@ -92,12 +97,12 @@ impl Confirm {
             return Reply::Undecided;
         }
         self.remark = None;
-        let scroll = |motion, lines| (0..lines).for_each(|_| self.scroll.shift(motion, Default::default()));
+
         match (key.code, control(key), self.plan.challenge()) {
-            (KeyCode::Up, ..) => scroll(Motion::Up, 1),
-            (KeyCode::Down, ..) => scroll(Motion::Down, 1),
-            (KeyCode::PageUp, ..) => scroll(Motion::Up, 10),
-            (KeyCode::PageDown, ..) => scroll(Motion::Down, 10),
+            (KeyCode::Up, ..) => self.scroll.by(-1),
+            (KeyCode::Down, ..) => self.scroll.by(1),
+            (KeyCode::PageUp, ..) => self.scroll.by(-PAGE_LINES),
+            (KeyCode::PageDown, ..) => self.scroll.by(PAGE_LINES),
             (_, Some('y'), _) if !self.commands().is_empty() => return Reply::Copy(self.commands()),
             (KeyCode::Char(choice @ ('1' | '2')), None, None) if self.plan.needs_choice() && deliberate => {
                 self.plan.choose(if choice == '1' { Authority::Record } else { Authority::Machine });
@@ -113,7 +118,7 @@ impl Confirm {
                     Some(Erase::Full) => None,
                 };
             }
-            (KeyCode::Tab | KeyCode::BackTab, ..) => self.in_comment ^= self.has_options(),
+            (KeyCode::Tab | KeyCode::BackTab, ..) => self.in_comment = !self.in_comment && self.has_options(),
             (KeyCode::Enter, ..) if self.in_comment => self.in_comment = false,
             _ if self.in_comment => self.comment.press(key),
             (KeyCode::Char('y' | 'Y'), None, Some(Challenge::Yes)) => return self.submit("y".into(), deliberate, now),
@@ -167,7 +172,9 @@ impl Run {
     }
 
     pub fn advance(&mut self, position: usize, stage: Stage) {
-        self.stages.get_mut(position).into_iter().for_each(|slot| *slot = stage.clone());
+        if let Some(slot) = self.stages.get_mut(position) {
+            *slot = stage;
+        }
     }
 
     pub fn has_unsent(&self) -> bool {

@@ -23,7 +23,7 @@ pub enum Field {
     Detail,
 }
 
-pub const FIELDS: [(&str, Field); 15] = [
+const FIELDS: [(&str, Field); 15] = [
     ("name", Field::Name),
     ("id", Field::Id),
     ("source", Field::Source),
@@ -87,7 +87,9 @@ impl Filter {
                     needle
                 }
             };
-            filter.terms.extend((!needle.is_empty()).then_some((needle, wanted)));
+            if !needle.is_empty() {
+                filter.terms.push((needle, wanted));
+            }
         }
         filter
     }
@@ -101,10 +103,13 @@ impl Filter {
     }
 
     pub fn admits_fields<'a>(&self, fields: impl IntoIterator<Item = (Field, &'a str)>) -> bool {
-        self.is_empty() || {
-            let mut haystack = String::new();
-            fields.into_iter().for_each(|(field, value)| record(&mut haystack, field, value));
-            self.admits(&haystack)
+        if self.is_empty() {
+            return true;
         }
+        let mut haystack = String::new();
+        for (field, value) in fields {
+            record(&mut haystack, field, value);
+        }
+        self.admits(&haystack)
     }
 }

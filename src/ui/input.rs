@@ -1,6 +1,8 @@
 //! One line of text being typed.
 
-use crossterm::event::{KeyCode, KeyEvent};
+use std::ops::Range;
+
+use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
@@ -40,7 +42,7 @@ impl Input {
         match (key.code, control(key)) {
             (KeyCode::Enter | KeyCode::Tab, _) | (_, Some('m' | 'j')) => {}
             (_, Some('u')) => drop(self.0.delete_line_by_head()),
-            (KeyCode::Char(c), None) if key.modifiers.difference(crossterm::event::KeyModifiers::SHIFT).is_empty() => {
+            (KeyCode::Char(c), None) if key.modifiers.difference(KeyModifiers::SHIFT).is_empty() => {
                 self.paste(c.encode_utf8(&mut [0; 4]));
             }
             _ => drop(self.0.input(key)),
@@ -49,11 +51,11 @@ impl Input {
 
     /// Takes just enough past the limit for the parser to say so.
     pub fn paste(&mut self, text: &str) {
-        let room = (MAX_QUERY_BYTES + 4).saturating_sub(self.text().len());
+        let room = (MAX_QUERY_BYTES + char::MAX.len_utf8()).saturating_sub(self.text().len());
         self.0.insert_str(one_line(&text[..text.floor_char_boundary(room)]));
     }
 
-    pub fn replace(&mut self, bytes: std::ops::Range<usize>, with: &str) {
+    pub fn replace(&mut self, bytes: Range<usize>, with: &str) {
         let count = |text: Option<&str>| text.map_or(0, |text| text.chars().count());
         let (start, length) = (count(self.text().get(..bytes.start)), count(self.text().get(bytes)));
         self.0.move_cursor(CursorMove::Jump(0, start.try_into().unwrap_or(u16::MAX)));

@@ -1,6 +1,7 @@
 //! The one table of keys. It drives dispatch, the hint bar and help.
 
-use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+use crossterm::event::KeyCode::{self, Char};
+use crossterm::event::{KeyEvent, KeyModifiers};
 
 use super::app::View;
 
@@ -69,8 +70,6 @@ const fn bind(
 const fn also(keys: &'static [KeyCode], action: Action) -> Binding {
     bind(keys, action, "", "", "")
 }
-
-use KeyCode::Char;
 
 #[rustfmt::skip]
 pub const SECTIONS: [(&str, &[Binding]); 4] = [

@@ -7,9 +7,11 @@ use std::ops::Range;
 use itertools::Itertools;
 
 use super::app::{App, View};
+use super::family::Family;
 use super::filter::{Field, Filter};
 use super::scene::{Table, natural};
 use crate::actions::Target;
+use crate::actions::audit::Record;
 use crate::estate::Text;
 use crate::findings::{Finding, Rule};
 use crate::live::Entry;
@@ -18,7 +20,8 @@ use crate::live::Entry;
 const UNFOLDED_ROWS: usize = 60;
 /// About how many lines stand above the list of a cell that is not open.
 const GRID_ROWS: usize = 25;
-const LONGEST_UNDER_WAY: usize = 5;
+/// How many of each source's machines in a passing state stand above the activity.
+const MOST_UNDER_WAY: usize = 5;
 
 /// Positions in the current scene.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -123,28 +126,9 @@ impl App {
         match (self.view, self.table()) {
             (View::Findings, _) => self.finding_rows(list.other, filter),
             (View::Activity, _) if list.other => {
-                let admitted = self.audit.iter().positions(|record| {
-                    let machine = &record.machine;
-                    let fields = [
-                        (Field::Name, &machine.name),
-                        (Field::Id, &machine.id),
-                        (Field::Source, &record.source),
-                        (Field::Status, &record.outcome),
-                    ];
-                    filter.admits_fields(fields.map(|(field, text)| (field, text.as_str())))
-                });
-                admitted.rev().map(Row::Record).collect()
+                self.audit.iter().positions(|record| admits_record(record, filter)).rev().map(Row::Record).collect()
             }
-            (View::Activity, _) => {
-                let under_way = self.scene.tables().flat_map(|(source, table)| {
-                    let admitted = table.under_way.iter().filter(|&&at| table.admits(at, filter));
-                    admitted
-                        .take(LONGEST_UNDER_WAY.min(usize::from(self.size.height) / 8))
-                        .map(move |&at| Row::Machine { source, at })
-                });
-                let entries = self.scene.world.activity.iter().positions(|entry| admits_entry(entry, filter));
-                under_way.chain(entries.rev().map(Row::Entry)).collect()
-            }
+            (View::Activity, _) => self.activity_rows(filter),
             (View::Sources, _) => (0..self.scene.world.sources.len()).map(Row::Source).collect(),
             (_, None) => Vec::new(),
             (View::Grid, Some(table)) => self.cell_rows(table),
@@ -153,7 +137,7 @@ impl App {
                 if self.reversed { rows.rev().collect() } else { rows.collect() }
             }
             (View::Owners, Some(table)) => {
-                let fields = |family: &super::scene::Family| {
+                let fields = |family: &Family| {
                     filter.admits_fields([(Field::Name, family.name.as_str()), (Field::Tracker, family.kind)])
                 };
                 table.families.iter().positions(fields).map(Row::Family).collect()
@@ -161,12 +145,25 @@ impl App {
         }
     }
 
+    fn activity_rows(&self, filter: &Filter) -> Vec<Row> {
+        let most = MOST_UNDER_WAY.min(usize::from(self.size.height) / 8);
+        let mut rows = Vec::new();
+        for (source, table) in self.scene.tables() {
+            let admitted = table.under_way.iter().filter(|&&at| table.admits(at, filter));
+            rows.extend(admitted.take(most).map(|&at| Row::Machine { source, at }));
+        }
+        let entries = self.scene.world.activity.iter().positions(|entry| admits_entry(entry, filter));
+        rows.extend(entries.rev().map(Row::Entry));
+        rows
+    }
+
     fn finding_rows(&self, ignored: bool, filter: &Filter) -> Vec<Row> {
         let of_source = |(source, table): (usize, &Table)| {
             let review = &table.picture.review;
-            let findings: Vec<&Finding> = match ignored {
-                true => review.ignored.iter().map(|(finding, _)| finding).collect(),
-                false => review.findings.iter().collect(),
+            let findings: Vec<&Finding> = if ignored {
+                review.ignored.iter().map(|(finding, _)| finding).collect()
+            } else {
+                review.findings.iter().collect()
             };
             let admitted =
                 findings.into_iter().enumerate().filter(|(_, finding)| table.admits_finding(finding, filter));
@@ -190,11 +187,8 @@ impl App {
             listed.sorted_unstable_by_key(|&at| table.ranks[at]).map(|at| Row::Machine { source: self.source, at })
         };
         let mut rows = Vec::new();
-        for &at in cell
-            .hosts
-            .iter()
-            .sorted_by_cached_key(|&&at| (Reverse(picture.host_tallies[at]), natural(&estate.hosts[at].name)))
-        {
+        let worst_first = |&&at: &&usize| (Reverse(picture.host_tallies[at]), natural(&estate.hosts[at].name));
+        for &at in cell.hosts.iter().sorted_by_cached_key(worst_first) {
             let open = is_open(&estate.hosts[at].name);
             rows.push(Row::Host { at, open });
             rows.extend(machines(estate.guests(at), open));
@@ -230,25 +224,32 @@ impl App {
 
     /// The machine that a row is about, if it still exists.
     pub fn target_of(&self, row: Row) -> Option<Target> {
-        let named = |name: &Text| self.scene.world.sources.iter().position(|source| source.name == *name);
         let (source, id) = match row {
             Row::Machine { source, at } => {
                 return Some(Target { source, id: self.picture(source)?.estate.machines.get(at)?.id.clone() });
             }
             Row::Finding { source, .. } => (source, &self.finding_of(row)?.id),
-            Row::Entry(at) => self
-                .scene
-                .world
-                .activity
-                .get(at)
-                .and_then(|entry| named(&entry.source).zip(entry.change.id.as_ref()))?,
+            Row::Entry(at) => {
+                let entry = self.scene.world.activity.get(at)?;
+                (self.scene.source_named(&entry.source)?, entry.change.id.as_ref()?)
+            }
             Row::Record(at) => {
-                self.audit.get(at).and_then(|record| Some((named(&record.source)?, &record.machine.id)))?
+                let record = self.audit.get(at)?;
+                (self.scene.source_named(&record.source)?, &record.machine.id)
             }
             _ => return None,
         };
         Some(Target { source, id: id.clone() }).filter(|target| self.machine(target).is_some())
     }
+}
+
+fn admits_record(record: &Record, filter: &Filter) -> bool {
+    filter.admits_fields([
+        (Field::Name, record.machine.name.as_str()),
+        (Field::Id, record.machine.id.as_str()),
+        (Field::Source, record.source.as_str()),
+        (Field::Status, record.outcome.as_str()),
+    ])
 }
 
 fn admits_entry(entry: &Entry, filter: &Filter) -> bool {

@@ -10,9 +10,12 @@ use super::list::Row;
 use crate::actions::Target;
 use crate::estate::Text;
 
+/// About how many lines of the screen are not a list's rows.
+const FRAME_LINES: usize = 8;
+
 impl Motion {
     fn from(self, position: usize, screen: Size) -> usize {
-        let page = usize::from(screen.height).saturating_sub(8).max(1);
+        let page = usize::from(screen.height).saturating_sub(FRAME_LINES).max(1);
         match self {
             Motion::Up => position.saturating_sub(1),
             Motion::Down => position.saturating_add(1),
@@ -28,6 +31,10 @@ impl Motion {
 impl Scroll {
     pub fn shift(&self, motion: Motion, screen: Size) {
         self.0.set(motion.from(self.0.get(), screen));
+    }
+
+    pub fn by(&self, lines: isize) {
+        self.0.set(self.0.get().saturating_add_signed(lines));
     }
 }
 
@@ -63,7 +70,9 @@ impl App {
 
     /// From now on the grid's cursor moves only with the keys.
     pub fn hold_cell(&mut self) {
-        self.cell().into_iter().for_each(|cell| self.choose_cell(cell));
+        if let Some(cell) = self.cell() {
+            self.choose_cell(cell);
+        }
     }
 
     pub fn open(&mut self) {
@@ -74,7 +83,9 @@ impl App {
                 self.in_cell = true;
             }
             Some(Row::Host { at, .. }) => {
-                picture.into_iter().for_each(|picture| self.toggle(&picture.estate.hosts[at].name))
+                if let Some(picture) = picture {
+                    self.toggle(&picture.estate.hosts[at].name);
+                }
             }
             Some(Row::Loose { .. }) => self.toggle(&Text::default()),
             Some(Row::Source(source)) => {
@@ -85,10 +96,11 @@ impl App {
                 let filter = self.table().map(|table| table.families[at].filter.clone());
                 self.filter_machines(&filter.unwrap_or_default());
             }
-            _ => self
-                .target()
-                .into_iter()
-                .for_each(|target| self.mode = Mode::Detail { target, scroll: Scroll::default() }),
+            _ => {
+                if let Some(target) = self.target() {
+                    self.mode = Mode::Detail { target, scroll: Scroll::default() };
+                }
+            }
         }
         self.relist();
     }
@@ -101,14 +113,16 @@ impl App {
 
     pub fn back(&mut self) {
         let view = self.view;
-        match self.list_mut() {
-            list if !list.filter.text.is_empty() => list.filter = Filter::default(),
-            list if list.other => list.other = false,
-            _ if view == View::Grid => {
-                self.in_cell = false;
-                self.select_first();
-            }
-            _ => self.view = View::Grid,
+        let list = self.list_mut();
+        if !list.filter.text.is_empty() {
+            list.filter = Filter::default();
+        } else if list.other {
+            list.other = false;
+        } else if view == View::Grid {
+            self.in_cell = false;
+            self.select_first();
+        } else {
+            self.view = View::Grid;
         }
         self.relist();
     }
@@ -165,7 +179,9 @@ impl App {
         let Some(at) = picture.estate.position(&target.id) else { return };
         (self.source, self.in_cell) = (target.source, true);
         let place = picture.estate.place_of(&picture.estate.machines[at]);
-        picture.grid.cells_at(place).take(1).for_each(|cell| self.choose_cell(cell));
+        if let Some(cell) = picture.grid.cells_at(place).next() {
+            self.choose_cell(cell);
+        }
         self.select_first();
         self.relist();
         let row = self.list().rows.iter().position(|row| *row == Row::Machine { source: target.source, at });

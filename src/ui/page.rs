@@ -15,6 +15,10 @@ pub struct Page<'a> {
 }
 
 const LABEL_WIDTH: usize = 12;
+const INDENT: &str = "    ";
+/// With less room than this beside its lead, a text starts on the next line.
+const ROOM_BESIDE_LEAD: usize = 24;
+const NARROWEST_WRAP: usize = 8;
 
 impl<'a> Page<'a> {
     pub fn on_screen(theme: &'a Theme, width: u16) -> Page<'a> {
@@ -48,11 +52,11 @@ impl<'a> Page<'a> {
     pub fn hang(&mut self, lead: impl IntoIterator<Item = Span<'static>>, ink: Ink, text: &str) {
         let mut lead: Vec<_> = lead.into_iter().collect();
         let mut indent: usize = lead.iter().map(Span::width).sum();
-        if indent + text.width().min(24) > self.width && indent > 4 {
-            self.line(std::mem::replace(&mut lead, vec![PLAIN.of("    ")]));
-            indent = 4;
+        if indent + text.width().min(ROOM_BESIDE_LEAD) > self.width && indent > INDENT.len() {
+            self.line(std::mem::replace(&mut lead, vec![PLAIN.of(INDENT)]));
+            indent = INDENT.len();
         }
-        let options = textwrap::Options::new(self.width.saturating_sub(indent).max(8))
+        let options = textwrap::Options::new(self.width.saturating_sub(indent).max(NARROWEST_WRAP))
             .word_splitter(textwrap::WordSplitter::NoHyphenation);
         for piece in textwrap::wrap(text, options) {
             let lead = std::mem::replace(&mut lead, vec![PLAIN.of(" ".repeat(indent))]);
@@ -85,10 +89,18 @@ impl<'a> Page<'a> {
         }
     }
 
+    /// A line for each value, with the label on the first.
+    pub fn fields(&mut self, mut label: &str, values: impl IntoIterator<Item = String>) {
+        for value in values {
+            self.field(std::mem::take(&mut label), value);
+        }
+    }
+
     pub fn command(&mut self, command: &str) {
-        match self.breaks_commands {
-            true => self.hang([PLAIN.of("    ")], self.theme.accent, command),
-            false => self.line([PLAIN.of("    "), self.theme.accent.of(command)]),
+        if self.breaks_commands {
+            self.hang([PLAIN.of(INDENT)], self.theme.accent, command)
+        } else {
+            self.line([PLAIN.of(INDENT), self.theme.accent.of(command)])
         }
     }
 }

@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use super::app::{App, Mode, Scroll, View};
 use super::input::Input;
-use super::keys::{Motion, control};
+use super::keys::control;
 use super::update::Effect;
 use crate::estate::Text;
 use crate::live::Picture;
@@ -15,6 +15,7 @@ use crate::placement::{Answer, Verdict};
 use crate::request::{self, ParseError, Request};
 
 const HISTORY_LIMIT: usize = 200;
+const PAGE_LINES: isize = 5;
 
 pub struct Query {
     pub input: Input,
@@ -64,10 +65,9 @@ impl App {
         let sources = &self.scene.world.sources;
         let request = Request::parse(query.input.text()).ok();
         let suits = |source: usize| request.as_ref().is_none_or(|request| request.suits(sources[source].kind));
-        if let Some(source) = (self.source..sources.len())
-            .chain(0..self.source)
-            .find(|source| suits(*source))
-            .filter(|source| *source != self.source)
+        let suited = (self.source..sources.len()).chain(0..self.source).find(|source| suits(*source));
+        if let Some(source) = suited
+            && source != self.source
         {
             self.turn_to(source);
         }
@@ -91,6 +91,16 @@ impl App {
         }
     }
 
+    fn remember(&mut self, line: String) -> Vec<Effect> {
+        if self.history.last() == Some(&line) {
+            return Vec::new();
+        }
+        self.history.retain(|earlier| *earlier != line);
+        self.history.push(line);
+        self.history.drain(..self.history.len().saturating_sub(HISTORY_LIMIT));
+        vec![Effect::SaveHistory]
+    }
+
     pub fn press_in_query(&mut self, key: KeyEvent, closes: bool) -> Vec<Effect> {
         let picture = self.picture(self.source).cloned();
         let Mode::Query(query) = &mut self.mode else { return Vec::new() };
@@ -98,17 +108,12 @@ impl App {
         query.offers.clear();
         match (key.code, control(key)) {
             _ if closes || key.code == KeyCode::Enter => {
-                let is_new = query.error.is_none() && !before.trim().is_empty() && self.history.last() != Some(&before);
+                let is_query = query.error.is_none() && !before.trim().is_empty();
                 query.recalled = None;
                 if closes {
                     self.mode = Mode::Browse;
                 }
-                if is_new {
-                    self.history.retain(|line| *line != before);
-                    self.history.push(before);
-                    self.history.drain(..self.history.len().saturating_sub(HISTORY_LIMIT));
-                }
-                return Vec::from_iter(is_new.then_some(Effect::SaveHistory));
+                return if is_query { self.remember(before) } else { Vec::new() };
             }
             (_, Some('y')) => {
                 let commands = query.result.iter().flat_map(|result| &result.answer.commands).join("\n");
@@ -119,10 +124,14 @@ impl App {
                 self.answer_again();
                 return Vec::new();
             }
-            (KeyCode::PageUp, _) => (0..5).for_each(|_| query.scroll.shift(Motion::Up, self.size)),
-            (KeyCode::PageDown, _) => (0..5).for_each(|_| query.scroll.shift(Motion::Down, self.size)),
+            (KeyCode::PageUp, _) => query.scroll.by(-PAGE_LINES),
+            (KeyCode::PageDown, _) => query.scroll.by(PAGE_LINES),
             (KeyCode::Up | KeyCode::Down, _) => query.recall(&self.history, key.code == KeyCode::Up),
-            (KeyCode::Tab, _) => picture.iter().for_each(|picture| query.complete(picture)),
+            (KeyCode::Tab, _) => {
+                if let Some(picture) = &picture {
+                    query.complete(picture);
+                }
+            }
             _ => query.input.press(key),
         }
         if query.input.text() != before {

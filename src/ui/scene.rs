@@ -1,15 +1,15 @@
 //! A world made ready to draw. Sorting and indexing happen here, away from the keys.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::filter::{Field, Filter, record};
+use super::family::{Family, families, groups};
+use super::filter::Filter;
+use super::haystack::Haystack;
 use crate::estate::{Machine, Phase, Text};
 use crate::findings::Finding;
-use crate::intent::{Exposure, Group};
 use crate::live::{Picture, World};
 
 #[derive(Clone, Default)]
@@ -26,8 +26,7 @@ pub struct Table {
     /// By machine position, its rank in the order of findings.
     pub ranks: Vec<u32>,
     flagged: usize,
-    haystack: String,
-    ends: Vec<usize>,
+    haystack: Haystack,
     pub statuses: Vec<(Text, Phase, usize)>,
     /// Machines in a passing state, the longest first.
     pub under_way: Vec<usize>,
@@ -44,14 +43,6 @@ pub struct Widths {
     pub host: usize,
     pub owner: usize,
     pub tracker: usize,
-}
-
-/// Machines that belong together: an application, a control plane, a server group, or all that one owner has.
-pub struct Family {
-    pub name: Text,
-    pub kind: &'static str,
-    pub filter: String,
-    pub exposure: Exposure,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -101,6 +92,10 @@ impl Scene {
         self.tables.get(source)?.as_deref()
     }
 
+    pub fn source_named(&self, name: &Text) -> Option<usize> {
+        self.world.sources.iter().position(|source| source.name == *name)
+    }
+
     pub fn tables(&self) -> impl Iterator<Item = (usize, &Table)> {
         self.tables.iter().enumerate().filter_map(|(source, table)| Some((source, table.as_deref()?)))
     }
@@ -114,61 +109,25 @@ impl Scene {
 
 impl Table {
     fn of(picture: Arc<Picture>) -> Table {
-        let (estate, claims) = (&picture.estate, &picture.claims);
-        let machines = &estate.machines;
-        let mut by_name = (0..machines.len() as u32).collect_vec();
-        by_name.sort_by_cached_key(|&at| natural(&machines[at as usize].name));
-        fn order<'a, K: Ord>(
-            by_name: &[u32],
-            machines: &'a [Arc<Machine>],
-            key: impl Fn(&'a Machine) -> K,
-        ) -> Vec<u32> {
-            let mut order = by_name.to_vec();
-            order.sort_by_cached_key(|&at| key(&machines[at as usize]));
-            order
-        }
-        let last_if_none = |text: Option<&Text>| (text.is_none(), text.cloned());
-        let tracker = |machine: &Machine| claims.get(&machine.id).map(|claim| claim.label());
-        let orders = Sort::ALL.map(|sort| match sort {
-            Sort::Finding => order(&by_name, machines, |machine| {
-                Reverse(picture.finding(&machine.id).map(|finding| Reverse((finding.kind, finding.rule))))
-            }),
-            Sort::Name => by_name.clone(),
-            Sort::Status => order(&by_name, machines, |machine| (machine.phase, &machine.status)),
-            Sort::Age => order(&by_name, machines, |machine| Reverse(machine.since)),
-            Sort::Place => order(&by_name, machines, |machine| {
-                let place = estate.place_of(machine);
-                (place.zone, place.pools)
-            }),
-            Sort::Host => order(&by_name, machines, |machine| last_if_none(machine.host.as_ref())),
-            Sort::Size => order(&by_name, machines, |machine| Reverse((machine.cores, machine.memory_mib))),
-            Sort::Owner => order(&by_name, machines, |machine| last_if_none(estate.owner_of(machine))),
-            Sort::Tracker => order(&by_name, machines, |machine| last_if_none(tracker(machine))),
-        });
+        let machines = &picture.estate.machines;
+        let orders = orders(&picture);
         let mut ranks = vec![0; machines.len()];
-        orders[Sort::Finding as usize].iter().zip(0..).for_each(|(&at, rank)| ranks[at as usize] = rank);
+        for (&at, rank) in orders[Sort::Finding as usize].iter().zip(0..) {
+            ranks[at as usize] = rank;
+        }
 
         let groups = groups(&picture);
-        let (haystack, ends) = haystack(&picture, &groups);
         let passing =
             |machine: &Arc<Machine>| matches!(machine.phase, Phase::Allocated | Phase::Deploying | Phase::Releasing);
-        let statuses = machines.iter().counts_by(|machine| (machine.phase, &machine.status));
+        let statuses = machines.iter().counts_by(|machine| (machine.phase, &machine.status)).into_iter().sorted();
+        let under_way = machines.iter().positions(passing);
         Table {
-            orders: orders.into(),
+            orders,
             ranks,
             flagged: machines.iter().filter(|machine| picture.finding(&machine.id).is_some()).count(),
-            haystack,
-            ends,
-            statuses: statuses
-                .into_iter()
-                .sorted()
-                .map(|((phase, status), count)| (status.clone(), phase, count))
-                .collect(),
-            under_way: machines
-                .iter()
-                .positions(passing)
-                .sorted_by_key(|&at| machines[at].since.or(machines[at].held_since))
-                .collect(),
+            haystack: Haystack::of(&picture, &groups),
+            statuses: statuses.map(|((phase, status), count)| (status.clone(), phase, count)).collect(),
+            under_way: under_way.sorted_by_key(|&at| machines[at].since.or(machines[at].held_since)).collect(),
             families: families(&picture, groups),
             widths: widths(&picture),
             picture: picture.clone(),
@@ -184,36 +143,52 @@ impl Table {
         (self.ranks[machine] as usize) < self.flagged
     }
 
-    fn fields(&self, machine: usize) -> &str {
-        &self.haystack[machine.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[machine]]
-    }
-
     pub fn admits(&self, machine: usize, filter: &Filter) -> bool {
-        filter.is_empty() || filter.admits(self.fields(machine))
+        filter.is_empty() || filter.admits(self.haystack.of_machine(machine))
     }
 
-    /// By its machine's fields and its own, and not by the machine's other findings.
     pub fn admits_finding(&self, finding: &Finding, filter: &Filter) -> bool {
-        if filter.is_empty() {
-            return true;
-        }
-        let mut haystack = String::with_capacity(256);
-        match self.picture.estate.position(&finding.id) {
-            Some(machine) => haystack.extend(self.fields(machine).split(char::from(Field::Finding as u8)).take(1)),
-            None => {
-                record(&mut haystack, Field::Name, &finding.name);
-                record(&mut haystack, Field::Source, &finding.source);
-            }
-        }
-        record_finding(&mut haystack, finding);
-        filter.admits(&haystack)
+        filter.is_empty() || filter.admits(&self.haystack.of_finding(finding, &self.picture.estate))
     }
 
     pub fn machines(&self, sort: Sort, filter: &Filter) -> impl DoubleEndedIterator<Item = usize> {
         // The haystack is searched from end to end, which is far quicker than in the order of the sort.
-        let admitted = (0..self.ends.len()).map(|machine| self.admits(machine, filter)).collect_vec();
+        let admitted = (0..self.ranks.len()).map(|machine| self.admits(machine, filter)).collect_vec();
         self.orders[sort as usize].iter().map(|&at| at as usize).filter(move |&at| admitted[at])
     }
+}
+
+/// The machines' positions in each sort. Ties go by name.
+fn orders(picture: &Picture) -> Vec<Vec<u32>> {
+    let (estate, claims) = (&picture.estate, &picture.claims);
+    let machines = &estate.machines;
+    let mut by_name = (0..machines.len() as u32).collect_vec();
+    by_name.sort_by_cached_key(|&at| natural(&machines[at as usize].name));
+    let last_if_none = |text: Option<&Text>| (text.is_none(), text.cloned());
+    let tracker = |machine: &Machine| claims.get(&machine.id).map(|claim| claim.label());
+    let orders = Sort::ALL.map(|sort| match sort {
+        Sort::Finding => order(&by_name, machines, |machine| {
+            Reverse(picture.finding(&machine.id).map(|finding| Reverse((finding.kind, finding.rule))))
+        }),
+        Sort::Name => by_name.clone(),
+        Sort::Status => order(&by_name, machines, |machine| (machine.phase, &machine.status)),
+        Sort::Age => order(&by_name, machines, |machine| Reverse(machine.since)),
+        Sort::Place => order(&by_name, machines, |machine| {
+            let place = estate.place_of(machine);
+            (place.zone, place.pools)
+        }),
+        Sort::Host => order(&by_name, machines, |machine| last_if_none(machine.host.as_ref())),
+        Sort::Size => order(&by_name, machines, |machine| Reverse((machine.cores, machine.memory_mib))),
+        Sort::Owner => order(&by_name, machines, |machine| last_if_none(estate.owner_of(machine))),
+        Sort::Tracker => order(&by_name, machines, |machine| last_if_none(tracker(machine))),
+    });
+    orders.into()
+}
+
+fn order<'a, K: Ord>(by_name: &[u32], machines: &'a [Arc<Machine>], key: impl Fn(&'a Machine) -> K) -> Vec<u32> {
+    let mut order = by_name.to_vec();
+    order.sort_by_cached_key(|&at| key(&machines[at as usize]));
+    order
 }
 
 fn widths(picture: &Picture) -> Widths {
@@ -228,7 +203,7 @@ fn widths(picture: &Picture) -> Widths {
     }
     let grid = &picture.grid;
     let used = grid.cells.iter().positions(|cell| !cell.is_empty()).map(|cell| grid.names(cell));
-    Widths { place: used.map(|(zone, pool)| zone.len() + pool.len() + 3).max().unwrap_or(0), ..widths }
+    Widths { place: used.map(|(zone, pool)| zone.len() + " / ".len() + pool.len()).max().unwrap_or(0), ..widths }
 }
 
 /// Sorts `node-2` before `node-10`.
@@ -241,75 +216,4 @@ pub fn natural(name: &str) -> Vec<u8> {
         key.extend(run.iter().map(u8::to_ascii_lowercase));
     }
     key
-}
-
-fn groups(picture: &Picture) -> Vec<(&'static str, Group)> {
-    let tracked = picture.claims.groups().iter().map(|group| {
-        let tracker = group.members.iter().find_map(|member| picture.claims.get(member));
-        (tracker.map_or("group", |claim| claim.orchestrator()), group.clone())
-    });
-    let server_groups = picture.estate.nova().into_iter().flat_map(|nova| &nova.groups).map(|group| {
-        (group.policy.name(), Group { name: group.name.clone(), members: group.members.clone(), control_plane: false })
-    });
-    tracked.chain(server_groups).filter(|(_, group)| !group.members.is_empty()).collect()
-}
-
-fn families(picture: &Picture, groups: Vec<(&'static str, Group)>) -> Vec<Family> {
-    let estate = &picture.estate;
-    let family = |kind, key: &str, group: Group| Family {
-        filter: crate::estate::words::shell([format!("{key}={}", group.name)]),
-        exposure: Exposure::of(&group, estate),
-        name: group.name,
-        kind,
-    };
-    let owned = estate.machines.iter().filter_map(|machine| Some((estate.owner_of(machine)?, machine.id.clone())));
-    let noun = if estate.nova().is_some() { "project" } else { "user" };
-    let owners = owned.into_group_map().into_iter().sorted_by_key(|(name, _)| *name);
-    let owners = owners
-        .map(|(name, members)| family(noun, "owner", Group { name: name.clone(), members, control_plane: false }));
-    let groups = groups.into_iter().map(|(kind, group)| family(kind, "group", group));
-    // A group of one has no spread to speak of.
-    groups.sorted_by_key(|family| family.exposure.total <= 1).chain(owners).collect()
-}
-
-fn haystack(picture: &Picture, groups: &[(&str, Group)]) -> (String, Vec<usize>) {
-    let estate = &picture.estate;
-    let memberships = groups.iter().flat_map(|(_, group)| group.members.iter().map(|member| (member, &group.name)));
-    let groups: HashMap<_, Vec<_>> = memberships.into_group_map();
-    let mut haystack = String::new();
-    let ends = estate.machines.iter().map(|machine| {
-        let (place, claim) = (estate.place_of(machine), picture.claims.get(&machine.id));
-        let mut add = |field, values: &mut dyn Iterator<Item = &Text>| {
-            values.for_each(|value| record(&mut haystack, field, value))
-        };
-        add(Field::Name, &mut [&machine.name].into_iter());
-        add(Field::Id, &mut [&machine.id].into_iter());
-        add(Field::Source, &mut [&estate.source].into_iter());
-        add(Field::Status, &mut [&machine.status].into_iter());
-        add(Field::Zone, &mut place.zone.into_iter());
-        add(Field::Pool, &mut place.pools.iter());
-        add(Field::Host, &mut machine.host.iter());
-        add(Field::Owner, &mut estate.owner_of(machine).into_iter());
-        add(
-            Field::Tracker,
-            &mut claim.into_iter().flat_map(|claim| [claim.label()].into_iter().chain(claim.workloads())),
-        );
-        add(Field::Group, &mut groups.get(&machine.id).into_iter().flatten().copied());
-        add(Field::Tag, &mut machine.tags.iter());
-        add(Field::Flavor, &mut machine.server().into_iter().map(|server| &server.shape.name));
-        add(Field::Address, &mut machine.addresses.iter());
-        claim.into_iter().for_each(|claim| record(&mut haystack, Field::Tracker, claim.orchestrator()));
-        picture.review.on(&machine.id).for_each(|finding| record_finding(&mut haystack, finding));
-        haystack.len()
-    });
-    let ends = ends.collect();
-    haystack.shrink_to_fit();
-    (haystack, ends)
-}
-
-fn record_finding(haystack: &mut String, finding: &Finding) {
-    for word in [finding.kind.word(), finding.word(), finding.rule.name()] {
-        record(haystack, Field::Finding, word);
-    }
-    record(haystack, Field::Remedy, finding.remedy.word());
 }

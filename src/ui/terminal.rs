@@ -1,11 +1,15 @@
 //! The real terminal: raw mode, signals, suspending, and the loop that draws.
 
 use std::io::{self, BufWriter, Stdout};
+use std::task::Poll;
 use std::time::Duration;
 
 use crossterm::clipboard::CopyToClipboard;
 use crossterm::event::{DisableBracketedPaste, EnableBracketedPaste, Event, EventStream, KeyEventKind};
-use crossterm::terminal::{EnterAlternateScreen, LeaveAlternateScreen, disable_raw_mode, enable_raw_mode};
+use crossterm::style::Print;
+use crossterm::terminal::{
+    Clear, ClearType, EnterAlternateScreen, LeaveAlternateScreen, disable_raw_mode, enable_raw_mode,
+};
 use crossterm::{cursor, execute};
 use futures_util::{FutureExt, StreamExt};
 use jiff::Timestamp;
@@ -19,14 +23,18 @@ use super::{Dashboard, Message, Outward};
 
 type Terminal = ratatui::Terminal<CrosstermBackend<BufWriter<Stdout>>>;
 
-/// Gives the exit status: 0, or 128 plus the signal that ended it.
+const PANIC_STATUS: i32 = 101;
+/// Holds a whole frame, so that it crosses SSH in one piece.
+const FRAME_BYTES: usize = 1 << 16;
+
+/// Gives the exit status.
 pub async fn run(mut dashboard: Dashboard) -> io::Result<u8> {
     let print_panic = std::panic::take_hook();
     // A panic in any task would leave its part of the screen frozen and looking live.
     std::panic::set_hook(Box::new(move |panic| {
         leave();
         print_panic(panic);
-        std::process::exit(101);
+        std::process::exit(PANIC_STATUS);
     }));
     let result = drive(&mut dashboard).await;
     leave();
@@ -55,13 +63,15 @@ async fn drive(dashboard: &mut Dashboard) -> io::Result<u8> {
                     outward.push(Outward::Suspend);
                     None
                 }
-                _ => return Ok(128 + number.as_raw() as u8),
+                _ => return Ok(status_after(number)),
             },
             event = events.next() => Some(message(event)?),
-            _ = ticks.tick() => match hung_up() {
-                true => return Ok(128 + Signal::HUP.as_raw() as u8),
-                false => Some(Message::Tick),
-            },
+            _ = ticks.tick() => {
+                if hung_up() {
+                    return Ok(status_after(Signal::HUP));
+                }
+                Some(Message::Tick)
+            }
             message = dashboard.next() => Some(message),
         };
         // Keys that are already waiting go in before the next frame, so they keep the timing that they came with.
@@ -72,7 +82,7 @@ async fn drive(dashboard: &mut Dashboard) -> io::Result<u8> {
         for outward in outward {
             match outward {
                 Outward::Copy(text) => execute!(io::stdout(), CopyToClipboard::to_clipboard_from(text))?,
-                Outward::Bell => execute!(io::stdout(), crossterm::style::Print('\x07'))?,
+                Outward::Bell => execute!(io::stdout(), Print('\x07'))?,
                 Outward::Quit => return Ok(0),
                 Outward::Suspend => {
                     leave();
@@ -85,11 +95,16 @@ async fn drive(dashboard: &mut Dashboard) -> io::Result<u8> {
     }
 }
 
+/// As a shell reports a program that the signal ended.
+fn status_after(signal: Signal) -> u8 {
+    128 + signal.as_raw() as u8
+}
+
 /// Polled with this task's own waker, which the stream keeps for the next key.
 async fn waiting(events: &mut EventStream) -> Option<Option<io::Result<Event>>> {
     std::future::poll_fn(|context| match events.next().poll_unpin(context) {
-        std::task::Poll::Ready(event) => Some(event).into(),
-        std::task::Poll::Pending => None.into(),
+        Poll::Ready(event) => Some(event).into(),
+        Poll::Pending => None.into(),
     })
     .await
 }
@@ -112,9 +127,9 @@ pub fn hung_up() -> bool {
 
 fn enter() -> io::Result<Terminal> {
     enable_raw_mode()?;
-    let clear = crossterm::terminal::Clear(crossterm::terminal::ClearType::All);
-    execute!(io::stdout(), EnterAlternateScreen, EnableBracketedPaste, clear)?;
-    Terminal::new(CrosstermBackend::new(BufWriter::with_capacity(1 << 16, io::stdout())))
+
+    execute!(io::stdout(), EnterAlternateScreen, EnableBracketedPaste, Clear(ClearType::All))?;
+    Terminal::new(CrosstermBackend::new(BufWriter::with_capacity(FRAME_BYTES, io::stdout())))
 }
 
 /// Errors are passed over: the terminal may be gone.

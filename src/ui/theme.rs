@@ -1,6 +1,5 @@
 //! Styles by role, read from theme files.
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::path::Path;
 
@@ -68,8 +67,7 @@ impl Ink {
 impl Theme {
     /// A built-in theme, a file, or `NAME.toml` in `folder`. A file changes only the roles that it names.
     pub fn load(name: &str, folder: &Path) -> Result<Theme, String> {
-        let built_in =
-            |name: &str| THEMES.iter().find(|(known, _)| *known == name).map(|(_, text)| Cow::Borrowed(*text));
+        let built_in = |name: &str| THEMES.iter().find(|(known, _)| *known == name).map(|(_, text)| *text);
         let unknown = |name: &str| no_such("theme", name, THEMES.map(|(known, _)| known));
         let path = if name.ends_with(".toml") { name.into() } else { folder.join(format!("{name}.toml")) };
         let own = match built_in(name) {
@@ -88,7 +86,7 @@ impl Theme {
             };
             let mut changes = table(&own)?;
             let base = changes.remove("base").unwrap_or_else(|| built_in(name).map_or("default", |_| name).into());
-            let mut roles = table(&built_in(&base).ok_or_else(|| unknown(&base))?)?;
+            let mut roles = table(built_in(&base).ok_or_else(|| unknown(&base))?)?;
             for (role, style) in changes {
                 let names: Vec<_> = roles.keys().cloned().collect();
                 *roles.get_mut(&role).ok_or_else(|| no_such("role", &role, &names))? = style;
@@ -139,6 +137,12 @@ impl Theme {
             Phase::Ready => (self.good, "□"),
             Phase::Preparing => (self.dim, "·"),
         }
+    }
+
+    /// The same for a symbol that stands without its word: one in use takes the gauges' colour.
+    pub fn phase_symbol(&self, phase: Phase) -> (Ink, &'static str) {
+        let (ink, symbol) = self.phase(phase);
+        (if phase == Phase::Running { self.gauge } else { ink }, symbol)
     }
 
     pub fn load_level(&self, share: f64) -> Ink {

@@ -1,5 +1,7 @@
 //! The one step that changes the app: a message in, effects out.
 
+use std::time::Duration;
+
 use crossterm::event::{KeyCode, KeyEvent};
 use jiff::{SignedDuration, Timestamp};
 use ratatui::layout::Size;
@@ -7,12 +9,13 @@ use ratatui::layout::Size;
 use super::app::{App, Mode, View};
 use super::dialog::{Confirm, Reply, Run};
 use super::filter::Filter;
+use super::input::Input;
 use super::keys::{Action, control};
+use super::pages::rings_bell;
 use super::scene::Scene;
 use crate::actions::audit::Record;
 use crate::actions::{Confirmed, Ending, Outcome, Plan, Stage, Target, Verb};
-use crate::estate::{ChangeKind, Text};
-use crate::findings::Kind;
+use crate::live::{Entry, World};
 
 const FLASH_LASTS: SignedDuration = SignedDuration::from_secs(6);
 const CHANGE_MARK_LASTS: SignedDuration = SignedDuration::from_secs(4);
@@ -27,7 +30,7 @@ pub enum Message {
     Progress(u64, usize, Stage),
     Finished(u64, Verb, Vec<Outcome>),
     Audit(Vec<Record>),
-    Interrupted(Vec<Text>),
+
     Say(String),
 }
 
@@ -35,7 +38,7 @@ pub enum Effect {
     Plan(u64, Verb, Vec<Target>),
     Run(u64, Confirmed),
     Cancel,
-    TickIn(std::time::Duration),
+    TickIn(Duration),
     Refresh,
     SaveSnapshot,
     SaveHistory,
@@ -57,7 +60,7 @@ impl App {
                 self.size = size;
                 self.relist();
             }
-            Message::Tick => return Vec::from_iter(self.start_confirmed()),
+            Message::Tick => return self.start_confirmed(),
             Message::Scene(scene) => return self.receive(scene),
             Message::Planned(ticket, mut plan) => {
                 if let Mode::Planning { warning, .. } = &mut self.mode
@@ -81,22 +84,19 @@ impl App {
                 self.audit = records;
                 self.relist();
             }
-            Message::Interrupted(writes) => self.interrupted = writes,
+
             Message::Say(text) => self.say(text),
         }
         Vec::new()
     }
 
     fn receive(&mut self, scene: Scene) -> Vec<Effect> {
-        let seen = self.paused.as_ref().unwrap_or(&self.scene).world.activity.back().map(|entry| entry.number);
-        let mut news = scene.world.activity.iter().rev().take_while(|entry| Some(entry.number) > seen);
-        let alarming =
-            news.any(|entry| entry.change.change == ChangeKind::FindingOpened && entry.kind == Some(Kind::Misplaced));
+        let rings = self.bell && news(&scene.world, &self.paused.as_ref().unwrap_or(&self.scene).world).any(rings_bell);
         match &mut self.paused {
             Some(waiting) => *waiting = scene,
             None => self.show(scene),
         }
-        Vec::from_iter((alarming && self.bell).then_some(Effect::Bell))
+        if rings { vec![Effect::Bell] } else { Vec::new() }
     }
 
     pub fn show(&mut self, scene: Scene) {
@@ -119,22 +119,14 @@ impl App {
     }
 
     fn mark_changed_cells(&mut self, old: &Scene) {
-        let seen = old.world.activity.back().map(|entry| entry.number);
         let until = self.now.checked_add(CHANGE_MARK_LASTS).unwrap_or(self.now);
         let world = &self.scene.world;
-        for entry in world.activity.iter().rev().take_while(|entry| Some(entry.number) > seen) {
-            let Some((source, id)) =
-                world.sources.iter().position(|source| source.name == entry.source).zip(entry.change.id.as_ref())
-            else {
-                continue;
-            };
+        for entry in news(world, &old.world) {
+            let (Some(source), Some(id)) = (self.scene.source_named(&entry.source), &entry.change.id) else { continue };
             for picture in [world, &old.world].into_iter().filter_map(|world| world.picture(source)) {
-                let place = picture.estate.machine(id).map(|machine| picture.estate.place_of(machine));
-                for (zone, pool) in place
-                    .into_iter()
-                    .flat_map(|place| picture.grid.cells_at(place))
-                    .map(|cell| picture.grid.names(cell))
-                {
+                let Some(machine) = picture.estate.machine(id) else { continue };
+                for cell in picture.grid.cells_at(picture.estate.place_of(machine)) {
+                    let (zone, pool) = picture.grid.names(cell);
                     self.changed.insert((source, zone.clone(), pool.clone()), until);
                 }
             }
@@ -165,13 +157,14 @@ impl App {
             _ if control(key) == Some('z') => return vec![Effect::Suspend],
             Mode::Query(_) => return self.press_in_query(key, closes),
             Mode::Filter(input) => {
-                match key.code {
-                    _ if closes => **input = super::input::Input::new(""),
-                    KeyCode::Enter | KeyCode::Up | KeyCode::Down => {}
-                    _ => input.press(key),
+                let accepts = matches!(key.code, KeyCode::Enter | KeyCode::Up | KeyCode::Down);
+                if closes {
+                    **input = Input::new("");
+                } else if !accepts {
+                    input.press(key);
                 }
                 self.refilter();
-                if closes || matches!(key.code, KeyCode::Enter | KeyCode::Up | KeyCode::Down) {
+                if closes || accepts {
                     self.mode = Mode::Browse;
                 }
             }
@@ -197,14 +190,14 @@ impl App {
         Vec::new()
     }
 
-    fn start_confirmed(&mut self) -> Option<Effect> {
-        let Mode::Confirm(confirm) = &mut self.mode else { return None };
-        let confirmed = confirm.settle(self.now)?;
+    fn start_confirmed(&mut self) -> Vec<Effect> {
+        let Mode::Confirm(confirm) = &mut self.mode else { return Vec::new() };
+        let Some(confirmed) = confirm.settle(self.now) else { return Vec::new() };
         for item in confirmed.plan().items() {
             self.marks.remove(&item.target);
         }
         self.mode = Mode::Running(Box::new(Run::new(confirmed.plan().clone(), self.now)));
-        Some(Effect::Run(self.ticket, confirmed))
+        vec![Effect::Run(self.ticket, confirmed)]
     }
 
     fn close_dialog(&mut self) {
@@ -226,4 +219,10 @@ impl App {
         self.select_first();
         self.relist();
     }
+}
+
+/// The entries that `before` lacks, the newest first.
+fn news<'a>(world: &'a World, before: &World) -> impl Iterator<Item = &'a Entry> + use<'a> {
+    let seen = before.activity.back().map(|entry| entry.number);
+    world.activity.iter().rev().map(AsRef::as_ref).take_while(move |entry: &&Entry| Some(entry.number) > seen)
 }

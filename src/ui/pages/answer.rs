@@ -24,7 +24,9 @@ impl Page<'_> {
         let (ink, symbol) = theme.verdict(answer.verdict);
         self.hang([ink.of(format!("{symbol} {}  ", answer.verdict.label()))], PLAIN, &answer.headline);
         if answer.picks.len() > 1 {
-            answer.picks_summary().iter().for_each(|picks| self.hang([PLAIN.of("  ")], PLAIN, picks));
+            for picks in &answer.picks_summary() {
+                self.hang([PLAIN.of("  ")], PLAIN, picks);
+            }
         }
         for note in answer.notes.iter().filter(|note| note.warning) {
             self.hang([theme.warning.of("  ▲ ")], PLAIN, &note.text);
@@ -51,7 +53,9 @@ impl Page<'_> {
         if !answer.commands.is_empty() {
             self.gap();
             self.say(theme.title, "  To ask so that it cannot stray:");
-            answer.commands.iter().for_each(|command| self.command(command));
+            for command in &answer.commands {
+                self.command(command);
+            }
         }
         self.gap();
         for note in answer.notes.iter().filter(|note| !note.warning) {

@@ -18,8 +18,12 @@ impl Page<'_> {
 
     pub fn advice(&mut self, advice: &Advice) {
         self.hang([self.theme.good.of("→ ")], PLAIN, &advice.text);
-        advice.command.iter().for_each(|command| self.command(command));
-        advice.caution.iter().for_each(|caution| self.hang([self.theme.warning.of("▲ ")], PLAIN, caution));
+        if let Some(command) = &advice.command {
+            self.command(command);
+        }
+        if let Some(caution) = &advice.caution {
+            self.hang([self.theme.warning.of("▲ ")], PLAIN, caution);
+        }
     }
 
     pub(in crate::ui) fn machine(&mut self, app: &App, target: &Target) {
@@ -29,17 +33,17 @@ impl Page<'_> {
         let (estate, now) = (&picture.estate, app.scene.world.sources[target.source].cloud_time(app.now));
         for (rank, finding) in picture.review.on(&machine.id).enumerate() {
             self.evidence(finding);
-            if rank == 0 {
-                app.advice(target.source, finding).iter().for_each(|advice| self.advice(advice));
+            if rank == 0
+                && let Some(advice) = app.advice(target.source, finding)
+            {
+                self.advice(&advice);
             }
         }
         self.gap();
         let lasting = machine.since.map(|since| format!(" for {}", age(since, now))).unwrap_or_default();
         let stuck = if machine.is_stuck(now) { ", stuck" } else { "" };
-        self.field(
-            "status",
-            format!("{}{lasting}{stuck}{}", machine.status, if machine.locked { ", locked" } else { "" }),
-        );
+        let locked = if machine.locked { ", locked" } else { "" };
+        self.field("status", format!("{}{lasting}{stuck}{locked}", machine.status));
         self.field("fault", machine.fault.as_deref().unwrap_or_default());
         self.field("id", &machine.id);
         self.field("place", estate.place_of(machine));
@@ -50,28 +54,27 @@ impl Page<'_> {
             estate.host_of(machine).and_then(|host| host.state.obstacle()).map(|obstacle| format!(", {obstacle}"));
         let no_host = if machine.is_metal() { "none: bare metal" } else { "" };
         self.field("host", format!("{}{}", machine.host.as_deref().unwrap_or(no_host), obstacle.unwrap_or_default()));
-        self.field(
-            "carries",
-            estate.host_on(machine).map(|host| format!("the VM host {}", host.name)).unwrap_or_default(),
-        );
+        if let Some(host) = estate.host_on(machine) {
+            self.field("carries", format!("the VM host {}", host.name));
+        }
         self.field("size", format!("{}, {} RAM", counted(machine.cores, "core"), size(machine.memory_mib)));
-        self.field(
-            if machine.maas().is_some() { "owner" } else { "project" },
-            estate.owner_of(machine).map_or("nobody", |owner| owner),
-        );
+        let holder = if machine.maas().is_some() { "owner" } else { "project" };
+        self.field(holder, estate.owner_of(machine).map_or("nobody", |owner| owner));
         if let Some(claim) = picture.claims.get(&machine.id) {
             self.field(if claim.is_tracked() { "tracked by" } else { "marked by" }, claim);
             self.field("runs", claim.workloads().iter().join(", "));
             self.field("asked for", claim.wish().map(ToString::to_string).unwrap_or_default());
         }
         self.gap();
-        machine.maas().into_iter().for_each(|maas| self.hardware(maas));
-        machine.server().into_iter().for_each(|server| self.server(machine, server, estate));
+        if let Some(maas) = machine.maas() {
+            self.hardware(maas);
+        }
+        if let Some(server) = machine.server() {
+            self.server(machine, server, estate);
+        }
         self.field("addresses", machine.addresses.iter().join(", "));
         self.field("tags", machine.tags.iter().sorted().join(", "));
-        for (rank, (key, value)) in machine.marks.iter().enumerate() {
-            self.field(if rank == 0 { "marks" } else { "" }, format!("{key}={value}"));
-        }
+        self.fields("marks", machine.marks.iter().map(|(key, value)| format!("{key}={value}")));
     }
 
     fn hardware(&mut self, machine: &MaasMachine) {
@@ -91,15 +94,12 @@ impl Page<'_> {
         self.field("pinned to", server.pinned_zone.as_deref().unwrap_or_default());
         self.field("task", server.task.as_deref().unwrap_or_default());
         self.field("locked for", server.lock_reason.as_deref().unwrap_or_default());
-        for group in
-            estate.nova().iter().flat_map(|nova| &nova.groups).filter(|group| group.members.contains(&machine.id))
-        {
+        let groups = estate.nova().into_iter().flat_map(|nova| &nova.groups);
+        for group in groups.filter(|group| group.members.contains(&machine.id)) {
             let peers = group.members.iter().filter(|id| **id != machine.id).filter_map(|id| estate.machine(id));
-            let peers = Some(few(peers.map(|peer| &peer.name))).filter(|peers| !peers.is_empty());
-            self.field(
-                "group",
-                format!("{}, {}, with {}", group.name, group.policy.name(), peers.unwrap_or("no other".into())),
-            );
+            let names = few(peers.map(|peer| &peer.name));
+            let names = if names.is_empty() { "no other" } else { &names };
+            self.field("group", format!("{}, {}, with {names}", group.name, group.policy.name()));
         }
     }
 

@@ -6,5 +6,5 @@ mod news;
 mod plan;
 mod source;
 
-pub use news::look_of;
+pub use news::{look_of, rings_bell};
 pub use source::{Notice, notices};

@@ -1,6 +1,7 @@
-//! How an entry of the activity looks.
+//! How an entry of the activity looks and sounds.
 
 use crate::estate::ChangeKind;
+use crate::findings::Kind;
 use crate::live::Entry;
 use crate::ui::theme::{Ink, PLAIN, Theme};
 
@@ -15,4 +16,8 @@ pub fn look_of(entry: &Entry, theme: &Theme) -> (Ink, &'static str) {
         (ChangeKind::Write, _) => (theme.accent, "◆"),
         (ChangeKind::Status | ChangeKind::Moved | ChangeKind::Relabelled, _) => (PLAIN, "·"),
     }
+}
+
+pub fn rings_bell(entry: &Entry) -> bool {
+    entry.change.change == ChangeKind::FindingOpened && entry.kind == Some(Kind::Misplaced)
 }

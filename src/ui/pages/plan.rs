@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use crate::actions::{Deed, Effect, Ending, Item, Plan, Stage};
+use crate::actions::{Deed, Effect, Ending, Item, Plan, Stage, Verb};
 use crate::estate::words::counted;
 use crate::findings::Remedy;
 use crate::ui::page::{Page, abridge, fit, widest};
@@ -26,7 +26,9 @@ impl Plan {
 impl Page<'_> {
     pub fn plan(&mut self, plan: &Plan) {
         let theme = self.theme;
-        plan.warnings.iter().for_each(|warning| self.bullet((theme.misplaced, "▲"), warning));
+        for warning in &plan.warnings {
+            self.bullet((theme.misplaced, "▲"), warning);
+        }
         match plan.items() {
             [] => {}
             [item] => self.item(item),
@@ -36,19 +38,27 @@ impl Page<'_> {
             self.gap();
             self.say(theme.title, &format!("Left alone: {}", plan.refused.len()));
         }
-        plan.refused.iter().for_each(|refusal| self.reason(&refusal.name, &refusal.reason));
-        if plan.items().len() > 1 && plan.verb == crate::actions::Verb::Release {
+        for refusal in &plan.refused {
+            self.reason(&refusal.name, &refusal.reason);
+        }
+        if plan.items().len() > 1 && plan.verb == Verb::Release {
             for item in plan.items() {
                 self.gap();
                 self.say(theme.title, &format!("{} ({})", item.machine.name, item.machine.id));
-                item.findings.iter().take(1).for_each(|finding| self.evidence(finding));
-                item.effects.iter().for_each(|effect| self.effect(effect));
+                if let Some(finding) = item.findings.first() {
+                    self.evidence(finding);
+                }
+                for effect in &item.effects {
+                    self.effect(effect);
+                }
             }
         }
     }
 
     fn item(&mut self, item: &Item) {
-        item.findings.iter().take(2).for_each(|finding| self.evidence(finding));
+        for finding in item.findings.iter().take(2) {
+            self.evidence(finding);
+        }
         let (owner, host) = (item.owner.as_deref().unwrap_or("nobody"), item.machine.host.as_ref());
         let host = host.map(|host| format!(" on {host}")).unwrap_or_default();
         self.say(
@@ -63,7 +73,9 @@ impl Page<'_> {
                 self.say(PLAIN, &format!("Its host's record says {record}; the host's own machine says {machine}."));
             }
         }
-        item.effects.iter().for_each(|effect| self.effect(effect));
+        for effect in &item.effects {
+            self.effect(effect);
+        }
     }
 
     fn batch(&mut self, items: &[Item]) {
@@ -98,10 +110,11 @@ impl Page<'_> {
                 ]);
             }
             spans.push(PLAIN.of(format!("  {}  ", fit(&item.fate, fate_width))));
-            spans.extend(match gentler(item) {
-                Some(remedy) => Some(theme.warning.of(format!("{} would do", remedy.word()))),
-                None => (item.tracked && item.deed == Deed::Release).then(|| theme.warning.of("tracked")),
-            });
+            if let Some(remedy) = gentler(item) {
+                spans.push(theme.warning.of(format!("{} would do", remedy.word())));
+            } else if item.tracked && item.deed == Deed::Release {
+                spans.push(theme.warning.of("tracked"));
+            }
             self.line(spans);
         }
     }

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use crate::estate::words::{age, counted};
-use crate::live::{Basis, SourceState, Standing, World};
+use crate::live::{Basis, IntentState, SourceState, Standing, World};
 use crate::ui::page::Page;
 use crate::ui::theme::{Ink, PLAIN, Theme};
 
@@ -57,10 +57,14 @@ impl Theme {
 impl Page<'_> {
     pub fn source(&mut self, world: &World, source: &SourceState, now: Timestamp) {
         let theme = self.theme;
-        notices(world, source, now).iter().for_each(|notice| self.bullet(theme.notice(notice), &notice.text));
+        for notice in &notices(world, source, now) {
+            self.bullet(theme.notice(notice), &notice.text);
+        }
         let Some(picture) = &source.picture else { return };
         let (estate, review) = (&picture.estate, &picture.review);
-        review.warnings.iter().for_each(|warning| self.bullet((theme.warning, "▲"), warning));
+        for warning in &review.warnings {
+            self.bullet((theme.warning, "▲"), warning);
+        }
         let version = match (estate.maas(), estate.nova()) {
             (Some(maas), _) => format!("MAAS {}", maas.version),
             (_, nova) => format!("Nova 2.{}", nova.map_or(0, |nova| nova.microversion)),
@@ -69,31 +73,23 @@ impl Page<'_> {
         let writes = if source.read_only { ", read-only" } else { "" };
         self.field("cloud", format!("{version}, as {} ({rights}){writes}", estate.account.user));
         let (zones, pools) = (counted(estate.zones.len(), "zone"), counted(estate.pools.len(), "pool"));
-        self.field(
-            "holds",
-            format!(
-                "{}, {}, {zones}, {pools}",
-                counted(estate.machines.len(), "machine"),
-                counted(estate.hosts.len(), "host")
-            ),
+        let (machines, hosts) = (counted(estate.machines.len(), "machine"), counted(estate.hosts.len(), "host"));
+        self.field("holds", format!("{machines}, {hosts}, {zones}, {pools}"));
+        self.fields(
+            "not checked",
+            review.not_run.iter().map(|skipped| format!("{}: {}", skipped.rule, skipped.reason)),
         );
-        for (rank, skipped) in review.not_run.iter().enumerate() {
-            self.field(if rank == 0 { "not checked" } else { "" }, format!("{}: {}", skipped.rule, skipped.reason));
-        }
     }
 
     pub fn intents(&mut self, world: &World) {
-        for (rank, intent) in world.intents.iter().enumerate() {
-            let summary = intent.import.as_ref().map_or("not read".into(), |import| import.summary());
-            self.field(if rank == 0 { "intent" } else { "" }, format!("{}: {summary}", intent.name));
-        }
+        let summary =
+            |intent: &IntentState| intent.import.as_ref().map_or("not read".into(), |import| import.summary());
+        self.fields("intent", world.intents.iter().map(|intent| format!("{}: {}", intent.name, summary(intent))));
         for trouble in world.intents.iter().filter_map(|intent| intent.trouble.as_ref()) {
             self.hang([self.theme.failed.of("! ")], PLAIN, trouble);
         }
-        world
-            .unmatched
-            .iter()
-            .chain(&world.idle_rules())
-            .for_each(|sentence| self.bullet((self.theme.warning, "▲"), sentence));
+        for sentence in world.unmatched.iter().chain(&world.idle_rules()) {
+            self.bullet((self.theme.warning, "▲"), sentence);
+        }
     }
 }

@@ -4,10 +4,10 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use ratatui::Frame;
 use ratatui::layout::Rect;
-use ratatui::text::Line;
+use ratatui::text::{Line, Span};
 
 use super::parts::{Spans, centred, cut_top, panel, panel_under, put};
-use super::table::{Columns, column, draw_rows};
+use super::table::{Columns, REST, ROOMY, column, draw_rows};
 use crate::estate::whereabouts;
 use crate::estate::words::age;
 use crate::live::Entry;
@@ -30,7 +30,9 @@ pub fn draw(frame: &mut Frame, mut area: Rect, app: &App) {
     let height = (page.lines.len() as u16).min(area.height / 4);
     put(frame, cut_top(&mut area, height), page.lines);
     let mut title = vec![theme.title.of(if list.other { "audit log" } else { "under way, then changes" })];
-    title.extend((!list.filter.is_empty()).then(|| theme.accent.of(format!("  /{}", list.filter.text))));
+    if !list.filter.is_empty() {
+        title.push(theme.accent.of(format!("  /{}", list.filter.text)));
+    }
     area = panel(frame, area, app, title);
     if list.rows.is_empty() {
         return centred(frame, area, theme.dim, "Nothing yet.");
@@ -38,10 +40,10 @@ pub fn draw(frame: &mut Frame, mut area: Rect, app: &App) {
     let name_width = app.scene.tables().map(|(_, table)| table.widths.name).max().unwrap_or(0).min(32);
     let columns = vec![
         column("", if list.other { 14 } else { 8 }, 14, 1),
-        column("", source_width, source_width, 4).when(world.sources.len() > 1 && area.width > 90),
+        column("", source_width, source_width, 4).when(world.sources.len() > 1 && area.width > ROOMY),
         column("", 13, 13, 2),
         column("", name_width, 14, 0).of_names(),
-        column("", 999, 20, 9),
+        column("", REST, 20, 9),
     ];
     let columns = Columns::fit(columns, area.width);
     // The current row in full, where its line cuts it short.
@@ -58,7 +60,7 @@ pub fn draw(frame: &mut Frame, mut area: Rect, app: &App) {
     });
 }
 
-fn cells(app: &App, row: Row) -> Option<[ratatui::text::Span<'static>; 5]> {
+fn cells(app: &App, row: Row) -> Option<[Span<'static>; 5]> {
     let theme = &app.theme;
     Some(match row {
         Row::Entry(at) => {
@@ -113,7 +115,7 @@ fn clock(time: Timestamp, format: &str) -> String {
 pub fn beside(frame: &mut Frame, area: Rect, app: &App) {
     let area = panel(frame, area, app, [app.theme.title.of("latest")]);
     let entries = app.scene.world.activity.iter().rev().take(area.height.into());
-    put(frame, area, entries.map(|entry| Line::from(brief(entry, &app.theme))).collect::<Vec<_>>());
+    put(frame, area, entries.map(|entry| Line::from(brief(entry, &app.theme))));
 }
 
 fn brief(entry: &Entry, theme: &Theme) -> Spans {

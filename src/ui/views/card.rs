@@ -6,7 +6,8 @@ use ratatui::layout::{Margin, Rect};
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, BorderType};
 
-use super::parts::{Spans, bar, blank, clipped, highlight, metal_bar, physical, put, put_line, tally, used_of, width};
+use super::gauge::{bar, metal_bar, physical, used_of};
+use super::parts::{Spans, apart, blank, clipped, highlight, put, put_line, tally, width};
 use crate::estate::words::counted;
 use crate::estate::{Cell, class_label};
 use crate::findings::Kind;
@@ -90,12 +91,11 @@ impl Card<'_> {
         let mut headline = self.change_mark().into_iter().chain(self.headline()).collect_vec();
         if self.selected {
             let words = headline.iter().map(|span| &span.content).join("");
-            headline = vec![
-                Ink(self.theme.accent.0.reversed()).of(format!("▸{words}{}", if words.is_empty() { "" } else { " " })),
-            ];
+            let end = if words.is_empty() { "" } else { " " };
+            headline = vec![Ink(self.theme.accent.0.reversed()).of(format!("▸{words}{end}"))];
         }
         let findings = self.findings(room.saturating_sub(width(&headline) + 3));
-        let holdings = Vec::from_iter(self.holdings().map(|holdings| self.theme.dim.of(holdings)));
+        let holdings = self.holdings();
         let right = inner.right().saturating_sub(width(&findings) as u16);
         for (x, y, title) in
             [(inner.x, area.y, headline), (right, area.y, findings), (inner.x, inner.bottom(), holdings)]
@@ -116,7 +116,7 @@ impl Card<'_> {
         let vms = || self.theme.dim.of(counted(self.cell.vms, "VM"));
         let mut title = self.change_mark().into_iter().chain([self.headline().unwrap_or_else(vms)]).collect_vec();
         let findings = self.findings(room.saturating_sub(width(&title) + 1));
-        title = super::parts::apart(title, findings, room);
+        title = apart(title, findings, room);
         let edges = if self.selected { ["┏", "┃", "┗"] } else { ["╭", "│", "╰"] };
         let lines = [title].into_iter().chain(self.gauges(room)).pad_using(area.height.into(), |_| Vec::new());
         for (line, row) in lines.zip(area.rows()) {
@@ -158,10 +158,10 @@ impl Card<'_> {
         spans
     }
 
-    fn holdings(&self) -> Option<String> {
-        let holdings =
-            [(self.cell.hosts.len(), "host"), (self.cell.vms, "VM")].into_iter().filter(|(count, _)| *count > 0);
-        Some(holdings.map(|(count, noun)| counted(count, noun)).join(" · ")).filter(|holdings| !holdings.is_empty())
+    fn holdings(&self) -> Spans {
+        let counts = [(self.cell.hosts.len(), "host"), (self.cell.vms, "VM")];
+        let words = counts.iter().filter(|(count, _)| *count > 0).map(|(count, noun)| counted(count, noun)).join(" · ");
+        if words.is_empty() { Vec::new() } else { vec![self.theme.dim.of(words)] }
     }
 
     fn gauges(&self, room: usize) -> Vec<Spans> {
@@ -185,17 +185,12 @@ impl Card<'_> {
         };
         let mut lines = Vec::new();
         for (gauge, label) in gauges.iter().zip(&labels) {
-            lines.push(line(
-                label,
-                bar(gauge.share(), bar_width, theme),
-                gauge.share(),
-                used_of(gauge),
-                physical(gauge),
-            ));
+            let share = gauge.share();
+            lines.push(line(label, bar(share, bar_width, theme), share, used_of(gauge), physical(gauge)));
         }
         if metal.total > 0 {
-            let (share, figures) =
-                (metal.in_use as f64 / metal.total as f64, format!("{}/{}", metal.in_use, metal.total));
+            let share = metal.in_use as f64 / metal.total as f64;
+            let figures = format!("{}/{}", metal.in_use, metal.total);
             lines.push(line("metal", metal_bar(metal, bar_width, theme), share, figures, None));
         }
         if lines.is_empty() {
@@ -218,15 +213,17 @@ impl Card<'_> {
         match self.share() {
             None => spans.push(theme.dim.of(format!("{} ", counted(self.cell.vms, "VM")))),
             Some(share) => {
-                spans.extend(
-                    bar(share, (room / 5).clamp(2, 10), theme).into_iter().filter(|_| room >= 15 || headline.is_none()),
-                );
+                if room >= 15 || headline.is_none() {
+                    spans.extend(bar(share, (room / 5).clamp(2, 10), theme));
+                }
                 let figure =
                     if room >= 28 || headline.is_none() { format!("{:>4} ", percent(share)) } else { " ".into() };
                 spans.push(PLAIN.of(figure));
             }
         }
-        spans.extend(headline.into_iter().flat_map(|headline| [headline, PLAIN.of(" ")]));
+        if let Some(headline) = headline {
+            spans.extend([headline, PLAIN.of(" ")]);
+        }
         let findings = self.findings(room.saturating_sub(width(&spans)));
         let mut spans = clipped(spans, room.saturating_sub(width(&findings)));
         spans.extend(findings);

@@ -4,15 +4,23 @@ use itertools::Itertools;
 use ratatui::Frame;
 use ratatui::layout::Rect;
 
+use super::gauge::{bar, metal_bar, physical, used_of};
 use super::machines::{name_ink, size_of, symbol};
-use super::parts::{Spans, bar, cut_bottom, metal_bar, panel, physical, put_line, tally, used_of, width};
+use super::parts::{Spans, cut_bottom, panel, put_line, tally, width};
 use super::table::draw_rows;
+use crate::estate::words::counted;
 use crate::estate::{Cell, Load, NOT_PLACED, class_label};
 use crate::ui::app::App;
 use crate::ui::list::Row;
 use crate::ui::page::{abridge, fit};
 use crate::ui::scene::Table;
 use crate::ui::theme::PLAIN;
+
+/// From these widths, a machine with a finding also shows its status, and its size and owner.
+const ROOM_FOR_STATUS: usize = 90;
+const ROOM_FOR_OWNER: usize = 125;
+/// From this width, a host has a third gauge, and each gauge its overcommit.
+const ROOM_FOR_ALL_GAUGES: usize = 110;
 
 pub fn draw(frame: &mut Frame, area: Rect, app: &App) {
     let Some((table, position)) = app.table().zip(app.cell()) else { return };
@@ -55,15 +63,19 @@ fn machine(app: &App, table: &Table, at: usize, name_width: usize, room: usize) 
     let name = name_ink(machine, picture, theme)
         .of(format!(" {} ", fit(&abridge(&machine.name, name_width - 2), name_width - 2)));
     let mut spans = vec![PLAIN.of("  "), symbol(machine, picture, theme), name];
-    if finding.is_none() || room >= 90 {
+    if finding.is_none() || room >= ROOM_FOR_STATUS {
         spans.push(theme.phase(machine.phase).0.of(format!("{} ", fit(&machine.status, widths.status.min(11)))));
     }
-    if finding.is_none() || room >= 125 {
+    if finding.is_none() || room >= ROOM_FOR_OWNER {
         let owner = picture.claims.get(&machine.id).map(|claim| claim.label()).or(picture.estate.owner_of(machine));
         let owner = fit(owner.map_or("", |owner| owner), widths.owner.max(widths.tracker).min(16));
         spans.push(theme.dim.of(format!("{} {owner} ", fit(&size_of(machine), 9))));
     }
-    spans.extend(finding.map(|finding| PLAIN.of(&finding.evidence)).or(machine.locked.then(|| theme.dim.of("locked"))));
+    if let Some(finding) = finding {
+        spans.push(PLAIN.of(&finding.evidence));
+    } else if machine.locked {
+        spans.push(theme.dim.of("locked"));
+    }
     spans
 }
 
@@ -79,7 +91,7 @@ fn host(app: &App, table: &Table, at: usize, open: bool, name_width: usize, room
     let mut spans = vec![theme.dim.of(fold(open)), name.of(fit(&abridge(&host.name, name_width), name_width))];
     let (load, bar_width) = (Load::of(host), (room / 14).clamp(4, 10));
     let mut gauges = load.headline();
-    gauges.truncate(if room >= 110 { 3 } else { 2 });
+    gauges.truncate(if room >= ROOM_FOR_ALL_GAUGES { 3 } else { 2 });
     // Its gauges would show room that cannot be had.
     if let Some(obstacle) = obstacle {
         spans.push(theme.warning.of(format!(" {obstacle}  ")));
@@ -87,7 +99,7 @@ fn host(app: &App, table: &Table, at: usize, open: bool, name_width: usize, room
     }
     for gauge in gauges {
         let label = class_label(&gauge.class);
-        let with_note = room >= 110 || label == "cpu";
+        let with_note = room >= ROOM_FOR_ALL_GAUGES || label == "cpu";
         let note = physical(gauge).filter(|_| with_note).map(|note| note + " ");
         let figures = vec![PLAIN.of(format!(" {} ", used_of(gauge))), theme.dim.of(note.unwrap_or_default())];
         let wanted: usize = if label == "cpu" {
@@ -107,7 +119,9 @@ fn host(app: &App, table: &Table, at: usize, open: bool, name_width: usize, room
     for &guest in guests.iter().k_smallest_by_key(shown, |&&guest| table.ranks[guest]) {
         spans.extend([symbol(&picture.estate.machines[guest], picture, theme), PLAIN.of(" ")]);
     }
-    spans.extend((shown < guests.len()).then(|| theme.dim.of(format!("+{}", guests.len() - shown))));
+    if shown < guests.len() {
+        spans.push(theme.dim.of(format!("+{}", guests.len() - shown)));
+    }
     spans
 }
 
@@ -116,15 +130,13 @@ fn loose(app: &App, cell: &Cell, open: bool, name_width: usize) -> Spans {
     let name = if metal.total > 0 { "bare metal" } else { "no host shown" };
     let mut spans = vec![theme.dim.of(fold(open)), theme.title.of(format!("{name:name_width$} "))];
     if metal.total == 0 {
-        spans.push(PLAIN.of(crate::estate::words::counted(cell.loose.len(), "VM")));
+        spans.push(PLAIN.of(counted(cell.loose.len(), "VM")));
         return spans;
     }
     spans.extend(metal_bar(metal, metal.total.min(14), theme));
     let other = metal.total - metal.in_use - metal.ready - metal.failed;
     let counts = [(metal.in_use, "in use"), (metal.ready, "ready"), (metal.failed, "failed"), (other, "other")];
-    spans.push(PLAIN.of(format!(
-        " {}",
-        counts.iter().filter(|(count, _)| *count > 0).map(|(count, word)| format!("{count} {word}")).join(", ")
-    )));
+    let words = counts.iter().filter(|(count, _)| *count > 0).map(|(count, word)| format!("{count} {word}")).join(", ");
+    spans.push(PLAIN.of(format!(" {words}")));
     spans
 }

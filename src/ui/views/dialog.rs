@@ -49,11 +49,8 @@ pub fn draw(frame: &mut Frame, app: &App) {
             page.evidence(finding);
             page.gap();
             page.advice(advice);
-            (
-                format!("Mend {}", finding.name),
-                &still,
-                Vec::from_iter(advice.command.as_ref().map(|_| ("c", "copy command"))),
-            )
+            let hints = if advice.command.is_some() { vec![("c", "copy command")] } else { Vec::new() };
+            (format!("Mend {}", finding.name), &still, hints)
         }
         Mode::Planning { verb, count, .. } => {
             page.say(theme.busy, &format!("◐ Reading {} again…", counted(count, "machine")));
@@ -73,16 +70,23 @@ fn draw_confirm(frame: &mut Frame, app: &App, mut page: Page, confirm: &Confirm)
     page.plan(plan);
     let mut foot = Page::on_screen(theme, page.width as u16);
     let mut hints = Vec::new();
-    let mut inputs = Vec::new();
+    // The line and column of the input that has the cursor.
+    let mut focus = None;
     if let Some(erases) = confirm.erase.map(erasing) {
         foot.hang([theme.misplaced.of("! ")], theme.title, erases);
     }
     if confirm.in_comment || !confirm.comment.text().is_empty() {
-        let prompt = vec![PLAIN.of("Comment: ")];
-        inputs.extend(confirm.in_comment.then(|| (foot.lines.len(), width(&prompt), &confirm.comment)));
-        foot.line(prompt.into_iter().chain((!confirm.in_comment).then(|| PLAIN.of(confirm.comment.text()))));
+        let mut prompt = vec![PLAIN.of("Comment: ")];
+        if confirm.in_comment {
+            focus = Some((foot.lines.len(), width(&prompt), &confirm.comment));
+        } else {
+            prompt.push(PLAIN.of(confirm.comment.text()));
+        }
+        foot.line(prompt);
     }
-    confirm.remark.into_iter().for_each(|remark| foot.say(theme.warning, remark));
+    if let Some(remark) = confirm.remark {
+        foot.say(theme.warning, remark);
+    }
     match plan.challenge() {
         None if plan.needs_choice() => {
             foot.say(theme.title, "Which is right for such a host?");
@@ -98,21 +102,29 @@ fn draw_confirm(frame: &mut Frame, app: &App, mut page: Page, confirm: &Confirm)
             if width(&prompt) + words.len() >= foot.width {
                 foot.line(std::mem::replace(&mut prompt, vec![theme.accent.of("> ")]));
             }
-            inputs.extend((!confirm.in_comment).then(|| (foot.lines.len(), width(&prompt), &confirm.answer)));
-            foot.line(prompt.into_iter().chain(confirm.in_comment.then(|| PLAIN.of(confirm.answer.text()))));
+            if confirm.in_comment {
+                prompt.push(PLAIN.of(confirm.answer.text()));
+            } else {
+                focus = Some((foot.lines.len(), width(&prompt), &confirm.answer));
+            }
+            foot.line(prompt);
             hints.push(("enter", plan.verb.word()));
         }
     }
     hints.insert(0, ("esc", if plan.items().is_empty() { "close" } else { "cancel" }));
-    hints.extend((!confirm.commands().is_empty()).then_some(("^y", "copy command")));
-    hints.extend([("tab", "comment"), ("^e", "erase")].into_iter().filter(|_| confirm.has_options()));
+    if !confirm.commands().is_empty() {
+        hints.push(("^y", "copy command"));
+    }
+    if confirm.has_options() {
+        hints.extend([("tab", "comment"), ("^e", "erase")]);
+    }
     let ink = if plan.verb == Verb::Release && !plan.items().is_empty() { theme.misplaced } else { theme.accent };
     let dialog =
         Dialog { title: plan.question(), ink, body: page.lines, scroll: &confirm.scroll, foot: foot.lines, hints };
     let body_lines = dialog.body.len();
     let (body, foot) = dialog.draw(frame, theme);
     confirm.legible.set(body.width >= LEGIBLE.0 && usize::from(body.height) >= body_lines.min(LEGIBLE.1.into()));
-    for (line, indent, input) in inputs {
+    if let Some((line, indent, input)) = focus {
         let field = Rect::new(foot.x + indent as u16, foot.y + line as u16, foot.width, 1);
         input.draw(frame, field.intersection(foot));
     }
@@ -131,7 +143,9 @@ fn draw_run(frame: &mut Frame, app: &App, mut page: Page, run: &Run) {
     };
     let mut rows: Vec<_> = items.iter().zip(&run.stages).collect();
     rows.sort_by_key(|(_, stage)| rank(stage));
-    rows.into_iter().for_each(|(item, stage)| page.stage(&item.machine.name, name_width, stage));
+    for (item, stage) in rows {
+        page.stage(&item.machine.name, name_width, stage);
+    }
     let hints = vec![match (run.has_unsent(), run.ended() == items.len()) {
         (true, _) => ("esc", "cancel the rest"),
         (_, false) => ("esc", "close; it is still followed"),

@@ -6,38 +6,42 @@ use ratatui::layout::Rect;
 
 use super::machines::list_title;
 use super::parts::{centred, cut_bottom, cut_top, panel, panel_under, put};
-use super::table::{Columns, column, draw_rows};
-use crate::findings::{Finding, Remedy};
+use super::table::{Columns, REST, ROOMY, column, draw_rows};
+use crate::estate::words::counted;
+use crate::findings::{Finding, Remedy, Review};
 use crate::ui::app::App;
 use crate::ui::list::Row;
 use crate::ui::page::{Page, widest};
 use crate::ui::theme::PLAIN;
 
+/// Only this many rows near the cursor are measured, so that the widths cost nothing in a long list.
+const SAMPLE: usize = 500;
+/// Below this width, a finding's symbol stands without its word.
+const ROOM_FOR_WORD: u16 = 70;
+
 pub fn draw(frame: &mut Frame, mut area: Rect, app: &App) {
     let (theme, list, world) = (&app.theme, app.list(), &app.scene.world);
-    let count = |of: fn(&crate::findings::Review) -> usize| {
-        world.pictures().map(|(_, picture)| of(&picture.review)).sum::<usize>()
-    };
-    let (open, ignored, not_run) = (
-        count(|review| review.findings.len()),
-        count(|review| review.ignored.len()),
-        count(|review| review.not_run.len()),
-    );
+    let count = |of: fn(&Review) -> usize| world.pictures().map(|(_, picture)| of(&picture.review)).sum::<usize>();
+    let open = count(|review| review.findings.len());
+    let ignored = count(|review| review.ignored.len());
+    let not_run = count(|review| review.not_run.len());
     let mut title =
         if list.other { list_title(app, ignored, "ignored finding") } else { list_title(app, open, "finding") };
-    title.extend((ignored > 0 && !list.other).then(|| theme.dim.of(format!("  {ignored} ignored"))));
-    title.extend(
-        (not_run > 0).then(|| {
-            theme.dim.of(format!("  {} not run: see 6 Sources", crate::estate::words::counted(not_run, "rule")))
-        }),
-    );
+    if ignored > 0 && !list.other {
+        title.push(theme.dim.of(format!("  {ignored} ignored")));
+    }
+    if not_run > 0 {
+        title.push(theme.dim.of(format!("  {} not run: see 6 Sources", counted(not_run, "rule"))));
+    }
     area = panel(frame, area, app, title);
     let Some(row) = list.current() else {
         let whole = world.sources.iter().all(|source| source.is_complete()) && world.intents_are_read();
-        let text = match () {
-            () if list.other || !list.filter.is_empty() => "None.",
-            () if whole => "No findings.",
-            () => "None in what could be read so far. 6 Sources says what is missing.",
+        let text = if list.other || !list.filter.is_empty() {
+            "None."
+        } else if whole {
+            "No findings."
+        } else {
+            "None in what could be read so far. 6 Sources says what is missing."
         };
         return centred(frame, area, theme.dim, text);
     };
@@ -45,21 +49,16 @@ pub fn draw(frame: &mut Frame, mut area: Rect, app: &App) {
         let height = (area.height / 4).clamp(7, 10).min(area.height / 2);
         detail(frame, cut_bottom(&mut area, height), app, row);
     }
-    // Near the cursor only, so that the widths cost nothing in a long list.
-    let sample = list.rows.iter().skip(list.cursor / 500 * 500).take(500).filter_map(|row| app.finding_of(*row));
+    let sample = list.rows.iter().skip(list.cursor / SAMPLE * SAMPLE).take(SAMPLE);
+    let names = sample.filter_map(|row| app.finding_of(*row)).map(|finding| &finding.name);
+    let name_width = widest(names).min(usize::from(area.width / 5).clamp(12, 32));
     let source_width = widest(world.sources.iter().map(|source| &source.name));
     let columns = vec![
-        if area.width < 70 { column("", 1, 1, 3) } else { column("  FINDING", 13, 13, 3) },
-        column(
-            "MACHINE",
-            widest(sample.map(|finding| &finding.name)).min(usize::from(area.width / 5).clamp(12, 32)),
-            14,
-            0,
-        )
-        .of_names(),
-        column("SOURCE", source_width, source_width, 4).when(world.sources.len() > 1 && area.width > 90),
-        column("REMEDY", 12, 12, 2).when(area.width > 90),
-        column("EVIDENCE", 999, 20, 9),
+        if area.width < ROOM_FOR_WORD { column("", 1, 1, 3) } else { column("  FINDING", 13, 13, 3) },
+        column("MACHINE", name_width, 14, 0).of_names(),
+        column("SOURCE", source_width, source_width, 4).when(world.sources.len() > 1 && area.width > ROOMY),
+        column("REMEDY", 12, 12, 2).when(area.width > ROOMY),
+        column("EVIDENCE", REST, 20, 9),
     ];
     let columns = Columns::fit(columns, area.width);
     columns.draw_titles(frame, &mut area, app);
@@ -68,7 +67,7 @@ pub fn draw(frame: &mut Frame, mut area: Rect, app: &App) {
         let (ink, symbol) = theme.kind(finding.kind);
         let remedy = if finding.remedy == Remedy::None { theme.dim } else { PLAIN };
         let cells = [
-            ink.of(if area.width < 70 { symbol.into() } else { format!("{symbol} {}", finding.word()) }),
+            ink.of(if area.width < ROOM_FOR_WORD { symbol.into() } else { format!("{symbol} {}", finding.word()) }),
             theme.title.of(&finding.name),
             theme.dim.of(&finding.source),
             remedy.of(finding.remedy.word()),
@@ -87,7 +86,11 @@ fn detail(frame: &mut Frame, area: Rect, app: &App, row: Row) {
     page.evidence(finding);
     match picture.review.ignored.get(at).filter(|_| ignored) {
         Some((_, reason)) => page.field("ignored", reason),
-        None => app.advice(source, finding).iter().for_each(|advice| page.advice(advice)),
+        None => {
+            if let Some(advice) = app.advice(source, finding) {
+                page.advice(&advice);
+            }
+        }
     }
     put(frame, area, page.lines);
 }
@@ -97,7 +100,9 @@ pub fn under(frame: &mut Frame, area: &mut Rect, app: &App) {
     let Some((source, finding)) = app.finding().filter(|_| area.height >= 10) else { return };
     let mut page = Page::on_screen(&app.theme, area.width);
     page.evidence(finding);
-    app.advice(source, finding).iter().for_each(|advice| page.advice(advice));
+    if let Some(advice) = app.advice(source, finding) {
+        page.advice(&advice);
+    }
     panel_under(frame, area, app, &finding.name, page.lines);
 }
 

@@ -13,10 +13,10 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &App) {
     let hints = match (&app.mode, &app.flash) {
         (_, Some((message, _))) => return put_line(frame, area, [theme.busy.of(message)]),
         (Mode::Filter(input), _) => {
-            let count = app.list().filter.problem.as_ref().map_or_else(
-                || theme.dim.of(format!("{} listed", app.list().rows.len())),
-                |problem| theme.warning.of(problem),
-            );
+            let count = match &app.list().filter.problem {
+                Some(problem) => theme.warning.of(problem),
+                None => theme.dim.of(format!("{} listed", app.list().rows.len())),
+            };
             let typed = Rect { x: area.x + 2, width: area.width.saturating_sub(count.width() as u16 + 3), ..area };
             put_line(frame, area, apart(vec![theme.accent.of("/ ")], vec![count], room));
             input.draw(frame, typed);
@@ -25,17 +25,25 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &App) {
         (Mode::Query(query), _) => {
             let copies = query.result.as_ref().is_some_and(|result| !result.answer.commands.is_empty());
             let mut hints = vec![("esc", "close"), ("tab", "complete"), ("up", "history")];
-            hints.extend(copies.then_some(("^y", "copy command")));
-            hints.extend((app.scene.world.sources.len() > 1).then_some(("shift-tab", "source")));
+            if copies {
+                hints.push(("^y", "copy command"));
+            }
+            if app.scene.world.sources.len() > 1 {
+                hints.push(("shift-tab", "source"));
+            }
             return put_line(frame, area, fitting(&hints, room, app));
         }
         (Mode::Browse, _) => hints(app),
         _ => return,
     };
     let mut right = key_hints(Action::Help.hint(), theme);
-    right.last_mut().into_iter().for_each(|label| label.content = label.content.trim_end().to_owned().into());
-    let mut left =
-        Vec::from_iter((!app.marks.is_empty()).then(|| theme.accent.of(format!("◆ {} marked  ", app.marks.len()))));
+    if let Some(label) = right.last_mut() {
+        label.content = label.content.trim_end().to_owned().into();
+    }
+    let mut left = Vec::new();
+    if !app.marks.is_empty() {
+        left.push(theme.accent.of(format!("◆ {} marked  ", app.marks.len())));
+    }
     left.extend(fitting(&hints, room.saturating_sub(width(&left) + width(&right) + 1), app));
     put_line(frame, area, apart(left, right, room));
 }
@@ -47,18 +55,23 @@ fn fitting(hints: &[(&str, &str)], room: usize, app: &App) -> Spans {
 
 /// The keys for the machine under the cursor.
 pub fn machine_actions(app: &App) -> Vec<Action> {
-    let fixable = app.finding().is_some_and(|(_, finding)| finding.remedy != Remedy::None);
-    let on_machine =
-        [Action::Release, Action::Mark, Action::PlaceLike, Action::Copy].into_iter().filter(|_| app.target().is_some());
-    let actions = fixable.then_some(Action::Fix).into_iter().chain(on_machine);
-    actions.filter(|action| !action.serves_writes() || app.offers_writes()).collect()
+    let mut actions = Vec::new();
+    if app.finding().is_some_and(|(_, finding)| finding.remedy != Remedy::None) {
+        actions.push(Action::Fix);
+    }
+    if app.target().is_some() {
+        actions.extend([Action::Release, Action::Mark, Action::PlaceLike, Action::Copy]);
+    }
+    actions.retain(|action| !action.serves_writes() || app.offers_writes());
+    actions
 }
 
 /// The most useful first, since the rest are dropped where the line is short.
 fn hints(app: &App) -> Vec<(&'static str, &'static str)> {
-    let mut actions = match app.marks.is_empty() {
-        true => machine_actions(app),
-        false => vec![Action::Fix, Action::Release, Action::Relabel, Action::Unmark, Action::Mark],
+    let mut actions = if app.marks.is_empty() {
+        machine_actions(app)
+    } else {
+        vec![Action::Fix, Action::Release, Action::Relabel, Action::Unmark, Action::Mark]
     };
     let leading = match app.view {
         _ if !app.marks.is_empty() => 4,

@@ -9,7 +9,7 @@ use ratatui::text::Line;
 use super::card::{Card, Form};
 use super::parts::{Spans, cut_top, put_line, tally};
 use crate::estate::words::counted;
-use crate::estate::{Grid, NOT_PLACED};
+use crate::estate::{Cell, Grid, NOT_PLACED};
 use crate::ui::app::{App, Mode};
 use crate::ui::page::{abridge, widest};
 use crate::ui::scene::Table;
@@ -18,6 +18,10 @@ use crate::ui::theme::PLAIN;
 /// Each form, and the least and the most width of its cells.
 const FORMS: [(Form, u16, u16); 4] =
     [(Form::Boxed, 23, 46), (Form::Slim, 13, 46), (Form::Line, 13, 46), (Form::Heat, 5, 12)];
+
+/// A box narrower than this is not worth a column beside the grid.
+const GOOD_BOX_WIDTH: usize = 28;
+const WIDEST_ZONE: usize = 16;
 
 struct Layout {
     form: Form,
@@ -28,10 +32,10 @@ struct Layout {
 }
 
 fn label_width(grid: &Grid) -> u16 {
-    widest(&grid.zones).min(16) as u16 + 1
+    widest(&grid.zones).min(WIDEST_ZONE) as u16 + 1
 }
 
-fn cells_of(grid: &Grid, row: usize) -> &[crate::estate::Cell] {
+fn cells_of(grid: &Grid, row: usize) -> &[Cell] {
     &grid.cells[row * grid.pools.len()..][..grid.pools.len()]
 }
 
@@ -42,7 +46,7 @@ fn row_height(grid: &Grid, row: usize, form: Form) -> u16 {
 /// Whether the boxes keep a good width with `side` columns taken away.
 pub fn leaves_room(table: &Table, width: u16, side: u16) -> bool {
     let grid = &table.picture.grid;
-    usize::from(width.saturating_sub(side + label_width(grid))) >= grid.pools.len() * 28
+    usize::from(width.saturating_sub(side + label_width(grid))) >= grid.pools.len() * GOOD_BOX_WIDTH
 }
 
 /// Takes the room that it needs from the top of `area`, and leaves `reserve` lines if it can.

@@ -1,9 +1,12 @@
 //! The top of every screen: sources, totals, views, and what makes the picture less than whole.
 
+use itertools::Itertools;
 use ratatui::Frame;
 use ratatui::layout::Rect;
+use ratatui::text::Span;
 
 use super::parts::{Spans, apart, cut_top, put, put_line, tally, width};
+use crate::estate::Text;
 use crate::live::{SourceState, Standing, Tally};
 use crate::ui::app::{App, View};
 use crate::ui::page::Page;
@@ -19,17 +22,18 @@ pub fn draw(frame: &mut Frame, area: &mut Rect, app: &App) {
         (Detail::Dot, false),
         (Detail::Current, false),
     ];
-    let mut tops = layouts.map(|(detail, words)| (sources(app, detail), totals(app, words))).into_iter();
-    let top = tops.clone().find(|(left, right)| width(left) + width(right) < room).or(tops.next_back());
-    top.into_iter().for_each(|(left, right)| put_line(frame, cut_top(area, 1), apart(left, right, room)));
+    let tops = layouts.map(|(detail, words)| (sources(app, detail), totals(app, words)));
+    if let Some((left, right)) = tops.into_iter().find_or_last(|(left, right)| width(left) + width(right) < room) {
+        put_line(frame, cut_top(area, 1), apart(left, right, room));
+    }
 
     let state = match (&app.paused, app.is_writable(app.source)) {
         (Some(_), _) => vec![Ink(theme.warning.0.reversed()).of(" paused ")],
         (_, false) => vec![theme.dim.of("read-only")],
         _ => Vec::new(),
     };
-    let tabs =
-        Some(tabs(app, true)).filter(|tabs| width(tabs) + width(&state) <= room).unwrap_or_else(|| tabs(app, false));
+    let named = tabs(app, true);
+    let tabs = if width(&named) + width(&state) <= room { named } else { tabs(app, false) };
     put_line(frame, cut_top(area, 1), apart(tabs, state, room));
     banners(frame, area, app);
 }
@@ -67,7 +71,7 @@ fn sources(app: &App, detail: Detail) -> Spans {
 }
 
 /// A healthy source shows no ticking age, so that an idle screen sends nothing.
-pub fn standing(app: &App, source: &SourceState) -> ratatui::text::Span<'static> {
+pub fn standing(app: &App, source: &SourceState) -> Span<'static> {
     let (theme, age) = (&app.theme, source.age(app.now));
     match app.scene.world.standing(source, app.now) {
         Standing::Live => theme.good.of("● live"),
@@ -105,8 +109,8 @@ fn banners(frame: &mut Frame, area: &mut Rect, app: &App) {
         return;
     }
     let world = &app.scene.world;
-    let grave = |text: &crate::estate::Text| Notice { grave: true, text: text.to_string() };
-    let mild = |text: &crate::estate::Text| Notice { grave: false, text: text.to_string() };
+    let grave = |text: &Text| Notice { grave: true, text: text.to_string() };
+    let mild = |text: &Text| Notice { grave: false, text: text.to_string() };
     let mut all: Vec<_> = app.interrupted.iter().map(grave).collect();
     for position in (app.source..world.sources.len()).chain(0..app.source) {
         let source = &world.sources[position];
@@ -115,9 +119,9 @@ fn banners(frame: &mut Frame, area: &mut Rect, app: &App) {
         if source.picture.is_some() || position != app.source || app.view != View::Grid {
             all.extend(notices(world, source, app.now).into_iter().filter(|notice| notice.grave || concerns_view));
         }
-        all.extend(
-            source.picture.iter().filter(|_| concerns_view).flat_map(|picture| &picture.review.warnings).map(mild),
-        );
+        if concerns_view && let Some(picture) = &source.picture {
+            all.extend(picture.review.warnings.iter().map(mild));
+        }
     }
     all.extend(world.intents.iter().filter_map(|intent| intent.trouble.as_ref()).map(grave));
     all.extend(world.unmatched.iter().map(mild));

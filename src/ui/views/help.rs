@@ -6,16 +6,16 @@ use super::parts::{Spans, apart};
 use crate::estate::Phase;
 use crate::findings::Kind;
 use crate::ui::app::App;
-use crate::ui::keys::SECTIONS;
+use crate::ui::keys::{Binding, SECTIONS};
 use crate::ui::page::Page;
-use crate::ui::theme::PLAIN;
+use crate::ui::theme::{Ink, PLAIN};
 
 const COLUMN: usize = 37;
 
 pub fn write(page: &mut Page, app: &App) {
     let theme = page.theme;
     let writable = app.scene.world.sources.iter().any(|source| !source.read_only);
-    let column = |sections: &[(&str, &[crate::ui::keys::Binding])]| {
+    let column = |sections: &[(&str, &[Binding])]| {
         let mut lines: Vec<Spans> = Vec::new();
         for (title, bindings) in sections {
             lines.push(vec![theme.title.of(title)]);
@@ -30,7 +30,9 @@ pub fn write(page: &mut Page, app: &App) {
     };
     let (left, right) = (column(&SECTIONS[..2]), column(&SECTIONS[2..]));
     if page.width < COLUMN * 2 {
-        left.into_iter().chain(right).for_each(|line| page.line(line));
+        for line in left.into_iter().chain(right) {
+            page.line(line);
+        }
     } else {
         for pair in left.into_iter().zip_longest(right) {
             let (left, right) = pair.or_default();
@@ -38,16 +40,10 @@ pub fn write(page: &mut Page, app: &App) {
         }
     }
     page.gap();
-    let legend = |((ink, symbol), word): ((crate::ui::theme::Ink, &str), &str)| {
-        [(if ink == PLAIN { theme.gauge } else { ink }).of(symbol), PLAIN.of(format!(" {word}  "))]
-    };
+    let legend = |((ink, symbol), word): ((Ink, &str), &str)| [ink.of(symbol), PLAIN.of(format!(" {word}  "))];
     let kinds = [Kind::Misplaced, Kind::Stray, Kind::Advisory].map(|kind| (theme.kind(kind), kind.word()));
-    page.line(
-        kinds
-            .into_iter()
-            .chain([((theme.changed, "●"), "just changed"), ((theme.accent, "◆"), "marked")])
-            .flat_map(legend),
-    );
+    let marks = [((theme.changed, "●"), "just changed"), ((theme.accent, "◆"), "marked")];
+    page.line(kinds.into_iter().chain(marks).flat_map(legend));
     let phases = [
         (Phase::Running, "in use"),
         (Phase::Ready, "Ready"),
@@ -56,6 +52,6 @@ pub fn write(page: &mut Page, app: &App) {
         (Phase::Stopped, "stopped"),
         (Phase::Preparing, "other"),
     ];
-    page.line(phases.into_iter().map(|(phase, word)| (theme.phase(phase), word)).flat_map(legend));
+    page.line(phases.into_iter().map(|(phase, word)| (theme.phase_symbol(phase), word)).flat_map(legend));
     page.say(theme.dim, "28/64 (32×2) is 28 used of 64, from 32 real ones overcommitted twice.");
 }

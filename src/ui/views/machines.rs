@@ -26,26 +26,20 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &App) {
             (count > 0).then(|| format!("; {} has {count} (tab)", other.picture.estate.source))
         };
         let elsewhere = app.scene.tables().filter(|(source, _)| *source != app.source).find_map(matches_in);
-        return centred(
-            frame,
-            area,
-            theme.dim,
-            &format!("No such machine in {}{}.", estate.source, elsewhere.unwrap_or_default()),
-        );
+        let text = format!("No such machine in {}{}.", estate.source, elsewhere.unwrap_or_default());
+        return centred(frame, area, theme.dim, &text);
     }
     if frame.area().width < super::WIDE {
         super::findings::under(frame, &mut area, app);
     }
     let Widths { name, status, place, host, owner, tracker } = table.widths;
-    let sorted = |sort: Sort, title: &str, wanted: usize, least: usize, rank: u8| match (sort == app.sort, app.reversed)
-    {
-        (true, reversed) => column(
-            format!("{title} {}", if reversed { "↑" } else { "↓" }),
-            wanted,
-            least.max(title.len() + 2),
-            rank.min(1),
-        ),
-        _ => column(title, wanted, least, rank),
+    let sorted = |sort: Sort, title: &str, wanted: usize, least: usize, rank: u8| {
+        if sort != app.sort {
+            return column(title, wanted, least, rank);
+        }
+        let title = format!("{title} {}", if app.reversed { "↑" } else { "↓" });
+        let least = least.max(title.chars().count());
+        column(title, wanted, least, rank.min(1))
     };
     let columns = vec![
         sorted(Sort::Name, "  NAME", name.min(40) + 2, 16, 0).of_names(),
@@ -64,19 +58,19 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &App) {
     draw_rows(frame, area, app, |row| {
         let Row::Machine { at, .. } = row else { return Vec::new() };
         let machine = &estate.machines[at];
-        let plain = |text: Option<&Text>| Vec::from_iter(text.map(|text| PLAIN.of(text)));
-        let finding = picture.finding(&machine.id).map(|finding| theme.kind(finding.kind).0.of(finding.word()));
+        let plain = |text: Option<&Text>| text.map(|text| vec![PLAIN.of(text)]).unwrap_or_default();
+        let finding = picture.finding(&machine.id).map(|finding| vec![theme.kind(finding.kind).0.of(finding.word())]);
         let lasting = if machine.is_stuck(now) { theme.warning } else { theme.dim };
         columns.row([
             vec![symbol(machine, picture, theme), name_ink(machine, picture, theme).of(format!(" {}", machine.name))],
             vec![theme.phase(machine.phase).0.of(&machine.status)],
-            Vec::from_iter(machine.since.map(|since| lasting.of(age(since, now)))),
+            machine.since.map(|since| vec![lasting.of(age(since, now))]).unwrap_or_default(),
             vec![PLAIN.of(estate.place_of(machine))],
             if machine.is_metal() { vec![theme.dim.of("metal")] } else { plain(machine.host.as_ref()) },
             vec![theme.dim.of(size_of(machine))],
             plain(estate.owner_of(machine)),
             plain(picture.claims.get(&machine.id).map(|claim| claim.label())),
-            Vec::from_iter(finding),
+            finding.unwrap_or_default(),
         ])
     });
 }
@@ -97,8 +91,8 @@ pub fn list_title(app: &App, all: usize, noun: &str) -> Spans {
 /// Its finding's symbol, or else its state's.
 pub fn symbol(machine: &Machine, picture: &Picture, theme: &Theme) -> Span<'static> {
     let (ink, symbol) =
-        picture.finding(&machine.id).map_or(theme.phase(machine.phase), |finding| theme.kind(finding.kind));
-    (if ink == PLAIN { theme.gauge } else { ink }).of(symbol)
+        picture.finding(&machine.id).map_or(theme.phase_symbol(machine.phase), |finding| theme.kind(finding.kind));
+    ink.of(symbol)
 }
 
 pub fn name_ink(machine: &Machine, picture: &Picture, theme: &Theme) -> Ink {

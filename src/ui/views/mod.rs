@@ -6,6 +6,7 @@ mod cell;
 mod dialog;
 mod findings;
 mod footer;
+mod gauge;
 mod grid;
 mod header;
 mod help;
@@ -27,6 +28,10 @@ use parts::{cut_bottom, cut_right, cut_top, panel};
 const SMALLEST: (u16, u16) = (30, 8);
 /// From this width, a second column stands beside the grid and the lists.
 const WIDE: u16 = 160;
+const BESIDE_GRID: u16 = 62;
+const BESIDE_LIST: u16 = 58;
+/// From this height, a blank line stands under the header.
+const TALL: u16 = 32;
 
 pub fn draw(frame: &mut Frame, app: &App) {
     let whole = frame.area();
@@ -41,7 +46,7 @@ pub fn draw(frame: &mut Frame, app: &App) {
     let mut area = whole.inner(Margin::new(1, 0));
     header::draw(frame, &mut area, app);
     footer::draw(frame, cut_bottom(&mut area, 1), app);
-    if whole.height >= 32 {
+    if whole.height >= TALL {
         cut_top(&mut area, 1);
     }
     match app.view {
@@ -49,7 +54,7 @@ pub fn draw(frame: &mut Frame, app: &App) {
         View::Findings => findings::draw(frame, area, app),
         View::Machines => {
             if whole.width >= WIDE {
-                machine_beside(frame, cut_right(&mut area, 58), app);
+                machine_beside(frame, cut_right(&mut area, BESIDE_LIST), app);
             }
             machines::draw(frame, area, app);
         }
@@ -62,8 +67,9 @@ pub fn draw(frame: &mut Frame, app: &App) {
 
 fn grid_view(frame: &mut Frame, mut area: Rect, app: &App) {
     let asking = matches!(app.mode, Mode::Query(_));
-    if frame.area().width >= WIDE && app.table().is_some_and(|table| grid::leaves_room(table, area.width, 62)) {
-        let mut side = cut_right(&mut area, 62);
+    if frame.area().width >= WIDE && app.table().is_some_and(|table| grid::leaves_room(table, area.width, BESIDE_GRID))
+    {
+        let mut side = cut_right(&mut area, BESIDE_GRID);
         match app.target() {
             Some(_) => machine_beside(frame, side, app),
             None => {

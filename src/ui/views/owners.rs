@@ -6,13 +6,14 @@ use ratatui::layout::Rect;
 
 use super::machines::list_title;
 use super::parts::{centred, cut_bottom, panel, put};
-use super::table::{Columns, column, draw_rows};
+use super::table::{Columns, REST, ROOMY, column, draw_rows};
 use crate::estate::Text;
 use crate::estate::words::few;
 use crate::ui::app::App;
+use crate::ui::family::Family;
 use crate::ui::list::Row;
 use crate::ui::page::{Page, sentence, widest};
-use crate::ui::scene::{Family, Table};
+use crate::ui::scene::Table;
 use crate::ui::theme::PLAIN;
 
 pub fn draw(frame: &mut Frame, area: Rect, app: &App) {
@@ -27,10 +28,10 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &App) {
     let columns = vec![
         column("NAME", widest(table.families.iter().map(|family| &family.name)).min(40), 16, 0).of_names(),
         column("KIND", widest(table.families.iter().map(|family| family.kind)), 11, 4),
-        column("SIZE", 4, 4, 1).when(area.width > 90),
+        column("SIZE", 4, 4, 1).when(area.width > ROOMY),
         column("WORST ZONE", 10, 10, 2),
         column("WORST HOST", 10, 10, 3),
-        column("ZONES", 999, 20, 9),
+        column("ZONES", REST, 20, 9),
     ];
     let columns = Columns::fit(columns, area.width);
     columns.draw_titles(frame, &mut area, app);
@@ -39,8 +40,8 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &App) {
         let Family { name, kind, exposure, .. } = &table.families[at];
         let loss = |places: &[(Text, Vec<Text>)]| {
             let lost = places.first().map_or(0, |(_, members)| members.len());
-            (if lost == exposure.total && lost > 1 { theme.warning } else { PLAIN })
-                .of(format!("{lost} of {}", exposure.total))
+            let ink = if lost == exposure.total && lost > 1 { theme.warning } else { PLAIN };
+            ink.of(format!("{lost} of {}", exposure.total))
         };
         let zones =
             exposure.zones.iter().take(12).map(|(zone, members)| format!("{zone} {}", members.len())).join(" · ");
@@ -59,15 +60,14 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &App) {
 fn detail(frame: &mut Frame, area: Rect, app: &App, table: &Table, family: &Family) {
     let area = panel(frame, area, app, [app.theme.title.of(&family.name)]);
     let (mut page, exposure) = (Page::on_screen(&app.theme, area.width), &family.exposure);
-    exposure.zone_loss().into_iter().chain(exposure.host_loss()).for_each(|loss| page.say(PLAIN, &sentence(&loss)));
+    for loss in exposure.zone_loss().into_iter().chain(exposure.host_loss()) {
+        page.say(PLAIN, &sentence(&loss));
+    }
     let names =
         |ids: &[Text]| few(ids.iter().map(|id| table.picture.estate.machine(id).map_or(id, |machine| &machine.name)));
+    let most = (usize::from(area.height).saturating_sub(2) / 2).max(3);
     for (label, places) in [("zones", &exposure.zones), ("hosts", &exposure.hosts)] {
-        for (rank, (place, members)) in
-            places.iter().take((usize::from(area.height).saturating_sub(2) / 2).max(3)).enumerate()
-        {
-            page.field(if rank == 0 { label } else { "" }, format!("{place}: {}", names(members)));
-        }
+        page.fields(label, places.iter().take(most).map(|(place, members)| format!("{place}: {}", names(members))));
     }
     put(frame, area, page.lines);
 }

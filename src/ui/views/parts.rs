@@ -6,14 +6,15 @@ use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 use ratatui::widgets::Clear;
 
-use crate::estate::words::size;
-use crate::estate::{DISK, Gauge, MEMORY, Metal, Phase, figure};
 use crate::live::Tally;
 use crate::ui::app::{App, Scroll};
 use crate::ui::page::clip;
 use crate::ui::theme::{Ink, PLAIN, Theme};
 
 pub type Spans = Vec<Span<'static>>;
+
+const GUTTER: u16 = 3;
+const WIDEST_CENTRED: usize = 72;
 
 pub fn cut_top(area: &mut Rect, height: u16) -> Rect {
     let top = Rect { height: height.min(area.height), ..*area };
@@ -30,7 +31,7 @@ pub fn cut_bottom(area: &mut Rect, height: u16) -> Rect {
 /// Leaves a gutter between the two.
 pub fn cut_right(area: &mut Rect, width: u16) -> Rect {
     let width = width.min(area.width);
-    let right = Rect { x: area.right() - width + 3.min(width), width: width.saturating_sub(3), ..*area };
+    let right = Rect { x: area.right() - width + GUTTER.min(width), width: width.saturating_sub(GUTTER), ..*area };
     area.width -= width;
     right
 }
@@ -62,7 +63,9 @@ pub fn put_line(frame: &mut Frame, area: Rect, spans: impl IntoIterator<Item = S
 }
 
 pub fn put(frame: &mut Frame, area: Rect, lines: impl IntoIterator<Item = Line<'static>>) {
-    lines.into_iter().zip(area.rows()).for_each(|(line, row)| put_line(frame, row, line.spans));
+    for (line, row) in lines.into_iter().zip(area.rows()) {
+        put_line(frame, row, line.spans);
+    }
 }
 
 /// When there is more below, the last line says so and names `key`.
@@ -118,66 +121,15 @@ pub fn tally(tally: Tally, theme: &Theme, words: bool) -> Spans {
     Itertools::intersperse(tally.counts().map(part), PLAIN.of(if words { "  " } else { " " })).collect()
 }
 
-/// Anything in use shows, and anything free does too.
-pub fn bar(share: f64, width: usize, theme: &Theme) -> Spans {
-    let mut filled = ((share * width as f64).round() as usize).min(width);
-    if share > 0.0 && share < 1.0 && width > 1 {
-        filled = filled.clamp(1, width - 1);
-    }
-    vec![theme.load_level(share).of("■".repeat(filled)), theme.border.of("·".repeat(width - filled))]
-}
-
-/// Ready, in use, failed and the rest, with the symbols that those machines have elsewhere.
-pub fn metal_bar(metal: Metal, width: usize, theme: &Theme) -> Spans {
-    let rest = metal.total - metal.ready - metal.in_use - metal.failed;
-    let parts = [
-        (Phase::Running, metal.in_use),
-        (Phase::Ready, metal.ready),
-        (Phase::Failed, metal.failed),
-        (Phase::Preparing, rest),
-    ];
-    let mut lengths =
-        parts.map(|(_, count)| if metal.total <= width { count } else { (count * width).div_ceil(metal.total) });
-    for _ in width..lengths.iter().sum() {
-        lengths.iter_mut().max().into_iter().for_each(|longest| *longest -= 1);
-    }
-    let run = |((phase, _), length): ((Phase, usize), usize)| {
-        let (ink, symbol) = theme.phase(phase);
-        (if phase == Phase::Running { theme.gauge } else { ink }).of(symbol.repeat(length))
-    };
-    let padding = PLAIN.of(" ".repeat(width - lengths.iter().sum::<usize>()));
-    parts.into_iter().zip(lengths).map(run).chain([padding]).collect()
-}
-
-/// `28/64`, `56/192G`.
-pub fn used_of(gauge: &Gauge) -> String {
-    let mebibytes = match gauge.class.as_str() {
-        MEMORY => 1,
-        DISK => 1024,
-        _ => return format!("{}/{}", gauge.used, gauge.capacity),
-    };
-    let [used, capacity] = [gauge.used, gauge.capacity].map(|amount| amount.saturating_mul(mebibytes));
-    match capacity.max(used) {
-        10_240..10_240_000 => format!("{}/{}G", used.div_ceil(1024), capacity / 1024),
-        10_240_000.. => format!("{}/{}T", used.div_ceil(1 << 20), capacity >> 20),
-        _ => format!("{}/{}", size(used), size(capacity)),
-    }
-}
-
-/// `(32×2)`: what is really there, where overcommit makes the capacity differ.
-pub fn physical(gauge: &Gauge) -> Option<String> {
-    let physical = gauge.physical.filter(|physical| *physical > 0)?;
-    let ratio = (gauge.capacity as f64 / physical as f64 * 10.0).round() / 10.0;
-    (ratio > 1.0).then(|| format!("({}×{ratio})", figure(&gauge.class, physical)))
-}
-
 pub fn key_hints<'a>(hints: impl IntoIterator<Item = (&'a str, &'a str)>, theme: &Theme) -> Spans {
     let hint = |(key, label)| [theme.accent.of(key), theme.dim.of(format!(" {label}  "))];
     hints.into_iter().flat_map(hint).collect()
 }
 
 pub fn centred(frame: &mut Frame, area: Rect, ink: Ink, text: &str) {
-    let pieces = textwrap::wrap(text, usize::from(area.width).clamp(1, 72));
+    let pieces = textwrap::wrap(text, usize::from(area.width).clamp(1, WIDEST_CENTRED));
     let rows = area.rows().skip(usize::from(area.height).saturating_sub(pieces.len()) / 3);
-    pieces.iter().zip(rows).for_each(|(piece, row)| frame.render_widget(Line::from(ink.of(piece)).centered(), row));
+    for (piece, row) in pieces.iter().zip(rows) {
+        frame.render_widget(Line::from(ink.of(piece)).centered(), row);
+    }
 }

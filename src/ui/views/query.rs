@@ -13,6 +13,7 @@ use crate::ui::query::Query;
 use crate::ui::theme::PLAIN;
 
 const MOST_ROWS: usize = 100;
+const MOST_OFFERS: usize = 40;
 
 pub fn draw(frame: &mut Frame, area: Rect, app: &App, query: &Query) {
     let Some(source) = app.scene.world.sources.get(app.source) else { return };
@@ -37,7 +38,7 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &App, query: &Query) {
     };
     match wrong.and_then(|span| text.get(..span.start).zip(text.get(span))) {
         _ if !query.offers.is_empty() => {
-            page.hang([PLAIN.of("  ")], theme.accent, &query.offers.iter().take(40).join("  "))
+            page.hang([PLAIN.of("  ")], theme.accent, &query.offers.iter().take(MOST_OFFERS).join("  "))
         }
         Some((before, word)) => {
             let (start, end) =
@@ -46,8 +47,12 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &App, query: &Query) {
         }
         None => page.line([]),
     }
-    query.error.iter().for_each(|error| page.hang([theme.warning.of("! ")], theme.warning, &error.message));
-    query.fault.iter().for_each(|fault| page.hang([theme.failed.of("! ")], PLAIN, fault));
+    if let Some(error) = &query.error {
+        page.hang([theme.warning.of("! ")], theme.warning, &error.message);
+    }
+    if let Some(fault) = &query.fault {
+        page.hang([theme.failed.of("! ")], PLAIN, fault);
+    }
     let answer_starts = page.lines.len();
     match &query.result {
         Some(result) => page.answer(&result.answer, result.answer.rows(&result.picture.estate), MOST_ROWS),
@@ -57,10 +62,9 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &App, query: &Query) {
     }
     if query.error.is_some() {
         // The answer is to the line as it last made sense.
-        page.lines[answer_starts..]
-            .iter_mut()
-            .flat_map(|line| &mut line.spans)
-            .for_each(|span| span.style = theme.dim.0);
+        for span in page.lines[answer_starts..].iter_mut().flat_map(|line| &mut line.spans) {
+            span.style = theme.dim.0;
+        }
     }
     page.trim();
     if page.lines.len() > area.height.into() && area.height < 20 {

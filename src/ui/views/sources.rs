@@ -3,8 +3,9 @@
 use ratatui::Frame;
 use ratatui::layout::Rect;
 
+use super::gauge::{bar, used_of};
 use super::header::standing;
-use super::parts::{bar, centred, cut_top, panel, put_scrolled, tally, used_of};
+use super::parts::{centred, cut_top, panel, put_scrolled, tally};
 use super::table::{Columns, column, draw_rows};
 use crate::estate::words::counted;
 use crate::estate::{MEMORY, VCPU};
@@ -42,7 +43,7 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &App) {
             vec![theme.title.of(&source.name)],
             vec![theme.dim.of(source.kind.name())],
             vec![standing(app, source)],
-            Vec::from_iter(picture.map(|picture| PLAIN.of(format!("{:>8}", picture.estate.machines.len())))),
+            picture.map(|picture| vec![PLAIN.of(format!("{:>8}", picture.estate.machines.len()))]).unwrap_or_default(),
             gauge(VCPU),
             gauge(MEMORY),
             picture.map(|picture| tally(picture.tally, theme, false)).unwrap_or_default(),
@@ -52,7 +53,9 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &App) {
     cut_top(&mut area, 1);
     let area = panel(frame, area, app, [theme.title.of(&world.sources[current].name)]);
     let mut page = Page::on_screen(theme, area.width);
-    app.interrupted.iter().for_each(|write| page.bullet((theme.failed, "!"), write));
+    for write in &app.interrupted {
+        page.bullet((theme.failed, "!"), write);
+    }
     page.source(world, &world.sources[current], app.now);
     page.intents(world);
     put_scrolled(frame, area, page.lines, &app.source_scroll, theme, "pgdn");

@@ -12,6 +12,10 @@ use crate::ui::theme::PLAIN;
 
 const GUTTER: usize = 2;
 const GAP: usize = 2;
+/// The wanted width of a column that takes what the others leave.
+pub const REST: usize = usize::MAX;
+/// Above this width, a list has its lesser columns too.
+pub const ROOMY: u16 = 90;
 
 pub struct Column {
     title: String,
@@ -24,6 +28,7 @@ pub struct Column {
 
 pub struct Columns(Vec<(Column, usize)>);
 
+/// It gets at least `least` columns of the screen, or is left out.
 pub fn column(title: impl Into<String>, wanted: usize, least: usize, rank: u8) -> Column {
     let title: String = title.into();
     let wanted = wanted.max(title.chars().count());
@@ -53,9 +58,11 @@ impl Columns {
                 left -= widths[at] + GAP;
             }
         }
-        for &at in order.iter().filter(|&&at| widths[at] > 0).collect::<Vec<_>>() {
+        order.retain(|&at| widths[at] > 0);
+        for at in order {
             let more = (columns[at].wanted - widths[at]).min(left);
-            (widths[at], left) = (widths[at] + more, left - more);
+            widths[at] += more;
+            left -= more;
         }
         Columns(columns.into_iter().zip(widths).collect())
     }

@@ -1,0 +1,89 @@
+//! The text that a filter searches, made once for each picture.
+
+use std::collections::HashMap;
+
+use itertools::Itertools;
+
+use super::filter::{Field, record};
+use crate::estate::{Estate, Machine, Text};
+use crate::findings::Finding;
+use crate::intent::Group;
+use crate::live::Picture;
+
+/// Every machine's fields, end to end, each machine's findings last.
+pub struct Haystack {
+    text: String,
+    /// By machine position.
+    ends: Vec<usize>,
+}
+
+impl Haystack {
+    pub fn of(picture: &Picture, groups: &[(&str, Group)]) -> Haystack {
+        let memberships = groups.iter().flat_map(|(_, group)| group.members.iter().map(|member| (member, &group.name)));
+        let groups: HashMap<_, Vec<_>> = memberships.into_group_map();
+        let (mut text, mut ends) = (String::new(), Vec::with_capacity(picture.estate.machines.len()));
+        for machine in &picture.estate.machines {
+            record_machine(&mut text, machine, picture, groups.get(&machine.id).map_or(&[], Vec::as_slice));
+            ends.push(text.len());
+        }
+        text.shrink_to_fit();
+        Haystack { text, ends }
+    }
+
+    pub fn of_machine(&self, position: usize) -> &str {
+        let start = position.checked_sub(1).map_or(0, |before| self.ends[before]);
+        &self.text[start..self.ends[position]]
+    }
+
+    /// Its machine's fields and its own, without the machine's other findings.
+    pub fn of_finding(&self, finding: &Finding, estate: &Estate) -> String {
+        let mut text = String::with_capacity(256);
+        match estate.position(&finding.id) {
+            Some(position) => text.extend(self.of_machine(position).split(char::from(Field::Finding as u8)).next()),
+            None => {
+                record(&mut text, Field::Name, &finding.name);
+                record(&mut text, Field::Source, &finding.source);
+            }
+        }
+        record_finding(&mut text, finding);
+        text
+    }
+}
+
+fn record_machine(text: &mut String, machine: &Machine, picture: &Picture, groups: &[&Text]) {
+    let estate = &picture.estate;
+    let place = estate.place_of(machine);
+    record(text, Field::Name, &machine.name);
+    record(text, Field::Id, &machine.id);
+    record(text, Field::Source, &estate.source);
+    record(text, Field::Status, &machine.status);
+    record_all(text, Field::Zone, place.zone);
+    record_all(text, Field::Pool, place.pools);
+    record_all(text, Field::Host, &machine.host);
+    record_all(text, Field::Owner, estate.owner_of(machine));
+    record_all(text, Field::Group, groups.iter().copied());
+    record_all(text, Field::Tag, machine.tags.iter());
+    record_all(text, Field::Flavor, machine.server().map(|server| &server.shape.name));
+    record_all(text, Field::Address, machine.addresses.iter());
+    if let Some(claim) = picture.claims.get(&machine.id) {
+        record(text, Field::Tracker, claim.orchestrator());
+        record(text, Field::Tracker, claim.label());
+        record_all(text, Field::Tracker, claim.workloads());
+    }
+    for finding in picture.review.on(&machine.id) {
+        record_finding(text, finding);
+    }
+}
+
+fn record_finding(text: &mut String, finding: &Finding) {
+    for word in [finding.kind.word(), finding.word(), finding.rule.name()] {
+        record(text, Field::Finding, word);
+    }
+    record(text, Field::Remedy, finding.remedy.word());
+}
+
+fn record_all<'a>(text: &mut String, field: Field, values: impl IntoIterator<Item = &'a Text>) {
+    for value in values {
+        record(text, field, value);
+    }
+}
