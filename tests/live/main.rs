@@ -11,6 +11,6 @@ mod lab;
 mod predictions;
 mod reading;
 mod releases;
-#[allow(dead_code, reason = "the tests of the commands use the rest")]
+
 #[path = "../support/shell.rs"]
 mod shell;

@@ -50,7 +50,7 @@ async fn an_export_that_is_older_than_the_machine_or_not_vouched_for_proves_no_s
     let program = Program::on(&maas);
     assert_eq!(program.run("release --yes --intent status.json stray-1").await.status, 1);
     let command = format!("release --yes {WITH_JUJU} stray-1");
-    let export = File::open(program.home.path().join("status.json")).unwrap();
+    let export = File::open(program.shell.home().join("status.json")).unwrap();
     export.set_modified(SystemTime::now() - Duration::from_secs(3600)).unwrap();
     assert_eq!(program.run(&command).await.status, 1);
 

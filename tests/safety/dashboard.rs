@@ -5,8 +5,9 @@ use placewatch::ui::{Message, Outward};
 use ratatui::layout::Size;
 
 use crate::clouds::{Maas, assert_has, maas, metal, of_juju, strays, written};
-use crate::operator::{Operator, ROOMY, key};
+use crate::operator::{Operator, ROOMY};
 use crate::rig::Rig;
+use crate::support::key;
 
 /// In the list of machines, filtered to these words.
 async fn looking_at(maas: &Maas, words: &str) -> Operator {

@@ -14,3 +14,7 @@ mod prompt;
 mod random;
 mod refusals;
 mod rig;
+#[path = "../support/shell.rs"]
+mod shell;
+#[path = "../support/dashboard.rs"]
+mod support;

@@ -7,13 +7,14 @@ use crossterm::event::{KeyCode, KeyEvent};
 use jiff::{SignedDuration, Timestamp};
 use placewatch::actions::Plan;
 use placewatch::cloud::Need;
-use placewatch::ui::{Colours, Dashboard, Message, Outward, Palette, Preferences, Theme};
+use placewatch::ui::{Colours, Dashboard, Message, Outward};
 use ratatui::Terminal;
 use ratatui::backend::TestBackend;
 use ratatui::layout::Size;
 use tempfile::TempDir;
 
 use crate::rig::{PATIENCE, Rig};
+use crate::support::{key, preferences};
 
 pub const ROOMY: Size = Size::new(100, 30);
 
@@ -32,15 +33,7 @@ pub struct Operator {
 impl Operator {
     pub async fn at(rig: Rig) -> Operator {
         let (folder, now) = (TempDir::new().unwrap(), Timestamp::now());
-        let preferences = Preferences {
-            theme: Theme::load("default", folder.path()).unwrap(),
-            palette: Palette { colours: Colours::None, ascii: false },
-            bell: false,
-            history: None,
-            folder: folder.path().into(),
-            interrupted: Vec::new(),
-        };
-        let dashboard = Dashboard::new(rig.0.clone(), preferences, now);
+        let dashboard = Dashboard::new(rig.0.clone(), preferences(folder.path(), Colours::None), now);
         let terminal = Terminal::new(TestBackend::new(0, 0)).unwrap();
         let mut operator =
             Operator { rig, dashboard, terminal, now, inbox: VecDeque::new(), plan: None, _folder: folder };
@@ -127,19 +120,5 @@ impl Operator {
     pub async fn wait(&mut self) {
         self.send(1000, Message::Tick).await;
         self.deliver();
-    }
-}
-
-/// The key that sends this character.
-pub fn key(letter: char) -> KeyEvent {
-    match letter {
-        '\r' => KeyCode::Enter.into(),
-        '\t' => KeyCode::Tab.into(),
-        '\x1b' => KeyCode::Esc.into(),
-        '\x7f' => KeyCode::Backspace.into(),
-        '\x01'..='\x1a' => {
-            KeyEvent::new(KeyCode::Char((letter as u8 + b'a' - 1).into()), crossterm::event::KeyModifiers::CONTROL)
-        }
-        letter => KeyCode::Char(letter).into(),
     }
 }

@@ -1,21 +1,19 @@
-//! The real binary, in a home folder of its own.
+//! The real binary, started beside simulated clouds that run on the test's own thread.
 
 use std::path::PathBuf;
 use std::process::Stdio;
 
 use placewatch::sim::SECRET;
 use serde_json::Value;
-use tempfile::TempDir;
 use tokio::process::{Child, Command};
 
 use crate::clouds::{Maas, Nova, id, juju_status};
+use crate::shell::Shell;
 
-pub const BINARY: &str = env!("CARGO_BIN_EXE_placewatch");
 pub const WITH_JUJU: &str = "--intent status.json --intent-complete";
 
 pub struct Program {
-    pub home: TempDir,
-    pub variables: Vec<(String, String)>,
+    pub shell: Shell,
 }
 
 pub struct Ran {
@@ -26,30 +24,28 @@ pub struct Ran {
 
 impl Program {
     pub fn on(maas: &Maas) -> Program {
-        let home = TempDir::new().unwrap();
-        let own = [("HOME", home.path().to_str().unwrap()), ("USER", "carol"), ("TERM", "xterm")];
-        let variables = [maas.variables(), own.map(|(name, value)| (name.into(), value.into())).into()].concat();
-        let program = Program { home, variables };
+        let program = Program { shell: Shell::with(maas.variables()).set("USER", "carol").set("TERM", "xterm") };
         program.file("status.json", &juju_status());
         program
     }
 
     pub fn and(mut self, nova: &Nova) -> Program {
-        self.variables.extend(nova.variables());
+        for (name, value) in nova.variables() {
+            self.shell = self.shell.set(&name, value);
+        }
         self
     }
 
     pub fn file(&self, name: &str, text: &str) {
-        std::fs::write(self.home.path().join(name), text).unwrap();
+        self.shell.write(name, text);
     }
 
     pub fn audit_path(&self) -> PathBuf {
-        self.home.path().join(".local/state/placewatch/audit.jsonl")
+        self.shell.home().join(".local/state/placewatch/audit.jsonl")
     }
 
     pub fn start(&self, line: &str) -> Child {
-        let mut command = Command::new(BINARY);
-        command.args(line.split(' ')).env_clear().envs(self.variables.clone()).current_dir(&self.home);
+        let mut command = Command::from(self.shell.command(line));
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true).spawn().unwrap()
     }
 

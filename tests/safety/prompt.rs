@@ -3,11 +3,11 @@
 use std::io::{Read, Write};
 
 use placewatch::sim::{Effect, Fault, Gate};
-use portable_pty::{Child, CommandBuilder, PtySize, native_pty_system};
+use portable_pty::{Child, PtySize, native_pty_system};
 use tokio::sync::watch;
 
 use crate::clouds::{maas, written};
-use crate::program::{BINARY, Program};
+use crate::program::Program;
 use crate::rig::PATIENCE;
 
 struct Terminal {
@@ -19,10 +19,7 @@ struct Terminal {
 impl Terminal {
     fn start(program: &Program, line: &str) -> Terminal {
         let pty = native_pty_system().openpty(PtySize { rows: 40, cols: 120, ..PtySize::default() }).unwrap();
-        let mut command = CommandBuilder::new(BINARY);
-        command.env_clear();
-        program.variables.iter().for_each(|(name, value)| command.env(name, value));
-        command.args(line.split(' '));
+        let command = program.shell.terminal_command(line);
         let (sender, shown) = watch::channel(String::new());
         let (mut screen, mut bytes) = (pty.master.try_clone_reader().unwrap(), [0; 4096]);
         std::thread::spawn(move || {

@@ -10,8 +10,9 @@ use placewatch::ui::Message;
 use ratatui::layout::Size;
 
 use crate::clouds::{Maas, id, maas, metal, of_juju, vm};
-use crate::operator::{Operator, ROOMY, key};
+use crate::operator::{Operator, ROOMY};
 use crate::rig::{Rig, answer};
+use crate::support::key;
 
 const SEEDS: u64 = 6;
 const STEPS: usize = 200;

@@ -1,5 +1,7 @@
 //! Runs the real binary in an empty home, with no variables but those given.
 
+#![allow(dead_code, reason = "each suite uses a part of it")]
+
 use std::fs;
 use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
@@ -8,11 +10,12 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, Instant};
 
 use itertools::Itertools;
+use portable_pty::CommandBuilder;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 use tempfile::TempDir;
 
-pub const PROGRAM: &str = env!("CARGO_BIN_EXE_placewatch");
+const PROGRAM: &str = env!("CARGO_BIN_EXE_placewatch");
 /// Only a failing test waits this long.
 const PATIENCE: Duration = Duration::from_secs(90);
 
@@ -71,6 +74,19 @@ impl Shell {
     pub fn command(&self, arguments: &str) -> Command {
         let mut command = self.isolated(PROGRAM);
         command.args(shlex::split(arguments).unwrap());
+        command
+    }
+
+    /// The same command, for a pseudo-terminal.
+    pub fn terminal_command(&self, arguments: &str) -> CommandBuilder {
+        let plain = self.command(arguments);
+        let mut command = CommandBuilder::new(PROGRAM);
+        command.args(plain.get_args());
+        command.cwd(self.home());
+        command.env_clear();
+        for (name, value) in plain.get_envs() {
+            command.env(name, value.unwrap());
+        }
         command
     }
 

@@ -7,4 +7,8 @@ mod query;
 mod rollout;
 mod screen;
 mod screens;
+#[path = "../support/shell.rs"]
+mod shell;
+#[path = "../support/dashboard.rs"]
+mod support;
 mod terminal;

@@ -12,13 +12,15 @@ use placewatch::intent::Import;
 use placewatch::live::{Live, Tasks};
 use placewatch::sim::maas::{Machine, VmHost};
 use placewatch::sim::{Demo, MaasWorld, Sim};
-use placewatch::ui::{Colours, Dashboard, Message, Outward, Palette, Preferences, Theme};
+use placewatch::ui::{Colours, Dashboard, Message, Outward, Preferences};
 use ratatui::Terminal;
 use ratatui::backend::TestBackend;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Size;
 use tempfile::TempDir;
 use unicode_width::UnicodeWidthStr;
+
+use crate::support::{key, preferences};
 
 pub struct Screen {
     dashboard: Dashboard,
@@ -64,14 +66,7 @@ impl Screen {
     /// It polls only when `R` is pressed.
     pub fn start(live: Live, change: impl FnOnce(&mut Preferences)) -> Screen {
         let folder = TempDir::new().unwrap();
-        let mut preferences = Preferences {
-            theme: Theme::load("default", folder.path()).unwrap(),
-            palette: Palette { colours: Colours::True, ascii: false },
-            bell: false,
-            history: None,
-            folder: folder.path().into(),
-            interrupted: Vec::new(),
-        };
+        let mut preferences = preferences(folder.path(), Colours::True);
         change(&mut preferences);
         let polling = live.watch(Duration::from_secs(600), Vec::new());
         let here = Here { user: "operator".into(), ..Here::default() };
@@ -114,13 +109,8 @@ impl Screen {
 
     /// A line feed is Enter, a tab is Tab, and an escape is Esc.
     pub fn keys(&mut self, keys: &str) -> &mut Screen {
-        for key in keys.chars() {
-            self.key(match key {
-                '\n' => KeyCode::Enter,
-                '\t' => KeyCode::Tab,
-                '\x1b' => KeyCode::Esc,
-                other => KeyCode::Char(other),
-            });
+        for letter in keys.chars() {
+            self.send(Message::Key(key(letter)));
         }
         self
     }

@@ -4,8 +4,10 @@ use std::io::{Read, Write};
 use std::sync::mpsc::{Receiver, channel};
 use std::time::Duration;
 
-use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system};
+use portable_pty::{Child, MasterPty, PtySize, native_pty_system};
 use rustix::process::{Pid, Signal, kill_process};
+
+use crate::shell::Shell;
 
 const PATIENCE: Duration = Duration::from_secs(60);
 
@@ -17,7 +19,7 @@ struct Session {
     parser: vt100::Parser,
     raw: Vec<u8>,
     settings_before: String,
-    home: tempfile::TempDir,
+    shell: Shell,
 }
 
 fn parser() -> vt100::Parser {
@@ -28,21 +30,15 @@ fn size(cols: u16, rows: u16) -> PtySize {
     PtySize { rows, cols, ..PtySize::default() }
 }
 
-fn demo_command(home: &std::path::Path) -> CommandBuilder {
-    let mut command = CommandBuilder::new(env!("CARGO_BIN_EXE_placewatch"));
-    command.env_clear();
-    command.env("HOME", home);
-    command.env("TERM", "xterm-256color");
-    command.cwd(home);
-    command.arg("--demo");
-    command
+fn shell() -> Shell {
+    Shell::new().set("TERM", "xterm-256color")
 }
 
 impl Session {
     fn start() -> Session {
-        let (pair, home) = (native_pty_system().openpty(size(80, 24)).unwrap(), tempfile::tempdir().unwrap());
+        let (pair, shell) = (native_pty_system().openpty(size(80, 24)).unwrap(), shell());
         let settings_before = format!("{:?}", pair.master.get_termios());
-        let child = pair.slave.spawn_command(demo_command(home.path())).unwrap();
+        let child = pair.slave.spawn_command(shell.terminal_command("--demo")).unwrap();
         let (mut reader, (sender, output)) = (pair.master.try_clone_reader().unwrap(), channel());
         std::thread::spawn(move || {
             let mut chunk = [0; 8192];
@@ -52,7 +48,7 @@ impl Session {
         });
         let (keys, parser) = (pair.master.take_writer().unwrap(), parser());
         let mut session =
-            Session { child, master: pair.master, keys, output, parser, raw: Vec::new(), settings_before, home };
+            Session { child, master: pair.master, keys, output, parser, raw: Vec::new(), settings_before, shell };
         session.wait_for("7 misplaced");
         session
     }
@@ -115,7 +111,7 @@ fn the_demo_is_queried_and_released_from_and_leaves_nothing_behind() {
     session.press("qq");
     session.expect_restored();
     assert!(session.child.wait().unwrap().success());
-    assert_eq!(session.home.path().read_dir().unwrap().count(), 0);
+    assert_eq!(session.shell.home().read_dir().unwrap().count(), 0);
 }
 
 #[test]
@@ -142,8 +138,8 @@ fn it_suspends_resumes_and_follows_a_resize() {
 
 #[test]
 fn it_ends_when_its_terminal_goes_even_with_no_hang_up_signal() {
-    let (pair, home) = (native_pty_system().openpty(size(80, 24)).unwrap(), tempfile::tempdir().unwrap());
-    let mut command = demo_command(home.path());
+    let (pair, shell) = (native_pty_system().openpty(size(80, 24)).unwrap(), shell());
+    let mut command = shell.terminal_command("--demo");
     command.set_controlling_tty(false);
     let mut child = pair.slave.spawn_command(command).unwrap();
     let mut reader = pair.master.try_clone_reader().unwrap();
