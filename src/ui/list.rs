@@ -109,6 +109,10 @@ impl App {
                 let at = self.picture(target.source).and_then(|picture| picture.estate.position(&target.id));
                 at.and_then(|at| rows.iter().position(|row| *row == Row::Machine { source: target.source, at }))
             }
+            // Two groups, or a group and an owner, can have one name.
+            key @ Some(Key::Named(_)) => {
+                rows.iter().positions(|row| self.key_of(*row) == *key).min_by_key(|at| at.abs_diff(list.cursor))
+            }
             key => rows.iter().position(|row| self.key_of(*row) == *key),
         };
         let (cursor, was_held) = (found.unwrap_or(list.cursor), list.key.is_some());

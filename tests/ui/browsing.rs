@@ -107,6 +107,22 @@ async fn a_group_shows_its_spread_and_opens_as_a_filter() {
 }
 
 #[tokio::test]
+async fn the_cursor_stays_on_the_second_of_two_groups_with_one_name() {
+    let sim = small_maas().await;
+    sim.edit(|world| {
+        for (number, model) in ["one", "one", "other", "other", "other"].into_iter().enumerate() {
+            let unit = Machine::metal(&format!("db-{number}")).at("west", "dev").deployed("juju");
+            let unit = unit.mark("juju-model-uuid", model).mark("juju-machine-id", &format!("prod-machine-{number}"));
+            world.add(unit.mark("juju-units-deployed", &format!("db/{number}")));
+        }
+    });
+    let mut screen = Screen::on(sim.source("dc1")).await;
+    let (first, second) = (screen.keys("5").cursor_line(), screen.keys("j").cursor_line());
+    assert!(first.contains("prod/db") && second.contains("prod/db") && first != second, "{first}\n{second}");
+    assert_eq!(screen.keys("35").cursor_line(), second);
+}
+
+#[tokio::test]
 async fn marks_vanish_with_their_machines() {
     let sim = small_maas().await;
     let mut screen = Screen::on(sim.source("dc1")).await;
