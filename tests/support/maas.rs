@@ -12,7 +12,7 @@ use url::Url;
 use super::{Asked, Server, block_on, reply, rows};
 
 /// The recordings hold these words in place of the key.
-pub const MAAS_KEY: &str = "CONSUMERKEY:TOKENKEY:TOKENSECRET";
+const MAAS_KEY: &str = "CONSUMERKEY:TOKENKEY:TOKENSECRET";
 
 static EXCHANGES: LazyLock<Vec<Value>> = LazyLock::new(|| rows("maas/exchanges.jsonl.gz"));
 

@@ -105,7 +105,7 @@ impl NovaRecording {
 }
 
 /// The recorded catalog names the lab's ports, so every endpoint is overridden.
-pub fn nova_source(server: &Url, scheduler: Option<Scheduler>) -> Source {
+fn nova_source(server: &Url, scheduler: Option<Scheduler>) -> Source {
     let endpoint = |(service, path): (&str, &str)| (service.to_owned(), server.join(path).unwrap());
     let login = OpenStackLogin {
         auth_url: server.clone(),
@@ -128,7 +128,7 @@ pub fn nova_source(server: &Url, scheduler: Option<Scheduler>) -> Source {
     }
 }
 
-pub fn nova_client(source: &Source) -> Arc<dyn Client> {
+fn nova_client(source: &Source) -> Arc<dyn Client> {
     let Login::OpenStack(login) = &source.login else { panic!("not an OpenStack source") };
     cloud::openstack::connect(source, login).unwrap()
 }

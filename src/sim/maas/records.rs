@@ -39,7 +39,6 @@ pub struct Status(pub u8);
 impl Status {
     pub const NEW: Status = Status(0);
     pub const COMMISSIONING: Status = Status(1);
-    pub const FAILED_COMMISSIONING: Status = Status(2);
     pub const READY: Status = Status(4);
     pub const DEPLOYED: Status = Status(6);
     pub const BROKEN: Status = Status(8);
@@ -49,7 +48,6 @@ impl Status {
     pub const RELEASING: Status = Status(12);
     pub const FAILED_RELEASING: Status = Status(13);
     pub const DISK_ERASING: Status = Status(14);
-    pub const RESCUE_MODE: Status = Status(16);
     pub const TESTING: Status = Status(21);
     pub const FAILED_TESTING: Status = Status(22);
 
