@@ -1,5 +1,6 @@
 //! The config file.
 
+use std::io::ErrorKind;
 use std::num::NonZeroU8;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -183,8 +184,9 @@ pub fn load(overrides: &Overrides, environment: &Environment) -> Result<(File, P
         Some(path) => environment.resolve(&environment.folder, path),
         None => environment.config_dir().join("config.toml"),
     };
-    // A dangling link is an error: the file that it stood for may have said `read_only`.
-    if overrides.config.is_none() && path.symlink_metadata().is_err() {
+    // A dangling link or a closed folder is an error: the file may have said `read_only`.
+    let is_absent = |error: std::io::Error| matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory);
+    if overrides.config.is_none() && path.symlink_metadata().is_err_and(is_absent) {
         return Ok((File::default(), environment.folder.clone()));
     }
     let text = read_text(&path, MAX_FILE_BYTES)?;

@@ -118,6 +118,13 @@ fn sources_can_be_picked_by_name_and_made_read_only() {
 }
 
 #[test]
+fn a_config_folder_that_cannot_be_looked_into_is_not_taken_for_an_empty_one() {
+    let user = User::new();
+    std::os::unix::fs::symlink(".config", user.path(".config")).unwrap();
+    assert!(user.settings().unwrap_err().to_string().contains("config.toml"));
+}
+
+#[test]
 fn folders_follow_xdg() {
     let user = User::new().exporting("XDG_STATE_HOME=/state XDG_CACHE_HOME=relative");
     assert_eq!(user.environment().state_dir(), PathBuf::from("/state/placewatch"));
