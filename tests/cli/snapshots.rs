@@ -91,6 +91,16 @@ fn format_1_still_opens_however_it_was_saved() {
 }
 
 #[test]
+fn format_1_still_opens_with_its_intent() {
+    let packed = include_bytes!("fixtures/snapshot-1-with-intent.json.gz");
+    let shell = holding(&std::io::read_to_string(flate2::read::GzDecoder::new(&packed[..])).unwrap());
+    let report = shell.run("--snapshot estate.json check --json").exits(1).json();
+    let rules = column(&report["findings"], "rule");
+    assert_eq!(rules.len(), 11);
+    assert!(rules.contains(&"wrong-place") && rules.contains(&"not-in-export"), "{rules:?}");
+}
+
+#[test]
 fn a_snapshot_is_read_only_and_cannot_be_watched() {
     let shell = holding(FORMAT_1);
     shell.run("--snapshot estate.json relabel witty-wolf --yes").exits(1).prints("read-only");

@@ -145,8 +145,10 @@ async fn an_answer_reads_only_the_group_and_the_servers_being_built() {
     let sim = serve(world).await;
     let request = Request::parse("flavor=m1.small group=db project=ci").unwrap();
     let part = loaded_for(&sim.source("cloud"), Need::Answer(Box::new(request))).await.estate().unwrap();
-    let lists = sim.requests().into_iter().filter(|request| request.path.ends_with("servers/detail"));
-    assert!(lists.into_iter().all(|list| list.param("limit").or(list.param("status")).is_some()));
+    for list in sim.requests().into_iter().filter(|request| request.path.ends_with("servers/detail")) {
+        // Given two statuses at once, Nova lists every active server.
+        assert!(list.param("limit").is_some() || list.params("status").count() == 1, "{list:?}");
+    }
     assert_eq!((part.extent, names(&part)), (Extent::Part, vec!["building", "db-1", "db-2"]));
 
     let whole = loaded(&sim).await.estate().unwrap();
