@@ -5,6 +5,7 @@ mod check;
 mod connect;
 mod dashboard;
 mod doctor;
+mod find;
 mod manual;
 mod output;
 mod place;

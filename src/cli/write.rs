@@ -1,25 +1,24 @@
 //! `placewatch release` and `placewatch relabel`.
 
 use std::io::{self, IsTerminal};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use itertools::Itertools;
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
 use super::arguments::{Consent, Relabel, Release};
+use super::find::{Found, find};
 use super::output::Stream;
 use super::setup::Setup;
 use super::signals::interrupted;
 use super::{Status, prompt};
 use crate::actions::{Authority, Confirmed, Ending, Options, Outcome, Plan, Reread, Stage, Target, Verb, erasing};
 use crate::cloud::Need;
+use crate::estate::Text;
 use crate::estate::words::tallied;
-use crate::estate::{Machine, Text, whereabouts};
-use crate::findings::Kind;
-use crate::live::{Picture, World};
+use crate::findings::{Finding, Kind, Remedy};
 use crate::ui::page::{Page, widest};
 
 pub struct Order {
@@ -37,48 +36,6 @@ impl From<Release> for Order {
 impl From<Relabel> for Order {
     fn from(Relabel { consent, by }: Relabel) -> Order {
         Order { consent, options: Options::default(), authority: by }
-    }
-}
-
-/// A machine, with its source's position and picture.
-type Found<'a> = (usize, &'a Picture, &'a Arc<Machine>);
-
-/// The one machine with that id or name.
-pub fn find<'a>(world: &'a World, word: &str) -> Result<Found<'a>> {
-    let read = world.pictures().filter(|(source, _)| world.sources[*source].trouble().is_none());
-    let matches = read.flat_map(|(source, picture)| {
-        picture.estate.find(word).into_iter().map(move |machine| (source, picture.as_ref(), machine))
-    });
-    let unread = world.sources.iter().find_map(|source| Some((&source.name, &source.trouble()?.reason)));
-    match (matches.collect_vec().as_slice(), unread) {
-        ([found], None) => Ok(*found),
-        ([found], Some(_)) if found.2.id == word => Ok(*found),
-        ([_], Some((source, reason))) => {
-            bail!("{source} may also have a '{word}', and cannot be read: {reason}\nGive the id, or --source.")
-        }
-        ([], Some((source, reason))) => bail!("{source} cannot be read: {reason}"),
-        ([], None) => {
-            let sources = world.sources.iter().map(|source| &source.name).join(" or ");
-            let sees_all = world.pictures().all(|(_, picture)| picture.estate.account.admin);
-            let limit = if sees_all { "" } else { ", of those that this account may see" };
-            bail!("no machine in {sources} has the id or name '{word}'{limit}")
-        }
-        (several, _) => {
-            let line = |(_, picture, machine): &Found| {
-                format!(
-                    "  {}  {}  {}, {}",
-                    machine.id,
-                    picture.estate.source,
-                    machine.status,
-                    whereabouts(&picture.estate, machine)
-                )
-            };
-            bail!(
-                "'{word}' is the name of {} machines; give an id:\n{}",
-                several.len(),
-                several.iter().map(line).join("\n")
-            )
-        }
     }
 }
 
@@ -173,12 +130,17 @@ async fn read(verb: Verb, consent: &Consent, setup: &Setup) -> Result<(Vec<Targe
     let world = live.world();
     let found: Vec<_> = words.iter().map(|word| find(&world, word)).try_collect()?;
     let unread_plan = consent.yes && !consent.dry_run;
-    let depends_on_others = |&(_, picture, machine): &Found| match picture.finding(&machine.id).map(|it| it.kind) {
-        _ if picture.review.on(&machine.id).any(|finding| finding.kind == Kind::Stray) => false,
-        Some(Kind::Misplaced) => !unread_plan,
-        // A policy's spread shows only among all the machines.
-        _ if unread_plan => !consent.anyway && !imports.is_empty(),
-        _ => !imports.is_empty() || picture.claims.get(&machine.id).is_some(),
+    let depends_on_others = |&(_, picture, machine): &Found| {
+        let has_intent = !imports.is_empty() || picture.claims.get(&machine.id).is_some();
+        match picture.finding(&machine.id) {
+            _ if picture.review.on(&machine.id).any(|finding| finding.kind == Kind::Stray) => false,
+            // Nobody would replace it, and its plan says that it needs no release.
+            Some(Finding { remedy: Remedy::Relabel | Remedy::Migrate, .. }) if !has_intent => false,
+            Some(Finding { kind: Kind::Misplaced, .. }) => !unread_plan,
+            // A policy's spread shows only among all the machines.
+            _ if unread_plan => !consent.anyway && !imports.is_empty(),
+            _ => has_intent,
+        }
     };
     let in_full = found.iter().filter(|found| verb == Verb::Release && depends_on_others(found));
     let in_full =

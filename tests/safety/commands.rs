@@ -146,6 +146,15 @@ async fn one_release_reads_the_hosts_once_and_no_list_of_everything() {
 }
 
 #[tokio::test]
+async fn the_plan_for_a_vm_that_only_wants_a_relabel_reads_no_list_of_everything() {
+    let maas = maas(1).await;
+    let ran = Program::on(&maas).run("release --dry-run --json wolf").await;
+    assert_eq!(ran.result("wolf")["finding"]["remedy"], "relabel");
+    let lists = maas.requests().into_iter().filter(|request| request.path.ends_with("/machines/"));
+    assert!(lists.into_iter().all(|list| list.param("id").or(list.param("hostname")).is_some()));
+}
+
+#[tokio::test]
 async fn an_interrupt_cancels_what_has_not_been_sent() {
     let maas = maas(1).await;
     let (program, last_read) = (Program::on(&maas), Gate::default());
