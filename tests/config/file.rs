@@ -120,7 +120,9 @@ fn sources_can_be_picked_by_name_and_made_read_only() {
 #[test]
 fn a_config_folder_that_cannot_be_looked_into_is_not_taken_for_an_empty_one() {
     let user = User::new();
-    std::os::unix::fs::symlink(".config", user.path(".config")).unwrap();
+    std::os::unix::fs::symlink("loop", user.path("loop")).unwrap();
+    let variable = format!("XDG_CONFIG_HOME={}", user.path("loop").display());
+    let user = user.exporting(&variable);
     assert!(user.settings().unwrap_err().to_string().contains("config.toml"));
 }
 
