@@ -18,7 +18,8 @@ pub struct Claims {
     absent: Vec<Absent>,
     policies: Vec<Arc<Policy>>,
     governed: Vec<(Arc<PolicyRule>, Vec<Text>)>,
-    has_export: bool,
+    /// For each export, whether it lists any machine here.
+    pub(super) matched: Vec<bool>,
     has_complete_export: bool,
 }
 
@@ -52,11 +53,11 @@ impl Claims {
         Claims {
             groups: groups(&joined.claims, estate),
             governed: policies.iter().flat_map(|policy| &policy.rules).map(govern).collect(),
-            has_export: joined.matched.contains(&true),
             has_complete_export: ours
                 .any(|(export, _)| export.coverage == Coverage::Complete && !matches!(export.scope, Scope::Resources)),
             by_id: joined.claims,
             absent: joined.absent,
+            matched: joined.matched,
             policies,
         }
     }
@@ -103,7 +104,7 @@ impl Claims {
 
     /// Whether an export lists any machine of this cloud.
     pub fn has_export(&self) -> bool {
-        self.has_export
+        self.matched.contains(&true)
     }
 
     /// Whether such an export could prove a stray.

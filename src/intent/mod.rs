@@ -109,21 +109,21 @@ impl Import {
 }
 
 /// A sentence for each export that matches no machine. Silent until every estate is whole.
-pub fn unmatched(imports: &[Arc<Import>], estates: &[&Estate]) -> Vec<Text> {
-    if imports.is_empty() || estates.is_empty() || estates.iter().any(|estate| estate.extent != Extent::Whole) {
+/// Each estate comes with the claims that these same imports made on it.
+pub fn unmatched(imports: &[Arc<Import>], estates: &[(&Estate, &Claims)]) -> Vec<Text> {
+    if estates.is_empty() || estates.iter().any(|(estate, _)| estate.extent != Extent::Whole) {
         return Vec::new();
     }
     let exports = imports.iter().flat_map(|import| import.exports()).collect_vec();
-    let joins = estates.iter().map(|estate| join::join(&exports, estate).matched).collect_vec();
     let is_cluster = |export: &Export| matches!(export.scope, Scope::Clusters(_));
     let has_machines = exports.iter().any(|export| is_cluster(export) && !export.entries.is_empty());
-    let sources = estates.iter().map(|estate| &estate.source).join(" or ");
+    let sources = estates.iter().map(|(estate, _)| &estate.source).join(" or ");
 
     let mut sentences = Vec::new();
     for (position, export) in exports.iter().enumerate() {
         let file = &export.file;
         sentences.push(match export.entries.len() {
-            _ if joins.iter().any(|matched| matched[position]) => continue,
+            _ if estates.iter().any(|(_, claims)| claims.matched.get(position) == Some(&true)) => continue,
             // Manifests serve the Machines in another export.
             0 if is_cluster(export) && has_machines => continue,
             0 if is_cluster(export) => {

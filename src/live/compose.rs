@@ -64,7 +64,9 @@ impl Live {
             (state.picture, state.basis, state.progress) = (Some(Arc::new(picture)), basis, progress);
             let name = state.name.clone();
             self.log(world, &name, noted);
-            world.unmatched = unmatched(world);
+            if let Some(unmatched) = unmatched(world) {
+                world.unmatched = unmatched;
+            }
         });
     }
 
@@ -109,11 +111,12 @@ impl Live {
     }
 }
 
-/// An export may belong to any source, so this waits until all are whole.
-fn unmatched(world: &World) -> Vec<Text> {
-    let estates = world.pictures().map(|(_, picture)| picture.estate.as_ref());
-    let whole = estates.filter(|estate| estate.extent == Extent::Whole).collect_vec();
-    if whole.len() == world.sources.len() { intent::unmatched(&world.imports(), &whole) } else { Vec::new() }
+/// An export may belong to any source, so this waits until all are whole, and judged by the newest intent.
+fn unmatched(world: &World) -> Option<Vec<Text>> {
+    let imports = world.imports();
+    let judged = world.pictures().filter(|(_, picture)| picture.was_judged_by(&imports));
+    let estates = judged.map(|(_, picture)| (picture.estate.as_ref(), &picture.claims)).collect_vec();
+    (estates.len() == world.sources.len()).then(|| intent::unmatched(&imports, &estates))
 }
 
 fn synced(picture: &Picture) -> Noted {

@@ -1,8 +1,10 @@
 //! What each kind of export says about its machines.
 
-use placewatch::estate::{Estate, Extent};
+use std::sync::Arc;
+
+use placewatch::estate::{Estate, Extent, Text};
 use placewatch::findings::Rule;
-use placewatch::intent::{Claims, Exposure, Standing, unmatched};
+use placewatch::intent::{Claims, Exposure, Import, Standing};
 use placewatch::request::Directive;
 
 use crate::world::*;
@@ -150,6 +152,11 @@ fn exposure_says_what_one_failure_takes_down() {
     assert_eq!(exposure.zones, [("east".into(), texts(&["a", "b"])), ("west".into(), texts(&["c"]))]);
     assert_eq!(exposure.zone_loss().unwrap(), "losing zone east takes down 2 of 3, and the quorum");
     assert_eq!(exposure.host_loss().unwrap(), "losing host east-dev takes down 1 of 3");
+}
+
+fn unmatched(imports: &[Arc<Import>], estates: &[&Estate]) -> Vec<Text> {
+    let claims: Vec<_> = estates.iter().map(|estate| Claims::of(imports, estate)).collect();
+    placewatch::intent::unmatched(imports, &estates.iter().copied().zip(&claims).collect::<Vec<_>>())
 }
 
 #[test]

@@ -77,7 +77,9 @@ async fn dc1_starts_with_a_handful_of_findings() {
         "advisory no-known-owner hardy-rat",
     ];
     assert_eq!(dc1.findings(), expected);
-    assert!(intent::unmatched(&dc1.imports, &[&dc1.estate]).is_empty());
+    assert!(
+        intent::unmatched(&dc1.imports, &[(&dc1.estate, &intent::Claims::of(&dc1.imports, &dc1.estate))]).is_empty()
+    );
 }
 
 #[tokio::test]
