@@ -107,8 +107,10 @@ impl App {
     fn act_on_machines(&mut self, action: Action) -> Vec<Effect> {
         let verb = if action == Action::Relabel { Verb::Relabel } else { Verb::Release };
         let is_batch = !self.marks.is_empty() && matches!(self.mode, Mode::Browse);
+        // Advice may run a forecast, which the other keys have no use for.
         let finding = self
             .finding()
+            .filter(|_| matches!(action, Action::Fix | Action::Copy))
             .and_then(|(source, finding)| Some((finding.clone(), Advice::on(finding, self.picture(source)?))));
         match (action, self.target(), finding) {
             (Action::Release | Action::Relabel, ..) if is_batch => return self.plan_marked(verb),
