@@ -1,8 +1,8 @@
 //! The audit log: a JSON line before each write, and one after.
 
-use std::fs::{DirBuilder, File, OpenOptions, Permissions};
+use std::fs::{File, OpenOptions, Permissions};
 use std::io::{self, Write as _};
-use std::os::unix::fs::{DirBuilderExt, FileExt, OpenOptionsExt, PermissionsExt};
+use std::os::unix::fs::{FileExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -14,6 +14,7 @@ use serde_json::{Value, json};
 
 use super::{Here, Item, Outcome};
 use crate::cloud::Write;
+use crate::config::private_folder_for;
 use crate::estate::Text;
 
 const FORMAT: u32 = 1;
@@ -179,8 +180,7 @@ impl Audit {
 }
 
 fn append(path: &Path, record: &Record) -> io::Result<()> {
-    let folder = path.parent().unwrap_or(Path::new("."));
-    DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+    let folder = private_folder_for(path)?;
     let mut file = OpenOptions::new().read(true).append(true).create(true).mode(0o600).open(path)?;
     file.lock()?;
     let about = file.metadata()?;

@@ -7,6 +7,7 @@ mod input;
 mod maas;
 mod nova_conf;
 mod openstack;
+mod private;
 mod source;
 mod sources;
 
@@ -17,6 +18,7 @@ pub use environment::Environment;
 pub use file::duration;
 pub use input::{read_text, run};
 pub use nova_conf::scheduler;
+pub use private::{private_folder_for, save_private};
 pub use source::*;
 pub use sources::{Unusable, sources};
 

@@ -1,9 +1,8 @@
 //! The last whole estate of each source, to fill the dashboard while the first read runs.
 
-use std::fs::{self, DirBuilder};
+use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io;
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
@@ -37,7 +36,6 @@ pub(super) fn path(folder: &Path, source: &Source) -> PathBuf {
 
 fn save(snapshot: &Snapshot, path: &Path) -> io::Result<()> {
     let folder = path.parent().unwrap_or(path);
-    DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
     snapshot.save(path)?;
     // Each new token, key or version has a new file, and leaves its old one behind.
     for file in fs::read_dir(folder)?.flatten() {

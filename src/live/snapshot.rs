@@ -102,9 +102,6 @@ impl Snapshot {
 
     /// Readable by its owner alone, and never seen half written.
     pub fn save(&self, path: &Path) -> io::Result<()> {
-        let file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(Path::new(".")))?;
-        self.write(&file)?;
-        file.persist(path)?;
-        Ok(())
+        config::save_private(path, |file| self.write(file))
     }
 }
