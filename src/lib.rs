@@ -22,6 +22,8 @@ pub mod actions;
 
 pub mod sim;
 
+pub mod text;
+
 pub mod ui;
 
 pub mod cli;

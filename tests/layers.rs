@@ -28,7 +28,7 @@ fn mentioning(path: &Path, words: &[String]) -> Vec<PathBuf> {
 #[test]
 fn imports_run_one_way() {
     let modules = modules();
-    assert_eq!(modules.len(), 12);
+    assert_eq!(modules.len(), 13);
     for (position, module) in modules.iter().enumerate() {
         let later: Vec<_> = modules[position + 1..].iter().map(|later| format!("crate::{later}")).collect();
         assert_eq!(mentioning(&source().join(module), &later), Vec::<PathBuf>::new());

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
-use placewatch::live::Picture;
+use placewatch::live::Analysis;
 use placewatch::placement::Verdict;
 use placewatch::request::Request;
 
@@ -39,19 +39,19 @@ pub async fn run(options: &Options) -> Result<()> {
     heading(&format!("Median time of an answer, at {machines} machines or {hosts} hosts"));
     for (source, queries) in account.sources()?.iter().zip([MAAS.as_slice(), &NOVA]) {
         let estate = loaded(source).await?.estate().context("no estate")?;
-        let picture = Picture::of(estate, &[], None, Timestamp::now());
+        let analysis = Analysis::of(estate, &[], None, Timestamp::now());
         for query in queries {
-            let times = (0..REPEATS).map(|_| time(query, &picture)).collect::<Result<_>>()?;
+            let times = (0..REPEATS).map(|_| time(query, &analysis)).collect::<Result<_>>()?;
             at_most(&format!("{}: `{query}`", source.kind().name()), percentile(times, 0.5), Duration::from_millis(5));
         }
     }
     Ok(())
 }
 
-fn time(query: &str, picture: &Picture) -> Result<Duration> {
+fn time(query: &str, analysis: &Analysis) -> Result<Duration> {
     let started = Instant::now();
-    let answer = picture.answer(&Request::parse(query)?);
-    black_box(answer.room(&picture.estate, &picture.grid));
+    let answer = analysis.answer(&Request::parse(query)?);
+    black_box(answer.room(&analysis.estate, &analysis.grid));
     ensure!(answer.verdict != Verdict::Invalid, "{query}: {}", answer.headline);
     Ok(started.elapsed())
 }

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use itertools::Itertools;
 use placewatch::estate::Machine;
 use placewatch::sim::maas::{self, Status};
-use placewatch::sim::{Effect, Fault, MaasWorld, Sim};
+use placewatch::sim::{Effect, Fault, MaasState, Sim};
 
 use crate::Options;
 use crate::programs::{Account, INTERVAL, loaded, one_interval};
@@ -20,31 +20,31 @@ const TRIALS: usize = 5;
 const EDITED_INTERVALS: usize = 200;
 
 pub async fn run(options: &Options) -> Result<()> {
-    let world = || MaasWorld::generated(options.sized(1000), options.seed);
+    let world = || MaasState::generated(options.sized(1000), options.seed);
     heading("Change to screen, on a simulated MAAS");
     let limit = INTERVAL + Duration::from_secs(1);
     at_most("20 changes with events, just after a poll", with_events(world()).await?, limit);
 
-    let relabel = |world: &mut MaasWorld, id: &str| world.relabel(id, "azone", "dev");
+    let relabel = |world: &mut MaasState, id: &str| world.relabel(id, "azone", "dev");
     let moved = |machine: Option<&Machine>| machine.is_some_and(|it| it.zone.as_deref() == Some("azone"));
     at_most("A silent zone edit", silent(world(), relabel, moved).await?, Duration::from_secs(60));
 
     let quarter_hour = Duration::from_secs(900);
-    let tag = |world: &mut MaasWorld, id: &str| world.machine_mut(id).map(|it| it.tags = vec!["edited".into()]);
+    let tag = |world: &mut MaasState, id: &str| world.machine_mut(id).map(|it| it.tags = vec!["edited".into()]);
     let tagged = |machine: Option<&Machine>| machine.is_some_and(|it| it.tags == ["edited"]);
     at_most("A silent tag edit", silent(world(), tag, tagged).await?, quarter_hour);
-    let remove = |world: &mut MaasWorld, id: &str| world.remove(id).map(drop);
+    let remove = |world: &mut MaasState, id: &str| world.remove(id).map(drop);
     at_most("Deleted metal", silent(world(), remove, |machine| machine.is_none()).await?, quarter_hour);
     Ok(())
 }
 
-fn ready_metal(world: &MaasWorld) -> Vec<String> {
+fn ready_metal(world: &MaasState) -> Vec<String> {
     let is_chosen = |machine: &&maas::Machine| machine.status == Status::READY && machine.host.is_none();
     world.machines.iter().filter(is_chosen).map(|machine| machine.id.clone()).collect()
 }
 
 /// In real time, on the real screen: the machines are allocated, and the list is filtered to their new owner.
-async fn with_events(mut world: MaasWorld) -> Result<Duration> {
+async fn with_events(mut world: MaasState) -> Result<Duration> {
     world.full_size = true;
     let ids = ready_metal(&world);
     let sim = Sim::maas(world).await?;
@@ -72,8 +72,8 @@ async fn with_events(mut world: MaasWorld) -> Result<Duration> {
 
 /// In counted time: one edit after each sweep. The server's time for the interval that finds it is added.
 async fn silent(
-    world: MaasWorld,
-    edit: impl Fn(&mut MaasWorld, &str) -> Option<()>,
+    world: MaasState,
+    edit: impl Fn(&mut MaasState, &str) -> Option<()>,
     shows: impl Fn(Option<&Machine>) -> bool,
 ) -> Result<Duration> {
     let mut untouched = ready_metal(&world).into_iter().take(EDITED_INTERVALS).collect_vec();

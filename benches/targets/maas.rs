@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use placewatch::cloud::Client;
 use placewatch::cloud::http::Http;
 use placewatch::config::Network;
-use placewatch::sim::{MaasWorld, Sim};
+use placewatch::sim::{MaasState, Sim};
 use reqwest::Method;
 use reqwest::header::AUTHORIZATION;
 
@@ -98,7 +98,7 @@ fn http() -> Result<Http> {
 
 /// This simulator counts its costs without waiting for them.
 async fn simulated_idle(options: &Options) -> Result<Duration> {
-    let sim = Sim::maas(MaasWorld::generated(options.sized(1000), options.seed)).await?;
+    let sim = Sim::maas(MaasState::generated(options.sized(1000), options.seed)).await?;
     let client = loaded(&sim.source("maas")).await?;
     sim.forget();
     idle_round(&*client).await?;

@@ -3,11 +3,12 @@
 use anyhow::{Context, Result};
 use futures_util::FutureExt;
 use jiff::Timestamp;
-use placewatch::actions::{Actions, Audit, Here};
+use placewatch::actions::{Actions, Audit, LocalMachine};
 use placewatch::cloud::Need;
 use placewatch::config::Environment;
 use placewatch::live::Live;
-use placewatch::ui::{Dashboard, Palette, Preferences, Theme};
+use placewatch::text::{Palette, Theme};
+use placewatch::ui::{Dashboard, Preferences};
 use ratatui::Terminal;
 use ratatui::backend::TestBackend;
 
@@ -42,7 +43,7 @@ pub async fn run(options: &Options) -> Result<()> {
         }
     }
     let end = memory_mib(std::process::id(), "VmRSS")?;
-    note("Changes seen", figure(live.world().activity.back().map_or(0, |entry| entry.number) as f64, ""));
+    note("Changes seen", figure(live.overview().activity.back().map_or(0, |entry| entry.number) as f64, ""));
     note(&format!("Memory after {WARM} polls"), mib(warm));
     at_most(&format!("Memory after {POLLS} polls"), mib(end), mib(warm * 1.1));
     Ok(())
@@ -58,5 +59,9 @@ fn dashboard(live: &Live, account: &Account) -> Result<Dashboard> {
         folder: home.into(),
         interrupted: Vec::new(),
     };
-    Ok(Dashboard::new(Actions::new(live.clone(), Audit::temporary(), Here::default()), preferences, Timestamp::now()))
+    Ok(Dashboard::new(
+        Actions::new(live.clone(), Audit::temporary(), LocalMachine::default()),
+        preferences,
+        Timestamp::now(),
+    ))
 }

@@ -3,7 +3,7 @@
 use crate::estate::words::{few, shell};
 use crate::estate::{Machine, Phase};
 use crate::findings::{Finding, Kind, Remedy, Rule};
-use crate::live::Picture;
+use crate::live::Analysis;
 use crate::placement::{self, Known, Migration};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -19,19 +19,19 @@ fn words(text: impl Into<String>) -> Advice {
 }
 
 impl Advice {
-    pub fn on(finding: &Finding, picture: &Picture) -> Advice {
+    pub fn on(finding: &Finding, analysis: &Analysis) -> Advice {
         let ours = |verb: &str| Some(shell(["placewatch", verb, "--source", &finding.source, &finding.id]));
-        match (finding.remedy, picture.estate.machine(&finding.id), picture.claims.get(&finding.id)) {
+        match (finding.remedy, analysis.estate.machine(&finding.id), analysis.claims.get(&finding.id)) {
             (Remedy::Relabel, ..) => {
                 Advice { command: ours("relabel"), ..words("A relabel mends it while it keeps running.") }
             }
             (Remedy::Release, ..) => Advice { command: ours("release"), ..words("Release it.") },
-            (Remedy::Migrate, Some(server), _) => migration(server, picture),
+            (Remedy::Migrate, Some(server), _) => migration(server, analysis),
             (Remedy::Orchestrator, machine, Some(claim)) => {
                 let command = claim.command();
                 let replaced = machine.filter(|_| finding.kind == Kind::Misplaced && command.is_some());
                 let stray =
-                    replaced.and_then(|old| placement::stray_replacement(old, &picture.estate, &picture.claims));
+                    replaced.and_then(|old| placement::stray_replacement(old, &analysis.estate, &analysis.claims));
                 let caution = stray.map(|landing| format!("A replacement would be misplaced too: {landing}."));
                 Advice { command, caution, ..words(format!("Leave it to {}, which tracks it.", claim.orchestrator())) }
             }
@@ -41,18 +41,18 @@ impl Advice {
     }
 }
 
-fn migration(server: &Machine, picture: &Picture) -> Advice {
+fn migration(server: &Machine, analysis: &Analysis) -> Advice {
     let is_its_own = |finding: &&Finding| {
         finding.remedy == Remedy::Migrate && !matches!(finding.rule, Rule::GroupPolicy | Rule::SoftPolicy)
     };
-    let must_move = |id: &str| picture.review.on(id).find(is_its_own).map(|finding| finding.evidence.clone());
-    let known = Known { claims: &picture.claims, finding: &must_move };
-    let host = match placement::migration(server, &picture.estate, &known) {
+    let must_move = |id: &str| analysis.review.on(id).find(is_its_own).map(|finding| finding.evidence.clone());
+    let known = Known { claims: &analysis.claims, finding: &must_move };
+    let host = match placement::migration(server, &analysis.estate, &known) {
         Migration::To(host) => host,
         Migration::Instead(movers) => {
             return words(format!("Migrating {} mends this.", few(movers.iter().map(|mover| &mover.name))));
         }
-        Migration::Nowhere if picture.estate.nova().is_some_and(|nova| !nova.sees_hosts) => {
+        Migration::Nowhere if analysis.estate.nova().is_some_and(|nova| !nova.sees_hosts) => {
             return words("Ask an admin to migrate it: this account cannot see the hosts.");
         }
         Migration::Nowhere => return words("Migration would mend it, but no known host can take it now."),

@@ -12,7 +12,7 @@ use rustix::process::{Pid, test_kill_process};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{Here, Item, Outcome};
+use super::{Item, LocalMachine, Outcome};
 use crate::cloud::Write;
 use crate::config::private_folder_for;
 use crate::estate::Text;
@@ -70,7 +70,7 @@ pub struct Subject {
 pub(super) struct Attempt(Record);
 
 impl Attempt {
-    pub(super) fn new(here: &Here, cloud_user: Text, item: &Item, write: &Write) -> Attempt {
+    pub(super) fn new(local: &LocalMachine, cloud_user: Text, item: &Item, write: &Write) -> Attempt {
         let machine = &item.machine;
         let (action, request) = match write {
             Write::Release { comment, erase, .. } => ("release", json!({"comment": comment, "erase": erase})),
@@ -85,8 +85,8 @@ impl Attempt {
             format: FORMAT,
             time: Timestamp::now(),
             attempt: format!("{:016x}", fastrand::u64(..)).into(),
-            local_user: here.user.clone(),
-            local_host: here.hostname.clone(),
+            local_user: local.user.clone(),
+            local_host: local.hostname.clone(),
             pid: std::process::id(),
             cloud_user,
             source: item.source.clone(),
@@ -105,11 +105,11 @@ impl Record {
         Record { time: Timestamp::now(), outcome: outcome.into(), detail: detail.into(), ..self.clone() }
     }
 
-    fn writer_lives(&self, here: &Here) -> bool {
+    fn writer_lives(&self, local: &LocalMachine) -> bool {
         let pid = i32::try_from(self.pid).ok().and_then(Pid::from_raw).filter(|_| self.pid != std::process::id());
         let runs = || pid.is_some_and(|pid| test_kill_process(pid) != Err(rustix::io::Errno::SRCH));
         // Process ids are used again, and with a shared home folder the writer may be on another machine.
-        Timestamp::now().duration_since(self.time) < LONGEST_WRITE && (self.local_host != here.hostname || runs())
+        Timestamp::now().duration_since(self.time) < LONGEST_WRITE && (self.local_host != local.hostname || runs())
     }
 }
 
@@ -158,9 +158,9 @@ impl Audit {
     }
 
     /// A sentence for each write whose program died before its outcome. Each is told once.
-    pub fn interrupted(&self, here: &Here) -> Vec<Text> {
+    pub fn interrupted(&self, local: &LocalMachine) -> Vec<Text> {
         let pending = || self.recent().into_iter().filter(|record| record.outcome == PENDING);
-        let dead = pending().filter(|record| !record.writer_lives(here)).map(|record| record.attempt).collect_vec();
+        let dead = pending().filter(|record| !record.writer_lives(local)).map(|record| record.attempt).collect_vec();
         if dead.is_empty() {
             return Vec::new();
         }

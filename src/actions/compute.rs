@@ -1,12 +1,13 @@
 //! A MAAS machine can be a compute host of an OpenStack, which MAAS knows nothing of.
 
+use crate::cloud::Refresh;
 use std::sync::Arc;
 
 use futures_util::future::join_all;
 use itertools::Itertools;
 
 use super::Actions;
-use super::here::same_host;
+use super::local_machine::same_host;
 use super::reading::answering;
 use crate::cloud::Need;
 use crate::estate::words::counted;
@@ -27,7 +28,7 @@ impl Actions {
     pub(super) async fn compute_hosts(&self, is_stale: IsStale<'_>) -> Vec<ComputeHosts> {
         let mut reads = Vec::new();
         for (live, watched) in [(&self.live, true), (&self.unwatched, false)] {
-            let sources = live.world().sources.into_iter().enumerate();
+            let sources = live.overview().sources.into_iter().enumerate();
             for (position, source) in sources.filter(|(_, source)| source.kind == CloudKind::OpenStack) {
                 reads.push(async move {
                     let estate = read(live, position, watched, is_stale).await;
@@ -40,8 +41,8 @@ impl Actions {
 }
 
 async fn read(live: &Live, source: usize, watched: bool, is_stale: IsStale<'_>) -> Result<Arc<Estate>, Text> {
-    let state = live.world().sources.swap_remove(source);
-    let is_first_use = !watched && state.picture.is_none() && state.trouble().is_none();
+    let state = live.overview().sources.swap_remove(source);
+    let is_first_use = !watched && state.analysis.is_none() && state.failure().is_none();
     if is_first_use {
         live.read_source(source, &Need::Machines(Vec::new())).await;
     }
@@ -50,7 +51,11 @@ async fn read(live: &Live, source: usize, watched: bool, is_stale: IsStale<'_>) 
     let holds = |estate: &Arc<Estate>| estate.gaps.is_empty() && (is_first_use || !is_stale(estate));
     match client.estate().filter(holds) {
         Some(estate) => Ok(estate),
-        None => client.reread(&[]).await.map(|reading| reading.estate).map_err(|error| error.message),
+        None => client
+            .read_for_guards(&[], Refresh::WithAllHosts)
+            .await
+            .map(|reading| reading.estate)
+            .map_err(|error| error.message),
     }
 }
 
@@ -77,12 +82,12 @@ impl ComputeHosts {
         let hosts = namesakes(estate, machine);
         let servers: usize = hosts.iter().map(|(position, _)| estate.guests(*position).len()).sum();
         // Placement counts the servers that have not been read, or that this account cannot see.
-        let stocks = hosts.iter().flat_map(|(_, host)| &host.stocks).collect_vec();
+        let inventories = hosts.iter().flat_map(|(_, host)| &host.inventories).collect_vec();
         let load = match servers {
             _ if hosts.is_empty() => return Ok(None),
             1.. if estate.is_complete() => counted(servers, "server"),
-            _ if servers > 0 || stocks.iter().any(|stock| stock.used > 0) => "servers".into(),
-            _ if stocks.is_empty() && !estate.is_complete() => "an unknown load".into(),
+            _ if servers > 0 || inventories.iter().any(|inventory| inventory.used > 0) => "servers".into(),
+            _ if inventories.is_empty() && !estate.is_complete() => "an unknown load".into(),
             _ => return Ok(Some(format!("It is a compute host of {source}, with no servers."))),
         };
         Err(format!("it is a compute host of {source}, with {load} on it"))

@@ -4,24 +4,24 @@ use std::collections::HashSet;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Advice, Deed, Effect, Item, Plan, Verb};
+use super::{Advice, Effect, Item, Operation, Plan, Verb};
 use crate::cloud::Erase;
 use crate::estate::words::{age, few};
 use crate::estate::{Extent, MEMORY, Machine, VCPU, label, quantity};
 use crate::findings::{Kind, Remedy};
-use crate::intent::Standing;
-use crate::live::Picture;
+use crate::intent::Tracking;
+use crate::live::Analysis;
 use crate::placement::{self, Verdict};
 
 /// A forecast copies the estate, so a long batch gets one only for its first machines.
 const FORECASTS: usize = 30;
 
-pub(super) fn fate(deed: &Deed, machine: &Machine) -> String {
-    match (deed, machine.maas()) {
-        (Deed::Relabel(new), _) => format!("{} → {new}", label(machine)),
-        (Deed::RelabelEither { record, machine }, _) => format!("{record}, or {machine}"),
-        (Deed::Release, None) => "deleted".into(),
-        (Deed::Release, Some(maas)) => match (machine.is_metal(), maas.commissioned) {
+pub(super) fn fate(operation: &Operation, machine: &Machine) -> String {
+    match (operation, machine.maas()) {
+        (Operation::Relabel(new), _) => format!("{} → {new}", label(machine)),
+        (Operation::RelabelEither { record, machine }, _) => format!("{record}, or {machine}"),
+        (Operation::Release, None) => "deleted".into(),
+        (Operation::Release, Some(maas)) => match (machine.is_metal(), maas.commissioned) {
             (true, true) => "back to Ready".into(),
             (true, false) => "back to New".into(),
             (false, true) => "Ready or deleted".into(),
@@ -39,25 +39,25 @@ pub fn erasing(erase: Erase) -> &'static str {
 }
 
 /// Adds the consequences to the items of one source, and warns of what they take together.
-pub(super) fn describe_releases(plan: &mut Plan, source: usize, picture: &Picture) {
+pub(super) fn describe_releases(plan: &mut Plan, source: usize, analysis: &Analysis) {
     // Part of an estate would give a wrong forecast, and make every group look small.
-    let whole = picture.estate.extent == Extent::Whole;
+    let whole = analysis.estate.extent == Extent::Whole;
     let mut released = HashSet::new();
     for (rank, item) in plan.items.iter_mut().filter(|item| item.target.source == source).enumerate() {
         released.insert(item.target.id.clone());
         let cautions = std::mem::take(&mut item.effects);
-        item.effects.extend(losses(&item.machine, picture));
+        item.effects.extend(losses(&item.machine, analysis));
         item.effects.extend(cautions);
-        better_ways(item, picture);
-        item.effects.extend(proof(&item.machine, picture));
-        item.effects.extend(capacity(&item.machine, picture));
+        better_ways(item, analysis);
+        item.effects.extend(proof(&item.machine, analysis));
+        item.effects.extend(capacity(&item.machine, analysis));
         let needs_replacing =
             item.tracked || item.findings.first().is_some_and(|finding| finding.kind == Kind::Misplaced);
         if whole && rank < FORECASTS && needs_replacing {
-            item.effects.push(forecast(&item.machine, picture));
+            item.effects.push(forecast(&item.machine, analysis));
         }
     }
-    for group in picture.claims.groups().iter().filter(|_| whole) {
+    for group in analysis.claims.groups().iter().filter(|_| whole) {
         let taken = group.members.iter().filter(|member| released.contains(*member)).count();
         let all = group.members.len();
         // Half of a control plane is its quorum.
@@ -70,7 +70,7 @@ pub(super) fn describe_releases(plan: &mut Plan, source: usize, picture: &Pictur
     }
 }
 
-fn losses(machine: &Machine, picture: &Picture) -> Vec<Effect> {
+fn losses(machine: &Machine, analysis: &Analysis) -> Vec<Effect> {
     let fate = match (machine.maas(), machine.server()) {
         (Some(maas), _) if machine.is_metal() => {
             let state = if maas.commissioned { "Ready" } else { "New" };
@@ -85,7 +85,7 @@ fn losses(machine: &Machine, picture: &Picture) -> Vec<Effect> {
         }
         _ => "Nova deletes this server and its local disks.".into(),
     };
-    let erasing = picture.estate.maas().and_then(|maas| match maas.erases_on_release {
+    let erasing = analysis.estate.maas().and_then(|maas| match maas.erases_on_release {
         Some(true) if maas.is_before([3, 5]) => {
             Some(Effect::Loss("This MAAS erases the disks on every release.".into()))
         }
@@ -95,20 +95,21 @@ fn losses(machine: &Machine, picture: &Picture) -> Vec<Effect> {
         Some(false) => None,
         None => Some(Effect::Caution("Not read: whether this MAAS erases disks on release.".into())),
     });
-    let workloads = picture.claims.get(&machine.id).map(|claim| claim.workloads()).filter(|units| !units.is_empty());
+    let workloads = analysis.claims.get(&machine.id).map(|claim| claim.workloads()).filter(|units| !units.is_empty());
     let workloads = workloads.map(|units| Effect::Loss(format!("It runs {}.", few(units))));
     [Some(Effect::Loss(fate)), erasing, workloads].into_iter().flatten().collect()
 }
 
-fn better_ways(item: &mut Item, picture: &Picture) {
+fn better_ways(item: &mut Item, analysis: &Analysis) {
     let gentler = item.findings.iter().find(|finding| matches!(finding.remedy, Remedy::Relabel | Remedy::Migrate));
-    if let Some(advice) = gentler.filter(|_| !item.is_remedy(Verb::Release)).map(|finding| Advice::on(finding, picture))
+    if let Some(advice) =
+        gentler.filter(|_| !item.is_remedy(Verb::Release)).map(|finding| Advice::on(finding, analysis))
     {
         item.effects.push(Effect::Caution(format!("It needs no release. {}", advice.text)));
         item.effects.extend(advice.command.clone().map(Effect::Command));
         item.command = advice.command;
     }
-    match picture.claims.get(&item.machine.id).filter(|claim| claim.is_tracked()) {
+    match analysis.claims.get(&item.machine.id).filter(|claim| claim.is_tracked()) {
         None if item.findings.iter().all(|finding| finding.kind != Kind::Stray) => {
             item.effects.push(Effect::Caution("No known owner tracks it, which does not prove it unused.".into()));
         }
@@ -126,30 +127,30 @@ fn better_ways(item: &mut Item, picture: &Picture) {
 }
 
 /// A stray rests on two times, and a file's can mislead: a plain copy of an old export looks new.
-fn proof(machine: &Machine, picture: &Picture) -> Option<Effect> {
-    let Standing::Stray { file, taken } = picture.claims.get(&machine.id)?.standing() else { return None };
-    let held = machine.held_since?.checked_sub(SignedDuration::from_secs(picture.estate.clock_skew_seconds)).ok()?;
+fn proof(machine: &Machine, analysis: &Analysis) -> Option<Effect> {
+    let Tracking::Stray { file, taken } = analysis.claims.get(&machine.id)?.tracking() else { return None };
+    let held = machine.held_since?.checked_sub(SignedDuration::from_secs(analysis.estate.clock_skew_seconds)).ok()?;
     let (held, made) = (age(held, Timestamp::now()), age(*taken, Timestamp::now()));
     Some(Effect::Fact(format!(
         "Held for {held}; {file} is dated {made} ago. A copy of an older export proves nothing."
     )))
 }
 
-fn capacity(machine: &Machine, picture: &Picture) -> Option<Effect> {
+fn capacity(machine: &Machine, analysis: &Analysis) -> Option<Effect> {
     let size = format!("{} and {}", quantity(VCPU, machine.cores), quantity(MEMORY, machine.memory_mib));
     let keeps_its_share = machine.maas().is_some_and(|maas| maas.commissioned);
     Some(Effect::Fact(match &machine.host {
         Some(host) if keeps_its_share => format!("If it stays, it keeps its {size} on {host}."),
         Some(host) => format!("{host} gets back {size}."),
         None if machine.is_metal() => {
-            format!("{} gets back a machine with {size}.", picture.estate.place_of(machine))
+            format!("{} gets back a machine with {size}.", analysis.estate.place_of(machine))
         }
         None => return None,
     }))
 }
 
-fn forecast(machine: &Machine, picture: &Picture) -> Effect {
-    let answer = placement::replacement(machine, &picture.estate, &picture.claims);
+fn forecast(machine: &Machine, analysis: &Analysis) -> Effect {
+    let answer = placement::replacement(machine, &analysis.estate, &analysis.claims);
     match answer.verdict {
         Verdict::Fits => Effect::Fact(format!("A replacement would fit: {}.", answer.headline)),
         Verdict::Misplaced => Effect::Caution(format!("A replacement would be misplaced too: {}.", answer.headline)),

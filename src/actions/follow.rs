@@ -7,7 +7,7 @@ use tokio::sync::Semaphore;
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
-use super::{Deed, Ending, Item, Outcome, Stage};
+use super::{Ending, Item, Operation, Outcome, Stage};
 use crate::cloud::{Client, Error, ErrorKind};
 use crate::estate::{Machine, Phase, Text, label};
 
@@ -32,10 +32,12 @@ pub(super) async fn to_its_end(
         let look = async {
             sleep(pause).await;
             let _turn = turns.acquire().await;
-            client.glance(&item.target.id).await
+            client.read_machine(&item.target.id).await
         };
         state = match cancel.run_until_cancelled(look).await {
-            Some(Ok(None)) if item.deed != Deed::Release => return Ending::Failed.with("it has since been deleted"),
+            Some(Ok(None)) if item.operation != Operation::Release => {
+                return Ending::Failed.with("it has since been deleted");
+            }
             Some(Ok(None)) => return Ending::Done.with("deleted"),
             Some(Ok(Some(machine))) => match ending(item, &machine) {
                 Some(outcome) => return outcome,
@@ -57,7 +59,7 @@ pub(super) async fn find_out(client: &Arc<dyn Client>, item: &Item, error: &Erro
     let mut truth = String::new();
     for pause in pauses().take(LOOKS_AFTER_SILENCE) {
         sleep(pause).await;
-        truth = match client.glance(&item.target.id).await {
+        truth = match client.read_machine(&item.target.id).await {
             Ok(Some(machine)) if !shows_the_write(item, &machine) => {
                 format!("it is still {}, in {}", machine.status, label(&machine))
             }
@@ -73,8 +75,8 @@ fn pauses() -> impl Iterator<Item = Duration> {
 }
 
 fn shows_the_write(item: &Item, machine: &Machine) -> bool {
-    match (&item.deed, machine.server()) {
-        (Deed::Relabel(wanted), _) => wanted.is_on(machine),
+    match (&item.operation, machine.server()) {
+        (Operation::Relabel(wanted), _) => wanted.is_on(machine),
         (_, Some(server)) => server.task.as_ref().is_some_and(|task| task.contains("deleting")) || is_deleted(machine),
         (_, None) => machine.owner != item.machine.owner || matches!(machine.phase, Phase::Releasing | Phase::Ready),
     }
@@ -88,9 +90,9 @@ fn is_deleted(server: &Machine) -> bool {
 fn ending(item: &Item, machine: &Machine) -> Option<Outcome> {
     let status = &machine.status;
     let fault = || machine.fault.as_ref().map_or(status.to_string(), |fault| format!("{status}: {fault}"));
-    Some(match (&item.deed, machine.server(), machine.phase) {
-        (Deed::Relabel(wanted), ..) if wanted.is_on(machine) => Ending::Done.with(format!("labelled {wanted}")),
-        (Deed::Relabel(_), ..) => Ending::Failed.with(format!("it is labelled {}", label(machine))),
+    Some(match (&item.operation, machine.server(), machine.phase) {
+        (Operation::Relabel(wanted), ..) if wanted.is_on(machine) => Ending::Done.with(format!("labelled {wanted}")),
+        (Operation::Relabel(_), ..) => Ending::Failed.with(format!("it is labelled {}", label(machine))),
         (_, Some(_), _) if is_deleted(machine) => Ending::Done.with(status.to_lowercase().replace('_', "-")),
         (_, Some(server), Phase::Failed) if server.task.is_none() && item.machine.phase != Phase::Failed => {
             Ending::Failed.with(fault())

@@ -1,27 +1,27 @@
 //! What is never written, and what stops a write that was confirmed.
 
-use super::here::same_host;
-use super::{Actions, Deed, Item, Verb};
+use super::local_machine::same_host;
+use super::{Actions, Item, Operation, Verb};
 use crate::estate::{Estate, Host, Machine, Text, label, whereabouts};
 use crate::findings::{Finding, Kind};
 use crate::intent::Claim;
-use crate::live::Picture;
+use crate::live::Analysis;
 
 impl Actions {
     /// Why this write is refused whatever the user says.
-    pub(super) fn refusal(&self, verb: Verb, machine: &Machine, picture: &Picture) -> Option<String> {
+    pub(super) fn refusal(&self, verb: Verb, machine: &Machine, analysis: &Analysis) -> Option<String> {
         if machine.locked {
             let reason = machine.server().and_then(|server| server.lock_reason.as_ref());
             return Some(reason.map_or("it is locked".into(), |reason| format!("it is locked: {reason}")));
         }
         match verb {
-            Verb::Release => self.release_refusal(machine, picture),
-            Verb::Relabel => relabel_refusal(machine, &picture.estate),
+            Verb::Release => self.release_refusal(machine, analysis),
+            Verb::Relabel => relabel_refusal(machine, &analysis.estate),
         }
     }
 
-    fn release_refusal(&self, machine: &Machine, picture: &Picture) -> Option<String> {
-        let estate = &picture.estate;
+    fn release_refusal(&self, machine: &Machine, analysis: &Analysis) -> Option<String> {
+        let estate = &analysis.estate;
         let someone_elses = !estate.account.admin && machine.owner.as_ref() != Some(&estate.account.user);
         // MAAS does not know the machine under a host that was added by its address, and would release it.
         let is_namesake = |host: &&Host| {
@@ -30,10 +30,10 @@ impl Actions {
         if let Some(host) = estate.host_on(machine).or_else(|| estate.hosts.iter().find(is_namesake)) {
             return Some(format!("it is a VM host: it carries {}", host.name));
         }
-        if picture.claims.get(&machine.id).is_some_and(Claim::is_controller) {
+        if analysis.claims.get(&machine.id).is_some_and(Claim::is_controller) {
             return Some("it is a Juju controller".into());
         }
-        if let Some(sign) = self.here.sign_on(machine) {
+        if let Some(sign) = self.local.sign_on(machine) {
             return Some(format!("it is the machine that placewatch runs on: it has the same {sign}"));
         }
         match (machine.maas(), machine.server().and_then(|server| server.task.as_ref())) {
@@ -58,9 +58,9 @@ fn relabel_refusal(machine: &Machine, estate: &Estate) -> Option<String> {
 }
 
 /// What is no longer as the plan showed it.
-pub(super) fn difference(item: &Item, now: &Item, picture: &Picture) -> Option<String> {
+pub(super) fn difference(item: &Item, now: &Item, analysis: &Analysis) -> Option<String> {
     let (planned, machine) = (&item.machine, &now.machine);
-    let owner = |machine: &Machine| picture.estate.owner_of(machine).map_or("nobody".into(), Text::to_string);
+    let owner = |machine: &Machine| analysis.estate.owner_of(machine).map_or("nobody".into(), Text::to_string);
     let same =
         |one: &Finding, other: &Finding| (one.kind, one.rule, one.remedy) == (other.kind, other.rule, other.remedy);
     // Lesser advisories come and go as a batch takes a machine's peers, and the plan did not rest on them.
@@ -68,8 +68,10 @@ pub(super) fn difference(item: &Item, now: &Item, picture: &Picture) -> Option<S
     let lost = shown.map(|(_, shown)| shown).find(|shown| !now.findings.iter().any(|now| same(shown, now)));
     let mut serious = now.findings.iter().filter(|finding| finding.kind != Kind::Advisory);
     let gained = serious.find(|now| !item.findings.iter().any(|shown| same(shown, now)));
-    let same_deed = match (&item.deed, &now.deed) {
-        (Deed::Relabel(chosen), Deed::RelabelEither { record, machine }) => chosen == record || chosen == machine,
+    let same_operation = match (&item.operation, &now.operation) {
+        (Operation::Relabel(chosen), Operation::RelabelEither { record, machine }) => {
+            chosen == record || chosen == machine
+        }
         (planned, now) => planned == now,
     };
     Some(if machine.owner != planned.owner {
@@ -83,8 +85,8 @@ pub(super) fn difference(item: &Item, now: &Item, picture: &Picture) -> Option<S
     } else if machine.marks != planned.marks || !same_tags(machine, planned) {
         "its marks changed".into()
     } else if machine.host != planned.host || label(machine) != label(planned) || now.place != item.place {
-        format!("its place changed; it is now {}", whereabouts(&picture.estate, machine))
-    } else if !same_deed {
+        format!("its place changed; it is now {}", whereabouts(&analysis.estate, machine))
+    } else if !same_operation {
         "its host's place changed".into()
     } else if let Some(finding) = lost {
         format!("its finding ({}) no longer holds", finding.rule)

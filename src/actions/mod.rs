@@ -8,7 +8,7 @@ mod compute;
 mod effects;
 mod follow;
 mod guard;
-mod here;
+mod local_machine;
 mod plan;
 mod planning;
 mod reading;
@@ -23,7 +23,7 @@ use crate::live::Live;
 pub use advice::Advice;
 pub use audit::Audit;
 pub use effects::erasing;
-pub use here::Here;
+pub use local_machine::LocalMachine;
 pub use plan::*;
 pub use planning::MAX_BATCH;
 pub use reading::Reread;
@@ -35,7 +35,7 @@ pub struct Actions {
     /// OpenStack sources that `--source` left out. They still say which machines are compute hosts.
     unwatched: Live,
     audit: Arc<Audit>,
-    here: Arc<Here>,
+    local: Arc<LocalMachine>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -45,7 +45,7 @@ pub enum Verb {
     Relabel,
 }
 
-/// A machine of the world's source at that position.
+/// A machine of the overview's source at that position.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Target {
     pub source: usize,
@@ -53,8 +53,8 @@ pub struct Target {
 }
 
 impl Actions {
-    pub fn new(live: Live, audit: Audit, here: Here) -> Actions {
-        Actions { live, unwatched: Live::connect(Vec::new(), None), audit: Arc::new(audit), here: Arc::new(here) }
+    pub fn new(live: Live, audit: Audit, local: LocalMachine) -> Actions {
+        Actions { live, unwatched: Live::connect(Vec::new(), None), audit: Arc::new(audit), local: Arc::new(local) }
     }
 
     pub fn also_guarding(self, unwatched: Live) -> Actions {

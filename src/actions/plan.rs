@@ -32,7 +32,7 @@ pub struct Item {
     /// Those that the write mends first, then the worst.
     pub findings: Vec<Finding>,
     pub tracked: bool,
-    pub deed: Deed,
+    pub operation: Operation,
     /// What will happen, in a few words.
     pub fate: String,
     pub effects: Vec<Effect>,
@@ -42,7 +42,7 @@ pub struct Item {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Deed {
+pub enum Operation {
     Release,
     Relabel(Label),
     /// The host's record and its machine name different places, so the user has to choose.
@@ -113,22 +113,23 @@ impl Plan {
     }
 
     pub fn needs_choice(&self) -> bool {
-        self.items.iter().any(|item| matches!(item.deed, Deed::RelabelEither { .. }))
+        self.items.iter().any(|item| matches!(item.operation, Operation::RelabelEither { .. }))
     }
 
     pub fn choose(&mut self, authority: Authority) {
         for item in &mut self.items {
-            if let Deed::RelabelEither { record, machine } = &item.deed {
-                item.deed = Deed::Relabel(if authority == Authority::Record { record } else { machine }.clone());
-                item.fate = effects::fate(&item.deed, &item.machine);
+            if let Operation::RelabelEither { record, machine } = &item.operation {
+                item.operation =
+                    Operation::Relabel(if authority == Authority::Record { record } else { machine }.clone());
+                item.fate = effects::fate(&item.operation, &item.machine);
             }
         }
-        self.set_apart(|item| item.deed.leaves_as_is(&item.machine).then(|| "it already has those labels".into()));
+        self.set_apart(|item| item.operation.leaves_as_is(&item.machine).then(|| "it already has those labels".into()));
     }
 
     pub fn drop_undecided(&mut self) {
-        self.set_apart(|item| match &item.deed {
-            Deed::RelabelEither { record, machine } => {
+        self.set_apart(|item| match &item.operation {
+            Operation::RelabelEither { record, machine } => {
                 Some(format!("its host's record says {record}, its host's machine {machine}; choose with --by"))
             }
             _ => None,
@@ -224,9 +225,9 @@ impl Verb {
     }
 }
 
-impl Deed {
+impl Operation {
     pub(super) fn leaves_as_is(&self, machine: &Machine) -> bool {
-        matches!(self, Deed::Relabel(label) if label.is_on(machine))
+        matches!(self, Operation::Relabel(label) if label.is_on(machine))
     }
 }
 

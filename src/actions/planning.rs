@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use super::compute::ComputeHosts;
 use super::reading::Fresh;
-use super::{Actions, Deed, Effect, Item, Label, Plan, Refusal, Reread, Target, Verb, effects};
+use super::{Actions, Effect, Item, Label, Operation, Plan, Refusal, Reread, Target, Verb, effects};
 use crate::estate::{CloudKind, Estate, Extent, MAAS_DEFAULT, Machine, Text};
 use crate::intent::Claim;
 
@@ -23,9 +23,9 @@ impl Actions {
         let targets = targets.into_iter().unique().collect_vec();
         let too_many = (targets.len() > MAX_BATCH).then(|| format!("a batch has at most {MAX_BATCH} machines"));
         for (source, targets) in targets.into_iter().into_group_map_by(|target| target.source).into_iter().sorted() {
-            let state = self.live.world().sources.swap_remove(source);
+            let state = self.live.overview().sources.swap_remove(source);
             let refusal = |target: Target, reason: String, error: bool| {
-                let shown = state.picture.as_ref().and_then(|picture| picture.estate.machine(&target.id));
+                let shown = state.analysis.as_ref().and_then(|analysis| analysis.estate.machine(&target.id));
                 let name = shown.map_or(&target.id, |machine| &machine.name).clone();
                 Refusal { target, source: state.name.clone(), name, reason, error }
             };
@@ -46,17 +46,17 @@ impl Actions {
                     Err(cause) => plan.refused.push(refusal(target, format!("no plan was made: {cause}"), true)),
                 }
             }
-            if let (Verb::Release, Ok(Fresh { picture, .. })) = (verb, fresh) {
-                if picture.estate.extent == Extent::Loading {
+            if let (Verb::Release, Ok(Fresh { analysis, .. })) = (verb, fresh) {
+                if analysis.estate.extent == Extent::Loading {
                     let unknown = "what is stray, what else this affects and where a replacement would land";
                     plan.warnings.push(format!("{} is still loading. Not yet known: {unknown}.", state.name));
                 }
                 spare_peers(&mut plan);
-                effects::describe_releases(&mut plan, source, &picture);
+                effects::describe_releases(&mut plan, source, &analysis);
             }
         }
         if !plan.items.is_empty() {
-            for intent in self.live.world().intents.iter().filter(|intent| intent.trouble.is_some()) {
+            for intent in self.live.overview().intents.iter().filter(|intent| intent.failure.is_some()) {
                 plan.warnings.push(format!("{} cannot be read now, so who tracks what may have changed.", intent.name));
             }
         }
@@ -71,14 +71,14 @@ impl Actions {
         fresh: &Fresh,
         compute: &[ComputeHosts],
     ) -> Result<Item, String> {
-        let (picture, estate) = (&fresh.picture, &fresh.picture.estate);
+        let (analysis, estate) = (&fresh.analysis, &fresh.analysis.estate);
         let machine: &Arc<Machine> = estate.machine(&target.id).ok_or("it is gone")?;
-        if let Some(reason) = self.refusal(verb, machine, picture) {
+        if let Some(reason) = self.refusal(verb, machine, analysis) {
             return Err(reason);
         }
         let cautions: Vec<_> = compute.iter().map(|hosts| hosts.judge(machine)).try_collect()?;
-        let deed = match verb {
-            Verb::Release => Deed::Release,
+        let operation = match verb {
+            Verb::Release => Operation::Release,
             Verb::Relabel => relabelling(machine, estate).ok_or("it already has its host's zone and pool")?,
         };
         let unharmed =
@@ -89,10 +89,10 @@ impl Actions {
             machine: machine.clone(),
             owner: estate.owner_of(machine).cloned(),
             place: estate.place_of(machine).to_string(),
-            findings: picture.review.on(&machine.id).sorted_by_key(|finding| !verb.mends(finding)).cloned().collect(),
-            tracked: picture.claims.get(&machine.id).is_some_and(Claim::is_tracked),
-            fate: effects::fate(&deed, machine),
-            deed,
+            findings: analysis.review.on(&machine.id).sorted_by_key(|finding| !verb.mends(finding)).cloned().collect(),
+            tracked: analysis.claims.get(&machine.id).is_some_and(Claim::is_tracked),
+            fate: effects::fate(&operation, machine),
+            operation,
             effects: cautions.into_iter().flatten().map(Effect::Caution).chain(unharmed).collect(),
             command: None,
             handover: fresh.handovers.get(&machine.id).copied(),
@@ -100,7 +100,7 @@ impl Actions {
     }
 }
 
-fn relabelling(machine: &Machine, estate: &Estate) -> Option<Deed> {
+fn relabelling(machine: &Machine, estate: &Estate) -> Option<Operation> {
     let host = estate.host_of(machine)?;
     let record = Label { zone: host.zone.clone(), pool: host.pools.first()?.clone() };
     let under = estate.machine_under(host);
@@ -111,8 +111,9 @@ fn relabelling(machine: &Machine, estate: &Estate) -> Option<Deed> {
         zone: said(under.and_then(|under| under.zone.as_ref()), &record.zone),
         pool: said(under.and_then(|under| under.pool.as_ref()), &record.pool),
     };
-    let deed = if other == record { Deed::Relabel(record) } else { Deed::RelabelEither { record, machine: other } };
-    (!deed.leaves_as_is(machine)).then_some(deed)
+    let operation =
+        if other == record { Operation::Relabel(record) } else { Operation::RelabelEither { record, machine: other } };
+    (!operation.leaves_as_is(machine)).then_some(operation)
 }
 
 /// Releasing one server of a broken group mends its peers, so a batch never takes both.

@@ -1,12 +1,13 @@
 //! The reads that plans and writes rest on.
 
+use crate::cloud::Refresh;
 use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::Actions;
 use crate::cloud::{Client, Reading};
 use crate::estate::Text;
-use crate::live::{Live, Picture, World};
+use crate::live::{Analysis, Live, Overview};
 
 /// How much a plan reads before it is made.
 #[derive(Clone, Copy, PartialEq)]
@@ -19,38 +20,42 @@ pub enum Reread {
 
 /// A reading, judged as the published estates are.
 pub(super) struct Fresh {
-    pub picture: Picture,
+    pub analysis: Analysis,
     pub handovers: HashMap<Text, u64>,
 }
 
 impl Actions {
     pub(super) async fn read_for_plan(&self, source: usize, ids: &[Text], reread: Reread) -> Result<Fresh, Text> {
         // What an unread export tracks would look untracked.
-        let tried = |world: &World| world.intents.iter().all(|it| it.import.is_some() || it.trouble.is_some());
+        let tried = |overview: &Overview| overview.intents.iter().all(|it| it.import.is_some() || it.failure.is_some());
         self.live.subscribe().wait_for(tried).await.ok();
-        if let Some(intent) = self.live.world().intents.iter().find(|intent| intent.import.is_none()) {
+        if let Some(intent) = self.live.overview().intents.iter().find(|intent| intent.import.is_none()) {
             return Err(format!("the intent {} cannot be read", intent.name).into());
         }
         let client = answering(&self.live, source).await?;
-        let reading = if reread == Reread::All { client.reread(ids).await } else { client.reading(ids) };
+        let reading = if reread == Reread::All {
+            client.read_for_guards(ids, Refresh::WithAllHosts).await
+        } else {
+            client.read_for_guards(ids, Refresh::Nothing).await
+        };
         self.judged(source, reading.map_err(|error| error.message)?).await
     }
 
     pub(super) async fn judged(&self, source: usize, Reading { estate, handovers }: Reading) -> Result<Fresh, Text> {
-        let picture = self.live.judge(source, estate).await.ok_or("the program is stopping")?;
-        Ok(Fresh { picture, handovers })
+        let analysis = self.live.judge(source, estate).await.ok_or("the program is stopping")?;
+        Ok(Fresh { analysis, handovers })
     }
 }
 
 /// The source's client, once it has read something. The screen can show a cache before that.
 pub(super) async fn answering(live: &Live, source: usize) -> Result<&Arc<dyn Client>, Text> {
-    let mut worlds = live.subscribe();
+    let mut overviews = live.subscribe();
     loop {
-        let trouble = worlds.borrow_and_update().sources[source].trouble().map(|trouble| trouble.reason.clone());
-        match (live.client(source), trouble) {
+        let failure = overviews.borrow_and_update().sources[source].failure().map(|failure| failure.reason.clone());
+        match (live.client(source), failure) {
             (Some(client), _) if client.estate().is_some() => return Ok(client),
-            (Some(_), None) => worlds.changed().await.map_err(|_| "the program is stopping")?,
-            (_, trouble) => return Err(trouble.unwrap_or("it is a snapshot".into())),
+            (Some(_), None) => overviews.changed().await.map_err(|_| "the program is stopping")?,
+            (_, failure) => return Err(failure.unwrap_or("it is a snapshot".into())),
         }
     }
 }

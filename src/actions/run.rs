@@ -1,5 +1,6 @@
 //! Carries out a confirmed plan: for each machine, re-read, audit, write once, audit, follow.
 
+use crate::cloud::Refresh;
 use std::sync::Arc;
 
 use futures_util::future::{OptionFuture, join_all};
@@ -9,7 +10,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::audit::Attempt;
 use super::compute::namesakes;
-use super::{Actions, Confirmed, Deed, Item, Options, Verb, follow, guard};
+use super::{Actions, Confirmed, Item, Operation, Options, Verb, follow, guard};
 use crate::cloud::{Client, Error, ErrorKind, Write, WriteError};
 use crate::estate::{Change, ChangeKind, Text};
 
@@ -98,7 +99,7 @@ impl Actions {
             cancel,
             writing: Semaphore::new(WRITES_AT_ONCE),
             following: Semaphore::new(1),
-            hosts: vec![OnceCell::new_with(hosts_hold.then_some(Ok(()))); self.live.world().sources.len()],
+            hosts: vec![OnceCell::new_with(hosts_hold.then_some(Ok(()))); self.live.overview().sources.len()],
         };
         let runs = plan.items.iter().enumerate().map(|(position, item)| async move {
             let report = |stage| report(position, stage);
@@ -126,7 +127,7 @@ impl Actions {
         let cloud_user =
             checked.filter(|_| !batch.cancel.is_cancelled()).ok_or_else(|| Ending::Cancelled.with(NOTHING_SENT))??;
         let write = self.write_for(item, &batch.options)?;
-        let attempt = Attempt::new(&self.here, cloud_user, item, &write);
+        let attempt = Attempt::new(&self.local, cloud_user, item, &write);
         self.audit.before(&attempt).await.map_err(|error| Ending::Failed.unsent(error))?;
         let mut outcome = match client.write(&write).await {
             Ok(()) => Ending::Sent.with("the cloud accepted it"),
@@ -156,7 +157,7 @@ impl Actions {
         let may_be_host = batch.verb == Verb::Release && item.machine.maas().is_some();
         let every_host = async || {
             let compute = OptionFuture::from(may_be_host.then(|| self.compute_hosts(&|_| true)));
-            tokio::join!(client.reread(&[]), compute).0.map(drop)
+            tokio::join!(client.read_for_guards(&[], Refresh::WithAllHosts), compute).0.map(drop)
         };
         batch.hosts[item.target.source].get_or_init(every_host).await.clone().map_err(|error| unread(error.message))?;
         let compute = if may_be_host {
@@ -164,27 +165,32 @@ impl Actions {
         } else {
             Vec::new()
         };
-        let reading = client.recheck(&item.target.id).await.map_err(|error| unread(error.message))?;
+        let reading = client
+            .read_for_guards(std::slice::from_ref(&item.target.id), Refresh::WithOwnHosts)
+            .await
+            .map_err(|error| unread(error.message))?;
         let fresh = self.judged(item.target.source, reading).await.map_err(unread)?;
         let now = self.item(batch.verb, &item.target, &fresh, &compute).map_err(|bar| Ending::Refused.unsent(bar))?;
-        match guard::difference(item, &now, &fresh.picture) {
+        match guard::difference(item, &now, &fresh.analysis) {
             Some(difference) => Err(Ending::Refused.unsent(format!("since the plan, {difference}"))),
-            None => Ok(fresh.picture.estate.account.user.clone()),
+            None => Ok(fresh.analysis.estate.account.user.clone()),
         }
     }
 
     fn write_for(&self, item: &Item, options: &Options) -> Result<Write, Outcome> {
         let id = item.target.id.clone();
-        match &item.deed {
-            Deed::Release => {
+        match &item.operation {
+            Operation::Release => {
                 let evidence = item.findings.first().map(|finding| format!("{}: {}", finding.word(), finding.evidence));
                 let reasons = options.comment.iter().map(Text::to_string).chain(evidence).collect::<Vec<_>>();
                 let reason = if reasons.is_empty() { "no finding".into() } else { reasons.join("; ") };
-                let comment = format!("released by {} with placewatch; {reason}", self.here.user).into();
+                let comment = format!("released by {} with placewatch; {reason}", self.local.user).into();
                 Ok(Write::Release { id, comment, erase: options.erase.filter(|_| item.machine.maas().is_some()) })
             }
-            Deed::Relabel(label) => Ok(Write::Relabel { id, zone: label.zone.clone(), pool: label.pool.clone() }),
-            Deed::RelabelEither { .. } => Err(Ending::Refused.unsent("no place was chosen")),
+            Operation::Relabel(label) => {
+                Ok(Write::Relabel { id, zone: label.zone.clone(), pool: Some(label.pool.clone()) })
+            }
+            Operation::RelabelEither { .. } => Err(Ending::Refused.unsent("no place was chosen")),
         }
     }
 }

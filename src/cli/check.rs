@@ -12,25 +12,25 @@ use crate::actions::Advice;
 use crate::cloud::Need;
 use crate::estate::words::counted;
 use crate::findings::{Finding, Kind, Remedy};
-use crate::live::{Picture, World};
-use crate::ui::PLAIN;
-use crate::ui::page::Page;
-use crate::ui::pages::notices;
+use crate::live::{Analysis, Overview};
+use crate::text::PLAIN;
+use crate::text::notices;
+use crate::text::page::Page;
 
 pub async fn run(setup: Setup) -> Result<Status> {
     setup.live.read(&Need::Everything).await;
-    let world = setup.live.world();
-    let complete = world.sources.iter().all(|source| source.is_complete());
-    let findings = world
-        .pictures()
-        .flat_map(|(_, picture)| picture.review.findings.iter().map(move |finding| (finding, picture.as_ref())));
+    let overview = setup.live.overview();
+    let complete = overview.sources.iter().all(|source| source.is_complete());
+    let findings = overview
+        .analyses()
+        .flat_map(|(_, analysis)| analysis.review.findings.iter().map(move |finding| (finding, analysis.as_ref())));
     let findings = findings.sorted_by_key(|(finding, _)| (finding.kind, finding.rule)).collect_vec();
     if setup.output.json {
-        setup.output.document(&document(&world, &findings, complete))?
+        setup.output.document(&document(&overview, &findings, complete))?
     } else {
-        setup.output.page(Stream::Out, |page| report(page, &world, &findings, complete))?
+        setup.output.page(Stream::Out, |page| report(page, &overview, &findings, complete))?
     }
-    setup.output.warn_about(&world);
+    setup.output.warn_about(&overview);
     Ok(match findings.first() {
         Some((finding, _)) if finding.kind != Kind::Advisory => Status::Wrong,
         _ if complete => Status::Clean,
@@ -38,39 +38,42 @@ pub async fn run(setup: Setup) -> Result<Status> {
     })
 }
 
-fn document(world: &World, findings: &[(&Finding, &Picture)], complete: bool) -> Value {
+fn document(overview: &Overview, findings: &[(&Finding, &Analysis)], complete: bool) -> Value {
     let with = |finding: &Finding, key: &str, value: Value| {
         let mut entry = json!(finding);
         entry[key] = value;
         entry
     };
-    let pictures = || world.pictures().map(|(_, picture)| picture);
-    let not_run = pictures().flat_map(|picture| {
-        picture
-            .review
-            .not_run
-            .iter()
-            .map(|skipped| json!({"source": picture.estate.source, "rule": skipped.rule, "reason": skipped.reason}))
-    });
-    let ignored = pictures()
-        .flat_map(|picture| &picture.review.ignored)
+    let analyses = || overview.analyses().map(|(_, analysis)| analysis);
+    let not_run =
+        analyses().flat_map(|analysis| {
+            analysis.review.not_run.iter().map(
+                |skipped| json!({"source": analysis.estate.source, "rule": skipped.rule, "reason": skipped.reason}),
+            )
+        });
+    let ignored = analyses()
+        .flat_map(|analysis| &analysis.review.ignored)
         .map(|(finding, reason)| with(finding, "reason", json!(reason)));
-    let notices =
-        world.sources.iter().flat_map(|source| notices(world, source, Timestamp::now())).map(|notice| notice.text);
-    let findings =
-        findings.iter().map(|(finding, picture)| with(finding, "command", json!(Advice::on(finding, picture).command)));
+    let notices = overview
+        .sources
+        .iter()
+        .flat_map(|source| notices(overview, source, Timestamp::now()))
+        .map(|notice| notice.text);
+    let findings = findings
+        .iter()
+        .map(|(finding, analysis)| with(finding, "command", json!(Advice::on(finding, analysis).command)));
     json!({
         "complete": complete,
         "not_run": not_run.collect_vec(),
         "findings": findings.collect_vec(),
         "ignored": ignored.collect_vec(),
-        "notices": notices.chain(world.unmatched.iter().chain(&world.idle_rules()).map(ToString::to_string)).collect_vec(),
+        "notices": notices.chain(overview.unmatched.iter().chain(&overview.idle_rules()).map(ToString::to_string)).collect_vec(),
     })
 }
 
-fn report(page: &mut Page, world: &World, findings: &[(&Finding, &Picture)], complete: bool) {
+fn report(page: &mut Page, overview: &Overview, findings: &[(&Finding, &Analysis)], complete: bool) {
     let theme = page.theme;
-    for (finding, picture) in findings {
+    for (finding, analysis) in findings {
         let (ink, symbol) = theme.kind(finding.kind);
         let heading = [
             theme.title.of(format!("{} ", finding.name)),
@@ -80,7 +83,7 @@ fn report(page: &mut Page, world: &World, findings: &[(&Finding, &Picture)], com
         page.flow(ink.of(format!("{symbol} {:11}  ", finding.word())), heading.map(|piece| vec![piece]));
         page.hang([PLAIN.of("  ")], PLAIN, &finding.evidence);
         if finding.remedy != Remedy::None {
-            let advice = Advice::on(finding, picture);
+            let advice = Advice::on(finding, analysis);
             let way = advice.command.map_or(PLAIN.of(advice.text), |command| theme.accent.of(command));
             page.line([theme.good.of(format!("  {}: ", finding.remedy.word())), way]);
             if let Some(caution) = &advice.caution {
@@ -89,35 +92,35 @@ fn report(page: &mut Page, world: &World, findings: &[(&Finding, &Picture)], com
         }
     }
     page.gap();
-    for (_, picture) in world.pictures() {
-        for skipped in &picture.review.not_run {
+    for (_, analysis) in overview.analyses() {
+        for skipped in &analysis.review.not_run {
             page.hang(
                 [theme.dim.of("· ")],
                 theme.dim,
-                &format!("not run on {}: {}: {}", picture.estate.source, skipped.rule, skipped.reason),
+                &format!("not run on {}: {}: {}", analysis.estate.source, skipped.rule, skipped.reason),
             );
         }
     }
-    for idle in &world.idle_rules() {
+    for idle in &overview.idle_rules() {
         page.hang([theme.dim.of("· ")], theme.dim, idle);
     }
-    summarise(page, world, findings, complete);
+    summarise(page, overview, findings, complete);
 }
 
-fn summarise(page: &mut Page, world: &World, findings: &[(&Finding, &Picture)], complete: bool) {
+fn summarise(page: &mut Page, overview: &Overview, findings: &[(&Finding, &Analysis)], complete: bool) {
     let theme = page.theme;
-    let total = |count: fn(&Picture) -> usize| world.pictures().map(|(_, picture)| count(picture)).sum::<usize>();
+    let total = |count: fn(&Analysis) -> usize| overview.analyses().map(|(_, analysis)| count(analysis)).sum::<usize>();
     let kinds = findings.iter().map(|(finding, _)| finding.kind).dedup_with_count();
     let mut counts = kinds.map(|(count, kind)| format!("{count} {}", kind.word())).collect_vec();
     if counts.is_empty() {
         counts.push("No findings".into());
     }
-    let ignored = total(|picture| picture.review.ignored.len());
+    let ignored = total(|analysis| analysis.review.ignored.len());
     if ignored > 0 {
         counts.push(format!("{ignored} ignored"));
     }
     let counts = counts.join(", ");
-    let machines = counted(total(|picture| picture.estate.machines.len()), "machine");
+    let machines = counted(total(|analysis| analysis.estate.machines.len()), "machine");
     if complete {
         page.say(theme.title, &format!("{counts} in {machines}."))
     } else {

@@ -10,16 +10,16 @@ use super::output::Stream;
 use super::setup::Setup;
 use crate::cloud::{Health, Step};
 use crate::live::{SourceState, read_intent};
-use crate::ui::PLAIN;
-use crate::ui::page::Page;
+use crate::text::PLAIN;
+use crate::text::page::Page;
 
 pub async fn run(setup: Setup) -> Result<Status> {
-    let world = setup.live.world();
+    let overview = setup.live.overview();
     let examine = async |(position, source): (usize, &SourceState)| {
-        let steps = match (setup.live.client(position), source.trouble()) {
+        let steps = match (setup.live.client(position), source.failure()) {
             (Some(client), _) => client.examine().await,
-            (None, Some(trouble)) => {
-                vec![Step { name: "settings", health: Health::Failed, found: trouble.reason.clone(), mend: None }]
+            (None, Some(failure)) => {
+                vec![Step { name: "settings", health: Health::Failed, found: failure.reason.clone(), mend: None }]
             }
             (None, None) => {
                 vec![Step { name: "snapshot", health: Health::Good, found: "no cloud is contacted".into(), mend: None }]
@@ -27,7 +27,7 @@ pub async fn run(setup: Setup) -> Result<Status> {
         };
         (source.name.to_string(), source.kind.name(), steps)
     };
-    let mut sections = join_all(world.sources.iter().enumerate().map(examine)).await;
+    let mut sections = join_all(overview.sources.iter().enumerate().map(examine)).await;
     let imports = join_all(setup.settings.intents.iter().cloned().map(read_intent)).await;
     let intent_steps = imports.into_iter().map(|import| match import {
         Ok(import) => Step {

@@ -6,18 +6,18 @@ use anyhow::{Result, bail};
 use itertools::Itertools;
 
 use crate::estate::{Machine, whereabouts};
-use crate::live::{Picture, World};
+use crate::live::{Analysis, Overview};
 
-/// A machine, with its source's position and picture.
-pub type Found<'a> = (usize, &'a Picture, &'a Arc<Machine>);
+/// A machine, with its source's position and analysis.
+pub type Found<'a> = (usize, &'a Analysis, &'a Arc<Machine>);
 
 /// The one machine with that id or name.
-pub fn find<'a>(world: &'a World, word: &str) -> Result<Found<'a>> {
-    let read = world.pictures().filter(|(source, _)| world.sources[*source].trouble().is_none());
-    let matches = read.flat_map(|(source, picture)| {
-        picture.estate.find(word).into_iter().map(move |machine| (source, picture.as_ref(), machine))
+pub fn find<'a>(overview: &'a Overview, word: &str) -> Result<Found<'a>> {
+    let read = overview.analyses().filter(|(source, _)| overview.sources[*source].failure().is_none());
+    let matches = read.flat_map(|(source, analysis)| {
+        analysis.estate.find(word).into_iter().map(move |machine| (source, analysis.as_ref(), machine))
     });
-    let unread = world.sources.iter().find_map(|source| Some((&source.name, &source.trouble()?.reason)));
+    let unread = overview.sources.iter().find_map(|source| Some((&source.name, &source.failure()?.reason)));
     match (matches.collect_vec().as_slice(), unread) {
         ([found], None) => Ok(*found),
         ([found], Some(_)) if found.2.id == word => Ok(*found),
@@ -26,19 +26,19 @@ pub fn find<'a>(world: &'a World, word: &str) -> Result<Found<'a>> {
         }
         ([], Some((source, reason))) => bail!("{source} cannot be read: {reason}"),
         ([], None) => {
-            let sources = world.sources.iter().map(|source| &source.name).join(" or ");
-            let sees_all = world.pictures().all(|(_, picture)| picture.estate.account.admin);
+            let sources = overview.sources.iter().map(|source| &source.name).join(" or ");
+            let sees_all = overview.analyses().all(|(_, analysis)| analysis.estate.account.admin);
             let limit = if sees_all { "" } else { ", of those that this account may see" };
             bail!("no machine in {sources} has the id or name '{word}'{limit}")
         }
         (several, _) => {
-            let line = |(_, picture, machine): &Found| {
+            let line = |(_, analysis, machine): &Found| {
                 format!(
                     "  {}  {}  {}, {}",
                     machine.id,
-                    picture.estate.source,
+                    analysis.estate.source,
                     machine.status,
-                    whereabouts(&picture.estate, machine)
+                    whereabouts(&analysis.estate, machine)
                 )
             };
             bail!(

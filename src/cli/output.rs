@@ -8,10 +8,10 @@ use ratatui::backend::IntoCrossterm;
 use ratatui::style::Style;
 use serde::Serialize;
 
-use crate::live::World;
-use crate::ui::page::Page;
-use crate::ui::pages::notices;
-use crate::ui::{Colours, Palette, Theme};
+use crate::live::Overview;
+use crate::text::notices;
+use crate::text::page::Page;
+use crate::text::{Colours, Palette, Theme};
 
 const UNWRAPPED: usize = 1 << 20;
 
@@ -87,13 +87,13 @@ impl Output {
     }
 
     /// Says on standard error what is unread, hidden or old.
-    pub fn warn_about(&self, world: &World) {
+    pub fn warn_about(&self, overview: &Overview) {
         let now = Timestamp::now();
         let tell = |page: &mut Page| {
-            for notice in world.sources.iter().flat_map(|source| notices(world, source, now)) {
+            for notice in overview.sources.iter().flat_map(|source| notices(overview, source, now)) {
                 page.bullet(page.theme.notice(&notice), &notice.text);
             }
-            for sentence in &world.unmatched {
+            for sentence in &overview.unmatched {
                 page.bullet((page.theme.warning, "▲"), sentence);
             }
         };

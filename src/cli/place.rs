@@ -18,8 +18,8 @@ use crate::estate::{CloudKind, Estate, Text, names_a_secret, printable};
 use crate::live::SourceState;
 use crate::placement::{self, Answer, HostRow, Verdict};
 use crate::request::{MAX_QUERY_BYTES, Request, one_line};
-use crate::ui::PLAIN;
-use crate::ui::page::{Page, fit, widest};
+use crate::text::PLAIN;
+use crate::text::page::{Page, fit, widest};
 
 const MOST_ROWS: usize = 15;
 
@@ -73,22 +73,22 @@ pub async fn run(question: Question, setup: Setup) -> Result<Status> {
     let (live, output) = (&setup.live, &setup.output);
     let (request, sources, original) = match question {
         Question::Request(request) => {
-            let sources = live.world().sources.iter().positions(|source| request.suits(source.kind)).collect_vec();
+            let sources = live.overview().sources.iter().positions(|source| request.suits(source.kind)).collect_vec();
             (*request, sources, None)
         }
         Question::Like(word) => {
             live.read(&Need::Machines(vec![word.clone()])).await;
-            let world = live.world();
-            let (source, picture, machine) = find(&world, &word)?;
-            let wish = placement::like(machine, &picture.estate, &picture.claims);
+            let overview = live.overview();
+            let (source, analysis, machine) = find(&overview, &word)?;
+            let requirements = placement::like(machine, &analysis.estate, &analysis.claims);
             let original = Original {
                 id: machine.id.clone(),
                 name: machine.name.clone(),
-                query: wish.to_string(),
+                query: requirements.to_string(),
                 fault: machine.fault.clone(),
                 failure: placement::failure(machine),
             };
-            (wish.into(), vec![source], Some(original))
+            (requirements.into(), vec![source], Some(original))
         }
     };
     if sources.is_empty() {
@@ -98,14 +98,14 @@ pub async fn run(question: Question, setup: Setup) -> Result<Status> {
     let need = Need::Answer(request.clone().into());
     join_all(sources.iter().map(|source| live.read_source(*source, &need))).await;
 
-    let mut world = live.world();
-    world.sources = sources.iter().map(|source| world.sources[*source].clone()).collect();
-    let answers = world.sources.iter().map(|source| ask(source, &request, output.json)).collect_vec();
+    let mut overview = live.overview();
+    overview.sources = sources.iter().map(|source| overview.sources[*source].clone()).collect();
+    let answers = overview.sources.iter().map(|source| ask(source, &request, output.json)).collect_vec();
     match output.json {
         true => output.document(&document(&answers, original))?,
         false => output.page(Stream::Out, |page| report(page, &answers, original))?,
     }
-    output.warn_about(&world);
+    output.warn_about(&overview);
     Ok(match placement::overall(&answers.into_iter().map(|answered| answered.answer).collect_vec()) {
         Verdict::Fits => Status::Clean,
         Verdict::Misplaced | Verdict::NoFit | Verdict::Invalid => Status::Wrong,
@@ -114,13 +114,13 @@ pub async fn run(question: Question, setup: Setup) -> Result<Status> {
 }
 
 fn ask<'a>(source: &'a SourceState, request: &Request, for_json: bool) -> Answered<'a> {
-    let answer = match (source.trouble(), &source.picture) {
-        (None, Some(picture)) => picture.answer(request),
-        (Some(trouble), _) if for_json => Answer::unknown(&source.name, &trouble.reason),
+    let answer = match (source.failure(), &source.analysis) {
+        (None, Some(analysis)) => analysis.answer(request),
+        (Some(failure), _) if for_json => Answer::unknown(&source.name, &failure.reason),
         // The reason follows, on standard error.
         _ => Answer::unknown(&source.name, "it could not be read"),
     };
-    Answered { answer, estate: source.picture.as_ref().map(|picture| picture.estate.as_ref()) }
+    Answered { answer, estate: source.analysis.as_ref().map(|analysis| analysis.estate.as_ref()) }
 }
 
 impl Answered<'_> {

@@ -14,11 +14,11 @@ use tracing_subscriber::prelude::*;
 use super::arguments::Options;
 use super::connect;
 use super::output::Output;
-use crate::actions::{Actions, Audit, Here};
+use crate::actions::{Actions, Audit, LocalMachine};
 use crate::config::{self, Environment, IntentSource, Origin, Settings};
 use crate::estate::Text;
 use crate::live::{Live, read_intent};
-use crate::ui::{Palette, Theme};
+use crate::text::{Palette, Theme};
 
 const DEMO_INTERVAL: Duration = Duration::from_secs(1);
 
@@ -84,15 +84,15 @@ impl Setup {
         let state_dir = (!options.demo).then(|| environment.state_dir());
         let audit = state_dir.as_deref().map_or_else(Audit::temporary, Audit::in_folder);
         // The demo's machines are made up, so none of them is this one.
-        let here = Here::detect(&environment);
-        let here = if options.demo { Here { user: here.user, ..Here::default() } } else { here };
-        let interrupted = if options.snapshot.is_none() { audit.interrupted(&here) } else { Vec::new() };
+        let local = LocalMachine::detect(&environment);
+        let local = if options.demo { LocalMachine { user: local.user, ..LocalMachine::default() } } else { local };
+        let interrupted = if options.snapshot.is_none() { audit.interrupted(&local) } else { Vec::new() };
         if purpose != Purpose::Dashboard {
             for write in &interrupted {
                 output.warn(write);
             }
         }
-        let mut actions = Actions::new(live.clone(), audit, here);
+        let mut actions = Actions::new(live.clone(), audit, local);
         let may_write =
             matches!(purpose, Purpose::Dashboard | Purpose::Write) && !options.demo && options.snapshot.is_none();
         if may_write && !overrides.sources.is_empty() {

@@ -20,9 +20,9 @@ pub async fn run(setup: Setup) -> Result<Status> {
     }
     setup.live.import(imports).await;
     setup.live.read(&Need::Everything).await;
-    let world = setup.live.world();
-    setup.output.warn_about(&world);
-    let snapshot = Snapshot::of_world(&world, Timestamp::now());
+    let overview = setup.live.overview();
+    setup.output.warn_about(&overview);
+    let snapshot = Snapshot::of_overview(&overview, Timestamp::now());
     if !snapshot.estates.is_empty() {
         output::unless_unread(snapshot.write(io::stdout().lock()))?;
     }

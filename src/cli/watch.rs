@@ -10,18 +10,19 @@ use anyhow::{Result, bail};
 use super::output::{Output, Stream};
 use super::setup::Setup;
 use super::{Status, signals};
-use crate::live::{Basis, Entry, SourceState, World};
-use crate::ui::pages::{look_of, rings_bell};
-use crate::ui::{PLAIN, hung_up};
+use crate::live::{DataOrigin, Entry, Overview, SourceState};
+use crate::text::PLAIN;
+use crate::text::{look_of, rings_bell};
+use crate::ui::hung_up;
 
 pub async fn run(setup: Setup) -> Result<Status> {
     let (live, output) = (&setup.live, &setup.output);
-    if live.world().sources.iter().any(|source| source.basis == Basis::Snapshot) {
+    if live.overview().sources.iter().any(|source| source.origin == DataOrigin::Snapshot) {
         bail!("a snapshot does not change; use `placewatch check` on it");
     }
-    let (mut entries, mut worlds) = (live.listen(), live.subscribe());
+    let (mut entries, mut overviews) = (live.listen(), live.subscribe());
     let _polling = live.watch(setup.settings.interval, setup.settings.intents.clone());
-    worlds.mark_changed();
+    overviews.mark_changed();
     let mut told = HashSet::new();
     let mut stop = pin!(signals::stopped());
     let mut unread = pin!(reader_gone());
@@ -31,15 +32,15 @@ pub async fn run(setup: Setup) -> Result<Status> {
                 Err(error) if error.kind() == io::ErrorKind::BrokenPipe => return Ok(Status::Clean),
                 result => result?,
             },
-            Ok(()) = worlds.changed() => {
-                let world = worlds.borrow_and_update().clone();
-                let standing: HashSet<_> = standing_problems(&world).collect();
+            Ok(()) = overviews.changed() => {
+                let overview = overviews.borrow_and_update().clone();
+                let standing: HashSet<_> = standing_problems(&overview).collect();
                 for problem in standing.difference(&told) {
                     output.warn(problem);
                 }
                 told = standing;
                 // Only a key press tries a refused login again, and here there are no keys.
-                if world.sources.iter().all(is_given_up) {
+                if overview.sources.iter().all(is_given_up) {
                     // The entries that are still queued say why.
                     while let Ok(entry) = entries.try_recv() {
                         print(&entry, output, setup.settings.bell)?;
@@ -54,21 +55,21 @@ pub async fn run(setup: Setup) -> Result<Status> {
 }
 
 fn is_given_up(source: &SourceState) -> bool {
-    source.trouble().is_some_and(|trouble| trouble.retry_at.is_none())
+    source.failure().is_some_and(|failure| failure.retry_at.is_none())
 }
 
 /// What no entry tells: why a source has never been read, what is hidden, and intent that cannot be used.
-fn standing_problems(world: &World) -> impl Iterator<Item = String> {
-    let of_sources = world.sources.iter().flat_map(|source| {
+fn standing_problems(overview: &Overview) -> impl Iterator<Item = String> {
+    let of_sources = overview.sources.iter().flat_map(|source| {
         let unread = source
-            .trouble()
-            .filter(|trouble| !source.is_synced() || trouble.retry_at.is_none())
-            .map(|trouble| trouble.reason.as_str());
-        let gaps = source.picture.iter().flat_map(|picture| &picture.estate.gaps).map(|gap| gap.text.as_str());
+            .failure()
+            .filter(|failure| !source.is_synced() || failure.retry_at.is_none())
+            .map(|failure| failure.reason.as_str());
+        let gaps = source.analysis.iter().flat_map(|analysis| &analysis.estate.gaps).map(|gap| gap.text.as_str());
         let unverified = source.unverified.then_some("its TLS certificate is not verified");
         unread.into_iter().chain(gaps).chain(unverified).map(|problem| format!("{}: {problem}", source.name))
     });
-    let of_intent = world.intents.iter().filter_map(|intent| intent.trouble.as_ref()).chain(&world.unmatched);
+    let of_intent = overview.intents.iter().filter_map(|intent| intent.failure.as_ref()).chain(&overview.unmatched);
     of_sources.chain(of_intent.map(ToString::to_string))
 }
 

@@ -19,7 +19,7 @@ use crate::cloud::Need;
 use crate::estate::Text;
 use crate::estate::words::tallied;
 use crate::findings::{Finding, Kind, Remedy};
-use crate::ui::page::{Page, widest};
+use crate::text::page::{Page, widest};
 
 pub struct Order {
     consent: Consent,
@@ -124,16 +124,16 @@ fn describe(page: &mut Page, plan: &Plan, options: &Options) {
 async fn read(verb: Verb, consent: &Consent, setup: &Setup) -> Result<(Vec<Target>, Reread)> {
     let live = &setup.live;
     let words = consent.machines.iter().map(|word| Text::from(word.trim())).collect_vec();
-    let imports = live.world().imports();
+    let imports = live.overview().imports();
     let samples = imports.iter().flat_map(|import| import.sample_ids());
     live.read(&Need::Machines(words.iter().cloned().chain(samples).collect())).await;
-    let world = live.world();
-    let found: Vec<_> = words.iter().map(|word| find(&world, word)).try_collect()?;
+    let overview = live.overview();
+    let found: Vec<_> = words.iter().map(|word| find(&overview, word)).try_collect()?;
     let unread_plan = consent.yes && !consent.dry_run;
-    let depends_on_others = |&(_, picture, machine): &Found| {
-        let has_intent = !imports.is_empty() || picture.claims.get(&machine.id).is_some();
-        match picture.finding(&machine.id) {
-            _ if picture.review.on(&machine.id).any(|finding| finding.kind == Kind::Stray) => false,
+    let depends_on_others = |&(_, analysis, machine): &Found| {
+        let has_intent = !imports.is_empty() || analysis.claims.get(&machine.id).is_some();
+        match analysis.finding(&machine.id) {
+            _ if analysis.review.on(&machine.id).any(|finding| finding.kind == Kind::Stray) => false,
             // Nobody would replace it, and its plan says that it needs no release.
             Some(Finding { remedy: Remedy::Relabel | Remedy::Migrate, .. }) if !has_intent => false,
             Some(Finding { kind: Kind::Misplaced, .. }) => !unread_plan,
@@ -144,18 +144,18 @@ async fn read(verb: Verb, consent: &Consent, setup: &Setup) -> Result<(Vec<Targe
     };
     let in_full = found.iter().filter(|found| verb == Verb::Release && depends_on_others(found));
     let in_full =
-        in_full.map(|found| found.0).unique().filter(|source| !world.sources[*source].read_only).collect_vec();
+        in_full.map(|found| found.0).unique().filter(|source| !overview.sources[*source].read_only).collect_vec();
     for &source in &in_full {
         if io::stderr().is_terminal() {
-            let note = format!("Reading all of {}, to see what else this affects…", world.sources[source].name);
+            let note = format!("Reading all of {}, to see what else this affects…", overview.sources[source].name);
             setup.output.page(Stream::Err, |page| page.say(page.theme.dim, &note))?;
         }
         live.read_source(source, &Need::Everything).await;
     }
-    setup.output.warn_about(&live.world());
+    setup.output.warn_about(&live.overview());
     let targets = found.into_iter().map(|(source, _, machine)| Target { source, id: machine.id.clone() }).collect();
     // A load passes over a list that fails, and a plan must not.
-    let has_gaps = world.pictures().any(|(_, picture)| !picture.estate.gaps.is_empty());
+    let has_gaps = overview.analyses().any(|(_, analysis)| !analysis.estate.gaps.is_empty());
     Ok((targets, if in_full.is_empty() && !has_gaps { Reread::Nothing } else { Reread::All }))
 }
 

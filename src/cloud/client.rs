@@ -19,8 +19,8 @@ pub trait Client: Send + Sync {
     /// The mirror. It is the same `Arc` for as long as nothing has changed.
     fn estate(&self) -> Option<Arc<Estate>>;
 
-    /// What is still to be read: `412 machines so far`, `35 changes behind`.
-    fn progress(&self) -> Option<String>;
+    /// `None` when nothing is known to be unread.
+    fn progress(&self) -> Option<Progress>;
 
     /// The first read. `on_part` is called whenever the mirror has more to show.
     fn load<'a>(&'a self, need: &'a Need, on_part: &'a (dyn Fn() + Sync)) -> Call<'a, ()>;
@@ -34,23 +34,49 @@ pub trait Client: Send + Sync {
     /// The slow look for changes that leave no trace. It does the share of that work that is due after `elapsed`.
     fn sweep(&self, elapsed: Duration) -> Call<'_, ()>;
 
-    /// Reads these machines again, with all that their findings and the guards on a write depend on.
-    fn reread<'a>(&'a self, ids: &'a [Text]) -> Call<'a, Reading>;
-
-    /// Like `reread`, just before a write: it leaves out the slow lists of every host, and ends with the machine.
-    fn recheck<'a>(&'a self, id: &'a Text) -> Call<'a, Reading>;
-
-    /// What the mirror holds, with no request.
-    fn reading(&self, ids: &[Text]) -> Result<Reading, Error>;
+    /// Gives these machines with all that their findings and the guards on a write depend on.
+    fn read_for_guards<'a>(&'a self, ids: &'a [Text], refresh: Refresh) -> Call<'a, Reading>;
 
     /// Reads one machine again, as cheaply as can be. `None` when it is gone.
-    fn glance<'a>(&'a self, id: &'a Text) -> Call<'a, Option<Arc<Machine>>>;
+    fn read_machine<'a>(&'a self, id: &'a Text) -> Call<'a, Option<Arc<Machine>>>;
 
     /// Sends the write once. Only `actions` calls this.
     fn write<'a>(&'a self, write: &'a Write) -> BoxFuture<'a, Result<(), WriteError>>;
 
     /// Checks the connection step by step, up to the first failure.
     fn examine(&self) -> BoxFuture<'_, Vec<Step>>;
+}
+
+/// How far a client has come with what it knows that it has to read.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Progress {
+    /// The first read has this many machines so far.
+    Machines(usize),
+    /// The first read has this many servers so far.
+    Servers(usize),
+    /// The first read still lacks the limits of this many providers.
+    ProvidersLeft(usize),
+    /// This many machines are known to have changed, and have not been read again.
+    ChangesBehind(usize),
+    /// There are events that have not been read.
+    EventsBehind,
+}
+
+/// What `read_for_guards` reads again first.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Refresh {
+    /// The caller has only just loaded the machines.
+    Nothing,
+    /// For the moment before a write: it skips the slow lists of every host, and reads each machine last.
+    WithOwnHosts,
+    WithAllHosts,
+}
+
+impl Progress {
+    /// Whether the cloud has changed in ways that the mirror does not show yet.
+    pub fn is_behind(self) -> bool {
+        matches!(self, Progress::ChangesBehind(_) | Progress::EventsBehind)
+    }
 }
 
 /// How much of a cloud a caller has use for.
@@ -73,15 +99,12 @@ pub struct Reading {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Write {
     /// MAAS's release, or Nova's delete.
-    Release {
-        id: Text,
-        comment: Text,
-        erase: Option<Erase>,
-    },
+    Release { id: Text, comment: Text, erase: Option<Erase> },
     Relabel {
         id: Text,
         zone: Text,
-        pool: Text,
+        /// `None` leaves the pool as it is.
+        pool: Option<Text>,
     },
 }
 

@@ -99,17 +99,17 @@ impl<'a> Options<'a> {
     }
 
     fn scheduler(&self) -> Result<Scheduler, Error> {
-        let stock = Scheduler::default();
+        let inventory = Scheduler::default();
         let multipliers =
             MULTIPLIERS.map(|name| Some(self.number(name).transpose()?.map(|value| (name.into(), value))));
         checked(&Scheduler {
-            enabled_filters: self.filters()?.unwrap_or(stock.enabled_filters),
+            enabled_filters: self.filters()?.unwrap_or(inventory.enabled_filters),
             limit_tenants_to_placement_aggregate: self.switch("limit_tenants_to_placement_aggregate")?,
             placement_aggregate_required_for_tenants: self.switch("placement_aggregate_required_for_tenants")?,
             enable_isolated_aggregate_filtering: self.switch("enable_isolated_aggregate_filtering")?,
             default_schedule_zone: self.filled("default", "default_schedule_zone").map(Text::from),
-            host_subset_size: self.number("host_subset_size")?.unwrap_or(stock.host_subset_size),
-            max_instances_per_host: self.number("max_instances_per_host")?.unwrap_or(stock.max_instances_per_host),
+            host_subset_size: self.number("host_subset_size")?.unwrap_or(inventory.host_subset_size),
+            max_instances_per_host: self.number("max_instances_per_host")?.unwrap_or(inventory.max_instances_per_host),
             multipliers: multipliers.into_iter().flatten().collect::<Result<_, _>>()?,
         })
     }

@@ -9,13 +9,14 @@ use super::Text;
 /// Something that is hidden from this account or could not be read. It reads as its sentence.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Gap {
-    pub lack: Lack,
+    #[serde(rename = "lack")]
+    pub missing: Missing,
     pub text: Text,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Lack {
+pub enum Missing {
     /// The account sees only its own share of the cloud.
     Rights,
     Machines,
@@ -28,9 +29,9 @@ pub enum Lack {
     Details,
 }
 
-impl Lack {
+impl Missing {
     pub fn gap(self, text: impl Into<Text>) -> Gap {
-        Gap { lack: self, text: text.into() }
+        Gap { missing: self, text: text.into() }
     }
 }
 

@@ -69,15 +69,17 @@ impl Load {
     }
 
     fn add(&mut self, host: &Host, offers_room: bool) {
-        for stock in &host.stocks {
-            let position = self.0.iter().position(|gauge| gauge.class == stock.class).unwrap_or_else(|| {
-                self.0.push(Gauge { class: stock.class.clone(), physical: Some(0), ..Gauge::default() });
+        for inventory in &host.inventories {
+            let position = self.0.iter().position(|gauge| gauge.class == inventory.class).unwrap_or_else(|| {
+                self.0.push(Gauge { class: inventory.class.clone(), physical: Some(0), ..Gauge::default() });
                 self.0.len() - 1
             });
             let gauge = &mut self.0[position];
-            gauge.used = gauge.used.saturating_add(stock.used);
-            gauge.capacity = gauge.capacity.saturating_add(if offers_room { stock.capacity } else { stock.used });
-            gauge.physical = gauge.physical.zip(stock.limits).map(|(sum, limits)| sum.saturating_add(limits.physical));
+            gauge.used = gauge.used.saturating_add(inventory.used);
+            gauge.capacity =
+                gauge.capacity.saturating_add(if offers_room { inventory.capacity } else { inventory.used });
+            gauge.physical =
+                gauge.physical.zip(inventory.limits).map(|(sum, limits)| sum.saturating_add(limits.physical));
         }
     }
 

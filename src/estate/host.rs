@@ -19,7 +19,8 @@ pub struct Host {
     /// One for MAAS; any number for OpenStack.
     pub pools: Vec<Text>,
     pub state: HostState,
-    pub stocks: Vec<Stock>,
+    #[serde(rename = "stocks")]
+    pub inventories: Vec<Inventory>,
     pub detail: HostDetail,
 }
 
@@ -42,7 +43,7 @@ pub enum HostState {
 
 /// One resource class on one provider. Both clouds decide whether a VM fits by these figures.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Stock {
+pub struct Inventory {
     pub class: Text,
     /// With overcommit, less what is reserved.
     pub capacity: u64,
@@ -77,8 +78,8 @@ impl Host {
         }
     }
 
-    pub fn stocks_of<'a>(&'a self, class: &'a str) -> impl Iterator<Item = &'a Stock> {
-        self.stocks.iter().filter(move |stock| stock.class == class)
+    pub fn inventories_of<'a>(&'a self, class: &'a str) -> impl Iterator<Item = &'a Inventory> {
+        self.inventories.iter().filter(move |inventory| inventory.class == class)
     }
 }
 
@@ -95,7 +96,7 @@ impl HostState {
     }
 }
 
-impl Stock {
+impl Inventory {
     pub fn free(&self) -> u64 {
         self.capacity.saturating_sub(self.used)
     }

@@ -1,10 +1,10 @@
 //! The model: what one cloud holds at one moment.
 
 mod changes;
-mod common;
 mod gap;
 mod grid;
 mod host;
+mod interner;
 mod maas;
 mod machine;
 mod nova;
@@ -19,10 +19,10 @@ use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 pub use changes::*;
-pub use common::Common;
 pub use gap::*;
 pub use grid::*;
 pub use host::*;
+pub use interner::Interner;
 pub use maas::*;
 pub use machine::*;
 pub use nova::*;
@@ -38,7 +38,7 @@ pub struct Estate {
     pub zones: Vec<Text>,
     pub pools: Vec<Text>,
     pub hosts: Vec<Host>,
-    #[serde(deserialize_with = "common::read_machines")]
+    #[serde(deserialize_with = "interner::read_machines")]
     pub machines: Vec<Arc<Machine>>,
     pub extent: Extent,
     pub gaps: Vec<Gap>,
@@ -163,8 +163,8 @@ impl Estate {
         self.extent == Extent::Whole && self.gaps.is_empty()
     }
 
-    pub fn gap(&self, lack: Lack) -> Option<&Text> {
-        self.gaps.iter().find(|gap| gap.lack == lack).map(|gap| &gap.text)
+    pub fn gap(&self, missing: Missing) -> Option<&Text> {
+        self.gaps.iter().find(|gap| gap.missing == missing).map(|gap| &gap.text)
     }
 
     pub fn position(&self, id: &str) -> Option<usize> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Host, STOCK_FILTERS, Scheduler, Stock, Text, ZONE_FILTER};
+use super::{DEFAULT_FILTERS, Host, Inventory, Scheduler, Text, ZONE_FILTER};
 
 /// The first microversion that shows the zone that a server asked for.
 pub const PINNED_ZONE_VERSION: u16 = 96;
@@ -44,12 +44,12 @@ impl Nova {
     /// The position of the shared disk with the most room that a host can use.
     pub fn shared_disk(&self, host: &Host) -> Option<usize> {
         let usable = self.shared_disks.iter().enumerate().filter(|(_, disk)| disk.hosts.contains(&host.id));
-        usable.max_by_key(|(_, disk)| disk.stock.free()).map(|(position, _)| position)
+        usable.max_by_key(|(_, disk)| disk.inventory.free()).map(|(position, _)| position)
     }
 
     /// Whether the scheduler has its old zone filter. Without it, zones are left to Placement.
     pub fn filters_zones(&self) -> bool {
-        match self.scheduler.as_ref().filter(|settings| settings.enabled_filters != STOCK_FILTERS) {
+        match self.scheduler.as_ref().filter(|settings| settings.enabled_filters != DEFAULT_FILTERS) {
             Some(settings) => settings.runs(ZONE_FILTER),
             None => self.microversion < PLACEMENT_ZONES_VERSION,
         }
@@ -190,11 +190,12 @@ pub struct Move {
     pub to: Text,
 }
 
-/// Storage that several hosts draw on, and that is none of their stocks.
+/// Storage that several hosts draw on, and that is none of their inventories.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct SharedDisk {
     pub name: Text,
-    pub stock: Stock,
+    #[serde(rename = "stock")]
+    pub inventory: Inventory,
     /// Their ids.
     pub hosts: BTreeSet<Text>,
 }

@@ -9,7 +9,7 @@ use super::Text;
 pub const SPECS_FILTER: &str = "AggregateInstanceExtraSpecsFilter";
 pub const TENANT_FILTER: &str = "AggregateMultiTenancyIsolation";
 pub const ZONE_FILTER: &str = "AvailabilityZoneFilter";
-pub const STOCK_FILTERS: [&str; 5] = [
+pub const DEFAULT_FILTERS: [&str; 5] = [
     "ComputeFilter",
     "ComputeCapabilitiesFilter",
     "ImagePropertiesFilter",
@@ -35,7 +35,7 @@ pub struct Scheduler {
 impl Default for Scheduler {
     fn default() -> Self {
         Scheduler {
-            enabled_filters: STOCK_FILTERS.map(Text::from).into(),
+            enabled_filters: DEFAULT_FILTERS.map(Text::from).into(),
             limit_tenants_to_placement_aggregate: false,
             placement_aggregate_required_for_tenants: false,
             enable_isolated_aggregate_filtering: false,

@@ -2,30 +2,30 @@
 
 use itertools::Itertools;
 
-use super::inquiry::{Inquiry, awaits_host_machine, is_held, is_settled};
+use super::checker::{Checker, awaits_host_machine, is_held, is_settled};
 use super::labels::Axis;
 use super::{Kind, Remedy, Rule};
 use crate::estate::{Estate, Machine, Text, label, whereabouts};
-use crate::intent::{Claim, PolicyRule, Standing};
+use crate::intent::{Claim, PolicyRule, Tracking};
 
-pub fn check(inquiry: &mut Inquiry) {
-    let (estate, claims) = (inquiry.estate, inquiry.claims);
-    for machine in inquiry.machines().filter(|machine| is_held(machine)) {
+pub fn check(checker: &mut Checker) {
+    let (estate, claims) = (checker.estate, checker.claims);
+    for machine in checker.machines().filter(|machine| is_held(machine)) {
         let Some(claim) = claims.get(&machine.id).filter(|_| is_settled(estate, machine)) else { continue };
-        if !wrong_place(inquiry, machine, claim) {
-            zone_drift(inquiry, machine, claim);
+        if !wrong_place(checker, machine, claim) {
+            zone_drift(checker, machine, claim);
         }
     }
     for (rule, ids) in claims.governed() {
         for machine in ids.iter().filter_map(|id| estate.machine(id)).filter(|machine| is_settled(estate, machine)) {
-            policy_place(inquiry, machine, rule);
+            policy_place(checker, machine, rule);
         }
         if !rule.pools.is_empty() && !ids.is_empty() && !sees_pools(estate) {
-            inquiry.skip(Rule::PolicyPlace, "pools were not checked: this account cannot see hosts");
+            checker.skip(Rule::PolicyPlace, "pools were not checked: this account cannot see hosts");
         }
     }
     if estate.maas().is_some() && !claims.has_export() && claims.governed().is_empty() {
-        inquiry.skip(Rule::WrongPlace, "MAAS forgets what was asked for; give a policy or an export with --intent");
+        checker.skip(Rule::WrongPlace, "MAAS forgets what was asked for; give a policy or an export with --intent");
     }
 }
 
@@ -34,37 +34,38 @@ fn sees_pools(estate: &Estate) -> bool {
 }
 
 /// Whether it reported anything.
-fn wrong_place(inquiry: &mut Inquiry, machine: &Machine, claim: &Claim) -> bool {
-    let estate = inquiry.estate;
-    let Some(wish) = claim.wish() else { return false };
+fn wrong_place(checker: &mut Checker, machine: &Machine, claim: &Claim) -> bool {
+    let estate = checker.estate;
+    let Some(requirements) = claim.requirements() else { return false };
     // Nova takes a request for its default zone as no request at all.
-    let is_free = estate
-        .nova()
-        .is_some_and(|nova| wish.asked_zones().iter().any(|zone| *zone == nova.default_zone && !nova.zone_binds(zone)));
-    let asked = Asked { zones: if is_free { &[] } else { wish.asked_zones() }, pools: &wish.pools.wanted };
-    let doubt = |axis, names: &[Text]| match (claim.standing(), axis) {
-        (Standing::Named, _) => Some("it is matched by name alone".into()),
+    let is_free = estate.nova().is_some_and(|nova| {
+        requirements.asked_zones().iter().any(|zone| *zone == nova.default_zone && !nova.zone_binds(zone))
+    });
+    let asked =
+        Asked { zones: if is_free { &[] } else { requirements.asked_zones() }, pools: &requirements.pools.wanted };
+    let doubt = |axis, names: &[Text]| match (claim.tracking(), axis) {
+        (Tracking::Named, _) => Some("it is matched by name alone".into()),
         (_, Axis::Zone) if claim.zone_in_doubt() => Some("the deployment has changed since it was made".into()),
         _ => unknown(estate, axis, names).filter(|_| !names.iter().any(|name| axis.exists(estate, name))),
     };
     let Some((doubt, sentence)) = asked.judge(estate, machine, doubt) else { return false };
-    let (kind, remedy) = verdict(inquiry, machine, !doubt);
-    inquiry.report(machine, kind, Rule::WrongPlace, remedy, format!("{} asked for {sentence}", claim.orchestrator()));
+    let (kind, remedy) = verdict(checker, machine, !doubt);
+    checker.report(machine, kind, Rule::WrongPlace, remedy, format!("{} asked for {sentence}", claim.orchestrator()));
     true
 }
 
-fn policy_place(inquiry: &mut Inquiry, machine: &Machine, rule: &PolicyRule) {
-    let estate = inquiry.estate;
+fn policy_place(checker: &mut Checker, machine: &Machine, rule: &PolicyRule) {
+    let estate = checker.estate;
     let asked = Asked { zones: &rule.zones, pools: &rule.pools };
     // One misspelt name would otherwise condemn every machine that is in the right place.
     if let Some((doubt, sentence)) = asked.judge(estate, machine, |axis, names| unknown(estate, axis, names)) {
-        let (kind, remedy) = verdict(inquiry, machine, !doubt && is_held(machine));
-        inquiry.report(machine, kind, Rule::PolicyPlace, remedy, format!("rule '{}' asks for {sentence}", rule.name));
+        let (kind, remedy) = verdict(checker, machine, !doubt && is_held(machine));
+        checker.report(machine, kind, Rule::PolicyPlace, remedy, format!("rule '{}' asks for {sentence}", rule.name));
     }
 }
 
-fn verdict(inquiry: &Inquiry, machine: &Machine, certain: bool) -> (Kind, Remedy) {
-    (Kind::misplaced_if(certain), if certain { inquiry.relocation(machine) } else { Remedy::None })
+fn verdict(checker: &Checker, machine: &Machine, certain: bool) -> (Kind, Remedy) {
+    (Kind::misplaced_if(certain), if certain { checker.relocation(machine) } else { Remedy::None })
 }
 
 fn unknown(estate: &Estate, axis: Axis, names: &[Text]) -> Option<String> {
@@ -118,14 +119,14 @@ fn rival_place(estate: &Estate, machine: &Machine, axis: Axis, names: &[Text]) -
 }
 
 /// Juju remembers the zone that it got, and goes on spreading by it.
-fn zone_drift(inquiry: &mut Inquiry, machine: &Machine, claim: &Claim) {
-    let (estate, Some(first)) = (inquiry.estate, claim.first_zone()) else { return };
+fn zone_drift(checker: &mut Checker, machine: &Machine, claim: &Claim) {
+    let (estate, Some(first)) = (checker.estate, claim.first_zone()) else { return };
     let Some(zone) = estate.place_of(machine).zone else { return };
     let is_telling = match estate.nova() {
         Some(nova) => nova.zone_binds(first) && machine.server().is_some_and(|server| server.pinned_zone.is_none()),
         None => Axis::is_set(first) && machine.zone.as_ref() != Some(first),
     };
     if is_telling && zone != first {
-        inquiry.advise(machine, Rule::ZoneDrift, format!("Juju took it in zone {first}; it is now in {zone}"));
+        checker.advise(machine, Rule::ZoneDrift, format!("Juju took it in zone {first}; it is now in {zone}"));
     }
 }

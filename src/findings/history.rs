@@ -5,7 +5,7 @@ use std::collections::{HashMap, VecDeque};
 use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp};
 
-use super::inquiry::is_held;
+use super::checker::is_held;
 use super::supply::Supply;
 use super::{Finding, Kind, Remedy, Review, Rule};
 use crate::estate::words::{counted, few};

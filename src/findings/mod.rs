@@ -1,10 +1,10 @@
 //! What is in the wrong place, with the evidence and the least destructive remedy.
 
 mod asked;
+mod checker;
 mod finding;
 mod health;
 mod history;
-mod inquiry;
 mod labels;
 mod ownership;
 mod scheduling;
@@ -21,7 +21,7 @@ pub use history::History;
 
 use crate::estate::{Estate, Text};
 use crate::intent::Claims;
-use inquiry::Inquiry;
+use checker::Checker;
 
 /// Every rule's result for one estate.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -38,15 +38,15 @@ pub struct Review {
 
 impl Review {
     pub fn of(estate: &Estate, claims: &Claims, history: &History, now: Timestamp) -> Review {
-        let mut inquiry = Inquiry::new(estate, claims, now);
-        asked::check(&mut inquiry);
-        labels::check(&mut inquiry);
-        scheduling::check(&mut inquiry);
-        server_groups::check(&mut inquiry);
-        spread::check(&mut inquiry);
-        ownership::check(&mut inquiry);
-        health::check(&mut inquiry);
-        let Inquiry { mut findings, mut not_run, .. } = inquiry;
+        let mut checker = Checker::new(estate, claims, now);
+        asked::check(&mut checker);
+        labels::check(&mut checker);
+        scheduling::check(&mut checker);
+        server_groups::check(&mut checker);
+        spread::check(&mut checker);
+        ownership::check(&mut checker);
+        health::check(&mut checker);
+        let Checker { mut findings, mut not_run, .. } = checker;
 
         findings.sort_by(|a, b| (a.kind, a.rule, &a.name, &a.id).cmp(&(b.kind, b.rule, &b.name, &b.id)));
         let mut seen = HashSet::new();

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::inquiry::{Inquiry, is_settled};
+use super::checker::{Checker, is_settled};
 use super::{Kind, Remedy, Rule};
 use crate::estate::{
     ComputeHost, Host, Machine, Nova, PINNED_ZONE_VERSION, SPECS_FILTER, Server, TENANT_FILTER, Text, whereabouts,
@@ -12,23 +12,23 @@ use crate::placement::admission;
 const NEED_HOSTS: [Rule; 5] =
     [Rule::FlavorTraits, Rule::AggregateSpecs, Rule::TenantHost, Rule::HostOut, Rule::LeakedAllocation];
 
-pub fn check(inquiry: &mut Inquiry) {
-    let estate = inquiry.estate;
+pub fn check(checker: &mut Checker) {
+    let estate = checker.estate;
     let Some(nova) = estate.nova() else { return };
     let reads_pins = nova.microversion >= PINNED_ZONE_VERSION;
     let mut confined = HashMap::new();
-    for machine in inquiry.machines().filter(|machine| is_settled(estate, machine)) {
+    for machine in checker.machines().filter(|machine| is_settled(estate, machine)) {
         let Some(server) = machine.server() else { continue };
         let host = estate.host_of(machine).and_then(|host| Some((host, host.compute()?)));
         // Blazar's reservations are zones in name only.
         if !host.is_some_and(|(_, compute)| is_reserved(compute)) {
-            if reads_pins { pinned_zone(inquiry, nova, machine, server) } else { crossed_zones(inquiry, nova, machine) }
+            if reads_pins { pinned_zone(checker, nova, machine, server) } else { crossed_zones(checker, nova, machine) }
         }
         let Some((host, compute)) = host.filter(|_| nova.sees_hosts) else { continue };
-        flavor(inquiry, nova, machine, server, (host, compute));
+        flavor(checker, nova, machine, server, (host, compute));
         if let Some(project) = &machine.owner {
             let is_confined = *confined.entry(project).or_insert_with(|| admission::is_confined(nova, project));
-            tenant(inquiry, nova, machine, (project, is_confined), (host, compute));
+            tenant(checker, nova, machine, (project, is_confined), (host, compute));
         }
     }
 
@@ -37,14 +37,14 @@ pub fn check(inquiry: &mut Inquiry) {
             "the pinned zone cannot be read: Nova is at 2.{}, and it takes 2.{PINNED_ZONE_VERSION}",
             nova.microversion
         );
-        inquiry.skip(Rule::PinnedZone, reason);
+        checker.skip(Rule::PinnedZone, reason);
     }
     if !nova.sees_hosts {
         for rule in NEED_HOSTS {
-            inquiry.skip(rule, "this account cannot see hosts");
+            checker.skip(rule, "this account cannot see hosts");
         }
     } else if nova.scheduler.is_none() && nova.aggregates.iter().any(|aggregate| aggregate.tenants().next().is_some()) {
-        inquiry.skip(Rule::TenantHost, "only advisory without the scheduler's settings; give --nova-conf");
+        checker.skip(Rule::TenantHost, "only advisory without the scheduler's settings; give --nova-conf");
     }
 }
 
@@ -52,25 +52,25 @@ fn is_reserved(host: &ComputeHost) -> bool {
     host.aggregates.iter().any(|aggregate| aggregate.is_host_reservation())
 }
 
-fn pinned_zone(inquiry: &mut Inquiry, nova: &Nova, machine: &Machine, server: &Server) {
-    let estate = inquiry.estate;
+fn pinned_zone(checker: &mut Checker, nova: &Nova, machine: &Machine, server: &Server) {
+    let estate = checker.estate;
     let Some(pin) = server.pinned_zone.as_ref().filter(|pin| !pin.starts_with("blazar")) else { return };
     if estate.place_of(machine).zone != Some(pin) && nova.zone_binds(pin) {
         let evidence = format!("pinned to zone {pin}; it is {}", whereabouts(estate, machine));
-        inquiry.report(machine, Kind::Misplaced, Rule::PinnedZone, Remedy::Migrate, evidence);
+        checker.report(machine, Kind::Misplaced, Rule::PinnedZone, Remedy::Migrate, evidence);
     }
 }
 
-fn crossed_zones(inquiry: &mut Inquiry, nova: &Nova, machine: &Machine) {
+fn crossed_zones(checker: &mut Checker, nova: &Nova, machine: &Machine) {
     let Some(last) = nova.moves.get(&machine.id) else { return };
-    let (Some(from), Some(to)) = (inquiry.estate.host(&last.from), inquiry.estate.host_of(machine)) else { return };
+    let (Some(from), Some(to)) = (checker.estate.host(&last.from), checker.estate.host_of(machine)) else { return };
     if from.zone != to.zone {
         let evidence = format!("moved from zone {} to {}; whether it was pinned cannot be read", from.zone, to.zone);
-        inquiry.advise(machine, Rule::CrossedZones, evidence);
+        checker.advise(machine, Rule::CrossedZones, evidence);
     }
 }
 
-fn flavor(inquiry: &mut Inquiry, nova: &Nova, machine: &Machine, server: &Server, on: (&Host, &ComputeHost)) {
+fn flavor(checker: &mut Checker, nova: &Nova, machine: &Machine, server: &Server, on: (&Host, &ComputeHost)) {
     let ((host, compute), shape, settings) = (on, &server.shape, nova.scheduler.as_ref());
     // Every real host has some trait, so none means that they were not read.
     let traits = admission::traits(host, shape).filter(|_| !compute.traits.is_empty());
@@ -89,13 +89,13 @@ fn flavor(inquiry: &mut Inquiry, nova: &Nova, machine: &Machine, server: &Server
     ] {
         if let Some(refusal) = refusal {
             let evidence = format!("has flavor {}, but its host {} {refusal}", shape.name, host.name);
-            inquiry.report(machine, kind, rule, Remedy::Migrate, evidence);
+            checker.report(machine, kind, rule, Remedy::Migrate, evidence);
         }
     }
 }
 
 /// The filter keeps others out of a tenant's hosts, and the prefilter keeps the tenant in. Neither is on by default.
-fn tenant(inquiry: &mut Inquiry, nova: &Nova, machine: &Machine, of: (&Text, bool), on: (&Host, &ComputeHost)) {
+fn tenant(checker: &mut Checker, nova: &Nova, machine: &Machine, of: (&Text, bool), on: (&Host, &ComputeHost)) {
     let ((project, is_confined), (host, compute)) = (of, on);
     let may_filter = nova.scheduler.as_ref().is_none_or(|settings| settings.runs(TENANT_FILTER));
     let kept_out = may_filter.then(|| admission::tenant_filter(compute, project)).flatten();
@@ -104,7 +104,7 @@ fn tenant(inquiry: &mut Inquiry, nova: &Nova, machine: &Machine, of: (&Text, boo
     };
     let evidence = format!("is in project {}, but its host {} {refusal}", nova.project_name(project), host.name);
     match nova.scheduler {
-        Some(_) => inquiry.report(machine, Kind::Misplaced, Rule::TenantHost, Remedy::Migrate, evidence),
-        None => inquiry.advise(machine, Rule::TenantHost, format!("{evidence}, if the scheduler enforces that")),
+        Some(_) => checker.report(machine, Kind::Misplaced, Rule::TenantHost, Remedy::Migrate, evidence),
+        None => checker.advise(machine, Rule::TenantHost, format!("{evidence}, if the scheduler enforces that")),
     }
 }

@@ -2,30 +2,30 @@
 
 use itertools::Itertools;
 
-use super::inquiry::Inquiry;
+use super::checker::Checker;
 use super::spread::{crowds, names};
 use super::{Kind, Remedy, Rule};
 use crate::estate::words::few;
 use crate::estate::{Group, Machine, Nova, Policy};
 use crate::intent::host_name;
 
-pub fn check(inquiry: &mut Inquiry) {
-    let Some(nova) = inquiry.estate.nova() else { return };
+pub fn check(checker: &mut Checker) {
+    let Some(nova) = checker.estate.nova() else { return };
     for group in &nova.groups {
-        group_policy(inquiry, nova, group);
+        group_policy(checker, nova, group);
     }
 }
 
-fn group_policy(inquiry: &mut Inquiry, nova: &Nova, group: &Group) {
-    let estate = inquiry.estate;
-    let hosts = crowds(&inquiry.settled(&group.members), |machine| host_name(estate, machine));
+fn group_policy(checker: &mut Checker, nova: &Nova, group: &Group) {
+    let estate = checker.estate;
+    let hosts = crowds(&checker.settled(&group.members), |machine| host_name(estate, machine));
     let (kind, rule) = match group.policy {
         Policy::Affinity | Policy::AntiAffinity { .. } => (Kind::Misplaced, Rule::GroupPolicy),
         Policy::SoftAffinity | Policy::SoftAntiAffinity => (Kind::Advisory, Rule::SoftPolicy),
     };
     let mut report = |crowd: &[&Machine], fault: String| {
         let evidence = format!("{} group {} {fault}{}", group.policy.name(), group.name, movers(nova, crowd));
-        inquiry.report_crowd(crowd, kind, rule, |_, _| Remedy::Migrate, evidence);
+        checker.report_crowd(crowd, kind, rule, |_, _| Remedy::Migrate, evidence);
     };
     let per_host = match group.policy {
         Policy::AntiAffinity { per_host } => per_host.max(1),

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 
 use itertools::Itertools;
 
-use super::inquiry::Inquiry;
+use super::checker::Checker;
 use super::labels::Axis;
 use super::{Kind, Remedy, Rule};
 use crate::estate::words::{counted, few};
@@ -13,28 +13,28 @@ use crate::estate::{Estate, Extent, Host, HostState, Machine, Policy, Text};
 use crate::intent::{Across, Claim, Group, PolicyRule, host_name};
 
 /// These rules count what is absent as much as what is there, so they need the whole estate.
-pub fn check(inquiry: &mut Inquiry) {
-    let (estate, claims) = (inquiry.estate, inquiry.claims);
+pub fn check(checker: &mut Checker) {
+    let (estate, claims) = (checker.estate, checker.claims);
     if estate.extent != Extent::Whole {
         return;
     }
     let zones = usable_zones(estate);
     for (rule, ids) in claims.governed() {
-        policy_spread(inquiry, rule, ids, &zones);
+        policy_spread(checker, rule, ids, &zones);
     }
     let server_groups = estate.nova().into_iter().flat_map(|nova| &nova.groups);
     let affine = server_groups.filter(|group| matches!(group.policy, Policy::Affinity | Policy::SoftAffinity));
     let affine: HashSet<&Text> = affine.flat_map(|group| &group.members).collect();
     for group in claims.groups().iter().filter(|group| group.members.len() > 1) {
-        let members = inquiry.settled(&group.members);
+        let members = checker.settled(&group.members);
         // While a member is moving, the rest say nothing about the whole.
         if members.len() < group.members.len() || members.iter().any(|member| affine.contains(&member.id)) {
             continue;
         }
-        if !one_host(inquiry, group, &members) && zones.len() > 1 {
-            one_zone(inquiry, group, &members);
+        if !one_host(checker, group, &members) && zones.len() > 1 {
+            one_zone(checker, group, &members);
         }
-        odd_pool(inquiry, group, &members);
+        odd_pool(checker, group, &members);
     }
 }
 
@@ -65,9 +65,9 @@ fn usable_zones(estate: &Estate) -> HashSet<&Text> {
 }
 
 /// No zone or host may hold more than an even share, rounded up.
-fn policy_spread(inquiry: &mut Inquiry, rule: &PolicyRule, ids: &[Text], zones: &HashSet<&Text>) {
-    let (estate, Some(across)) = (inquiry.estate, rule.spread) else { return };
-    let mut members = inquiry.settled(ids);
+fn policy_spread(checker: &mut Checker, rule: &PolicyRule, ids: &[Text], zones: &HashSet<&Text>) {
+    let (estate, Some(across)) = (checker.estate, rule.spread) else { return };
+    let mut members = checker.settled(ids);
     let (crowds, places, noun) = match across {
         Across::Zones => {
             let crowds = crowds(&members, |machine| estate.place_of(machine).zone.cloned());
@@ -101,34 +101,36 @@ fn policy_spread(inquiry: &mut Inquiry, rule: &PolicyRule, ids: &[Text], zones: 
         );
         // Only as many need go as there are too many, and the newest have the least to lose.
         crowd.sort_by_key(|machine| Reverse(machine.held_since));
-        let remedy = |inquiry: &Inquiry, position: usize| match crowd.get(position) {
-            Some(machine) if certain && position < crowd.len() - share => inquiry.relocation(machine),
+        let remedy = |checker: &Checker, position: usize| match crowd.get(position) {
+            Some(machine) if certain && position < crowd.len() - share => checker.relocation(machine),
             _ => Remedy::None,
         };
-        inquiry.report_crowd(&crowd, Kind::misplaced_if(certain), Rule::PolicySpread, remedy, evidence);
+        checker.report_crowd(&crowd, Kind::misplaced_if(certain), Rule::PolicySpread, remedy, evidence);
     }
 }
 
-fn advise_all(inquiry: &mut Inquiry, members: &[&Machine], rule: Rule, evidence: String) {
-    inquiry.report_crowd(members, Kind::Advisory, rule, |_, _| Remedy::None, evidence);
+fn advise_all(checker: &mut Checker, members: &[&Machine], rule: Rule, evidence: String) {
+    checker.report_crowd(members, Kind::Advisory, rule, |_, _| Remedy::None, evidence);
 }
 
 /// Whether it reported anything.
-fn one_host(inquiry: &mut Inquiry, group: &Group, members: &[&Machine]) -> bool {
-    let estate = inquiry.estate;
+fn one_host(checker: &mut Checker, group: &Group, members: &[&Machine]) -> bool {
+    let estate = checker.estate;
     let host = members.iter().map(|machine| host_name(estate, machine)).all_equal_value();
     let Some(host) = host.ok().flatten().filter(|_| estate.hosts.len() != 1) else { return false };
-    advise_all(inquiry, members, Rule::OneHost, format!("all {} of {} run on {host}", members.len(), group.name));
+    advise_all(checker, members, Rule::OneHost, format!("all {} of {} run on {host}", members.len(), group.name));
     true
 }
 
-fn one_zone(inquiry: &mut Inquiry, group: &Group, members: &[&Machine]) {
-    let estate = inquiry.estate;
+fn one_zone(checker: &mut Checker, group: &Group, members: &[&Machine]) {
+    let estate = checker.estate;
     let Ok(Some(zone)) = members.iter().map(|machine| estate.place_of(machine).zone).all_equal_value() else { return };
-    let meant = |claim: &Claim| claim.is_worker() || claim.wish().is_some_and(|wish| wish.asked_zones().len() == 1);
-    if !members.iter().all(|machine| inquiry.tracker(machine).is_some_and(meant)) {
+    let meant = |claim: &Claim| {
+        claim.is_worker() || claim.requirements().is_some_and(|requirements| requirements.asked_zones().len() == 1)
+    };
+    if !members.iter().all(|machine| checker.tracker(machine).is_some_and(meant)) {
         advise_all(
-            inquiry,
+            checker,
             members,
             Rule::OneZone,
             format!("all {} of {} are in zone {zone}", members.len(), group.name),
@@ -136,19 +138,20 @@ fn one_zone(inquiry: &mut Inquiry, group: &Group, members: &[&Machine]) {
     }
 }
 
-fn odd_pool(inquiry: &mut Inquiry, group: &Group, members: &[&Machine]) {
-    let estate = inquiry.estate;
+fn odd_pool(checker: &mut Checker, group: &Group, members: &[&Machine]) {
+    let estate = checker.estate;
     let mut pools =
         members.iter().map(|machine| (estate.place_of(machine).pools, *machine)).into_group_map().into_iter();
     let Some((one, other)) = pools.by_ref().collect_tuple() else { return };
     let ((own, odd), (usual, rest)) = if one.1.len() < other.1.len() { (one, other) } else { (other, one) };
     let ([odd], [_, _, ..]) = (&odd[..], &rest[..]) else { return };
-    let asked_for_pool = inquiry.tracker(odd).and_then(Claim::wish).is_some_and(|wish| !wish.pools.is_empty());
+    let asked_for_pool =
+        checker.tracker(odd).and_then(Claim::requirements).is_some_and(|requirements| !requirements.pools.is_empty());
     // Nova's aggregates overlap, and most hosts are in none.
     if asked_for_pool || usual.is_empty() || own.iter().any(|pool| usual.contains(pool)) {
         return;
     }
     let own = if own.is_empty() { "no pool".into() } else { format!("pool {}", few(own)) };
     let evidence = format!("is in {own}; the other {} of {} are in {}", rest.len(), group.name, few(usual));
-    inquiry.advise(odd, Rule::OddPool, evidence);
+    checker.advise(odd, Rule::OddPool, evidence);
 }

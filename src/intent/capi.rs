@@ -10,7 +10,7 @@ use super::document::{self, Problem, amount_at, items_at, text_at, texts_at};
 use super::export::{Entry, Export, Key, Role, Scope, Tracker};
 use super::plans::{Lineage, Plan, PlanKind, Plans};
 use crate::estate::{CloudKind, Text};
-use crate::request::{Choice, Wish};
+use crate::request::{Choice, Requirements};
 
 /// A list or a single object. Items are cut down one at a time, so a long list is never held whole.
 #[derive(Deserialize)]
@@ -54,7 +54,7 @@ struct Layer {
     set: Option<Text>,
     deployment: Option<Text>,
     zone: Option<Text>,
-    wish: Option<Wish>,
+    requirements: Option<Requirements>,
     is_leaving: bool,
 }
 
@@ -74,7 +74,7 @@ pub fn parse(text: &str, mut export: Export) -> Result<Export, Problem> {
                 let plan = plans.entry(kind, namespace, name);
                 match new.provider {
                     Some(provider) => plan.provider = Some(provider),
-                    None => (plan.wish, plan.template) = (new.wish, new.template),
+                    None => (plan.requirements, plan.template) = (new.requirements, new.template),
                 }
             }
             Item::Other => {}
@@ -103,22 +103,25 @@ impl From<Value> for Item {
         let (Some(kind), Some(name)) = (text("/kind"), text("/metadata/name")) else { return Item::Other };
         let name = (text("/metadata/namespace"), name);
         let (spec, template) = (&object["spec"], &object["spec"]["template"]["spec"]);
-        let zones = |zones: Vec<Text>| Wish { zones, ..Wish::default() };
+        let zones = |zones: Vec<Text>| Requirements { zones, ..Requirements::default() };
         let zone = || text_at(template, "/failureDomain").into_iter().collect();
         let layer = |depth, layer: Layer| Item::Layer(depth, name.clone(), Box::new(layer.over(Layer::of(&object))));
         let plan = |kind, plan| Item::Plan(kind, name.clone(), Box::new(plan));
-        let wished = |wish| Plan { wish, ..Plan::default() };
+        let wished = |requirements| Plan { requirements, ..Plan::default() };
         let parent = || Plan { template: text_at(template, "/infrastructureRef/name"), ..wished(zones(zone())) };
-        let provider = |cloud, wish| Layer { cloud: Some(cloud), wish: Some(wish), ..Layer::default() };
+        let provider =
+            |cloud, requirements| Layer { cloud: Some(cloud), requirements: Some(requirements), ..Layer::default() };
         match kind.as_str() {
             "Machine" => layer(Kind::Machine, Layer::machine(name.1.clone(), spec)),
-            "MaasMachine" => layer(Kind::Provider, provider(CloudKind::Maas, maas_wish(spec))),
-            "OpenStackMachine" => layer(Kind::Provider, provider(CloudKind::OpenStack, nova_wish(spec))),
+            "MaasMachine" => layer(Kind::Provider, provider(CloudKind::Maas, maas_requirements(spec))),
+            "OpenStackMachine" => layer(Kind::Provider, provider(CloudKind::OpenStack, nova_requirements(spec))),
             "OpenStackServer" => {
                 let zone = text_at(spec, "/availabilityZone");
-                layer(Kind::Server, Layer { zone, ..provider(CloudKind::OpenStack, nova_wish(spec)) })
+                layer(Kind::Server, Layer { zone, ..provider(CloudKind::OpenStack, nova_requirements(spec)) })
             }
-            "MaasMachineTemplate" => plan(PlanKind::Template, wished(Wish { zones: zone(), ..maas_wish(template) })),
+            "MaasMachineTemplate" => {
+                plan(PlanKind::Template, wished(Requirements { zones: zone(), ..maas_requirements(template) }))
+            }
             "MachineSet" => plan(PlanKind::Set, parent()),
             "MachineDeployment" => plan(PlanKind::Deployment, parent()),
             "MaasCluster" => plan(PlanKind::Cluster, wished(zones(texts_at(spec, "/failureDomains")))),
@@ -131,25 +134,25 @@ impl From<Value> for Item {
     }
 }
 
-fn maas_wish(spec: &Value) -> Wish {
-    Wish {
+fn maas_requirements(spec: &Value) -> Requirements {
+    Requirements {
         pools: Choice::of(text_at(spec, "/resourcePool")),
         tags: Choice::of(texts_at(spec, "/tags")),
         cores: amount_at(spec, "/minCPU"),
         mem_mib: amount_at(spec, "/minMemory"),
         root_disk_mib: amount_at(spec, "/minDiskSize").map(|gb| gb.saturating_mul(1024)),
-        ..Wish::default()
+        ..Requirements::default()
     }
 }
 
 /// The flavor is a name or an id in v1beta1, and an object in v1beta2.
-fn nova_wish(spec: &Value) -> Wish {
+fn nova_requirements(spec: &Value) -> Requirements {
     let first = |pointers: &[&str]| pointers.iter().find_map(|pointer| text_at(spec, pointer));
-    Wish {
+    Requirements {
         flavor: first(&["/flavorID", "/flavor", "/flavor/id", "/flavor/filter/name"]),
         group: first(&["/serverGroup/id", "/serverGroup/filter/name", "/serverGroupID"]),
         root_on_volume: spec["rootVolume"].is_object(),
-        ..Wish::default()
+        ..Requirements::default()
     }
 }
 
@@ -208,7 +211,7 @@ impl Layer {
             set: self.set.or(lower.set),
             deployment: self.deployment.or(lower.deployment),
             zone: self.zone.or(lower.zone),
-            wish: self.wish.or(lower.wish),
+            requirements: self.requirements.or(lower.requirements),
             is_leaving: self.is_leaving || lower.is_leaving,
         }
     }
@@ -223,10 +226,12 @@ impl Layer {
         };
         let cluster = self.cluster.unwrap_or_else(|| name.trim_end_matches("-bastion").into());
         let groups = role.group(&cluster, self.deployment.as_ref()).into_iter().collect();
-        let (name_on_cloud, wish, lineage) = match cloud {
-            CloudKind::OpenStack => {
-                (name, Some(Wish { zones: self.zone.into_iter().collect(), ..self.wish.unwrap_or_default() }), None)
-            }
+        let (name_on_cloud, requirements, lineage) = match cloud {
+            CloudKind::OpenStack => (
+                name,
+                Some(Requirements { zones: self.zone.into_iter().collect(), ..self.requirements.unwrap_or_default() }),
+                None,
+            ),
             CloudKind::Maas => {
                 let lineage = Lineage {
                     namespace: namespace.clone(),
@@ -235,11 +240,15 @@ impl Layer {
                     deployment: self.deployment,
                     cluster: self.control_plane.then(|| cluster.clone()),
                 };
-                (format!("vm-{}", self.machine.as_ref().unwrap_or(&name)).into(), self.wish, Some(Box::new(lineage)))
+                (
+                    format!("vm-{}", self.machine.as_ref().unwrap_or(&name)).into(),
+                    self.requirements,
+                    Some(Box::new(lineage)),
+                )
             }
         };
         let tracker = Tracker::ClusterApi { namespace, cluster, role, machine: self.machine };
         let entry = Entry::new(tracker, self.id.map_or(Key::Name(name_on_cloud), Key::Id), Some(cloud));
-        Some(Entry { wish: wish.map(Arc::new), lineage, groups, is_leaving: self.is_leaving, ..entry })
+        Some(Entry { requirements: requirements.map(Arc::new), lineage, groups, is_leaving: self.is_leaving, ..entry })
     }
 }

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 
 use super::export::{Entry, Resource, Role, Tracker};
 use crate::estate::{CloudKind, Text};
-use crate::request::Wish;
+use crate::request::Requirements;
 
 #[derive(Clone, Debug)]
 pub struct Claim {
@@ -15,15 +15,15 @@ pub struct Claim {
     pub(super) entry: Arc<Entry>,
     /// Others that track it too, as Juju does under Terraform.
     pub(super) others: Vec<Arc<Entry>>,
-    pub(super) standing: Standing,
-    pub(super) wish: Option<Arc<Wish>>,
+    pub(super) tracking: Tracking,
+    pub(super) requirements: Option<Arc<Requirements>>,
     pub(super) zone_in_doubt: bool,
     /// The Juju model's UUID: names repeat across controllers.
     pub(super) model_uuid: Option<Text>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Standing {
+pub enum Tracking {
     /// An export lists it.
     Listed,
     /// An export lists a machine of its name, with no id yet.
@@ -49,8 +49,15 @@ pub enum Doubt {
 }
 
 impl Claim {
-    pub(super) fn new(entry: Arc<Entry>, standing: Standing) -> Claim {
-        Claim { wish: entry.wish.clone(), entry, others: Vec::new(), standing, zone_in_doubt: false, model_uuid: None }
+    pub(super) fn new(entry: Arc<Entry>, tracking: Tracking) -> Claim {
+        Claim {
+            requirements: entry.requirements.clone(),
+            entry,
+            others: Vec::new(),
+            tracking,
+            zone_in_doubt: false,
+            model_uuid: None,
+        }
     }
 
     pub(super) fn entries(&self) -> impl Iterator<Item = &Entry> {
@@ -68,8 +75,8 @@ impl Claim {
         })
     }
 
-    pub fn standing(&self) -> &Standing {
-        &self.standing
+    pub fn tracking(&self) -> &Tracking {
+        &self.tracking
     }
 
     pub fn orchestrator(&self) -> &'static str {
@@ -86,11 +93,11 @@ impl Claim {
     }
 
     /// What it asked the cloud for. Marks never say.
-    pub fn wish(&self) -> Option<&Wish> {
-        self.wish.as_deref()
+    pub fn requirements(&self) -> Option<&Requirements> {
+        self.requirements.as_deref()
     }
 
-    /// Whether the zone in the wish may have been set after the machine was made.
+    /// Whether the zone in the requirements may have been set after the machine was made.
     pub fn zone_in_doubt(&self) -> bool {
         self.zone_in_doubt
     }
@@ -129,12 +136,12 @@ impl Claim {
 
     /// Only proof that it is a stray makes a machine untracked.
     pub fn is_tracked(&self) -> bool {
-        !matches!(self.standing, Standing::Stray { .. })
+        !matches!(self.tracking, Tracking::Stray { .. })
     }
 
     /// Whether an export expects to find it deployed.
     pub fn is_expected(&self) -> bool {
-        self.standing == Standing::Listed && self.entry.expects_deployment() && !self.entry.is_leaving
+        self.tracking == Tracking::Listed && self.entry.expects_deployment() && !self.entry.is_leaving
     }
 
     /// Cluster API keeps a deployment's workers in one zone by design.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::claim::{Claim, Standing};
+use super::claim::{Claim, Tracking};
 use super::export::{Coverage, Membership, Scope};
 use super::policy::{Policy, PolicyRule};
 use super::{Import, join, juju};
@@ -81,8 +81,8 @@ impl Claims {
         let model = model.map(juju::plain_model);
         let is_wanted = |claim: &Claim| claim.juju_number(model).is_some_and(|number| wanted(claim, number));
         let mut found = self.by_id.iter().filter(|(_, claim)| claim.is_tracked() && is_wanted(claim)).collect_vec();
-        if found.iter().any(|(_, claim)| claim.standing == Standing::Listed) {
-            found.retain(|(_, claim)| claim.standing != Standing::Marked);
+        if found.iter().any(|(_, claim)| claim.tracking == Tracking::Listed) {
+            found.retain(|(_, claim)| claim.tracking != Tracking::Marked);
         }
         found.into_iter().map(|(id, _)| id).sorted().collect()
     }

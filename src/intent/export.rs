@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::plans::{Lineage, Plans};
 use crate::estate::words::{counted, shell};
 use crate::estate::{CloudKind, Text};
-use crate::request::Wish;
+use crate::request::Requirements;
 
 /// Enough that some still exist and carry their marks.
 const SAMPLES: usize = 5;
@@ -49,7 +49,8 @@ pub struct Entry {
     pub key: Key,
     pub label: Text,
     pub cloud: Option<CloudKind>,
-    pub wish: Option<Arc<Wish>>,
+    #[serde(rename = "wish")]
+    pub requirements: Option<Arc<Requirements>>,
     /// Where to look for the request, when the machine's own record has lost it.
     pub lineage: Option<Box<Lineage>>,
     /// The zone that the orchestrator saw when it took the machine.
@@ -140,7 +141,7 @@ impl Entry {
             tracker,
             key,
             cloud,
-            wish: None,
+            requirements: None,
             lineage: None,
             first_zone: None,
             groups: Vec::new(),

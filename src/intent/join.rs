@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::claim::{Claim, Doubt, Standing};
+use super::claim::{Claim, Doubt, Tracking};
 use super::claims::Absent;
 use super::export::{Coverage, Entry, Export, Key, Resource, Role, Scope, Tracker};
 use super::marks::{JujuMark, Mark};
@@ -52,7 +52,7 @@ pub fn join(exports: &[&Export], estate: &Estate) -> Joined {
             absent.extend(gone.map(|id| Absent {
                 id: id.clone(),
                 file: export.file.clone(),
-                claim: Claim::new(Arc::clone(entry), Standing::Listed),
+                claim: Claim::new(Arc::clone(entry), Tracking::Listed),
             }));
         }
     }
@@ -119,10 +119,10 @@ impl<'a> Join<'a> {
         let model_uuid = juju.and_then(|mark| mark.uuid).or_else(|| uuids.next());
         listings.extend(self.numbered(juju, model_uuid, &listings));
 
-        let mut standing = Standing::Listed;
+        let mut tracking = Tracking::Listed;
         if listings.is_empty() && juju.is_none() {
             listings.extend(self.named(machine, mark));
-            standing = Standing::Named;
+            tracking = Tracking::Named;
         }
         for (export, _) in listings.iter().chain(&stale) {
             matched[*export] = true;
@@ -131,10 +131,10 @@ impl<'a> Join<'a> {
 
         let marked = || mark.map(|mark| Arc::new(mark.entry(machine)));
         let mut claim = match (listings.first(), stale.first()) {
-            (Some(&listing), _) => self.listed(listing, standing),
+            (Some(&listing), _) => self.listed(listing, tracking),
             (None, Some((export, entry))) => {
                 let (file, was) = (self.exports[*export].file.clone(), entry.tracker.to_string().into());
-                Claim::new(marked()?, Standing::Reused { file, was })
+                Claim::new(marked()?, Tracking::Reused { file, was })
             }
             (None, None) => Claim::new(marked()?, self.unlisted(machine, mark?)),
         };
@@ -170,18 +170,19 @@ impl<'a> Join<'a> {
         })
     }
 
-    fn listed(&self, (export, entry): Listing, standing: Standing) -> Claim {
-        let mut claim = Claim::new(Arc::clone(entry), standing);
+    fn listed(&self, (export, entry): Listing, tracking: Tracking) -> Claim {
+        let mut claim = Claim::new(Arc::clone(entry), tracking);
         if let Some(lineage) = &entry.lineage {
             let own_first = self.plans.iter().sorted_by_key(|(position, _)| *position != export);
-            let traced = lineage.trace(entry.wish.as_deref(), &own_first.map(|(_, plans)| *plans).collect_vec());
-            (claim.wish, claim.zone_in_doubt) = (Some(Arc::new(traced.wish)), traced.zone_in_doubt);
+            let traced =
+                lineage.trace(entry.requirements.as_deref(), &own_first.map(|(_, plans)| *plans).collect_vec());
+            (claim.requirements, claim.zone_in_doubt) = (Some(Arc::new(traced.requirements)), traced.zone_in_doubt);
         }
         claim
     }
 
-    /// The standing of a marked machine that no export lists.
-    fn unlisted(&self, machine: &'a Machine, mark: Mark) -> Standing {
+    /// The tracking of a marked machine that no export lists.
+    fn unlisted(&self, machine: &'a Machine, mark: Mark) -> Tracking {
         let judge = |export: usize, is_same: bool| {
             let export = self.exports[export];
             let doubt = if is_same { self.doubt(export, machine) } else { Some(Doubt::MaybeAnotherModel) };
@@ -204,9 +205,9 @@ impl<'a> Join<'a> {
             _ => Vec::new(),
         };
         match verdicts.into_iter().max_by_key(|(export, doubt)| (doubt.is_none(), export.taken)) {
-            None => Standing::Marked,
-            Some((export, None)) => Standing::Stray { file: export.file.clone(), taken: export.taken },
-            Some((export, Some(doubt))) => Standing::Unlisted { file: export.file.clone(), doubt },
+            None => Tracking::Marked,
+            Some((export, None)) => Tracking::Stray { file: export.file.clone(), taken: export.taken },
+            Some((export, Some(doubt))) => Tracking::Unlisted { file: export.file.clone(), doubt },
         }
     }
 

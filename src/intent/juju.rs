@@ -12,7 +12,7 @@ use super::document::{self, Problem};
 use super::export::{Coverage, Entry, Export, Key, Membership, Scope, Tracker};
 use crate::estate::Text;
 use crate::request::juju::constraints;
-use crate::request::{Spread, Wish};
+use crate::request::{Requirements, Spread};
 
 /// How far a controller's clock may run ahead of ours.
 const CLOCK_SLACK: SignedDuration = SignedDuration::from_mins(5);
@@ -108,13 +108,13 @@ impl Machine {
             None => Key::Number { model: name.clone(), number: number.clone() },
         };
         let app = units.iter().map(|unit| application(unit)).dedup().exactly_one().ok().map(Text::from);
-        let wish = Wish { app, model: Some(name.clone()), ..wish(&self.constraints) };
+        let requirements = Requirements { app, model: Some(name.clone()), ..requirements(&self.constraints) };
         let zone = self.hardware.split(' ').find_map(|word| word.strip_prefix("availability-zone="));
         let is_controller = !self.controller_member_status.is_empty();
         let tracker =
             Tracker::Juju { controller: model.controller.clone().filled(), model: name, number: Some(number) };
         let mut entry = Entry {
-            wish: Some(Arc::new(wish)),
+            requirements: Some(Arc::new(requirements)),
             first_zone: zone.and_then(|zone| Text::from(zone).filled()),
             groups: groups(plain_model(&model.name), &units, is_controller),
             workloads: units,
@@ -134,9 +134,12 @@ pub fn instance_id(raw: Text) -> Option<Text> {
 }
 
 /// A key that only a newer Juju knows costs that key alone.
-pub fn wish(text: &str) -> Wish {
+pub fn requirements(text: &str) -> Requirements {
     let word_by_word = |_| text.split(' ').filter_map(|word| constraints(word).ok()).flatten().collect();
-    Wish { spread: Some(Spread::Juju), ..Wish::from_juju(constraints(text).unwrap_or_else(word_by_word)) }
+    Requirements {
+        spread: Some(Spread::Juju),
+        ..Requirements::from_juju(constraints(text).unwrap_or_else(word_by_word))
+    }
 }
 
 pub fn groups(model: &str, units: &[Text], is_controller: bool) -> Vec<Membership> {

@@ -3,9 +3,9 @@
 mod capi;
 mod claim;
 mod claims;
+mod distribution;
 mod document;
 mod export;
-mod exposure;
 mod join;
 mod juju;
 mod marks;
@@ -19,9 +19,9 @@ use itertools::Itertools;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-pub use claim::{Claim, Doubt, Standing};
+pub use claim::{Claim, Doubt, Tracking};
 pub use claims::{Absent, Claims, Group};
-pub use exposure::{Exposure, host_name};
+pub use distribution::{Distribution, host_name};
 pub use policy::{Across, PolicyRule};
 
 use crate::estate::words::counted;

@@ -8,7 +8,7 @@ use std::collections::HashMap;
 use serde::{Deserialize, Serialize};
 
 use crate::estate::Text;
-use crate::request::Wish;
+use crate::request::Requirements;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -21,7 +21,8 @@ pub enum PlanKind {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Plan {
-    pub wish: Wish,
+    #[serde(rename = "wish")]
+    pub requirements: Requirements,
     /// The template of a set's or deployment's machines.
     pub template: Option<Text>,
     /// The provider's object for a cluster.
@@ -59,7 +60,7 @@ pub struct Lineage {
 }
 
 pub struct Traced {
-    pub wish: Wish,
+    pub requirements: Requirements,
     /// The deployment has moved on to another template, so its zone may have changed too.
     pub zone_in_doubt: bool,
 }
@@ -82,7 +83,7 @@ impl Plans {
 
 impl Lineage {
     /// Completes what the machine's own record still says. Earlier `plans` win.
-    pub fn trace(&self, own: Option<&Wish>, plans: &[&Plans]) -> Traced {
+    pub fn trace(&self, own: Option<&Requirements>, plans: &[&Plans]) -> Traced {
         let all = |kind, name: &Option<Text>| -> Vec<&Plan> {
             let named = name.iter().flat_map(|name| plans.iter().map(move |plans| (plans, name)));
             named.flat_map(|(plans, name)| plans.get(kind, &self.namespace, name)).collect()
@@ -94,13 +95,16 @@ impl Lineage {
         let provider = all(PlanKind::Cluster, &self.cluster).iter().find_map(|plan| plan.provider.clone());
         let clusters = all(PlanKind::Cluster, &provider.or(self.cluster.clone()));
 
-        let mut wish = own.or(template.map(|template| &template.wish)).cloned().unwrap_or_default();
-        if let Some(template) = template.filter(|_| wish.pools.is_empty()) {
-            wish.pools = template.wish.pools.clone();
+        let mut requirements = own.or(template.map(|template| &template.requirements)).cloned().unwrap_or_default();
+        if let Some(template) = template.filter(|_| requirements.pools.is_empty()) {
+            requirements.pools = template.requirements.pools.clone();
         }
-        let mut zones = template.into_iter().chain(parent).chain(clusters).map(|plan| &plan.wish.zones);
-        wish.zones = zones.find(|zones| !zones.is_empty()).cloned().unwrap_or_default();
+        let mut zones = template.into_iter().chain(parent).chain(clusters).map(|plan| &plan.requirements.zones);
+        requirements.zones = zones.find(|zones| !zones.is_empty()).cloned().unwrap_or_default();
         let moved_on = self.template.as_ref().zip(parents_template).is_some_and(|(ours, theirs)| *ours != theirs);
-        Traced { wish, zone_in_doubt: moved_on && template.is_none_or(|template| template.wish.zones.is_empty()) }
+        Traced {
+            requirements,
+            zone_in_doubt: moved_on && template.is_none_or(|template| template.requirements.zones.is_empty()),
+        }
     }
 }

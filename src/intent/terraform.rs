@@ -12,7 +12,7 @@ use super::export::{Entry, Export, Key, Membership, Resource, Tracker};
 use super::juju;
 use crate::estate::{CloudKind, Text};
 use crate::request::juju::directive;
-use crate::request::{Choice, Directive, Wish};
+use crate::request::{Choice, Directive, Requirements};
 
 #[derive(Default, Deserialize)]
 #[serde(default, expecting = "a Terraform state or plan")]
@@ -46,7 +46,7 @@ struct Instance {
     resource: Resource,
     address: String,
     key: Key,
-    wish: Wish,
+    requirements: Requirements,
 }
 
 pub fn parse(text: &str, mut export: Export) -> Result<Export, Problem> {
@@ -61,14 +61,14 @@ pub fn parse(text: &str, mut export: Export) -> Result<Export, Problem> {
     let entry = |instance: Instance| {
         let family = instance.family().filter(|family| sizes[family] > 1);
         let groups = family.map(|name| Membership { name, control_plane: false }).into_iter().collect();
-        let Instance { resource, address, key, wish } = instance;
+        let Instance { resource, address, key, requirements } = instance;
         let cloud = match resource {
             Resource::MaasInstance | Resource::MaasVm => Some(CloudKind::Maas),
             Resource::Server => Some(CloudKind::OpenStack),
             Resource::JujuMachine => None,
         };
         let entry = Entry::new(Tracker::Terraform { address: address.into(), resource }, key, cloud);
-        Arc::new(Entry { wish: Some(Arc::new(wish)), groups, ..entry })
+        Arc::new(Entry { requirements: Some(Arc::new(requirements)), groups, ..entry })
     };
     export.entries = instances.into_iter().map(entry).collect();
     Ok(export)
@@ -117,7 +117,12 @@ impl From<Value> for Block {
         let instance = |index: &Value, values: &Value| {
             let address =
                 if index.is_null() || base.ends_with(']') { base.clone() } else { format!("{base}[{index}]") };
-            Some(Instance { resource, address, key: key(resource, values)?, wish: wish(resource, values) })
+            Some(Instance {
+                resource,
+                address,
+                key: key(resource, values)?,
+                requirements: requirements(resource, values),
+            })
         };
 
         let (before, after) = (&block["change"]["before"], &block["change"]["after"]);
@@ -125,7 +130,7 @@ impl From<Value> for Block {
         // A refresh overwrites `availability_zone`, so it shows the request only where a plan would change it back.
         let configured = text_at(after, "/availability_zone").filter(|zone| before["availability_zone"] != **zone);
         if let (Some(changed), Some(zone)) = (&mut changed, configured) {
-            changed.wish.zones = vec![zone];
+            changed.requirements.zones = vec![zone];
         }
         let stored = items_at(&block, "/instances").iter().map(|one| instance(&one["index_key"], &one["attributes"]));
         Block(stored.chain([instance(&block["index"], &block["values"]), changed]).flatten().collect())
@@ -156,21 +161,23 @@ fn key(resource: Resource, values: &Value) -> Option<Key> {
 }
 
 /// The top-level `zone`, `pool` and `availability_zone` are what Terraform found, and are never read as a request.
-fn wish(resource: Resource, values: &Value) -> Wish {
+fn requirements(resource: Resource, values: &Value) -> Requirements {
     let text = |pointer| text_at(values, pointer);
     match resource {
         Resource::MaasInstance => allocation(&values["allocate_params"][0]),
-        Resource::MaasVm => {
-            Wish { cores: amount_at(values, "/cores"), mem_mib: amount_at(values, "/memory"), ..Wish::default() }
-        }
+        Resource::MaasVm => Requirements {
+            cores: amount_at(values, "/cores"),
+            mem_mib: amount_at(values, "/memory"),
+            ..Requirements::default()
+        },
         Resource::JujuMachine => {
-            let mut wish = juju::wish(&text("/constraints").unwrap_or_default());
-            wish.directives.extend(text("/placement").and_then(|placement| directive(&placement).ok()));
+            let mut requirements = juju::requirements(&text("/constraints").unwrap_or_default());
+            requirements.directives.extend(text("/placement").and_then(|placement| directive(&placement).ok()));
             // Juju sends no zone along with a named machine.
-            if matches!(wish.directives[..], [Directive::Hostname(_) | Directive::SystemId(_)]) {
-                wish.zones.clear();
+            if matches!(requirements.directives[..], [Directive::Hostname(_) | Directive::SystemId(_)]) {
+                requirements.zones.clear();
             }
-            wish
+            requirements
         }
         Resource::Server => {
             let hints = text("/availability_zone_hints").unwrap_or_default();
@@ -178,27 +185,27 @@ fn wish(resource: Resource, values: &Value) -> Wish {
             let (zone, forced) = (parts.next().flatten(), parts.flatten().next());
             let on = |host, forced| Directive::ComputeHost { zone: zone.clone(), host, forced };
             let host = forced.map(|host| on(host, true)).or(text("/hypervisor_hostname").map(|host| on(host, false)));
-            Wish {
+            Requirements {
                 directives: host.into_iter().collect(),
                 zones: zone.into_iter().collect(),
                 flavor: text("/flavor_name"),
                 group: text("/scheduler_hints/0/group"),
-                ..Wish::default()
+                ..Requirements::default()
             }
         }
     }
 }
 
-fn allocation(params: &Value) -> Wish {
+fn allocation(params: &Value) -> Requirements {
     let text = |pointer| text_at(params, pointer);
     let named = text("/system_id").map(Directive::SystemId).or(text("/hostname").map(Directive::Hostname));
-    Wish {
+    Requirements {
         directives: named.into_iter().collect(),
         zones: text("/zone").into_iter().collect(),
         pools: Choice::of(text("/pool")),
         tags: Choice::of(texts_at(params, "/tags")),
         cores: amount_at(params, "/min_cpu_count"),
         mem_mib: amount_at(params, "/min_memory"),
-        ..Wish::default()
+        ..Requirements::default()
     }
 }

@@ -10,7 +10,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use secrecy::ExposeSecret;
 
-use super::{Basis, Live, Picture, Snapshot, heavy};
+use super::{Analysis, DataOrigin, Live, Snapshot, on_worker_thread};
 use crate::config::{Credential, Login, Source};
 use crate::estate::Estate;
 
@@ -50,16 +50,17 @@ impl Live {
     pub(super) async fn show_cache(&self, source: usize) {
         let Some(path) = self.0.feeds[source].cache.clone() else { return };
         let _alone = self.0.feeds[source].composing.lock().await;
-        let imports = self.world().imports();
+        let imports = self.overview().imports();
         let read = move || {
             let mut snapshot = Snapshot::read(&path).ok()?;
-            Some((snapshot.taken, Picture::of(snapshot.estates.pop()?, &imports, None, Timestamp::now())))
+            Some((snapshot.taken, Analysis::of(snapshot.estates.pop()?, &imports, None, Timestamp::now())))
         };
-        let Some(Some((taken, picture))) = heavy(read).await else { return };
-        self.0.world.send_modify(|world| {
-            let state = &mut world.sources[source];
+        let Some(Some((taken, analysis))) = on_worker_thread(read).await else { return };
+        self.0.overview.send_modify(|overview| {
+            let state = &mut overview.sources[source];
             if !state.is_synced() {
-                (state.picture, state.basis, state.read_at) = (Some(Arc::new(picture)), Basis::Cache, Some(taken));
+                (state.analysis, state.origin, state.read_at) =
+                    (Some(Arc::new(analysis)), DataOrigin::Cache, Some(taken));
             }
         });
     }
@@ -68,9 +69,9 @@ impl Live {
         let Some(path) = &self.0.feeds[source].cache else { return };
         let mut saved = Weak::<Estate>::new();
         loop {
-            let state = self.0.world.borrow().sources[source].clone();
+            let state = self.0.overview.borrow().sources[source].clone();
             let changed =
-                state.picture.map(|picture| picture.estate.clone()).filter(|now| Arc::as_ptr(now) != saved.as_ptr());
+                state.analysis.map(|analysis| analysis.estate.clone()).filter(|now| Arc::as_ptr(now) != saved.as_ptr());
             if let (Some(estate), Some(taken)) = (changed, state.read_at) {
                 saved = Arc::downgrade(&estate);
                 let path = path.clone();

@@ -1,4 +1,4 @@
-//! From a client's mirror to a published picture, and the activity between two pictures.
+//! From a client's mirror to a published analysis, and the activity between two analyses.
 
 use std::sync::Arc;
 
@@ -6,7 +6,7 @@ use futures_util::future::join_all;
 use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Basis, Lane, Live, Picture, Trouble, World, heavy};
+use super::{Analysis, DataOrigin, Failure, Lane, Live, Overview, on_worker_thread};
 use crate::estate::words::counted;
 use crate::estate::{Change, ChangeKind, Estate, Extent, Text, changes};
 use crate::findings::{Finding, Kind};
@@ -20,60 +20,60 @@ impl Live {
     /// Publishes what the source's client has read so far.
     pub async fn compose(&self, source: usize) {
         let mut judged_at = self.0.feeds[source].composing.lock().await;
-        let world = self.world();
-        let (state, imports) = (&world.sources[source], world.imports());
+        let overview = self.overview();
+        let (state, imports) = (&overview.sources[source], overview.imports());
         let client = self.client(source);
         let progress = client.and_then(|client| client.progress());
         // A whole estate from the cache shows more than part of a fresh one.
-        let shows_enough = |estate: &Arc<Estate>| state.basis != Basis::Cache || estate.extent == Extent::Whole;
-        let (estate, basis) = match client.and_then(|client| client.estate()).filter(shows_enough) {
-            Some(estate) => (Some(estate), Basis::Cloud),
-            None => (state.picture.as_ref().map(|picture| picture.estate.clone()), state.basis),
+        let shows_enough = |estate: &Arc<Estate>| state.origin != DataOrigin::Cache || estate.extent == Extent::Whole;
+        let (estate, origin) = match client.and_then(|client| client.estate()).filter(shows_enough) {
+            Some(estate) => (Some(estate), DataOrigin::Cloud),
+            None => (state.analysis.as_ref().map(|analysis| analysis.estate.clone()), state.origin),
         };
-        let now = state.read_at.filter(|_| basis == Basis::Snapshot).unwrap_or_else(Timestamp::now);
-        let is_judged = |picture: &Arc<Picture>| {
-            estate.as_ref().is_some_and(|estate| Arc::ptr_eq(&picture.estate, estate))
-                && picture.was_judged_by(&imports)
+        let now = state.read_at.filter(|_| origin == DataOrigin::Snapshot).unwrap_or_else(Timestamp::now);
+        let is_judged = |analysis: &Arc<Analysis>| {
+            estate.as_ref().is_some_and(|estate| Arc::ptr_eq(&analysis.estate, estate))
+                && analysis.was_judged_by(&imports)
         };
-        let holds = match state.picture.clone().filter(is_judged) {
+        let holds = match state.analysis.clone().filter(is_judged) {
             Some(_) if now.duration_since(*judged_at).abs() < JUDGEMENT_LASTS => true,
-            Some(picture) => {
+            Some(analysis) => {
                 *judged_at = now;
-                heavy(move || picture.holds_at(now)).await == Some(true)
+                on_worker_thread(move || analysis.holds_at(now)).await == Some(true)
             }
             None => false,
         };
         let Some(estate) = estate.filter(|_| !holds) else { return self.show_progress(source) };
-        let before = state.picture.clone().filter(|_| state.is_synced());
+        let before = state.analysis.clone().filter(|_| state.is_synced());
         let work = move || {
-            let picture = Picture::of(estate.clone(), &imports, before.as_deref(), now);
+            let analysis = Analysis::of(estate.clone(), &imports, before.as_deref(), now);
             let noted = match &before {
-                Some(before) => between(before, &picture),
-                None if basis == Basis::Cloud && estate.extent == Extent::Whole => vec![synced(&picture)],
+                Some(before) => between(before, &analysis),
+                None if origin == DataOrigin::Cloud && estate.extent == Extent::Whole => vec![synced(&analysis)],
                 None => Vec::new(),
             };
-            (picture, noted)
+            (analysis, noted)
         };
-        let Some((picture, noted)) = heavy(work).await else { return };
+        let Some((analysis, noted)) = on_worker_thread(work).await else { return };
         *judged_at = now;
-        self.0.world.send_modify(|world| {
-            let state = &mut world.sources[source];
-            if basis == Basis::Cloud && !state.is_synced() {
+        self.0.overview.send_modify(|overview| {
+            let state = &mut overview.sources[source];
+            if origin == DataOrigin::Cloud && !state.is_synced() {
                 state.read_at = Some(now);
             }
-            (state.picture, state.basis, state.progress) = (Some(Arc::new(picture)), basis, progress);
+            (state.analysis, state.origin, state.progress) = (Some(Arc::new(analysis)), origin, progress);
             let name = state.name.clone();
-            self.log(world, &name, noted);
-            if let Some(unmatched) = unmatched(world) {
-                world.unmatched = unmatched;
+            self.log(overview, &name, noted);
+            if let Some(unmatched) = unmatched(overview) {
+                overview.unmatched = unmatched;
             }
         });
     }
 
     pub(super) fn show_progress(&self, source: usize) {
         let progress = self.client(source).and_then(|client| client.progress());
-        self.0.world.send_if_modified(|world| {
-            std::mem::replace(&mut world.sources[source].progress, progress.clone()) != progress
+        self.0.overview.send_if_modified(|overview| {
+            std::mem::replace(&mut overview.sources[source].progress, progress) != progress
         });
     }
 
@@ -82,52 +82,52 @@ impl Live {
     }
 
     /// Judges a fresh estate as the published ones are judged.
-    pub async fn judge(&self, source: usize, estate: Arc<Estate>) -> Option<Picture> {
-        let world = self.world();
-        let before = world.picture(source).filter(|_| world.sources[source].is_synced()).cloned();
-        let work = move || Picture::of(estate, &world.imports(), before.as_deref(), Timestamp::now());
-        heavy(work).await
+    pub async fn judge(&self, source: usize, estate: Arc<Estate>) -> Option<Analysis> {
+        let overview = self.overview();
+        let before = overview.analysis(source).filter(|_| overview.sources[source].is_synced()).cloned();
+        let work = move || Analysis::of(estate, &overview.imports(), before.as_deref(), Timestamp::now());
+        on_worker_thread(work).await
     }
 
     /// Records how the last read in a lane ended.
-    pub(super) fn report(&self, source: usize, lane: Lane, trouble: Option<Trouble>) {
-        self.0.world.send_modify(|world| {
-            let state = &mut world.sources[source];
-            let was_failing = state.trouble().is_some();
-            if lane == Lane::Quick && trouble.is_none() {
+    pub(super) fn report(&self, source: usize, lane: Lane, failure: Option<Failure>) {
+        self.0.overview.send_modify(|overview| {
+            let state = &mut overview.sources[source];
+            let was_failing = state.failure().is_some();
+            if lane == Lane::Quick && failure.is_none() {
                 state.read_at = Some(Timestamp::now());
             }
-            state.troubles[lane as usize] = trouble;
-            let change = match (was_failing, state.trouble()) {
-                (false, Some(trouble)) => Some(Change::of_source(ChangeKind::SourceDown, trouble.reason.clone())),
+            state.failures[lane as usize] = failure;
+            let change = match (was_failing, state.failure()) {
+                (false, Some(failure)) => Some(Change::of_source(ChangeKind::SourceDown, failure.reason.clone())),
                 (true, None) => Some(Change::of_source(ChangeKind::SourceUp, "answers again")),
                 _ => None,
             };
             // A source's first entry is always its first full read.
             let change = change.filter(|_| state.is_synced()).map(|change| (change, None));
             let name = state.name.clone();
-            self.log(world, &name, change);
+            self.log(overview, &name, change);
         });
     }
 }
 
 /// An export may belong to any source, so this waits until all are whole, and judged by the newest intent.
-fn unmatched(world: &World) -> Option<Vec<Text>> {
-    let imports = world.imports();
-    let judged = world.pictures().filter(|(_, picture)| picture.was_judged_by(&imports));
-    let estates = judged.map(|(_, picture)| (picture.estate.as_ref(), &picture.claims)).collect_vec();
-    (estates.len() == world.sources.len()).then(|| intent::unmatched(&imports, &estates))
+fn unmatched(overview: &Overview) -> Option<Vec<Text>> {
+    let imports = overview.imports();
+    let judged = overview.analyses().filter(|(_, analysis)| analysis.was_judged_by(&imports));
+    let estates = judged.map(|(_, analysis)| (analysis.estate.as_ref(), &analysis.claims)).collect_vec();
+    (estates.len() == overview.sources.len()).then(|| intent::unmatched(&imports, &estates))
 }
 
-fn synced(picture: &Picture) -> Noted {
-    let (estate, findings) = (&picture.estate, counted(picture.review.findings.len(), "finding"));
+fn synced(analysis: &Analysis) -> Noted {
+    let (estate, findings) = (&analysis.estate, counted(analysis.review.findings.len(), "finding"));
     let detail =
         format!("{}, {}, {findings}", counted(estate.machines.len(), "machine"), counted(estate.hosts.len(), "host"));
     (Change::of_source(ChangeKind::Synced, detail), None)
 }
 
-fn between(old: &Picture, new: &Picture) -> Vec<Noted> {
-    let only_in = |one: &Picture, other: &Picture, change| {
+fn between(old: &Analysis, new: &Analysis) -> Vec<Noted> {
+    let only_in = |one: &Analysis, other: &Analysis, change| {
         let is_new = |finding: &&Finding| {
             !other.review.on(&finding.id).any(|known| known.rule == finding.rule && known.kind == finding.kind)
         };

@@ -59,19 +59,19 @@ fn version(source: &IntentSource) -> Option<(u64, u64, i64, i64)> {
 
 impl Live {
     pub(super) fn follow_intent(&self, source: IntentSource) -> impl Future<Output = ()> + use<> {
-        let position = self.0.world.borrow().intents.len();
-        let unread = IntentState { name: name(&source), import: None, trouble: None };
-        self.0.world.send_modify(|world| world.intents.push(unread));
+        let position = self.0.overview.borrow().intents.len();
+        let unread = IntentState { name: name(&source), import: None, failure: None };
+        self.0.overview.send_modify(|overview| overview.intents.push(unread));
         let live = self.clone();
         async move {
             loop {
                 let seen = version(&source);
                 let result = read_intent(source.clone()).await;
-                live.0.world.send_modify(|world| {
-                    let state = &mut world.intents[position];
+                live.0.overview.send_modify(|overview| {
+                    let state = &mut overview.intents[position];
                     match result {
-                        Ok(import) => (state.import, state.trouble) = (Some(import), None),
-                        Err(reason) => state.trouble = Some(reason),
+                        Ok(import) => (state.import, state.failure) = (Some(import), None),
+                        Err(reason) => state.failure = Some(reason),
                     }
                 });
                 live.compose_all().await;

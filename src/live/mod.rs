@@ -1,13 +1,13 @@
 //! Keeps every source fresh, and publishes whole snapshots.
 
+mod analysis;
 mod cache;
 mod compose;
-mod heavy;
 mod intents;
-mod picture;
+mod overview;
 mod polling;
 pub mod snapshot;
-mod world;
+mod worker;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -23,19 +23,19 @@ use crate::cloud::{self, Client, Need};
 use crate::config::{IntentSource, Source, Trust, Unusable};
 use crate::estate::{Change, Text};
 use crate::intent::Import;
-pub use heavy::heavy;
+pub use analysis::*;
 pub use intents::read_intent;
-pub use picture::*;
+pub use overview::*;
 pub use snapshot::Snapshot;
-pub use world::*;
+pub use worker::on_worker_thread;
 
 /// A handle on the sources and on what is known of them. Clones share everything.
 #[derive(Clone)]
 pub struct Live(Arc<Shared>);
 
 struct Shared {
-    world: watch::Sender<World>,
-    /// In the order of the world's sources.
+    overview: watch::Sender<Overview>,
+    /// In the order of the overview's sources.
     feeds: Vec<Feed>,
     listeners: std::sync::Mutex<Vec<mpsc::UnboundedSender<Arc<Entry>>>>,
 }
@@ -46,7 +46,7 @@ struct Feed {
     cache: Option<PathBuf>,
     /// Cuts short the wait for the next poll.
     wake: Notify,
-    /// Held while a picture is made. It says when the rules last ran.
+    /// Held while an analysis is made. It says when the rules last ran.
     composing: Mutex<Timestamp>,
     /// The end of the pause that the server has asked for, in either lane.
     hushed_until: watch::Sender<Option<Instant>>,
@@ -84,33 +84,35 @@ impl Live {
         let open = |estate: Arc<crate::estate::Estate>| {
             let state = SourceState {
                 read_only: true,
-                basis: Basis::Snapshot,
+                origin: DataOrigin::Snapshot,
                 read_at: Some(snapshot.taken),
                 ..SourceState::new(estate.source.clone(), estate.kind())
             };
-            let picture = Picture::of(estate, &snapshot.intent, None, snapshot.taken);
-            (SourceState { picture: Some(Arc::new(picture)), ..state }, Feed::default())
+            let analysis = Analysis::of(estate, &snapshot.intent, None, snapshot.taken);
+            (SourceState { analysis: Some(Arc::new(analysis)), ..state }, Feed::default())
         };
         let unread = |source: snapshot::Unread| {
             (SourceState::new(source.name, source.kind).stopped(source.reason), Feed::default())
         };
         let live = Live::of(snapshot.estates.into_iter().map(open).chain(snapshot.unread.into_iter().map(unread)));
-        live.0.world.send_modify(|world| world.intents.extend(snapshot.intent.into_iter().map(IntentState::from)));
+        live.0
+            .overview
+            .send_modify(|overview| overview.intents.extend(snapshot.intent.into_iter().map(IntentState::from)));
         live
     }
 
     fn of(sources: impl Iterator<Item = (SourceState, Feed)>) -> Live {
         let (sources, feeds) = sources.unzip();
-        let world = watch::Sender::new(World { sources, ..World::default() });
-        Live(Arc::new(Shared { world, feeds, listeners: Default::default() }))
+        let overview = watch::Sender::new(Overview { sources, ..Overview::default() });
+        Live(Arc::new(Shared { overview, feeds, listeners: Default::default() }))
     }
 
-    pub fn world(&self) -> World {
-        self.0.world.borrow().clone()
+    pub fn overview(&self) -> Overview {
+        self.0.overview.borrow().clone()
     }
 
-    pub fn subscribe(&self) -> watch::Receiver<World> {
-        self.0.world.subscribe()
+    pub fn subscribe(&self) -> watch::Receiver<Overview> {
+        self.0.overview.subscribe()
     }
 
     /// Every entry from now on, however many come at once.
@@ -128,7 +130,7 @@ impl Live {
 
     /// Adds intent that is not read again.
     pub async fn import(&self, imports: Vec<Arc<Import>>) {
-        self.0.world.send_modify(|world| world.intents.extend(imports.into_iter().map(IntentState::from)));
+        self.0.overview.send_modify(|overview| overview.intents.extend(imports.into_iter().map(IntentState::from)));
         self.compose_all().await;
     }
 
@@ -141,13 +143,13 @@ impl Live {
         let Some(client) = self.client(source) else { return };
         let result = client.load(need, &|| {}).await;
         self.compose(source).await;
-        self.report(source, Lane::Quick, result.err().map(|error| Trouble::lasting(error.message)));
+        self.report(source, Lane::Quick, result.err().map(|error| Failure::lasting(error.message)));
     }
 
     /// Polls each source and each intent in a task of its own.
     pub fn watch(&self, interval: Duration, intents: Vec<IntentSource>) -> Tasks {
         let mut tasks = JoinSet::new();
-        self.0.world.send_modify(|world| world.interval = interval);
+        self.0.overview.send_modify(|overview| overview.interval = interval);
         for intent in intents {
             tasks.spawn(self.follow_intent(intent));
         }
@@ -167,13 +169,13 @@ impl Live {
     }
 
     pub fn note(&self, source: &Text, change: Change) {
-        self.0.world.send_modify(|world| self.log(world, source, [(change, None)]));
+        self.0.overview.send_modify(|overview| self.log(overview, source, [(change, None)]));
     }
 
-    fn log(&self, world: &mut World, source: &Text, changes: impl IntoIterator<Item = compose::Noted>) {
+    fn log(&self, overview: &mut Overview, source: &Text, changes: impl IntoIterator<Item = compose::Noted>) {
         let time = Timestamp::now();
         for (change, finding) in changes {
-            let entry = world.log(time, source.clone(), change, finding);
+            let entry = overview.log(time, source.clone(), change, finding);
             if let Ok(mut listeners) = self.0.listeners.lock() {
                 listeners.retain(|listener| listener.send(entry.clone()).is_ok());
             }

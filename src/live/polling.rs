@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use tokio::sync::Notify;
 use tokio::time::{Instant, sleep, sleep_until};
 
-use super::{Basis, Lane, Live, Trouble};
+use super::{DataOrigin, Failure, Lane, Live};
 use crate::cloud::{Client, Error, ErrorKind, Need};
 use crate::estate::CloudKind;
 
@@ -35,9 +35,9 @@ impl Live {
             let show_parts = async {
                 loop {
                     arrived.notified().await;
-                    let (began, basis) = (Instant::now(), self.0.world.borrow().sources[source].basis);
-                    match basis {
-                        Basis::Cache => self.show_progress(source),
+                    let (began, origin) = (Instant::now(), self.0.overview.borrow().sources[source].origin);
+                    match origin {
+                        DataOrigin::Cache => self.show_progress(source),
                         _ => self.compose(source).await,
                     }
                     sleep(PAUSE_BETWEEN_PARTS.max(began.elapsed() * PAUSE_PER_JUDGEMENT)).await;
@@ -69,7 +69,7 @@ impl Live {
                 self.wait(source, sleep_until(end)).await;
             }
             // The slow lane adds no load to a server that is in trouble.
-            if lane == Lane::Slow && self.0.world.borrow().sources[source].troubles[Lane::Quick as usize].is_some() {
+            if lane == Lane::Slow && self.0.overview.borrow().sources[source].failures[Lane::Quick as usize].is_some() {
                 self.wait(source, sleep(interval)).await;
                 continue;
             }
@@ -96,7 +96,7 @@ impl Live {
         let doubled = interval.saturating_mul(1 << failures.min(10)).min(LONGEST_BACKOFF.max(interval));
         let jittered = doubled.mul_f64(0.75 + fastrand::f64() / 2.0);
         // Keystone locks an account after a few wrong passwords. MAAS has no such lock.
-        let may_lock = self.0.world.borrow().sources[source].kind == CloudKind::OpenStack;
+        let may_lock = self.0.overview.borrow().sources[source].kind == CloudKind::OpenStack;
         let pause = match error.kind {
             ErrorKind::Login if may_lock => None,
             ErrorKind::Status { retry_after: Some(asked), .. } => {
@@ -107,7 +107,7 @@ impl Live {
             _ => Some(jittered),
         };
         let retry_at = pause.and_then(|pause| Timestamp::now().checked_add(pause).ok());
-        self.report(source, lane, Some(Trouble { reason: error.message, retry_at }));
+        self.report(source, lane, Some(Failure { reason: error.message, retry_at }));
         match pause {
             Some(pause) => self.wait(source, sleep(pause)).await,
             None => self.wait(source, std::future::pending()).await,

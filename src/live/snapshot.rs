@@ -7,7 +7,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::World;
+use super::Overview;
 use crate::config;
 use crate::estate::{CloudKind, Estate, Text};
 use crate::intent::Import;
@@ -57,16 +57,16 @@ impl Snapshot {
     }
 
     /// It is dated by its oldest part.
-    pub fn of_world(world: &World, now: Timestamp) -> Snapshot {
-        let mut snapshot = Snapshot { intent: world.imports(), ..Snapshot::of(now, Vec::new()) };
-        for source in &world.sources {
-            match source.picture.as_ref().filter(|_| source.is_synced()) {
-                Some(picture) => {
-                    snapshot.estates.push(picture.estate.clone());
+    pub fn of_overview(overview: &Overview, now: Timestamp) -> Snapshot {
+        let mut snapshot = Snapshot { intent: overview.imports(), ..Snapshot::of(now, Vec::new()) };
+        for source in &overview.sources {
+            match source.analysis.as_ref().filter(|_| source.is_synced()) {
+                Some(analysis) => {
+                    snapshot.estates.push(analysis.estate.clone());
                     snapshot.taken = snapshot.taken.min(source.read_at.unwrap_or(now));
                 }
                 None => {
-                    let cause = source.trouble().map_or("still loading", |trouble| &trouble.reason);
+                    let cause = source.failure().map_or("still loading", |failure| &failure.reason);
                     let reason = format!("unread in this snapshot: {cause}").into();
                     snapshot.unread.push(Unread { name: source.name.clone(), kind: source.kind, reason });
                 }

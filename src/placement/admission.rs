@@ -11,7 +11,9 @@ pub fn traits(host: &Host, shape: &Shape) -> Option<Refusal> {
     let on_child = |spec: &TraitSpec| {
         let asked =
             |class: &str| shape.specs.keys().any(|key| specs::grouped(key, "resources") == Some((spec.group, class)));
-        host.stocks.iter().any(|stock| stock.traits.iter().any(|name| name == spec.name) && asked(&stock.class))
+        host.inventories
+            .iter()
+            .any(|inventory| inventory.traits.iter().any(|name| name == spec.name) && asked(&inventory.class))
     };
     specs::traits(shape).find_map(|spec| match (spec.required, compute.has_trait(spec.name)) {
         (true, false) if !on_child(&spec) => Some(Refusal::LacksTrait(spec.key.clone())),

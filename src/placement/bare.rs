@@ -6,14 +6,14 @@ use crate::estate::{Estate, Text};
 use crate::request::{Ask, Directive, KEYS, as_size};
 
 pub(super) fn check(query: &Query, draft: &mut Draft) -> Result<(), Halt> {
-    let (Ask::Line(wish), estate) = (query.ask, query.estate) else { return Ok(()) };
-    let word = match wish.directives.as_slice() {
+    let (Ask::Line(requirements), estate) = (query.ask, query.estate) else { return Ok(()) };
+    let word = match requirements.directives.as_slice() {
         [Directive::Machine(number)] if !number.contains('/') => {
             let several = counted(number, "machine");
             draft.warn(format!("{number} is taken as Juju machine {number}; for {several}, write count={number}"));
             return Ok(());
         }
-        [Directive::Hostname(word)] if wish.bare_hostname => word,
+        [Directive::Hostname(word)] if requirements.bare_hostname => word,
         _ => return Ok(()),
     };
     let found = estate.find(word);

@@ -27,9 +27,9 @@ pub(super) fn place_on_existing(query: &Query, draft: &mut Draft) -> Result<(), 
         }
         warn_of_finding(query, machine, draft);
         let place = query.estate.place_of(machine);
-        let zones = &query.wish.zones;
+        let zones = &query.requirements.zones;
         let in_zone = zones.is_empty() || place.zone.is_some_and(|zone| zones.contains(zone));
-        let as_asked = in_zone && query.wish.pools.admits(place.pools);
+        let as_asked = in_zone && query.requirements.pools.admits(place.pools);
         let pick = Pick::existing(machine, place.zone, place.pools, as_asked);
         draft.answer.picks.extend(std::iter::repeat_n(pick, times));
         if draft.answer.verdict != Verdict::Misplaced {
@@ -59,7 +59,7 @@ fn find<'a>(query: &Query<'a>, word: &Text) -> Result<&'a Machine, Halt> {
     let mut found = Vec::new();
     if numbered {
         let number = word.split('/').next().unwrap_or(word);
-        let ids = query.known.claims.juju_machine(query.wish.model.as_deref(), number);
+        let ids = query.known.claims.juju_machine(query.requirements.model.as_deref(), number);
         found.extend(ids.into_iter().filter_map(|id| estate.machine(id)));
     }
     if found.is_empty() {
@@ -82,14 +82,14 @@ fn find<'a>(query: &Query<'a>, word: &Text) -> Result<&'a Machine, Halt> {
 }
 
 fn check_size(query: &Query, host: &Machine) -> Result<(), Halt> {
-    let (wish, name) = (query.wish, &host.name);
+    let (requirements, name) = (query.requirements, &host.name);
     let architecture = host.maas().and_then(|maas| maas.architecture.split('/').next());
-    let lacks = match (wish.cores, wish.mem_mib, wish.arch.as_ref().zip(architecture)) {
+    let lacks = match (requirements.cores, requirements.mem_mib, requirements.arch.as_ref().zip(architecture)) {
         (Some(cores), _, _) if cores > host.cores => format!("{}, needs {cores}", counted(host.cores, "core")),
         (_, Some(mib), _) if mib > host.memory_mib => format!("{} RAM, needs {}", size(host.memory_mib), size(mib)),
         (_, _, Some((wanted, own))) if wanted != own => format!("architecture {own}, needs {wanted}"),
         _ => match (
-            wish.root_disk_mib,
+            requirements.root_disk_mib,
             host.maas().and_then(|maas| maas.disks.iter().map(|disk| disk.bytes >> 20).max()),
         ) {
             (Some(mib), Some(largest)) if mib > largest => {
@@ -112,7 +112,7 @@ pub(super) fn check_spaces(query: &Query, host: &Machine, draft: &mut Draft) -> 
     let own = spaces.filter(|space| !space.is_empty() && **space != NO_SPACE).unique().sorted().collect_vec();
     let known = || maas.spaces.iter().flatten().map(|space| &space.name);
     let (wanted, unknown): (Vec<_>, Vec<_>) =
-        query.wish.spaces.wanted.iter().partition(|name| maas.spaces.is_none() || known().contains(name));
+        query.requirements.spaces.wanted.iter().partition(|name| maas.spaces.is_none() || known().contains(name));
     for name in unknown {
         draft.warn(format!("Juju silently drops the unknown space {name}{}", suggestion(name, known())));
     }

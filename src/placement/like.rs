@@ -5,53 +5,55 @@ use std::sync::Arc;
 use super::{Answer, Draft, Known, Verdict, nova, with_best_flavor};
 use crate::estate::{Cloud, Estate, Extent, HostDetail, MEMORY, Machine, Phase, Text, VCPU};
 use crate::intent::{Claim, Claims};
-use crate::request::{Ask, Choice, Directive, Request, Wish, juju};
+use crate::request::{Ask, Choice, Directive, Request, Requirements, juju};
 
 /// The machine's imported request, with what Nova remembers of it. Failing those, a request for one of its size in
 /// its place.
-pub fn like(machine: &Machine, estate: &Estate, claims: &Claims) -> Wish {
-    let imported = claims.get(&machine.id).and_then(|claim| claim.wish());
-    let mut wish = Wish { count: None, ..imported.cloned().unwrap_or_default() };
+pub fn like(machine: &Machine, estate: &Estate, claims: &Claims) -> Requirements {
+    let imported = claims.get(&machine.id).and_then(|claim| claim.requirements());
+    let mut requirements = Requirements { count: None, ..imported.cloned().unwrap_or_default() };
     if let (Some(server), Some(nova)) = (machine.server(), estate.nova()) {
         let shape = &server.shape;
         let listed = nova.flavors.iter().any(|flavor| flavor.shape.name == shape.name);
-        wish.flavor = listed.then(|| shape.name.clone());
-        (wish.cores, wish.mem_mib) = (!listed).then_some((shape.vcpus, shape.ram_mib)).unzip();
-        (wish.root_disk_mib, wish.root_on_volume) = (None, server.boots_from_volume);
-        wish.project = machine.owner.as_ref().map(|id| nova::project_word(nova, id));
+        requirements.flavor = listed.then(|| shape.name.clone());
+        (requirements.cores, requirements.mem_mib) = (!listed).then_some((shape.vcpus, shape.ram_mib)).unzip();
+        (requirements.root_disk_mib, requirements.root_on_volume) = (None, server.boots_from_volume);
+        requirements.project = machine.owner.as_ref().map(|id| nova::project_word(nova, id));
         let group = nova.groups.iter().find(|group| group.members.contains(&machine.id));
         let is_unique = |name| nova.groups.iter().filter(|other| other.name == name).count() == 1;
-        wish.group = group.map(|group| if is_unique(group.name.clone()) { &group.name } else { &group.id }.clone());
+        requirements.group =
+            group.map(|group| if is_unique(group.name.clone()) { &group.name } else { &group.id }.clone());
         // With no host, Nova reports the zone that was asked for.
         let unplaced = machine.zone.as_ref().filter(|_| estate.place_of(machine).zone.is_none());
-        if wish.directives.is_empty() && wish.zones.is_empty() {
-            wish.directives.extend(server.pinned_zone.as_ref().or(unplaced).cloned().map(Directive::Zone));
+        if requirements.directives.is_empty() && requirements.zones.is_empty() {
+            requirements.directives.extend(server.pinned_zone.as_ref().or(unplaced).cloned().map(Directive::Zone));
         }
     } else if let (Some(maas), None) = (machine.maas(), imported) {
         let place = estate.place_of(machine);
-        wish.directives.extend(place.zone.cloned().map(Directive::Zone));
-        wish.pools = Choice::of(place.pools);
-        wish.arch = maas.architecture.split('/').next().filter(|arch| !arch.is_empty()).map(Into::into);
-        wish.cores = Some(machine.cores).filter(|cores| *cores > 0);
-        wish.mem_mib = Some(machine.memory_mib).filter(|mib| *mib > 0);
+        requirements.directives.extend(place.zone.cloned().map(Directive::Zone));
+        requirements.pools = Choice::of(place.pools);
+        requirements.arch = maas.architecture.split('/').next().filter(|arch| !arch.is_empty()).map(Into::into);
+        requirements.cores = Some(machine.cores).filter(|cores| *cores > 0);
+        requirements.mem_mib = Some(machine.memory_mib).filter(|mib| *mib > 0);
     }
-    wish
+    requirements
 }
 
 /// `juju add-unit` goes by the application's constraints, which only the machines of its units show.
 pub(super) fn for_new_unit(request: &Request, estate: &Estate, claims: &Claims, draft: &mut Draft) -> Option<Request> {
-    let Ask::Juju(wish @ Wish { app: Some(app), .. }) = &request.ask else { return None };
+    let Ask::Juju(requirements @ Requirements { app: Some(app), .. }) = &request.ask else { return None };
     // The host of a container was asked for with constraints of its own.
     let has_no_container = |claim: &&Claim| !claim.workloads().iter().any(|workload| juju::is_machine_number(workload));
-    let known = |id| Some((estate.machine(id)?, claims.get(id).filter(has_no_container)?.wish()?));
-    let Some((machine, own)) = claims.units_of(wish.model.as_deref(), app).into_iter().find_map(|id| known(id)) else {
+    let known = |id| Some((estate.machine(id)?, claims.get(id).filter(has_no_container)?.requirements()?));
+    let Some((machine, own)) = claims.units_of(requirements.model.as_deref(), app).into_iter().find_map(|id| known(id))
+    else {
         draft.warn(format!("the constraints of {app} are not known, so none were applied"));
         return None;
     };
-    let constraints = Wish { directives: Vec::new(), count: None, app: None, model: None, ..own.clone() };
+    let constraints = Requirements { directives: Vec::new(), count: None, app: None, model: None, ..own.clone() };
     draft.note(format!("constraints as for {}: {constraints}", machine.name));
-    let Wish { directives, count, app, model, .. } = wish.clone();
-    Some(Request { ask: Ask::Juju(Wish { directives, count, app, model, ..constraints }), ..request.clone() })
+    let Requirements { directives, count, app, model, .. } = requirements.clone();
+    Some(Request { ask: Ask::Juju(Requirements { directives, count, app, model, ..constraints }), ..request.clone() })
 }
 
 /// The answer to the machine's own request, once it has been released. Its `rows` are not for `estate`.
@@ -65,7 +67,10 @@ pub fn replacement(machine: &Machine, estate: &Estate, claims: &Claims) -> Answe
 /// Where the machine's replacement would land, if that is known to be wrong too.
 pub fn stray_replacement(machine: &Machine, estate: &Estate, claims: &Claims) -> Option<Text> {
     // Nova strays only from a pool. Ruling that out first saves a copy of the estate.
-    let has_pool = claims.get(&machine.id).and_then(Claim::wish).is_some_and(|wish| !wish.pools.is_empty());
+    let has_pool = claims
+        .get(&machine.id)
+        .and_then(Claim::requirements)
+        .is_some_and(|requirements| !requirements.pools.is_empty());
     let may_stray = estate.extent == Extent::Whole && (machine.maas().is_some() || has_pool);
     let answer = may_stray.then(|| replacement(machine, estate, claims))?;
     (answer.verdict == Verdict::Misplaced).then_some(answer.headline)
@@ -99,8 +104,12 @@ fn released(machine: &Machine, before: &Estate) -> Estate {
     };
     if let Some(host) = before.host_position(machine).map(|at| &mut estate.hosts[at]) {
         for (class, amount) in freed {
-            let fullest = host.stocks.iter_mut().filter(|stock| stock.class == class).max_by_key(|stock| stock.used);
-            fullest.into_iter().for_each(|stock| stock.used = stock.used.saturating_sub(amount));
+            let fullest = host
+                .inventories
+                .iter_mut()
+                .filter(|inventory| inventory.class == class)
+                .max_by_key(|inventory| inventory.used);
+            fullest.into_iter().for_each(|inventory| inventory.used = inventory.used.saturating_sub(amount));
         }
         if let (HostDetail::Nova(compute), Some(server)) = (&mut host.detail, machine.server()) {
             compute.counts.iter_mut().for_each(|counts| nova::give_back(counts, &server.shape));

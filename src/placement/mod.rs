@@ -5,6 +5,7 @@ mod answer;
 mod bare;
 mod container;
 mod draft;
+mod inventory;
 mod like;
 mod maas;
 mod nearest;
@@ -14,7 +15,6 @@ mod refusal;
 mod sieve;
 mod specs;
 mod spread;
-mod stock;
 mod zones;
 
 pub use answer::*;
@@ -24,7 +24,7 @@ pub use refusal::Refusal;
 
 use crate::estate::{Cloud, Estate, Text};
 use crate::intent::Claims;
-use crate::request::{Request, Spread, Wish};
+use crate::request::{Request, Requirements, Spread};
 use draft::{Draft, Halt};
 use query::Query;
 
@@ -64,8 +64,8 @@ fn with_best_flavor(request: &Request, estate: &Estate, known: &Known) -> Draft 
 }
 
 fn blame_spread(request: &Request, estate: &Estate, known: &Known, draft: &mut Draft) {
-    let Some(wish) = request.wish().filter(|_| draft.assumes_spread) else { return };
-    let free = Wish { spread: Some(Spread::None), ..wish.clone() };
+    let Some(requirements) = request.requirements().filter(|_| draft.assumes_spread) else { return };
+    let free = Requirements { spread: Some(Spread::None), ..requirements.clone() };
     let outcome = match attempt(&free.into(), estate, known, Draft::trial()).answer.verdict {
         Verdict::Fits => "fits",
         Verdict::Misplaced if draft.answer.verdict == Verdict::NoFit => "would be misplaced",

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::{Draft, Known, Verdict, attempt};
 use crate::estate::words::{exact_size, few};
 use crate::estate::{Estate, Text};
-use crate::request::{Ask, Directive, Request, Spread, Wish};
+use crate::request::{Ask, Directive, Request, Requirements, Spread};
 
 const MOST_TRIED: usize = 5;
 const MOST_SHOWN: usize = 3;
@@ -53,7 +53,9 @@ impl Change {
             (Change::Count(count), Ask::ServerCreate(_)) => format!("--max {count}"),
             (Change::Flavor(flavor), Ask::Juju(_)) => format!("instance-type={flavor}"),
             (Change::Count(count), Ask::Juju(_)) => format!("-n {count}"),
-            (Change::Zone(zone), Ask::Line(wish) | Ask::Juju(wish)) if !wish.zones.is_empty() => {
+            (Change::Zone(zone), Ask::Line(requirements) | Ask::Juju(requirements))
+                if !requirements.zones.is_empty() =>
+            {
                 format!("zones={zone}")
             }
             (Change::Cores(cores), Ask::Line(_) | Ask::Juju(_)) => format!("cores={cores}"),
@@ -67,7 +69,9 @@ impl Change {
 
     fn apply(&self, ask: &mut Ask) {
         match ask {
-            Ask::Line(wish) | Ask::Juju(wish) | Ask::ServerCreate(wish) => self.amend(wish),
+            Ask::Line(requirements) | Ask::Juju(requirements) | Ask::ServerCreate(requirements) => {
+                self.amend(requirements)
+            }
             Ask::Allocate { params, .. } => {
                 let (key, value) = self.param();
                 params.retain(|(name, _)| name != key);
@@ -76,39 +80,39 @@ impl Change {
         }
     }
 
-    fn amend(&self, wish: &mut Wish) {
+    fn amend(&self, requirements: &mut Requirements) {
         match self {
             Change::Zone(zone) => {
-                for directive in &mut wish.directives {
+                for directive in &mut requirements.directives {
                     if let Directive::Zone(old) | Directive::ComputeHost { zone: Some(old), .. } = directive {
                         *old = zone.clone();
                     }
                 }
-                if !wish.zones.is_empty() || wish.directives.is_empty() {
-                    wish.zones = vec![zone.clone()];
+                if !requirements.zones.is_empty() || requirements.directives.is_empty() {
+                    requirements.zones = vec![zone.clone()];
                 }
             }
-            Change::Zones(zones) => wish.zones = zones.clone(),
-            Change::NoSpread => wish.spread = Some(Spread::None),
-            Change::Pool(pool) => wish.pools.wanted = vec![pool.clone()],
-            Change::Cores(cores) => wish.cores = Some(*cores),
-            Change::Memory(mib) => wish.mem_mib = Some(*mib),
+            Change::Zones(zones) => requirements.zones = zones.clone(),
+            Change::NoSpread => requirements.spread = Some(Spread::None),
+            Change::Pool(pool) => requirements.pools.wanted = vec![pool.clone()],
+            Change::Cores(cores) => requirements.cores = Some(*cores),
+            Change::Memory(mib) => requirements.mem_mib = Some(*mib),
             Change::Flavor(flavor) => {
-                (wish.cores, wish.mem_mib, wish.root_disk_mib) = (None, None, None);
-                wish.flavor = Some(flavor.clone());
+                (requirements.cores, requirements.mem_mib, requirements.root_disk_mib) = (None, None, None);
+                requirements.flavor = Some(flavor.clone());
             }
-            Change::Count(count) => wish.count = Some(*count as u32),
+            Change::Count(count) => requirements.count = Some(*count as u32),
             Change::Without(key, _) => match *key {
-                "tags" => wish.tags.wanted.clear(),
-                "not_tags" => wish.tags.shunned.clear(),
-                "interfaces" => wish.spaces.wanted.clear(),
-                "not_subnets" => wish.spaces.shunned.clear(),
-                "not_in_pool" => wish.pools.shunned.clear(),
-                "storage" => wish.root_disk_mib = None,
-                "arch" => wish.arch = None,
-                "group" => wish.group = None,
-                "trait" => wish.traits = Default::default(),
-                "name" | "system_id" | "host" => wish.directives.clear(),
+                "tags" => requirements.tags.wanted.clear(),
+                "not_tags" => requirements.tags.shunned.clear(),
+                "interfaces" => requirements.spaces.wanted.clear(),
+                "not_subnets" => requirements.spaces.shunned.clear(),
+                "not_in_pool" => requirements.pools.shunned.clear(),
+                "storage" => requirements.root_disk_mib = None,
+                "arch" => requirements.arch = None,
+                "group" => requirements.group = None,
+                "trait" => requirements.traits = Default::default(),
+                "name" | "system_id" | "host" => requirements.directives.clear(),
                 _ => {}
             },
         }
@@ -120,9 +124,9 @@ pub(super) fn fixes(request: &Request, estate: &Estate, known: &Known, failed: &
         let mut ask = request.ask.clone();
         changes.iter().for_each(|change| change.apply(&mut ask));
         let mut unplaced = 0;
-        if let Ask::Line(wish) | Ask::Juju(wish) | Ask::ServerCreate(wish) = &mut ask {
-            unplaced = wish.count().saturating_sub(MOST_PLACED);
-            wish.count = Some(wish.count().min(MOST_PLACED) as u32);
+        if let Ask::Line(requirements) | Ask::Juju(requirements) | Ask::ServerCreate(requirements) = &mut ask {
+            unplaced = requirements.count().saturating_sub(MOST_PLACED);
+            requirements.count = Some(requirements.count().min(MOST_PLACED) as u32);
         }
         let tried = attempt(&ask.into(), estate, known, Draft::trial());
         let outcome = match (tried.answer.verdict, tried.answer.picks.as_slice()) {

@@ -6,15 +6,15 @@ use itertools::Itertools;
 
 use super::{Halt, Known};
 use crate::estate::{CloudKind, Estate, Text};
-use crate::request::{Ask, Directive, Request, Spread, Wish};
+use crate::request::{Ask, Directive, Request, Requirements, Spread};
 
-static NO_WISH: LazyLock<Wish> = LazyLock::new(Wish::default);
+static NO_WISH: LazyLock<Requirements> = LazyLock::new(Requirements::default);
 
 pub(super) struct Query<'a> {
     pub request: &'a Request,
     pub ask: &'a Ask,
     /// Empty for a `maas` command.
-    pub wish: &'a Wish,
+    pub requirements: &'a Requirements,
     pub estate: &'a Estate,
     pub known: Known<'a>,
     /// The directives that name a machine that is already there.
@@ -25,22 +25,23 @@ pub(super) struct Query<'a> {
 
 impl<'a> Query<'a> {
     pub fn new(request: &'a Request, estate: &'a Estate, known: Known<'a>) -> Result<Self, Halt> {
-        let wish = request.wish().unwrap_or(&NO_WISH);
+        let requirements = request.requirements().unwrap_or(&NO_WISH);
         if !request.suits(estate.kind()) {
             let (other, key) = match estate.kind() {
-                CloudKind::Maas => (CloudKind::OpenStack, wish.openstack_key()),
-                CloudKind::OpenStack => (CloudKind::Maas, wish.maas_key()),
+                CloudKind::Maas => (CloudKind::OpenStack, requirements.openstack_key()),
+                CloudKind::OpenStack => (CloudKind::Maas, requirements.maas_key()),
             };
             let key = key.filter(|_| matches!(request.ask, Ask::Line(_)));
             let message = format!("{} is only for {}", key.unwrap_or("this command"), other.name());
             return Err(Halt::invalid(message, key.unwrap_or_default()));
         }
         let in_turn = matches!(request.ask, Ask::Juju(_));
-        let directives = (0..wish.count()).map(|turn| wish.directives.get(if in_turn { turn } else { 0 }));
+        let directives =
+            (0..requirements.count()).map(|turn| requirements.directives.get(if in_turn { turn } else { 0 }));
         let (on_existing, new_machines): (Vec<_>, _) =
             directives.partition(|to| to.is_some_and(Directive::is_existing));
         let on_existing = on_existing.into_iter().flatten().collect();
-        Ok(Query { request, ask: &request.ask, wish, estate, known, on_existing, new_machines })
+        Ok(Query { request, ask: &request.ask, requirements, estate, known, on_existing, new_machines })
     }
 
     pub fn is_juju(&self) -> bool {
@@ -58,16 +59,18 @@ impl<'a> Query<'a> {
             Some(Directive::Zone(zone) | Directive::ComputeHost { zone: Some(zone), .. }) => std::slice::from_ref(zone),
             // Juju sends no zone with a hostname or system id.
             Some(Directive::Hostname(_) | Directive::SystemId(_)) => &[],
-            _ => &self.wish.zones,
+            _ => &self.requirements.zones,
         }
     }
 
     pub fn spread(&self) -> Spread {
         // Juju cannot ask for a pool, so whoever does is not Juju.
-        let several_on_maas =
-            self.wish.count() > 1 && self.estate.kind() == CloudKind::Maas && self.wish.pools.is_empty();
-        let by_juju = self.is_juju() || several_on_maas || !self.wish.zones.is_empty() || self.wish.app.is_some();
-        self.wish.spread.unwrap_or(if by_juju { Spread::Juju } else { Spread::None })
+        let several_on_maas = self.requirements.count() > 1
+            && self.estate.kind() == CloudKind::Maas
+            && self.requirements.pools.is_empty();
+        let by_juju =
+            self.is_juju() || several_on_maas || !self.requirements.zones.is_empty() || self.requirements.app.is_some();
+        self.requirements.spread.unwrap_or(if by_juju { Spread::Juju } else { Spread::None })
     }
 
     /// Checks the zones that it names against those that the cloud would accept.
@@ -76,7 +79,7 @@ impl<'a> Query<'a> {
             Directive::Zone(zone) | Directive::ComputeHost { zone: Some(zone), forced: false, .. } => Some(zone),
             _ => None,
         });
-        let (listed, mut directed) = (&self.wish.zones, directed.dedup());
+        let (listed, mut directed) = (&self.requirements.zones, directed.dedup());
         if let Some(zone) = directed.clone().chain(listed).find(|zone| !available.contains(zone)) {
             return Err(match self.estate.zones.contains(zone) {
                 true => Halt::invalid(format!("zone {zone} is not available: it has no enabled host"), zone),

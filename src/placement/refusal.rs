@@ -17,7 +17,7 @@ pub enum Refusal {
     NewName,
     NotNamed,
     Excluded,
-    NoStock(Text),
+    NoInventory(Text),
     Short {
         class: Text,
         free: u64,
@@ -108,7 +108,7 @@ impl fmt::Display for Refusal {
             NewName => write!(f, "its VM would get a new name"),
             NotNamed => write!(f, "is not the host asked for"),
             Excluded => write!(f, "is excluded by name"),
-            NoStock(class) => write!(f, "has no {class}"),
+            NoInventory(class) => write!(f, "has no {class}"),
             Short { class, free, capacity, needed } => {
                 let (free, capacity) = (quantity(class, *free), figure(class, *capacity));
                 write!(f, "has {free} free of {capacity}, needs {}", figure(class, *needed))

@@ -102,7 +102,7 @@ impl HostSieve<'_> {
         let stopped_there = failures.iter().enumerate().filter(|(_, failures)| failures.trailing_zeros() == furthest);
         let reasons = stopped_there.filter_map(|(at, failures)| Some((at, self.reason(at, *failures)?)));
         let (at, refusal) = reasons.rev().max_by_key(|(_, refusal)| match refusal {
-            Refusal::NoStock(_) => 0,
+            Refusal::NoInventory(_) => 0,
             Refusal::Short { free: has, needed, .. } | Refusal::TooBig { most: has, needed, .. } => {
                 1 + has.saturating_mul(1000) / needed.max(&1)
             }

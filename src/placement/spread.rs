@@ -94,9 +94,9 @@ impl<'a> Turns<'a> {
 
 /// The machines that a spread starts from: the application's, or else the model's.
 fn peers<'a>(query: &Query<'a>, draft: &mut Draft) -> Vec<&'a Machine> {
-    let (wish, estate, claims) = (query.wish, query.estate, query.known.claims);
-    let Some(app) = &wish.app else {
-        let Some(model) = &wish.model else { return Vec::new() };
+    let (requirements, estate, claims) = (query.requirements, query.estate, query.known.claims);
+    let Some(app) = &requirements.app else {
+        let Some(model) = &requirements.model else { return Vec::new() };
         if estate.extent != Extent::Whole {
             draft.note(format!("the machines that {model} already has were not counted in the spread"));
             return Vec::new();
@@ -106,7 +106,7 @@ fn peers<'a>(query: &Query<'a>, draft: &mut Draft) -> Vec<&'a Machine> {
             estate.machines.iter().filter(|machine| machine.marks.get("juju-machine-id").is_some_and(in_model));
         return marked.map(|machine| &**machine).collect();
     };
-    let mut ids = claims.units_of(wish.model.as_deref(), app);
+    let mut ids = claims.units_of(requirements.model.as_deref(), app);
     if ids.is_empty() {
         ids.extend(claims.groups().iter().filter(|group| group.name == *app).flat_map(|group| &group.members));
     }
@@ -128,7 +128,7 @@ pub(super) fn place<'a>(
     draft: &mut Draft,
 ) -> Result<(), Halt> {
     let spread = if zones.is_empty() { Spread::None } else { query.spread() };
-    let zones = if query.wish.zones.is_empty() { zones } else { &query.wish.zones };
+    let zones = if query.requirements.zones.is_empty() { zones } else { &query.requirements.zones };
     let peers_by_zone = zones.iter().unique().sorted().map(|zone| (zone, 0)).collect();
     let mut turns = Turns { spread, peers: peers_by_zone, used: HashSet::new(), filled: Vec::new(), tied: Vec::new() };
     if spread != Spread::None {
@@ -176,7 +176,7 @@ pub(super) fn place<'a>(
 }
 
 fn conclude(query: &Query, cloud: &dyn Allocator, failure: Option<String>, draft: &mut Draft) {
-    let (picks, wanted) = (&draft.answer.picks, query.wish.count());
+    let (picks, wanted) = (&draft.answer.picks, query.requirements.count());
     let as_asked = picks.iter().filter(|pick| pick.as_asked).count();
     let (verdict, headline) = match (failure, picks.iter().find(|pick| !pick.as_asked), picks.as_slice()) {
         (Some(failure), _, []) => (Verdict::NoFit, failure),
@@ -192,10 +192,13 @@ fn conclude(query: &Query, cloud: &dyn Allocator, failure: Option<String>, draft
             (Verdict::Fits, format!("{} fit as asked: {zones}", counted(picks.len(), "machine")))
         }
     };
-    if matches!(query.ask, Ask::Line(_)) && query.spread() == Spread::Juju && query.wish.asked_zones().is_empty() {
+    if matches!(query.ask, Ask::Line(_))
+        && query.spread() == Spread::Juju
+        && query.requirements.asked_zones().is_empty()
+    {
         draft.ideas.push(vec![Change::NoSpread]);
     }
-    let is_unasked = matches!(query.ask, Ask::Line(wish) if wish.spread.is_none() && wish.directives.is_empty());
+    let is_unasked = matches!(query.ask, Ask::Line(requirements) if requirements.spread.is_none() && requirements.directives.is_empty());
     draft.assumes_spread = is_unasked && wanted > 1 && query.spread() == Spread::Juju;
     if (1..wanted).contains(&as_asked) {
         draft.ideas.push(vec![Change::Count(as_asked)]);

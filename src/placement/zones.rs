@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use itertools::Itertools;
 
 use super::nearest::Change;
-use super::{Draft, Query, Refusal, Spot, Subject, Verdict, stock};
+use super::{Draft, Query, Refusal, Spot, Subject, Verdict, inventory};
 use crate::estate::words::few;
 use crate::estate::{CloudKind, Estate, Text};
 use crate::request::{Choice, Spread};
@@ -81,7 +81,7 @@ fn explain_failure(
     if roomy.is_empty() {
         return draft.note("the zone is not the cause: no zone has room for it");
     }
-    if stock::total(roomy.iter().map(|(_, room)| *room)) < query.new_machines.len() {
+    if inventory::total(roomy.iter().map(|(_, room)| *room)) < query.new_machines.len() {
         return draft.note(format!("the zone is not the cause: in all there is room for just {rooms}"));
     }
     let (here, elsewhere): (Vec<_>, Vec<_>) = roomy.iter().partition(|(zone, _)| is_asked(zone));
@@ -94,7 +94,7 @@ fn explain_failure(
         draft
             .ideas
             .insert(0, vec![Change::Zones(here.into_iter().map(|(zone, _): (&Text, usize)| zone.clone()).collect())]);
-    } else if !query.wish.directives.is_empty() {
+    } else if !query.requirements.directives.is_empty() {
         draft.note("a zone that is named never falls back to another");
     }
     let roomiest = elsewhere.into_iter().k_largest_by_key(2, |(_, room)| *room);

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::options::{Arguments, JUJU, MAAS, OPENSTACK, Slip};
-use super::{Ask, Directive, JujuCommand, ParseError, Request, Wish, juju, line};
+use super::{Ask, Directive, JujuCommand, ParseError, Request, Requirements, juju, line};
 use crate::estate::Text;
 use crate::estate::words::{shell, suggestion};
 
@@ -135,10 +135,11 @@ fn juju_command(arguments: &Arguments) -> Result<Request, Slip> {
         // Juju's own floor for a controller.
         merged.insert("mem", juju::Value::Number(3584));
     }
-    let mut wish = Wish::from_juju(merged);
-    wish.count = arguments.count(&["-n", "--num-units"])?;
-    wish.model = arguments.last(&["-m", "--model"]).and_then(|model| model.rsplit([':', '/']).next()).map(Text::from);
-    wish.app = match (*verb, rest) {
+    let mut requirements = Requirements::from_juju(merged);
+    requirements.count = arguments.count(&["-n", "--num-units"])?;
+    requirements.model =
+        arguments.last(&["-m", "--model"]).and_then(|model| model.rsplit([':', '/']).next()).map(Text::from);
+    requirements.app = match (*verb, rest) {
         ("add-unit", [app, ..]) => Some((*app).into()),
         ("deploy" | "add-unit", []) => return Err((verb.to_string(), format!("juju {verb} needs an application"))),
         _ => None,
@@ -148,22 +149,24 @@ fn juju_command(arguments: &Arguments) -> Result<Request, Slip> {
         return Err((word.into(), "this enlists an existing host: no cloud places it".into()));
     }
     for word in placements.into_iter().flat_map(|list| list.split(',')) {
-        wish.directives.push(juju::directive(word).map_err(|error| refuse(word, error))?);
+        requirements.directives.push(juju::directive(word).map_err(|error| refuse(word, error))?);
     }
-    let on_new_machines = matches!(wish.directives[..], [] | [Directive::Container { host: None, .. }]);
-    if *verb == "add-machine" && wish.count() > 1 && !on_new_machines {
+    let on_new_machines = matches!(requirements.directives[..], [] | [Directive::Container { host: None, .. }]);
+    if *verb == "add-machine" && requirements.count() > 1 && !on_new_machines {
         return Err(("-n".into(), "Juju would refuse this: -n cannot go with a placement directive".into()));
     }
-    match wish.directives.first() {
-        Some(container) if *verb == "add-machine" => wish.directives = vec![container.clone(); wish.count()],
-        _ => wish.directives.truncate(wish.count()),
+    match requirements.directives.first() {
+        Some(container) if *verb == "add-machine" => {
+            requirements.directives = vec![container.clone(); requirements.count()]
+        }
+        _ => requirements.directives.truncate(requirements.count()),
     }
     // An endpoint's binding is one more required space.
     let bound =
         arguments.all(&["--bind"]).flat_map(str::split_whitespace).filter_map(|binding| binding.rsplit('=').next());
     for space in bound.map(Text::from).filter(|space| *space != "alpha" && !space.is_empty()) {
-        if !wish.spaces.wanted.contains(&space) {
-            wish.spaces.wanted.push(space);
+        if !requirements.spaces.wanted.contains(&space) {
+            requirements.spaces.wanted.push(space);
         }
     }
     let mut unmodelled = arguments.present(&["--storage", "--disks", "--device", "--overlay", "--map-machines"]);
@@ -173,7 +176,7 @@ fn juju_command(arguments: &Arguments) -> Result<Request, Slip> {
     let sizes = arguments.all(&["--constraints", "--bootstrap-constraints"]).flat_map(str::split_whitespace);
     let small = sizes.filter_map(|word| word.split_once('=')).filter_map(|(key, value)| line::lacks_unit(key, value));
     let warnings = arguments.warnings.iter().cloned().chain(small).collect();
-    Ok(Request { ask: Ask::Juju(wish), unmodelled, warnings, juju: Some(unplaced(arguments, verb, rest)) })
+    Ok(Request { ask: Ask::Juju(requirements), unmodelled, warnings, juju: Some(unplaced(arguments, verb, rest)) })
 }
 
 fn unplaced(arguments: &Arguments, verb: &str, rest: &[&str]) -> JujuCommand {
@@ -191,7 +194,7 @@ fn server_create(arguments: &Arguments, preamble: &[&str]) -> Result<Request, Sl
     let text = |names: &[&str]| arguments.last(names).and_then(|value| Text::from(value).filled());
     let from_variable = preamble.iter().find_map(|word| word.strip_prefix("OS_PROJECT_NAME="));
     let boot_device = |device: &str| device.split(',').any(|field| field == "boot_index=0");
-    let mut wish = Wish {
+    let mut requirements = Requirements {
         flavor: Some(text(&["--flavor"]).ok_or(("create".to_owned(), "server create needs --flavor".to_owned()))?),
         project: text(&["--os-project-id"]).or(text(&["--os-project-name"])).or(from_variable.map(Text::from)),
         group: text(&["--server-group"]),
@@ -199,9 +202,9 @@ fn server_create(arguments: &Arguments, preamble: &[&str]) -> Result<Request, Sl
             || arguments.all(&["--block-device"]).any(boot_device),
         count: arguments.count(&["--max"])?,
         min_count: arguments.count(&["--min"])?,
-        ..Wish::default()
+        ..Requirements::default()
     };
-    if wish.min_count.is_some_and(|least| least as usize > wish.count()) {
+    if requirements.min_count.is_some_and(|least| least as usize > requirements.count()) {
         return Err((
             "--min".into(),
             "the client would refuse this: --min is more than --max, which defaults to 1".into(),
@@ -210,18 +213,18 @@ fn server_create(arguments: &Arguments, preamble: &[&str]) -> Result<Request, Sl
     let mut unmodelled = arguments.present(&["--port"]);
     for hint in arguments.all(&["--hint"]) {
         match hint.split_once('=') {
-            Some(("group", group)) => wish.group = Some(group.into()),
-            Some(("reservation", id)) => wish.reservation = Some(id.into()),
+            Some(("group", group)) => requirements.group = Some(group.into()),
+            Some(("reservation", id)) => requirements.reservation = Some(id.into()),
             _ => unmodelled.push(format!("--hint {hint}").into()),
         }
     }
     let mut parts =
         arguments.last(&["--availability-zone"]).unwrap_or("").split(':').map(|part| Text::from(part).filled());
     let (zone, forced) = (parts.next().flatten(), parts.flatten().last());
-    wish.directives.extend(match (forced, text(&["--host"]).or(text(&["--hypervisor-hostname"]))) {
+    requirements.directives.extend(match (forced, text(&["--host"]).or(text(&["--hypervisor-hostname"]))) {
         (Some(host), _) => Some(Directive::ComputeHost { zone, host, forced: true }),
         (None, Some(host)) => Some(Directive::ComputeHost { zone, host, forced: false }),
         (None, None) => zone.map(Directive::Zone),
     });
-    Ok(Request { ask: Ask::ServerCreate(wish), unmodelled, warnings: arguments.warnings.clone(), juju: None })
+    Ok(Request { ask: Ask::ServerCreate(requirements), unmodelled, warnings: arguments.warnings.clone(), juju: None })
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use serde::Serialize;
 
-use super::{Choice, Directive, Wish};
+use super::{Choice, Directive, Requirements};
 use crate::estate::Text;
 
 pub const ARCHITECTURES: [&str; 5] = ["amd64", "arm64", "ppc64el", "s390x", "riscv64"];
@@ -216,11 +216,11 @@ pub fn directive(word: &str) -> Result<Directive, Error> {
     }
 }
 
-impl Wish {
-    pub fn from_juju(constraints: Constraints) -> Wish {
-        let mut wish = Wish::default();
-        constraints.into_iter().for_each(|(key, value)| wish.constrain(key, value));
-        wish
+impl Requirements {
+    pub fn from_juju(constraints: Constraints) -> Requirements {
+        let mut requirements = Requirements::default();
+        constraints.into_iter().for_each(|(key, value)| requirements.constrain(key, value));
+        requirements
     }
 
     /// Zero and empty values ask for nothing. Keys that no cloud places by are passed over.

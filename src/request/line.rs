@@ -7,7 +7,7 @@ use std::ops::Range;
 use itertools::Itertools;
 
 use super::juju::{self, Fault};
-use super::{Choice, Directive, MAX_COUNT, ParseError, Request, Spread, Wish};
+use super::{Choice, Directive, MAX_COUNT, ParseError, Request, Requirements, Spread};
 use crate::estate::Text;
 use crate::estate::words::{exact_size, suggestion};
 
@@ -39,7 +39,7 @@ pub const KEYS: [&str; 23] = [
 ];
 
 pub(super) fn parse(line: &str) -> Result<Request, ParseError> {
-    let mut wish = Wish::default();
+    let mut requirements = Requirements::default();
     let mut warnings = Vec::new();
     let mut seen = HashSet::new();
     for (span, word) in words(line)? {
@@ -54,10 +54,11 @@ pub(super) fn parse(line: &str) -> Result<Request, ParseError> {
         if runs_on(key, value) {
             return Err(fail(SEPARATE.into()));
         }
-        set(&mut wish, key, value).map_err(fail)?;
+        set(&mut requirements, key, value).map_err(fail)?;
         warnings.extend(lacks_unit(key, value));
-        wish.bare_hostname |= key.is_empty() && matches!(wish.directives.last(), Some(Directive::Hostname(_)));
-        wish.directives = match std::mem::take(&mut wish.directives).as_slice() {
+        requirements.bare_hostname |=
+            key.is_empty() && matches!(requirements.directives.last(), Some(Directive::Hostname(_)));
+        requirements.directives = match std::mem::take(&mut requirements.directives).as_slice() {
             [Directive::Zone(zone), Directive::ComputeHost { host, .. }]
             | [Directive::ComputeHost { host, zone: None, .. }, Directive::Zone(zone)] => {
                 vec![Directive::ComputeHost { zone: Some(zone.clone()), host: host.clone(), forced: false }]
@@ -66,7 +67,7 @@ pub(super) fn parse(line: &str) -> Result<Request, ParseError> {
                 let meant = as_size(&word).or(count(&word).ok().map(|count| format!("count={count}")));
                 return Err(fail(match meant {
                     Some(meant) => format!("'{word}' needs a key; did you mean {meant}?"),
-                    None if wish.bare_hostname => {
+                    None if requirements.bare_hostname => {
                         "only one placement can be given, and a bare word is a hostname".into()
                     }
                     None => format!("only one placement can be given, and {first} already is"),
@@ -75,7 +76,7 @@ pub(super) fn parse(line: &str) -> Result<Request, ParseError> {
             one => one.to_vec(),
         };
     }
-    Ok(Request { warnings, ..wish.into() })
+    Ok(Request { warnings, ..requirements.into() })
 }
 
 pub(super) const SEPARATE: &str = "separate keys with spaces, as in cores=4 mem=16G";
@@ -149,27 +150,29 @@ pub(super) fn known_key(typed: &str) -> Result<&'static str, String> {
     known.ok_or_else(|| format!("unknown key '{typed}'{}", suggestion(name, KEYS.into_iter().chain(juju::keys()))))
 }
 
-fn set(wish: &mut Wish, key: &'static str, value: &str) -> Result<(), String> {
+fn set(requirements: &mut Requirements, key: &'static str, value: &str) -> Result<(), String> {
     let text = || Text::from(value).filled();
     match key {
-        "" => wish.directives.push(bare_word(value)?),
+        "" => requirements.directives.push(bare_word(value)?),
         "zone" | "system-id" | "hostname" | "host" if value.is_empty() => return Err(format!("{key} needs a value")),
         "zone" if value.contains(',') => return Err("zone takes one name; for several, use zones=".into()),
-        "zone" => wish.directives.push(Directive::Zone(value.into())),
-        "system-id" => wish.directives.push(Directive::SystemId(value.into())),
-        "hostname" => wish.directives.push(Directive::Hostname(value.into())),
-        "host" => wish.directives.push(Directive::ComputeHost { zone: None, host: value.into(), forced: false }),
-        "pool" => wish.pools = Choice::of(value.split(',')),
-        "trait" => wish.traits = Choice::of(value.to_uppercase().split(',')),
-        "flavor" => wish.flavor = text(),
-        "project" => wish.project = text(),
-        "group" => wish.group = text(),
-        "reservation" => wish.reservation = text(),
-        "app" => wish.app = text(),
-        "model" => wish.model = text(),
-        "count" => wish.count = Some(count(value)?),
+        "zone" => requirements.directives.push(Directive::Zone(value.into())),
+        "system-id" => requirements.directives.push(Directive::SystemId(value.into())),
+        "hostname" => requirements.directives.push(Directive::Hostname(value.into())),
+        "host" => {
+            requirements.directives.push(Directive::ComputeHost { zone: None, host: value.into(), forced: false })
+        }
+        "pool" => requirements.pools = Choice::of(value.split(',')),
+        "trait" => requirements.traits = Choice::of(value.to_uppercase().split(',')),
+        "flavor" => requirements.flavor = text(),
+        "project" => requirements.project = text(),
+        "group" => requirements.group = text(),
+        "reservation" => requirements.reservation = text(),
+        "app" => requirements.app = text(),
+        "model" => requirements.model = text(),
+        "count" => requirements.count = Some(count(value)?),
         "spread" => {
-            wish.spread = Some(match value.to_lowercase().as_str() {
+            requirements.spread = Some(match value.to_lowercase().as_str() {
                 "none" => Spread::None,
                 "juju" => Spread::Juju,
                 "capi" => Spread::ClusterApi,
@@ -177,7 +180,7 @@ fn set(wish: &mut Wish, key: &'static str, value: &str) -> Result<(), String> {
             })
         }
         _ => match juju::value(key, &forgiven(key, value)) {
-            Ok(value) => value.into_iter().for_each(|value| wish.constrain(key, value)),
+            Ok(value) => value.into_iter().for_each(|value| requirements.constrain(key, value)),
             Err(Fault::BadSize) => return Err(format!("{key} is a size, such as 512M or 16G")),
             Err(fault) => return Err(format!("bad {key}: {}", fault.expectation())),
         },
@@ -246,8 +249,8 @@ impl fmt::Display for Directive {
     }
 }
 
-/// The line that reads back as this wish.
-impl fmt::Display for Wish {
+/// The line that reads back as this requirements.
+impl fmt::Display for Requirements {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let text = |value: &Option<Text>| value.as_ref().map(Text::to_string);
         let spread = |spread| match spread {

@@ -39,9 +39,9 @@ pub enum JujuCommand {
 /// Each tool keeps its own meaning.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Ask {
-    Line(Wish),
-    Juju(Wish),
-    ServerCreate(Wish),
+    Line(Requirements),
+    Juju(Requirements),
+    ServerCreate(Requirements),
     /// The parameters of `maas PROFILE machines allocate`, in order.
     Allocate {
         profile: Text,
@@ -52,7 +52,7 @@ pub enum Ask {
 /// A request in terms common to both clouds.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Wish {
+pub struct Requirements {
     /// Juju gives one to each machine in turn. On our own line there is one, for all.
     pub directives: Vec<Directive>,
     /// The hostname was written without its key.
@@ -149,9 +149,9 @@ impl Request {
         }
     }
 
-    pub fn wish(&self) -> Option<&Wish> {
+    pub fn requirements(&self) -> Option<&Requirements> {
         match &self.ask {
-            Ask::Line(wish) | Ask::Juju(wish) | Ask::ServerCreate(wish) => Some(wish),
+            Ask::Line(requirements) | Ask::Juju(requirements) | Ask::ServerCreate(requirements) => Some(requirements),
             Ask::Allocate { .. } => None,
         }
     }
@@ -162,21 +162,25 @@ impl Request {
             (Ask::Allocate { .. }, kind) => kind == CloudKind::Maas,
             (Ask::ServerCreate(_), kind) => kind == CloudKind::OpenStack,
             (Ask::Juju(_), _) => true,
-            (Ask::Line(wish), CloudKind::Maas) => wish.openstack_key().is_none(),
-            (Ask::Line(wish), CloudKind::OpenStack) => wish.maas_key().is_none() || wish.openstack_key().is_some(),
+            (Ask::Line(requirements), CloudKind::Maas) => requirements.openstack_key().is_none(),
+            (Ask::Line(requirements), CloudKind::OpenStack) => {
+                requirements.maas_key().is_none() || requirements.openstack_key().is_some()
+            }
         }
     }
 
     /// Whether the answer depends on machines that are already in use.
     pub fn builds_on_machines(&self) -> bool {
-        let has_peers = |wish: &Wish| wish.app.is_some() || wish.model.is_some();
-        self.wish().is_some_and(|wish| has_peers(wish) || wish.directives.iter().any(Directive::is_existing))
+        let has_peers = |requirements: &Requirements| requirements.app.is_some() || requirements.model.is_some();
+        self.requirements().is_some_and(|requirements| {
+            has_peers(requirements) || requirements.directives.iter().any(Directive::is_existing)
+        })
     }
 }
 
-impl From<Wish> for Request {
-    fn from(wish: Wish) -> Self {
-        Ask::Line(wish).into()
+impl From<Requirements> for Request {
+    fn from(requirements: Requirements) -> Self {
+        Ask::Line(requirements).into()
     }
 }
 
@@ -186,7 +190,7 @@ impl From<Ask> for Request {
     }
 }
 
-impl Wish {
+impl Requirements {
     pub fn count(&self) -> usize {
         self.count.unwrap_or(1) as usize
     }

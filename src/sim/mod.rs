@@ -4,10 +4,10 @@
 //!
 //! ```
 //! use placewatch::sim::maas::{Machine, VmHost};
-//! use placewatch::sim::{Effect, Fault, MaasWorld, Sim};
+//! use placewatch::sim::{Effect, Fault, MaasState, Sim};
 //!
 //! # tokio::runtime::Runtime::new()?.block_on(async {
-//! let mut world = MaasWorld::default();
+//! let mut world = MaasState::default();
 //! world.add_host(VmHost::new("lxd-1").at("east", "prod"));
 //! world.add(Machine::vm("witty-wolf", "lxd-1").composed().deployed("capi"));
 //! let sim = Sim::maas(world).await?;
@@ -32,8 +32,8 @@ pub use clock::{Clock, Pace};
 pub use demo::{Demo, Script};
 pub use exchange::Logged;
 pub use fault::{Effect, Fault, Gate};
-pub use maas::MaasWorld;
-pub use openstack::OpenStackWorld;
+pub use maas::MaasState;
+pub use openstack::OpenStackState;
 pub use serve::{Options, serve};
 pub use server::{Sim, Tally, World};
 

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::time::Duration;
 
-use super::{MaasWorld, OpenStackWorld, Sim, World};
+use super::{MaasState, OpenStackState, Sim, World};
 use crate::estate::words;
 
 #[derive(Clone, Debug, clap::Args)]
@@ -36,14 +36,14 @@ pub struct Options {
 pub async fn serve(options: Options) -> io::Result<()> {
     let mut variables = Vec::new();
     if options.machines > 0 {
-        let mut world = MaasWorld::generated(options.machines, options.seed);
+        let mut world = MaasState::generated(options.machines, options.seed);
         world.full_size = options.real_costs;
         let sim = Sim::maas(world).await?;
         variables.extend(sim.variables());
         variables.push(("SIM_MAAS_TALLY".into(), run(sim, &options)));
     }
     if options.hosts > 0 {
-        let sim = Sim::openstack(OpenStackWorld::generated(options.hosts, options.servers, options.seed)).await?;
+        let sim = Sim::openstack(OpenStackState::generated(options.hosts, options.servers, options.seed)).await?;
         variables.extend(sim.variables());
         variables.push(("SIM_OPENSTACK_TALLY".into(), run(sim, &options)));
     }

@@ -12,12 +12,12 @@ use super::input::Input;
 use super::list::{List, Row};
 use super::query::Query;
 use super::scene::{Scene, Sort, Table};
-use super::theme::Theme;
 use crate::actions::audit::Record;
 use crate::actions::{Advice, Target, Verb};
 use crate::estate::{Machine, Text};
 use crate::findings::{Finding, Remedy};
-use crate::live::Picture;
+use crate::live::Analysis;
+use crate::text::Theme;
 
 pub struct App {
     pub theme: Theme,
@@ -127,20 +127,20 @@ impl App {
         self.scene.table(self.source)
     }
 
-    pub fn picture(&self, source: usize) -> Option<&Arc<Picture>> {
-        self.scene.world.picture(source)
+    pub fn analysis(&self, source: usize) -> Option<&Arc<Analysis>> {
+        self.scene.overview.analysis(source)
     }
 
     pub fn machine(&self, target: &Target) -> Option<&Arc<Machine>> {
-        self.picture(target.source)?.estate.machine(&target.id)
+        self.analysis(target.source)?.estate.machine(&target.id)
     }
 
     /// The position of the grid's cursor. Until the user moves it, it is on the worst cell.
     pub fn cell(&self) -> Option<usize> {
-        let picture = self.picture(self.source)?;
-        let chosen = self.cells.get(&self.source).and_then(|(zone, pool)| picture.grid.position(zone, pool));
-        let interest = |cell: &usize| (picture.cell_tallies[*cell], !picture.grid.cells[*cell].is_empty());
-        chosen.or_else(|| (0..picture.grid.cells.len()).rev().max_by_key(interest))
+        let analysis = self.analysis(self.source)?;
+        let chosen = self.cells.get(&self.source).and_then(|(zone, pool)| analysis.grid.position(zone, pool));
+        let interest = |cell: &usize| (analysis.cell_tallies[*cell], !analysis.grid.cells[*cell].is_empty());
+        chosen.or_else(|| (0..analysis.grid.cells.len()).rev().max_by_key(interest))
     }
 
     /// The row under the cursor, if the cursor is in a list.
@@ -162,14 +162,14 @@ impl App {
             (Mode::Browse, Some(row @ Row::Finding { source, .. })) => Some((source, self.finding_of(row)?)),
             _ => {
                 let target = self.target()?;
-                Some((target.source, self.picture(target.source)?.finding(&target.id)?))
+                Some((target.source, self.analysis(target.source)?.finding(&target.id)?))
             }
         }
     }
 
     /// Where a key starts the remedy, that is said in place of our own command line.
     pub fn advice(&self, source: usize, finding: &Finding) -> Option<Advice> {
-        let advice = Advice::on(finding, self.picture(source)?);
+        let advice = Advice::on(finding, self.analysis(source)?);
         Some(match finding.remedy {
             Remedy::Relabel | Remedy::Release if self.is_writable(source) => {
                 Advice { text: format!("{} Press f for the plan.", advice.text), command: None, ..advice }
@@ -179,7 +179,7 @@ impl App {
     }
 
     pub fn is_writable(&self, source: usize) -> bool {
-        self.scene.world.sources.get(source).is_some_and(|source| !source.read_only)
+        self.scene.overview.sources.get(source).is_some_and(|source| !source.read_only)
     }
 
     /// Whether the keys that write are on offer.

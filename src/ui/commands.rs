@@ -5,13 +5,13 @@ use itertools::Itertools;
 use super::app::{App, Mode, Scroll, View};
 use super::input::Input;
 use super::keys::{Action, Motion};
-use super::page::clip;
 use super::scene::natural;
 use super::update::Effect;
 use crate::actions::{Advice, MAX_BATCH, Target, Verb};
 use crate::estate::words::counted;
 use crate::findings::Remedy;
 use crate::placement;
+use crate::text::page::clip;
 
 /// How much of what was copied the message repeats.
 const COPY_ECHO_WIDTH: usize = 200;
@@ -49,7 +49,7 @@ impl App {
     }
 
     fn browse(&mut self, action: Action) -> Vec<Effect> {
-        let sources = self.scene.world.sources.len().max(1);
+        let sources = self.scene.overview.sources.len().max(1);
         match action {
             Action::Move(motion) => self.go(motion),
             Action::Open => self.open(),
@@ -111,11 +111,11 @@ impl App {
         let finding = self
             .finding()
             .filter(|_| matches!(action, Action::Fix | Action::Copy))
-            .and_then(|(source, finding)| Some((finding.clone(), Advice::on(finding, self.picture(source)?))));
+            .and_then(|(source, finding)| Some((finding.clone(), Advice::on(finding, self.analysis(source)?))));
         match (action, self.target(), finding) {
             (Action::Release | Action::Relabel, ..) if is_batch => return self.plan_marked(verb),
             (Action::Fix, ..) if is_batch => {
-                let remedy = |mark: &Target| Some(self.picture(mark.source)?.finding(&mark.id)?.remedy);
+                let remedy = |mark: &Target| Some(self.analysis(mark.source)?.finding(&mark.id)?.remedy);
                 match self.marks.iter().map(remedy).all_equal_value().ok().flatten() {
                     Some(Remedy::Relabel) => return self.plan_marked(Verb::Relabel),
                     Some(Remedy::Release) => return self.plan_marked(Verb::Release),
@@ -133,14 +133,15 @@ impl App {
             (Action::Fix, Some(_), None) => self.say("it has no finding"),
             (Action::Copy, _, Some((_, Advice { command: Some(command), .. }))) => return self.copy(command),
             (Action::Copy, Some(target), _) => {
-                let command = self.picture(target.source).and_then(|picture| picture.claims.get(&target.id)?.command());
+                let command =
+                    self.analysis(target.source).and_then(|analysis| analysis.claims.get(&target.id)?.command());
                 return self.copy(command.unwrap_or(target.id.to_string()));
             }
             (Action::PlaceLike, Some(target), _) => {
-                let Some((machine, picture)) = self.machine(&target).zip(self.picture(target.source)) else {
+                let Some((machine, analysis)) = self.machine(&target).zip(self.analysis(target.source)) else {
                     return Vec::new();
                 };
-                let line = placement::like(machine, &picture.estate, &picture.claims).to_string();
+                let line = placement::like(machine, &analysis.estate, &analysis.claims).to_string();
                 let failure = placement::failure(machine);
                 self.source = target.source;
                 self.open_query(&line);

@@ -11,10 +11,11 @@ use tokio_util::sync::CancellationToken;
 use super::app::App;
 use super::scene::Scene;
 use super::update::{Effect, Message};
-use super::{Palette, Theme, history, views};
+use super::{history, views};
 use crate::actions::{Actions, Stage};
 use crate::estate::Text;
-use crate::live::{Snapshot, heavy};
+use crate::live::{Snapshot, on_worker_thread};
+use crate::text::{Palette, Theme};
 
 pub struct Preferences {
     pub theme: Theme,
@@ -52,8 +53,8 @@ pub struct Dashboard {
 impl Dashboard {
     pub fn new(actions: Actions, preferences: Preferences, now: Timestamp) -> Dashboard {
         let Preferences { theme, palette, bell, history, folder, interrupted } = preferences;
-        let mut worlds = actions.live().subscribe();
-        let mut scene = Scene::of(worlds.borrow_and_update().clone(), &Scene::default());
+        let mut overviews = actions.live().subscribe();
+        let mut scene = Scene::of(overviews.borrow_and_update().clone(), &Scene::default());
         let mut app = App::new(theme, scene.clone(), now);
         app.history = history.as_deref().map(history::load).unwrap_or_default();
         app.bell = bell;
@@ -63,9 +64,9 @@ impl Dashboard {
         let (scene_sender, scenes) = mpsc::channel(1);
         let mut tasks = JoinSet::new();
         tasks.spawn(async move {
-            while worlds.changed().await.is_ok() {
-                let world = worlds.borrow_and_update().clone();
-                let Some(next) = heavy(move || Scene::of(world, &scene)).await else { return };
+            while overviews.changed().await.is_ok() {
+                let overview = overviews.borrow_and_update().clone();
+                let Some(next) = on_worker_thread(move || Scene::of(overview, &scene)).await else { return };
                 scene = next;
                 scene_sender.send(scene.clone()).await.ok();
             }
@@ -126,7 +127,7 @@ impl Dashboard {
             Effect::Cancel => self.cancel.cancel(),
             Effect::Refresh => actions.live().wake(),
             Effect::SaveSnapshot => {
-                let snapshot = Snapshot::of_world(&self.app.scene.world, self.app.now);
+                let snapshot = Snapshot::of_overview(&self.app.scene.overview, self.app.now);
                 let name = self.app.now.strftime("placewatch-%Y%m%d-%H%M%S.json").to_string();
                 let path = self.folder.join(&name);
                 self.aside(move || {

@@ -4,34 +4,34 @@ use itertools::Itertools;
 
 use crate::estate::Text;
 use crate::estate::words::shell;
-use crate::intent::{Exposure, Group};
-use crate::live::Picture;
+use crate::intent::{Distribution, Group};
+use crate::live::Analysis;
 
 /// Machines that belong together: an application, a control plane, a server group, or all that one owner has.
 pub struct Family {
     pub name: Text,
     pub kind: &'static str,
     pub filter: String,
-    pub exposure: Exposure,
+    pub distribution: Distribution,
 }
 
 /// The orchestrators' groups and Nova's, each with its kind.
-pub fn groups(picture: &Picture) -> Vec<(&'static str, Group)> {
-    let tracked = picture.claims.groups().iter().map(|group| {
-        let tracker = group.members.iter().find_map(|member| picture.claims.get(member));
+pub fn groups(analysis: &Analysis) -> Vec<(&'static str, Group)> {
+    let tracked = analysis.claims.groups().iter().map(|group| {
+        let tracker = group.members.iter().find_map(|member| analysis.claims.get(member));
         (tracker.map_or("group", |claim| claim.orchestrator()), group.clone())
     });
-    let server_groups = picture.estate.nova().into_iter().flat_map(|nova| &nova.groups).map(|group| {
+    let server_groups = analysis.estate.nova().into_iter().flat_map(|nova| &nova.groups).map(|group| {
         (group.policy.name(), Group { name: group.name.clone(), members: group.members.clone(), control_plane: false })
     });
     tracked.chain(server_groups).filter(|(_, group)| !group.members.is_empty()).collect()
 }
 
-pub fn families(picture: &Picture, groups: Vec<(&'static str, Group)>) -> Vec<Family> {
-    let estate = &picture.estate;
+pub fn families(analysis: &Analysis, groups: Vec<(&'static str, Group)>) -> Vec<Family> {
+    let estate = &analysis.estate;
     let family = |kind, key: &str, group: Group| Family {
         filter: shell([format!("{key}={}", group.name)]),
-        exposure: Exposure::of(&group, estate),
+        distribution: Distribution::of(&group, estate),
         name: group.name,
         kind,
     };
@@ -42,5 +42,5 @@ pub fn families(picture: &Picture, groups: Vec<(&'static str, Group)>) -> Vec<Fa
         .map(|(name, members)| family(noun, "owner", Group { name: name.clone(), members, control_plane: false }));
     let groups = groups.into_iter().map(|(kind, group)| family(kind, "group", group));
     // A group of one has no spread to speak of.
-    groups.sorted_by_key(|family| family.exposure.total <= 1).chain(owners).collect()
+    groups.sorted_by_key(|family| family.distribution.total <= 1).chain(owners).collect()
 }

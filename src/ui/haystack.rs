@@ -1,4 +1,4 @@
-//! The text that a filter searches, made once for each picture.
+//! The text that a filter searches, made once for each analysis.
 
 use std::collections::HashMap;
 
@@ -8,7 +8,7 @@ use super::filter::{Field, record};
 use crate::estate::{Estate, Machine, Text};
 use crate::findings::Finding;
 use crate::intent::Group;
-use crate::live::Picture;
+use crate::live::Analysis;
 
 /// Every machine's fields, end to end, each machine's findings last.
 pub struct Haystack {
@@ -18,12 +18,12 @@ pub struct Haystack {
 }
 
 impl Haystack {
-    pub fn of(picture: &Picture, groups: &[(&str, Group)]) -> Haystack {
+    pub fn of(analysis: &Analysis, groups: &[(&str, Group)]) -> Haystack {
         let memberships = groups.iter().flat_map(|(_, group)| group.members.iter().map(|member| (member, &group.name)));
         let groups: HashMap<_, Vec<_>> = memberships.into_group_map();
-        let (mut text, mut ends) = (String::new(), Vec::with_capacity(picture.estate.machines.len()));
-        for machine in &picture.estate.machines {
-            record_machine(&mut text, machine, picture, groups.get(&machine.id).map_or(&[], Vec::as_slice));
+        let (mut text, mut ends) = (String::new(), Vec::with_capacity(analysis.estate.machines.len()));
+        for machine in &analysis.estate.machines {
+            record_machine(&mut text, machine, analysis, groups.get(&machine.id).map_or(&[], Vec::as_slice));
             ends.push(text.len());
         }
         text.shrink_to_fit();
@@ -50,8 +50,8 @@ impl Haystack {
     }
 }
 
-fn record_machine(text: &mut String, machine: &Machine, picture: &Picture, groups: &[&Text]) {
-    let estate = &picture.estate;
+fn record_machine(text: &mut String, machine: &Machine, analysis: &Analysis, groups: &[&Text]) {
+    let estate = &analysis.estate;
     let place = estate.place_of(machine);
     record(text, Field::Name, &machine.name);
     record(text, Field::Id, &machine.id);
@@ -65,12 +65,12 @@ fn record_machine(text: &mut String, machine: &Machine, picture: &Picture, group
     record_all(text, Field::Tag, machine.tags.iter());
     record_all(text, Field::Flavor, machine.server().map(|server| &server.shape.name));
     record_all(text, Field::Address, machine.addresses.iter());
-    if let Some(claim) = picture.claims.get(&machine.id) {
+    if let Some(claim) = analysis.claims.get(&machine.id) {
         record(text, Field::Tracker, claim.orchestrator());
         record(text, Field::Tracker, claim.label());
         record_all(text, Field::Tracker, claim.workloads());
     }
-    for finding in picture.review.on(&machine.id) {
+    for finding in analysis.review.on(&machine.id) {
         record_finding(text, finding);
     }
 }

@@ -9,8 +9,8 @@ use ratatui::style::Style;
 use tui_textarea::{CursorMove, TextArea};
 
 use super::keys::control;
-use super::theme::Theme;
 use crate::request::{MAX_QUERY_BYTES, one_line};
+use crate::text::Theme;
 
 #[derive(Clone, Debug)]
 pub struct Input(TextArea<'static>);

@@ -106,7 +106,7 @@ impl App {
         let found = match &list.key {
             None => Some(0),
             Some(Key::Machine(target)) => {
-                let at = self.picture(target.source).and_then(|picture| picture.estate.position(&target.id));
+                let at = self.analysis(target.source).and_then(|analysis| analysis.estate.position(&target.id));
                 at.and_then(|at| rows.iter().position(|row| *row == Row::Machine { source: target.source, at }))
             }
             // Two groups, or a group and an owner, can have one name.
@@ -118,7 +118,7 @@ impl App {
         let (cursor, was_held) = (found.unwrap_or(list.cursor), list.key.is_some());
         self.list_mut().rows = rows;
         // Once a machine is under the cursor, it stays there.
-        let settled = self.scene.world.sources.iter().all(|source| source.is_synced() || source.trouble().is_some());
+        let settled = self.scene.overview.sources.iter().all(|source| source.is_synced() || source.failure().is_some());
         if was_held || (settled && (self.view != View::Grid || self.in_cell)) {
             self.select(cursor);
         }
@@ -133,7 +133,7 @@ impl App {
                 self.audit.iter().positions(|record| admits_record(record, filter)).rev().map(Row::Record).collect()
             }
             (View::Activity, _) => self.activity_rows(filter),
-            (View::Sources, _) => (0..self.scene.world.sources.len()).map(Row::Source).collect(),
+            (View::Sources, _) => (0..self.scene.overview.sources.len()).map(Row::Source).collect(),
             (_, None) => Vec::new(),
             (View::Grid, Some(table)) => self.cell_rows(table),
             (View::Machines, Some(table)) => {
@@ -156,14 +156,14 @@ impl App {
             let admitted = table.under_way.iter().filter(|&&at| table.admits(at, filter));
             rows.extend(admitted.take(most).map(|&at| Row::Machine { source, at }));
         }
-        let entries = self.scene.world.activity.iter().positions(|entry| admits_entry(entry, filter));
+        let entries = self.scene.overview.activity.iter().positions(|entry| admits_entry(entry, filter));
         rows.extend(entries.rev().map(Row::Entry));
         rows
     }
 
     fn finding_rows(&self, ignored: bool, filter: &Filter) -> Vec<Row> {
         let of_source = |(source, table): (usize, &Table)| {
-            let review = &table.picture.review;
+            let review = &table.analysis.review;
             let findings: Vec<&Finding> = if ignored {
                 review.ignored.iter().map(|(finding, _)| finding).collect()
             } else {
@@ -180,9 +180,9 @@ impl App {
 
     /// A folded host still lists its machines that have findings.
     fn cell_rows(&self, table: &Table) -> Vec<Row> {
-        let picture = &table.picture;
-        let Some(cell) = self.cell().map(|cell| &picture.grid.cells[cell]) else { return Vec::new() };
-        let estate = &picture.estate;
+        let analysis = &table.analysis;
+        let Some(cell) = self.cell().map(|cell| &analysis.grid.cells[cell]) else { return Vec::new() };
+        let estate = &analysis.estate;
         let room = if self.in_cell { UNFOLDED_ROWS } else { usize::from(self.size.height).saturating_sub(GRID_ROWS) };
         let unfolded = cell.hosts.len() + cell.vms + cell.metal.total < room;
         let is_open = |name: &str| unfolded != (self.in_cell && self.toggled_hosts.contains(name));
@@ -191,7 +191,7 @@ impl App {
             listed.sorted_unstable_by_key(|&at| table.ranks[at]).map(|at| Row::Machine { source: self.source, at })
         };
         let mut rows = Vec::new();
-        let worst_first = |&&at: &&usize| (Reverse(picture.host_tallies[at]), natural(&estate.hosts[at].name));
+        let worst_first = |&&at: &&usize| (Reverse(analysis.host_tallies[at]), natural(&estate.hosts[at].name));
         for &at in cell.hosts.iter().sorted_by_cached_key(worst_first) {
             let open = is_open(&estate.hosts[at].name);
             rows.push(Row::Host { at, open });
@@ -207,13 +207,13 @@ impl App {
 
     fn key_of(&self, row: Row) -> Option<Key> {
         Some(match row {
-            Row::Host { at, .. } => Key::Named(self.picture(self.source)?.estate.hosts.get(at)?.name.clone()),
+            Row::Host { at, .. } => Key::Named(self.analysis(self.source)?.estate.hosts.get(at)?.name.clone()),
             Row::Loose { .. } => Key::Named(Text::default()),
             Row::Machine { .. } => Key::Machine(self.target_of(row)?),
             Row::Finding { source, .. } => {
                 self.finding_of(row).map(|finding| Key::Finding(source, finding.id.clone(), finding.rule))?
             }
-            Row::Entry(at) => Key::Number(self.scene.world.activity.get(at)?.number),
+            Row::Entry(at) => Key::Number(self.scene.overview.activity.get(at)?.number),
             Row::Record(at) => Key::Named(self.audit.get(at)?.attempt.clone()),
             Row::Family(at) => Key::Named(self.table()?.families.get(at)?.name.clone()),
             Row::Source(source) => Key::Number(source as u64),
@@ -222,7 +222,7 @@ impl App {
 
     pub fn finding_of(&self, row: Row) -> Option<&Finding> {
         let Row::Finding { source, at, ignored } = row else { return None };
-        let review = &self.picture(source)?.review;
+        let review = &self.analysis(source)?.review;
         if ignored { review.ignored.get(at).map(|(finding, _)| finding) } else { review.findings.get(at) }
     }
 
@@ -230,11 +230,11 @@ impl App {
     pub fn target_of(&self, row: Row) -> Option<Target> {
         let (source, id) = match row {
             Row::Machine { source, at } => {
-                return Some(Target { source, id: self.picture(source)?.estate.machines.get(at)?.id.clone() });
+                return Some(Target { source, id: self.analysis(source)?.estate.machines.get(at)?.id.clone() });
             }
             Row::Finding { source, .. } => (source, &self.finding_of(row)?.id),
             Row::Entry(at) => {
-                let entry = self.scene.world.activity.get(at)?;
+                let entry = self.scene.overview.activity.get(at)?;
                 (self.scene.source_named(&entry.source)?, entry.change.id.as_ref()?)
             }
             Row::Record(at) => {

@@ -50,8 +50,8 @@ impl App {
     }
 
     fn go_over_grid(&mut self, motion: Motion) {
-        let Some((cell, picture)) = self.cell().zip(self.picture(self.source)) else { return };
-        let (rows, columns) = (picture.grid.zones.len(), picture.grid.pools.len());
+        let Some((cell, analysis)) = self.cell().zip(self.analysis(self.source)) else { return };
+        let (rows, columns) = (analysis.grid.zones.len(), analysis.grid.pools.len());
         let column = match motion {
             Motion::Left => (cell % columns).saturating_sub(1),
             Motion::Right => (cell % columns + 1).min(columns - 1),
@@ -63,7 +63,7 @@ impl App {
     }
 
     fn choose_cell(&mut self, cell: usize) {
-        if let Some((zone, pool)) = self.picture(self.source).map(|picture| picture.grid.names(cell)) {
+        if let Some((zone, pool)) = self.analysis(self.source).map(|analysis| analysis.grid.names(cell)) {
             self.cells.insert(self.source, (zone.clone(), pool.clone()));
         }
     }
@@ -76,15 +76,15 @@ impl App {
     }
 
     pub fn open(&mut self) {
-        let picture = self.picture(self.source).cloned();
+        let analysis = self.analysis(self.source).cloned();
         match self.row() {
             None if self.view == View::Grid && !self.list().rows.is_empty() => {
                 self.hold_cell();
                 self.in_cell = true;
             }
             Some(Row::Host { at, .. }) => {
-                if let Some(picture) = picture {
-                    self.toggle(&picture.estate.hosts[at].name);
+                if let Some(analysis) = analysis {
+                    self.toggle(&analysis.estate.hosts[at].name);
                 }
             }
             Some(Row::Loose { .. }) => self.toggle(&Text::default()),
@@ -145,7 +145,7 @@ impl App {
         let flagged = |at: &usize| match list.rows[*at] {
             Row::Finding { .. } => true,
             row => self.target_of(row).is_some_and(|target| {
-                self.picture(target.source).is_some_and(|picture| picture.finding(&target.id).is_some())
+                self.analysis(target.source).is_some_and(|analysis| analysis.finding(&target.id).is_some())
             }),
         };
         let count = list.rows.len();
@@ -175,11 +175,11 @@ impl App {
     }
 
     fn reveal(&mut self, target: &Target) {
-        let Some(picture) = self.picture(target.source).cloned() else { return };
-        let Some(at) = picture.estate.position(&target.id) else { return };
+        let Some(analysis) = self.analysis(target.source).cloned() else { return };
+        let Some(at) = analysis.estate.position(&target.id) else { return };
         (self.source, self.in_cell) = (target.source, true);
-        let place = picture.estate.place_of(&picture.estate.machines[at]);
-        if let Some(cell) = picture.grid.cells_at(place).next() {
+        let place = analysis.estate.place_of(&analysis.estate.machines[at]);
+        if let Some(cell) = analysis.grid.cells_at(place).next() {
             self.choose_cell(cell);
         }
         self.select_first();

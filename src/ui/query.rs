@@ -10,7 +10,7 @@ use super::input::Input;
 use super::keys::control;
 use super::update::Effect;
 use crate::estate::Text;
-use crate::live::Picture;
+use crate::live::Analysis;
 use crate::placement::{Answer, Verdict};
 use crate::request::{self, ParseError, Request};
 
@@ -32,9 +32,9 @@ pub struct Query {
 }
 
 pub struct Answered {
-    pub picture: Arc<Picture>,
+    pub analysis: Arc<Analysis>,
     pub answer: Answer,
-    /// For each cell of the picture's grid.
+    /// For each cell of the analysis's grid.
     pub room: Vec<usize>,
 }
 
@@ -62,7 +62,7 @@ impl App {
     pub fn ask(&mut self) {
         let Mode::Query(query) = &mut self.mode else { return };
         query.scroll = Scroll::default();
-        let sources = &self.scene.world.sources;
+        let sources = &self.scene.overview.sources;
         let request = Request::parse(query.input.text()).ok();
         let suits = |source: usize| request.as_ref().is_none_or(|request| request.suits(sources[source].kind));
         let suited = (self.source..sources.len()).chain(0..self.source).find(|source| suits(*source));
@@ -75,19 +75,21 @@ impl App {
     }
 
     pub fn answer_again(&mut self) {
-        let picture = self.picture(self.source).cloned();
+        let analysis = self.analysis(self.source).cloned();
         let Mode::Query(query) = &mut self.mode else { return };
         let parsed = Request::parse(query.input.text());
         query.error = parsed.as_ref().err().cloned();
-        query.result.take_if(|result| picture.as_ref().is_none_or(|picture| !Arc::ptr_eq(picture, &result.picture)));
-        if let (Ok(request), Some(picture)) = (parsed, picture) {
-            let answer = picture.answer(&request);
+        query
+            .result
+            .take_if(|result| analysis.as_ref().is_none_or(|analysis| !Arc::ptr_eq(analysis, &result.analysis)));
+        if let (Ok(request), Some(analysis)) = (parsed, analysis) {
+            let answer = analysis.answer(&request);
             let room = if answer.verdict == Verdict::Invalid {
                 Vec::new()
             } else {
-                answer.room(&picture.estate, &picture.grid)
+                answer.room(&analysis.estate, &analysis.grid)
             };
-            query.result = Some(Answered { picture, answer, room }).filter(|_| !query.input.text().trim().is_empty());
+            query.result = Some(Answered { analysis, answer, room }).filter(|_| !query.input.text().trim().is_empty());
         }
     }
 
@@ -102,7 +104,7 @@ impl App {
     }
 
     pub fn press_in_query(&mut self, key: KeyEvent, closes: bool) -> Vec<Effect> {
-        let picture = self.picture(self.source).cloned();
+        let analysis = self.analysis(self.source).cloned();
         let Mode::Query(query) = &mut self.mode else { return Vec::new() };
         let before = query.input.text().to_owned();
         query.offers.clear();
@@ -120,7 +122,7 @@ impl App {
                 return if commands.is_empty() { Vec::new() } else { self.copy(commands) };
             }
             (KeyCode::BackTab, _) => {
-                self.turn_to((self.source + 1) % self.scene.world.sources.len().max(1));
+                self.turn_to((self.source + 1) % self.scene.overview.sources.len().max(1));
                 self.answer_again();
                 return Vec::new();
             }
@@ -128,8 +130,8 @@ impl App {
             (KeyCode::PageDown, _) => query.scroll.by(PAGE_LINES),
             (KeyCode::Up | KeyCode::Down, _) => query.recall(&self.history, key.code == KeyCode::Up),
             (KeyCode::Tab, _) => {
-                if let Some(picture) = &picture {
-                    query.complete(picture);
+                if let Some(analysis) = &analysis {
+                    query.complete(analysis);
                 }
             }
             _ => query.input.press(key),
@@ -157,8 +159,8 @@ impl Query {
     }
 
     /// Fills in as much as all the offers share, and lists them if there are several.
-    fn complete(&mut self, picture: &Picture) {
-        let Some((typed, offers)) = request::completions(self.input.text(), self.input.cursor(), &picture.estate)
+    fn complete(&mut self, analysis: &Analysis) {
+        let Some((typed, offers)) = request::completions(self.input.text(), self.input.cursor(), &analysis.estate)
         else {
             return;
         };

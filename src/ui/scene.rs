@@ -1,4 +1,4 @@
-//! A world made ready to draw. Sorting and indexing happen here, away from the keys.
+//! An overview made ready to draw. Sorting and indexing happen here, away from the keys.
 
 use std::cmp::Reverse;
 use std::sync::Arc;
@@ -10,17 +10,17 @@ use super::filter::Filter;
 use super::haystack::Haystack;
 use crate::estate::{Machine, Phase, Text};
 use crate::findings::Finding;
-use crate::live::{Picture, World};
+use crate::live::{Analysis, Overview};
 
 #[derive(Clone, Default)]
 pub struct Scene {
-    pub world: World,
-    /// In the order of the world's sources.
+    pub overview: Overview,
+    /// In the order of the overview's sources.
     tables: Vec<Option<Arc<Table>>>,
 }
 
 pub struct Table {
-    pub picture: Arc<Picture>,
+    pub analysis: Arc<Analysis>,
     /// Machine positions, for each sort.
     orders: Vec<Vec<u32>>,
     /// By machine position, its rank in the order of findings.
@@ -78,14 +78,14 @@ impl Sort {
 }
 
 impl Scene {
-    pub fn of(world: World, before: &Scene) -> Scene {
+    pub fn of(overview: Overview, before: &Scene) -> Scene {
         let table = |source: usize| {
-            let picture = world.picture(source)?;
+            let analysis = overview.analysis(source)?;
             let known =
-                before.tables.get(source).cloned().flatten().filter(|table| Arc::ptr_eq(&table.picture, picture));
-            Some(known.unwrap_or_else(|| Arc::new(Table::of(picture.clone()))))
+                before.tables.get(source).cloned().flatten().filter(|table| Arc::ptr_eq(&table.analysis, analysis));
+            Some(known.unwrap_or_else(|| Arc::new(Table::of(analysis.clone()))))
         };
-        Scene { tables: (0..world.sources.len()).map(table).collect(), world }
+        Scene { tables: (0..overview.sources.len()).map(table).collect(), overview }
     }
 
     pub fn table(&self, source: usize) -> Option<&Table> {
@@ -93,7 +93,7 @@ impl Scene {
     }
 
     pub fn source_named(&self, name: &Text) -> Option<usize> {
-        self.world.sources.iter().position(|source| source.name == *name)
+        self.overview.sources.iter().position(|source| source.name == *name)
     }
 
     pub fn tables(&self) -> impl Iterator<Item = (usize, &Table)> {
@@ -103,20 +103,20 @@ impl Scene {
     /// Whether the lists would be the same.
     pub fn lists_like(&self, other: &Scene) -> bool {
         let tables = |scene: &Scene| scene.tables.iter().map(|table| table.as_ref().map(Arc::as_ptr)).collect_vec();
-        tables(self) == tables(other) && Arc::ptr_eq(&self.world.activity, &other.world.activity)
+        tables(self) == tables(other) && Arc::ptr_eq(&self.overview.activity, &other.overview.activity)
     }
 }
 
 impl Table {
-    fn of(picture: Arc<Picture>) -> Table {
-        let machines = &picture.estate.machines;
-        let orders = orders(&picture);
+    fn of(analysis: Arc<Analysis>) -> Table {
+        let machines = &analysis.estate.machines;
+        let orders = orders(&analysis);
         let mut ranks = vec![0; machines.len()];
         for (&at, rank) in orders[Sort::Finding as usize].iter().zip(0..) {
             ranks[at as usize] = rank;
         }
 
-        let groups = groups(&picture);
+        let groups = groups(&analysis);
         let passing =
             |machine: &Arc<Machine>| matches!(machine.phase, Phase::Allocated | Phase::Deploying | Phase::Releasing);
         let statuses = machines.iter().counts_by(|machine| (machine.phase, &machine.status)).into_iter().sorted();
@@ -124,13 +124,13 @@ impl Table {
         Table {
             orders,
             ranks,
-            flagged: machines.iter().filter(|machine| picture.finding(&machine.id).is_some()).count(),
-            haystack: Haystack::of(&picture, &groups),
+            flagged: machines.iter().filter(|machine| analysis.finding(&machine.id).is_some()).count(),
+            haystack: Haystack::of(&analysis, &groups),
             statuses: statuses.map(|((phase, status), count)| (status.clone(), phase, count)).collect(),
             under_way: under_way.sorted_by_key(|&at| machines[at].since.or(machines[at].held_since)).collect(),
-            families: families(&picture, groups),
-            widths: widths(&picture),
-            picture: picture.clone(),
+            families: families(&analysis, groups),
+            widths: widths(&analysis),
+            analysis: analysis.clone(),
         }
     }
 
@@ -148,7 +148,7 @@ impl Table {
     }
 
     pub fn admits_finding(&self, finding: &Finding, filter: &Filter) -> bool {
-        filter.is_empty() || filter.admits(&self.haystack.of_finding(finding, &self.picture.estate))
+        filter.is_empty() || filter.admits(&self.haystack.of_finding(finding, &self.analysis.estate))
     }
 
     pub fn machines(&self, sort: Sort, filter: &Filter) -> impl DoubleEndedIterator<Item = usize> {
@@ -159,8 +159,8 @@ impl Table {
 }
 
 /// The machines' positions in each sort. Ties go by name.
-fn orders(picture: &Picture) -> Vec<Vec<u32>> {
-    let (estate, claims) = (&picture.estate, &picture.claims);
+fn orders(analysis: &Analysis) -> Vec<Vec<u32>> {
+    let (estate, claims) = (&analysis.estate, &analysis.claims);
     let machines = &estate.machines;
     let mut by_name = (0..machines.len() as u32).collect_vec();
     by_name.sort_by_cached_key(|&at| natural(&machines[at as usize].name));
@@ -168,7 +168,7 @@ fn orders(picture: &Picture) -> Vec<Vec<u32>> {
     let tracker = |machine: &Machine| claims.get(&machine.id).map(|claim| claim.label());
     let orders = Sort::ALL.map(|sort| match sort {
         Sort::Finding => order(&by_name, machines, |machine| {
-            Reverse(picture.finding(&machine.id).map(|finding| Reverse((finding.kind, finding.rule))))
+            Reverse(analysis.finding(&machine.id).map(|finding| Reverse((finding.kind, finding.rule))))
         }),
         Sort::Name => by_name.clone(),
         Sort::Status => order(&by_name, machines, |machine| (machine.phase, &machine.status)),
@@ -191,17 +191,17 @@ fn order<'a, K: Ord>(by_name: &[u32], machines: &'a [Arc<Machine>], key: impl Fn
     order
 }
 
-fn widths(picture: &Picture) -> Widths {
-    let (estate, mut widths) = (&picture.estate, Widths::default());
+fn widths(analysis: &Analysis) -> Widths {
+    let (estate, mut widths) = (&analysis.estate, Widths::default());
     let widen = |widest: &mut usize, text: Option<&Text>| *widest = text.map_or(0, |text| text.len()).max(*widest);
     for machine in &estate.machines {
         widen(&mut widths.name, Some(&machine.name));
         widen(&mut widths.status, Some(&machine.status));
         widen(&mut widths.host, machine.host.as_ref());
         widen(&mut widths.owner, estate.owner_of(machine));
-        widen(&mut widths.tracker, picture.claims.get(&machine.id).map(|claim| claim.label()));
+        widen(&mut widths.tracker, analysis.claims.get(&machine.id).map(|claim| claim.label()));
     }
-    let grid = &picture.grid;
+    let grid = &analysis.grid;
     let used = grid.cells.iter().positions(|cell| !cell.is_empty()).map(|cell| grid.names(cell));
     Widths { place: used.map(|(zone, pool)| zone.len() + " / ".len() + pool.len()).max().unwrap_or(0), ..widths }
 }

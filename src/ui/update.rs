@@ -11,11 +11,11 @@ use super::dialog::{Confirm, Reply, Run};
 use super::filter::Filter;
 use super::input::Input;
 use super::keys::{Action, control};
-use super::pages::rings_bell;
 use super::scene::Scene;
 use crate::actions::audit::Record;
 use crate::actions::{Confirmed, Ending, Outcome, Plan, Stage, Target, Verb};
-use crate::live::{Entry, World};
+use crate::live::{Entry, Overview};
+use crate::text::rings_bell;
 
 const FLASH_LASTS: SignedDuration = SignedDuration::from_secs(6);
 const CHANGE_MARK_LASTS: SignedDuration = SignedDuration::from_secs(4);
@@ -91,7 +91,8 @@ impl App {
     }
 
     fn receive(&mut self, scene: Scene) -> Vec<Effect> {
-        let rings = self.bell && news(&scene.world, &self.paused.as_ref().unwrap_or(&self.scene).world).any(rings_bell);
+        let rings =
+            self.bell && news(&scene.overview, &self.paused.as_ref().unwrap_or(&self.scene).overview).any(rings_bell);
         match &mut self.paused {
             Some(waiting) => *waiting = scene,
             None => self.show(scene),
@@ -105,11 +106,11 @@ impl App {
             return;
         }
         self.mark_changed_cells(&old);
-        let world = &self.scene.world;
+        let overview = &self.scene.overview;
         self.marks.retain(|mark| {
-            world.picture(mark.source).is_some_and(|picture| picture.estate.position(&mark.id).is_some())
+            overview.analysis(mark.source).is_some_and(|analysis| analysis.estate.position(&mark.id).is_some())
         });
-        if self.scene.world.sources.get(self.source).is_some_and(|source| source.is_synced()) {
+        if self.scene.overview.sources.get(self.source).is_some_and(|source| source.is_synced()) {
             self.hold_cell();
         }
         self.relist();
@@ -120,13 +121,13 @@ impl App {
 
     fn mark_changed_cells(&mut self, old: &Scene) {
         let until = self.now.checked_add(CHANGE_MARK_LASTS).unwrap_or(self.now);
-        let world = &self.scene.world;
-        for entry in news(world, &old.world) {
+        let overview = &self.scene.overview;
+        for entry in news(overview, &old.overview) {
             let (Some(source), Some(id)) = (self.scene.source_named(&entry.source), &entry.change.id) else { continue };
-            for picture in [world, &old.world].into_iter().filter_map(|world| world.picture(source)) {
-                let Some(machine) = picture.estate.machine(id) else { continue };
-                for cell in picture.grid.cells_at(picture.estate.place_of(machine)) {
-                    let (zone, pool) = picture.grid.names(cell);
+            for analysis in [overview, &old.overview].into_iter().filter_map(|overview| overview.analysis(source)) {
+                let Some(machine) = analysis.estate.machine(id) else { continue };
+                for cell in analysis.grid.cells_at(analysis.estate.place_of(machine)) {
+                    let (zone, pool) = analysis.grid.names(cell);
                     self.changed.insert((source, zone.clone(), pool.clone()), until);
                 }
             }
@@ -222,7 +223,7 @@ impl App {
 }
 
 /// The entries that `before` lacks, the newest first.
-fn news<'a>(world: &'a World, before: &World) -> impl Iterator<Item = &'a Entry> + use<'a> {
+fn news<'a>(overview: &'a Overview, before: &Overview) -> impl Iterator<Item = &'a Entry> + use<'a> {
     let seen = before.activity.back().map(|entry| entry.number);
-    world.activity.iter().rev().map(AsRef::as_ref).take_while(move |entry: &&Entry| Some(entry.number) > seen)
+    overview.activity.iter().rev().map(AsRef::as_ref).take_while(move |entry: &&Entry| Some(entry.number) > seen)
 }

@@ -2,7 +2,7 @@
 
 use placewatch::sim::maas::{Machine, VmHost};
 use placewatch::sim::openstack::{Flavor, Host, Server};
-use placewatch::sim::{MaasWorld, OpenStackWorld, Sim};
+use placewatch::sim::{MaasState, OpenStackState, Sim};
 use tokio::runtime::{Builder, Runtime};
 
 use crate::shell::Shell;
@@ -12,21 +12,21 @@ pub const API_2: &str = "22222222-2222-4222-8222-222222222222";
 pub const POLICY: &str = "[[rule]]\nname = 'databases'\nmatch = { name = 'db-*' }\npools = ['dev']\n";
 
 pub struct Clouds {
-    pub maas: Sim<MaasWorld>,
-    pub nova: Sim<OpenStackWorld>,
+    pub maas: Sim<MaasState>,
+    pub nova: Sim<OpenStackState>,
     _serving: Runtime,
 }
 
 impl Clouds {
     pub fn start() -> Clouds {
-        let mut maas = MaasWorld::default();
+        let mut maas = MaasState::default();
         maas.add_host(VmHost::new("lxd-1").at("east", "prod"));
         maas.add_host(VmHost::new("lxd-2").at("west", "dev").size(4, 8));
         maas.add(Machine::metal("spare").with_id("spare1").at("west", "dev"));
         maas.add(Machine::metal("db-1").with_id("dbone1").at("east", "prod").deployed("ops"));
         maas.add(Machine::vm("witty-wolf", "lxd-1").with_id("4x7bqp").composed().deployed("ops"));
 
-        let mut nova = OpenStackWorld::default();
+        let mut nova = OpenStackState::default();
         nova.add_host(Host::new("cmp-1"), "az1", &["general"]);
         nova.add_host(Host::new("cmp-2"), "az2", &["general"]);
         let huge = nova.add_flavor(Flavor::new("m1.huge", 64, 512, 10));

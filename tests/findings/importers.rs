@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use placewatch::estate::{Estate, Extent, Text};
 use placewatch::findings::Rule;
-use placewatch::intent::{Claims, Exposure, Import, Standing};
+use placewatch::intent::{Claims, Distribution, Import, Tracking};
 use placewatch::request::Directive;
 
 use crate::world::*;
@@ -17,8 +17,11 @@ fn juju_status_gives_requests_units_and_numbers() {
         assert_eq!(import.sample_ids(), texts(&["aaa111", "bbb222", "ccc333"]));
         let imports = [import];
         let claims = Claims::of(&imports, &estate);
-        let wish = claims.get("aaa111").unwrap().wish().unwrap();
-        assert_eq!((wish.mem_mib, &wish.zones, wish.app.as_deref()), (Some(8192), &texts(&["east"]), Some("mysql")));
+        let requirements = claims.get("aaa111").unwrap().requirements().unwrap();
+        assert_eq!(
+            (requirements.mem_mib, &requirements.zones, requirements.app.as_deref()),
+            (Some(8192), &texts(&["east"]), Some("mysql"))
+        );
         let claim = claims.get("bbb222").unwrap();
         assert_eq!(claim.to_string(), "Juju model shop, machine 1");
         assert_eq!(claim.workloads(), texts(&["mysql/1", "1/lxd/0"]));
@@ -41,7 +44,7 @@ fn marks_alone_say_who_tracks_a_machine() {
     ]);
     let claims = Claims::of(&[], &estate);
     let [a, b, c] = ["a", "b", "c"].map(|id| claims.get(id).unwrap());
-    assert!(a.is_tracked() && a.wish().is_none() && !a.is_controller() && b.is_controller());
+    assert!(a.is_tracked() && a.requirements().is_none() && !a.is_controller() && b.is_controller());
     assert_eq!((a.label().as_str(), a.workloads()), ("juju shop", &texts(&["mysql/0", "ceph/2"])[..]));
     assert_eq!(b.command().unwrap(), "juju remove-machine -m 'a-machine-shop; rm' 7");
     assert_eq!((c.to_string().as_str(), c.command()), ("Cluster API cluster 1a2b, control plane", None));
@@ -58,7 +61,7 @@ fn blue() -> Estate {
 fn the_maas_providers_zone_comes_from_templates_and_never_from_the_machine() {
     let zones = |texts: &[&str], id| {
         let imports: Vec<_> = texts.iter().map(|text| import(text)).collect();
-        Claims::of(&imports, &blue()).get(id).unwrap().wish().unwrap().zones.join(",")
+        Claims::of(&imports, &blue()).get(id).unwrap().requirements().unwrap().zones.join(",")
     };
     assert_eq!(zones(&[MAAS_MACHINES], "wrk001"), "");
     assert_eq!(zones(&[MAAS_MACHINES, MAAS_MANIFESTS], "wrk001"), "east");
@@ -85,14 +88,14 @@ fn the_openstack_provider_is_matched_by_id_through_any_layer_and_else_by_name() 
     let imports = [import(CAPO)];
     assert_eq!(imports[0].summary(), "Cluster API, 3 machines, 0 templates");
     let claims = Claims::of(&imports, &estate);
-    let wish = |id| claims.get(id).unwrap().wish().unwrap();
+    let requirements = |id| claims.get(id).unwrap().requirements().unwrap();
     assert_eq!(
-        (wish("uuid-a").flavor.as_deref(), wish("uuid-a").group.as_deref()),
+        (requirements("uuid-a").flavor.as_deref(), requirements("uuid-a").group.as_deref()),
         (Some("m1.large"), Some("group-1"))
     );
-    assert_eq!(wish("uuid-b").flavor.as_deref(), Some("m1.small"));
+    assert_eq!(requirements("uuid-b").flavor.as_deref(), Some("m1.small"));
     assert_eq!(claims.get("uuid-b").unwrap().command().unwrap(), "kubectl -n team-b delete machine green-md-b");
-    assert_eq!(*claims.get("x").unwrap().standing(), Standing::Named);
+    assert_eq!(*claims.get("x").unwrap().tracking(), Tracking::Named);
     assert_eq!(verdicts(&review(&estate, &imports), Rule::WrongPlace), ["uuid-a misplaced orchestrator"]);
     assert_eq!(verdicts(&review(&estate, &[import(&CAPO.replace("az1", "nova"))]), Rule::WrongPlace), [""; 0]);
 }
@@ -108,13 +111,13 @@ fn terraform_state_gives_the_request_and_not_what_was_found() {
         shlex::split(&command).unwrap(),
         ["terraform", "apply", r#"-replace=module.rack.maas_instance.db["a"]"#]
     );
-    assert_eq!(claims.get("abc123").unwrap().wish().unwrap().mem_mib, Some(4096));
+    assert_eq!(claims.get("abc123").unwrap().requirements().unwrap().mem_mib, Some(4096));
     assert!(claims.get("ghi789").is_none());
 
     let both = claims.get("ccc333").unwrap();
     assert_eq!((both.orchestrator(), both.workloads()), ("Terraform", &texts(&["web/0"])[..]));
-    let wish = both.wish().unwrap();
-    assert_eq!((wish.cores, &wish.directives[..]), (Some(4), &[Directive::Zone("east".into())][..]));
+    let requirements = both.requirements().unwrap();
+    assert_eq!((requirements.cores, &requirements.directives[..]), (Some(4), &[Directive::Zone("east".into())][..]));
     assert_eq!(claims.juju_machine(None, "2"), ["ccc333"]);
 
     let review = review(&estate, &imports);
@@ -148,10 +151,10 @@ fn exposure_says_what_one_failure_takes_down() {
     let estate = maas(members.map(controller).collect());
     let claims = Claims::of(&[], &estate);
     let [group] = claims.groups() else { panic!("{:?}", claims.groups()) };
-    let exposure = Exposure::of(group, &estate);
-    assert_eq!(exposure.zones, [("east".into(), texts(&["a", "b"])), ("west".into(), texts(&["c"]))]);
-    assert_eq!(exposure.zone_loss().unwrap(), "losing zone east takes down 2 of 3, and the quorum");
-    assert_eq!(exposure.host_loss().unwrap(), "losing host east-dev takes down 1 of 3");
+    let distribution = Distribution::of(group, &estate);
+    assert_eq!(distribution.zones, [("east".into(), texts(&["a", "b"])), ("west".into(), texts(&["c"]))]);
+    assert_eq!(distribution.zone_loss().unwrap(), "losing zone east takes down 2 of 3, and the quorum");
+    assert_eq!(distribution.host_loss().unwrap(), "losing host east-dev takes down 1 of 3");
 }
 
 fn unmatched(imports: &[Arc<Import>], estates: &[&Estate]) -> Vec<Text> {

@@ -71,7 +71,7 @@ fn a_spread_allows_an_even_share_and_removes_only_the_newest_beyond_it() {
     assert_eq!(spread(&crowded), ["cp-1 misplaced none", "cp-2 misplaced release", "cp-3 misplaced none"]);
     let evidence = "rule 'production control plane' spreads 3 over 2 zones, but east has 3: cp-1, cp-2, cp-3";
     assert_eq!(review(&crowded, &[import(POLICY)]).findings[0].evidence, evidence);
-    crowded.gaps.push(placewatch::estate::Lack::Rights.gap("some machines are hidden"));
+    crowded.gaps.push(placewatch::estate::Missing::Rights.gap("some machines are hidden"));
     assert_eq!(spread(&crowded), ["cp-1 advisory none", "cp-2 advisory none", "cp-3 advisory none"]);
     crowded.extent = Extent::Part;
     assert_eq!(spread(&crowded), [""; 0]);

@@ -131,7 +131,7 @@ fn only_a_complete_estate_shows_what_is_gone() {
 
     let (mut part, mut hidden) = (whole.clone(), whole.clone());
     part.extent = Extent::Part;
-    hidden.gaps.push(placewatch::estate::Lack::Rights.gap("other users' machines are hidden"));
+    hidden.gaps.push(placewatch::estate::Missing::Rights.gap("other users' machines are hidden"));
     for estate in [part, hidden] {
         let review = review(&estate, &imports);
         assert_eq!(verdicts(&review, Rule::TrackedGone), [""; 0]);

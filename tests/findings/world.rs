@@ -165,7 +165,7 @@ impl Edit for Machine {
 
 fn host(name: &str, zone: &str, pools: &[&str], detail: HostDetail) -> Host {
     let (id, name, zone, pools) = (name.into(), name.into(), zone.into(), texts(pools));
-    Host { id, name, zone, pools, state: HostState::Up, stocks: Vec::new(), detail }
+    Host { id, name, zone, pools, state: HostState::Up, inventories: Vec::new(), detail }
 }
 
 fn estate(source: &str, cloud: Cloud, hosts: Vec<Host>, machines: Vec<Machine>) -> Estate {
@@ -243,7 +243,7 @@ pub fn with_group(mut estate: Estate, policy: Policy, members: &[&str]) -> Estat
 pub fn as_member(estate: &Estate) -> Estate {
     let mut estate = estate.clone();
     estate.machines.iter_mut().for_each(|machine| Arc::make_mut(machine).host = None);
-    (estate.hosts, estate.pools, estate.gaps) = (vec![], vec![], vec![Lack::Rights.gap("hosts are hidden")]);
+    (estate.hosts, estate.pools, estate.gaps) = (vec![], vec![], vec![Missing::Rights.gap("hosts are hidden")]);
     let nova = nova_of(&mut estate);
     (nova.sees_hosts, nova.aggregates) = (false, vec![]);
     estate

@@ -71,8 +71,14 @@ fn capacity_equals_placements() {
 
     let mut shown = BTreeMap::new();
     for host in items(&lab.run("snapshot").exits(0).json()["estates"][0]["hosts"]) {
-        for stock in items(&host["stocks"]) {
-            add(&mut shown, &host["id"], &text(&stock["class"]), stock["capacity"].as_u64().unwrap(), &stock["used"]);
+        for inventory in items(&host["stocks"]) {
+            add(
+                &mut shown,
+                &host["id"],
+                &text(&inventory["class"]),
+                inventory["capacity"].as_u64().unwrap(),
+                &inventory["used"],
+            );
         }
     }
     assert_eq!(shown, expected);

@@ -7,13 +7,13 @@ use fastrand::Rng;
 use placewatch::cloud::Need;
 use placewatch::estate::Estate;
 use placewatch::sim::maas::{Machine, VmHost};
-use placewatch::sim::{Effect, Fault, MaasWorld, Sim, World};
+use placewatch::sim::{Effect, Fault, MaasState, Sim, World};
 
 use crate::support::maas_client;
 use crate::{INTERVAL, loaded_for, pass};
 
 /// What the simulator's own churn leaves out.
-fn rare_change(world: &mut MaasWorld, rng: &mut Rng) {
+fn rare_change(world: &mut MaasState, rng: &mut Rng) {
     let name = format!("new-{}", rng.u32(..));
     let host = rng.choice(&world.hosts).map(|host| host.name.clone());
     match (rng.u8(..6), host) {
@@ -50,7 +50,7 @@ fn timeless(estate: Arc<Estate>) -> Estate {
 
 async fn converges(seed: u64) {
     let mut rng = Rng::with_seed(seed);
-    let sim = Sim::maas(MaasWorld::generated(rng.usize(1..45), seed)).await.unwrap();
+    let sim = Sim::maas(MaasState::generated(rng.usize(1..45), seed)).await.unwrap();
     let source = sim.source_as("dc1", if seed.is_multiple_of(4) { "juju" } else { "admin" });
     let (client, mut is_loaded, mut gaps) = (maas_client(&source), false, Vec::new());
     for _ in 0..60 {
@@ -61,7 +61,7 @@ async fn converges(seed: u64) {
             4 => sim.edit(|world| world.silently(|world| rare_change(world, &mut rng))),
             5 => match gaps.pop() {
                 Some(gap) => sim.edit(|world| world.late(gap, World::churn)),
-                None => gaps.push(sim.edit(MaasWorld::leave_gap)),
+                None => gaps.push(sim.edit(MaasState::leave_gap)),
             },
             6 => {
                 let editor = sim.clone();
@@ -99,7 +99,7 @@ async fn the_mirror_equals_a_fresh_read() {
 async fn polls_alone_follow_a_rollout_even_when_some_fail() {
     for seed in 0..6 {
         let mut rng = Rng::with_seed(seed);
-        let sim = Sim::maas(MaasWorld::generated(30, seed)).await.unwrap();
+        let sim = Sim::maas(MaasState::generated(30, seed)).await.unwrap();
         let client = crate::loaded(&sim).await;
         for step in 0..60 {
             sim.edit(|world| {

@@ -1,10 +1,11 @@
 //! A server, or a proxy before it, that misbehaves.
 
+use placewatch::cloud::Refresh;
 use std::time::Duration;
 
 use axum::body::Body;
 use placewatch::cloud::{ErrorKind, Health, Need, WriteError};
-use placewatch::estate::Lack;
+use placewatch::estate::Missing;
 use placewatch::estate::Phase;
 use placewatch::sim::{Effect, Fault, SECRET};
 use serde_json::{Value, json};
@@ -94,18 +95,24 @@ async fn an_odd_machine_is_a_gap_until_it_mends_and_never_passes_for_gone() {
     sim.inject(Fault::new(Effect::field("busy01", "cpu_count", Some(json!("many")))).on("machines/"));
     let client = loaded(&sim).await;
     let estate = client.estate().unwrap();
-    assert_eq!(estate.gaps, [Lack::Machines.gap("cannot read 1 machine (busy01): invalid type: string, expected u64")]);
+    assert_eq!(
+        estate.gaps,
+        [Missing::Machines.gap("cannot read 1 machine (busy01): invalid type: string, expected u64")]
+    );
     assert_eq!(estate.machines.len(), 5);
-    assert!(client.reread(&["busy01".into()]).await.is_err() && client.glance(&"busy01".into()).await.is_err());
+    assert!(
+        client.read_for_guards(&["busy01".into()], Refresh::WithAllHosts).await.is_err()
+            && client.read_machine(&"busy01".into()).await.is_err()
+    );
     sim.heal();
     pass(&*client, 120).await;
     assert!(client.estate().unwrap().is_complete() && client.estate().unwrap().machines.len() == 6);
 
     sim.inject(Fault::new(Effect::field("busy01", "system_id", None)));
-    assert!(client.reread(&["busy01".into()]).await.is_err());
+    assert!(client.read_for_guards(&["busy01".into()], Refresh::WithAllHosts).await.is_err());
     sim.heal();
     sim.inject(Fault::new(Effect::ProxyPage(404)).on("machines/"));
-    assert!(client.glance(&"idle01".into()).await.is_err());
+    assert!(client.read_machine(&"idle01".into()).await.is_err());
 }
 
 #[tokio::test]

@@ -6,7 +6,7 @@ use placewatch::cloud::{Health, Need};
 use placewatch::estate::{Estate, Extent, HostState, label};
 use placewatch::request::Request;
 use placewatch::sim::maas::Machine;
-use placewatch::sim::{Effect, Fault, Gate, MaasWorld, Sim};
+use placewatch::sim::{Effect, Fault, Gate, MaasState, Sim};
 
 use crate::support::maas_client;
 use crate::{loaded, loaded_for, names, pass, small};
@@ -17,7 +17,7 @@ fn mislabelled(estate: &Estate) -> usize {
 
 #[tokio::test]
 async fn hosts_come_first_then_mislabelled_vms_then_the_rest() {
-    let sim = Sim::maas(MaasWorld::generated(200, 1)).await.unwrap();
+    let sim = Sim::maas(MaasState::generated(200, 1)).await.unwrap();
     let mut source = sim.source("dc1");
     source.network.max_requests = 1;
     let (client, parts) = (maas_client(&source), Mutex::new(Vec::new()));
@@ -27,7 +27,13 @@ async fn hosts_come_first_then_mislabelled_vms_then_the_rest() {
     let parts = parts.into_inner().unwrap();
     let ((first, progress), (whole, done)) = (&parts[0], parts.last().unwrap());
     assert_eq!((first.hosts.len(), first.machines.len(), first.extent), (8, 0, Extent::Loading));
-    assert_eq!((progress.as_deref(), done.as_deref()), (Some("0 machines so far"), None));
+    assert_eq!(
+        (
+            progress.map(|progress| progress.to_string()).as_deref(),
+            done.map(|progress| progress.to_string()).as_deref()
+        ),
+        (Some("0 machines so far"), None)
+    );
     let (early, _) = parts.iter().find(|(part, _)| mislabelled(part) == mislabelled(whole)).unwrap();
     assert_eq!(early.machines.len(), 8 + mislabelled(whole));
     assert_eq!(names(whole), sim.edit(|world| world.machines.iter().map(|it| it.name.clone()).collect::<Vec<_>>()));
@@ -37,7 +43,7 @@ async fn hosts_come_first_then_mislabelled_vms_then_the_rest() {
 /// The simulator counts what a real server would spend, without taking that long.
 #[tokio::test]
 async fn at_a_thousand_machines_the_server_is_spared() {
-    let sim = Sim::maas(MaasWorld::generated(1000, 2)).await.unwrap();
+    let sim = Sim::maas(MaasState::generated(1000, 2)).await.unwrap();
     let plain_list = 1000.0 * 0.029;
     let client = loaded(&sim).await;
     let load = sim.tally();
@@ -107,7 +113,7 @@ async fn a_server_that_refuses_filters_is_read_with_the_plain_list() {
 
 #[tokio::test]
 async fn a_maas_without_vm_hosts_is_complete() {
-    let mut world = MaasWorld::default();
+    let mut world = MaasState::default();
     world.has_vm_hosts = false;
     world.add(Machine::metal("only").at("east", "prod"));
     let sim = Sim::maas(world).await.unwrap();
@@ -152,7 +158,7 @@ async fn a_command_reads_only_what_it_needs() {
 
 #[tokio::test]
 async fn ready_machines_read_in_parts_keep_the_order_of_one_list() {
-    let sim = Sim::maas(MaasWorld::generated(200, 5)).await.unwrap();
+    let sim = Sim::maas(MaasState::generated(200, 5)).await.unwrap();
     sim.edit(|world| world.machines.reverse());
     let ready_in_east = async |query| {
         sim.forget();
@@ -170,7 +176,7 @@ async fn ready_machines_read_in_parts_keep_the_order_of_one_list() {
 /// Past 2,500 machines the rounds lengthen, so the load on the server stays the same.
 #[tokio::test]
 async fn a_very_large_estate_is_swept_more_slowly() {
-    let sim = Sim::maas(MaasWorld::generated(5000, 2)).await.unwrap();
+    let sim = Sim::maas(MaasState::generated(5000, 2)).await.unwrap();
     let client = loaded(&sim).await;
     sim.forget();
     client.sweep(std::time::Duration::from_secs(90)).await.unwrap();
@@ -184,7 +190,7 @@ async fn a_non_admin_sees_a_machine_leave_when_another_user_takes_it() {
     let client = loaded_for(&sim.source_as("dc1", "capi"), Need::Everything).await;
     assert_eq!(names(&client.estate().unwrap()), ["witty-wolf", "hardy-rat", "idle"]);
     sim.edit(|world| world.allocate("idle", "juju").and(world.allocate("hardy-rat", "juju")));
-    assert_eq!(client.glance(&"rat001".into()).await.unwrap(), None);
+    assert_eq!(client.read_machine(&"rat001".into()).await.unwrap(), None);
     pass(&*client, 120).await;
     assert_eq!(names(&client.estate().unwrap()), ["witty-wolf"]);
     let limited: Vec<_> = client.examine().await.into_iter().filter(|step| step.health != Health::Good).collect();
@@ -193,7 +199,7 @@ async fn a_non_admin_sees_a_machine_leave_when_another_user_takes_it() {
 
 #[tokio::test]
 async fn a_vm_seen_before_its_events_is_not_taken_for_one_long_held() {
-    let sim = Sim::maas(MaasWorld::generated(300, 3)).await.unwrap();
+    let sim = Sim::maas(MaasState::generated(300, 3)).await.unwrap();
     let editor = sim.clone();
     let new = || Machine::vm("newest", "lxd-001").composed().allocated("juju");
     let compose = Effect::before(move || drop(editor.edit(|world| world.silently(|world| world.add(new())))));

@@ -19,13 +19,13 @@ use placewatch::cloud::{Client, Erase, Need, Write};
 use placewatch::config::Source;
 use placewatch::estate::Estate;
 use placewatch::sim::maas::{Machine, VmHost};
-use placewatch::sim::{MaasWorld, Sim, World};
+use placewatch::sim::{MaasState, Sim, World};
 
 const INTERVAL: Duration = Duration::from_secs(5);
 
 /// Two hosts, a mislabelled VM and a sound one, and metal that is Ready and in use.
-async fn small() -> Sim<MaasWorld> {
-    let mut world = MaasWorld::default();
+async fn small() -> Sim<MaasState> {
+    let mut world = MaasState::default();
     world.ago(60, |world| {
         world.add_host_on_metal(VmHost::new("lxd-1").at("east", "prod"));
         world.add_host_on_metal(VmHost::new("lxd-2").at("west", "dev"));
@@ -43,7 +43,7 @@ async fn loaded_for(source: &Source, need: Need) -> Arc<dyn Client> {
     client
 }
 
-async fn loaded(sim: &Sim<MaasWorld>) -> Arc<dyn Client> {
+async fn loaded(sim: &Sim<MaasState>) -> Arc<dyn Client> {
     loaded_for(&sim.source("dc1"), Need::Everything).await
 }
 

@@ -110,7 +110,7 @@ fn source(url: &Url, edit: impl FnOnce(&mut Network)) -> Source {
 }
 
 /// The first of doctor's steps that is not good.
-async fn trouble(url: &Url, edit: impl FnOnce(&mut Network)) -> Option<Step> {
+async fn failure(url: &Url, edit: impl FnOnce(&mut Network)) -> Option<Step> {
     maas_client(&source(url, edit)).examine().await.into_iter().find(|step| step.health != Health::Good)
 }
 
@@ -125,13 +125,13 @@ fn assert_fails(step: Option<Step>, name: &str, words: &str) {
 async fn a_private_ca_is_trusted_only_when_given() {
     let lab = Lab::new().await;
     let url = lab.serve(&lab.issue(params("127.0.0.1", false)), false).await;
-    assert_fails(trouble(&url, |_| ()).await, "TLS", "is not trusted");
+    assert_fails(failure(&url, |_| ()).await, "TLS", "is not trusted");
     assert!(lab.maas.asked().is_empty());
     let as_saved_on_windows = format!("\u{feff}{}", lab.authority.pem().replace('\n', "\r\n"));
     for pem in [lab.authority.pem(), as_saved_on_windows] {
-        assert_eq!(trouble(&url, |network| network.trust = lab.trusting(&pem)).await, None);
+        assert_eq!(failure(&url, |network| network.trust = lab.trusting(&pem)).await, None);
     }
-    let unverified = trouble(&url, |network| network.trust = Trust::Anyone).await.unwrap();
+    let unverified = failure(&url, |network| network.trust = Trust::Anyone).await.unwrap();
     assert_eq!((unverified.name, unverified.health), ("TLS", Health::Limited));
 }
 
@@ -141,8 +141,8 @@ async fn a_self_signed_certificate_can_be_its_own_ca() {
     for marked_as_ca in [true, false] {
         let [own, lookalike] = [(); 2].map(|()| self_signed(params("127.0.0.1", marked_as_ca)));
         let url = lab.serve(&own, false).await;
-        assert_eq!(trouble(&url, |network| network.trust = lab.trusting(&own.0.pem())).await, None);
-        assert_fails(trouble(&url, |it| it.trust = lab.trusting(&lookalike.0.pem())).await, "TLS", "is not trusted");
+        assert_eq!(failure(&url, |network| network.trust = lab.trusting(&own.0.pem())).await, None);
+        assert_fails(failure(&url, |it| it.trust = lab.trusting(&lookalike.0.pem())).await, "TLS", "is not trusted");
     }
 }
 
@@ -155,7 +155,7 @@ async fn a_trusted_certificate_must_still_have_the_name_and_be_in_date() {
         for (params, words) in [(params("maas.test", is_ca), "is for maas.test"), (expired, "has expired")] {
             let pair = self_signed(params);
             let url = lab.serve(&pair, false).await;
-            assert_fails(trouble(&url, |network| network.trust = lab.trusting(&pair.0.pem())).await, "TLS", words);
+            assert_fails(failure(&url, |network| network.trust = lab.trusting(&pair.0.pem())).await, "TLS", words);
         }
     }
 }
@@ -168,7 +168,7 @@ async fn a_client_certificate_comes_from_two_files_or_one() {
     let (certificate, key) = (certificate.pem(), key.serialize_pem());
     let with = |client_certificate| {
         let trust = lab.trusting(&lab.authority.pem());
-        trouble(&url, |network| (network.trust, network.client_certificate) = (trust, client_certificate))
+        failure(&url, |network| (network.trust, network.client_certificate) = (trust, client_certificate))
     };
     assert_fails(with(None).await, "TLS", "wants a client certificate");
     let apart = ClientCertificate { certificate: lab.file("c.pem", &certificate), key: Some(lab.file("k.pem", &key)) };
@@ -197,19 +197,19 @@ async fn an_unusable_file_is_named_and_not_quoted() {
 async fn a_wrong_address_says_what_is_wrong_with_it() {
     let maas = replayed().await;
     let https = maas.url.as_str().replace("http:", "https:").parse().unwrap();
-    assert_fails(trouble(&https, |_| ()).await, "TLS", "does not speak TLS");
+    assert_fails(failure(&https, |_| ()).await, "TLS", "does not speak TLS");
 
     let other = Server::start(|_| reply(404, "<html>")).await;
-    assert_fails(trouble(&other.url, |_| ()).await, "version", "no MAAS API at");
+    assert_fails(failure(&other.url, |_| ()).await, "version", "no MAAS API at");
     assert!(other.asked().iter().all(|asked| !asked.headers.contains_key("authorization")));
 
     // Bound and not listening, so that the port stays ours and refuses.
     let closed = tokio::net::TcpSocket::new_v4().unwrap();
     closed.bind("127.0.0.1:0".parse().unwrap()).unwrap();
     let address = closed.local_addr().unwrap();
-    assert_fails(trouble(&format!("http://{address}").parse().unwrap(), |_| ()).await, "reach", "connection refused");
+    assert_fails(failure(&format!("http://{address}").parse().unwrap(), |_| ()).await, "reach", "connection refused");
     let proxy = Proxy::Through(format!("http://me:hunter2@{address}").into());
-    let step = trouble(&maas.url, |network| network.proxy = proxy).await;
+    let step = failure(&maas.url, |network| network.proxy = proxy).await;
     assert!(!format!("{step:?}").contains("hunter2"));
     assert_fails(step, "reach", &format!("through the proxy {address}"));
 }
@@ -224,7 +224,7 @@ async fn an_http_proxy_carries_the_requests() {
     });
     let proxy = proxy.await;
     let through = Proxy::Through(proxy.url.as_str().replace("//", "//me:hunter2@").into());
-    assert_eq!(trouble(&maas.url, |network| network.proxy = through).await, None);
+    assert_eq!(failure(&maas.url, |network| network.proxy = through).await, None);
     assert!(maas.asked().is_empty() && proxy.asked()[0].headers.contains_key("proxy-authorization"));
 }
 
@@ -249,15 +249,15 @@ async fn a_socks_proxy_resolves_the_name() {
     let through = Proxy::Through(format!("socks5h://127.0.0.1:{port}").into());
     let source = source(&"http://maas.test:5240".parse().unwrap(), |network| network.proxy = through);
     let steps = maas_client(&source).examine().await;
-    let troubles: Vec<_> = steps.iter().filter(|step| step.health != Health::Good).map(|step| &step.found).collect();
-    assert_eq!(troubles, [&"not used, so credentials travel in the clear"]);
+    let failures: Vec<_> = steps.iter().filter(|step| step.health != Health::Good).map(|step| &step.found).collect();
+    assert_eq!(failures, [&"not used, so credentials travel in the clear"]);
 }
 
 #[tokio::test]
 async fn an_ipv6_address_works() {
     let Ok(listener) = TcpListener::bind("[::1]:0").await else { return eprintln!("skipped: no IPv6 loopback") };
     let maas = Server::on(listener, |asked| replay_maas("admin", asked));
-    assert_eq!(trouble(&maas.url, |_| ()).await, None);
+    assert_eq!(failure(&maas.url, |_| ()).await, None);
 }
 
 #[tokio::test]

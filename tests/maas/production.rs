@@ -37,7 +37,7 @@ async fn events_in_an_old_regions_own_time_zone_are_dated_rightly() {
 
 #[tokio::test]
 async fn a_vm_host_on_a_controller_has_its_networks_and_its_findings() {
-    let mut world = MaasWorld::default();
+    let mut world = MaasState::default();
     world.add_host(VmHost { machine: Some("rack01".into()), ..VmHost::new("infra-1").at("east", "prod") });
     world.add(Machine::vm("astray", "infra-1").at("west", "prod").deployed("juju"));
     world.relabel("astray", "west", "prod");
@@ -59,7 +59,7 @@ async fn a_vm_host_on_a_controller_has_its_networks_and_its_findings() {
 
 #[tokio::test]
 async fn a_large_maas_without_vm_hosts_is_not_sent_their_filters() {
-    let mut world = MaasWorld::default();
+    let mut world = MaasState::default();
     world.has_vm_hosts = false;
     for number in 0..600 {
         world.add(Machine::metal(&format!("metal-{number}")).deployed(["juju", "capi"][number % 2]));

@@ -45,8 +45,8 @@ fn a_vm_is_read_with_its_host_marks_and_times() {
 fn a_hosts_capacity_includes_overcommit() {
     let estate = recorded_maas();
     let figures = |name, class| {
-        let stock = estate.host(name).unwrap().stocks_of(class).next().unwrap();
-        (stock.used, stock.capacity, stock.limits.unwrap().physical)
+        let inventory = estate.host(name).unwrap().inventories_of(class).next().unwrap();
+        (inventory.used, inventory.capacity, inventory.limits.unwrap().physical)
     };
     assert_eq!(figures("lxd-east-2", MEMORY), (58368, 65536, 65536));
     assert_eq!(figures("lxd-west-2", VCPU), (32, 32, 16));
@@ -67,7 +67,7 @@ fn a_non_admin_is_told_what_is_hidden() {
 async fn writes_send_exactly_what_was_asked() {
     let server = Server::start(|_| maas_reply(maas_exchange("release-erase"))).await;
     let client = maas_client(&maas_source(&server.url));
-    let relabel = Write::Relabel { id: "abc123".into(), zone: "east".into(), pool: "a b".into() };
+    let relabel = Write::Relabel { id: "abc123".into(), zone: "east".into(), pool: Some("a b".into()) };
     let erasing = [None, Some(Erase::Quick), Some(Erase::Secure), Some(Erase::Full)];
     for write in erasing.map(|erase| release("abc123", erase)).iter().chain([&relabel]) {
         client.write(write).await.unwrap();

@@ -1,12 +1,13 @@
 //! How soon each kind of change reaches the mirror.
 
+use placewatch::cloud::Refresh;
 use std::sync::Arc;
 use std::time::Duration;
 
 use placewatch::cloud::{Client, Write};
 use placewatch::estate::{Phase, VCPU, label};
 use placewatch::sim::maas::{Machine, Status, VmHost};
-use placewatch::sim::{Effect, Fault, Gate, MaasWorld, Sim};
+use placewatch::sim::{Effect, Fault, Gate, MaasState, Sim};
 
 use crate::{loaded, names, pass, release, small};
 
@@ -15,7 +16,7 @@ fn machine(client: &dyn Client, word: &str) -> Arc<placewatch::estate::Machine> 
 }
 
 fn cores_used(client: &dyn Client, host: &str) -> u64 {
-    client.estate().unwrap().host(host).unwrap().stocks_of(VCPU).next().unwrap().used
+    client.estate().unwrap().host(host).unwrap().inventories_of(VCPU).next().unwrap().used
 }
 
 #[tokio::test]
@@ -54,7 +55,7 @@ async fn vms_that_come_and_go_without_events_show_in_one_poll() {
 async fn an_event_that_is_committed_late_is_not_missed() {
     let sim = small().await;
     let client = loaded(&sim).await;
-    let gap = sim.edit(MaasWorld::leave_gap);
+    let gap = sim.edit(MaasState::leave_gap);
     sim.edit(|world| world.lock("busy", true));
     client.poll().await.unwrap();
     client.poll().await.unwrap();
@@ -65,7 +66,7 @@ async fn an_event_that_is_committed_late_is_not_missed() {
 
 #[tokio::test]
 async fn a_silent_relabel_shows_within_a_minute_however_many_pools_there_are() {
-    let mut world = MaasWorld::default();
+    let mut world = MaasState::default();
     for number in 0..40 {
         world.add(Machine::metal(&format!("node-{number}")).at("east", &format!("team-{number}")));
     }
@@ -97,7 +98,7 @@ async fn any_other_silent_change_shows_within_the_round() {
 
 #[tokio::test]
 async fn a_newcomer_is_found_among_more_alike_machines_than_a_url_can_name() {
-    let mut world = MaasWorld::default();
+    let mut world = MaasState::default();
     (0..650).for_each(|number| drop(world.add(Machine::metal(&format!("node-{number}")))));
     let sim = Sim::maas(world).await.unwrap();
     let client = loaded(&sim).await;
@@ -109,7 +110,7 @@ async fn a_newcomer_is_found_among_more_alike_machines_than_a_url_can_name() {
 
 #[tokio::test]
 async fn a_burst_shows_as_a_backlog_until_it_is_read() {
-    let mut world = MaasWorld::default();
+    let mut world = MaasState::default();
     let ids: Vec<_> = (0..100).map(|number| world.add(Machine::metal(&format!("node-{number}")))).collect();
     let sim = Sim::maas(world).await.unwrap();
     let client = loaded(&sim).await;
@@ -122,7 +123,7 @@ async fn a_burst_shows_as_a_backlog_until_it_is_read() {
         }
     });
     client.poll().await.unwrap();
-    assert_eq!(client.progress().as_deref(), Some("40 changes behind"));
+    assert_eq!(client.progress(), Some(placewatch::cloud::Progress::ChangesBehind(40)));
     client.poll().await.unwrap();
     assert_eq!(client.progress(), None);
     assert!(
@@ -167,15 +168,15 @@ async fn a_sweep_that_hangs_on_every_request_leaves_a_slot_for_polls() {
 async fn a_reread_notices_that_the_same_user_took_the_machine_again() {
     let sim = small().await;
     let (client, ids) = (loaded(&sim).await, ["busy01".into()]);
-    let before = client.reread(&ids).await.unwrap();
-    assert_eq!(before.handovers, client.reread(&ids).await.unwrap().handovers);
+    let before = client.read_for_guards(&ids, Refresh::WithAllHosts).await.unwrap();
+    assert_eq!(before.handovers, client.read_for_guards(&ids, Refresh::WithAllHosts).await.unwrap().handovers);
     sim.edit(|world| {
         world.release("busy");
         world.allocate("busy", "juju");
         world.set_status("busy", Status::DEPLOYED);
         world.add_host(VmHost { machine: Some("busy01".into()), ..VmHost::new("lxd-3") });
     });
-    let after = client.reread(&ids).await.unwrap();
+    let after = client.read_for_guards(&ids, Refresh::WithAllHosts).await.unwrap();
     assert!(after.handovers["busy01"] > before.handovers["busy01"]);
     assert!(after.estate.host_on(after.estate.machine("busy01").unwrap()).is_some());
 }
@@ -184,11 +185,14 @@ async fn a_reread_notices_that_the_same_user_took_the_machine_again() {
 async fn our_own_writes_show_at_once() {
     let sim = small().await;
     let client = loaded(&sim).await;
-    client.write(&Write::Relabel { id: "wolf01".into(), zone: "east".into(), pool: "prod".into() }).await.unwrap();
+    client
+        .write(&Write::Relabel { id: "wolf01".into(), zone: "east".into(), pool: Some("prod".into()) })
+        .await
+        .unwrap();
     client.poll().await.unwrap();
     assert_eq!(label(&machine(&*client, "wolf01")).to_string(), "east / prod");
     client.write(&release("wolf01", None)).await.unwrap();
     sim.edit(|world| placewatch::sim::World::finish_release(world, "wolf01"));
-    assert_eq!(client.glance(&"wolf01".into()).await.unwrap(), None);
+    assert_eq!(client.read_machine(&"wolf01".into()).await.unwrap(), None);
     assert!(client.estate().unwrap().machine("wolf01").is_none());
 }

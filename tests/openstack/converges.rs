@@ -7,7 +7,7 @@ use placewatch::sim::{Effect, Fault};
 
 use crate::*;
 
-fn change(world: &mut OpenStackWorld, rng: &mut Rng) -> Option<()> {
+fn change(world: &mut OpenStackState, rng: &mut Rng) -> Option<()> {
     let living: Vec<_> =
         world.servers.iter().filter(|server| !server.is_deleted()).map(|server| server.id.clone()).collect();
     let (host, name) = (rng.choice(world.hosts.keys())?.clone(), format!("new-{}", rng.u32(..)));

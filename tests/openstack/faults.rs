@@ -1,6 +1,7 @@
 //! Each fault gives a clear state, keeps the last good data, and mends by itself.
 
 use placewatch::cloud::ErrorKind;
+use placewatch::cloud::Refresh;
 use placewatch::estate::{Extent, HostState};
 use placewatch::sim::{Effect, Fault};
 use serde_json::json;
@@ -108,7 +109,7 @@ async fn an_odd_server_is_named_and_keeps_its_last_record() {
         let estate = after(QUARTER_HOUR, &client).await;
         assert_eq!(estate.machines.len(), 4);
         assert_says(&estate.gaps[0], &format!("cannot read 1 server, which may be old or missing ({id}: "));
-        client.reread(&[id]).await.unwrap_err();
+        client.read_for_guards(&[id], Refresh::WithAllHosts).await.unwrap_err();
         sim.heal();
         assert!(after(MINUTE, &client).await.is_complete());
     }
@@ -145,7 +146,7 @@ async fn a_cell_that_is_down_loses_no_server_and_its_changes_show_when_it_return
         assert_eq!((names(&estate), estate.hosts.len()), (names(&before), before.hosts.len()), "{user} {page_limit}");
         assert_says(estate.gaps.last().unwrap(), "a Nova cell is down");
         assert!(estate.host("node3").is_none_or(|host| host.state == HostState::Down));
-        assert_says(&client.glance(&id).await.unwrap_err().message, "its Nova cell is down");
+        assert_says(&client.read_machine(&id).await.unwrap_err().message, "its Nova cell is down");
 
         sim.edit(|world| {
             world.server_mut("app").unwrap().locked = true;

@@ -1,6 +1,7 @@
 //! Hosts, pools and leaks in clouds that are laid out in less usual ways.
 
 use itertools::Itertools;
+use placewatch::cloud::Refresh;
 use placewatch::estate::{DISK, HostState, PCPU, VCPU};
 use placewatch::sim::openstack::{Flavor, Migration};
 use placewatch::sim::{Effect, Fault};
@@ -54,8 +55,10 @@ async fn a_host_with_no_disk_left_keeps_its_figures_as_servers_come_and_go() {
     world.boot(Server::new("hog").on("full").flavor(flavor(10)));
     let sim = serve(world).await;
     let client = loaded(&sim).await;
-    let used = |estate: Arc<Estate>| estate.host("full").unwrap().stocks_of(PCPU).map(|stock| stock.used).sum::<u64>();
-    assert_eq!(client.estate().unwrap().host("full").unwrap().stocks_of(VCPU).count(), 0);
+    let used = |estate: Arc<Estate>| {
+        estate.host("full").unwrap().inventories_of(PCPU).map(|inventory| inventory.used).sum::<u64>()
+    };
+    assert_eq!(client.estate().unwrap().host("full").unwrap().inventories_of(VCPU).count(), 0);
     sim.edit(|world| world.boot(Server::new("guest").on("full").flavor(flavor(1))));
     assert_eq!(used(after(INTERVAL, &client).await), 4);
     sim.edit(|world| world.delete("guest"));
@@ -81,7 +84,7 @@ async fn only_an_allocation_that_nothing_owns_is_a_leak() {
 
     // Placement has this server's allocation before any list has shown the server.
     sim.edit(|world| world.boot(Server::new("new").on("node2")));
-    client.reread(&[]).await.unwrap();
+    client.read_for_guards(&[], Refresh::WithAllHosts).await.unwrap();
     client.sweep(INTERVAL * 12).await.unwrap();
     assert_eq!(consumers(client.estate().unwrap()), [leaked.as_str()]);
 

@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 use jiff::SignedDuration;
+use placewatch::cloud::Refresh;
 use placewatch::cloud::{ErrorKind, Health, Step};
 use placewatch::config::{Credential, Scope};
 use placewatch::sim::{Effect, Fault, SECRET};
@@ -37,7 +38,7 @@ async fn a_revoked_token_is_replaced_by_one_login() {
     let sim = serve(small_world()).await;
     let client = loaded(&sim).await;
     sim.edit(|world| world.expire_tokens());
-    assert!(client.reread(&[id_of(&sim, "db-1")]).await.unwrap().estate.is_complete());
+    assert!(client.read_for_guards(&[id_of(&sim, "db-1")], Refresh::WithAllHosts).await.unwrap().estate.is_complete());
     assert_eq!(sim.edit(|world| world.logins), 2);
 }
 

@@ -21,17 +21,17 @@ use placewatch::cloud::{self, Client, Need};
 use placewatch::config::{Login, OpenStackLogin, Source};
 use placewatch::estate::{Estate, Text};
 use placewatch::sim::openstack::{Host, Server};
-use placewatch::sim::{OpenStackWorld, Sim};
+use placewatch::sim::{OpenStackState, Sim};
 
 const INTERVAL: Duration = Duration::from_secs(5);
 /// The time within which every change must show.
 const QUARTER_HOUR: Duration = Duration::from_secs(900);
 
-type Cloud = Sim<OpenStackWorld>;
+type Cloud = Sim<OpenStackState>;
 
 /// Three hosts in two zones, and four servers that last changed an hour ago.
-fn small_world() -> OpenStackWorld {
-    let mut world = OpenStackWorld::default();
+fn small_world() -> OpenStackState {
+    let mut world = OpenStackState::default();
     world.add_host(Host::new("node1"), "az1", &["general"]);
     world.add_host(Host::new("node2"), "az1", &["general"]);
     world.add_host(Host::new("node3").with_gpu(4), "az2", &["gpu"]);
@@ -44,12 +44,12 @@ fn small_world() -> OpenStackWorld {
     settled(world)
 }
 
-fn settled(mut world: OpenStackWorld) -> OpenStackWorld {
+fn settled(mut world: OpenStackState) -> OpenStackState {
     world.servers.iter_mut().for_each(|server| server.updated -= Duration::from_secs(3600));
     world
 }
 
-async fn serve(world: OpenStackWorld) -> Cloud {
+async fn serve(world: OpenStackState) -> Cloud {
     Sim::openstack(world).await.unwrap()
 }
 

@@ -1,6 +1,6 @@
 //! What large, old or much altered clouds do, by their source code, and a small new one does not.
 
-use placewatch::estate::{DISK, Lack};
+use placewatch::estate::{DISK, Missing};
 use placewatch::intent::Claims;
 use placewatch::placement::{self, Answer, Known, Verdict};
 use placewatch::request::Request;
@@ -12,7 +12,7 @@ use crate::*;
 
 #[tokio::test]
 async fn a_page_that_lost_a_record_and_so_its_link_is_not_the_last() {
-    let mut world = OpenStackWorld::generated(70, 150, 1);
+    let mut world = OpenStackState::generated(70, 150, 1);
     world.page_limit = 60;
     let sim = serve(world).await;
     let whole = loaded(&sim).await.estate().unwrap();
@@ -40,7 +40,7 @@ async fn a_list_of_projects_that_keystone_cuts_off_is_followed_or_told_of() {
         sim.inject(Fault::new(Effect::rewrite(cut)).on("v3/projects").times(1));
     };
     cut_off(Value::Null);
-    assert_says(loaded(&sim).await.estate().unwrap().gap(Lack::Projects).unwrap(), "cut off at 1");
+    assert_says(loaded(&sim).await.estate().unwrap().gap(Missing::Projects).unwrap(), "cut off at 1");
     cut_off(json!("https://keystone.invalid/v3/projects?marker=first&limit=1"));
     let estate = loaded(&sim).await.estate().unwrap();
     assert!(estate.is_complete() && estate.nova().unwrap().projects.len() == 3);
@@ -58,7 +58,7 @@ async fn answer(sim: &Cloud, query: &str) -> Answer {
     placement::answer(&request, &estate, &Known { claims: &Claims::of(&[], &estate), finding: &|_| None })
 }
 
-fn with_flavor() -> OpenStackWorld {
+fn with_flavor() -> OpenStackState {
     let mut world = small_world();
     world.add_flavor(Flavor::new("one", 1, 1, 100));
     world
@@ -116,5 +116,5 @@ async fn a_role_that_sees_every_server_is_told_that_it_gets_only_its_own_groups(
     sim.inject(Fault::new(Effect::rewrite(as_auditor)).on("auth/tokens"));
     assert!(loaded(&sim).await.estate().unwrap().is_complete());
     sim.inject(Fault::new(Effect::rewrite(|body| body["server_groups"] = json!([]))).on("os-server-groups"));
-    assert_says(loaded(&sim).await.estate().unwrap().gap(Lack::Groups).unwrap(), "other projects' server groups");
+    assert_says(loaded(&sim).await.estate().unwrap().gap(Missing::Groups).unwrap(), "other projects' server groups");
 }

@@ -46,7 +46,8 @@ fn assert_capacity_is_placements(estate: &Estate, recording: &NovaRecording) {
                 (class.as_str(), capacity as u64, part("usages")[class].as_u64().unwrap(), figure("max_unit") as u64)
             })
         });
-        let read = host.stocks.iter().map(|of| (of.class.as_str(), of.capacity, of.used, of.limits.unwrap().max_unit));
+        let read =
+            host.inventories.iter().map(|of| (of.class.as_str(), of.capacity, of.used, of.limits.unwrap().max_unit));
         assert_eq!(read.sorted().collect_vec(), expected.sorted().collect_vec(), "{}", host.name);
     }
 }

@@ -10,8 +10,8 @@ use placewatch::sim::{Effect, Fault, Gate};
 
 use crate::*;
 
-fn paged_world() -> OpenStackWorld {
-    let mut world = settled(OpenStackWorld::generated(12, 60, 1));
+fn paged_world() -> OpenStackState {
+    let mut world = settled(OpenStackState::generated(12, 60, 1));
     world.page_limit = 5;
     world
 }
@@ -25,10 +25,13 @@ async fn capacity_shows_before_any_server_or_inventory_is_read() {
     let parts = parts.into_inner().unwrap();
     let (first, inventories) = &parts[0];
     assert_eq!((first.extent, first.machines.len(), *inventories), (Extent::Loading, 0, 0));
-    let cpu = first.host("node1").unwrap().stocks_of(VCPU).next().unwrap();
+    let cpu = first.host("node1").unwrap().inventories_of(VCPU).next().unwrap();
     assert!(cpu.capacity == 128 && cpu.used > 0 && cpu.limits.is_none());
     let (last, _) = parts.last().unwrap();
-    assert!(last.is_complete() && last.hosts.iter().flat_map(|host| &host.stocks).all(|stock| stock.limits.is_some()));
+    assert!(
+        last.is_complete()
+            && last.hosts.iter().flat_map(|host| &host.inventories).all(|inventory| inventory.limits.is_some())
+    );
 }
 
 #[tokio::test]
@@ -80,7 +83,7 @@ async fn one_poll_shows_a_boot_a_deletion_a_move_and_a_host_going_down() {
     assert_eq!(estate.nova().unwrap().moves[&id_of(&sim, "db-2")].from, "node2");
     assert_eq!(estate.nova().unwrap().groups.len(), 2);
     let emptied = estate.host("node2").unwrap();
-    assert_eq!((&emptied.state, emptied.stocks[0].used), (&HostState::Down, 0));
+    assert_eq!((&emptied.state, emptied.inventories[0].used), (&HostState::Down, 0));
     assert_eq!(estate.host("node3").unwrap().zone, "az3");
 }
 

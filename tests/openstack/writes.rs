@@ -1,5 +1,6 @@
 //! Reading again before a deletion, and sending it once.
 
+use placewatch::cloud::Refresh;
 use placewatch::cloud::{Write, WriteError};
 use placewatch::estate::Phase;
 use placewatch::sim::{Effect, Fault, Pace, World};
@@ -17,9 +18,9 @@ async fn a_deletion_is_followed_until_the_server_is_gone() {
     let sim = serve(world).await;
     let (client, id) = (loaded(&sim).await, id_of(&sim, "job"));
     client.write(&release(&id)).await.unwrap();
-    assert_eq!(client.glance(&id).await.unwrap().unwrap().phase, Phase::Releasing);
+    assert_eq!(client.read_machine(&id).await.unwrap().unwrap().phase, Phase::Releasing);
     sim.edit(|world| world.finish_release(&id));
-    assert_eq!(client.glance(&id).await.unwrap(), None);
+    assert_eq!(client.read_machine(&id).await.unwrap(), None);
     assert_eq!(names(&client.estate().unwrap()), ["app", "db-1", "db-2"]);
     assert_eq!(sim.writes().len(), 1);
 }
@@ -87,7 +88,7 @@ async fn a_reread_sees_silent_changes_to_the_server_its_peers_and_the_hosts() {
         world.move_host("node1", "az2");
         world.add_host(Host::new("node4"), "az2", &[]);
     });
-    let estate = client.reread(&[id_of(&sim, "db-1")]).await.unwrap().estate;
+    let estate = client.read_for_guards(&[id_of(&sim, "db-1")], Refresh::WithAllHosts).await.unwrap().estate;
     assert!(estate.find("db-1")[0].locked);
     assert_eq!(estate.place_of(estate.find("db-2")[0]).to_string(), "az2 / general");
     assert_eq!((estate.hosts.len(), estate.nova().unwrap().moves.len()), (4, 1));
@@ -97,7 +98,12 @@ async fn a_reread_sees_silent_changes_to_the_server_its_peers_and_the_hosts() {
 async fn a_reread_of_no_servers_gives_fresh_usage_or_fails() {
     let sim = serve(small_world()).await;
     let client = admin(&sim);
-    let used = async || client.reread(&[]).await.map(|reading| reading.estate.host("node1").unwrap().stocks[0].used);
+    let used = async || {
+        client
+            .read_for_guards(&[], Refresh::WithAllHosts)
+            .await
+            .map(|reading| reading.estate.host("node1").unwrap().inventories[0].used)
+    };
     assert!(used().await.unwrap() > 0);
     sim.edit(|world| world.delete("db-1"));
     assert_eq!(used().await, Ok(0));

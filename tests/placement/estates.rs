@@ -6,9 +6,9 @@ use placewatch::estate::*;
 
 use crate::world::{self, Edit, metal, nova_of, texts};
 
-pub fn stock(class: &str, capacity: u64) -> Stock {
+pub fn inventory(class: &str, capacity: u64) -> Inventory {
     let limits = Limits { physical: capacity, ratio: 1.0, min_unit: 1, max_unit: capacity, step: 1 };
-    Stock { class: class.into(), capacity, used: 0, limits: Some(limits), traits: Vec::new() }
+    Inventory { class: class.into(), capacity, used: 0, limits: Some(limits), traits: Vec::new() }
 }
 
 /// 4 cores and 8G. `place` is `zone/pool`.
@@ -36,7 +36,7 @@ pub fn dc(hosts: &[(&str, u64)], machines: Vec<Machine>) -> Estate {
     estate.zones.insert(0, "azone".into());
     estate.hosts.retain_mut(|host| {
         let Some((_, cores)) = hosts.iter().find(|(name, _)| host.name == *name) else { return false };
-        host.stocks = vec![Stock { used: 16 - cores, ..stock(VCPU, 16) }, stock(MEMORY, 65536)];
+        host.inventories = vec![Inventory { used: 16 - cores, ..inventory(VCPU, 16) }, inventory(MEMORY, 65536)];
         if let HostDetail::Maas(record) = &mut host.detail {
             record.storage = vec![StoragePool { name: "default".into(), free_bytes: 500_000_000_000, default: true }];
         }
@@ -70,7 +70,7 @@ pub fn add_aggregate(estate: &mut Estate, name: &str, metadata: &[(&str, &str)],
 pub fn cloud(machines: Vec<Machine>) -> Estate {
     let mut estate = world::nova(machines);
     for (host, cores) in estate.hosts.iter_mut().zip([16, 12, 8, 4]) {
-        host.stocks = vec![stock(VCPU, cores), stock(MEMORY, cores * 4096), stock(DISK, cores * 100)];
+        host.inventories = vec![inventory(VCPU, cores), inventory(MEMORY, cores * 4096), inventory(DISK, cores * 100)];
     }
     estate.account.project = Some("web-id".into());
     nova_of(&mut estate).scheduler = Some(Scheduler::default());

@@ -7,7 +7,7 @@ use crate::ask::{MAAS, NOVA};
 
 /// The request as our own line.
 fn read(query: &str) -> String {
-    Request::parse(query).unwrap_or_else(|error| panic!("{query}: {error}")).wish().unwrap().to_string()
+    Request::parse(query).unwrap_or_else(|error| panic!("{query}: {error}")).requirements().unwrap().to_string()
 }
 
 #[test]

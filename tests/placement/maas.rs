@@ -1,6 +1,6 @@
 //! What MAAS would do, and how it is explained.
 
-use placewatch::estate::{Extent, Grid, HostState, Lack, Phase};
+use placewatch::estate::{Extent, Grid, HostState, Missing, Phase};
 use placewatch::intent::Claims;
 use placewatch::placement::Verdict::*;
 use placewatch::placement::{self, Fit, Known};
@@ -200,7 +200,7 @@ fn what_cannot_be_seen_makes_the_verdict_unknown() {
     expect(&member, "spaces=oam cores=33", Unknown, &["this account cannot see the networks of"]);
 
     let mut loading = dc(&[], vec![]);
-    loading.gaps = vec![Lack::Hosts.gap("cannot read the VM hosts: timed out")];
+    loading.gaps = vec![Missing::Hosts.gap("cannot read the VM hosts: timed out")];
     expect(&loading, "", Unknown, &["UNKNOWN cannot read the VM hosts"]);
     loading.extent = Extent::Loading;
     expect(&loading, "zone=north", Unknown, &["dc1 is still being read"]);

@@ -7,7 +7,7 @@ use placewatch::actions::Advice;
 use placewatch::estate::{Estate, Extent, HostState, Machine, Move, Policy, VCPU};
 use placewatch::findings::Remedy;
 use placewatch::intent::Claims;
-use placewatch::live::Picture;
+use placewatch::live::Analysis;
 use placewatch::placement::{Known, Migration, migration};
 
 use crate::estates::{cloud, dc};
@@ -26,9 +26,9 @@ fn grouped(policy: Policy, hosts: &[&str]) -> Estate {
 
 /// For each server, the host that its command names, or else the advice.
 fn advised(estate: &Estate) -> Vec<String> {
-    let picture = Picture::of(Arc::new(estate.clone()), &[], None, now());
-    let told = picture.review.findings.iter().filter(|finding| finding.remedy == Remedy::Migrate).map(|finding| {
-        let Advice { text, command, .. } = Advice::on(finding, &picture);
+    let analysis = Analysis::of(Arc::new(estate.clone()), &[], None, now());
+    let told = analysis.review.findings.iter().filter(|finding| finding.remedy == Remedy::Migrate).map(|finding| {
+        let Advice { text, command, .. } = Advice::on(finding, &analysis);
         format!("{}: {}", finding.name, command.as_ref().and_then(|line| line.rsplit(' ').nth(1)).unwrap_or(&text))
     });
     told.sorted().dedup().collect()
@@ -67,13 +67,13 @@ fn members_that_must_leave_their_hosts_do_not_meet() {
 fn a_split_group_gathers_on_one_host_that_has_room_for_all() {
     let mut estate = grouped(Policy::Affinity, &["node1", "node2"]);
     assert_eq!(advised(&estate), ["a: Migrating b mends this.", "b: node1"]);
-    estate.hosts[0].stocks[0].used = 15;
+    estate.hosts[0].inventories[0].used = 15;
     assert_eq!(advised(&estate), ["a: node2", "b: Migrating a mends this."]);
     assert_eq!(advised(&grouped(Policy::SoftAffinity, &["node1", "node2", "node2"]))[0], "a: node2");
 
     let unlike = vec![sized("a", "node4", 1), sized("b", "node3", 3), sized("c", "node3", 2)];
     let mut estate = with_group(cloud(unlike), Policy::Affinity, &["a", "b", "c"]);
-    estate.hosts[2].stocks[0].used = 8;
+    estate.hosts[2].inventories[0].used = 8;
     assert_eq!(advised(&estate)[0], "a: Migration would mend it, but no known host can take it now.");
 }
 
@@ -98,7 +98,11 @@ fn a_migration_keeps_to_the_pin_the_group_and_the_room() {
     assert_eq!(target(&estate.clone()).unwrap(), "node3");
     estate = with_group(estate, APART, &["a", "b"]);
     assert_eq!(target(&estate).unwrap(), "node4");
-    estate.hosts[3].stocks.iter_mut().filter(|stock| stock.class == VCPU).for_each(|stock| stock.used = 3);
+    estate.hosts[3]
+        .inventories
+        .iter_mut()
+        .filter(|inventory| inventory.class == VCPU)
+        .for_each(|inventory| inventory.used = 3);
     assert_eq!(target(&estate), None);
     assert_eq!(target(&dc(&[("east-prod", 8)], vec![vm("a", "east/prod", "east-prod")])), None);
 }
@@ -113,9 +117,9 @@ fn a_removal_whose_replacement_would_stray_too_says_so() {
                 record.architectures = vec!["amd64/generic".into()];
             }
         }
-        let picture = Picture::of(Arc::new(estate), &[import(JUJU_JSON)], None, now());
-        let finding = picture.review.on("aaa111").find(|finding| finding.remedy == Remedy::Orchestrator).unwrap();
-        Advice::on(finding, &picture).caution
+        let analysis = Analysis::of(Arc::new(estate), &[import(JUJU_JSON)], None, now());
+        let finding = analysis.review.on("aaa111").find(|finding| finding.remedy == Remedy::Orchestrator).unwrap();
+        Advice::on(finding, &analysis).caution
     };
     assert!(caution(Extent::Whole).unwrap().starts_with("A replacement would be misplaced too: MAAS would compose"));
     assert_eq!(caution(Extent::Part), None);

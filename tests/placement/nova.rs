@@ -4,7 +4,7 @@ use placewatch::estate::*;
 use placewatch::placement::Verdict::*;
 
 use crate::ask::{NOVA, ask, expect, sorted};
-use crate::estates::{add_aggregate, add_flavor, cloud, enable, settings, stock};
+use crate::estates::{add_aggregate, add_flavor, cloud, enable, inventory, settings};
 use crate::world::{Edit, as_member, nova_of, server, texts, with_group};
 
 #[test]
@@ -43,7 +43,7 @@ fn with_no_zone_each_zone_is_told_of() {
         ],
     );
 
-    estate.hosts[2].stocks[0].used = 7;
+    estate.hosts[2].inventories[0].used = 7;
     estate.hosts[3].state = HostState::Down;
     let answer = expect(&estate, "flavor=m1 zone=az2", NoFit, &["has 1 core free of 8, needs 2", "is down"]);
     assert!(answer.notes.iter().all(|note| !note.text.contains("can never")));
@@ -52,8 +52,8 @@ fn with_no_zone_each_zone_is_told_of() {
 #[test]
 fn minimum_and_step_are_kept_to() {
     let mut estate = cloud(vec![]);
-    estate.hosts[0].stocks[0].limits.as_mut().unwrap().min_unit = 4;
-    estate.hosts[1].stocks[2].limits.as_mut().unwrap().step = 4;
+    estate.hosts[0].inventories[0].limits.as_mut().unwrap().min_unit = 4;
+    estate.hosts[1].inventories[2].limits.as_mut().unwrap().step = 4;
     let answer =
         expect(&estate, "flavor=m1", Fits, &["at least 4 cores, not 2", "gives out 4G disk at a time, needs 10G"]);
     assert_eq!(answer.hosts, ["node3", "node4"]);
@@ -64,8 +64,8 @@ fn pinned_flavors_need_pcpu_and_volumes_need_no_disk() {
     let mut estate = cloud(vec![]);
     add_flavor(&mut estate, "pinned", 2, &[("hw:cpu_policy", "dedicated")]);
     add_flavor(&mut estate, "huge", 2, &[("hw:mem_page_size", "1GB")]);
-    estate.hosts[3].stocks[0] = stock(PCPU, 30);
-    estate.hosts[0].stocks[2].used = 1600;
+    estate.hosts[3].inventories[0] = inventory(PCPU, 30);
+    estate.hosts[0].inventories[2].used = 1600;
     assert_eq!(ask(&estate, "flavor=pinned").hosts, ["node4"]);
     assert_eq!(ask(&estate, "flavor=m1").hosts, ["node2", "node3"]);
     assert!(
@@ -77,9 +77,9 @@ fn pinned_flavors_need_pcpu_and_volumes_need_no_disk() {
 #[test]
 fn a_numbered_group_takes_its_resource_and_trait_from_one_provider() {
     let mut estate = cloud(vec![]);
-    let card = |capacity, name| Stock { traits: texts(&[name]), ..stock("VGPU", capacity) };
-    estate.hosts[0].stocks.extend([card(1, "CUSTOM_A100"), card(4, "CUSTOM_T4")]);
-    estate.hosts[1].stocks.extend([card(2, "CUSTOM_A100"), card(2, "CUSTOM_A100")]);
+    let card = |capacity, name| Inventory { traits: texts(&[name]), ..inventory("VGPU", capacity) };
+    estate.hosts[0].inventories.extend([card(1, "CUSTOM_A100"), card(4, "CUSTOM_T4")]);
+    estate.hosts[1].inventories.extend([card(2, "CUSTOM_A100"), card(2, "CUSTOM_A100")]);
     add_flavor(&mut estate, "a100", 1, &[("resources1:VGPU", "2"), ("trait1:CUSTOM_A100", "required")]);
     add_flavor(&mut estate, "pair", 1, &[("resources1:VGPU", "3"), ("resources2:VGPU", "3")]);
     assert_eq!(ask(&estate, "flavor=a100").hosts, ["node2"]);
@@ -193,7 +193,7 @@ fn blazars_hosts_are_free_only_for_their_reservation() {
     add_aggregate(&mut estate, "r1", &[("availability_zone", "blazar_r1"), ("blazar:owner", "web-id")], &[2]);
     add_aggregate(&mut estate, "r2", &[("reservation", "r2")], &[1]);
     estate.hosts[..3].iter_mut().for_each(|host| host.state = HostState::Reserved);
-    estate.hosts[1].stocks.push(stock("CUSTOM_RESERVATION_R2", 2));
+    estate.hosts[1].inventories.push(inventory("CUSTOM_RESERVATION_R2", 2));
     add_flavor(
         &mut estate,
         "r2",
@@ -224,7 +224,7 @@ fn a_named_host_is_judged_by_the_filters_and_a_forced_one_is_not() {
 }
 
 #[test]
-fn a_pool_is_only_a_wish() {
+fn a_pool_is_only_a_requirements() {
     let estate = cloud(vec![]);
     let phrases = ["Nova would boot m1 on node1", "Nova cannot be asked for a pool", "--flavor m1 --host node2"];
     expect(&estate, "flavor=m1 pool=ssd", Misplaced, &phrases);
@@ -244,7 +244,7 @@ fn a_size_takes_the_smallest_flavor_that_fits_and_names_it() {
     add_flavor(&mut estate, "pinned", 11, &[("hw:cpu_policy", "dedicated")]);
     add_flavor(&mut estate, "tuned", 12, &[("hw:watchdog_action", "reset")]);
     add_flavor(&mut estate, "fast", 4, &[("trait:CUSTOM_NVME", "required")]);
-    estate.hosts[0].stocks.push(crate::estates::stock("PCPU", 11));
+    estate.hosts[0].inventories.push(crate::estates::inventory("PCPU", 11));
     expect(
         &estate,
         "cores=11",
@@ -254,7 +254,7 @@ fn a_size_takes_the_smallest_flavor_that_fits_and_names_it() {
     expect(&estate, "cores=11 count=2", Fits, &["FITS as tuned (12 cores, 12G RAM), 2 machines fit as asked"]);
     let juju = "juju add-machine --constraints cores=4";
     expect(&estate, juju, NoFit, &["NO FIT no valid host for fast (4 cores, 4G RAM)", "instance-type=big fits"]);
-    estate.hosts[..2].iter_mut().for_each(|host| host.stocks[0].used = 10);
+    estate.hosts[..2].iter_mut().for_each(|host| host.inventories[0].used = 10);
     expect(&estate, "cores=11", Fits, &["Nova would boot pinned (11 cores", "flavor tuned was passed over"]);
 }
 
@@ -293,10 +293,10 @@ fn an_admin_may_use_a_private_flavor_and_a_member_learns_only_what_is_invalid() 
     expect(&member, "flavor=m2", Invalid, &["no flavor named 'm2'"]);
 
     let mut unread = cloud(vec![]);
-    unread.gaps = vec![Lack::Groups.gap("cannot read server groups: timed out")];
+    unread.gaps = vec![Missing::Groups.gap("cannot read server groups: timed out")];
     expect(&unread, "flavor=m1 group=etcd", Unknown, &["UNKNOWN cannot read server groups"]);
     expect(&unread, "flavor=m1", Fits, &[]);
-    unread.gaps = vec![Lack::Projects.gap("cannot read project names: 500 from /v3/flavors-team")];
+    unread.gaps = vec![Missing::Projects.gap("cannot read project names: 500 from /v3/flavors-team")];
     expect(&unread, "flavor=m1 project=new", Unknown, &["UNKNOWN cannot read project names"]);
     expect(&unread, "flavor=m1 project=web", Fits, &[]);
 }

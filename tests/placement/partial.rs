@@ -8,7 +8,7 @@ use placewatch::estate::Estate;
 use placewatch::placement::Verdict;
 use placewatch::request::Request;
 use placewatch::sim::maas::Machine;
-use placewatch::sim::{MaasWorld, OpenStackWorld, Sim};
+use placewatch::sim::{MaasState, OpenStackState, Sim};
 
 use crate::ask::{ask, expect};
 
@@ -34,7 +34,7 @@ async fn answers_alike(source: &Source, queries: impl Fn(&Estate) -> Vec<String>
 
 #[tokio::test]
 async fn maas_answers_alike() {
-    let sim = Sim::maas(MaasWorld::generated(100, 5)).await.unwrap();
+    let sim = Sim::maas(MaasState::generated(100, 5)).await.unwrap();
     let queries = |estate: &Estate| {
         let busy = estate.machines.iter().find(|machine| machine.phase.in_use()).unwrap();
         vec!["cores=2".into(), "count=60".into(), busy.name.to_string()]
@@ -44,7 +44,7 @@ async fn maas_answers_alike() {
 
 #[tokio::test]
 async fn nova_answers_alike() {
-    let sim = Sim::openstack(OpenStackWorld::generated(20, 100, 5)).await.unwrap();
+    let sim = Sim::openstack(OpenStackState::generated(20, 100, 5)).await.unwrap();
     let queries = |estate: &Estate| {
         let groups = estate.nova().unwrap().groups.iter().take(2).map(|group| format!("group={}", group.id));
         groups.chain(["cores=2 count=5".into()]).collect()
@@ -54,7 +54,7 @@ async fn nova_answers_alike() {
 
 #[tokio::test]
 async fn with_nothing_ready_a_command_still_counts_the_machines_by_status() {
-    let mut world = MaasWorld::default();
+    let mut world = MaasState::default();
     world.add(Machine::metal("a").deployed("juju"));
     world.add(Machine::metal("b").deployed("juju"));
     let sim = Sim::maas(world).await.unwrap();

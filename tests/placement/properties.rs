@@ -98,7 +98,9 @@ fn query() -> impl Strategy<Value = String> {
 /// Parses or points inside the query, and our own line reads back as itself.
 fn check_parser(query: &str) {
     match Request::parse(query).map(|request| request.ask) {
-        Ok(Ask::Line(wish)) => assert_eq!(Request::parse(&wish.to_string()), Ok(wish.into()), "{query:?}"),
+        Ok(Ask::Line(requirements)) => {
+            assert_eq!(Request::parse(&requirements.to_string()), Ok(requirements.into()), "{query:?}")
+        }
         Ok(_) => {}
         Err(error) => assert!(query.get(error.span).is_some(), "{query:?}"),
     }
@@ -109,7 +111,7 @@ fn check_parser(query: &str) {
 
 fn check_answer(query: &str, estate: &Estate) {
     let Ok(request) = Request::parse(query) else { return };
-    let (answer, wanted) = (ask(estate, query), request.wish().map_or(1, |wish| wish.count()));
+    let (answer, wanted) = (ask(estate, query), request.requirements().map_or(1, |requirements| requirements.count()));
     let (context, grid) = (format!("{query:?}\n{}", text(&answer, estate)), Grid::of(estate));
     assert!(!answer.headline.is_empty(), "{context}");
     assert!([0, grid.cells.len()].contains(&answer.room(estate, &grid).len()));

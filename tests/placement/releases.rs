@@ -4,7 +4,7 @@ use placewatch::estate::*;
 use placewatch::placement::Verdict::*;
 
 use crate::ask::expect;
-use crate::estates::{add_flavor, cloud, enable, stock};
+use crate::estates::{add_flavor, cloud, enable, inventory};
 use crate::world::nova_of;
 
 fn compute(estate: &mut Estate, at: usize) -> &mut ComputeHost {
@@ -41,7 +41,7 @@ fn pinning_without_pcpu_is_not_ruled_out() {
     let mut estate = cloud(vec![]);
     add_flavor(&mut estate, "pinned", 2, &[("hw:cpu_policy", "dedicated")]);
     expect(&estate, "flavor=pinned", Unknown, &["hosts that report no PCPU"]);
-    estate.hosts[2].stocks.push(stock(PCPU, 8));
+    estate.hosts[2].inventories.push(inventory(PCPU, 8));
     assert_eq!(expect(&estate, "flavor=pinned", Fits, &[]).hosts, ["node3"]);
 }
 

@@ -37,9 +37,9 @@ fn an_option_or_separator_that_the_tool_would_refuse_is_refused() {
 fn real_options_pass_also_cut_short_and_others_are_warned_of() {
     let boot = "openstack --os-cloud c --os-project-domain-name d server create --flav m1 --avail az1 -fjson --wait w";
     let request = Request::parse(boot).unwrap();
-    assert_eq!((request.wish().unwrap().to_string(), request.warnings), ("zone=az1 flavor=m1".into(), vec![]));
+    assert_eq!((request.requirements().unwrap().to_string(), request.warnings), ("zone=az1 flavor=m1".into(), vec![]));
     assert_eq!(
-        Request::parse("juju add-machine -mshop -n3").unwrap().wish().unwrap().to_string(),
+        Request::parse("juju add-machine -mshop -n3").unwrap().requirements().unwrap().to_string(),
         "count=3 model=shop"
     );
     expect(&MAAS, "juju deploy x --chanel 8", Fits, &["warning: --chanel is no known option", "mean --channel?"]);

@@ -2,27 +2,27 @@
 
 use placewatch::actions::{Ending, Verb};
 use placewatch::sim::maas::{Status, VmHost};
-use placewatch::sim::{Effect, Fault, MaasWorld, OpenStackWorld};
+use placewatch::sim::{Effect, Fault, MaasState, OpenStackState};
 
 use crate::clouds::{assert_has, id, maas, nova, of_juju, server, written};
 use crate::rig::{Rig, endings};
 
 type Edit<W> = fn(&mut W, &str) -> Option<()>;
 
-fn allocate_again(world: &mut MaasWorld, name: &str) -> Option<()> {
+fn allocate_again(world: &mut MaasState, name: &str) -> Option<()> {
     let before = world.machine(name)?.clone();
     world.release(name).and(world.allocate(name, "juju"))?;
     world.machine_mut(name).map(|machine| *machine = before)
 }
 
-fn make_vm_host(world: &mut MaasWorld, name: &str) -> Option<()> {
+fn make_vm_host(world: &mut MaasState, name: &str) -> Option<()> {
     world.add_host(VmHost { machine: Some(id(name)), ..VmHost::new("new-host") });
     Some(())
 }
 
 #[tokio::test]
 async fn a_maas_machine_that_changed_is_not_released() {
-    let cases: [(Edit<MaasWorld>, &str); 10] = [
+    let cases: [(Edit<MaasState>, &str); 10] = [
         (|world, name| world.release(name).and(world.allocate(name, "alice")), "owner changed from juju to alice"),
         (allocate_again, "released or allocated again"),
         (|world, name| world.lock(name, true), "locked"),
@@ -48,7 +48,7 @@ async fn a_maas_machine_that_changed_is_not_released() {
 
 #[tokio::test]
 async fn a_server_that_changed_is_not_deleted() {
-    let cases: [(Edit<OpenStackWorld>, &str); 6] = [
+    let cases: [(Edit<OpenStackState>, &str); 6] = [
         (|world, name| world.lock(name, true), "locked"),
         (|world, name| world.update(name, |it| it.task = Some("image_snapshot".into())), "task under way"),
         (|world, name| world.set_status(name, "SHUTOFF"), "status changed"),
@@ -84,7 +84,7 @@ async fn a_finding_that_no_longer_holds_stops_the_write() {
 
 #[tokio::test]
 async fn a_relabel_stops_when_the_host_or_its_machine_has_moved() {
-    let moves: [Edit<MaasWorld>; 2] = [
+    let moves: [Edit<MaasState>; 2] = [
         |world, host| world.host_mut(host).map(|host| host.zone = "west".into()),
         |world, host| world.relabel(host, "default", "prod").and(world.relabel("wolf", "west", "prod")),
     ];

@@ -2,11 +2,11 @@
 
 use placewatch::sim::maas::{Machine, Status, VmHost};
 use placewatch::sim::openstack::{Host, Server};
-use placewatch::sim::{MaasWorld, OpenStackWorld, Pace, Sim, World};
+use placewatch::sim::{MaasState, OpenStackState, Pace, Sim, World};
 use serde_json::json;
 
-pub type Maas = Sim<MaasWorld>;
-pub type Nova = Sim<OpenStackWorld>;
+pub type Maas = Sim<MaasState>;
+pub type Nova = Sim<OpenStackState>;
 
 pub fn id(name: &str) -> String {
     format!("id-{name}")
@@ -43,7 +43,7 @@ pub fn juju_status() -> String {
 }
 
 pub async fn maas(stray_count: usize) -> Maas {
-    let mut world = MaasWorld::default();
+    let mut world = MaasState::default();
     world.clock.pace = Pace::Instant;
     let machines = [
         metal("lxd-1").at("east", "prod").deployed("admin"),
@@ -69,7 +69,7 @@ pub async fn maas(stray_count: usize) -> Maas {
 
 /// The anti-affine `etcd-1` and `etcd-2` share `cmp-1`, and `cmp-3` is empty.
 pub async fn nova() -> Nova {
-    let mut world = OpenStackWorld::default();
+    let mut world = OpenStackState::default();
     world.clock.pace = Pace::Instant;
     for host in ["cmp-1.cloud.example", "cmp-2", "cmp-3"] {
         world.add_host(Host::new(host), "az1", &[]);

@@ -7,7 +7,8 @@ use crossterm::event::{KeyCode, KeyEvent};
 use jiff::{SignedDuration, Timestamp};
 use placewatch::actions::Plan;
 use placewatch::cloud::Need;
-use placewatch::ui::{Colours, Dashboard, Message, Outward};
+use placewatch::text::Colours;
+use placewatch::ui::{Dashboard, Message, Outward};
 use ratatui::Terminal;
 use ratatui::backend::TestBackend;
 use ratatui::layout::Size;
@@ -83,8 +84,8 @@ impl Operator {
     pub async fn poll(&mut self) {
         let live = self.rig.0.live().clone();
         live.read(&Need::Everything).await;
-        let newest = live.world().picture(0).unwrap().clone();
-        let is_newest = |message: &Message| matches!(message, Message::Scene(scene) if Arc::ptr_eq(scene.world.picture(0).unwrap(), &newest));
+        let newest = live.overview().analysis(0).unwrap().clone();
+        let is_newest = |message: &Message| matches!(message, Message::Scene(scene) if Arc::ptr_eq(scene.overview.analysis(0).unwrap(), &newest));
         self.receive_until(is_newest).await;
     }
 

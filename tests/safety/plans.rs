@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use placewatch::actions::{Actions, Audit, Authority, Challenge, Here, Options, Plan, Verb};
+use placewatch::actions::{Actions, Audit, Authority, Challenge, LocalMachine, Options, Plan, Verb};
 use placewatch::config::{IntentSource, Origin};
 use placewatch::live::Live;
 use placewatch::sim::{Effect, Fault, Gate, World};
@@ -152,7 +152,7 @@ async fn a_plan_waits_for_the_first_reply_and_says_that_the_rest_is_loading() {
     let live = Live::connect(vec![Ok(maas.source("dc1"))], None);
     let export = IntentSource::command(format!("echo '{}'", juju_status()), true);
     let _polling = live.watch(Duration::from_secs(60), vec![export]);
-    let actions = Actions::new(live, Audit::temporary(), Here::default());
+    let actions = Actions::new(live, Audit::temporary(), LocalMachine::default());
     let answer = async {
         first.reached().await;
         first.open();
@@ -171,7 +171,7 @@ async fn an_export_that_was_never_read_bars_a_plan_and_one_that_fails_later_is_w
         *every = Duration::from_millis(50);
     }
     let (_polling, mut worlds) = (live.watch(Duration::from_secs(60), vec![export]), live.subscribe());
-    let rig = Rig(Actions::new(live, Audit::temporary(), Here::default()));
+    let rig = Rig(Actions::new(live, Audit::temporary(), LocalMachine::default()));
     assert_has(rig.refusal(Verb::Release, "plain").await, "`cat` cannot be read");
 
     std::fs::write(&path, juju_status()).unwrap();

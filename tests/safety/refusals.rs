@@ -1,6 +1,6 @@
 //! What is never written, whatever the user says.
 
-use placewatch::actions::{Here, MAX_BATCH, Verb};
+use placewatch::actions::{LocalMachine, MAX_BATCH, Verb};
 use placewatch::config::Source;
 use placewatch::sim::maas::VmHost;
 use placewatch::sim::{Effect, Fault};
@@ -48,8 +48,8 @@ async fn no_flag_releases_what_is_protected() {
 async fn this_machine_is_known_by_its_id_or_address_too() {
     let maas = maas(0).await;
     let address = maas.edit(|world| world.machine("plain").unwrap().addresses[0].parse().unwrap());
-    let by_id = Here { ids: vec!["ID-PLAIN".into()], ..Here::default() };
-    for here in [by_id, Here { addresses: vec![address], ..Here::default() }] {
+    let by_id = LocalMachine { ids: vec!["ID-PLAIN".into()], ..LocalMachine::default() };
+    for here in [by_id, LocalMachine { addresses: vec![address], ..LocalMachine::default() }] {
         let rig = Rig::from_machine(here, [maas.source("dc1")]).await;
         assert_has(rig.refusal(Verb::Release, "plain").await, "placewatch runs on");
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use placewatch::actions::{Actions, Audit, Challenge, Here, Options, Outcome, Plan, Target, Verb};
+use placewatch::actions::{Actions, Audit, Challenge, LocalMachine, Options, Outcome, Plan, Target, Verb};
 use placewatch::cloud::Need;
 use placewatch::config::Source;
 use placewatch::intent::Import;
@@ -21,10 +21,10 @@ pub struct Rig(pub Actions);
 
 impl Rig {
     pub async fn on(sources: impl IntoIterator<Item = Source>) -> Rig {
-        Rig::from_machine(Here { user: "carol".into(), ..Here::default() }, sources).await
+        Rig::from_machine(LocalMachine { user: "carol".into(), ..LocalMachine::default() }, sources).await
     }
 
-    pub async fn from_machine(here: Here, sources: impl IntoIterator<Item = Source>) -> Rig {
+    pub async fn from_machine(here: LocalMachine, sources: impl IntoIterator<Item = Source>) -> Rig {
         let live = Live::connect(sources.into_iter().map(Ok).collect(), None);
         live.read(&Need::Everything).await;
         Rig(Actions::new(live, Audit::temporary(), here))

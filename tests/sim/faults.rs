@@ -3,14 +3,14 @@
 use std::time::Duration;
 
 use placewatch::sim::maas::{Machine, Status};
-use placewatch::sim::{Effect, Fault, Gate, MaasWorld, Pace, Sim};
+use placewatch::sim::{Effect, Fault, Gate, MaasState, Pace, Sim};
 use reqwest::{Method, RequestBuilder};
 use serde_json::json;
 
 use crate::{ask, http};
 
-async fn sim_with(fault: Fault) -> Sim<MaasWorld> {
-    let mut world = MaasWorld::default();
+async fn sim_with(fault: Fault) -> Sim<MaasState> {
+    let mut world = MaasState::default();
     world.clock.pace = Pace::Instant;
     world.add(Machine::metal("node-1").with_id("abc123").deployed("juju"));
     let sim = Sim::maas(world).await.unwrap();
@@ -18,11 +18,11 @@ async fn sim_with(fault: Fault) -> Sim<MaasWorld> {
     sim
 }
 
-fn release(sim: &Sim<MaasWorld>) -> RequestBuilder {
+fn release(sim: &Sim<MaasState>) -> RequestBuilder {
     ask(sim, Method::POST, "machines/abc123/?op=release").form(&[("comment", "a b")])
 }
 
-fn is_released(sim: &Sim<MaasWorld>) -> bool {
+fn is_released(sim: &Sim<MaasState>) -> bool {
     sim.edit(|world| world.machine("abc123").unwrap().status == Status::READY)
 }
 
@@ -100,7 +100,7 @@ async fn a_field_can_be_null_missing_unknown_or_retyped() {
 
 #[tokio::test]
 async fn a_long_url_is_refused_and_the_load_is_tallied() {
-    let sim = Sim::maas(MaasWorld::generated(10, 1)).await.unwrap();
+    let sim = Sim::maas(MaasState::generated(10, 1)).await.unwrap();
     let long = format!("machines/?{}", "not_id=abc123&".repeat(600));
     assert_eq!(ask(&sim, Method::GET, &long).send().await.unwrap().status(), 414);
     crate::json(ask(&sim, Method::GET, "machines/")).await;

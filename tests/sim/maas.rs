@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 use placewatch::sim::maas::{Machine, Status};
-use placewatch::sim::{MaasWorld, Pace, Sim, World};
+use placewatch::sim::{MaasState, Pace, Sim, World};
 use serde_json::{Value, json};
 
 use crate::compare::{Comparison, assert_none};
@@ -54,7 +54,7 @@ fn is_served(row: &Value) -> bool {
 }
 
 /// Signs as the recording did where the signature is the point, and else afresh.
-fn signature(sim: &Sim<MaasWorld>, row: &Value) -> Option<String> {
+fn signature(sim: &Sim<MaasState>, row: &Value) -> Option<String> {
     let user = row["user"].as_str()?;
     let Some(recorded) = row["request_headers"]["Authorization"].as_str().filter(|_| row["phase"] == "oauth") else {
         return Some(authorization(sim, user));
@@ -65,7 +65,7 @@ fn signature(sim: &Sim<MaasWorld>, row: &Value) -> Option<String> {
     Some(recorded.replace("CONSUMERKEY", &consumer).replace("TOKENKEY", &token).replace("TOKENSECRET", &secret))
 }
 
-async fn replay(sim: &Sim<MaasWorld>, row: &Value, differences: &mut BTreeSet<String>) {
+async fn replay(sim: &Sim<MaasState>, row: &Value, differences: &mut BTreeSet<String>) {
     let (name, path) = (row["name"].as_str().unwrap(), row["path"].as_str().unwrap());
     let url = format!("{}{path}", sim.url("").origin().ascii_serialization());
     let mut request = http().request(row["method"].as_str().unwrap().parse().unwrap(), url);
@@ -103,9 +103,9 @@ fn without_ids_and_times(page: &Value) -> Value {
     page["events"].as_array().unwrap().iter().map(line).collect()
 }
 
-async fn recorded() -> (Vec<Value>, Sim<MaasWorld>) {
+async fn recorded() -> (Vec<Value>, Sim<MaasState>) {
     let rows = support::rows("maas/exchanges.jsonl.gz");
-    let mut world = MaasWorld::recorded(&rows);
+    let mut world = MaasState::recorded(&rows);
     world.clock.pace = Pace::Manual;
     (rows, Sim::maas(world).await.unwrap())
 }
@@ -139,7 +139,7 @@ fn by_hand() -> Machine {
 }
 
 /// Does with the editors what the recording did through calls that the simulator does not serve.
-fn stand_in(world: &mut MaasWorld, row: &Value) -> bool {
+fn stand_in(world: &mut MaasState, row: &Value) -> bool {
     let body = serde_json::from_str::<Value>(row["body"].as_str().unwrap_or_default()).unwrap_or_default();
     let (name, text) = (row["name"].as_str().unwrap(), |value: &Value| value.as_str().unwrap().to_owned());
     match name {
@@ -204,7 +204,7 @@ async fn releases_and_relabels_are_as_recorded() {
     assert_none(differences);
 }
 
-async fn newest_event(sim: &Sim<MaasWorld>) -> u64 {
+async fn newest_event(sim: &Sim<MaasState>) -> u64 {
     let page = crate::json(crate::ask(sim, reqwest::Method::GET, "events/?op=query&level=DEBUG&limit=1")).await;
     page["events"][0]["id"].as_u64().unwrap()
 }

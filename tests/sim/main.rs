@@ -14,7 +14,7 @@ mod worlds;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use jiff::Timestamp;
-use placewatch::sim::{MaasWorld, Sim};
+use placewatch::sim::{MaasState, Sim};
 use reqwest::{Client, Method, RequestBuilder};
 use serde_json::Value;
 
@@ -32,12 +32,12 @@ fn http() -> Client {
 }
 
 /// The consumer key, token key and token secret of a user.
-fn key(sim: &Sim<MaasWorld>, user: &str) -> [String; 3] {
+fn key(sim: &Sim<MaasState>, user: &str) -> [String; 3] {
     let (_, key) = sim.variables_as(user).into_iter().find(|(name, _)| name == "MAAS_API_KEY").unwrap();
     key.split(':').map(String::from).collect::<Vec<_>>().try_into().unwrap()
 }
 
-fn authorization(sim: &Sim<MaasWorld>, user: &str) -> String {
+fn authorization(sim: &Sim<MaasState>, user: &str) -> String {
     static NONCE: AtomicU64 = AtomicU64::new(0);
     let [consumer, token, secret] = key(sim, user);
     format!(
@@ -49,7 +49,7 @@ fn authorization(sim: &Sim<MaasWorld>, user: &str) -> String {
 }
 
 /// The administrator's request for a path under the API's root.
-fn ask(sim: &Sim<MaasWorld>, method: Method, path: &str) -> RequestBuilder {
+fn ask(sim: &Sim<MaasState>, method: Method, path: &str) -> RequestBuilder {
     let url = sim.url("/MAAS/api/2.0/").join(path).unwrap();
     http().request(method, url).header("authorization", authorization(sim, "admin"))
 }

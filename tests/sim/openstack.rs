@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use placewatch::sim::{OpenStackWorld, Pace, SECRET, Sim, World};
+use placewatch::sim::{OpenStackState, Pace, SECRET, Sim, World};
 use reqwest::{Method, RequestBuilder, Response};
 use serde_json::{Value, json};
 
@@ -25,7 +25,7 @@ const BODIES: Comparison = Comparison {
     made_up: "links hostId image user_id",
 };
 
-async fn log_in(sim: &Sim<OpenStackWorld>, auth: Value) -> Response {
+async fn log_in(sim: &Sim<OpenStackState>, auth: Value) -> Response {
     http().post(sim.url("/identity/v3/auth/tokens")).json(&json!({"auth": auth})).send().await.unwrap()
 }
 
@@ -38,12 +38,12 @@ fn password(user: &str, project: &str, password: &str) -> Value {
     })
 }
 
-async fn token(sim: &Sim<OpenStackWorld>, user: &str, project: &str) -> String {
+async fn token(sim: &Sim<OpenStackState>, user: &str, project: &str) -> String {
     log_in(sim, password(user, project, SECRET)).await.headers()["x-subject-token"].to_str().unwrap().to_owned()
 }
 
 /// Each recorded service's address, from the recorded catalog, and the simulator's in its place.
-fn addresses(sim: &Sim<OpenStackWorld>, rows: &[Value]) -> Vec<(String, String)> {
+fn addresses(sim: &Sim<OpenStackState>, rows: &[Value]) -> Vec<(String, String)> {
     let login = rows.iter().find(|row| row["name"] == "keystone/token-admin").unwrap();
     let address = |service: &Value| {
         let real = reqwest::Url::parse(service["endpoints"][0]["url"].as_str().unwrap()).unwrap();
@@ -70,7 +70,7 @@ fn is_immaterial(line: &str) -> bool {
 
 async fn replay(corpus: &str) {
     let rows = support::rows(&format!("openstack/{corpus}/exchanges.jsonl.gz"));
-    let sim = Sim::openstack(OpenStackWorld::recorded(&rows)).await.unwrap();
+    let sim = Sim::openstack(OpenStackState::recorded(&rows)).await.unwrap();
     let addresses = addresses(&sim, &rows);
     let relocate = |text: &str| addresses.iter().fold(text.to_owned(), |text, (real, own)| text.replace(real, own));
     let mut tokens = HashMap::new();
@@ -113,18 +113,18 @@ async fn replies_are_as_recorded_with_prefilters() {
     replay("prefilters").await;
 }
 
-async fn small() -> Sim<OpenStackWorld> {
-    Sim::openstack(OpenStackWorld::generated(3, 12, 1)).await.unwrap()
+async fn small() -> Sim<OpenStackState> {
+    Sim::openstack(OpenStackState::generated(3, 12, 1)).await.unwrap()
 }
 
-fn nova(sim: &Sim<OpenStackWorld>, method: Method, path: &str) -> RequestBuilder {
+fn nova(sim: &Sim<OpenStackState>, method: Method, path: &str) -> RequestBuilder {
     let request = http().request(method, sim.url("/compute/v2.1/").join(path).unwrap());
     request
-        .header("x-auth-token", sim.edit(OpenStackWorld::issue_token))
+        .header("x-auth-token", sim.edit(OpenStackState::issue_token))
         .header("openstack-api-version", "compute latest")
 }
 
-async fn get(sim: &Sim<OpenStackWorld>, path: &str) -> Value {
+async fn get(sim: &Sim<OpenStackState>, path: &str) -> Value {
     crate::json(nova(sim, Method::GET, path)).await
 }
 

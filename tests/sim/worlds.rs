@@ -2,14 +2,14 @@
 
 use std::collections::HashSet;
 
-use placewatch::sim::{MaasWorld, OpenStackWorld, Sim, World};
+use placewatch::sim::{MaasState, OpenStackState, Sim, World};
 use reqwest::Method;
 
 use crate::{ask, json};
 
 #[test]
 fn a_seed_fixes_a_maas_and_churn_keeps_its_size() {
-    let [mut world, same, other] = [7, 7, 8].map(|seed| MaasWorld::generated(300, seed));
+    let [mut world, same, other] = [7, 7, 8].map(|seed| MaasState::generated(300, seed));
     assert!(world.machines == same.machines && world.machines != other.machines);
     (0..2000).for_each(|_| world.churn());
     assert_ne!(world.machines, same.machines);
@@ -19,7 +19,7 @@ fn a_seed_fixes_a_maas_and_churn_keeps_its_size() {
 
 #[test]
 fn allocations_follow_the_servers_through_churn() {
-    let mut world = OpenStackWorld::generated(10, 200, 7);
+    let mut world = OpenStackState::generated(10, 200, 7);
     (0..1000).for_each(|_| world.churn());
     let live = || world.servers.iter().filter(|server| !server.is_deleted());
     let placed: HashSet<_> = live().filter_map(|server| Some((server.host.as_ref()?, &server.id))).collect();
@@ -29,7 +29,7 @@ fn allocations_follow_the_servers_through_churn() {
 
 #[tokio::test]
 async fn full_size_machines_weigh_what_real_ones_do() {
-    let mut world = MaasWorld::generated(100, 1);
+    let mut world = MaasState::generated(100, 1);
     world.full_size = true;
     let sim = Sim::maas(world).await.unwrap();
     let bytes = ask(&sim, Method::GET, "machines/").send().await.unwrap().bytes().await.unwrap().len();
@@ -38,7 +38,7 @@ async fn full_size_machines_weigh_what_real_ones_do() {
 
 #[tokio::test]
 async fn a_maas_without_vm_hosts_answers_410() {
-    let mut world = MaasWorld::generated(5, 1);
+    let mut world = MaasState::generated(5, 1);
     world.has_vm_hosts = false;
     let sim = Sim::maas(world).await.unwrap();
     for (path, status) in [("pods/", 410), ("virtual-machines/", 410), ("machines/?pod=lxd-001", 400)] {
@@ -49,9 +49,9 @@ async fn a_maas_without_vm_hosts_answers_410() {
 
 #[tokio::test]
 async fn a_late_event_appears_below_newer_ones_and_a_silent_edit_leaves_none() {
-    let sim = Sim::maas(MaasWorld::generated(5, 1)).await.unwrap();
+    let sim = Sim::maas(MaasState::generated(5, 1)).await.unwrap();
     let newest = async || json(ask(&sim, Method::GET, "events/?op=query&level=DEBUG&limit=2")).await["events"].take();
-    let gap = sim.edit(MaasWorld::leave_gap);
+    let gap = sim.edit(MaasState::leave_gap);
     sim.edit(|world| world.lock("lxd-001", true));
     let before = newest().await;
     sim.edit(|world| world.silently(|world| world.lock("lxd-001", true)));

@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
-use placewatch::ui::{Colours, Palette, Preferences, Theme};
+use placewatch::text::{Colours, Palette, Theme};
+use placewatch::ui::Preferences;
 
 /// The default theme, with snapshots written to `folder` and nothing remembered.
 pub fn preferences(folder: &Path, colours: Colours) -> Preferences {

@@ -1,6 +1,6 @@
 use placewatch::live::{Live, Snapshot};
 use placewatch::sim::maas::{Machine, VmHost};
-use placewatch::sim::{MaasWorld, Sim};
+use placewatch::sim::{MaasState, Sim};
 use placewatch::ui::{Message, Outward};
 
 use crate::screen::{Screen, small_maas};
@@ -190,14 +190,15 @@ async fn a_saved_snapshot_opens_read_only_with_the_same_findings() {
     let file = screen.folder.path().read_dir().unwrap().next().unwrap().unwrap().path();
     let mut opened = Screen::start(Live::open(Snapshot::read(&file).unwrap()), |_| {});
     opened.shows("a snapshot from").shows("read-only").shows("witty-wolf");
-    let reviews =
-        |screen: &Screen| screen.live.world().pictures().map(|(_, picture)| picture.review.clone()).collect::<Vec<_>>();
+    let reviews = |screen: &Screen| {
+        screen.live.overview().analyses().map(|(_, analysis)| analysis.review.clone()).collect::<Vec<_>>()
+    };
     assert_eq!(reviews(&opened), reviews(&screen));
 }
 
 #[tokio::test]
 async fn a_large_grid_becomes_a_heat_map_that_points_to_findings_off_screen() {
-    let mut world = MaasWorld::default();
+    let mut world = MaasState::default();
     for n in 10..40 {
         world.add_host(VmHost::new(&format!("lxd-{n}")).at(&format!("zone-{n}"), &format!("pool-{n}")));
     }

@@ -5,7 +5,8 @@ use std::path::Path;
 use crossterm::event::KeyCode;
 use placewatch::config::Environment;
 use placewatch::sim::maas::Machine;
-use placewatch::ui::{Colours, Message, Palette, THEMES, Theme};
+use placewatch::text::{Colours, Palette, THEMES, Theme};
+use placewatch::ui::Message;
 use ratatui::style::{Color, Modifier};
 use unicode_width::UnicodeWidthStr;
 

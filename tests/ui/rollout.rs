@@ -2,7 +2,7 @@
 
 use placewatch::live::Live;
 use placewatch::sim::maas::{Machine, Status};
-use placewatch::sim::{Effect, Fault, Gate, MaasWorld, OpenStackWorld, Sim, World};
+use placewatch::sim::{Effect, Fault, Gate, MaasState, OpenStackState, Sim, World};
 use placewatch::ui::Outward;
 
 use crate::screen::{Screen, small_maas};
@@ -42,7 +42,7 @@ async fn a_paused_screen_holds_still_while_polling_and_the_bell_go_on() {
 }
 
 #[tokio::test]
-async fn a_dead_source_keeps_its_last_picture_with_its_age_and_recovers() {
+async fn a_dead_source_keeps_its_last_analysis_with_its_age_and_recovers() {
     let sim = small_maas().await;
     let mut screen = Screen::on(sim.source("dc1")).await;
     sim.inject(Fault::new(Effect::ProxyPage(502)));
@@ -53,7 +53,7 @@ async fn a_dead_source_keeps_its_last_picture_with_its_age_and_recovers() {
 
 #[tokio::test]
 async fn only_whole_and_fresh_data_reads_as_all_is_well() {
-    let (sim, gate) = (Sim::maas(MaasWorld::default()).await.unwrap(), Gate::default());
+    let (sim, gate) = (Sim::maas(MaasState::default()).await.unwrap(), Gate::default());
     sim.edit(|world| world.add(Machine::metal("spare")));
     sim.inject(Fault::new(Effect::HoldReply(gate.clone())).on("/machines/"));
     let mut screen = Screen::start(Live::connect(vec![Ok(sim.source("dc1"))], None), |_| {});
@@ -68,7 +68,7 @@ async fn only_whole_and_fresh_data_reads_as_all_is_well() {
 
 #[tokio::test]
 async fn a_refused_login_leaves_the_other_source_working_and_is_retried_once_by_a_key() {
-    let (maas, openstack) = (small_maas().await, Sim::openstack(OpenStackWorld::default()).await.unwrap());
+    let (maas, openstack) = (small_maas().await, Sim::openstack(OpenStackState::default()).await.unwrap());
     openstack.edit(|world| world.secret = "changed".into());
     let live = Live::connect(vec![Ok(maas.source("dc1")), Ok(openstack.source("cloud-a"))], None);
     let mut screen = Screen::start(live, |_| {});

@@ -6,13 +6,14 @@ use std::time::Duration;
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use futures_util::FutureExt;
 use jiff::{SignedDuration, Timestamp};
-use placewatch::actions::{Actions, Audit, Here};
+use placewatch::actions::{Actions, Audit, LocalMachine};
 use placewatch::config::Source;
 use placewatch::intent::Import;
 use placewatch::live::{Live, Tasks};
 use placewatch::sim::maas::{Machine, VmHost};
-use placewatch::sim::{Demo, MaasWorld, Sim};
-use placewatch::ui::{Colours, Dashboard, Message, Outward, Preferences};
+use placewatch::sim::{Demo, MaasState, Sim};
+use placewatch::text::Colours;
+use placewatch::ui::{Dashboard, Message, Outward, Preferences};
 use ratatui::Terminal;
 use ratatui::backend::TestBackend;
 use ratatui::buffer::Buffer;
@@ -34,8 +35,8 @@ pub struct Screen {
 }
 
 /// One host in east / prod, with a mislabelled VM and two sound ones, and Ready metal in west.
-pub async fn small_maas() -> Sim<MaasWorld> {
-    let mut world = MaasWorld::default();
+pub async fn small_maas() -> Sim<MaasState> {
+    let mut world = MaasState::default();
     world.add_host(VmHost::new("lxd-1").at("east", "prod").size(32, 64));
     world.add(Machine::vm("wolf", "lxd-1").composed().deployed("capi"));
     world.add(Machine::vm("node-10", "lxd-1").at("east", "prod").deployed("juju"));
@@ -69,7 +70,7 @@ impl Screen {
         let mut preferences = preferences(folder.path(), Colours::True);
         change(&mut preferences);
         let polling = live.watch(Duration::from_secs(600), Vec::new());
-        let here = Here { user: "operator".into(), ..Here::default() };
+        let here = LocalMachine { user: "operator".into(), ..LocalMachine::default() };
         let dashboard =
             Dashboard::new(Actions::new(live.clone(), Audit::temporary(), here), preferences, Timestamp::now());
         let terminal = Terminal::new(TestBackend::new(80, 24)).unwrap();

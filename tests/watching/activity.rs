@@ -8,7 +8,7 @@ async fn idle_polls_log_nothing() {
     let (live, _tasks) = watch([maas().await.source("dc1")], None);
     synced(&live).await;
     ten_polls(&live, 0).await;
-    assert_eq!(live.world().activity.len(), 1);
+    assert_eq!(live.overview().activity.len(), 1);
 }
 
 #[tokio::test]
@@ -30,7 +30,7 @@ fn history_is_bounded_and_a_listener_misses_nothing() {
     for number in 0..count {
         live.note(&"dc1".into(), Change::of_source(ChangeKind::Warning, number.to_string()));
     }
-    let activity = live.world().activity;
+    let activity = live.overview().activity;
     assert_eq!((activity.len(), activity[0].change.detail.as_str()), (HISTORY_LIMIT, "10"));
     assert_eq!(listener.len(), count);
 }

@@ -1,3 +1,4 @@
+use placewatch::cloud::Refresh;
 use std::fs::{self, File};
 use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
@@ -6,8 +7,8 @@ use std::time::SystemTime;
 use jiff::Timestamp;
 use placewatch::cloud::Need;
 use placewatch::estate::ChangeKind;
-use placewatch::live::{Basis, Standing};
-use placewatch::sim::{Effect, Fault, Gate, OpenStackWorld, SECRET};
+use placewatch::live::{DataOrigin, Freshness};
+use placewatch::sim::{Effect, Fault, Gate, OpenStackState, SECRET};
 use tempfile::TempDir;
 
 use super::*;
@@ -42,15 +43,15 @@ async fn the_cache_shows_as_old_until_the_whole_cloud_is_read() {
 
     let (live, _tasks) = watch([sim.source("dc1")], Some(folder.path()));
     soon(gate.reached()).await;
-    let world = until(&live, |world| world.sources[0].basis == Basis::Cache).await;
+    let world = until(&live, |world| world.sources[0].origin == DataOrigin::Cache).await;
     assert_eq!(status(&world, "idle").unwrap(), "Ready");
-    assert_eq!(world.standing(&world.sources[0], Timestamp::now()), Standing::Old);
+    assert_eq!(world.freshness(&world.sources[0], Timestamp::now()), Freshness::Old);
     assert!(!world.sources[0].is_complete() && world.activity.is_empty());
 
     gate.open();
     let world = synced(&live).await;
     assert_eq!(status(&world, "idle").unwrap(), "Allocated");
-    assert_eq!(world.sources[0].basis, Basis::Cloud);
+    assert_eq!(world.sources[0].origin, DataOrigin::Cloud);
     assert_eq!(world.activity[0].change.change, ChangeKind::Synced);
 }
 
@@ -61,13 +62,14 @@ async fn reading_one_machine_does_not_confirm_the_cache() {
     sim.inject(Fault::new(Effect::status(500)).on("virtual-machines/"));
     let (live, _tasks) = watch([sim.source("dc1")], Some(folder.path()));
     let world =
-        until(&live, |world| world.sources[0].basis == Basis::Cache && world.sources[0].trouble().is_some()).await;
+        until(&live, |world| world.sources[0].origin == DataOrigin::Cache && world.sources[0].failure().is_some())
+            .await;
 
-    let id = world.picture(0).unwrap().estate.find("witty-wolf")[0].id.clone();
-    live.client(0).unwrap().reread(&[id]).await.unwrap();
+    let id = world.analysis(0).unwrap().estate.find("witty-wolf")[0].id.clone();
+    live.client(0).unwrap().read_for_guards(&[id], Refresh::WithAllHosts).await.unwrap();
     live.compose(0).await;
-    assert_eq!(live.world().sources[0].basis, Basis::Cache);
-    assert_eq!(status(&live.world(), "idle").unwrap(), "Ready");
+    assert_eq!(live.overview().sources[0].origin, DataOrigin::Cache);
+    assert_eq!(status(&live.overview(), "idle").unwrap(), "Ready");
 }
 
 #[tokio::test]
@@ -84,7 +86,7 @@ async fn the_cache_is_private_and_holds_no_secret() {
 #[tokio::test]
 async fn each_user_and_project_has_a_cache_of_its_own() {
     let (maas, folder) = (maas().await, TempDir::new().unwrap());
-    let nova = Sim::openstack(OpenStackWorld::generated(3, 10, 1)).await.unwrap();
+    let nova = Sim::openstack(OpenStackState::generated(3, 10, 1)).await.unwrap();
     let accounts = [
         maas.source("cloud"),
         maas.source_as("cloud", "juju"),
@@ -106,7 +108,7 @@ async fn a_command_never_reads_the_cache() {
     sim.inject(Fault::new(Effect::status(503)));
     let live = Live::connect(vec![Ok(sim.source("dc1"))], Some(folder.path()));
     live.read(&Need::Everything).await;
-    assert!(live.world().picture(0).is_none() && live.world().sources[0].trouble().is_some());
+    assert!(live.overview().analysis(0).is_none() && live.overview().sources[0].failure().is_some());
 }
 
 #[tokio::test]

@@ -11,15 +11,15 @@ use std::path::Path;
 use std::time::Duration;
 
 use placewatch::config::Source;
-use placewatch::live::{Live, Tasks, World};
+use placewatch::live::{Live, Overview, Tasks};
 use placewatch::sim::maas::{Machine, VmHost};
-use placewatch::sim::{MaasWorld, Sim};
+use placewatch::sim::{MaasState, Sim};
 
 const INTERVAL: Duration = Duration::from_millis(20);
 
 /// A mislabelled VM, and metal that is Ready.
-async fn maas() -> Sim<MaasWorld> {
-    let mut world = MaasWorld::default();
+async fn maas() -> Sim<MaasState> {
+    let mut world = MaasState::default();
     world.add_host_on_metal(VmHost::new("lxd-1").at("east", "prod"));
     world.add(Machine::vm("witty-wolf", "lxd-1").composed().deployed("capi"));
     world.add(Machine::metal("idle").at("east", "dev"));
@@ -37,23 +37,23 @@ async fn soon<T>(wanted: impl Future<Output = T>) -> T {
     tokio::time::timeout(Duration::from_secs(60), wanted).await.expect("it never happened")
 }
 
-async fn until(live: &Live, test: impl FnMut(&World) -> bool) -> World {
+async fn until(live: &Live, test: impl FnMut(&Overview) -> bool) -> Overview {
     soon(live.subscribe().wait_for(test)).await.unwrap().clone()
 }
 
-async fn synced(live: &Live) -> World {
-    until(live, |world| world.sources.iter().all(|source| source.is_synced() && source.trouble().is_none())).await
+async fn synced(live: &Live) -> Overview {
+    until(live, |world| world.sources.iter().all(|source| source.is_synced() && source.failure().is_none())).await
 }
 
 /// Lets a healthy source be polled ten times: a measure of time that holds on a slow machine too.
 async fn ten_polls(live: &Live, source: usize) {
     for _ in 0..10 {
-        let last = live.world().sources[source].read_at;
+        let last = live.overview().sources[source].read_at;
         until(live, |world| world.sources[source].read_at != last).await;
     }
 }
 
 /// In the first source.
-fn status(world: &World, name: &str) -> Option<String> {
-    Some(world.picture(0)?.estate.find(name).first()?.status.to_string())
+fn status(world: &Overview, name: &str) -> Option<String> {
+    Some(world.analysis(0)?.estate.find(name).first()?.status.to_string())
 }

@@ -1,8 +1,8 @@
 use jiff::Timestamp;
 use placewatch::cloud::Need;
 use placewatch::estate::ChangeKind;
-use placewatch::live::Standing;
-use placewatch::sim::{Effect, Fault, Gate, OpenStackWorld};
+use placewatch::live::Freshness;
+use placewatch::sim::{Effect, Fault, Gate, OpenStackState};
 
 use super::*;
 
@@ -10,7 +10,7 @@ use super::*;
 const PROBE: &str = "not_in_ &id=";
 
 /// Leaves the slow lane a sweep to finish, so that its next turn sends probes.
-async fn owing_a_sweep(sim: &Sim<MaasWorld>, others: impl IntoIterator<Item = Source>) -> Live {
+async fn owing_a_sweep(sim: &Sim<MaasState>, others: impl IntoIterator<Item = Source>) -> Live {
     let live = Live::connect([sim.source("dc1")].into_iter().chain(others).map(Ok).collect(), None);
     live.read(&Need::Everything).await;
     sim.inject(Fault::new(Effect::status(500)).on(PROBE));
@@ -19,8 +19,8 @@ async fn owing_a_sweep(sim: &Sim<MaasWorld>, others: impl IntoIterator<Item = So
     live
 }
 
-async fn failing(live: &Live) -> World {
-    until(live, |world| world.sources[0].trouble().is_some()).await
+async fn failing(live: &Live) -> Overview {
+    until(live, |world| world.sources[0].failure().is_some()).await
 }
 
 #[tokio::test]
@@ -29,9 +29,9 @@ async fn an_outage_keeps_the_last_data_and_is_logged_once() {
     let (live, _tasks) = watch([sim.source("dc1")], None);
     synced(&live).await;
     sim.inject(Fault::new(Effect::ProxyPage(502)).on("events/"));
-    let first = failing(&live).await.sources[0].trouble().unwrap().retry_at;
-    let world = until(&live, |world| world.sources[0].trouble().unwrap().retry_at != first).await;
-    assert_eq!(world.standing(&world.sources[0], Timestamp::now()), Standing::Failing);
+    let first = failing(&live).await.sources[0].failure().unwrap().retry_at;
+    let world = until(&live, |world| world.sources[0].failure().unwrap().retry_at != first).await;
+    assert_eq!(world.freshness(&world.sources[0], Timestamp::now()), Freshness::Failing);
     assert_eq!(status(&world, "idle").unwrap(), "Ready");
     assert!(!world.sources[0].is_complete());
 
@@ -47,7 +47,7 @@ async fn retry_after_silences_both_lanes_until_the_user_asks() {
         let live = owing_a_sweep(&sim, [other.source("dc2")]).await;
         sim.inject(Fault::new(Effect::Throttle(600)).on(throttled));
         let _tasks = live.watch(INTERVAL, Vec::new());
-        let retry_at = failing(&live).await.sources[0].trouble().unwrap().retry_at.unwrap();
+        let retry_at = failing(&live).await.sources[0].failure().unwrap().retry_at.unwrap();
         assert!(retry_at.duration_since(Timestamp::now()).as_secs() > 500);
 
         // What the other lane had begun is let through.
@@ -75,10 +75,10 @@ async fn a_sweep_that_hangs_does_not_delay_events() {
 
 #[tokio::test]
 async fn a_refused_password_is_not_tried_again_unasked() {
-    let (nova, other) = (Sim::openstack(OpenStackWorld::generated(3, 10, 1)).await.unwrap(), maas().await);
+    let (nova, other) = (Sim::openstack(OpenStackState::generated(3, 10, 1)).await.unwrap(), maas().await);
     nova.inject(Fault::new(Effect::status(401)).on("POST auth/tokens"));
     let (live, _tasks) = watch([nova.source("cloud"), other.source("dc1")], None);
-    assert_eq!(failing(&live).await.sources[0].trouble().unwrap().retry_at, None);
+    assert_eq!(failing(&live).await.sources[0].failure().unwrap().retry_at, None);
     ten_polls(&live, 1).await;
     assert_eq!(nova.requests().iter().filter(|request| request.method == "POST").count(), 1);
 

@@ -4,17 +4,18 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use placewatch::cloud::Need;
 use placewatch::live::Snapshot;
-use placewatch::sim::OpenStackWorld;
+use placewatch::sim::OpenStackState;
 
 use super::*;
 
 #[tokio::test]
 async fn a_snapshot_reads_back_equal_and_with_one_copy_of_each_flavor() {
-    let maas = Sim::maas(MaasWorld::generated(50, 1)).await.unwrap();
-    let nova = Sim::openstack(OpenStackWorld::generated(5, 50, 1)).await.unwrap();
+    let maas = Sim::maas(MaasState::generated(50, 1)).await.unwrap();
+    let nova = Sim::openstack(OpenStackState::generated(5, 50, 1)).await.unwrap();
     let live = Live::connect(vec![Ok(maas.source("dc1")), Ok(nova.source("cloud"))], None);
     live.read(&Need::Everything).await;
-    let (saved, file) = (Snapshot::of_world(&live.world(), Timestamp::now()), tempfile::NamedTempFile::new().unwrap());
+    let (saved, file) =
+        (Snapshot::of_overview(&live.overview(), Timestamp::now()), tempfile::NamedTempFile::new().unwrap());
     saved.save(file.path()).unwrap();
 
     let read = Snapshot::read(file.path()).unwrap();

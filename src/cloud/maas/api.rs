@@ -117,7 +117,11 @@ impl Api {
                 }
                 self.signed(Method::POST, &path)?.form(&form)
             }
-            Write::Relabel { id, zone, pool } => {
+            // Unlike an edit, this does not save the power settings again, and so cannot replace a certificate.
+            Write::Relabel { id, zone, pool: None } => {
+                self.signed(Method::POST, "machines/?op=set_zone")?.form(&[("zone", zone), ("nodes", id)])
+            }
+            Write::Relabel { id, zone, pool: Some(pool) } => {
                 self.signed(Method::PUT, &machine_path(id)?)?.form(&[("zone", zone), ("pool", pool)])
             }
         };

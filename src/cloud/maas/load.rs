@@ -146,9 +146,9 @@ fn ready_parts(request: &Request, mirror: &Mirror) -> Vec<Query> {
             let names = |label| params.iter().rfind(|(key, _)| *key == label).is_some_and(|(_, name)| !name.is_empty());
             (names("zone"), names("pool"))
         }
-        Ask::Line(wish) | Ask::Juju(wish) | Ask::ServerCreate(wish) => (
-            matches!((&wish.directives[..], &wish.zones[..]), ([Directive::Zone(_)], _) | ([], [_])),
-            matches!(&request.ask, Ask::Line(_)) && wish.pools.wanted.len() == 1,
+        Ask::Line(requirements) | Ask::Juju(requirements) | Ask::ServerCreate(requirements) => (
+            matches!((&requirements.directives[..], &requirements.zones[..]), ([Directive::Zone(_)], _) | ([], [_])),
+            matches!(&request.ask, Ask::Line(_)) && requirements.pools.wanted.len() == 1,
         ),
     };
     let ready = Query::default().with(STATUS.is, [&"ready".into()]);
@@ -166,7 +166,9 @@ fn depends_on_units(request: &Request) -> bool {
         Directive::Container { host: Some(host), .. } => host.starts_with(|c: char| c.is_ascii_digit()),
         to => matches!(to, Directive::Machine(_)),
     };
-    request.wish().is_some_and(|wish| wish.app.is_some() || wish.directives.iter().any(by_number))
+    request
+        .requirements()
+        .is_some_and(|requirements| requirements.app.is_some() || requirements.directives.iter().any(by_number))
 }
 
 fn named_machines(request: &Request) -> Vec<Text> {
@@ -176,13 +178,13 @@ fn named_machines(request: &Request) -> Vec<Text> {
             .filter(|(key, _)| *key == "name" || *key == "system_id")
             .map(|(_, word)| word.clone())
             .collect(),
-        Ask::Line(wish) | Ask::Juju(wish) | Ask::ServerCreate(wish) => {
+        Ask::Line(requirements) | Ask::Juju(requirements) | Ask::ServerCreate(requirements) => {
             let named = |to: &Directive| match to {
                 Directive::SystemId(word) | Directive::Hostname(word) => Some(word.clone()),
                 Directive::Container { host, .. } => host.clone(),
                 _ => None,
             };
-            wish.directives.iter().filter_map(named).collect()
+            requirements.directives.iter().filter_map(named).collect()
         }
     }
 }

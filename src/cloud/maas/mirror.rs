@@ -12,7 +12,7 @@ use super::table::{Cell, Table, Ticket, Tickets};
 use super::wire::Row;
 use crate::cloud::http::Listing;
 use crate::estate::words::{counted, few};
-use crate::estate::{Account, Cloud, Common, Estate, Extent, Gap, Host, HostState, Lack, Maas, Machine, Text};
+use crate::estate::{Account, Cloud, Estate, Extent, Gap, Host, HostState, Interner, Maas, Machine, Missing, Text};
 
 pub const VM_HOSTS: &str = "the VM hosts";
 
@@ -61,7 +61,7 @@ impl Mirror {
     }
 
     pub fn store_machines(&mut self, ticket: &Ticket, expected: Vec<Text>, mut listing: Listing<(Text, Row)>) {
-        let mut common = Common::default();
+        let mut interner = Interner::default();
         for (id, row) in &mut listing.items {
             let old = self.machines.get(id).map(|old| &old.machine);
             if old.map_or(self.is_counted, |old| old.owner != row.machine.owner) {
@@ -75,7 +75,7 @@ impl Mirror {
                     continue;
                 }
             }
-            row.machine = common.machine(Machine::clone(&row.machine));
+            row.machine = interner.machine(Machine::clone(&row.machine));
             let is_news = |host: &&Text| self.hosts.get(host).map(|host| &host.name) != row.machine.host.as_ref();
             if let Some(host) = row.host_id.as_ref().filter(is_news) {
                 self.hosts.doubt(host.clone(), &self.tickets);
@@ -169,15 +169,15 @@ impl Mirror {
     }
 
     fn gaps(&self) -> Vec<Gap> {
-        let cannot_read = |lack: Lack, list: &str, reason: &Text| lack.gap(format!("cannot read {list}: {reason}"));
-        let hidden = (!self.account.admin).then(|| Lack::Rights.gap(hidden_from(&self.account.user)));
+        let cannot_read = |lack: Missing, list: &str, reason: &Text| lack.gap(format!("cannot read {list}: {reason}"));
+        let hidden = (!self.account.admin).then(|| Missing::Rights.gap(hidden_from(&self.account.user)));
         let unread = self.unread.iter().map(|(&list, reason)| {
-            cannot_read(if list == VM_HOSTS { Lack::Hosts } else { Lack::Details }, list, reason)
+            cannot_read(if list == VM_HOSTS { Missing::Hosts } else { Missing::Details }, list, reason)
         });
         let odd = [
-            self.nameless.as_ref().map(|(reason, _)| cannot_read(Lack::Machines, "a machine", reason)),
-            odd_gap("machine", self.machines.odd()).map(|text| Lack::Machines.gap(text)),
-            odd_gap("VM host", self.hosts.odd()).map(|text| Lack::Hosts.gap(text)),
+            self.nameless.as_ref().map(|(reason, _)| cannot_read(Missing::Machines, "a machine", reason)),
+            odd_gap("machine", self.machines.odd()).map(|text| Missing::Machines.gap(text)),
+            odd_gap("VM host", self.hosts.odd()).map(|text| Missing::Hosts.gap(text)),
         ];
         hidden.into_iter().chain(unread).chain(odd.into_iter().flatten()).collect()
     }

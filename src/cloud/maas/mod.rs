@@ -19,9 +19,8 @@ use std::time::Duration;
 use futures_util::future::BoxFuture;
 use futures_util::{FutureExt, try_join};
 
-use super::{Call, Client, Error, ErrorKind, Need, Reading, Step, Write, WriteError};
+use super::{Call, Client, Error, ErrorKind, Need, Progress, Reading, Refresh, Step, Write, WriteError};
 use crate::config::{MaasLogin, Source};
-use crate::estate::words::counted;
 use crate::estate::{Estate, Extent, Machine, Text};
 use api::Api;
 use read::{Reader, locked};
@@ -62,13 +61,13 @@ impl Client for MaasClient {
         self.quick.mirror().publish(&self.name, self.quick.api.http.skew_seconds())
     }
 
-    fn progress(&self) -> Option<String> {
+    fn progress(&self) -> Option<Progress> {
         let events_behind = locked(&self.watch).events_behind;
         let mirror = self.quick.mirror();
         match (mirror.extent?, mirror.machines.stale().len()) {
-            (Extent::Loading, _) => Some(format!("{} so far", counted(mirror.machines.rows().count(), "machine"))),
-            (_, 0) => events_behind.then(|| "catching up on events".into()),
-            (_, stale) => Some(format!("{} behind", counted(stale, "change"))),
+            (Extent::Loading, _) => Some(Progress::Machines(mirror.machines.rows().count())),
+            (_, 0) => events_behind.then_some(Progress::EventsBehind),
+            (_, stale) => Some(Progress::ChangesBehind(stale)),
         }
     }
 
@@ -84,35 +83,34 @@ impl Client for MaasClient {
         self.do_chores(elapsed).boxed()
     }
 
-    fn reread<'a>(&'a self, ids: &'a [Text]) -> Call<'a, Reading> {
+    fn read_for_guards<'a>(&'a self, ids: &'a [Text], refresh: Refresh) -> Call<'a, Reading> {
         Box::pin(async move {
             let reader = &self.quick;
-            if reader.mirror().extent.is_none() {
-                self.read(&Need::Machines(Vec::new()), &|| ()).await?;
+            match refresh {
+                Refresh::Nothing => {}
+                Refresh::WithOwnHosts => {
+                    for id in ids {
+                        reader.machine_in_place(id).await?;
+                    }
+                }
+                Refresh::WithAllHosts => {
+                    if reader.mirror().extent.is_none() {
+                        self.read(&Need::Machines(Vec::new()), &|| ()).await?;
+                    }
+                    // Every host, since any of these machines may have become one.
+                    try_join!(reader.hosts(), reader.erase_setting(), reader.by_id(ids))?;
+                    reader.surroundings(ids).await?;
+                }
             }
-            // Every host, since any of these machines may have become one.
-            try_join!(reader.hosts(), reader.erase_setting(), reader.by_id(ids))?;
-            reader.surroundings(ids).await?;
-            self.reading(ids)
+            reader.insist_on(ids)?;
+            let estate = self.published()?;
+            let mirror = reader.mirror();
+            let handovers = ids.iter().filter_map(|id| Some((id.clone(), mirror.log.handover(id)?))).collect();
+            Ok(Reading { estate, handovers })
         })
     }
 
-    fn recheck<'a>(&'a self, id: &'a Text) -> Call<'a, Reading> {
-        Box::pin(async move {
-            self.quick.machine_in_place(id).await?;
-            self.reading(std::slice::from_ref(id))
-        })
-    }
-
-    fn reading(&self, ids: &[Text]) -> Result<Reading, Error> {
-        self.quick.insist_on(ids)?;
-        let estate = self.published()?;
-        let mirror = self.quick.mirror();
-        let handovers = ids.iter().filter_map(|id| Some((id.clone(), mirror.log.handover(id)?))).collect();
-        Ok(Reading { estate, handovers })
-    }
-
-    fn glance<'a>(&'a self, id: &'a Text) -> Call<'a, Option<Arc<Machine>>> {
+    fn read_machine<'a>(&'a self, id: &'a Text) -> Call<'a, Option<Arc<Machine>>> {
         Box::pin(async move {
             self.quick.machine(id).await?;
             Ok(self.quick.mirror().machines.get(id).map(|row| row.machine.clone()))

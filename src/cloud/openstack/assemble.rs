@@ -9,7 +9,9 @@ use super::mirror::Mirror;
 use super::wire::{ComputeService, Hypervisor, Provider};
 use super::{gaps, leaks};
 use crate::config::OpenStackLogin;
-use crate::estate::{Aggregate, Cloud, ComputeHost, Estate, Extent, Host, HostDetail, HostState, Move, Nova, Stock};
+use crate::estate::{
+    Aggregate, Cloud, ComputeHost, Estate, Extent, Host, HostDetail, HostState, Inventory, Move, Nova,
+};
 use crate::estate::{DISK, MEMORY, PCPU, SharedDisk, Text, VCPU};
 
 const USUAL_DEFAULT_ZONE: &str = "nova";
@@ -134,9 +136,9 @@ impl<'a> Layout<'a> {
             () if aggregates.iter().any(|of| of.is_free_pool() || of.is_host_reservation()) => HostState::Reserved,
             () => HostState::Up,
         };
-        let mut stocks = tree.iter().flat_map(|provider| self.stocks(provider)).collect_vec();
-        stocks.sort_by_key(|stock| {
-            [VCPU, PCPU, MEMORY, DISK].iter().position(|&usual| stock.class == usual).unwrap_or(4)
+        let mut inventories = tree.iter().flat_map(|provider| self.inventories(provider)).collect_vec();
+        inventories.sort_by_key(|inventory| {
+            [VCPU, PCPU, MEMORY, DISK].iter().position(|&usual| inventory.class == usual).unwrap_or(4)
         });
         let is_unmirrored = |name: &&Text| {
             let members = self.mirror.members.get().and_then(|all| all.get(*name));
@@ -150,7 +152,7 @@ impl<'a> Layout<'a> {
             zone: zone.unwrap_or_else(|| self.default_zone.clone()),
             pools: self.pools(&aggregates),
             state,
-            stocks,
+            inventories,
             detail: HostDetail::Nova(ComputeHost {
                 service: service.host.clone(),
                 node: node.clone(),
@@ -167,24 +169,24 @@ impl<'a> Layout<'a> {
     fn shared_disks(&self) -> Vec<SharedDisk> {
         let shared = |provider: &Provider| {
             let served = self.mirror.sharers.get()?.get(&provider.uuid)?;
-            let stock = self.stocks(provider).into_iter().find(|stock| stock.class == DISK)?;
-            // Its own host has it among its stocks.
+            let inventory = self.inventories(provider).into_iter().find(|inventory| inventory.class == DISK)?;
+            // Its own host has it among its inventories.
             let hosts = served.iter().filter(|id| *id != provider.root()).cloned().collect();
-            Some(SharedDisk { name: provider.name.clone(), stock, hosts })
+            Some(SharedDisk { name: provider.name.clone(), inventory, hosts })
         };
         self.mirror.providers.items().iter().filter_map(shared).collect()
     }
 
-    fn stocks(&self, provider: &Provider) -> Vec<Stock> {
+    fn inventories(&self, provider: &Provider) -> Vec<Inventory> {
         let Some(holding) = self.mirror.holdings.get(&provider.uuid) else { return Vec::new() };
         let inventories = self.mirror.inventories.get(&provider.uuid);
-        let stocks = holding.levels.iter().map(|(class, level)| Stock {
+        let inventories = holding.levels.iter().map(|(class, level)| Inventory {
             class: class.clone(),
             capacity: level.capacity,
             used: level.used,
             limits: inventories.and_then(|read| read.inventories.get(class)).map(|inventory| inventory.limits()),
             traits: if provider.root() == &provider.uuid { Vec::new() } else { holding.traits.to_vec() },
         });
-        stocks.collect()
+        inventories.collect()
     }
 }

@@ -46,7 +46,7 @@ impl Reader {
         }
         let covered = summaries.keys().cloned().collect();
         let holdings = summaries.into_iter().map(|(id, summary)| {
-            let traits = locked(&self.common).traits(summary.traits);
+            let traits = locked(&self.interner).traits(summary.traits);
             (id, Holding { levels: summary.resources, traits, generation: None })
         });
         let holdings = holdings.collect_vec();
@@ -117,7 +117,7 @@ impl Reader {
                 let Some(wire::Traits { traits }) = self.session.find(provider(&of.uuid, "traits")).await? else {
                     return Ok(());
                 };
-                locked(&self.common).traits(traits)
+                locked(&self.interner).traits(traits)
             }
         };
         self.edit(&[Part::Hypervisors, Part::Leaks], |mirror| {

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::mirror::Mirror;
 use super::schedule::{Outcome, Part};
 use super::server::Flaw;
-use crate::estate::{Gap, Group, Lack, words};
+use crate::estate::{Gap, Group, Missing, words};
 
 pub const NO_HOSTS: &str = "no capacity, no host prediction, and no zone, trait, aggregate or leak check";
 
@@ -14,20 +14,24 @@ pub fn of(mirror: &Mirror) -> Vec<Gap> {
     if !mirror.account.admin {
         let project = mirror.project_name.clone().unwrap_or_default();
         gaps.push(
-            Lack::Rights.gap(format!("this account sees only project {project}, so other servers are not checked")),
+            Missing::Rights.gap(format!("this account sees only project {project}, so other servers are not checked")),
         );
     }
     if mirror.hosts_are_hidden() {
-        gaps.push(Lack::Rights.gap(format!("hosts are hidden without the admin role: {NO_HOSTS}")));
+        gaps.push(Missing::Rights.gap(format!("hosts are hidden without the admin role: {NO_HOSTS}")));
     }
     // Policy can show all servers to any role, but Nova ignores a request for all groups from any but an admin.
     let is_own = |group: &Group| Some(&group.project) == mirror.account.project.as_ref();
     if mirror.account.admin && !mirror.has_admin_role && mirror.groups.get().is_some_and(|all| all.iter().all(is_own)) {
-        gaps.push(Lack::Groups.gap("other projects' server groups are hidden without the admin role"));
+        gaps.push(Missing::Groups.gap("other projects' server groups are hidden without the admin role"));
     }
     for (part, lack, loss) in [
-        (Part::Groups, Lack::Groups, "server groups are hidden from this account, so their policies are not checked"),
-        (Part::Flavors, Lack::Flavors, "flavors are hidden from this account, so no query can name one"),
+        (
+            Part::Groups,
+            Missing::Groups,
+            "server groups are hidden from this account, so their policies are not checked",
+        ),
+        (Part::Flavors, Missing::Flavors, "flavors are hidden from this account, so no query can name one"),
     ] {
         gaps.extend(mirror.schedule.is_hidden(part).then(|| lack.gap(loss)));
     }
@@ -40,24 +44,24 @@ pub fn of(mirror: &Mirror) -> Vec<Gap> {
     });
     let failures = failures.unique_by(|((_, subject), _)| *subject);
     gaps.extend(failures.map(|((lack, subject), reason)| lack.gap(format!("cannot read {subject}: {reason}"))));
-    gaps.extend(down_cell(mirror).into_iter().chain(odd_servers(mirror)).map(|text| Lack::Machines.gap(text)));
+    gaps.extend(down_cell(mirror).into_iter().chain(odd_servers(mirror)).map(|text| Missing::Machines.gap(text)));
     gaps
 }
 
 /// `None` where nothing is lost, or where the loss is told otherwise.
-fn subject(part: Part) -> Option<(Lack, &'static str)> {
+fn subject(part: Part) -> Option<(Missing, &'static str)> {
     Some(match part {
-        Part::Services | Part::Hypervisors => (Lack::Hosts, "hosts"),
-        Part::Aggregates => (Lack::Hosts, "aggregates"),
-        Part::Usage | Part::Providers | Part::Recount | Part::Inventories => (Lack::Hosts, "capacity"),
-        Part::Members => (Lack::Hosts, "Placement's aggregates"),
-        Part::Zones => (Lack::Hosts, "zones"),
-        Part::Projects => (Lack::Projects, "project names"),
-        Part::Flavors => (Lack::Flavors, "flavors"),
-        Part::Groups => (Lack::Groups, "server groups"),
-        Part::Servers => (Lack::Machines, "the whole server list"),
-        Part::Migrations => (Lack::Details, "migrations"),
-        Part::Leaks => (Lack::Details, "allocations"),
+        Part::Services | Part::Hypervisors => (Missing::Hosts, "hosts"),
+        Part::Aggregates => (Missing::Hosts, "aggregates"),
+        Part::Usage | Part::Providers | Part::Recount | Part::Inventories => (Missing::Hosts, "capacity"),
+        Part::Members => (Missing::Hosts, "Placement's aggregates"),
+        Part::Zones => (Missing::Hosts, "zones"),
+        Part::Projects => (Missing::Projects, "project names"),
+        Part::Flavors => (Missing::Flavors, "flavors"),
+        Part::Groups => (Missing::Groups, "server groups"),
+        Part::Servers => (Missing::Machines, "the whole server list"),
+        Part::Migrations => (Missing::Details, "migrations"),
+        Part::Leaks => (Missing::Details, "allocations"),
         Part::Rights | Part::Flawed | Part::Quotas => return None,
     })
 }

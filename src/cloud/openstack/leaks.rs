@@ -20,10 +20,10 @@ fn suspects(estate: &Estate) -> impl Iterator<Item = &Host> {
         stated.unwrap_or(machine.memory_mib)
     };
     let is_suspect = move |&(position, host): &(usize, &Host)| match estate.guests(position) {
-        [] => host.stocks.iter().any(|stock| stock.used > 0),
+        [] => host.inventories.iter().any(|inventory| inventory.used > 0),
         guests => {
             let claimed = guests.iter().map(|&guest| claim(&estate.machines[guest])).fold(0, u64::saturating_add);
-            host.stocks_of(MEMORY).map(|stock| stock.used).fold(0, u64::saturating_add) > claimed
+            host.inventories_of(MEMORY).map(|inventory| inventory.used).fold(0, u64::saturating_add) > claimed
         }
     };
     estate.hosts.iter().enumerate().filter(is_suspect).map(|(_, host)| host)

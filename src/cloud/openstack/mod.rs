@@ -33,9 +33,9 @@ use futures_util::future::BoxFuture;
 use self::reader::Reader;
 use self::session::{Service, Session};
 use super::http::Http;
-use super::{Call, Client, Error, ErrorKind, Need, Reading, Step, Write, WriteError};
+use super::{Call, Client, Error, ErrorKind, Need, Progress, Reading, Refresh, Step, Write, WriteError};
 use crate::config::{OpenStackLogin, Source};
-use crate::estate::{Estate, Extent, Machine, Text, words};
+use crate::estate::{Estate, Extent, Machine, Text};
 
 struct OpenStack {
     name: Text,
@@ -46,7 +46,7 @@ struct OpenStack {
 
 pub fn connect(source: &Source, login: &OpenStackLogin) -> Result<Arc<dyn Client>, Error> {
     let session = Session::new(Http::new(&source.network, source.read_only)?, login.clone());
-    let quick = Reader { session, mirror: Arc::default(), common: Arc::default() };
+    let quick = Reader { session, mirror: Arc::default(), interner: Arc::default() };
     let slow = Reader { session: quick.session.slow(), ..quick.clone() };
     Ok(Arc::new(OpenStack { name: source.name.clone(), quick, slow }))
 }
@@ -66,13 +66,13 @@ impl Client for OpenStack {
         mirror.shown.clone()
     }
 
-    fn progress(&self) -> Option<String> {
+    fn progress(&self) -> Option<Progress> {
         let mirror = self.quick.mirror();
         match (mirror.extent, &mirror.pass, mirror.inventories_to_read().count()) {
             (Some(Extent::Whole | Extent::Part), ..) | (None, ..) => None,
-            (_, Some(pass), _) => Some(format!("{} so far", words::counted(pass.servers, "server"))),
+            (_, Some(pass), _) => Some(Progress::Servers(pass.servers)),
             (_, None, 0) => None,
-            (_, None, left) => Some(format!("limits of {} to go", words::counted(left, "provider"))),
+            (_, None, left) => Some(Progress::ProvidersLeft(left)),
         }
     }
 
@@ -92,30 +92,29 @@ impl Client for OpenStack {
         self.slow.sweep(elapsed).boxed()
     }
 
-    fn reread<'a>(&'a self, ids: &'a [Text]) -> Call<'a, Reading> {
+    fn read_for_guards<'a>(&'a self, ids: &'a [Text], refresh: Refresh) -> Call<'a, Reading> {
         Box::pin(async move {
-            if self.quick.mirror().extent.is_none() {
-                self.load(&Need::Machines(Vec::new()), &|| ()).await?;
+            match refresh {
+                Refresh::Nothing => {}
+                Refresh::WithOwnHosts => {
+                    for id in ids {
+                        self.quick.recheck(id).await?;
+                    }
+                }
+                Refresh::WithAllHosts => {
+                    if self.quick.mirror().extent.is_none() {
+                        self.load(&Need::Machines(Vec::new()), &|| ()).await?;
+                    }
+                    self.quick.reread(ids).await?;
+                }
             }
-            self.quick.reread(ids).await?;
-            self.reading(ids)
+            ids.iter().try_for_each(|id| self.quick.confirmed(id).map(drop))?;
+            let estate = self.estate().ok_or_else(|| Error::new(ErrorKind::Reply, "nothing has been read"))?;
+            Ok(Reading { estate, handovers: HashMap::new() })
         })
     }
 
-    fn recheck<'a>(&'a self, id: &'a Text) -> Call<'a, Reading> {
-        Box::pin(async move {
-            self.quick.recheck(id).await?;
-            self.reading(slice::from_ref(id))
-        })
-    }
-
-    fn reading(&self, ids: &[Text]) -> Result<Reading, Error> {
-        ids.iter().try_for_each(|id| self.quick.confirmed(id).map(drop))?;
-        let estate = self.estate().ok_or_else(|| Error::new(ErrorKind::Reply, "nothing has been read"))?;
-        Ok(Reading { estate, handovers: HashMap::new() })
-    }
-
-    fn glance<'a>(&'a self, id: &'a Text) -> Call<'a, Option<Arc<Machine>>> {
+    fn read_machine<'a>(&'a self, id: &'a Text) -> Call<'a, Option<Arc<Machine>>> {
         Box::pin(async move {
             self.quick.read_these(slice::from_ref(id)).await?;
             self.quick.confirmed(id)

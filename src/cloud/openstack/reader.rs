@@ -10,13 +10,13 @@ use super::mirror::Mirror;
 use super::schedule::{Outcome, Part};
 use super::session::Session;
 use crate::cloud::{Call, Error, ErrorKind};
-use crate::estate::Common;
+use crate::estate::Interner;
 
 #[derive(Clone)]
 pub struct Reader {
     pub session: Session,
     pub mirror: Arc<Mutex<Mirror>>,
-    pub common: Arc<Mutex<Common>>,
+    pub interner: Arc<Mutex<Interner>>,
 }
 
 pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -10,7 +10,7 @@ use serde::Deserialize;
 use super::keystone::Entity;
 use super::wire::Size;
 use crate::cloud::http::or_default;
-use crate::estate::{Common, Detail, Machine, Phase, Server, Shape, Text, without_secrets};
+use crate::estate::{Detail, Interner, Machine, Phase, Server, Shape, Text, without_secrets};
 
 const MAX_FAULT_CHARS: usize = 500;
 
@@ -97,7 +97,7 @@ pub enum Flaw {
 }
 
 impl WireServer {
-    pub fn sighting(mut self, common: &mut Common) -> Sighting {
+    pub fn sighting(mut self, interner: &mut Interner) -> Sighting {
         let (id, node) = (self.id.clone(), self.node.clone().filled());
         let lacks = |field: &str| Seen::Flawed(Flaw::Odd(format!("it has no {field}").into()));
         let seen = match (self.status.as_str(), self.flavor.take(), self.locked) {
@@ -108,7 +108,7 @@ impl WireServer {
             (_, None, _) => lacks("flavor"),
             // Nova lets an admin delete a locked server, so a lock that cannot be read is never taken for none.
             (_, _, None) => lacks("lock state"),
-            (_, Some(shape), Some(locked)) => Seen::Whole(common.machine(self.machine(shape, locked))),
+            (_, Some(shape), Some(locked)) => Seen::Whole(interner.machine(self.machine(shape, locked))),
         };
         Sighting { id, node, seen }
     }

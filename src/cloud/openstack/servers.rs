@@ -18,7 +18,7 @@ use super::server::{Flaw, Seen, Sighting, WireServer};
 use super::session::Query;
 use super::session::Service::Compute;
 use crate::cloud::{Error, ErrorKind};
-use crate::estate::{Common, Machine, Phase, Text};
+use crate::estate::{Interner, Machine, Phase, Text};
 
 /// A change is stamped before it is committed, by a clock that may differ a little from the API's.
 const OVERLAP: SignedDuration = SignedDuration::from_secs(10);
@@ -58,7 +58,7 @@ impl Reader {
     }
 
     async fn page(&self, pager: &mut Pager) -> Result<(Ticket, Vec<Sighting>), Error> {
-        let (ticket, common) = (Ticket::take(), self.common.clone());
+        let (ticket, common) = (Ticket::take(), self.interner.clone());
         let page = pager.next(&self.session, move |server: WireServer| server.sighting(&mut locked(&common))).await;
         // The role may have been taken away.
         let page = page.inspect_err(|error| self.edit(&[Part::Rights], |_| error.status() == Some(403)))?;
@@ -97,7 +97,7 @@ impl Reader {
 
     fn begin_pass(&self) {
         // What no server has any more is forgotten here, and what they still have stays shared among them.
-        *locked(&self.common) = Common::default();
+        *locked(&self.interner) = Interner::default();
         let pager = Pager::new(self.list(), "servers");
         let mut mirror = self.mirror();
         let short = mirror.hosts_in_down_cells().next().is_some();
@@ -170,7 +170,7 @@ impl Reader {
     async fn read_one(&self, id: &Text) -> Result<(), Error> {
         let ticket = Ticket::take();
         let sighting = match self.session.find::<One>(Compute.about("servers", id, "")).await? {
-            Some(one) => Sighting { id: id.clone(), ..one.server.sighting(&mut locked(&self.common)) },
+            Some(one) => Sighting { id: id.clone(), ..one.server.sighting(&mut locked(&self.interner)) },
             None => Sighting { id: id.clone(), node: None, seen: Seen::Gone },
         };
         self.take_in(ticket, [sighting]);

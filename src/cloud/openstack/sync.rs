@@ -97,7 +97,7 @@ impl Reader {
         counts_servers
             || self.mirror().aggregates.items().iter().any(|aggregate| aggregate.metadata.contains_key(WEIGHER))
             || request.builds_on_machines()
-            || request.wish().is_some_and(|wish| wish.app.is_some())
+            || request.requirements().is_some_and(|requirements| requirements.app.is_some())
     }
 
     /// The servers that the caller needs, and the moves that findings tell of.
@@ -119,9 +119,10 @@ impl Reader {
         let (projects, members) = match need {
             Need::Everything => return Ok(()),
             Need::Answer(request) => {
-                let Some(wish) = request.wish() else { return Ok(()) };
-                let is_named = |group: &Group| [&group.id, &group.name].map(Some).contains(&wish.group.as_ref());
-                (Vec::from_iter(wish.project.clone()), self.members(is_named))
+                let Some(requirements) = request.requirements() else { return Ok(()) };
+                let is_named =
+                    |group: &Group| [&group.id, &group.name].map(Some).contains(&requirements.group.as_ref());
+                (Vec::from_iter(requirements.project.clone()), self.members(is_named))
             }
             Need::Machines(words) => {
                 let is_named = |machine: &&Arc<Machine>| words.iter().any(|word| machine.answers_to(word));

@@ -12,7 +12,7 @@ use crate::estate::words::{counted, few};
 use crate::estate::{Host, HostState, MAAS_DEFAULT, MEMORY, Machine, VCPU};
 use crate::placement::nearest::Change;
 use crate::placement::sieve::Failures;
-use crate::placement::{Draft, Fit, Query, Refusal, Verdict, container, stock};
+use crate::placement::{Draft, Fit, Query, Refusal, Verdict, container, inventory};
 use crate::request::Spread;
 
 pub(super) fn give(query: &Query, allocation: &Allocation, draft: &mut Draft) {
@@ -128,8 +128,9 @@ fn suggest_hosts(allocation: &Allocation, draft: &mut Draft) {
     let (sieve, vm) = (&allocation.host_sieve, &allocation.vm);
     let hosts = allocation.estate.hosts.iter().zip(&allocation.host_failures);
     let right = hosts.filter(|(host, _)| allocation.composes && allocation.wrong_place(host).is_none()).collect_vec();
-    let (room, free) =
-        (sieve.bits(&["room"]), |host: &Host, class| host.stocks_of(class).map(stock::most_free).max().unwrap_or(0));
+    let (room, free) = (sieve.bits(&["room"]), |host: &Host, class| {
+        host.inventories_of(class).map(inventory::most_free).max().unwrap_or(0)
+    });
     let full = right.iter().filter(|(_, failures)| **failures == room);
     let sizes = full.map(|(host, _)| (free(host, VCPU).min(vm.cores), free(host, MEMORY).min(vm.memory_mib)));
     let usable = sizes.filter(|(cores, mib)| *cores > 0 && *mib >= LEAST_MEMORY);

@@ -9,10 +9,10 @@ use super::clauses::Clauses;
 use super::compose::{self, Vm};
 use super::ready::{self, Candidate};
 use crate::estate::words::few;
-use crate::estate::{Estate, Extent, Host, Lack, MAAS_DEFAULT, Maas, Phase, Text};
+use crate::estate::{Estate, Extent, Host, MAAS_DEFAULT, Maas, Missing, Phase, Text};
 use crate::placement::sieve::{Failures, HostSieve, Sieve, sort_hosts};
 use crate::placement::spread::{Aim, Allocator};
-use crate::placement::{Draft, Fit, Halt, Pick, Query, Refusal, Spot, Subject, Verdict, host_names, stock};
+use crate::placement::{Draft, Fit, Halt, Pick, Query, Refusal, Spot, Subject, Verdict, host_names, inventory};
 
 pub(super) struct Allocation<'a> {
     pub estate: &'a Estate,
@@ -55,7 +55,7 @@ enum Next {
 
 impl<'a> Allocation<'a> {
     pub fn new(query: &Query<'a>, maas: &'a Maas, clauses: &'a Clauses) -> Result<Self, Halt> {
-        let (estate, by_juju) = (query.estate, query.wish.must_be_vm);
+        let (estate, by_juju) = (query.estate, query.requirements.must_be_vm);
         let (ready_sieve, unchecked) = ready::sieve(clauses, estate, maas)?;
         let available =
             estate.machines.iter().enumerate().filter(|(_, m)| m.phase == Phase::Ready && !m.locked && !by_juju);
@@ -167,7 +167,7 @@ impl<'a> Allocation<'a> {
         let is_hidden = |at: &usize| self.host_sieve.reason(*at, network) == Some(Refusal::HiddenMachine);
         let hidden = self.host_failures.iter().positions(|failures| *failures == network).filter(is_hidden);
         let hidden = Some(few(hidden.map(|at| &estate.hosts[at].name))).filter(|hosts| !hosts.is_empty());
-        let unread = estate.gap(Lack::Hosts);
+        let unread = estate.gap(Missing::Hosts);
         let reason = hidden.map(|hosts| format!("this account cannot see the networks of {hosts}"));
         reason.or(unread.map(Text::to_string)).filter(|_| self.may_compose())
     }
@@ -191,7 +191,7 @@ impl<'a> Allocation<'a> {
         self.composes = self.may_compose() && (new_vm.is_some() || (self.ran_dry && answer.verdict != Verdict::Fits));
         let as_asked = eligible.iter().all(|&at| self.astray(&estate.hosts[at], Aim::Anywhere).is_none());
         let new_vms = eligible.iter().filter(|_| as_asked).map(|&at| self.room[at]);
-        answer.more = stock::total(new_vms.chain([matching.iter().filter(|&&index| !self.taken[index]).count()]));
+        answer.more = inventory::total(new_vms.chain([matching.iter().filter(|&&index| !self.taken[index]).count()]));
         draft.right_hosts = host_names(self.right_hosts());
     }
 

@@ -86,11 +86,11 @@ fn pasted(params: &[(Text, Text)], draft: &mut Draft) -> Result<Clauses, Halt> {
 
 /// What Juju sends, with a pool besides.
 fn lowered(query: &Query, maas: &Maas, draft: &mut Draft) -> Result<Clauses, Halt> {
-    let (wish, mut clauses) = (query.wish, Clauses::default());
+    let (requirements, mut clauses) = (query.requirements, Clauses::default());
     let listed = |key: &str, names: &[Text]| format!("{key}={}", names.join(","));
     let negated = |key: &str, names: &[Text]| format!("{key}=^{}", names.join(",^"));
     match query.directive() {
-        Some(Directive::SystemId(id)) if wish.must_be_vm => {
+        Some(Directive::SystemId(id)) if requirements.must_be_vm => {
             return Err(Halt::invalid("virt-type=virtual-machine cannot go with system-id=", id));
         }
         Some(to @ Directive::SystemId(id)) => clauses.add("system_id", to.to_string(), [id.clone()]),
@@ -98,27 +98,27 @@ fn lowered(query: &Query, maas: &Maas, draft: &mut Draft) -> Result<Clauses, Hal
         _ => {}
     }
     let zones = query.zones();
-    if zones.is_empty() && !wish.zones.is_empty() {
+    if zones.is_empty() && !requirements.zones.is_empty() {
         draft.warn("zones= is not enforced: Juju sends no zone with a hostname or system id");
     }
     let zone_key = if matches!(query.directive(), Some(Directive::Zone(_))) { "zone" } else { "zones" };
     clauses.add("zone", listed(zone_key, zones), zones.to_vec());
-    clauses.add("pool", listed("pool", &wish.pools.wanted), wish.pools.wanted.clone());
-    clauses.add("not_in_pool", negated("pool", &wish.pools.shunned), wish.pools.shunned.clone());
-    clauses.add("tags", listed("tags", &wish.tags.wanted), wish.tags.wanted.clone());
-    clauses.add("not_tags", negated("tags", &wish.tags.shunned), wish.tags.shunned.clone());
-    clauses.add("arch", listed("arch", wish.arch.as_slice()), wish.arch.clone());
-    if let Some(cores) = wish.cores {
+    clauses.add("pool", listed("pool", &requirements.pools.wanted), requirements.pools.wanted.clone());
+    clauses.add("not_in_pool", negated("pool", &requirements.pools.shunned), requirements.pools.shunned.clone());
+    clauses.add("tags", listed("tags", &requirements.tags.wanted), requirements.tags.wanted.clone());
+    clauses.add("not_tags", negated("tags", &requirements.tags.shunned), requirements.tags.shunned.clone());
+    clauses.add("arch", listed("arch", requirements.arch.as_slice()), requirements.arch.clone());
+    if let Some(cores) = requirements.cores {
         clauses.add("cpu_count", format!("cores={cores}"), [cores.to_string()]);
     }
-    if let Some(mib) = wish.mem_mib {
+    if let Some(mib) = requirements.mem_mib {
         clauses.add("mem", format!("mem={}", exact_size(mib)), [mib.to_string()]);
     }
-    if let Some(mib) = wish.root_disk_mib {
+    if let Some(mib) = requirements.root_disk_mib {
         // Juju sends GiB, and MAAS reads the same figure as GB.
         clauses.add("storage", format!("root-disk={}", exact_size(mib)), [format!("root:{}", mib.div_ceil(1024))]);
     }
-    let (wanted, shunned) = (&wish.spaces.wanted, &wish.spaces.shunned);
+    let (wanted, shunned) = (&requirements.spaces.wanted, &requirements.spaces.shunned);
     if let Some(both) = wanted.iter().find(|space| shunned.contains(space)) {
         return Err(Halt::invalid(format!("space {both} is both required and excluded"), both));
     }
@@ -126,10 +126,10 @@ fn lowered(query: &Query, maas: &Maas, draft: &mut Draft) -> Result<Clauses, Hal
         wanted.iter().unique().enumerate().map(|(label, space)| format!("{label}:space={space}")).join(";");
     clauses.add("interfaces", listed("spaces", wanted), Text::from(interfaces).filled());
     clauses.add("not_subnets", negated("spaces", shunned), shunned.iter().map(|space| format!("space:{space}")));
-    if maas.spaces.is_none() && !wish.spaces.is_empty() {
+    if maas.spaces.is_none() && !requirements.spaces.is_empty() {
         draft.note("the names of the spaces were not checked: their list could not be read");
     }
-    if let Some(flavor) = &wish.flavor {
+    if let Some(flavor) = &requirements.flavor {
         draft.warn(format!("Juju ignores instance-type={flavor} on MAAS"));
     }
     Ok(clauses)

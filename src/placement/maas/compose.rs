@@ -9,7 +9,7 @@ use super::network::Interfaces;
 use super::{ready, storage};
 use crate::estate::{Host, MEMORY, Maas, Text, VCPU, VmHost, quantity};
 use crate::placement::sieve::HostSieve;
-use crate::placement::{Halt, Query, Refusal, stock};
+use crate::placement::{Halt, Query, Refusal, inventory};
 use crate::request::Ask;
 
 /// The constraints that have any effect on composing.
@@ -41,18 +41,21 @@ impl Vm {
         let amount = |key, default| clauses.get(key).map_or(Ok(default), |clause| Ok(ready::least(clause)? as u64));
         let mut volumes = storage::parse(clauses.get("storage").map_or("", |clause| clause.last()))?;
         if volumes.is_empty() {
-            volumes.push(storage::Volume::stock());
+            volumes.push(storage::Volume::inventory());
         }
         Ok(Vm { cores: amount("cpu_count", 1)?, memory_mib: amount("mem", 2048)?, volumes })
     }
 
     /// How many fit on the host: at least 1, or else why not.
     pub fn times(&self, host: &Host) -> Result<usize, Refusal> {
-        let fitting = |class: &str, least, needed| match host.stocks.iter().find(|stock| stock.class == class) {
-            None => Err(Refusal::NoStock(class.into())),
-            Some(stock) if needed < least => Err(Refusal::TooSmall { class: stock.class.clone(), least, needed }),
-            Some(stock) => stock::times(stock, needed),
-        };
+        let fitting =
+            |class: &str, least, needed| match host.inventories.iter().find(|inventory| inventory.class == class) {
+                None => Err(Refusal::NoInventory(class.into())),
+                Some(inventory) if needed < least => {
+                    Err(Refusal::TooSmall { class: inventory.class.clone(), least, needed })
+                }
+                Some(inventory) => inventory::times(inventory, needed),
+            };
         let times = fitting(VCPU, 1, self.cores)?.min(fitting(MEMORY, LEAST_MEMORY, self.memory_mib)?);
         Ok(times.min(storage::times(&self.volumes, host.vm_host().map_or(&[], |vm_host| &vm_host.storage))?))
     }
@@ -71,7 +74,7 @@ pub(super) fn sieve<'a>(
         type Test<'t> = Box<dyn Fn(&Host, &VmHost) -> Option<Refusal> + 't>;
         let test: Test = match clause.key {
             // Juju composes such a VM itself, on any host.
-            "zone" | "tags" | "not_tags" if query.wish.must_be_vm => continue,
+            "zone" | "tags" | "not_tags" if query.requirements.must_be_vm => continue,
             "zone" => {
                 let pasted = matches!(query.ask, Ask::Allocate { .. });
                 let zones = if pasted { &values[values.len() - 1..] } else { values };

@@ -13,7 +13,7 @@ use itertools::Itertools;
 
 use super::{Draft, Halt, Query, spread, zones};
 use crate::estate::Maas;
-use crate::request::{Choice, Spread, Wish};
+use crate::request::{Choice, Requirements, Spread};
 use allocator::Allocation;
 
 pub(super) fn predict(query: &Query, maas: &Maas, draft: &mut Draft) -> Result<(), Halt> {
@@ -21,7 +21,7 @@ pub(super) fn predict(query: &Query, maas: &Maas, draft: &mut Draft) -> Result<(
     let clauses = clauses::of(query, maas, draft)?;
     let mut allocation = Allocation::new(query, maas, &clauses)?;
     // Cluster API's MAAS provider spreads only over the zones that the cluster lists.
-    let zones = if query.spread() == Spread::ClusterApi { &query.wish.zones } else { &query.estate.zones };
+    let zones = if query.spread() == Spread::ClusterApi { &query.requirements.zones } else { &query.estate.zones };
     if zones.is_empty() && query.spread() == Spread::ClusterApi {
         draft.note("Cluster API spreads only over the zones that the cluster lists: give them with zones=");
     }
@@ -45,8 +45,8 @@ pub(super) fn predict(query: &Query, maas: &Maas, draft: &mut Draft) -> Result<(
             draft.tell_more();
         }
     }
-    if query.spread() == Spread::ClusterApi && !query.wish.zones.is_empty() {
-        let free = Wish { zones: Vec::new(), spread: Some(Spread::None), ..query.wish.clone() };
+    if query.spread() == Spread::ClusterApi && !query.requirements.zones.is_empty() {
+        let free = Requirements { zones: Vec::new(), spread: Some(Spread::None), ..query.requirements.clone() };
         let beside = super::attempt(&free.into(), query.estate, &query.known, Draft::trial());
         draft.note(format!("with no zones instead, {}", beside.answer.headline));
     }

@@ -14,7 +14,7 @@ pub(super) struct Volume {
 
 impl Volume {
     /// The disk of a VM that asks for none.
-    pub fn stock() -> Volume {
+    pub fn inventory() -> Volume {
         Volume { bytes: 8_000_000_000, tags: vec!["local".into()] }
     }
 

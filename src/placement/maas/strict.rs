@@ -5,13 +5,13 @@ use itertools::Itertools;
 use super::allocator::Allocation;
 use crate::estate::words::shell;
 use crate::estate::{Host, MAAS_DEFAULT, Machine, Text};
-use crate::placement::{Draft, Query, stock};
+use crate::placement::{Draft, Query, inventory};
 use crate::request::{Ask, Directive, JujuCommand};
 
 /// `machines` are asked for by id, and the rest as new VMs on the `right` hosts.
 pub(super) fn give(query: &Query, allocation: &Allocation, machines: &[&Machine], right: &[&Host], draft: &mut Draft) {
     let wanted = query.new_machines.len();
-    let room = stock::total(right.iter().map(|host| allocation.vm.times(host).unwrap_or(0)));
+    let room = inventory::total(right.iter().map(|host| allocation.vm.times(host).unwrap_or(0)));
     let (commands, vms) = match &query.request.juju {
         Some(command) => (for_juju(query, command, machines), 0),
         None => {

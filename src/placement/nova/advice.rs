@@ -10,25 +10,25 @@ use crate::estate::words::{few, shell};
 use crate::estate::{DISK, Nova, PCPU, SPECS_FILTER, Shape, SharedDisk, Text, figure};
 use crate::placement::nearest::Change;
 use crate::placement::specs::AGGREGATE_SCOPE;
-use crate::placement::{Draft, Fit, Query, Subject, Verdict, stock};
+use crate::placement::{Draft, Fit, Query, Subject, Verdict, inventory};
 
 /// The most that the scheduler asks Placement for, by default.
 const CANDIDATES: usize = 1000;
 
 pub(super) fn give(query: &Query, nova: &Nova, schedule: &Schedule, draft: &mut Draft) {
-    let (wish, boot, settings) = (query.wish, schedule.boot, schedule.settings);
+    let (requirements, boot, settings) = (query.requirements, schedule.boot, schedule.settings);
     let scoped = boot.shape.specs.keys().any(|key| key.starts_with(AGGREGATE_SCOPE));
     let warnings = [
-        (!wish.pools.is_empty(), "Nova cannot be asked for a pool: only a flavor's specs keep a server in one"),
-        (!wish.tags.is_empty(), "Juju ignores tags= on OpenStack"),
+        (!requirements.pools.is_empty(), "Nova cannot be asked for a pool: only a flavor's specs keep a server in one"),
+        (!requirements.tags.is_empty(), "Juju ignores tags= on OpenStack"),
         (matches!(boot.host, Some((_, true))), "a host forced with ZONE:HOST skips every filter"),
         (scoped && !settings.runs(SPECS_FILTER), "the flavor's aggregate specs do nothing: their filter is off"),
         (boot.peers.is_some() && filters::policy(settings, boot).is_none(), "no filter enforces the group's policy"),
     ];
     let passed = schedule.failures.iter().filter(|failures| **failures == 0).count();
     let notes = [
-        (!wish.spaces.is_empty(), "spaces were not checked: they choose subnets, not hosts"),
-        (wish.arch.is_some(), "arch was not checked: it chooses the image"),
+        (!requirements.spaces.is_empty(), "spaces were not checked: they choose subnets, not hosts"),
+        (requirements.arch.is_some(), "arch was not checked: it chooses the image"),
         (boot.needs.iter().any(|need| need.class == PCPU), "pinned CPUs were counted by host, not by NUMA node"),
         (settings.host_subset_size > 1, "Nova draws at random from the best few hosts (host_subset_size)"),
         (passed > CANDIDATES, "Nova weighs only 1,000 hosts (max_placement_results), so it may choose another"),
@@ -37,7 +37,7 @@ pub(super) fn give(query: &Query, nova: &Nova, schedule: &Schedule, draft: &mut 
     notes.into_iter().filter(|(applies, _)| *applies).for_each(|(_, text)| draft.note(text));
 
     if !nova.shared_disks.is_empty() && boot.needs.iter().any(|need| need.class == DISK) {
-        let free = |disk: &SharedDisk| format!("{} on {}", figure(DISK, disk.stock.free()), disk.name);
+        let free = |disk: &SharedDisk| format!("{} on {}", figure(DISK, disk.inventory.free()), disk.name);
         draft.note(format!(
             "hosts share disk, so their room does not add up: {} free",
             few(nova.shared_disks.iter().map(free))
@@ -51,7 +51,7 @@ pub(super) fn give(query: &Query, nova: &Nova, schedule: &Schedule, draft: &mut 
     }
     if draft.answer.verdict == Verdict::NoFit {
         let droppable = schedule.sieve.conditions(schedule.sieve.bits(&["group", "host", "trait"]));
-        let droppable = droppable.filter(|condition| condition.key != "trait" || !wish.traits.is_empty());
+        let droppable = droppable.filter(|condition| condition.key != "trait" || !requirements.traits.is_empty());
         draft.ideas.extend(droppable.map(|condition| vec![Change::Without(condition.key, condition.label.clone())]));
         suggest_flavors(query, nova, schedule, draft);
     }
@@ -74,10 +74,10 @@ fn strict_commands(query: &Query, schedule: &Schedule, draft: &mut Draft) {
         let count = (servers > 1).then(|| Text::from(servers.to_string()));
         let has_other_nodes = query.estate.host(&host.service).is_none();
         let options = [
-            ("--os-project-id", boot.project.as_ref().filter(|_| query.wish.project.is_some())),
+            ("--os-project-id", boot.project.as_ref().filter(|_| query.requirements.project.is_some())),
             ("--flavor", Some(&boot.shape.name)),
             ("--availability-zone", boot.zones.iter().exactly_one().ok()),
-            ("--server-group", query.wish.group.as_ref()),
+            ("--server-group", query.requirements.group.as_ref()),
             ("--host", Some(&host.service)),
             ("--hypervisor-hostname", Some(&host.node).filter(|_| has_other_nodes)),
             ("--min", count.as_ref()),
@@ -98,14 +98,19 @@ fn suggest_flavors(query: &Query, nova: &Nova, schedule: &Schedule, draft: &mut 
     let (boot, size) = (schedule.boot, schedule.sieve.bits(&["big enough", "room"]));
     let otherwise_fit =
         query.estate.hosts.iter().zip(&schedule.failures).filter(|(_, failures)| **failures & !size == 0);
-    let stocks = otherwise_fit.flat_map(|(host, _)| &host.stocks).collect_vec();
-    let most_free =
-        |class| stocks.iter().filter(|stock| stock.class == class).map(|stock| stock::most_free(stock)).max();
+    let inventories = otherwise_fit.flat_map(|(host, _)| &host.inventories).collect_vec();
+    let most_free = |class| {
+        inventories
+            .iter()
+            .filter(|inventory| inventory.class == class)
+            .map(|inventory| inventory::most_free(inventory))
+            .max()
+    };
     let most = boot.needs.iter().map(|need| (&need.class, most_free(need.class.as_str()).unwrap_or(0))).collect_vec();
     let could_fit = |shape: &Shape| {
         let exceeds =
             |need: &needs::Need| most.iter().any(|(class, most)| **class == need.class && need.amount > *most);
-        !needs::needs(shape, query.wish.root_on_volume).iter().any(exceeds)
+        !needs::needs(shape, query.requirements.root_on_volume).iter().any(exceeds)
     };
     let Some(asked) = nova.flavors.iter().map(|flavor| &flavor.shape).find(|shape| shape.name == boot.shape.name)
     else {

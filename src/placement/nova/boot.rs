@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::flavor;
 use super::needs::{Need, needs};
 use crate::estate::words::{counted, size};
-use crate::estate::{Aggregate, Estate, Group, Lack, Nova, PCPU, Policy, Scheduler, Shape, Text, VCPU};
+use crate::estate::{Aggregate, Estate, Group, Missing, Nova, PCPU, Policy, Scheduler, Shape, Text, VCPU};
 use crate::placement::{Draft, Halt, Query};
 use crate::request::{Choice, Directive, Spread};
 
@@ -63,18 +63,18 @@ pub(in crate::placement) fn project_word(nova: &Nova, id: &Text) -> Text {
 
 impl Boot {
     pub fn of(query: &Query, nova: &Nova, settings: &Scheduler, draft: &mut Draft) -> Result<Boot, Halt> {
-        let (wish, estate) = (query.wish, query.estate);
-        let project = match &wish.project {
+        let (requirements, estate) = (query.requirements, query.estate);
+        let project = match &requirements.project {
             Some(word) => Some(find_project(word, nova, estate)?),
             None => estate.account.project.clone(),
         };
         // A project that is named is asked for as its members would ask.
-        let member_of = project.as_ref().filter(|_| wish.project.is_some() || !estate.account.admin);
-        let mut pools = wish.pools.wanted.iter().chain(&wish.pools.shunned);
+        let member_of = project.as_ref().filter(|_| requirements.project.is_some() || !estate.account.admin);
+        let mut pools = requirements.pools.wanted.iter().chain(&requirements.pools.shunned);
         if let Some(pool) = pools.find(|pool| nova.sees_hosts && !estate.pools.contains(pool)) {
             return Err(Halt::no_such("pool", pool, &estate.pools));
         }
-        let group = wish.group.as_ref().map(|word| find_group(word, nova, member_of)).transpose()?;
+        let group = requirements.group.as_ref().map(|word| find_group(word, nova, member_of)).transpose()?;
         let mut shape = (*flavor::choose(query, nova, member_of, draft)?.shape).clone();
         flavor::opaque_specs(&shape).for_each(|spec| draft.unchecked(spec));
         let threads = match shape.specs.get("hw:cpu_thread_policy").map(Text::as_str) {
@@ -82,7 +82,7 @@ impl Boot {
             Some("isolate") => Choice::of(["^HW_CPU_HYPERTHREADING"]),
             _ => Choice::default(),
         };
-        for traits in [&wish.traits, &threads] {
+        for traits in [&requirements.traits, &threads] {
             let specs = traits
                 .wanted
                 .iter()
@@ -90,9 +90,9 @@ impl Boot {
                 .chain(traits.shunned.iter().zip(["forbidden"].iter().cycle()));
             shape.specs.extend(specs.map(|(name, kind)| (format!("trait:{name}").into(), Text::from(*kind))));
         }
-        let reservation = wish.reservation.as_ref().filter(|_| nova.sees_hosts);
-        let mut needs = needs(&shape, wish.root_on_volume);
-        let lacks_pcpu = || estate.hosts.iter().all(|host| host.stocks_of(PCPU).next().is_none());
+        let reservation = requirements.reservation.as_ref().filter(|_| nova.sees_hosts);
+        let mut needs = needs(&shape, requirements.root_on_volume);
+        let lacks_pcpu = || estate.hosts.iter().all(|host| host.inventories_of(PCPU).next().is_none());
         // Nova falls back on hosts that set no cpu_dedicated_set. They pin any core, and report only VCPU.
         if shape.specs.get("hw:cpu_policy").is_some_and(|policy| policy == "dedicated") && lacks_pcpu() {
             needs.iter_mut().filter(|need| need.class == PCPU).for_each(|need| need.class = VCPU.into());
@@ -101,7 +101,7 @@ impl Boot {
         Ok(Boot {
             needs,
             zones: binding_zones(query, nova, settings, draft),
-            pools: wish.pools.clone(),
+            pools: requirements.pools.clone(),
             peers: group.map(|group| Peers::of(group, estate, None)),
             host: find_host(query, nova)?,
             leaving: None,
@@ -146,7 +146,7 @@ fn find_project(word: &Text, nova: &Nova, estate: &Estate) -> Result<Text, Halt>
         [] if !estate.account.admin || nova.projects.is_empty() => {
             Err(Halt::unknown(format!("this account cannot see a project named '{word}'")))
         }
-        [] => Err(match estate.gap(Lack::Projects) {
+        [] => Err(match estate.gap(Missing::Projects) {
             Some(gap) => Halt::unknown(gap.as_str()),
             None => Halt::no_such("project", word, nova.projects.values()),
         }),

@@ -42,15 +42,15 @@ pub(super) fn choose<'a>(
     member_of: Option<&Text>,
     draft: &mut Draft,
 ) -> Result<&'a Flavor, Halt> {
-    let wish = query.wish;
-    let reserved = wish.reservation.as_ref().and_then(|id| nova.flavors.iter().find(|flavor| flavor.id == *id));
-    let Some(word) = &wish.flavor else {
+    let requirements = query.requirements;
+    let reserved = requirements.reservation.as_ref().and_then(|id| nova.flavors.iter().find(|flavor| flavor.id == *id));
+    let Some(word) = &requirements.flavor else {
         return reserved.map_or_else(|| by_size(query, nova, member_of, draft), Ok);
     };
     let sizes = [
-        ("cores", wish.cores),
-        ("mem", wish.mem_mib),
-        ("root-disk", wish.root_disk_mib.filter(|_| !wish.root_on_volume)),
+        ("cores", requirements.cores),
+        ("mem", requirements.mem_mib),
+        ("root-disk", requirements.root_disk_mib.filter(|_| !requirements.root_on_volume)),
     ];
     if let Some((key, _)) = sizes.iter().find(|(_, value)| value.is_some()) {
         return Err(Halt::invalid(format!("{key} cannot go with a flavor, which sets the size"), key));
@@ -72,9 +72,9 @@ pub(super) fn choose<'a>(
 }
 
 fn by_size<'a>(query: &Query, nova: &'a Nova, member_of: Option<&Text>, draft: &mut Draft) -> Result<&'a Flavor, Halt> {
-    let wish = query.wish;
-    let disk = wish.root_disk_mib.filter(|_| !wish.root_on_volume).unwrap_or(0);
-    let (cores, memory) = (wish.cores.unwrap_or(0), wish.mem_mib.unwrap_or(0));
+    let requirements = query.requirements;
+    let disk = requirements.root_disk_mib.filter(|_| !requirements.root_on_volume).unwrap_or(0);
+    let (cores, memory) = (requirements.cores.unwrap_or(0), requirements.mem_mib.unwrap_or(0));
     // A flavor with no disk takes the size of the image.
     let suffices = |shape: &Shape| {
         shape.vcpus >= cores
@@ -94,7 +94,7 @@ fn by_size<'a>(query: &Query, nova: &'a Nova, member_of: Option<&Text>, draft: &
     };
     let spares = spares(&ranked);
     let flavor = if query.is_juju() {
-        let flavor = by_jujus_rule(&ranked, wish.mem_mib.is_some(), draft).unwrap_or(first);
+        let flavor = by_jujus_rule(&ranked, requirements.mem_mib.is_some(), draft).unwrap_or(first);
         let others = spares.iter().filter(|spare| spare.id != flavor.id).take(2);
         draft.ideas.extend(others.map(|spare| vec![Change::Flavor(spare.shape.name.clone())]));
         flavor
@@ -115,7 +115,7 @@ fn by_size<'a>(query: &Query, nova: &'a Nova, member_of: Option<&Text>, draft: &
 /// Someone who gives only a size means the smallest ordinary flavor that some host can run.
 fn rank(flavor: &Flavor, query: &Query, nova: &Nova) -> ([bool; 4], [u64; 3]) {
     let shape = &*flavor.shape;
-    let needs = needs(shape, query.wish.root_on_volume);
+    let needs = needs(shape, query.requirements.root_on_volume);
     let can_run = query
         .estate
         .hosts

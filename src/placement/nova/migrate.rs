@@ -170,19 +170,19 @@ impl<'a> Planner<'a, '_> {
     /// It keeps to its pinned zone, and to the zones and pools that its intent asks for.
     fn boot(&self, machine: &Machine) -> Option<Boot> {
         let server = machine.server()?;
-        let wish = self.known.claims.get(&machine.id).and_then(|claim| claim.wish());
+        let requirements = self.known.claims.get(&machine.id).and_then(|claim| claim.requirements());
         // Where the pin cannot be read, staying in the zone is the only move that is sure to be allowed.
         let pin = if self.nova.microversion >= PINNED_ZONE_VERSION { &server.pinned_zone } else { &machine.zone };
         let zones = match pin.as_ref().filter(|zone| self.nova.zone_binds(zone)) {
             Some(zone) => vec![zone.clone()],
-            None => wish.map_or(Vec::new(), |wish| wish.asked_zones().to_vec()),
+            None => requirements.map_or(Vec::new(), |requirements| requirements.asked_zones().to_vec()),
         };
         Some(Boot {
             shape: (*server.shape).clone(),
             needs: needs(&server.shape, server.boots_from_volume),
             project: machine.owner.clone(),
             zones,
-            pools: wish.map_or(Choice::default(), |wish| wish.pools.clone()),
+            pools: requirements.map_or(Choice::default(), |requirements| requirements.pools.clone()),
             peers: None,
             host: None,
             leaving: self.estate.host_position(machine),

@@ -21,7 +21,7 @@ pub(super) use weigh::give_back;
 use super::spread::{self, Aim, Allocator};
 use super::{Draft, Halt, Query, Verdict, zones};
 use crate::estate::words::{counted, few};
-use crate::estate::{Estate, HostState, Lack, Nova, Policy, Text};
+use crate::estate::{Estate, HostState, Missing, Nova, Policy, Text};
 use crate::request::{Ask, Spread};
 use boot::{Boot, Peers};
 use scheduler::Schedule;
@@ -29,8 +29,9 @@ use scheduler::Schedule;
 pub(super) fn predict(query: &Query, nova: &Nova, draft: &mut Draft) -> Result<(), Halt> {
     let estate = query.estate;
 
-    let in_group = query.wish.group.iter().flat_map(|_| [Lack::Groups, Lack::Machines]);
-    if let Some(gap) = [Lack::Flavors, Lack::Hosts].into_iter().chain(in_group).find_map(|lack| estate.gap(lack)) {
+    let in_group = query.requirements.group.iter().flat_map(|_| [Missing::Groups, Missing::Machines]);
+    if let Some(gap) = [Missing::Flavors, Missing::Hosts].into_iter().chain(in_group).find_map(|lack| estate.gap(lack))
+    {
         draft.unseen(gap.as_str());
     }
     let available = available_zones(estate, nova);
@@ -41,8 +42,11 @@ pub(super) fn predict(query: &Query, nova: &Nova, draft: &mut Draft) -> Result<(
     let quota = boot.quota(nova, draft);
     let short = quota.as_ref().filter(|(allowed, _)| *allowed < wanted);
     // Nova builds as many as the quota allows, down to the request's minimum.
-    let least =
-        if matches!(query.ask, Ask::ServerCreate(_)) { query.wish.min_count.unwrap_or(1) as usize } else { wanted };
+    let least = if matches!(query.ask, Ask::ServerCreate(_)) {
+        query.requirements.min_count.unwrap_or(1) as usize
+    } else {
+        wanted
+    };
     if let Some((_, reason)) = short.filter(|(allowed, _)| *allowed < least) {
         return Err(Halt::invalid(format!("over quota: {reason}"), ""));
     }

@@ -2,8 +2,8 @@
 
 use itertools::Itertools;
 
-use crate::estate::{DISK, Host, MEMORY, Nova, PCPU, Shape, Stock, Text, VCPU};
-use crate::placement::{Refusal, specs, stock};
+use crate::estate::{DISK, Host, Inventory, MEMORY, Nova, PCPU, Shape, Text, VCPU};
+use crate::placement::{Refusal, inventory, specs};
 
 /// An amount that must come from one provider.
 #[derive(Clone)]
@@ -47,33 +47,33 @@ impl Need {
         self.class != DISK || nova.shared_disk(host).is_none()
     }
 
-    fn providers<'a>(&'a self, host: &'a Host) -> impl Iterator<Item = &'a Stock> {
-        let has = move |stock: &Stock, name: &Text| match stock.traits.is_empty() {
+    fn providers<'a>(&'a self, host: &'a Host) -> impl Iterator<Item = &'a Inventory> {
+        let has = move |inventory: &Inventory, name: &Text| match inventory.traits.is_empty() {
             true => host.compute().is_some_and(|compute| compute.has_trait(name)),
-            false => stock.traits.contains(name),
+            false => inventory.traits.contains(name),
         };
-        host.stocks_of(&self.class)
-            .filter(move |stock| self.traits.iter().all(|(name, wanted)| has(stock, name) == *wanted))
+        host.inventories_of(&self.class)
+            .filter(move |inventory| self.traits.iter().all(|(name, wanted)| has(inventory, name) == *wanted))
     }
 
     /// Why it would not fit the host even if that were empty.
     pub(super) fn misfit(&self, host: &Host) -> Option<Refusal> {
         let mut refusal = None;
-        for stock in self.providers(host) {
-            refusal = Some(stock::misfit(stock, self.amount)?);
+        for inventory in self.providers(host) {
+            refusal = Some(inventory::misfit(inventory, self.amount)?);
         }
-        refusal.or_else(|| Some(Refusal::NoStock(self.class.clone())))
+        refusal.or_else(|| Some(Refusal::NoInventory(self.class.clone())))
     }
 
     fn room(&self, host: &Host) -> Result<Room, Refusal> {
-        let fitting = self.providers(host).filter_map(|stock| stock::times(stock, self.amount).ok());
+        let fitting = self.providers(host).filter_map(|inventory| inventory::times(inventory, self.amount).ok());
         let add =
             |room: Room, times| Room { total: room.total.saturating_add(times), at_once: room.at_once.max(times) };
         match fitting.fold(Room::default(), add) {
             Room { total: 0, .. } => {
-                let roomiest = self.providers(host).max_by_key(|stock| stock::most_free(stock));
-                let refusal = roomiest.and_then(|stock| stock::times(stock, self.amount).err());
-                Err(refusal.unwrap_or_else(|| Refusal::NoStock(self.class.clone())))
+                let roomiest = self.providers(host).max_by_key(|inventory| inventory::most_free(inventory));
+                let refusal = roomiest.and_then(|inventory| inventory::times(inventory, self.amount).err());
+                Err(refusal.unwrap_or_else(|| Refusal::NoInventory(self.class.clone())))
             }
             room => Ok(room),
         }
@@ -90,15 +90,16 @@ pub(super) struct Room {
 
 /// By host: room for at least 1, or else why not.
 pub(super) fn rooms(needs: &[Need], hosts: &[Host]) -> Vec<Result<Room, Refusal>> {
-    // Request groups that ask for one class share its stocks.
+    // Request groups that ask for one class share its inventories.
     let total = |class: &Text| {
         needs.iter().filter(|need| need.class == *class).map(|need| need.amount).fold(0, u64::saturating_add)
     };
     let shared = needs.iter().map(|need| &need.class).duplicates().map(|class| (class, total(class))).collect_vec();
     let room = |host: &Host| {
         let together = shared.iter().map(|&(class, needed)| {
-            let sum = |figure: fn(&Stock) -> u64| host.stocks_of(class).map(figure).fold(0, u64::saturating_add);
-            let (free, capacity) = (sum(Stock::free), sum(|stock| stock.capacity));
+            let sum =
+                |figure: fn(&Inventory) -> u64| host.inventories_of(class).map(figure).fold(0, u64::saturating_add);
+            let (free, capacity) = (sum(Inventory::free), sum(|inventory| inventory.capacity));
             match (free / needed) as usize {
                 0 => Err(Refusal::Short { class: class.clone(), free, capacity, needed }),
                 times => Ok(Room { total: times, at_once: times }),

@@ -1,7 +1,7 @@
 //! The scheduler's settings: those that the user gave, or else a guess from the metadata in use.
 
 use crate::estate::words::few;
-use crate::estate::{Nova, SPECS_FILTER, STOCK_FILTERS, Scheduler, TENANT_FILTER, Text, ZONE_FILTER};
+use crate::estate::{DEFAULT_FILTERS, Nova, SPECS_FILTER, Scheduler, TENANT_FILTER, Text, ZONE_FILTER};
 use crate::placement::Draft;
 use crate::placement::specs::AGGREGATE_SCOPE;
 
@@ -26,7 +26,8 @@ const IDLE_FILTERS: [&str; 10] = [
 pub(super) fn of(nova: &Nova, draft: &mut Draft) -> Scheduler {
     let Some(settings) = &nova.scheduler else { return inferred(nova, draft) };
     let modelled = [ZONE_FILTER, SPECS_FILTER, TENANT_FILTER, FLAVOR_FILTER, COUNT_FILTER, AGGREGATE_COUNT_FILTER];
-    let is_known = |name: &str| modelled.iter().chain(&STOCK_FILTERS).chain(&IDLE_FILTERS).any(|known| *known == name);
+    let is_known =
+        |name: &str| modelled.iter().chain(&DEFAULT_FILTERS).chain(&IDLE_FILTERS).any(|known| *known == name);
     let others = few(settings.enabled_filters.iter().filter(|name| !is_known(name)));
     if !others.is_empty() {
         draft.warn(format!("not predicted, and taken to pass every host: {others}"));

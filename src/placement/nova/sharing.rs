@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::needs::{self, Need, Room};
 use crate::estate::{DISK, Host, Nova};
-use crate::placement::{Refusal, stock};
+use crate::placement::{Refusal, inventory};
 
 #[derive(Default)]
 pub(super) struct Sharing {
@@ -28,7 +28,7 @@ impl Sharing {
             return Sharing::default();
         }
         let amount = disks.iter().map(|need| need.amount).fold(0, u64::saturating_add);
-        let holds: Vec<_> = nova.shared_disks.iter().map(|disk| stock::times(&disk.stock, amount)).collect();
+        let holds: Vec<_> = nova.shared_disks.iter().map(|disk| inventory::times(&disk.inventory, amount)).collect();
         let mut users = HashMap::new();
         for (at, diskless) in needs::rooms(&others, hosts).into_iter().enumerate() {
             let Some(disk) = nova.shared_disk(&hosts[at]) else { continue };
@@ -62,7 +62,7 @@ impl Sharing {
     /// The sum of these hosts' room, with each shared disk counted once.
     pub fn total(&self, rooms: impl Iterator<Item = (usize, usize)>) -> usize {
         let mut left = self.left.clone();
-        stock::total(rooms.map(|(at, room)| {
+        inventory::total(rooms.map(|(at, room)| {
             let Some(user) = self.users.get(&at) else { return room };
             let shared = room.saturating_sub(user.own).min(left[user.disk]);
             left[user.disk] -= shared;

@@ -91,10 +91,14 @@ fn is_busy(machine: &Machine) -> bool {
 /// Free RAM, CPU and disk by Nova's own counts, or failing those by Placement's. Only CPU is overcommitted.
 fn free(host: &Host) -> [f64; 3] {
     let ratio = |class| {
-        host.stocks_of(class).find_map(|stock| stock.limits).map(|limits| limits.ratio).filter(|ratio| *ratio > 0.0)
+        host.inventories_of(class)
+            .find_map(|inventory| inventory.limits)
+            .map(|limits| limits.ratio)
+            .filter(|ratio| *ratio > 0.0)
     };
-    let placed =
-        |class, ratio: f64| host.stocks_of(class).map(|stock| stock.capacity as f64 / ratio - stock.used as f64).sum();
+    let placed = |class, ratio: f64| {
+        host.inventories_of(class).map(|inventory| inventory.capacity as f64 / ratio - inventory.used as f64).sum()
+    };
     let physical = |class| placed(class, ratio(class).unwrap_or(1.0));
     match host.compute().and_then(|compute| compute.counts) {
         Some(counts) => {

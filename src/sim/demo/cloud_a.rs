@@ -2,7 +2,7 @@
 
 use crate::estate::{SPECS_FILTER, Scheduler};
 use crate::sim::openstack::{DISK, Flavor, Host, MEMORY, Server, VCPU};
-use crate::sim::{OpenStackWorld, World};
+use crate::sim::{OpenStackState, World};
 
 const POOL_SPEC: &str = "aggregate_instance_extra_specs:pool";
 const ZONES: [&str; 3] = ["az1", "az2", "az3"];
@@ -25,8 +25,8 @@ const FAMILIES: [(&str, &str, usize, &str, Option<&str>); 14] = [
     ("ci", "agent", 9, "m1.large", None),
 ];
 
-pub fn build() -> OpenStackWorld {
-    let mut world = OpenStackWorld::default();
+pub fn build() -> OpenStackState {
+    let mut world = OpenStackState::default();
     let mut scheduler = Scheduler::default();
     scheduler.enabled_filters.push(SPECS_FILTER.into());
     world.scheduler = Some(scheduler);
@@ -42,7 +42,7 @@ pub fn build() -> OpenStackWorld {
     world
 }
 
-fn add_hosts(world: &mut OpenStackWorld) {
+fn add_hosts(world: &mut OpenStackState) {
     let host = |name: &str, cores, ratio, memory_gib: u64| {
         Host::new(name).with(VCPU, cores, ratio).with(MEMORY, memory_gib * 1024, 1.0).with(DISK, 3600, 1.0)
     };
@@ -64,7 +64,7 @@ fn add_hosts(world: &mut OpenStackWorld) {
     world.disable("cmp-c3", Some("replacing a DIMM"));
 }
 
-fn add_flavors(world: &mut OpenStackWorld) {
+fn add_flavors(world: &mut OpenStackState) {
     let gpu = |flavor: Flavor, vgpus| flavor.spec("resources:VGPU", vgpus).spec("trait:CUSTOM_GPU", "required");
     for (pool, flavor) in [
         ("general", Flavor::new("m1.small", 1, 2, 20)),
@@ -82,7 +82,7 @@ fn add_flavors(world: &mut OpenStackWorld) {
 }
 
 fn add_family(
-    world: &mut OpenStackWorld,
+    world: &mut OpenStackState,
     (project, job, count, flavor, policy): (&str, &str, usize, &str, Option<&str>),
 ) {
     let mut members = Vec::new();
@@ -98,7 +98,7 @@ fn add_family(
 }
 
 /// All that the dashboard should find.
-fn make_mistakes(world: &mut OpenStackWorld) {
+fn make_mistakes(world: &mut OpenStackState) {
     world.migrate("api-2", "cmp-a3");
     if let Some(shared) = world.server("etcd-1").and_then(|server| server.host.clone()) {
         world.update("etcd-3", |server| server.pinned_zone = None);
@@ -108,7 +108,7 @@ fn make_mistakes(world: &mut OpenStackWorld) {
 }
 
 /// Boots a server on the emptiest host that its flavor and zone allow, or into ERROR. Gives its id.
-pub fn schedule(world: &mut OpenStackWorld, server: Server, flavor: &str) -> Option<String> {
+pub fn schedule(world: &mut OpenStackState, server: Server, flavor: &str) -> Option<String> {
     let flavor = world.flavor(flavor)?;
     let within = |name: Option<&String>, host: &Host| {
         name.is_none_or(|name| world.aggregates.iter().any(|it| it.name == *name && it.hosts.contains(&host.name)))

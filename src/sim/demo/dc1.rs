@@ -2,7 +2,7 @@
 
 use super::exports::{self, ClusterMachine, JujuMachine, Nodes};
 use crate::sim::maas::{DEFAULT, Disk, Interface, Machine, Status, VmHost};
-use crate::sim::{MaasWorld, World, ids, strings};
+use crate::sim::{MaasState, World, ids, strings};
 
 const CONTROL_PLANE: Nodes = Nodes { deployment: None, zone: None, pool: "prod", cores: 4, memory_gib: 8 };
 const WEB: Nodes = Nodes { deployment: Some("web"), zone: Some("west"), pool: "prod", cores: 4, memory_gib: 16 };
@@ -10,14 +10,14 @@ const WORKERS: Nodes = Nodes { deployment: Some("workers"), zone: Some("east"), 
 
 #[derive(Default)]
 struct Builder {
-    world: MaasWorld,
+    world: MaasState,
     juju: Vec<JujuMachine>,
     cluster: Vec<ClusterMachine>,
     minutes_ago: i64,
 }
 
 /// The world, and the intent files that go with it.
-pub fn build() -> (MaasWorld, Vec<(String, String, bool)>) {
+pub fn build() -> (MaasState, Vec<(String, String, bool)>) {
     let mut dc1 = Builder { minutes_ago: 12 * 24 * 60, ..Builder::default() };
     dc1.world.add_zone("azone");
     dc1.hosts();

@@ -10,7 +10,7 @@ use std::time::Duration;
 
 pub use script::Script;
 
-use super::{MaasWorld, OpenStackWorld, Pace, Sim};
+use super::{MaasState, OpenStackState, Pace, Sim};
 use crate::config::Source;
 
 /// Long enough to see a release under way.
@@ -21,8 +21,8 @@ pub struct Demo {
     pub sources: Vec<Source>,
     /// The name, text and completeness of each intent file, as exported at the start.
     pub imports: Vec<(String, String, bool)>,
-    pub maas: Sim<MaasWorld>,
-    pub openstack: Sim<OpenStackWorld>,
+    pub maas: Sim<MaasState>,
+    pub openstack: Sim<OpenStackState>,
 }
 
 impl Demo {

@@ -6,7 +6,7 @@
 use super::{cloud_a, exports};
 use crate::sim::maas::{Machine, Status};
 use crate::sim::openstack::Server;
-use crate::sim::{MaasWorld, OpenStackWorld, Sim, World, ids};
+use crate::sim::{MaasState, OpenStackState, Sim, World, ids};
 
 const RUNNERS_ASKED_AT: [u64; 5] = [2, 8, 14, 20, 26];
 const RUNNER_RELEASED_AT: u64 = 48;
@@ -20,8 +20,8 @@ const BUILD_LIFE: u64 = 60;
 const FIRST_PET_NAME: usize = 100;
 
 pub struct Script {
-    maas: Sim<MaasWorld>,
-    openstack: Sim<OpenStackWorld>,
+    maas: Sim<MaasState>,
+    openstack: Sim<OpenStackState>,
     second: u64,
     agenda: Vec<(u64, Step)>,
     /// System ids, the newest last.
@@ -42,7 +42,7 @@ enum Step {
 }
 
 impl Script {
-    pub(super) fn new(maas: Sim<MaasWorld>, openstack: Sim<OpenStackWorld>) -> Script {
+    pub(super) fn new(maas: Sim<MaasState>, openstack: Sim<OpenStackState>) -> Script {
         let mut agenda = Vec::from(RUNNERS_ASKED_AT.map(|second| (second, Step::AddRunner)));
         agenda.extend([
             (RUNNER_RELEASED_AT, Step::ReleaseNewestRunner),
@@ -69,7 +69,7 @@ impl Script {
         });
     }
 
-    fn take(&mut self, step: Step, dc1: &mut MaasWorld, cloud_a: &mut OpenStackWorld) -> Option<()> {
+    fn take(&mut self, step: Step, dc1: &mut MaasState, cloud_a: &mut OpenStackState) -> Option<()> {
         match step {
             Step::AddRunner => {
                 let id = ready_in(dc1, "dev").unwrap_or_else(|| self.compose_runner(dc1));
@@ -107,7 +107,7 @@ impl Script {
         self.agenda.push((self.second + seconds, step));
     }
 
-    fn replace_lost_runners(&mut self, dc1: &MaasWorld) {
+    fn replace_lost_runners(&mut self, dc1: &MaasState) {
         let is_lost = |id: &mut String| dc1.machine(id).is_none_or(|machine| machine.owner.is_none());
         for _ in 0..self.runners.extract_if(.., is_lost).count() {
             self.plan(REPLACEMENT_DELAY, Step::AddRunner);
@@ -115,11 +115,11 @@ impl Script {
     }
 
     /// The `dev` host of zone `east` is full, and MAAS does not mind the pool.
-    fn compose_runner(&self, dc1: &mut MaasWorld) -> String {
+    fn compose_runner(&self, dc1: &mut MaasState) -> String {
         dc1.add(Machine::vm(&ids::pet_name(FIRST_PET_NAME + self.last_number), "lxd-east-1").size(4, 8).composed())
     }
 
-    fn acquire(&mut self, dc1: &mut MaasWorld, id: &str, model: &str) -> Option<()> {
+    fn acquire(&mut self, dc1: &mut MaasState, id: &str, model: &str) -> Option<()> {
         self.last_number += 1;
         self.plan(3, Step::Advance(id.into()));
         let machine = dc1.machine_mut(id)?;
@@ -127,7 +127,7 @@ impl Script {
         dc1.allocate(id, "juju")
     }
 
-    fn release(&mut self, dc1: &mut MaasWorld, id: String) -> Option<()> {
+    fn release(&mut self, dc1: &mut MaasState, id: String) -> Option<()> {
         dc1.machine(&id).filter(|machine| machine.status == Status::DEPLOYED)?;
         self.plan(2, Step::Advance(id.clone()));
         dc1.start_release(&id, "juju", "", false)
@@ -135,7 +135,7 @@ impl Script {
 }
 
 /// The smallest, as MAAS picks.
-fn ready_in(dc1: &MaasWorld, pool: &str) -> Option<String> {
+fn ready_in(dc1: &MaasState, pool: &str) -> Option<String> {
     let ready = dc1.machines.iter().filter(|machine| machine.status == Status::READY && machine.pool == pool);
     ready.min_by_key(|machine| machine.cores + machine.memory_mib / 1024).map(|machine| machine.id.clone())
 }

@@ -4,19 +4,19 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use super::{ADMIN, API, MaasWorld, events, lists, machines, oauth};
+use super::{ADMIN, API, MaasState, events, lists, machines, oauth};
 use crate::sim::exchange::{Call, Outcome, Reply};
 
 const COST_PER_REQUEST: Duration = Duration::from_millis(15);
 const RESOURCES: &str =
     "users zones resourcepools tags spaces subnets boot-resources maas pods vm-hosts virtual-machines machines events";
 
-pub fn answer(world: &mut MaasWorld, call: &Call) -> Outcome {
+pub fn answer(world: &mut MaasState, call: &Call) -> Outcome {
     let charge = |reply: Reply| reply.costing(COST_PER_REQUEST, 1);
     route(world, call).map(charge).map_err(charge)
 }
 
-fn route(world: &mut MaasWorld, call: &Call) -> Outcome {
+fn route(world: &mut MaasState, call: &Call) -> Outcome {
     let request = &call.request;
     let path = request.path.replace("//", "/");
     let rest = path.strip_prefix(API).ok_or_else(|| Reply::page(404, "No Such Resource"))?;

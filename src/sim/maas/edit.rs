@@ -1,9 +1,9 @@
 //! Changes to a MAAS, with the events that a real one leaves.
 
-use super::{ADMIN, Label, Level, MaasWorld, Machine, Status, VmHost};
+use super::{ADMIN, Label, Level, MaasState, Machine, Status, VmHost};
 use crate::sim::ids;
 
-impl MaasWorld {
+impl MaasState {
     pub fn machine(&self, id: &str) -> Option<&Machine> {
         self.machines.get(self.position(id)?)
     }

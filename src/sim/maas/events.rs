@@ -7,7 +7,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::MaasWorld;
+use super::MaasState;
 use crate::sim::exchange::{Logged, Outcome, Reply};
 
 const PAGE_LIMIT: usize = 1000;
@@ -72,14 +72,14 @@ impl Log {
     }
 }
 
-impl MaasWorld {
+impl MaasState {
     /// Oldest first.
     pub fn events(&self) -> impl DoubleEndedIterator<Item = &Event> {
         self.events.by_id.values()
     }
 
     /// Makes an edit that leaves no event.
-    pub fn silently<T>(&mut self, edit: impl FnOnce(&mut MaasWorld) -> T) -> T {
+    pub fn silently<T>(&mut self, edit: impl FnOnce(&mut MaasState) -> T) -> T {
         self.late(Gap(0..0), edit)
     }
 
@@ -91,7 +91,7 @@ impl MaasWorld {
     }
 
     /// Makes an edit whose events appear in the gap, below those that a client may already have seen.
-    pub fn late<T>(&mut self, gap: Gap, edit: impl FnOnce(&mut MaasWorld) -> T) -> T {
+    pub fn late<T>(&mut self, gap: Gap, edit: impl FnOnce(&mut MaasState) -> T) -> T {
         let last_id = self.events.last_id;
         let result = edit(self);
         let new = self.events.by_id.split_off(&(last_id + 1));
@@ -127,7 +127,7 @@ impl MaasWorld {
     }
 }
 
-pub(super) fn query(world: &MaasWorld, request: &Logged, user: &str) -> Outcome {
+pub(super) fn query(world: &MaasState, request: &Logged, user: &str) -> Outcome {
     let number = |key: &str| {
         let parsed = request.param(key).map(str::parse::<u64>).transpose();
         parsed.map_err(|_| Reply::text(400, format!("Invalid {key}: Please enter an integer value")))

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 
-use super::{DEFAULT, Disk, Interface, MaasWorld, Machine, Status, VmHost};
+use super::{DEFAULT, Disk, Interface, MaasState, Machine, Status, VmHost};
 use crate::sim::World;
 use crate::sim::ids::{self, any};
 
@@ -10,11 +10,11 @@ const OWNERS: [&str; 3] = ["juju", "capi", "alice"];
 const POOLS: [&str; 3] = [DEFAULT, "dev", "prod"];
 const TAGS: [&str; 3] = ["ssd", "gpu", "nvme"];
 
-impl MaasWorld {
+impl MaasState {
     /// So many machines, mixed as in the MAAS whose costs were measured: one in 25 is a VM host, a third are VMs,
     /// and over half of those are labelled with another zone than their host's.
-    pub fn generated(machines: usize, seed: u64) -> MaasWorld {
-        let mut world = MaasWorld { rng: Rng::with_seed(seed), ..MaasWorld::default() };
+    pub fn generated(machines: usize, seed: u64) -> MaasState {
+        let mut world = MaasState { rng: Rng::with_seed(seed), ..MaasState::default() };
         let mut zones = vec!["east".to_owned(), "west".to_owned()];
         zones.extend((2..=machines / 1000).map(|number| format!("hall-{number:02}")));
         zones.iter().map(String::as_str).chain(["azone"]).for_each(|zone| world.add_zone(zone));

@@ -7,13 +7,13 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::render::{self, labelled};
-use super::{API, Label, MaasWorld, Machine, StoragePool, VmHost};
+use super::{API, Label, MaasState, Machine, StoragePool, VmHost};
 use crate::sim::exchange::{Outcome, Reply};
 
 const COST_PER_HOST: Duration = Duration::from_millis(35);
 const COST_PER_ROW: Duration = Duration::from_micros(100);
 
-pub fn list(world: &MaasWorld, resource: &str) -> Option<Reply> {
+pub fn list(world: &MaasState, resource: &str) -> Option<Reply> {
     let rows: Vec<Value> = match resource {
         "zones" => world.zones.iter().map(render::zone).collect(),
         "resourcepools" => world.pools.iter().map(render::pool).collect(),
@@ -33,17 +33,17 @@ pub fn list(world: &MaasWorld, resource: &str) -> Option<Reply> {
     Some(Reply::ok(rows.into()).costing(COST_PER_ROW, count))
 }
 
-pub fn host(world: &MaasWorld, id: &str) -> Outcome {
+pub fn host(world: &MaasState, id: &str) -> Outcome {
     let host = world.hosts.iter().find(|host| id.parse() == Ok(host.id));
     let host = host.ok_or_else(|| Reply::text(404, "No Pod matches the given query."))?;
     Ok(Reply::ok(render_host(world, host, &guests(world))).costing(COST_PER_HOST, 1))
 }
 
-fn guests(world: &MaasWorld) -> HashMap<&str, Vec<&Machine>> {
+fn guests(world: &MaasState) -> HashMap<&str, Vec<&Machine>> {
     world.machines.iter().filter_map(|machine| Some((machine.host.as_deref()?, machine))).into_group_map()
 }
 
-fn space(world: &MaasWorld, label: &Label) -> Value {
+fn space(world: &MaasState, label: &Label) -> Value {
     let subnets = world.subnets.iter().filter(|subnet| subnet.vlan.space == label.name);
     json!({
         "id": label.id, "name": label.name, "description": "",
@@ -59,7 +59,7 @@ fn image((id, architecture): (u64, &String)) -> Value {
     })
 }
 
-fn virtual_machines(world: &MaasWorld) -> Vec<Value> {
+fn virtual_machines(world: &MaasState) -> Vec<Value> {
     let guests = guests(world);
     let mut rows = Vec::new();
     for host in &world.hosts {
@@ -83,7 +83,7 @@ fn virtual_machines(world: &MaasWorld) -> Vec<Value> {
     rows
 }
 
-fn render_host(world: &MaasWorld, host: &VmHost, guests: &HashMap<&str, Vec<&Machine>>) -> Value {
+fn render_host(world: &MaasState, host: &VmHost, guests: &HashMap<&str, Vec<&Machine>>) -> Value {
     let guests = || guests.get(host.name.as_str()).into_iter().flatten();
     let taken = |pool: &StoragePool| -> i64 {
         let disks = guests().flat_map(|vm| &vm.disks).filter(|disk| disk.storage_pool.as_ref() == Some(&pool.id));

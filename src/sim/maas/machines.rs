@@ -7,7 +7,7 @@ use itertools::Itertools;
 use serde_json::json;
 
 use super::render::Renderer;
-use super::{ADMIN, Label, MaasWorld, Machine, Status, VmHost};
+use super::{ADMIN, Label, MaasState, Machine, Status, VmHost};
 use crate::sim::exchange::{Content, Logged, Outcome, Reply};
 
 /// Measured on MAAS 3.7.3: a query that returns nothing, and each machine that one returns.
@@ -20,7 +20,7 @@ struct Filter<'a> {
     negated: bool,
 }
 
-pub fn list(world: &MaasWorld, request: &Logged, user: &str) -> Outcome {
+pub fn list(world: &MaasState, request: &Logged, user: &str) -> Outcome {
     let mut asked: HashMap<&str, HashSet<&str>> = HashMap::new();
     for (key, value) in &request.query {
         asked.entry(key).or_default().insert(value);
@@ -42,7 +42,7 @@ pub fn list(world: &MaasWorld, request: &Logged, user: &str) -> Outcome {
     Ok(reply.costing(COST_PER_QUERY, 1).costing(COST_PER_MACHINE, count))
 }
 
-fn filter<'a>(world: &MaasWorld, key: &str, mut values: HashSet<&'a str>) -> Result<Filter<'a>, String> {
+fn filter<'a>(world: &MaasState, key: &str, mut values: HashSet<&'a str>) -> Result<Filter<'a>, String> {
     let field: for<'m> fn(&'m Machine) -> Option<&'m str> = match key {
         "id" | "not_id" => |machine| Some(&machine.id),
         "hostname" | "not_hostname" => |machine| Some(&machine.name),
@@ -78,13 +78,13 @@ fn no_choice(word: &str) -> String {
     format!("Select a valid choice. {word} is not one of the available choices.")
 }
 
-pub fn read(world: &MaasWorld, id: &str, user: &str) -> Outcome {
+pub fn read(world: &MaasState, id: &str, user: &str) -> Outcome {
     let body = Renderer::new(world).machine(find(world, id, user)?);
     let reply = Reply::new(200, "application/json", Content::Whole(body));
     Ok(reply.costing(COST_PER_QUERY, 1).costing(COST_PER_MACHINE, 1))
 }
 
-pub fn update(world: &mut MaasWorld, id: &str, request: &Logged, user: &str) -> Outcome {
+pub fn update(world: &mut MaasState, id: &str, request: &Logged, user: &str) -> Outcome {
     let machine = find(world, id, user)?;
     if machine.locked || user != ADMIN {
         return Err(forbidden());
@@ -99,7 +99,7 @@ pub fn update(world: &mut MaasWorld, id: &str, request: &Logged, user: &str) -> 
     read(world, id, user)
 }
 
-pub fn release(world: &mut MaasWorld, id: &str, request: &Logged, user: &str) -> Outcome {
+pub fn release(world: &mut MaasState, id: &str, request: &Logged, user: &str) -> Outcome {
     let machine = find(world, id, user)?;
     let is_set = |key: &str| request.param(key).is_some_and(|value| value == "1" || value.eq_ignore_ascii_case("true"));
     if machine.locked {
@@ -123,7 +123,7 @@ pub fn release(world: &mut MaasWorld, id: &str, request: &Logged, user: &str) ->
     read(world, id, user)
 }
 
-fn find<'a>(world: &'a MaasWorld, id: &str, user: &str) -> Result<&'a Machine, Reply> {
+fn find<'a>(world: &'a MaasState, id: &str, user: &str) -> Result<&'a Machine, Reply> {
     match world.machines.iter().find(|machine| machine.id == id) {
         Some(machine) if machine.is_visible_to(user) => Ok(machine),
         Some(_) => Err(forbidden()),

@@ -28,7 +28,7 @@ const ADMIN: &str = "admin";
 /// Editors take a system id or a hostname, and give `None` when there is no such machine.
 /// A change made straight to a field leaves no event.
 #[derive(Clone, Debug)]
-pub struct MaasWorld {
+pub struct MaasState {
     pub clock: Clock,
     pub version: String,
     /// False for a MAAS that has dropped VM hosts, and answers 410 for them.
@@ -53,7 +53,7 @@ pub struct MaasWorld {
     rng: Rng,
 }
 
-impl Default for MaasWorld {
+impl Default for MaasState {
     fn default() -> Self {
         let spaces = ["oam", "internal", "public", "storage"];
         let subnet = |(id, space): (i64, &str)| Subnet {
@@ -68,7 +68,7 @@ impl Default for MaasWorld {
                 dhcp: id == 1,
             },
         };
-        MaasWorld {
+        MaasState {
             clock: Clock::default(),
             version: "3.7.3".into(),
             has_vm_hosts: true,
@@ -91,7 +91,7 @@ impl Default for MaasWorld {
     }
 }
 
-impl World for MaasWorld {
+impl World for MaasState {
     fn clock(&mut self) -> &mut Clock {
         &mut self.clock
     }
@@ -109,8 +109,8 @@ impl World for MaasWorld {
     }
 }
 
-impl Sim<MaasWorld> {
-    pub async fn maas(world: MaasWorld) -> io::Result<Self> {
+impl Sim<MaasState> {
+    pub async fn maas(world: MaasState) -> io::Result<Self> {
         Sim::start(world).await
     }
 

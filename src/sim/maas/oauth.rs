@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet, VecDeque};
 
-use super::MaasWorld;
+use super::MaasState;
 use crate::sim::SECRET;
 use crate::sim::exchange::{Call, Reply};
 
@@ -35,7 +35,7 @@ pub fn key_of(user: &str) -> [String; 3] {
 }
 
 /// Who signed the request. `None` when it is not signed in full.
-pub fn user(world: &mut MaasWorld, call: &Call) -> Result<Option<String>, Reply> {
+pub fn user(world: &mut MaasState, call: &Call) -> Result<Option<String>, Reply> {
     let header = call.header("authorization").and_then(|header| header.strip_prefix("OAuth ")).unwrap_or_default();
     let pairs = header.split(',').filter_map(|pair| pair.trim().split_once('='));
     let fields: HashMap<&str, &str> = pairs.map(|(key, value)| (key, value.trim_matches('"'))).collect();

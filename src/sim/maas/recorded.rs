@@ -6,20 +6,20 @@ use serde_json::Value;
 
 use super::events::TIME_FORMAT;
 use super::{
-    Disk, Event, Interface, Label, Level, MaasWorld, Machine, OtherVm, Status, StoragePool, Subnet, Vlan, VmHost,
+    Disk, Event, Interface, Label, Level, MaasState, Machine, OtherVm, Status, StoragePool, Subnet, Vlan, VmHost,
 };
 use crate::sim::exchange::{items, maybe_text, number, text, text_fields, texts};
 
-impl MaasWorld {
+impl MaasState {
     /// From recorded exchanges, each with a `name` and its `body` as a string.
-    pub fn recorded(rows: &[Value]) -> MaasWorld {
+    pub fn recorded(rows: &[Value]) -> MaasState {
         let body = |name: &str| {
             let body = rows.iter().find(|row| row["name"] == name).and_then(|row| row["body"].as_str());
             body.and_then(|body| serde_json::from_str::<Value>(body).ok()).unwrap_or_default()
         };
         let label = |row: &Value| Label { id: row["id"].as_i64().unwrap_or_default(), name: text(&row["name"]) };
         let vms = body("virtual-machines");
-        let mut world = MaasWorld {
+        let mut world = MaasState {
             version: text(&body("version")["version"]),
             zones: items(&body("zones")).map(label).collect(),
             pools: items(&body("resourcepools")).map(label).collect(),
@@ -28,7 +28,7 @@ impl MaasWorld {
             tags: items(&body("tags")).map(|row| text(&row["name"])).collect(),
             hosts: items(&body("pods")).map(|row| host(row, &vms)).collect(),
             machines: (items(&vms).count() as u64 + 1..).zip(items(&body("machines"))).map(machine).collect(),
-            ..MaasWorld::default()
+            ..MaasState::default()
         };
         world.last_number = world.machines.iter().map(|machine| machine.number).max().unwrap_or_default();
         world.events.by_id = items(&body("events-debug-all")["events"]).filter_map(event).collect();

@@ -100,7 +100,7 @@ impl Status {
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Machine {
-    /// The system id. `MaasWorld::add` makes one if it is empty.
+    /// The system id. `MaasState::add` makes one if it is empty.
     pub id: String,
     pub name: String,
     pub status: Status,

@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::ser::{PrettyFormatter, Serializer};
 use serde_json::{Value, json};
 
-use super::{API, Disk, Interface, Label, MaasWorld, Machine, Subnet, Vlan};
+use super::{API, Disk, Interface, Label, MaasState, Machine, Subnet, Vlan};
 use crate::sim::exchange::extend;
 
 const HARDWARE_FIELDS: &str = "system_vendor system_product system_family system_version system_sku system_serial \
@@ -31,7 +31,7 @@ pub struct Renderer {
 }
 
 impl Renderer {
-    pub fn new(world: &MaasWorld) -> Renderer {
+    pub fn new(world: &MaasState) -> Renderer {
         let hosts = world.hosts.iter().map(|host| (host.name.clone(), (host.id, host.machine.clone())));
         Renderer {
             zones: world.zones.clone(),

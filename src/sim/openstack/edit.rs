@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::{
-    Aggregate, DELETED, DELETING, DISABLED_TRAIT, DISK, Flavor, Group, Host, Migration, OpenStackWorld, Project,
+    Aggregate, DELETED, DELETING, DISABLED_TRAIT, DISK, Flavor, Group, Host, Migration, OpenStackState, Project,
     Resources, Server, ZONE_KEY,
 };
 use crate::sim::ids;
@@ -12,7 +12,7 @@ use crate::sim::ids;
 /// Of deleted servers and of migrations.
 const HISTORY_KEPT: usize = 2000;
 
-impl OpenStackWorld {
+impl OpenStackState {
     /// The project with this id or name, which is made if there is none.
     pub fn project(&mut self, name: &str) -> &mut Project {
         let known = self.projects.iter().position(|project| project.id == name || project.name == name);

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 
-use super::{DISK, Flavor, Host, MEMORY, OpenStackWorld, Server, VCPU};
+use super::{DISK, Flavor, Host, MEMORY, OpenStackState, Server, VCPU};
 use crate::sim::World;
 use crate::sim::ids::any;
 
@@ -11,10 +11,10 @@ const POOLS: [&str; 4] = ["general", "general", "highmem", "ssd"];
 /// How many random hosts are tried for a server before it is left in ERROR.
 const TRIES: usize = 30;
 
-impl OpenStackWorld {
+impl OpenStackState {
     /// So many hosts and servers. One server in 200 has been forced out of the zone that it is pinned to.
-    pub fn generated(hosts: usize, servers: usize, seed: u64) -> OpenStackWorld {
-        let mut world = OpenStackWorld { rng: Rng::with_seed(seed), ..OpenStackWorld::default() };
+    pub fn generated(hosts: usize, servers: usize, seed: u64) -> OpenStackState {
+        let mut world = OpenStackState { rng: Rng::with_seed(seed), ..OpenStackState::default() };
         for (name, vcpus) in [("m1.small", 1), ("m1.medium", 2), ("m1.large", 4), ("m1.xlarge", 8)] {
             world.add_flavor(Flavor::new(name, vcpus, vcpus * 2, vcpus * 20));
         }

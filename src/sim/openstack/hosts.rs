@@ -7,13 +7,13 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::nova::Asked;
-use super::{Aggregate, DISK, Flavor, Host, MEMORY, OpenStackWorld, PCPU, VCPU};
+use super::{Aggregate, DISK, Flavor, Host, MEMORY, OpenStackState, PCPU, VCPU};
 use crate::sim::exchange::{Outcome, Reply, extend};
 
 const COST_PER_HYPERVISOR: Duration = Duration::from_micros(3600);
 const COST_PER_SERVICE: Duration = Duration::from_micros(150);
 
-pub fn hypervisors(world: &OpenStackWorld, asked: &Asked) -> Outcome {
+pub fn hypervisors(world: &OpenStackState, asked: &Asked) -> Outcome {
     asked.require_admin("os-hypervisors:list-detail")?;
     let live = world.servers.iter().filter(|server| !server.is_deleted());
     let guests: HashMap<_, _> =
@@ -51,7 +51,7 @@ fn counts(host: &Host, guests: &[&Flavor]) -> Value {
     })
 }
 
-pub fn services(world: &OpenStackWorld, asked: &Asked) -> Outcome {
+pub fn services(world: &OpenStackState, asked: &Asked) -> Outcome {
     asked.require_admin("os-services:list")?;
     let zones = world.zones();
     let control = |binary| {
@@ -79,7 +79,7 @@ pub fn services(world: &OpenStackWorld, asked: &Asked) -> Outcome {
     Ok(Reply::ok(json!({"services": all.filter(wanted).collect_vec()})).costing(COST_PER_SERVICE, world.hosts.len()))
 }
 
-pub fn aggregates(world: &OpenStackWorld, asked: &Asked) -> Outcome {
+pub fn aggregates(world: &OpenStackState, asked: &Asked) -> Outcome {
     asked.require_admin("os-aggregates:index")?;
     let render = |(id, aggregate): (u64, &Aggregate)| {
         json!({
@@ -91,7 +91,7 @@ pub fn aggregates(world: &OpenStackWorld, asked: &Asked) -> Outcome {
 }
 
 /// A zone is available while one of its hosts is enabled.
-pub fn zones(world: &OpenStackWorld) -> Reply {
+pub fn zones(world: &OpenStackState) -> Reply {
     let zones = world.zones();
     let states = world.hosts.values().map(|host| (zones.of(&host.name), host.disabled_reason.is_none()));
     let states = states.into_grouping_map().max().into_iter().sorted_by_key(|(name, available)| (!available, *name));
@@ -100,7 +100,7 @@ pub fn zones(world: &OpenStackWorld) -> Reply {
     Reply::ok(json!({"availabilityZoneInfo": rows.collect_vec()}))
 }
 
-pub fn in_order(world: &OpenStackWorld) -> impl Iterator<Item = &Host> {
+pub fn in_order(world: &OpenStackState) -> impl Iterator<Item = &Host> {
     world.hosts.values().sorted_by_key(|host| host.number)
 }
 

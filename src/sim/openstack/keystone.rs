@@ -5,7 +5,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::{ADMIN, APPLICATION, MEMBER, OpenStackWorld, Project, READER, REGION};
+use super::{ADMIN, APPLICATION, MEMBER, OpenStackState, Project, READER, REGION};
 use crate::sim::exchange::{Call, Outcome, Reply, extend};
 use crate::sim::{SECRET, ids};
 
@@ -30,7 +30,7 @@ impl Token {
     }
 }
 
-impl OpenStackWorld {
+impl OpenStackState {
     /// A token of the administrator's, as `openstack token issue` gives.
     pub fn issue_token(&mut self) -> String {
         let project = Some(self.project(ADMIN).id.clone());
@@ -60,7 +60,7 @@ impl OpenStackWorld {
     }
 }
 
-pub fn answer(world: &mut OpenStackWorld, call: &Call, parts: &[&str]) -> Outcome {
+pub fn answer(world: &mut OpenStackState, call: &Call, parts: &[&str]) -> Outcome {
     let links = [json!({"rel": "self", "href": format!("{}/identity/v3/", call.origin)})];
     let version = json!({"id": "v3.14", "status": "stable", "links": links});
     match (call.request.method.as_str(), parts) {
@@ -89,7 +89,7 @@ pub fn answer(world: &mut OpenStackWorld, call: &Call, parts: &[&str]) -> Outcom
     }
 }
 
-fn log_in(world: &mut OpenStackWorld, call: &Call) -> Outcome {
+fn log_in(world: &mut OpenStackState, call: &Call) -> Outcome {
     let body: Value = serde_json::from_slice(&call.body).map_err(|_| error(400, "Bad Request", "Invalid JSON"))?;
     let Some(token) = authenticate(world, &body["auth"]) else {
         world.failed_logins += 1;
@@ -100,7 +100,7 @@ fn log_in(world: &mut OpenStackWorld, call: &Call) -> Outcome {
     Ok(reply.with_header("x-subject-token", world.remember(token)))
 }
 
-fn authenticate(world: &OpenStackWorld, auth: &Value) -> Option<Token> {
+fn authenticate(world: &OpenStackState, auth: &Value) -> Option<Token> {
     let (identity, scope) = (&auth["identity"], &auth["scope"]);
     let mut expires = world.clock.now() + world.token_life;
     let user = match identity["methods"][0].as_str()? {
@@ -139,7 +139,7 @@ pub fn user_id(user: &str) -> String {
     format!("id-{user}")
 }
 
-fn describe(world: &OpenStackWorld, call: &Call, token: &Token) -> Value {
+fn describe(world: &OpenStackState, call: &Call, token: &Token) -> Value {
     let origin = world.catalog_origin.as_ref().unwrap_or(&call.origin);
     let service = |(kind, name, path): (&str, &str, &str)| {
         let url = format!("{origin}{path}");

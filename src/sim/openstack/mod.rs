@@ -34,7 +34,7 @@ pub const APPLICATION: &str = "dashboard";
 /// Editors take an id or a name, and give `None` when there is no such thing.
 /// A change made straight to a server's field is not reported by `changes-since`: see `update`.
 #[derive(Clone, Debug)]
-pub struct OpenStackWorld {
+pub struct OpenStackState {
     pub clock: Clock,
     /// The N of Nova's highest microversion, 2.N.
     pub microversion: u16,
@@ -64,9 +64,9 @@ pub struct OpenStackWorld {
     rng: Rng,
 }
 
-impl Default for OpenStackWorld {
+impl Default for OpenStackState {
     fn default() -> Self {
-        let mut world = OpenStackWorld {
+        let mut world = OpenStackState {
             clock: Clock::default(),
             microversion: 104,
             page_limit: 1000,
@@ -93,7 +93,7 @@ impl Default for OpenStackWorld {
     }
 }
 
-impl World for OpenStackWorld {
+impl World for OpenStackState {
     fn clock(&mut self) -> &mut Clock {
         &mut self.clock
     }
@@ -118,8 +118,8 @@ impl World for OpenStackWorld {
     }
 }
 
-impl Sim<OpenStackWorld> {
-    pub async fn openstack(world: OpenStackWorld) -> io::Result<Self> {
+impl Sim<OpenStackState> {
+    pub async fn openstack(world: OpenStackState) -> io::Result<Self> {
         Sim::start(world).await
     }
 

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::keystone::Token;
-use super::{Flavor, Group, Migration, OpenStackWorld, Project, hosts, microversion, servers};
+use super::{Flavor, Group, Migration, OpenStackState, Project, hosts, microversion, servers};
 use crate::sim::exchange::{Call, Logged, Outcome, Reply, extend};
 
 const COST_PER_REQUEST: Duration = Duration::from_millis(30);
@@ -22,7 +22,7 @@ pub struct Asked<'a> {
     page_limit: usize,
 }
 
-pub fn answer(world: &mut OpenStackWorld, call: &Call, parts: &[&str]) -> Outcome {
+pub fn answer(world: &mut OpenStackState, call: &Call, parts: &[&str]) -> Outcome {
     let origin = world.catalog_origin.as_ref().unwrap_or(&call.origin).clone();
     let highest = world.microversion;
     let document = json!({
@@ -47,7 +47,7 @@ pub fn answer(world: &mut OpenStackWorld, call: &Call, parts: &[&str]) -> Outcom
     Ok(reply.costing(COST_PER_REQUEST, 1).with_header("openstack-api-version", format!("compute 2.{version}")))
 }
 
-fn route(world: &mut OpenStackWorld, asked: &Asked, parts: &[&str]) -> Outcome {
+fn route(world: &mut OpenStackState, asked: &Asked, parts: &[&str]) -> Outcome {
     match (asked.request.method.as_str(), parts) {
         ("GET", ["servers", "detail"]) => servers::list(world, asked),
         ("GET", ["servers", id]) => servers::show(world, asked, id),
@@ -119,7 +119,7 @@ impl Asked<'_> {
     }
 }
 
-fn flavors(world: &OpenStackWorld, asked: &Asked) -> Outcome {
+fn flavors(world: &OpenStackState, asked: &Asked) -> Outcome {
     let sees_all =
         asked.token.is_admin() && asked.request.param("is_public").is_some_and(|it| it.eq_ignore_ascii_case("none"));
     let render = |flavor: &Arc<Flavor>| {
@@ -139,11 +139,11 @@ fn flavors(world: &OpenStackWorld, asked: &Asked) -> Outcome {
     asked.page("flavors", rows, |flavor| flavor.id.clone(), render, Duration::ZERO)
 }
 
-fn flavor(world: &OpenStackWorld, id: &str) -> Result<Arc<Flavor>, Reply> {
+fn flavor(world: &OpenStackState, id: &str) -> Result<Arc<Flavor>, Reply> {
     world.flavor(id).ok_or_else(|| error(404, format!("Flavor {id} could not be found.")))
 }
 
-fn flavor_access(world: &OpenStackWorld, asked: &Asked, id: &str) -> Outcome {
+fn flavor_access(world: &OpenStackState, asked: &Asked, id: &str) -> Outcome {
     asked.require_admin("os-flavor-access")?;
     let flavor = flavor(world, id)?;
     let projects =
@@ -153,7 +153,7 @@ fn flavor_access(world: &OpenStackWorld, asked: &Asked, id: &str) -> Outcome {
 }
 
 /// Paged by offset, and with no link to say that there is more.
-fn groups(world: &OpenStackWorld, asked: &Asked) -> Reply {
+fn groups(world: &OpenStackState, asked: &Asked) -> Reply {
     let sees_all = asked.token.is_admin() && asked.request.param("all_projects").is_some();
     let render = |group: &Group| {
         let mut row =
@@ -173,7 +173,7 @@ fn groups(world: &OpenStackWorld, asked: &Asked) -> Reply {
     Reply::ok(json!({"server_groups": rows}))
 }
 
-fn migrations(world: &OpenStackWorld, asked: &Asked) -> Outcome {
+fn migrations(world: &OpenStackState, asked: &Asked) -> Outcome {
     asked.require_admin("os-migrations:index")?;
     let since = asked.changes_since()?;
     let node = |host: &String| world.hosts.get(host).map(|host| &host.root.name);
@@ -193,7 +193,7 @@ fn migrations(world: &OpenStackWorld, asked: &Asked) -> Outcome {
 }
 
 /// The use and the limit of servers, cores and memory.
-fn usage(world: &OpenStackWorld, asked: &Asked, id: &str) -> Result<[(u64, i64); 3], Reply> {
+fn usage(world: &OpenStackState, asked: &Asked, id: &str) -> Result<[(u64, i64); 3], Reply> {
     if !asked.token.is_in(id) {
         asked.require_admin("os-quota-sets:detail")?;
     }
@@ -208,7 +208,7 @@ fn usage(world: &OpenStackWorld, asked: &Asked, id: &str) -> Result<[(u64, i64);
     Ok([figures(|_| 1, max_servers), figures(|it| it.vcpus, max_cores), figures(|it| it.ram_mib, max_ram_mib)])
 }
 
-fn limits(world: &OpenStackWorld, asked: &Asked) -> Outcome {
+fn limits(world: &OpenStackState, asked: &Asked) -> Outcome {
     let project = asked.request.param("tenant_id").or(asked.token.project.as_deref());
     let [servers, cores, ram] = usage(world, asked, project.unwrap_or_default())?;
     Ok(Reply::ok(json!({"limits": {"rate": [], "absolute": {
@@ -218,7 +218,7 @@ fn limits(world: &OpenStackWorld, asked: &Asked) -> Outcome {
     }}})))
 }
 
-fn quota(world: &OpenStackWorld, asked: &Asked, id: &str) -> Outcome {
+fn quota(world: &OpenStackState, asked: &Asked, id: &str) -> Outcome {
     let [servers, cores, ram] =
         usage(world, asked, id)?.map(|(used, limit)| json!({"in_use": used, "limit": limit, "reserved": 0}));
     Ok(Reply::ok(json!({"quota_set": {"id": id, "instances": servers, "cores": cores, "ram": ram}})))

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use serde_json::{Map, Value, json};
 
 use super::hosts::in_order;
-use super::{Host, OpenStackWorld, Provider, Resources, microversion};
+use super::{Host, OpenStackState, Provider, Resources, microversion};
 use crate::sim::exchange::{Call, Logged, Outcome, Reply, extend};
 
 const HIGHEST: u16 = 39;
@@ -15,7 +15,7 @@ const COST_PER_REQUEST: Duration = Duration::from_millis(7);
 const COST_PER_PROVIDER: Duration = Duration::from_micros(120);
 const COST_PER_CANDIDATE: Duration = Duration::from_micros(320);
 
-pub fn answer(world: &OpenStackWorld, call: &Call, parts: &[&str]) -> Outcome {
+pub fn answer(world: &OpenStackState, call: &Call, parts: &[&str]) -> Outcome {
     if parts.is_empty() {
         let version =
             json!({"id": "v1.0", "status": "CURRENT", "min_version": "1.0", "max_version": format!("1.{HIGHEST}")});
@@ -37,7 +37,7 @@ pub fn answer(world: &OpenStackWorld, call: &Call, parts: &[&str]) -> Outcome {
     Ok(reply.costing(COST_PER_REQUEST, 1).with_header("openstack-api-version", format!("placement 1.{version}")))
 }
 
-fn all(world: &OpenStackWorld) -> impl Iterator<Item = (&Host, &Provider)> {
+fn all(world: &OpenStackState) -> impl Iterator<Item = (&Host, &Provider)> {
     world.hosts.values().flat_map(|host| host.providers().map(move |provider| (host, provider)))
 }
 
@@ -46,7 +46,7 @@ fn lineage(host: &Host, provider: &Provider) -> Value {
     json!({"root_provider_uuid": root, "parent_provider_uuid": (provider.uuid != *root).then_some(root)})
 }
 
-fn providers(world: &OpenStackWorld, request: &Logged) -> Reply {
+fn providers(world: &OpenStackState, request: &Logged) -> Reply {
     let asked = request.param("member_of").map(|ids| ids.trim_start_matches("in:").split(',').collect_vec());
     let chosen = |ids: Vec<&str>| world.aggregates.iter().filter(|it| ids.contains(&it.uuid.as_str())).collect_vec();
     let members = asked.map(|ids| chosen(ids).into_iter().flat_map(|it| &it.hosts).collect::<HashSet<_>>());
@@ -62,7 +62,7 @@ fn providers(world: &OpenStackWorld, request: &Logged) -> Reply {
     Reply::ok(json!({"resource_providers": rows})).costing(COST_PER_PROVIDER, rows.len())
 }
 
-fn provider_part(world: &OpenStackWorld, uuid: &str, part: &str) -> Outcome {
+fn provider_part(world: &OpenStackState, uuid: &str, part: &str) -> Outcome {
     let missing = format!("No resource provider with uuid {uuid} found");
     let found = all(world).find(|(_, provider)| provider.uuid == uuid);
     let (host, provider) = found.ok_or_else(|| error(404, &format!("{missing}: {missing}")))?;
@@ -84,7 +84,7 @@ fn amounts(resources: &Resources) -> Value {
     json!({"resources": resources.iter().cloned().collect::<Value>()})
 }
 
-fn allocations(world: &OpenStackWorld, consumer: &str) -> Reply {
+fn allocations(world: &OpenStackState, consumer: &str) -> Reply {
     let held = all(world).filter_map(|(_, provider)| {
         let mut held = amounts(provider.allocations.get(consumer)?);
         held["generation"] = provider.generation.into();
@@ -93,7 +93,7 @@ fn allocations(world: &OpenStackWorld, consumer: &str) -> Reply {
     Reply::ok(json!({"allocations": held.collect::<Value>()}))
 }
 
-fn candidates(world: &OpenStackWorld, request: &Logged) -> Outcome {
+fn candidates(world: &OpenStackState, request: &Logged) -> Outcome {
     let parse = |word: &str| {
         let (class, amount) = word.split_once(':')?;
         Some((class.to_owned(), amount.parse().ok().filter(|amount| *amount > 0)?))

@@ -4,21 +4,21 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{Aggregate, Flavor, Group, Host, Migration, OpenStackWorld, Project, Provider, Server};
+use super::{Aggregate, Flavor, Group, Host, Migration, OpenStackState, Project, Provider, Server};
 use crate::sim::exchange::{fields, items, maybe_text, number, text, text_fields, texts};
 
 struct Recording<'a>(&'a [Value]);
 
-impl OpenStackWorld {
+impl OpenStackState {
     /// From recorded exchanges, each with a `name` and its `body` as JSON.
-    pub fn recorded(rows: &[Value]) -> OpenStackWorld {
+    pub fn recorded(rows: &[Value]) -> OpenStackState {
         let recording = Recording(rows);
         let project = |row: &Value| Project { id: text(&row["id"]), name: text(&row["name"]), ..Project::default() };
         let flavors: Vec<_> = recording.list("nova/flavors", "flavors").map(flavor).map(Arc::new).collect();
         let hosts =
             (1..).zip(recording.list("nova/hypervisors", "hypervisors")).map(|(at, row)| recording.host(at, row));
         let servers = recording.list("nova/servers-changes-since", "servers").rev();
-        OpenStackWorld {
+        OpenStackState {
             projects: recording.list("keystone/projects", "projects").map(project).collect(),
             hosts: hosts.map(|host| (host.name.clone(), host)).collect(),
             aggregates: recording.list("nova/aggregates", "aggregates").map(aggregate).collect(),
@@ -27,7 +27,7 @@ impl OpenStackWorld {
             migrations: recording.list("nova/migrations", "migrations").rev().map(migration).collect(),
             flavors,
             last_number: rows.len(),
-            ..OpenStackWorld::default()
+            ..OpenStackState::default()
         }
     }
 }

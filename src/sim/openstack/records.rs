@@ -91,10 +91,10 @@ pub struct Flavor {
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Server {
-    /// `OpenStackWorld::boot` makes one if it is empty.
+    /// `OpenStackState::boot` makes one if it is empty.
     pub id: String,
     pub name: String,
-    /// A project's id. `OpenStackWorld::boot` also takes a name.
+    /// A project's id. `OpenStackState::boot` also takes a name.
     pub project: String,
     pub flavor: Arc<Flavor>,
     pub host: Option<String>,

@@ -11,12 +11,12 @@ use serde_json::{Value, json};
 use super::edit::Zones;
 use super::keystone::user_id;
 use super::nova::{Asked, denied, error};
-use super::{MEMBER, OpenStackWorld, READER, Server};
+use super::{MEMBER, OpenStackState, READER, Server};
 use crate::sim::exchange::{Outcome, Reply, extend};
 
 const COST_PER_SERVER: Duration = Duration::from_micros(6700);
 
-pub fn list(world: &OpenStackWorld, asked: &Asked) -> Outcome {
+pub fn list(world: &OpenStackState, asked: &Asked) -> Outcome {
     let all_tenants = asked.is_set("all_tenants");
     if all_tenants {
         asked.require_admin("servers:detail:get_all_tenants")?;
@@ -62,7 +62,7 @@ fn matches(pattern: &str, name: &str) -> bool {
     }
 }
 
-pub fn show(world: &OpenStackWorld, asked: &Asked, id: &str) -> Outcome {
+pub fn show(world: &OpenStackState, asked: &Asked, id: &str) -> Outcome {
     let (server, renderer) = (find(world, asked, id)?, Renderer::new(world, asked));
     let mut row = match renderer.is_out_of_reach(server) {
         true if asked.version < 69 => return Err(cell_failure()),
@@ -75,7 +75,7 @@ pub fn show(world: &OpenStackWorld, asked: &Asked, id: &str) -> Outcome {
     Ok(Reply::ok(json!({"server": row})).costing(COST_PER_SERVER, 1))
 }
 
-pub fn delete(world: &mut OpenStackWorld, asked: &Asked, id: &str) -> Outcome {
+pub fn delete(world: &mut OpenStackState, asked: &Asked, id: &str) -> Outcome {
     let server = find(world, asked, id)?;
     let host = server.host.as_ref().and_then(|host| world.hosts.get(host));
     if asked.token.user == READER {
@@ -93,7 +93,7 @@ pub fn delete(world: &mut OpenStackWorld, asked: &Asked, id: &str) -> Outcome {
     Ok(Reply::text(204, ""))
 }
 
-fn find<'a>(world: &'a OpenStackWorld, asked: &Asked, id: &str) -> Result<&'a Server, Reply> {
+fn find<'a>(world: &'a OpenStackState, asked: &Asked, id: &str) -> Result<&'a Server, Reply> {
     let is_visible =
         |server: &&Server| server.id == id && (asked.token.is_admin() || asked.token.is_in(&server.project));
     world.server(id).filter(is_visible).ok_or_else(|| error(404, format!("Instance {id} could not be found.")))
@@ -113,7 +113,7 @@ fn time(time: Timestamp) -> String {
 }
 
 struct Renderer<'a> {
-    world: &'a OpenStackWorld,
+    world: &'a OpenStackState,
     asked: &'a Asked<'a>,
     zones: Zones<'a>,
     /// Group ids by server id.
@@ -121,7 +121,7 @@ struct Renderer<'a> {
 }
 
 impl<'a> Renderer<'a> {
-    fn new(world: &'a OpenStackWorld, asked: &'a Asked<'a>) -> Self {
+    fn new(world: &'a OpenStackState, asked: &'a Asked<'a>) -> Self {
         let members =
             world.groups.iter().flat_map(|group| group.members.iter().map(|id| (id.as_str(), group.id.as_str())));
         Renderer { world, asked, zones: world.zones(), groups: members.collect() }

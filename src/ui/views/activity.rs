@@ -11,18 +11,18 @@ use super::table::{Columns, REST, ROOMY, column, draw_rows};
 use crate::estate::whereabouts;
 use crate::estate::words::age;
 use crate::live::Entry;
+use crate::text::look_of;
+use crate::text::page::{Page, fit, widest};
+use crate::text::{PLAIN, Theme};
 use crate::ui::app::App;
 use crate::ui::list::Row;
-use crate::ui::page::{Page, fit, widest};
-use crate::ui::pages::look_of;
-use crate::ui::theme::{PLAIN, Theme};
 
 pub fn draw(frame: &mut Frame, mut area: Rect, app: &App) {
-    let (theme, list, world) = (&app.theme, app.list(), &app.scene.world);
-    let source_width = widest(world.sources.iter().map(|source| &source.name));
+    let (theme, list, overview) = (&app.theme, app.list(), &app.scene.overview);
+    let source_width = widest(overview.sources.iter().map(|source| &source.name));
     let mut page = Page::on_screen(theme, area.width);
     for (_, table) in app.scene.tables().filter(|_| !list.other) {
-        let source = theme.title.of(format!("{}  ", fit(&table.picture.estate.source, source_width)));
+        let source = theme.title.of(format!("{}  ", fit(&table.analysis.estate.source, source_width)));
         let count =
             |(status, phase, count): &(_, _, usize)| vec![theme.phase(*phase).0.of(format!("{count} {status} "))];
         page.flow(source, table.statuses.iter().map(count));
@@ -40,7 +40,7 @@ pub fn draw(frame: &mut Frame, mut area: Rect, app: &App) {
     let name_width = app.scene.tables().map(|(_, table)| table.widths.name).max().unwrap_or(0).min(32);
     let columns = vec![
         column("", if list.other { 14 } else { 8 }, 14, 1),
-        column("", source_width, source_width, 4).when(world.sources.len() > 1 && area.width > ROOMY),
+        column("", source_width, source_width, 4).when(overview.sources.len() > 1 && area.width > ROOMY),
         column("", 13, 13, 2),
         column("", name_width, 14, 0).of_names(),
         column("", REST, 20, 9),
@@ -64,7 +64,7 @@ fn cells(app: &App, row: Row) -> Option<[Span<'static>; 5]> {
     let theme = &app.theme;
     Some(match row {
         Row::Entry(at) => {
-            let entry = app.scene.world.activity.get(at)?;
+            let entry = app.scene.overview.activity.get(at)?;
             let ((ink, symbol), change) = (look_of(entry, theme), &entry.change);
             let name = change.name.as_ref().unwrap_or(&entry.source);
             [
@@ -76,8 +76,9 @@ fn cells(app: &App, row: Row) -> Option<[Span<'static>; 5]> {
             ]
         }
         Row::Machine { source, at } => {
-            let estate = &app.picture(source)?.estate;
-            let (machine, now) = (estate.machines.get(at)?, app.scene.world.sources.get(source)?.cloud_time(app.now));
+            let estate = &app.analysis(source)?.estate;
+            let (machine, now) =
+                (estate.machines.get(at)?, app.scene.overview.sources.get(source)?.cloud_time(app.now));
             let (ink, word) =
                 if machine.is_stuck(now) { (theme.warning, "▲ stuck") } else { (theme.busy, "◐ under way") };
             let lasting = machine.since.or(machine.held_since).map(|since| format!("for {}", age(since, now)));
@@ -114,7 +115,7 @@ fn clock(time: Timestamp, format: &str) -> String {
 /// Beside the grid on a wide screen.
 pub fn beside(frame: &mut Frame, area: Rect, app: &App) {
     let area = panel(frame, area, app, [app.theme.title.of("latest")]);
-    let entries = app.scene.world.activity.iter().rev().take(area.height.into());
+    let entries = app.scene.overview.activity.iter().rev().take(area.height.into());
     put(frame, area, entries.map(|entry| Line::from(brief(entry, &app.theme))));
 }
 

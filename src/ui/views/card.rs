@@ -12,8 +12,8 @@ use crate::estate::words::counted;
 use crate::estate::{Cell, class_label};
 use crate::findings::Kind;
 use crate::live::Tally;
-use crate::ui::page::{fit, widest};
-use crate::ui::theme::{Ink, PLAIN, Theme};
+use crate::text::page::{fit, widest};
+use crate::text::{Ink, PLAIN, Theme};
 
 /// From the largest to the smallest.
 #[derive(Clone, Copy, PartialEq)]

@@ -10,11 +10,11 @@ use super::parts::{Spans, cut_bottom, panel, put_line, tally, width};
 use super::table::draw_rows;
 use crate::estate::words::counted;
 use crate::estate::{Cell, Load, NOT_PLACED, class_label};
+use crate::text::PLAIN;
+use crate::text::page::{abridge, fit};
 use crate::ui::app::App;
 use crate::ui::list::Row;
-use crate::ui::page::{abridge, fit};
 use crate::ui::scene::Table;
-use crate::ui::theme::PLAIN;
 
 /// From these widths, a machine with a finding also shows its status, and its size and owner.
 const ROOM_FOR_STATUS: usize = 90;
@@ -24,14 +24,14 @@ const ROOM_FOR_ALL_GAUGES: usize = 110;
 
 pub fn draw(frame: &mut Frame, area: Rect, app: &App) {
     let Some((table, position)) = app.table().zip(app.cell()) else { return };
-    let (theme, picture) = (&app.theme, &table.picture);
-    let (cell, (zone, pool)) = (&picture.grid.cells[position], picture.grid.names(position));
-    let name = if *zone == NOT_PLACED || picture.estate.hosts.is_empty() && picture.estate.nova().is_some() {
+    let (theme, analysis) = (&app.theme, &table.analysis);
+    let (cell, (zone, pool)) = (&analysis.grid.cells[position], analysis.grid.names(position));
+    let name = if *zone == NOT_PLACED || analysis.estate.hosts.is_empty() && analysis.estate.nova().is_some() {
         zone.to_string()
     } else {
         format!("{zone} / {pool}")
     };
-    let findings = tally(picture.cell_tallies[position], theme, true);
+    let findings = tally(analysis.cell_tallies[position], theme, true);
     let gap = (!findings.is_empty()).then(|| PLAIN.of("  "));
     let mut area = panel(frame, area, app, [theme.title.of(name)].into_iter().chain(gap).chain(findings));
     if cell.is_empty() {
@@ -57,17 +57,17 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &App) {
 
 /// Where the line is short, a finding's evidence takes the place of the other columns.
 fn machine(app: &App, table: &Table, at: usize, name_width: usize, room: usize) -> Spans {
-    let (theme, picture) = (&app.theme, &table.picture);
-    let (machine, widths) = (&picture.estate.machines[at], &table.widths);
-    let finding = picture.finding(&machine.id);
-    let name = name_ink(machine, picture, theme)
+    let (theme, analysis) = (&app.theme, &table.analysis);
+    let (machine, widths) = (&analysis.estate.machines[at], &table.widths);
+    let finding = analysis.finding(&machine.id);
+    let name = name_ink(machine, analysis, theme)
         .of(format!(" {} ", fit(&abridge(&machine.name, name_width - 2), name_width - 2)));
-    let mut spans = vec![PLAIN.of("  "), symbol(machine, picture, theme), name];
+    let mut spans = vec![PLAIN.of("  "), symbol(machine, analysis, theme), name];
     if finding.is_none() || room >= ROOM_FOR_STATUS {
         spans.push(theme.phase(machine.phase).0.of(format!("{} ", fit(&machine.status, widths.status.min(11)))));
     }
     if finding.is_none() || room >= ROOM_FOR_OWNER {
-        let owner = picture.claims.get(&machine.id).map(|claim| claim.label()).or(picture.estate.owner_of(machine));
+        let owner = analysis.claims.get(&machine.id).map(|claim| claim.label()).or(analysis.estate.owner_of(machine));
         let owner = fit(owner.map_or("", |owner| owner), widths.owner.max(widths.tracker).min(16));
         spans.push(theme.dim.of(format!("{} {owner} ", fit(&size_of(machine), 9))));
     }
@@ -84,8 +84,8 @@ fn fold(open: bool) -> &'static str {
 }
 
 fn host(app: &App, table: &Table, at: usize, open: bool, name_width: usize, room: usize) -> Spans {
-    let (theme, picture) = (&app.theme, &table.picture);
-    let host = &picture.estate.hosts[at];
+    let (theme, analysis) = (&app.theme, &table.analysis);
+    let host = &analysis.estate.hosts[at];
     let obstacle = host.state.obstacle();
     let name = if obstacle.is_some() { theme.dim } else { theme.title };
     let mut spans = vec![theme.dim.of(fold(open)), name.of(fit(&abridge(&host.name, name_width), name_width))];
@@ -113,11 +113,11 @@ fn host(app: &App, table: &Table, at: usize, open: bool, name_width: usize, room
         spans.push(theme.dim.of(format!(" {label} ")));
         spans.extend(bar(gauge.share(), bar_width, theme).into_iter().chain(figures).chain([padding]));
     }
-    let guests = picture.estate.guests(at);
+    let guests = analysis.estate.guests(at);
     let slots = room.saturating_sub(width(&spans)) / 2;
     let shown = if guests.len() <= slots { guests.len() } else { slots.saturating_sub(2) };
     for &guest in guests.iter().k_smallest_by_key(shown, |&&guest| table.ranks[guest]) {
-        spans.extend([symbol(&picture.estate.machines[guest], picture, theme), PLAIN.of(" ")]);
+        spans.extend([symbol(&analysis.estate.machines[guest], analysis, theme), PLAIN.of(" ")]);
     }
     if shown < guests.len() {
         spans.push(theme.dim.of(format!("+{}", guests.len() - shown)));

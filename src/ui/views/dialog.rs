@@ -8,11 +8,11 @@ use ratatui::widgets::{Block, BorderType};
 use super::parts::{Spans, blank, clipped, cut_bottom, key_hints, put, put_scrolled, width};
 use crate::actions::{Challenge, Ending, Stage, Verb, erasing};
 use crate::estate::words::{counted, tallied};
+use crate::text::page::{Page, widest};
+use crate::text::{Ink, PLAIN, Theme};
 use crate::ui::app::{App, Mode, Scroll};
 use crate::ui::dialog::{Confirm, Run};
 use crate::ui::keys::Action;
-use crate::ui::page::{Page, widest};
-use crate::ui::theme::{Ink, PLAIN, Theme};
 
 const WIDEST: u16 = 100;
 /// A plan is not confirmed in a box that shows less of it than this.
@@ -40,7 +40,7 @@ pub fn draw(frame: &mut Frame, app: &App) {
             ("Keys".into(), scroll, Vec::new())
         }
         Mode::Detail { target, scroll } => {
-            let (source, machine) = (&app.scene.world.sources[target.source], app.machine(target));
+            let (source, machine) = (&app.scene.overview.sources[target.source], app.machine(target));
             page.machine(app, target);
             let hints = super::footer::machine_actions(app).into_iter().filter_map(Action::hint).collect();
             (format!("{} on {}", machine.map_or(&target.id, |machine| &machine.name), source.name), scroll, hints)

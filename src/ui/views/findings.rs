@@ -9,10 +9,10 @@ use super::parts::{centred, cut_bottom, cut_top, panel, panel_under, put};
 use super::table::{Columns, REST, ROOMY, column, draw_rows};
 use crate::estate::words::counted;
 use crate::findings::{Finding, Remedy, Review};
+use crate::text::PLAIN;
+use crate::text::page::{Page, widest};
 use crate::ui::app::App;
 use crate::ui::list::Row;
-use crate::ui::page::{Page, widest};
-use crate::ui::theme::PLAIN;
 
 /// Only this many rows near the cursor are measured, so that the widths cost nothing in a long list.
 const SAMPLE: usize = 500;
@@ -20,8 +20,8 @@ const SAMPLE: usize = 500;
 const ROOM_FOR_WORD: u16 = 70;
 
 pub fn draw(frame: &mut Frame, mut area: Rect, app: &App) {
-    let (theme, list, world) = (&app.theme, app.list(), &app.scene.world);
-    let count = |of: fn(&Review) -> usize| world.pictures().map(|(_, picture)| of(&picture.review)).sum::<usize>();
+    let (theme, list, overview) = (&app.theme, app.list(), &app.scene.overview);
+    let count = |of: fn(&Review) -> usize| overview.analyses().map(|(_, analysis)| of(&analysis.review)).sum::<usize>();
     let open = count(|review| review.findings.len());
     let ignored = count(|review| review.ignored.len());
     let not_run = count(|review| review.not_run.len());
@@ -35,7 +35,7 @@ pub fn draw(frame: &mut Frame, mut area: Rect, app: &App) {
     }
     area = panel(frame, area, app, title);
     let Some(row) = list.current() else {
-        let whole = world.sources.iter().all(|source| source.is_complete()) && world.intents_are_read();
+        let whole = overview.sources.iter().all(|source| source.is_complete()) && overview.intents_are_read();
         let text = if list.other || !list.filter.is_empty() {
             "None."
         } else if whole {
@@ -52,11 +52,11 @@ pub fn draw(frame: &mut Frame, mut area: Rect, app: &App) {
     let sample = list.rows.iter().skip(list.cursor / SAMPLE * SAMPLE).take(SAMPLE);
     let names = sample.filter_map(|row| app.finding_of(*row)).map(|finding| &finding.name);
     let name_width = widest(names).min(usize::from(area.width / 5).clamp(12, 32));
-    let source_width = widest(world.sources.iter().map(|source| &source.name));
+    let source_width = widest(overview.sources.iter().map(|source| &source.name));
     let columns = vec![
         if area.width < ROOM_FOR_WORD { column("", 1, 1, 3) } else { column("  FINDING", 13, 13, 3) },
         column("MACHINE", name_width, 14, 0).of_names(),
-        column("SOURCE", source_width, source_width, 4).when(world.sources.len() > 1 && area.width > ROOMY),
+        column("SOURCE", source_width, source_width, 4).when(overview.sources.len() > 1 && area.width > ROOMY),
         column("REMEDY", 12, 12, 2).when(area.width > ROOMY),
         column("EVIDENCE", REST, 20, 9),
     ];
@@ -79,12 +79,12 @@ pub fn draw(frame: &mut Frame, mut area: Rect, app: &App) {
 
 fn detail(frame: &mut Frame, area: Rect, app: &App, row: Row) {
     let (Row::Finding { source, at, ignored }, Some(finding)) = (row, app.finding_of(row)) else { return };
-    let Some(picture) = app.picture(source) else { return };
+    let Some(analysis) = app.analysis(source) else { return };
     let about = format!("  {} on {}, rule {}", finding.id, finding.source, finding.rule);
     let area = panel(frame, area, app, [app.theme.title.of(&finding.name), app.theme.dim.of(about)]);
     let mut page = Page::on_screen(&app.theme, area.width);
     page.evidence(finding);
-    match picture.review.ignored.get(at).filter(|_| ignored) {
+    match analysis.review.ignored.get(at).filter(|_| ignored) {
         Some((_, reason)) => page.field("ignored", reason),
         None => {
             if let Some(advice) = app.advice(source, finding) {
@@ -109,7 +109,7 @@ pub fn under(frame: &mut Frame, area: &mut Rect, app: &App) {
 /// Beside the grid on a wide screen. Takes up to two thirds of `area`.
 pub fn beside(frame: &mut Frame, area: &mut Rect, app: &App) {
     let theme = &app.theme;
-    let findings = app.scene.world.pictures().map(|(_, picture)| picture.review.findings.iter());
+    let findings = app.scene.overview.analyses().map(|(_, analysis)| analysis.review.findings.iter());
     let mut findings = findings.kmerge_by(|a: &&Finding, b| (a.kind, a.rule) < (b.kind, b.rule)).peekable();
     let most = usize::from(area.height) * 2 / 3;
     let mut page = Page::on_screen(theme, area.width);

@@ -28,7 +28,7 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &App) {
             if copies {
                 hints.push(("^y", "copy command"));
             }
-            if app.scene.world.sources.len() > 1 {
+            if app.scene.overview.sources.len() > 1 {
                 hints.push(("shift-tab", "source"));
             }
             return put_line(frame, area, fitting(&hints, room, app));
@@ -98,7 +98,7 @@ fn hints(app: &App) -> Vec<(&'static str, &'static str)> {
     actions.extend(rest);
     actions.push(Action::Quit);
     actions.retain(|action| !action.serves_writes() || app.offers_writes());
-    actions.retain(|action| *action != Action::NextSource || app.scene.world.sources.len() > 1);
+    actions.retain(|action| *action != Action::NextSource || app.scene.overview.sources.len() > 1);
     let label = |action: Action| match (action, app.view, app.list().other) {
         (Action::OtherList, View::Findings, false) => Some(("v", "ignored")),
         (Action::OtherList, View::Activity, false) => Some(("v", "audit log")),

@@ -3,7 +3,7 @@
 use super::parts::Spans;
 use crate::estate::words::size;
 use crate::estate::{DISK, Gauge, MEMORY, Metal, Phase, figure};
-use crate::ui::theme::{PLAIN, Theme};
+use crate::text::{PLAIN, Theme};
 
 /// Anything in use shows, and anything free does too.
 pub fn bar(share: f64, width: usize, theme: &Theme) -> Spans {

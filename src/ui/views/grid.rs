@@ -10,10 +10,10 @@ use super::card::{Card, Form};
 use super::parts::{Spans, cut_top, put_line, tally};
 use crate::estate::words::counted;
 use crate::estate::{Cell, Grid, NOT_PLACED};
+use crate::text::PLAIN;
+use crate::text::page::{abridge, widest};
 use crate::ui::app::{App, Mode};
-use crate::ui::page::{abridge, widest};
 use crate::ui::scene::Table;
-use crate::ui::theme::PLAIN;
 
 /// Each form, and the least and the most width of its cells.
 const FORMS: [(Form, u16, u16); 4] =
@@ -45,14 +45,14 @@ fn row_height(grid: &Grid, row: usize, form: Form) -> u16 {
 
 /// Whether the boxes keep a good width with `side` columns taken away.
 pub fn leaves_room(table: &Table, width: u16, side: u16) -> bool {
-    let grid = &table.picture.grid;
+    let grid = &table.analysis.grid;
     usize::from(width.saturating_sub(side + label_width(grid))) >= grid.pools.len() * GOOD_BOX_WIDTH
 }
 
 /// Takes the room that it needs from the top of `area`, and leaves `reserve` lines if it can.
 pub fn draw(frame: &mut Frame, area: &mut Rect, reserve: u16, app: &App, table: &Table) {
-    let (theme, picture) = (&app.theme, &table.picture);
-    let (grid, across) = (&picture.grid, picture.grid.pools.len());
+    let (theme, analysis) = (&app.theme, &table.analysis);
+    let (grid, across) = (&analysis.grid, analysis.grid.pools.len());
     let (cursor, room) = match &app.mode {
         Mode::Query(query) => (None, query.result.as_ref().map(|result| &result.room).filter(|room| !room.is_empty())),
         _ => (app.cell(), None),
@@ -66,7 +66,7 @@ pub fn draw(frame: &mut Frame, area: &mut Rect, reserve: u16, app: &App, table: 
     let titles = cut_top(area, 1);
     for column in layout.columns.clone() {
         let place = layout.cell_area(titles, column);
-        let hidden = picture.estate.nova().is_some_and(|nova| !nova.sees_hosts);
+        let hidden = analysis.estate.nova().is_some_and(|nova| !nova.sees_hosts);
         let name = abridge(
             if hidden { "pools hidden" } else { &grid.pools[column] },
             usize::from(layout.cell_width) - indent.len(),
@@ -95,7 +95,7 @@ pub fn draw(frame: &mut Frame, area: &mut Rect, reserve: u16, app: &App, table: 
             let card = Card {
                 cell: &grid.cells[cell],
                 // A query's figures would be confused with the counts of findings.
-                tally: if room.is_some() { Default::default() } else { picture.cell_tallies[cell] },
+                tally: if room.is_some() { Default::default() } else { analysis.cell_tallies[cell] },
                 room: room.and_then(|room| room.get(cell).copied()).filter(|_| grid.zones[row] != NOT_PLACED),
                 selected: cursor == Some(cell),
                 changed: app.changed.contains_key(&(app.source, grid.zones[row].clone(), grid.pools[column].clone())),
@@ -153,7 +153,7 @@ impl Layout {
 
 /// Points to the zones and pools that are scrolled away, and to their findings.
 fn off_screen(layout: &Layout, app: &App, table: &Table) -> Spans {
-    let (grid, theme) = (&table.picture.grid, &app.theme);
+    let (grid, theme) = (&table.analysis.grid, &app.theme);
     let (zones, pools, Layout { rows, columns, .. }) = (grid.zones.len(), grid.pools.len(), layout);
     let sides = [
         ("↑", counted(rows.start, "zone"), 0..rows.start, 0..pools),
@@ -167,7 +167,8 @@ fn off_screen(layout: &Layout, app: &App, table: &Table) -> Spans {
     {
         let cells = rows.flat_map(|row| columns.clone().map(move |column| row * pools + column));
         spans.push(theme.dim.of(format!("{arrow} {hidden} ")));
-        spans.extend(tally(cells.map(|cell| table.picture.cell_tallies[cell]).sum(), theme, false).into_iter().take(3));
+        spans
+            .extend(tally(cells.map(|cell| table.analysis.cell_tallies[cell]).sum(), theme, false).into_iter().take(3));
         spans.push(PLAIN.of("  "));
     }
     spans

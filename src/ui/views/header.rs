@@ -1,4 +1,4 @@
-//! The top of every screen: sources, totals, views, and what makes the picture less than whole.
+//! The top of every screen: sources, totals, views, and what makes the analysis less than whole.
 
 use itertools::Itertools;
 use ratatui::Frame;
@@ -7,11 +7,11 @@ use ratatui::text::Span;
 
 use super::parts::{Spans, apart, cut_top, put, put_line, tally, width};
 use crate::estate::Text;
-use crate::live::{SourceState, Standing, Tally};
+use crate::live::{Freshness, SourceState, Tally};
+use crate::text::page::Page;
+use crate::text::{Ink, PLAIN};
+use crate::text::{Notice, notices};
 use crate::ui::app::{App, View};
-use crate::ui::page::Page;
-use crate::ui::pages::{Notice, notices};
-use crate::ui::theme::{Ink, PLAIN};
 
 pub fn draw(frame: &mut Frame, area: &mut Rect, app: &App) {
     let (theme, room) = (&app.theme, usize::from(area.width));
@@ -49,45 +49,45 @@ enum Detail {
 }
 
 fn sources(app: &App, detail: Detail) -> Spans {
-    let (theme, world) = (&app.theme, &app.scene.world);
+    let (theme, overview) = (&app.theme, &app.scene.overview);
     let mut spans = vec![theme.accent.of("placewatch ")];
-    let is_live = |source: &SourceState| world.standing(source, app.now) == Standing::Live;
-    for (position, source) in world.sources.iter().enumerate() {
+    let is_live = |source: &SourceState| overview.freshness(source, app.now) == Freshness::Live;
+    for (position, source) in overview.sources.iter().enumerate() {
         let is_current = position == app.source;
         if is_current || detail != Detail::Current {
-            let (open, close) = if is_current && world.sources.len() > 1 { (" [", "]") } else { ("  ", " ") };
+            let (open, close) = if is_current && overview.sources.len() > 1 { (" [", "]") } else { ("  ", " ") };
             let kind = if detail == Detail::Full { format!(" {} ", source.kind.name()) } else { " ".into() };
             let terse = matches!(detail, Detail::Dot | Detail::Current) && is_live(source);
-            let state = if terse { theme.good.of("●") } else { standing(app, source) };
+            let state = if terse { theme.good.of("●") } else { freshness(app, source) };
             let name = if is_current { theme.title } else { PLAIN };
             spans.extend([theme.dim.of(open), name.of(&source.name), theme.dim.of(kind), state, theme.dim.of(close)]);
         }
     }
-    if detail == Detail::Current && world.sources.len() > 1 {
-        let ink = if world.sources.iter().all(is_live) { theme.dim } else { theme.warning };
-        spans.push(ink.of(format!(" +{}", world.sources.len() - 1)));
+    if detail == Detail::Current && overview.sources.len() > 1 {
+        let ink = if overview.sources.iter().all(is_live) { theme.dim } else { theme.warning };
+        spans.push(ink.of(format!(" +{}", overview.sources.len() - 1)));
     }
     spans
 }
 
 /// A healthy source shows no ticking age, so that an idle screen sends nothing.
-pub fn standing(app: &App, source: &SourceState) -> Span<'static> {
+pub fn freshness(app: &App, source: &SourceState) -> Span<'static> {
     let (theme, age) = (&app.theme, source.age(app.now));
-    match app.scene.world.standing(source, app.now) {
-        Standing::Live => theme.good.of("● live"),
-        Standing::Loading => theme.busy.of("◐ loading"),
-        Standing::Old => theme.warning.of(format!("○ {} old", age.unwrap_or_default())),
-        Standing::Failing => theme.failed.of(age.map_or("! failed".into(), |age| format!("! {age} old"))),
+    match app.scene.overview.freshness(source, app.now) {
+        Freshness::Live => theme.good.of("● live"),
+        Freshness::Loading => theme.busy.of("◐ loading"),
+        Freshness::Old => theme.warning.of(format!("○ {} old", age.unwrap_or_default())),
+        Freshness::Failing => theme.failed.of(age.map_or("! failed".into(), |age| format!("! {age} old"))),
     }
 }
 
 fn totals(app: &App, words: bool) -> Spans {
-    let world = &app.scene.world;
-    let total: Tally = world.pictures().map(|(_, picture)| picture.tally).sum();
-    let trusted = |source: &SourceState| source.is_complete() && world.standing(source, app.now) == Standing::Live;
+    let overview = &app.scene.overview;
+    let total: Tally = overview.analyses().map(|(_, analysis)| analysis.tally).sum();
+    let trusted = |source: &SourceState| source.is_complete() && overview.freshness(source, app.now) == Freshness::Live;
     match total.worst() {
         Some(_) => tally(total, &app.theme, words),
-        None if app.paused.is_none() && world.sources.iter().all(trusted) && world.intents_are_read() => {
+        None if app.paused.is_none() && overview.sources.iter().all(trusted) && overview.intents_are_read() => {
             vec![app.theme.good.of("✔ no findings")]
         }
         None => vec![app.theme.dim.of("none found so far")],
@@ -108,23 +108,23 @@ fn banners(frame: &mut Frame, area: &mut Rect, app: &App) {
     if app.view == View::Sources {
         return;
     }
-    let world = &app.scene.world;
+    let overview = &app.scene.overview;
     let grave = |text: &Text| Notice { grave: true, text: text.to_string() };
     let mild = |text: &Text| Notice { grave: false, text: text.to_string() };
     let mut all: Vec<_> = app.interrupted.iter().map(grave).collect();
-    for position in (app.source..world.sources.len()).chain(0..app.source) {
-        let source = &world.sources[position];
+    for position in (app.source..overview.sources.len()).chain(0..app.source) {
+        let source = &overview.sources[position];
         let concerns_view = position == app.source || matches!(app.view, View::Findings | View::Activity);
-        // With no picture, the body of the screen says it.
-        if source.picture.is_some() || position != app.source || app.view != View::Grid {
-            all.extend(notices(world, source, app.now).into_iter().filter(|notice| notice.grave || concerns_view));
+        // With no analysis, the body of the screen says it.
+        if source.analysis.is_some() || position != app.source || app.view != View::Grid {
+            all.extend(notices(overview, source, app.now).into_iter().filter(|notice| notice.grave || concerns_view));
         }
-        if concerns_view && let Some(picture) = &source.picture {
-            all.extend(picture.review.warnings.iter().map(mild));
+        if concerns_view && let Some(analysis) = &source.analysis {
+            all.extend(analysis.review.warnings.iter().map(mild));
         }
     }
-    all.extend(world.intents.iter().filter_map(|intent| intent.trouble.as_ref()).map(grave));
-    all.extend(world.unmatched.iter().map(mild));
+    all.extend(overview.intents.iter().filter_map(|intent| intent.failure.as_ref()).map(grave));
+    all.extend(overview.unmatched.iter().map(mild));
     all.sort_by_key(|notice| !notice.grave);
 
     let most = usize::from(frame.area().height / 12).clamp(1, 4);

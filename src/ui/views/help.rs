@@ -5,16 +5,16 @@ use itertools::Itertools;
 use super::parts::{Spans, apart};
 use crate::estate::Phase;
 use crate::findings::Kind;
+use crate::text::page::Page;
+use crate::text::{Ink, PLAIN};
 use crate::ui::app::App;
 use crate::ui::keys::{Binding, SECTIONS};
-use crate::ui::page::Page;
-use crate::ui::theme::{Ink, PLAIN};
 
 const COLUMN: usize = 37;
 
 pub fn write(page: &mut Page, app: &App) {
     let theme = page.theme;
-    let writable = app.scene.world.sources.iter().any(|source| !source.read_only);
+    let writable = app.scene.overview.sources.iter().any(|source| !source.read_only);
     let column = |sections: &[(&str, &[Binding])]| {
         let mut lines: Vec<Spans> = Vec::new();
         for (title, bindings) in sections {

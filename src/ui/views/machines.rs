@@ -9,21 +9,21 @@ use super::table::{Columns, column, draw_rows};
 use crate::estate::words::{age, counted, size};
 use crate::estate::{Machine, Text};
 use crate::findings::Kind;
-use crate::live::Picture;
+use crate::live::Analysis;
+use crate::text::{Ink, PLAIN, Theme};
 use crate::ui::app::App;
 use crate::ui::list::Row;
 use crate::ui::scene::{Sort, Table, Widths};
-use crate::ui::theme::{Ink, PLAIN, Theme};
 
 pub fn draw(frame: &mut Frame, area: Rect, app: &App) {
     let Some(table) = app.table() else { return super::sources::nothing_yet(frame, area, app) };
-    let (theme, picture, list) = (&app.theme, &table.picture, app.list());
-    let estate = &picture.estate;
+    let (theme, analysis, list) = (&app.theme, &table.analysis, app.list());
+    let estate = &analysis.estate;
     let mut area = panel(frame, area, app, list_title(app, estate.machines.len(), "machine"));
     if list.rows.is_empty() {
         let matches_in = |(_, other): (usize, &Table)| {
             let count = other.machines(Sort::Name, &list.filter).count();
-            (count > 0).then(|| format!("; {} has {count} (tab)", other.picture.estate.source))
+            (count > 0).then(|| format!("; {} has {count} (tab)", other.analysis.estate.source))
         };
         let elsewhere = app.scene.tables().filter(|(source, _)| *source != app.source).find_map(matches_in);
         let text = format!("No such machine in {}{}.", estate.source, elsewhere.unwrap_or_default());
@@ -54,22 +54,22 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &App) {
     ];
     let columns = Columns::fit(columns, area.width);
     columns.draw_titles(frame, &mut area, app);
-    let now = app.scene.world.sources[app.source].cloud_time(app.now);
+    let now = app.scene.overview.sources[app.source].cloud_time(app.now);
     draw_rows(frame, area, app, |row| {
         let Row::Machine { at, .. } = row else { return Vec::new() };
         let machine = &estate.machines[at];
         let plain = |text: Option<&Text>| text.map(|text| vec![PLAIN.of(text)]).unwrap_or_default();
-        let finding = picture.finding(&machine.id).map(|finding| vec![theme.kind(finding.kind).0.of(finding.word())]);
+        let finding = analysis.finding(&machine.id).map(|finding| vec![theme.kind(finding.kind).0.of(finding.word())]);
         let lasting = if machine.is_stuck(now) { theme.warning } else { theme.dim };
         columns.row([
-            vec![symbol(machine, picture, theme), name_ink(machine, picture, theme).of(format!(" {}", machine.name))],
+            vec![symbol(machine, analysis, theme), name_ink(machine, analysis, theme).of(format!(" {}", machine.name))],
             vec![theme.phase(machine.phase).0.of(&machine.status)],
             machine.since.map(|since| vec![lasting.of(age(since, now))]).unwrap_or_default(),
             vec![PLAIN.of(estate.place_of(machine))],
             if machine.is_metal() { vec![theme.dim.of("metal")] } else { plain(machine.host.as_ref()) },
             vec![theme.dim.of(size_of(machine))],
             plain(estate.owner_of(machine)),
-            plain(picture.claims.get(&machine.id).map(|claim| claim.label())),
+            plain(analysis.claims.get(&machine.id).map(|claim| claim.label())),
             finding.unwrap_or_default(),
         ])
     });
@@ -89,14 +89,14 @@ pub fn list_title(app: &App, all: usize, noun: &str) -> Spans {
 }
 
 /// Its finding's symbol, or else its state's.
-pub fn symbol(machine: &Machine, picture: &Picture, theme: &Theme) -> Span<'static> {
+pub fn symbol(machine: &Machine, analysis: &Analysis, theme: &Theme) -> Span<'static> {
     let (ink, symbol) =
-        picture.finding(&machine.id).map_or(theme.phase_symbol(machine.phase), |finding| theme.kind(finding.kind));
+        analysis.finding(&machine.id).map_or(theme.phase_symbol(machine.phase), |finding| theme.kind(finding.kind));
     ink.of(symbol)
 }
 
-pub fn name_ink(machine: &Machine, picture: &Picture, theme: &Theme) -> Ink {
-    let serious = picture.finding(&machine.id).filter(|finding| finding.kind != Kind::Advisory);
+pub fn name_ink(machine: &Machine, analysis: &Analysis, theme: &Theme) -> Ink {
+    let serious = analysis.finding(&machine.id).filter(|finding| finding.kind != Kind::Advisory);
     serious.map_or(PLAIN, |finding| theme.kind(finding.kind).0)
 }
 

@@ -10,6 +10,7 @@ mod gauge;
 mod grid;
 mod header;
 mod help;
+mod machine;
 mod machines;
 mod owners;
 mod parts;
@@ -22,7 +23,7 @@ use ratatui::layout::{Margin, Rect};
 use ratatui::widgets::{Paragraph, Wrap};
 
 use super::app::{App, Mode, View};
-use super::page::Page;
+use crate::text::page::Page;
 use parts::{cut_bottom, cut_right, cut_top, panel};
 
 const SMALLEST: (u16, u16) = (30, 8);
@@ -86,7 +87,7 @@ fn grid_view(frame: &mut Frame, mut area: Rect, app: &App) {
     };
     match app.table() {
         _ if asking && area.height < 14 => {}
-        Some(table) if !table.picture.grid.cells.is_empty() => grid::draw(frame, &mut area, wanted, app, table),
+        Some(table) if !table.analysis.grid.cells.is_empty() => grid::draw(frame, &mut area, wanted, app, table),
         _ if asking => {}
         _ => return sources::nothing_yet(frame, area, app),
     }

@@ -9,12 +9,12 @@ use super::parts::{centred, cut_bottom, panel, put};
 use super::table::{Columns, REST, ROOMY, column, draw_rows};
 use crate::estate::Text;
 use crate::estate::words::few;
+use crate::text::PLAIN;
+use crate::text::page::{Page, sentence, widest};
 use crate::ui::app::App;
 use crate::ui::family::Family;
 use crate::ui::list::Row;
-use crate::ui::page::{Page, sentence, widest};
 use crate::ui::scene::Table;
-use crate::ui::theme::PLAIN;
 
 pub fn draw(frame: &mut Frame, area: Rect, app: &App) {
     let Some(table) = app.table() else { return super::sources::nothing_yet(frame, area, app) };
@@ -37,20 +37,20 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &App) {
     columns.draw_titles(frame, &mut area, app);
     draw_rows(frame, area, app, |row| {
         let Row::Family(at) = row else { return Vec::new() };
-        let Family { name, kind, exposure, .. } = &table.families[at];
+        let Family { name, kind, distribution, .. } = &table.families[at];
         let loss = |places: &[(Text, Vec<Text>)]| {
             let lost = places.first().map_or(0, |(_, members)| members.len());
-            let ink = if lost == exposure.total && lost > 1 { theme.warning } else { PLAIN };
-            ink.of(format!("{lost} of {}", exposure.total))
+            let ink = if lost == distribution.total && lost > 1 { theme.warning } else { PLAIN };
+            ink.of(format!("{lost} of {}", distribution.total))
         };
         let zones =
-            exposure.zones.iter().take(12).map(|(zone, members)| format!("{zone} {}", members.len())).join(" · ");
+            distribution.zones.iter().take(12).map(|(zone, members)| format!("{zone} {}", members.len())).join(" · ");
         let cells = [
             theme.title.of(name),
             theme.dim.of(kind),
-            PLAIN.of(format!("{:>4}", exposure.total)),
-            loss(&exposure.zones),
-            loss(&exposure.hosts),
+            PLAIN.of(format!("{:>4}", distribution.total)),
+            loss(&distribution.zones),
+            loss(&distribution.hosts),
             PLAIN.of(zones),
         ];
         columns.row(cells.map(|cell| vec![cell]))
@@ -59,14 +59,14 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &App) {
 
 fn detail(frame: &mut Frame, area: Rect, app: &App, table: &Table, family: &Family) {
     let area = panel(frame, area, app, [app.theme.title.of(&family.name)]);
-    let (mut page, exposure) = (Page::on_screen(&app.theme, area.width), &family.exposure);
-    for loss in exposure.zone_loss().into_iter().chain(exposure.host_loss()) {
+    let (mut page, distribution) = (Page::on_screen(&app.theme, area.width), &family.distribution);
+    for loss in distribution.zone_loss().into_iter().chain(distribution.host_loss()) {
         page.say(PLAIN, &sentence(&loss));
     }
     let names =
-        |ids: &[Text]| few(ids.iter().map(|id| table.picture.estate.machine(id).map_or(id, |machine| &machine.name)));
+        |ids: &[Text]| few(ids.iter().map(|id| table.analysis.estate.machine(id).map_or(id, |machine| &machine.name)));
     let most = (usize::from(area.height).saturating_sub(2) / 2).max(3);
-    for (label, places) in [("zones", &exposure.zones), ("hosts", &exposure.hosts)] {
+    for (label, places) in [("zones", &distribution.zones), ("hosts", &distribution.hosts)] {
         page.fields(label, places.iter().take(most).map(|(place, members)| format!("{place}: {}", names(members))));
     }
     put(frame, area, page.lines);

@@ -7,9 +7,9 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::Clear;
 
 use crate::live::Tally;
+use crate::text::page::clip;
+use crate::text::{Ink, PLAIN, Theme};
 use crate::ui::app::{App, Scroll};
-use crate::ui::page::clip;
-use crate::ui::theme::{Ink, PLAIN, Theme};
 
 pub type Spans = Vec<Span<'static>>;
 

@@ -7,16 +7,16 @@ use unicode_width::UnicodeWidthStr;
 
 use super::parts::{cut_top, panel, put_line, put_scrolled};
 use crate::estate::CloudKind;
+use crate::text::PLAIN;
+use crate::text::page::Page;
 use crate::ui::app::App;
-use crate::ui::page::Page;
 use crate::ui::query::Query;
-use crate::ui::theme::PLAIN;
 
 const MOST_ROWS: usize = 100;
 const MOST_OFFERS: usize = 40;
 
 pub fn draw(frame: &mut Frame, area: Rect, app: &App, query: &Query) {
-    let Some(source) = app.scene.world.sources.get(app.source) else { return };
+    let Some(source) = app.scene.overview.sources.get(app.source) else { return };
     let theme = &app.theme;
     let mut area = panel(
         frame,
@@ -55,8 +55,8 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &App, query: &Query) {
     }
     let answer_starts = page.lines.len();
     match &query.result {
-        Some(result) => page.answer(&result.answer, result.answer.rows(&result.picture.estate), MOST_ROWS),
-        None if source.picture.is_none() => page.say(theme.dim, &format!("{} has not been read yet.", source.name)),
+        Some(result) => page.answer(&result.answer, result.answer.rows(&result.analysis.estate), MOST_ROWS),
+        None if source.analysis.is_none() => page.say(theme.dim, &format!("{} has not been read yet.", source.name)),
         None if query.error.is_none() => examples(&mut page, source.kind),
         None => {}
     }

@@ -5,10 +5,10 @@ use ratatui::layout::Rect;
 use ratatui::text::Span;
 
 use super::parts::{Spans, clipped, cut_top, highlight, put_line, width};
+use crate::text::PLAIN;
+use crate::text::page::abridge;
 use crate::ui::app::{App, Mode};
 use crate::ui::list::Row;
-use crate::ui::page::abridge;
-use crate::ui::theme::PLAIN;
 
 const GUTTER: usize = 2;
 const GAP: usize = 2;

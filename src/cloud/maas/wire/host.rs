@@ -3,7 +3,9 @@
 use serde::Deserialize;
 
 use super::{Named, sorted};
-use crate::estate::{self, DISK, Host, HostDetail, HostState, Limits, MAAS_DEFAULT, MEMORY, Stock, Text, VCPU, VmHost};
+use crate::estate::{
+    self, DISK, Host, HostDetail, HostState, Inventory, Limits, MAAS_DEFAULT, MEMORY, Text, VCPU, VmHost,
+};
 
 const SMALLEST_VM_MIB: u64 = 1024;
 
@@ -59,9 +61,9 @@ fn amount(figure: Option<i64>) -> u64 {
     figure.unwrap_or_default().max(0).unsigned_abs()
 }
 
-fn stock(class: &str, physical: u64, ratio: Option<f64>, used: u64, min_unit: u64) -> Stock {
+fn inventory(class: &str, physical: u64, ratio: Option<f64>, used: u64, min_unit: u64) -> Inventory {
     let ratio = ratio.unwrap_or(1.0);
-    Stock {
+    Inventory {
         class: class.into(),
         capacity: (physical as f64 * ratio) as u64,
         used,
@@ -85,16 +87,16 @@ impl Pod {
             zone: label(self.zone),
             pools: vec![label(self.pool)],
             state: HostState::Up,
-            stocks: vec![
-                stock(VCPU, amount(total.cores), self.cpu_over_commit_ratio, amount(used.cores), 1),
-                stock(
+            inventories: vec![
+                inventory(VCPU, amount(total.cores), self.cpu_over_commit_ratio, amount(used.cores), 1),
+                inventory(
                     MEMORY,
                     amount(total.memory),
                     self.memory_over_commit_ratio,
                     amount(used.memory),
                     SMALLEST_VM_MIB,
                 ),
-                stock(DISK, amount(total.local_storage) >> 30, None, amount(used.local_storage) >> 30, 1),
+                inventory(DISK, amount(total.local_storage) >> 30, None, amount(used.local_storage) >> 30, 1),
             ],
             detail: HostDetail::Maas(VmHost {
                 kind: self.kind.unwrap_or_default(),

@@ -7,7 +7,8 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::Picture;
+use super::Analysis;
+use crate::cloud::Progress;
 use crate::estate::words::age;
 use crate::estate::{Change, CloudKind, Extent, Text};
 use crate::findings::Kind;
@@ -16,7 +17,7 @@ use crate::intent::Import;
 pub const HISTORY_LIMIT: usize = 5000;
 
 #[derive(Clone, Default)]
-pub struct World {
+pub struct Overview {
     pub sources: Vec<SourceState>,
     pub intents: Vec<IntentState>,
     /// A sentence for each export that matches no machine.
@@ -33,18 +34,18 @@ pub struct SourceState {
     pub read_only: bool,
     /// Its certificate is not checked.
     pub unverified: bool,
-    pub picture: Option<Arc<Picture>>,
-    pub basis: Basis,
-    /// When the picture was last known to be true.
+    pub analysis: Option<Arc<Analysis>>,
+    pub origin: DataOrigin,
+    /// When the analysis was last known to be true.
     pub read_at: Option<Timestamp>,
-    pub progress: Option<String>,
+    pub progress: Option<Progress>,
     /// By lane.
-    pub(super) troubles: [Option<Trouble>; 2],
+    pub(super) failures: [Option<Failure>; 2],
 }
 
-/// Where a picture came from.
+/// Where an analysis came from.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Basis {
+pub enum DataOrigin {
     Cloud,
     Cache,
     Snapshot,
@@ -57,15 +58,15 @@ pub(super) enum Lane {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Trouble {
+pub struct Failure {
     pub reason: Text,
     /// `None` when it is not tried again unasked.
     pub retry_at: Option<Timestamp>,
 }
 
-/// How far to trust a source's picture.
+/// How far to trust a source's analysis.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Standing {
+pub enum Freshness {
     Live,
     Loading,
     /// From a cache or a snapshot, or a poll is overdue.
@@ -78,7 +79,7 @@ pub struct IntentState {
     pub name: Text,
     /// The last that could be read.
     pub import: Option<Arc<Import>>,
-    pub trouble: Option<Text>,
+    pub failure: Option<Text>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -96,13 +97,13 @@ pub struct Entry {
 
 impl From<Arc<Import>> for IntentState {
     fn from(import: Arc<Import>) -> IntentState {
-        IntentState { name: import.name.clone(), import: Some(import), trouble: None }
+        IntentState { name: import.name.clone(), import: Some(import), failure: None }
     }
 }
 
-impl Trouble {
-    pub(super) fn lasting(reason: Text) -> Trouble {
-        Trouble { reason, retry_at: None }
+impl Failure {
+    pub(super) fn lasting(reason: Text) -> Failure {
+        Failure { reason, retry_at: None }
     }
 }
 
@@ -113,38 +114,38 @@ impl SourceState {
             kind,
             read_only: false,
             unverified: false,
-            picture: None,
-            basis: Basis::Cloud,
+            analysis: None,
+            origin: DataOrigin::Cloud,
             read_at: None,
             progress: None,
-            troubles: [None, None],
+            failures: [None, None],
         }
     }
 
     pub(super) fn stopped(self, reason: Text) -> SourceState {
-        SourceState { troubles: [Some(Trouble::lasting(reason)), None], ..self }
+        SourceState { failures: [Some(Failure::lasting(reason)), None], ..self }
     }
 
-    pub fn trouble(&self) -> Option<&Trouble> {
-        self.troubles.iter().flatten().next()
+    pub fn failure(&self) -> Option<&Failure> {
+        self.failures.iter().flatten().next()
     }
 
     /// Whether the cloud itself has been read to the end, at least once.
     pub fn is_synced(&self) -> bool {
-        let loaded = self.picture.as_ref().is_some_and(|picture| picture.estate.extent != Extent::Loading);
-        loaded && self.basis != Basis::Cache
+        let loaded = self.analysis.as_ref().is_some_and(|analysis| analysis.estate.extent != Extent::Loading);
+        loaded && self.origin != DataOrigin::Cache
     }
 
     /// Whether the absence of a finding means that there is none.
     pub fn is_complete(&self) -> bool {
-        let whole = self.picture.as_ref().is_some_and(|picture| picture.estate.is_complete());
-        whole && self.is_synced() && self.trouble().is_none()
+        let whole = self.analysis.as_ref().is_some_and(|analysis| analysis.estate.is_complete());
+        whole && self.is_synced() && self.failure().is_none()
     }
 
     /// The moment by which to judge how long a machine has been in its state.
     pub fn cloud_time(&self, now: Timestamp) -> Timestamp {
-        let now = self.read_at.filter(|_| self.basis == Basis::Snapshot).unwrap_or(now);
-        let skew = self.picture.as_ref().map_or(0, |picture| picture.estate.clock_skew_seconds);
+        let now = self.read_at.filter(|_| self.origin == DataOrigin::Snapshot).unwrap_or(now);
+        let skew = self.analysis.as_ref().map_or(0, |analysis| analysis.estate.clock_skew_seconds);
         now.checked_add(jiff::SignedDuration::from_secs(skew)).unwrap_or(now)
     }
 
@@ -153,44 +154,44 @@ impl SourceState {
     }
 }
 
-impl World {
+impl Overview {
     pub fn imports(&self) -> Vec<Arc<Import>> {
         self.intents.iter().filter_map(|intent| intent.import.clone()).collect()
     }
 
     pub fn intents_are_read(&self) -> bool {
-        self.intents.iter().all(|intent| intent.import.is_some() && intent.trouble.is_none())
+        self.intents.iter().all(|intent| intent.import.is_some() && intent.failure.is_none())
     }
 
     /// Silent until every source has been read in full, with all the intent.
     pub fn idle_rules(&self) -> Vec<Text> {
         let imports = self.imports();
-        let pictures: Vec<_> = self.pictures().map(|(_, picture)| picture).collect();
+        let analyses: Vec<_> = self.analyses().map(|(_, analysis)| analysis).collect();
         let judged =
-            |picture: &&Arc<Picture>| picture.estate.extent == Extent::Whole && picture.was_judged_by(&imports);
-        if pictures.iter().copied().filter(judged).count() < self.sources.len() {
+            |analysis: &&Arc<Analysis>| analysis.estate.extent == Extent::Whole && analysis.was_judged_by(&imports);
+        if analyses.iter().copied().filter(judged).count() < self.sources.len() {
             return Vec::new();
         }
-        crate::intent::idle_rules(&imports, pictures.iter().map(|picture| &picture.claims))
+        crate::intent::idle_rules(&imports, analyses.iter().map(|analysis| &analysis.claims))
     }
 
-    pub fn pictures(&self) -> impl Iterator<Item = (usize, &Arc<Picture>)> {
-        self.sources.iter().enumerate().filter_map(|(position, source)| Some((position, source.picture.as_ref()?)))
+    pub fn analyses(&self) -> impl Iterator<Item = (usize, &Arc<Analysis>)> {
+        self.sources.iter().enumerate().filter_map(|(position, source)| Some((position, source.analysis.as_ref()?)))
     }
 
-    pub fn picture(&self, source: usize) -> Option<&Arc<Picture>> {
-        self.sources.get(source)?.picture.as_ref()
+    pub fn analysis(&self, source: usize) -> Option<&Arc<Analysis>> {
+        self.sources.get(source)?.analysis.as_ref()
     }
 
-    pub fn standing(&self, source: &SourceState, now: Timestamp) -> Standing {
+    pub fn freshness(&self, source: &SourceState, now: Timestamp) -> Freshness {
         let patience = self.interval * 2 + Duration::from_secs(3);
         let overdue = |read_at: Timestamp| now.duration_since(read_at).as_secs_f64() > patience.as_secs_f64();
-        match source.basis {
-            _ if source.trouble().is_some() => Standing::Failing,
-            Basis::Cache | Basis::Snapshot => Standing::Old,
-            Basis::Cloud if !source.is_synced() => Standing::Loading,
-            Basis::Cloud if source.read_at.is_some_and(overdue) => Standing::Old,
-            Basis::Cloud => Standing::Live,
+        match source.origin {
+            _ if source.failure().is_some() => Freshness::Failing,
+            DataOrigin::Cache | DataOrigin::Snapshot => Freshness::Old,
+            DataOrigin::Cloud if !source.is_synced() => Freshness::Loading,
+            DataOrigin::Cloud if source.read_at.is_some_and(overdue) => Freshness::Old,
+            DataOrigin::Cloud => Freshness::Live,
         }
     }
 

@@ -2,11 +2,11 @@
 
 use itertools::Itertools;
 
-use crate::actions::{Deed, Effect, Ending, Item, Plan, Stage, Verb};
+use crate::actions::{Effect, Ending, Item, Operation, Plan, Stage, Verb};
 use crate::estate::words::counted;
 use crate::findings::Remedy;
-use crate::ui::page::{Page, abridge, fit, widest};
-use crate::ui::theme::PLAIN;
+use crate::text::PLAIN;
+use crate::text::page::{Page, abridge, fit, widest};
 
 impl Plan {
     pub fn question(&self) -> String {
@@ -66,10 +66,10 @@ impl Page<'_> {
             &format!("{}{host} in {}, owned by {owner}, read afresh.", item.machine.status, item.place),
         );
         self.gap();
-        match &item.deed {
-            Deed::Release => {}
-            Deed::Relabel(_) => self.say(self.theme.title, &item.fate),
-            Deed::RelabelEither { record, machine } => {
+        match &item.operation {
+            Operation::Release => {}
+            Operation::Relabel(_) => self.say(self.theme.title, &item.fate),
+            Operation::RelabelEither { record, machine } => {
                 self.say(PLAIN, &format!("Its host's record says {record}; the host's own machine says {machine}."));
             }
         }
@@ -82,11 +82,11 @@ impl Page<'_> {
         let theme = self.theme;
         let gentler = |item: &Item| {
             let mut remedies =
-                item.findings.iter().map(|finding| finding.remedy).filter(|_| item.deed == Deed::Release);
+                item.findings.iter().map(|finding| finding.remedy).filter(|_| item.operation == Operation::Release);
             remedies.find(|remedy| matches!(remedy, Remedy::Relabel | Remedy::Migrate))
         };
         let needless = items.iter().filter_map(gentler).count();
-        let tracked = items.iter().filter(|item| item.tracked && item.deed == Deed::Release).count();
+        let tracked = items.iter().filter(|item| item.tracked && item.operation == Operation::Release).count();
         for (count, what) in [(needless, "can be mended without a release"), (tracked, "an orchestrator still tracks")]
         {
             if count > 0 {
@@ -102,7 +102,7 @@ impl Page<'_> {
                 ink.of(format!("{symbol} ")),
                 theme.title.of(fit(&abridge(&item.machine.name, name_width), name_width)),
             ];
-            if item.deed == Deed::Release {
+            if item.operation == Operation::Release {
                 let word = item.findings.first().map_or("no finding", |finding| finding.word());
                 spans.extend([
                     PLAIN.of(format!("  {}", fit(&item.machine.status, status_width))),
@@ -112,7 +112,7 @@ impl Page<'_> {
             spans.push(PLAIN.of(format!("  {}  ", fit(&item.fate, fate_width))));
             if let Some(remedy) = gentler(item) {
                 spans.push(theme.warning.of(format!("{} would do", remedy.word())));
-            } else if item.tracked && item.deed == Deed::Release {
+            } else if item.tracked && item.operation == Operation::Release {
                 spans.push(theme.warning.of("tracked"));
             }
             self.line(spans);

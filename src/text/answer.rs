@@ -1,8 +1,8 @@
 //! The answer to a placement query.
 
 use crate::placement::{Answer, Fit, HostRow, Verdict};
-use crate::ui::page::{Page, abridge, fit, widest};
-use crate::ui::theme::{Ink, PLAIN, Theme};
+use crate::text::page::{Page, abridge, fit, widest};
+use crate::text::{Ink, PLAIN, Theme};
 
 const LEADING_ROWS: usize = 8;
 

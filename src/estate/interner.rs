@@ -10,7 +10,7 @@ use serde::de::{Deserializer, SeqAccess, Visitor};
 use super::{Detail, MaasMachine, Machine, Shape, Text};
 
 #[derive(Default)]
-pub struct Common {
+pub struct Interner {
     texts: HashSet<Text>,
     shapes: HashSet<Arc<Shape>>,
     hardware: HashSet<Arc<MaasMachine>>,
@@ -24,7 +24,7 @@ fn share<T: Clone + Eq + Hash>(known: &mut HashSet<T>, value: &mut T) {
     }
 }
 
-impl Common {
+impl Interner {
     pub fn machine(&mut self, mut machine: Machine) -> Arc<Machine> {
         let Machine { status, zone, pool, host, owner, fault, tags, marks, detail, .. } = &mut machine;
         self.texts([zone, pool, host, owner, fault].into_iter().flatten().chain([status]).chain(tags));
@@ -75,10 +75,10 @@ impl Common {
 
 /// A file spells out each machine in full. Each is shared as it is read, so the copies never pile up.
 pub(super) fn read_machines<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Arc<Machine>>, D::Error> {
-    deserializer.deserialize_seq(Common::default())
+    deserializer.deserialize_seq(Interner::default())
 }
 
-impl<'de> Visitor<'de> for Common {
+impl<'de> Visitor<'de> for Interner {
     type Value = Vec<Arc<Machine>>;
 
     fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {

@@ -16,7 +16,7 @@ static JOBS: LazyLock<Sender<Job>> = LazyLock::new(|| {
 });
 
 /// `None` if the thread has ended.
-pub async fn heavy<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Option<T> {
+pub async fn on_worker_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Option<T> {
     let (sender, result) = oneshot::channel();
     let job = move || {
         if !sender.is_closed() {

@@ -1,13 +1,13 @@
-//! How far a source's picture can be trusted.
+//! How far a source's analysis can be trusted.
 
 use jiff::Timestamp;
 
 use crate::estate::words::{age, counted};
-use crate::live::{Basis, IntentState, SourceState, Standing, World};
-use crate::ui::page::Page;
-use crate::ui::theme::{Ink, PLAIN, Theme};
+use crate::live::{DataOrigin, Freshness, IntentState, Overview, SourceState};
+use crate::text::page::Page;
+use crate::text::{Ink, PLAIN, Theme};
 
-/// Something that the user has to know to read the picture rightly.
+/// Something that the user has to know to read the analysis rightly.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Notice {
     pub grave: bool,
@@ -15,35 +15,35 @@ pub struct Notice {
 }
 
 /// About one source, the gravest first.
-pub fn notices(world: &World, source: &SourceState, now: Timestamp) -> Vec<Notice> {
+pub fn notices(overview: &Overview, source: &SourceState, now: Timestamp) -> Vec<Notice> {
     let notice = |grave, text: String| Notice { grave, text: format!("{}: {text}", source.name) };
-    let old = source.age(now).filter(|_| source.picture.is_some());
-    let progress = source.progress.as_deref();
+    let old = source.age(now).filter(|_| source.analysis.is_some());
+    let progress = source.progress;
     let mut found = Vec::new();
-    if let Some(trouble) = source.trouble() {
+    if let Some(failure) = source.failure() {
         let shown = old.as_ref().map(|old| format!("shown as it was {old} ago: ")).unwrap_or_default();
-        let retry = trouble.retry_at.filter(|at| *at > now).map(|at| format!(" (next try in {})", age(now, at)));
-        found.push(notice(true, format!("{shown}{}{}", trouble.reason, retry.unwrap_or_default())));
+        let retry = failure.retry_at.filter(|at| *at > now).map(|at| format!(" (next try in {})", age(now, at)));
+        found.push(notice(true, format!("{shown}{}{}", failure.reason, retry.unwrap_or_default())));
     }
     let old = old.unwrap_or_default();
     let reading = progress.map_or("reading".into(), |progress| format!("reading, {progress}"));
-    found.extend(match (source.basis, world.standing(source, now)) {
-        (Basis::Snapshot, _) => {
+    found.extend(match (source.origin, overview.freshness(source, now)) {
+        (DataOrigin::Snapshot, _) => {
             source.read_at.map(|taken| notice(false, format!("a snapshot from {taken:.0}, {old} old; read-only")))
         }
-        (_, Standing::Failing) => None,
-        (Basis::Cache, _) => Some(notice(false, format!("from the cache, {old} old; {reading}"))),
-        (_, Standing::Loading) => Some(notice(false, format!("{reading}; findings are not complete yet"))),
-        (_, Standing::Old) if !world.interval.is_zero() => {
+        (_, Freshness::Failing) => None,
+        (DataOrigin::Cache, _) => Some(notice(false, format!("from the cache, {old} old; {reading}"))),
+        (_, Freshness::Loading) => Some(notice(false, format!("{reading}; findings are not complete yet"))),
+        (_, Freshness::Old) if !overview.interval.is_zero() => {
             Some(notice(true, format!("{old} old: the last poll has not been answered yet")))
         }
-        _ => progress.map(|progress| notice(false, progress.into())),
+        _ => progress.map(|progress| notice(false, progress.to_string())),
     });
     if source.unverified {
         found.push(notice(false, "its TLS certificate is not verified (verify: false)".into()));
     }
     found.extend(
-        source.picture.iter().flat_map(|picture| &picture.estate.gaps).map(|gap| notice(false, gap.to_string())),
+        source.analysis.iter().flat_map(|analysis| &analysis.estate.gaps).map(|gap| notice(false, gap.to_string())),
     );
     found
 }
@@ -55,13 +55,13 @@ impl Theme {
 }
 
 impl Page<'_> {
-    pub fn source(&mut self, world: &World, source: &SourceState, now: Timestamp) {
+    pub fn source(&mut self, overview: &Overview, source: &SourceState, now: Timestamp) {
         let theme = self.theme;
-        for notice in &notices(world, source, now) {
+        for notice in &notices(overview, source, now) {
             self.bullet(theme.notice(notice), &notice.text);
         }
-        let Some(picture) = &source.picture else { return };
-        let (estate, review) = (&picture.estate, &picture.review);
+        let Some(analysis) = &source.analysis else { return };
+        let (estate, review) = (&analysis.estate, &analysis.review);
         for warning in &review.warnings {
             self.bullet((theme.warning, "▲"), warning);
         }
@@ -81,14 +81,14 @@ impl Page<'_> {
         );
     }
 
-    pub fn intents(&mut self, world: &World) {
+    pub fn intents(&mut self, overview: &Overview) {
         let summary =
             |intent: &IntentState| intent.import.as_ref().map_or("not read".into(), |import| import.summary());
-        self.fields("intent", world.intents.iter().map(|intent| format!("{}: {}", intent.name, summary(intent))));
-        for trouble in world.intents.iter().filter_map(|intent| intent.trouble.as_ref()) {
-            self.hang([self.theme.failed.of("! ")], PLAIN, trouble);
+        self.fields("intent", overview.intents.iter().map(|intent| format!("{}: {}", intent.name, summary(intent))));
+        for failure in overview.intents.iter().filter_map(|intent| intent.failure.as_ref()) {
+            self.hang([self.theme.failed.of("! ")], PLAIN, failure);
         }
-        for sentence in world.unmatched.iter().chain(&world.idle_rules()) {
+        for sentence in overview.unmatched.iter().chain(&overview.idle_rules()) {
             self.bullet((self.theme.warning, "▲"), sentence);
         }
     }

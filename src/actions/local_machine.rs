@@ -10,19 +10,19 @@ use crate::estate::{Machine, Text};
 const ID_FILES: [&str; 2] = ["/var/lib/cloud/data/instance-id", "/sys/class/dmi/id/product_uuid"];
 
 #[derive(Clone, Debug, Default)]
-pub struct Here {
+pub struct LocalMachine {
     pub user: Text,
     pub hostname: Text,
     pub addresses: Vec<IpAddr>,
     pub ids: Vec<Text>,
 }
 
-impl Here {
-    pub fn detect(environment: &Environment) -> Here {
+impl LocalMachine {
+    pub fn detect(environment: &Environment) -> LocalMachine {
         let named = ["SUDO_USER", "USER", "LOGNAME"].into_iter().find_map(|name| environment.var(name));
         let interfaces = if_addrs::get_if_addrs().unwrap_or_default();
         let shared = |interface: &&if_addrs::Interface| !interface.is_loopback() && !interface.is_link_local();
-        Here {
+        LocalMachine {
             user: named.map_or_else(|| format!("uid {}", rustix::process::getuid().as_raw()).into(), Text::from),
             hostname: rustix::system::uname().nodename().to_string_lossy().as_ref().into(),
             addresses: interfaces.iter().filter(shared).map(if_addrs::Interface::ip).collect(),

@@ -1,37 +1,20 @@
-//! A machine's detail, and a finding with its remedy.
+//! A machine's detail.
 
 use itertools::Itertools;
 
-use crate::actions::{Advice, Target};
+use crate::actions::Target;
 use crate::estate::words::{age, counted, few, size};
 use crate::estate::{Estate, MaasMachine, Machine, Server, label};
-use crate::findings::Finding;
+use crate::text::page::Page;
 use crate::ui::app::App;
-use crate::ui::page::{Page, sentence};
-use crate::ui::theme::PLAIN;
 
 impl Page<'_> {
-    pub fn evidence(&mut self, finding: &Finding) {
-        let (ink, symbol) = self.theme.kind(finding.kind);
-        self.hang([ink.of(format!("{symbol} {}  ", finding.word()))], PLAIN, &finding.evidence);
-    }
-
-    pub fn advice(&mut self, advice: &Advice) {
-        self.hang([self.theme.good.of("→ ")], PLAIN, &advice.text);
-        if let Some(command) = &advice.command {
-            self.command(command);
-        }
-        if let Some(caution) = &advice.caution {
-            self.hang([self.theme.warning.of("▲ ")], PLAIN, caution);
-        }
-    }
-
     pub(in crate::ui) fn machine(&mut self, app: &App, target: &Target) {
-        let Some((machine, picture)) = app.machine(target).zip(app.picture(target.source)) else {
+        let Some((machine, analysis)) = app.machine(target).zip(app.analysis(target.source)) else {
             return self.say(self.theme.dim, "It is gone.");
         };
-        let (estate, now) = (&picture.estate, app.scene.world.sources[target.source].cloud_time(app.now));
-        for (rank, finding) in picture.review.on(&machine.id).enumerate() {
+        let (estate, now) = (&analysis.estate, app.scene.overview.sources[target.source].cloud_time(app.now));
+        for (rank, finding) in analysis.review.on(&machine.id).enumerate() {
             self.evidence(finding);
             if rank == 0
                 && let Some(advice) = app.advice(target.source, finding)
@@ -60,10 +43,10 @@ impl Page<'_> {
         self.field("size", format!("{}, {} RAM", counted(machine.cores, "core"), size(machine.memory_mib)));
         let holder = if machine.maas().is_some() { "owner" } else { "project" };
         self.field(holder, estate.owner_of(machine).map_or("nobody", |owner| owner));
-        if let Some(claim) = picture.claims.get(&machine.id) {
+        if let Some(claim) = analysis.claims.get(&machine.id) {
             self.field(if claim.is_tracked() { "tracked by" } else { "marked by" }, claim);
             self.field("runs", claim.workloads().iter().join(", "));
-            self.field("asked for", claim.wish().map(ToString::to_string).unwrap_or_default());
+            self.field("asked for", claim.requirements().map(ToString::to_string).unwrap_or_default());
         }
         self.gap();
         if let Some(maas) = machine.maas() {
@@ -101,9 +84,5 @@ impl Page<'_> {
             let names = if names.is_empty() { "no other" } else { &names };
             self.field("group", format!("{}, {}, with {names}", group.name, group.policy.name()));
         }
-    }
-
-    pub fn reason(&mut self, name: &str, reason: &str) {
-        self.hang([self.theme.failed.of("✖ "), self.theme.title.of(format!("{name}  "))], PLAIN, &sentence(reason));
     }
 }

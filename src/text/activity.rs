@@ -3,7 +3,7 @@
 use crate::estate::ChangeKind;
 use crate::findings::Kind;
 use crate::live::Entry;
-use crate::ui::theme::{Ink, PLAIN, Theme};
+use crate::text::{Ink, PLAIN, Theme};
 
 pub fn look_of(entry: &Entry, theme: &Theme) -> (Ink, &'static str) {
     match (entry.change.change, entry.kind) {

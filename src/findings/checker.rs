@@ -11,7 +11,7 @@ use crate::intent::{Claim, Claims};
 /// Keeps a crowd's findings linear in its size.
 const MAX_PEERS: usize = 32;
 
-pub struct Inquiry<'a> {
+pub struct Checker<'a> {
     pub estate: &'a Estate,
     pub claims: &'a Claims,
     /// By the cloud's clock.
@@ -22,11 +22,11 @@ pub struct Inquiry<'a> {
     carriers: HashSet<&'a Text>,
 }
 
-impl<'a> Inquiry<'a> {
-    pub fn new(estate: &'a Estate, claims: &'a Claims, now: Timestamp) -> Inquiry<'a> {
+impl<'a> Checker<'a> {
+    pub fn new(estate: &'a Estate, claims: &'a Claims, now: Timestamp) -> Checker<'a> {
         let now = now.checked_add(SignedDuration::from_secs(estate.clock_skew_seconds)).unwrap_or(now);
         let carriers = estate.hosts.iter().filter_map(|host| host.vm_host()?.machine.as_ref()).collect();
-        Inquiry { estate, claims, now, findings: Vec::new(), not_run: Vec::new(), carriers }
+        Checker { estate, claims, now, findings: Vec::new(), not_run: Vec::new(), carriers }
     }
 
     pub fn machines(&self) -> impl Iterator<Item = &'a Machine> + use<'a> {

@@ -8,7 +8,7 @@ use super::Group;
 use crate::estate::{Estate, Machine, Text};
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Exposure {
+pub struct Distribution {
     /// The members that are placed somewhere.
     pub total: usize,
     /// Member ids by zone, the fullest first.
@@ -18,15 +18,15 @@ pub struct Exposure {
     control_plane: bool,
 }
 
-impl Exposure {
-    pub fn of(group: &Group, estate: &Estate) -> Exposure {
+impl Distribution {
+    pub fn of(group: &Group, estate: &Estate) -> Distribution {
         let members = group.members.iter().filter_map(|id| estate.machine(id));
         let placed = members.filter(|machine| estate.place_of(machine).zone.is_some()).collect_vec();
         let by = |place: &dyn Fn(&Machine) -> Option<Text>| {
             let ids = placed.iter().filter_map(|machine| Some((place(machine)?, machine.id.clone()))).into_group_map();
             ids.into_iter().sorted_by_key(|(name, ids)| (Reverse(ids.len()), name.clone())).collect()
         };
-        Exposure {
+        Distribution {
             total: placed.len(),
             zones: by(&|machine| estate.place_of(machine).zone.cloned()),
             hosts: by(&|machine| host_name(estate, machine)),

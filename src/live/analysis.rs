@@ -11,7 +11,7 @@ use crate::intent::{Claims, Import};
 use crate::placement::{self, Answer, Known};
 use crate::request::Request;
 
-pub struct Picture {
+pub struct Analysis {
     pub estate: Arc<Estate>,
     pub claims: Claims,
     pub review: Review,
@@ -32,9 +32,9 @@ pub struct Tally {
     pub advisory: usize,
 }
 
-impl Picture {
-    /// `before` is the picture that this one follows, from which it learns of loops and of pools running dry.
-    pub fn of(estate: Arc<Estate>, imports: &[Arc<Import>], before: Option<&Picture>, now: Timestamp) -> Picture {
+impl Analysis {
+    /// `before` is the analysis that this one follows, from which it learns of loops and of pools running dry.
+    pub fn of(estate: Arc<Estate>, imports: &[Arc<Import>], before: Option<&Analysis>, now: Timestamp) -> Analysis {
         let mut history = before.map(|before| before.history.clone()).unwrap_or_default();
         if let Some(before) = before.filter(|before| before.estate.extent == Extent::Whole) {
             history.observe((&before.estate, &before.claims, &before.review), &estate, now);
@@ -58,7 +58,7 @@ impl Picture {
             grid.cells_at(estate.place_of(machine)).for_each(|cell| cell_tallies[cell] += finding.kind);
         }
         let imports = imports.to_vec();
-        Picture { estate, claims, review, grid, tally, cell_tallies, host_tallies, imports, history }
+        Analysis { estate, claims, review, grid, tally, cell_tallies, host_tallies, imports, history }
     }
 
     /// Some findings open with time alone.

@@ -1,0 +1,45 @@
+//! How many times an amount fits a inventory. Both clouds decide it alike.
+
+use super::Refusal;
+use crate::estate::Inventory;
+
+/// Why `needed` would not fit even if nothing were in use.
+pub(super) fn misfit(inventory: &Inventory, needed: u64) -> Option<Refusal> {
+    let class = || inventory.class.clone();
+    let most = inventory.limits.map_or(inventory.capacity, |limits| limits.max_unit.min(inventory.capacity));
+    match inventory.limits {
+        _ if needed > most => Some(Refusal::TooBig { class: class(), most, needed }),
+        Some(limits) if needed < limits.min_unit => {
+            Some(Refusal::TooSmall { class: class(), least: limits.min_unit, needed })
+        }
+        Some(limits) if !needed.is_multiple_of(limits.step.max(1)) => {
+            Some(Refusal::Uneven { class: class(), step: limits.step, needed })
+        }
+        _ => None,
+    }
+}
+
+/// At least 1, or else why not.
+pub(super) fn times(inventory: &Inventory, needed: u64) -> Result<usize, Refusal> {
+    if let Some(refusal) = misfit(inventory, needed) {
+        return Err(refusal);
+    }
+    match inventory.free() / needed.max(1) {
+        0 => Err(Refusal::Short {
+            class: inventory.class.clone(),
+            free: inventory.free(),
+            capacity: inventory.capacity,
+            needed,
+        }),
+        times => Ok(times.try_into().unwrap_or(usize::MAX)),
+    }
+}
+
+/// The most that one VM could have now.
+pub(super) fn most_free(inventory: &Inventory) -> u64 {
+    inventory.limits.map_or(u64::MAX, |limits| limits.max_unit).min(inventory.free())
+}
+
+pub(super) fn total(rooms: impl IntoIterator<Item = usize>) -> usize {
+    rooms.into_iter().fold(0, usize::saturating_add)
+}

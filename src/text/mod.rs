@@ -1,0 +1,16 @@
+//! Turns the core's values into sentences and styled pages, for the dashboard and the commands alike.
+
+mod activity;
+mod answer;
+mod cloud;
+mod finding;
+pub mod page;
+mod palette;
+mod plan;
+mod source;
+mod theme;
+
+pub use activity::{look_of, rings_bell};
+pub use palette::{Colours, Palette};
+pub use source::{Notice, notices};
+pub use theme::{Ink, PLAIN, THEMES, Theme};
