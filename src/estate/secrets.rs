@@ -1,19 +1,77 @@
-//! People keep passwords in server metadata and workload annotations.
+//! People keep passwords in server metadata, workload annotations and URLs.
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
+
 use super::Text;
 
-const TELLTALES: [&str; 10] =
-    ["pass", "pwd", "secret", "token", "credential", "private", "apikey", "api_key", "api-key", "access_key"];
+const HIDDEN: &str = "(hidden)";
+/// These count anywhere in a name.
+const SECRET_PARTS: [&str; 8] = ["pass", "pwd", "secret", "token", "credential", "private", "apikey", "accesskey"];
+/// These count only at the end of a word, so that `keystone` and `author` do not.
+const SECRET_ENDINGS: [&str; 8] = ["key", "keys", "auth", "authorization", "sig", "signature", "psk", "pw"];
+/// What follows one of these is a secret, to the end of the text. The last is `-----BEGIN ` in Base64.
+const SECRET_STARTS: [&str; 5] = ["-----BEGIN", "PuTTY-User-Key-File", "Bearer ", "AGE-SECRET-KEY", "LS0tLS1CRUdJTi"];
 
-pub fn names_a_secret(text: &str) -> bool {
-    let text = text.to_lowercase();
-    TELLTALES.iter().any(|telltale| text.contains(telltale))
+pub fn names_a_secret(name: &str) -> bool {
+    let name = name.to_lowercase();
+    let mut words = name.split(|c: char| !c.is_ascii_alphabetic());
+    SECRET_PARTS.iter().any(|part| name.contains(part))
+        || words.any(|word| SECRET_ENDINGS.iter().any(|ending| word.ends_with(ending)))
 }
 
-/// The marks, with the value hidden wherever the key suggests a secret.
+/// Hides a whole value where its key suggests a secret, and otherwise the secrets inside the value.
 pub fn without_secrets(mut marks: BTreeMap<Text, Text>) -> BTreeMap<Text, Text> {
-    marks.iter_mut().filter(|(key, _)| names_a_secret(key)).for_each(|(_, value)| *value = "(hidden)".into());
+    for (key, value) in &mut marks {
+        if names_a_secret(key) {
+            *value = HIDDEN.into();
+        } else if value.contains([':', '=', '@']) || start_of_secret(value).is_some() {
+            *value = without_secrets_in(value);
+        }
+    }
     marks
+}
+
+/// Hides the login in each URL. From a private key, or a name such as `token=`, it hides all the rest, because
+/// there is no telling where such a value ends.
+pub fn without_secrets_in(text: &str) -> Text {
+    let text = text.split(' ').map(without_login).join(" ");
+    match [start_of_secret(&text), start_of_secret_value(&text)].into_iter().flatten().min() {
+        Some(start) => format!("{}{HIDDEN}", &text[..start]).into(),
+        None => text.into(),
+    }
+}
+
+/// Covers `scheme://user:password@host`, `scheme://token@host` and `user:password@host`.
+fn without_login(word: &str) -> String {
+    let start = word.find("://").map_or(0, |scheme_end| scheme_end + "://".len());
+    match word[start..].rsplit_once('@') {
+        Some((login, host)) if start > 0 || login.contains([':', '/']) => format!("{}{HIDDEN}@{host}", &word[..start]),
+        _ => word.to_owned(),
+    }
+}
+
+fn start_of_secret(text: &str) -> Option<usize> {
+    SECRET_STARTS.iter().filter_map(|start| text.find(start)).min()
+}
+
+/// The position after `password=`, `"token":` or `--api-key `.
+fn start_of_secret_value(text: &str) -> Option<usize> {
+    let is_in_name = |c: char| c.is_ascii_alphanumeric() || "-_".contains(c);
+    let mut end = 0;
+    for piece in text.split_inclusive(|c| !is_in_name(c)) {
+        end += piece.len();
+        let name = piece.trim_end_matches(|c| !is_in_name(c));
+        let after = &text[end - piece.len() + name.len()..];
+        if !names_a_secret(name) {
+            continue;
+        }
+        match after.trim_start_matches(['"', '\'', '\\', ' ']).strip_prefix(['=', ':']) {
+            Some(value) => return Some(text.len() - value.len()),
+            None if name.starts_with("--") && after.starts_with(' ') => return Some(end),
+            None => {}
+        }
+    }
+    None
 }
