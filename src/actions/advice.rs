@@ -4,7 +4,7 @@ use crate::estate::words::{few, shell};
 use crate::estate::{Machine, Phase};
 use crate::findings::{Finding, Kind, Remedy, Rule};
 use crate::live::Analysis;
-use crate::placement::{self, Known, Migration};
+use crate::placement::{self, Context, Migration};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Advice {
@@ -31,8 +31,13 @@ impl Advice {
                 let command = claim.command();
                 let replaced = machine.filter(|_| finding.kind == Kind::Misplaced && command.is_some());
                 let stray =
-                    replaced.and_then(|old| placement::stray_replacement(old, &analysis.estate, &analysis.claims));
-                let caution = stray.map(|landing| format!("A replacement would be misplaced too: {landing}."));
+                    replaced.and_then(|old| placement::failing_replacement(old, &analysis.estate, &analysis.claims));
+                let caution = stray.map(|answer| match answer.verdict {
+                    placement::Verdict::Misplaced => {
+                        format!("A replacement would be misplaced too: {}.", answer.headline)
+                    }
+                    _ => format!("A replacement would fail: {}.", answer.headline),
+                });
                 Advice { command, caution, ..words(format!("Leave it to {}, which tracks it.", claim.orchestrator())) }
             }
             (Remedy::Orchestrator, ..) => words("Mend it in the orchestrator that tracks it."),
@@ -45,8 +50,8 @@ fn migration(server: &Machine, analysis: &Analysis) -> Advice {
     let is_its_own = |finding: &&Finding| {
         finding.remedy == Remedy::Migrate && !matches!(finding.rule, Rule::GroupPolicy | Rule::SoftPolicy)
     };
-    let must_move = |id: &str| analysis.review.on(id).find(is_its_own).map(|finding| finding.evidence.clone());
-    let known = Known { claims: &analysis.claims, finding: &must_move };
+    let must_move = |id: &str| analysis.review.on(id).any(|finding| is_its_own(&finding));
+    let known = Context { claims: &analysis.claims, has_finding: &must_move };
     let host = match placement::migration(server, &analysis.estate, &known) {
         Migration::To(host) => host,
         Migration::Instead(movers) => {

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use crate::estate::{Estate, Extent, Grid};
 use crate::findings::{Finding, History, Kind, Review};
 use crate::intent::{Claims, Import};
-use crate::placement::{self, Answer, Known};
+use crate::placement::{self, Answer, Context};
 use crate::request::Request;
 
 pub struct Analysis {
@@ -76,8 +76,8 @@ impl Analysis {
     }
 
     pub fn answer(&self, request: &Request) -> Answer {
-        let finding = |id: &str| self.finding(id).map(|finding| finding.evidence.clone());
-        placement::answer(request, &self.estate, &Known { claims: &self.claims, finding: &finding })
+        let has_finding = |id: &str| self.finding(id).is_some();
+        placement::answer(request, &self.estate, &Context { claims: &self.claims, has_finding: &has_finding })
     }
 }
 

@@ -3,10 +3,10 @@
 use super::{Draft, Halt, Query, container};
 use crate::estate::words::{counted, no_such};
 use crate::estate::{Estate, Text};
-use crate::request::{Ask, Directive, KEYS, as_size};
+use crate::request::{Directive, KEYS, RequestKind, as_size};
 
 pub(super) fn check(query: &Query, draft: &mut Draft) -> Result<(), Halt> {
-    let (Ask::Line(requirements), estate) = (query.ask, query.estate) else { return Ok(()) };
+    let (RequestKind::Line(requirements), estate) = (query.ask, query.estate) else { return Ok(()) };
     let word = match requirements.directives.as_slice() {
         [Directive::Machine(number)] if !number.contains('/') => {
             let several = counted(number, "machine");

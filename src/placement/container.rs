@@ -41,8 +41,8 @@ pub(super) fn place_on_existing(query: &Query, draft: &mut Draft) -> Result<(), 
 }
 
 pub(super) fn warn_of_finding(query: &Query, machine: &Machine, draft: &mut Draft) {
-    if let Some(evidence) = (query.known.finding)(&machine.id) {
-        draft.warn(format!("{} already has a finding: {evidence}", machine.name));
+    if (query.known.has_finding)(&machine.id) {
+        draft.warn(format!("{} already has a finding", machine.name));
     }
 }
 

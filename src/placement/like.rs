@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use super::{Answer, Draft, Known, Verdict, nova, with_best_flavor};
+use super::{Answer, Context, Draft, Verdict, nova, with_best_flavor};
 use crate::estate::{Cloud, Estate, Extent, HostDetail, MEMORY, Machine, Phase, Text, VCPU};
 use crate::intent::{Claim, Claims};
-use crate::request::{Ask, Choice, Directive, Request, Requirements, juju};
+use crate::request::{Choice, Directive, Request, RequestKind, Requirements, juju};
 
 /// The machine's imported request, with what Nova remembers of it. Failing those, a request for one of its size in
 /// its place.
@@ -41,7 +41,7 @@ pub fn like(machine: &Machine, estate: &Estate, claims: &Claims) -> Requirements
 
 /// `juju add-unit` goes by the application's constraints, which only the machines of its units show.
 pub(super) fn for_new_unit(request: &Request, estate: &Estate, claims: &Claims, draft: &mut Draft) -> Option<Request> {
-    let Ask::Juju(requirements @ Requirements { app: Some(app), .. }) = &request.ask else { return None };
+    let RequestKind::Juju(requirements @ Requirements { app: Some(app), .. }) = &request.ask else { return None };
     // The host of a container was asked for with constraints of its own.
     let has_no_container = |claim: &&Claim| !claim.workloads().iter().any(|workload| juju::is_machine_number(workload));
     let known = |id| Some((estate.machine(id)?, claims.get(id).filter(has_no_container)?.requirements()?));
@@ -53,27 +53,25 @@ pub(super) fn for_new_unit(request: &Request, estate: &Estate, claims: &Claims, 
     let constraints = Requirements { directives: Vec::new(), count: None, app: None, model: None, ..own.clone() };
     draft.note(format!("constraints as for {}: {constraints}", machine.name));
     let Requirements { directives, count, app, model, .. } = requirements.clone();
-    Some(Request { ask: Ask::Juju(Requirements { directives, count, app, model, ..constraints }), ..request.clone() })
+    Some(Request {
+        ask: RequestKind::Juju(Requirements { directives, count, app, model, ..constraints }),
+        ..request.clone()
+    })
 }
 
 /// The answer to the machine's own request, once it has been released. Its `rows` are not for `estate`.
 pub fn replacement(machine: &Machine, estate: &Estate, claims: &Claims) -> Answer {
     let request = like(machine, estate, claims).into();
     let estate = released(machine, estate);
-    let answer = with_best_flavor(&request, &estate, &Known { claims, finding: &|_| None }).finish(&request, &estate);
+    let answer =
+        with_best_flavor(&request, &estate, &Context { claims, has_finding: &|_| false }).finish(&request, &estate);
     Answer { spots: Vec::new(), knows_room: false, ..answer }
 }
 
-/// Where the machine's replacement would land, if that is known to be wrong too.
-pub fn stray_replacement(machine: &Machine, estate: &Estate, claims: &Claims) -> Option<Text> {
-    // Nova strays only from a pool. Ruling that out first saves a copy of the estate.
-    let has_pool = claims
-        .get(&machine.id)
-        .and_then(Claim::requirements)
-        .is_some_and(|requirements| !requirements.pools.is_empty());
-    let may_stray = estate.extent == Extent::Whole && (machine.maas().is_some() || has_pool);
-    let answer = may_stray.then(|| replacement(machine, estate, claims))?;
-    (answer.verdict == Verdict::Misplaced).then_some(answer.headline)
+/// The answer for the machine's replacement, if it would be misplaced, would not fit or is invalid.
+pub fn failing_replacement(machine: &Machine, estate: &Estate, claims: &Claims) -> Option<Answer> {
+    let answer = (estate.extent == Extent::Whole).then(|| replacement(machine, estate, claims))?;
+    matches!(answer.verdict, Verdict::Misplaced | Verdict::NoFit | Verdict::Invalid).then_some(answer)
 }
 
 /// How a machine failed, and whether asking again can explain that.

@@ -18,7 +18,7 @@ mod spread;
 mod zones;
 
 pub use answer::*;
-pub use like::{failure, like, replacement, stray_replacement};
+pub use like::{failing_replacement, failure, like, replacement};
 pub use nova::{Migration, migration};
 pub use refusal::Refusal;
 
@@ -30,14 +30,14 @@ use query::Query;
 
 /// What is known of the machines beyond what the cloud says.
 #[derive(Clone, Copy)]
-pub struct Known<'a> {
+pub struct Context<'a> {
     pub claims: &'a Claims,
-    /// The evidence against the machine with this id, if there is any.
-    pub finding: &'a dyn Fn(&str) -> Option<Text>,
+    /// Whether the machine with this id has a finding.
+    pub has_finding: &'a dyn Fn(&str) -> bool,
 }
 
 /// Predicts what the cloud would do with a request. Nothing is sent.
-pub fn answer(request: &Request, estate: &Estate, known: &Known) -> Answer {
+pub fn answer(request: &Request, estate: &Estate, known: &Context) -> Answer {
     let mut draft = with_best_flavor(request, estate, known);
     if matches!(draft.answer.verdict, Verdict::Misplaced | Verdict::NoFit) {
         blame_spread(request, estate, known, &mut draft);
@@ -47,7 +47,7 @@ pub fn answer(request: &Request, estate: &Estate, known: &Known) -> Answer {
 }
 
 /// Where the flavor is ours to choose and the first choice fails, another may not.
-fn with_best_flavor(request: &Request, estate: &Estate, known: &Known) -> Draft {
+fn with_best_flavor(request: &Request, estate: &Estate, known: &Context) -> Draft {
     let first = attempt(request, estate, known, Draft::default());
     let mends = |flavor: &&Text| {
         let verdict = attempt(request, estate, known, Draft::trial().with_flavor(flavor)).answer.verdict;
@@ -63,7 +63,7 @@ fn with_best_flavor(request: &Request, estate: &Estate, known: &Known) -> Draft 
     draft
 }
 
-fn blame_spread(request: &Request, estate: &Estate, known: &Known, draft: &mut Draft) {
+fn blame_spread(request: &Request, estate: &Estate, known: &Context, draft: &mut Draft) {
     let Some(requirements) = request.requirements().filter(|_| draft.assumes_spread) else { return };
     let free = Requirements { spread: Some(Spread::None), ..requirements.clone() };
     let outcome = match attempt(&free.into(), estate, known, Draft::trial()).answer.verdict {
@@ -74,14 +74,14 @@ fn blame_spread(request: &Request, estate: &Estate, known: &Known, draft: &mut D
     draft.warn(format!("Juju's spread over the zones is assumed; with spread=none it {outcome}"));
 }
 
-fn attempt(request: &Request, estate: &Estate, known: &Known, mut draft: Draft) -> Draft {
+fn attempt(request: &Request, estate: &Estate, known: &Context, mut draft: Draft) -> Draft {
     if let Err(halt) = predict(request, estate, known, &mut draft) {
         draft.halt(halt);
     }
     draft
 }
 
-fn predict(request: &Request, estate: &Estate, known: &Known, draft: &mut Draft) -> Result<(), Halt> {
+fn predict(request: &Request, estate: &Estate, known: &Context, draft: &mut Draft) -> Result<(), Halt> {
     let inherited = like::for_new_unit(request, estate, known.claims, draft);
     let query = Query::new(inherited.as_ref().unwrap_or(request), estate, *known)?;
     bare::check(&query, draft)?;

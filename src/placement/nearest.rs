@@ -4,10 +4,10 @@ use std::cmp::Reverse;
 
 use itertools::Itertools;
 
-use super::{Draft, Known, Verdict, attempt};
+use super::{Context, Draft, Verdict, attempt};
 use crate::estate::words::{exact_size, few};
 use crate::estate::{Estate, Text};
-use crate::request::{Ask, Directive, Request, Requirements, Spread};
+use crate::request::{Directive, Request, RequestKind, Requirements, Spread};
 
 const MOST_TRIED: usize = 5;
 const MOST_SHOWN: usize = 3;
@@ -45,21 +45,21 @@ impl Change {
         }
     }
 
-    fn word(&self, ask: &Ask) -> String {
+    fn word(&self, ask: &RequestKind) -> String {
         match (self, ask) {
             (Change::Without(_, label), _) => format!("without {label}"),
-            (Change::Zone(zone), Ask::ServerCreate(_)) => format!("--availability-zone {zone}"),
-            (Change::Flavor(flavor), Ask::ServerCreate(_)) => format!("--flavor {flavor}"),
-            (Change::Count(count), Ask::ServerCreate(_)) => format!("--max {count}"),
-            (Change::Flavor(flavor), Ask::Juju(_)) => format!("instance-type={flavor}"),
-            (Change::Count(count), Ask::Juju(_)) => format!("-n {count}"),
-            (Change::Zone(zone), Ask::Line(requirements) | Ask::Juju(requirements))
+            (Change::Zone(zone), RequestKind::ServerCreate(_)) => format!("--availability-zone {zone}"),
+            (Change::Flavor(flavor), RequestKind::ServerCreate(_)) => format!("--flavor {flavor}"),
+            (Change::Count(count), RequestKind::ServerCreate(_)) => format!("--max {count}"),
+            (Change::Flavor(flavor), RequestKind::Juju(_)) => format!("instance-type={flavor}"),
+            (Change::Count(count), RequestKind::Juju(_)) => format!("-n {count}"),
+            (Change::Zone(zone), RequestKind::Line(requirements) | RequestKind::Juju(requirements))
                 if !requirements.zones.is_empty() =>
             {
                 format!("zones={zone}")
             }
-            (Change::Cores(cores), Ask::Line(_) | Ask::Juju(_)) => format!("cores={cores}"),
-            (Change::Memory(mib), Ask::Line(_) | Ask::Juju(_)) => format!("mem={}", exact_size(*mib)),
+            (Change::Cores(cores), RequestKind::Line(_) | RequestKind::Juju(_)) => format!("cores={cores}"),
+            (Change::Memory(mib), RequestKind::Line(_) | RequestKind::Juju(_)) => format!("mem={}", exact_size(*mib)),
             _ => {
                 let (key, value) = self.param();
                 format!("{key}={}", value.unwrap_or_default())
@@ -67,12 +67,12 @@ impl Change {
         }
     }
 
-    fn apply(&self, ask: &mut Ask) {
+    fn apply(&self, ask: &mut RequestKind) {
         match ask {
-            Ask::Line(requirements) | Ask::Juju(requirements) | Ask::ServerCreate(requirements) => {
-                self.amend(requirements)
-            }
-            Ask::Allocate { params, .. } => {
+            RequestKind::Line(requirements)
+            | RequestKind::Juju(requirements)
+            | RequestKind::ServerCreate(requirements) => self.amend(requirements),
+            RequestKind::Allocate { params, .. } => {
                 let (key, value) = self.param();
                 params.retain(|(name, _)| name != key);
                 params.extend(value.map(|value| (key.into(), value.into())));
@@ -119,12 +119,15 @@ impl Change {
     }
 }
 
-pub(super) fn fixes(request: &Request, estate: &Estate, known: &Known, failed: &Draft) -> Vec<Text> {
+pub(super) fn fixes(request: &Request, estate: &Estate, known: &Context, failed: &Draft) -> Vec<Text> {
     let try_out = |changes: &Vec<Change>| {
         let mut ask = request.ask.clone();
         changes.iter().for_each(|change| change.apply(&mut ask));
         let mut unplaced = 0;
-        if let Ask::Line(requirements) | Ask::Juju(requirements) | Ask::ServerCreate(requirements) = &mut ask {
+        if let RequestKind::Line(requirements)
+        | RequestKind::Juju(requirements)
+        | RequestKind::ServerCreate(requirements) = &mut ask
+        {
             unplaced = requirements.count().saturating_sub(MOST_PLACED);
             requirements.count = Some(requirements.count().min(MOST_PLACED) as u32);
         }

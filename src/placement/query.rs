@@ -4,19 +4,19 @@ use std::sync::LazyLock;
 
 use itertools::Itertools;
 
-use super::{Halt, Known};
+use super::{Context, Halt};
 use crate::estate::{CloudKind, Estate, Text};
-use crate::request::{Ask, Directive, Request, Requirements, Spread};
+use crate::request::{Directive, Request, RequestKind, Requirements, Spread};
 
 static NO_WISH: LazyLock<Requirements> = LazyLock::new(Requirements::default);
 
 pub(super) struct Query<'a> {
     pub request: &'a Request,
-    pub ask: &'a Ask,
+    pub ask: &'a RequestKind,
     /// Empty for a `maas` command.
     pub requirements: &'a Requirements,
     pub estate: &'a Estate,
-    pub known: Known<'a>,
+    pub known: Context<'a>,
     /// The directives that name a machine that is already there.
     pub on_existing: Vec<&'a Directive>,
     /// For each machine that the cloud is asked for, its directive.
@@ -24,18 +24,18 @@ pub(super) struct Query<'a> {
 }
 
 impl<'a> Query<'a> {
-    pub fn new(request: &'a Request, estate: &'a Estate, known: Known<'a>) -> Result<Self, Halt> {
+    pub fn new(request: &'a Request, estate: &'a Estate, known: Context<'a>) -> Result<Self, Halt> {
         let requirements = request.requirements().unwrap_or(&NO_WISH);
         if !request.suits(estate.kind()) {
             let (other, key) = match estate.kind() {
                 CloudKind::Maas => (CloudKind::OpenStack, requirements.openstack_key()),
                 CloudKind::OpenStack => (CloudKind::Maas, requirements.maas_key()),
             };
-            let key = key.filter(|_| matches!(request.ask, Ask::Line(_)));
+            let key = key.filter(|_| matches!(request.ask, RequestKind::Line(_)));
             let message = format!("{} is only for {}", key.unwrap_or("this command"), other.name());
             return Err(Halt::invalid(message, key.unwrap_or_default()));
         }
-        let in_turn = matches!(request.ask, Ask::Juju(_));
+        let in_turn = matches!(request.ask, RequestKind::Juju(_));
         let directives =
             (0..requirements.count()).map(|turn| requirements.directives.get(if in_turn { turn } else { 0 }));
         let (on_existing, new_machines): (Vec<_>, _) =
@@ -45,7 +45,7 @@ impl<'a> Query<'a> {
     }
 
     pub fn is_juju(&self) -> bool {
-        matches!(self.ask, Ask::Juju(_))
+        matches!(self.ask, RequestKind::Juju(_))
     }
 
     /// The directive that all the new machines share.

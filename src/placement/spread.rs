@@ -8,7 +8,7 @@ use super::nearest::Change;
 use super::{Draft, Halt, Pick, Query, Verdict, container};
 use crate::estate::words::{counted, few};
 use crate::estate::{Extent, Machine, Text};
-use crate::request::{Ask, Directive, Spread};
+use crate::request::{Directive, RequestKind, Spread};
 
 /// What one call to the cloud adds to the conditions that all the calls share.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -192,13 +192,13 @@ fn conclude(query: &Query, cloud: &dyn Allocator, failure: Option<String>, draft
             (Verdict::Fits, format!("{} fit as asked: {zones}", counted(picks.len(), "machine")))
         }
     };
-    if matches!(query.ask, Ask::Line(_))
+    if matches!(query.ask, RequestKind::Line(_))
         && query.spread() == Spread::Juju
         && query.requirements.asked_zones().is_empty()
     {
         draft.ideas.push(vec![Change::NoSpread]);
     }
-    let is_unasked = matches!(query.ask, Ask::Line(requirements) if requirements.spread.is_none() && requirements.directives.is_empty());
+    let is_unasked = matches!(query.ask, RequestKind::Line(requirements) if requirements.spread.is_none() && requirements.directives.is_empty());
     draft.assumes_spread = is_unasked && wanted > 1 && query.spread() == Spread::Juju;
     if (1..wanted).contains(&as_asked) {
         draft.ideas.push(vec![Change::Count(as_asked)]);

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::options::{Arguments, JUJU, MAAS, OPENSTACK, Slip};
-use super::{Ask, Directive, JujuCommand, ParseError, Request, Requirements, juju, line};
+use super::{Directive, JujuCommand, ParseError, Request, RequestKind, Requirements, juju, line};
 use crate::estate::Text;
 use crate::estate::words::{shell, suggestion};
 
@@ -101,7 +101,7 @@ fn allocate(words: &[&str]) -> Result<Request, Slip> {
     let small = params.iter().filter(|(key, value)| *key == "mem" && line::lacks_unit(key, value).is_some());
     let sizes = small.filter_map(|(_, value)| value.parse::<f64>().ok());
     warnings.extend(sizes.map(|size| format!("mem={size} is {size} MiB; did you mean mem={}?", size * 1024.0).into()));
-    Ok(Request { warnings, ..Ask::Allocate { profile: (*profile).into(), params }.into() })
+    Ok(Request { warnings, ..RequestKind::Allocate { profile: (*profile).into(), params }.into() })
 }
 
 fn juju_command(arguments: &Arguments) -> Result<Request, Slip> {
@@ -176,7 +176,12 @@ fn juju_command(arguments: &Arguments) -> Result<Request, Slip> {
     let sizes = arguments.all(&["--constraints", "--bootstrap-constraints"]).flat_map(str::split_whitespace);
     let small = sizes.filter_map(|word| word.split_once('=')).filter_map(|(key, value)| line::lacks_unit(key, value));
     let warnings = arguments.warnings.iter().cloned().chain(small).collect();
-    Ok(Request { ask: Ask::Juju(requirements), unmodelled, warnings, juju: Some(unplaced(arguments, verb, rest)) })
+    Ok(Request {
+        ask: RequestKind::Juju(requirements),
+        unmodelled,
+        warnings,
+        juju: Some(unplaced(arguments, verb, rest)),
+    })
 }
 
 fn unplaced(arguments: &Arguments, verb: &str, rest: &[&str]) -> JujuCommand {
@@ -226,5 +231,10 @@ fn server_create(arguments: &Arguments, preamble: &[&str]) -> Result<Request, Sl
         (None, Some(host)) => Some(Directive::ComputeHost { zone, host, forced: false }),
         (None, None) => zone.map(Directive::Zone),
     });
-    Ok(Request { ask: Ask::ServerCreate(requirements), unmodelled, warnings: arguments.warnings.clone(), juju: None })
+    Ok(Request {
+        ask: RequestKind::ServerCreate(requirements),
+        unmodelled,
+        warnings: arguments.warnings.clone(),
+        juju: None,
+    })
 }

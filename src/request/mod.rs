@@ -20,7 +20,7 @@ pub const MAX_COUNT: u32 = 1000;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Request {
-    pub ask: Ask,
+    pub ask: RequestKind,
     /// Options that affect placement in ways that are not predicted.
     pub unmodelled: Vec<Text>,
     /// What looks like a slip, and may not be one.
@@ -38,7 +38,7 @@ pub enum JujuCommand {
 
 /// Each tool keeps its own meaning.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Ask {
+pub enum RequestKind {
     Line(Requirements),
     Juju(Requirements),
     ServerCreate(Requirements),
@@ -151,19 +151,21 @@ impl Request {
 
     pub fn requirements(&self) -> Option<&Requirements> {
         match &self.ask {
-            Ask::Line(requirements) | Ask::Juju(requirements) | Ask::ServerCreate(requirements) => Some(requirements),
-            Ask::Allocate { .. } => None,
+            RequestKind::Line(requirements)
+            | RequestKind::Juju(requirements)
+            | RequestKind::ServerCreate(requirements) => Some(requirements),
+            RequestKind::Allocate { .. } => None,
         }
     }
 
     /// Whether it makes sense to put this request to a cloud of that kind.
     pub fn suits(&self, kind: CloudKind) -> bool {
         match (&self.ask, kind) {
-            (Ask::Allocate { .. }, kind) => kind == CloudKind::Maas,
-            (Ask::ServerCreate(_), kind) => kind == CloudKind::OpenStack,
-            (Ask::Juju(_), _) => true,
-            (Ask::Line(requirements), CloudKind::Maas) => requirements.openstack_key().is_none(),
-            (Ask::Line(requirements), CloudKind::OpenStack) => {
+            (RequestKind::Allocate { .. }, kind) => kind == CloudKind::Maas,
+            (RequestKind::ServerCreate(_), kind) => kind == CloudKind::OpenStack,
+            (RequestKind::Juju(_), _) => true,
+            (RequestKind::Line(requirements), CloudKind::Maas) => requirements.openstack_key().is_none(),
+            (RequestKind::Line(requirements), CloudKind::OpenStack) => {
                 requirements.maas_key().is_none() || requirements.openstack_key().is_some()
             }
         }
@@ -180,12 +182,12 @@ impl Request {
 
 impl From<Requirements> for Request {
     fn from(requirements: Requirements) -> Self {
-        Ask::Line(requirements).into()
+        RequestKind::Line(requirements).into()
     }
 }
 
-impl From<Ask> for Request {
-    fn from(ask: Ask) -> Self {
+impl From<RequestKind> for Request {
+    fn from(ask: RequestKind) -> Self {
         Request { ask, unmodelled: Vec::new(), warnings: Vec::new(), juju: None }
     }
 }

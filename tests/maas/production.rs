@@ -4,7 +4,7 @@ use jiff::civil::DateTime;
 use jiff::{Timestamp, ToSpan};
 use placewatch::findings::{History, Review, Rule};
 use placewatch::intent::Claims;
-use placewatch::placement::{self, Known};
+use placewatch::placement::{self, Context};
 use placewatch::request::Request;
 use placewatch::sim::{Effect, Fault};
 use serde_json::{Value, json};
@@ -49,7 +49,8 @@ async fn a_vm_host_on_a_controller_has_its_networks_and_its_findings() {
     let request = Request::parse("maas a machines allocate interfaces=eth0:space=oam").unwrap();
     for need in [Need::Everything, Need::Answer(Box::new(request.clone()))] {
         let estate = loaded_for(&sim.source("dc1"), need).await.estate().unwrap();
-        let answer = placement::answer(&request, &estate, &Known { claims: &Claims::default(), finding: &|_| None });
+        let answer =
+            placement::answer(&request, &estate, &Context { claims: &Claims::default(), has_finding: &|_| false });
         assert_eq!(answer.hosts, ["infra-1"], "{}", answer.headline);
     }
     let estate = loaded_for(&sim.source("dc1"), Need::Machines(vec!["astray".into()])).await.estate().unwrap();

@@ -2,7 +2,7 @@
 
 use placewatch::estate::{DISK, Missing};
 use placewatch::intent::Claims;
-use placewatch::placement::{self, Answer, Known, Verdict};
+use placewatch::placement::{self, Answer, Context, Verdict};
 use placewatch::request::Request;
 use placewatch::sim::openstack::Flavor;
 use placewatch::sim::{Effect, Fault};
@@ -55,7 +55,7 @@ async fn verdict(sim: &Cloud, query: &str) -> (Verdict, Text) {
 async fn answer(sim: &Cloud, query: &str) -> Answer {
     let request = Request::parse(query).unwrap();
     let estate = loaded_for(&sim.source("cloud"), Need::Answer(Box::new(request.clone()))).await.estate().unwrap();
-    placement::answer(&request, &estate, &Known { claims: &Claims::of(&[], &estate), finding: &|_| None })
+    placement::answer(&request, &estate, &Context { claims: &Claims::of(&[], &estate), has_finding: &|_| false })
 }
 
 fn with_flavor() -> OpenStackState {

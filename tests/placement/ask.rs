@@ -4,7 +4,7 @@ use std::sync::{Arc, LazyLock};
 
 use placewatch::estate::{Estate, Text};
 use placewatch::intent::Claims;
-use placewatch::placement::{self, Answer, Known, Verdict};
+use placewatch::placement::{self, Answer, Context, Verdict};
 use placewatch::request::Request;
 
 use crate::support;
@@ -18,7 +18,7 @@ pub fn ask(estate: &Estate, query: &str) -> Answer {
 
 pub fn ask_knowing(estate: &Estate, claims: &Claims, query: &str) -> Answer {
     let request = Request::parse(query).unwrap_or_else(|error| panic!("{query}: {error}"));
-    placement::answer(&request, estate, &Known { claims, finding: &|_| None })
+    placement::answer(&request, estate, &Context { claims, has_finding: &|_| false })
 }
 
 /// The answer, which must have this verdict and say all these things.

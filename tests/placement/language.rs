@@ -1,7 +1,7 @@
 //! Our own line, pasted commands, and completion.
 
 use placewatch::estate::Estate;
-use placewatch::request::{Ask, MAX_QUERY_BYTES, Request, completions, one_line};
+use placewatch::request::{MAX_QUERY_BYTES, Request, RequestKind, completions, one_line};
 
 use crate::ask::{MAAS, NOVA};
 
@@ -87,7 +87,11 @@ fn a_maas_command_keeps_its_repeated_parameters_in_order() {
         let request =
             Request::parse(&format!("sudo maas admin machines allocate -k zone=a \\\r\n tags='x, y' zone=b {end}"));
         let params = [("zone", "a"), ("tags", "x, y"), ("zone", "b")].map(|(key, value)| (key.into(), value.into()));
-        assert_eq!(request.unwrap().ask, Ask::Allocate { profile: "admin".into(), params: params.into() }, "{end}");
+        assert_eq!(
+            request.unwrap().ask,
+            RequestKind::Allocate { profile: "admin".into(), params: params.into() },
+            "{end}"
+        );
     }
 }
 

@@ -3,7 +3,7 @@
 use placewatch::estate::{Extent, Grid, HostState, Missing, Phase};
 use placewatch::intent::Claims;
 use placewatch::placement::Verdict::*;
-use placewatch::placement::{self, Fit, Known};
+use placewatch::placement::{self, Context, Fit};
 use placewatch::request::Request;
 use serde_json::json;
 
@@ -84,11 +84,11 @@ fn a_fit_says_how_many_more_would() {
 #[test]
 fn a_ready_pick_has_a_strict_command_and_warns_of_its_finding() {
     let estate = dc(&[], vec![ready("a", "east/dev"), ready("b", "east/dev").with(|machine| machine.cores = 2)]);
-    let finding = |id: &str| (id == "b").then(|| "labelled zone east, runs in west".into());
-    let known = Known { claims: &Claims::default(), finding: &finding };
+    let finding = |id: &str| id == "b";
+    let known = Context { claims: &Claims::default(), has_finding: &finding };
     let answer = placement::answer(&Request::parse("pool=dev").unwrap(), &estate, &known);
     assert_eq!((answer.verdict, answer.more), (Fits, 1));
-    assert_eq!(answer.notes[0].text, "b already has a finding: labelled zone east, runs in west");
+    assert_eq!(answer.notes[0].text, "b already has a finding");
     assert_eq!(answer.commands, ["maas $PROFILE machines allocate system_id=b"]);
     let json = json!(answer);
     assert_eq!(

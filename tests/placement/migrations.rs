@@ -8,7 +8,7 @@ use placewatch::estate::{Estate, Extent, HostState, Machine, Move, Policy, VCPU}
 use placewatch::findings::Remedy;
 use placewatch::intent::Claims;
 use placewatch::live::Analysis;
-use placewatch::placement::{Known, Migration, migration};
+use placewatch::placement::{Context, Migration, migration};
 
 use crate::estates::{cloud, dc};
 use crate::world::{Edit, JUJU_JSON, ago, as_member, import, nova_of, now, server, vm, with_group};
@@ -88,7 +88,7 @@ fn a_member_is_told_to_ask_an_admin() {
 
 #[test]
 fn a_migration_keeps_to_the_pin_the_group_and_the_room() {
-    let known = Known { claims: &Claims::default(), finding: &|id| (id == "a").then(|| "is misplaced".into()) };
+    let known = Context { claims: &Claims::default(), has_finding: &|id| id == "a" };
     let target = |estate: &Estate| match migration(&estate.machines[0], estate, &known) {
         Migration::To(host) => Some(host.name.to_string()),
         _ => None,

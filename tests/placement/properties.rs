@@ -2,7 +2,7 @@
 
 use placewatch::estate::{Estate, Grid, Text};
 use placewatch::placement::Verdict;
-use placewatch::request::{ALLOCATE_KEYS, Ask, KEYS, Request, completions};
+use placewatch::request::{ALLOCATE_KEYS, KEYS, Request, RequestKind, completions};
 use proptest::prelude::*;
 use proptest::sample::{select, subsequence};
 use proptest::test_runner::{Config, RngSeed};
@@ -98,7 +98,7 @@ fn query() -> impl Strategy<Value = String> {
 /// Parses or points inside the query, and our own line reads back as itself.
 fn check_parser(query: &str) {
     match Request::parse(query).map(|request| request.ask) {
-        Ok(Ask::Line(requirements)) => {
+        Ok(RequestKind::Line(requirements)) => {
             assert_eq!(Request::parse(&requirements.to_string()), Ok(requirements.into()), "{query:?}")
         }
         Ok(_) => {}

@@ -7,7 +7,7 @@ use placewatch::cloud::{self, Client, Need, Write};
 use placewatch::estate::Estate;
 use placewatch::findings::{History, Review};
 use placewatch::intent::{self, Claims, Import};
-use placewatch::placement::{self, Known, Verdict};
+use placewatch::placement::{self, Context, Verdict};
 use placewatch::request::Request;
 use placewatch::sim::{Demo, Script, World};
 
@@ -105,7 +105,7 @@ async fn queries_show_each_kind_of_answer() {
         ("cloud-a", "flavor=g1.large zone=az3", Verdict::NoFit),
     ] {
         let Watcher { estate, imports, .. } = Watcher::of(&demo, source).await;
-        let known = Known { claims: &Claims::of(&imports, &estate), finding: &|_| None };
+        let known = Context { claims: &Claims::of(&imports, &estate), has_finding: &|_| false };
         let answer = placement::answer(&Request::parse(query).unwrap(), &estate, &known);
         assert_eq!(answer.verdict, verdict, "{query}: {}", answer.headline);
     }

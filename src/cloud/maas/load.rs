@@ -10,7 +10,7 @@ use super::read::{locked, refuses_filter};
 use super::{MaasClient, plan, sweep};
 use crate::cloud::{Error, Need};
 use crate::estate::{Extent, Phase, Text};
-use crate::request::{Ask, Directive, Request};
+use crate::request::{Directive, Request, RequestKind};
 
 const READY_PARTS: usize = 4;
 
@@ -142,14 +142,19 @@ impl MaasClient {
 /// so they are cut only by a zone or pool to which the request keeps.
 fn ready_parts(request: &Request, mirror: &Mirror) -> Vec<Query> {
     let (one_zone, one_pool) = match &request.ask {
-        Ask::Allocate { params, .. } => {
+        RequestKind::Allocate { params, .. } => {
             let names = |label| params.iter().rfind(|(key, _)| *key == label).is_some_and(|(_, name)| !name.is_empty());
             (names("zone"), names("pool"))
         }
-        Ask::Line(requirements) | Ask::Juju(requirements) | Ask::ServerCreate(requirements) => (
-            matches!((&requirements.directives[..], &requirements.zones[..]), ([Directive::Zone(_)], _) | ([], [_])),
-            matches!(&request.ask, Ask::Line(_)) && requirements.pools.wanted.len() == 1,
-        ),
+        RequestKind::Line(requirements) | RequestKind::Juju(requirements) | RequestKind::ServerCreate(requirements) => {
+            (
+                matches!(
+                    (&requirements.directives[..], &requirements.zones[..]),
+                    ([Directive::Zone(_)], _) | ([], [_])
+                ),
+                matches!(&request.ask, RequestKind::Line(_)) && requirements.pools.wanted.len() == 1,
+            )
+        }
     };
     let ready = Query::default().with(STATUS.is, [&"ready".into()]);
     let cut = |field: query::Field, labels: &[Text]| ready.split(field.is, labels, labels.len().div_ceil(READY_PARTS));
@@ -173,12 +178,12 @@ fn depends_on_units(request: &Request) -> bool {
 
 fn named_machines(request: &Request) -> Vec<Text> {
     match &request.ask {
-        Ask::Allocate { params, .. } => params
+        RequestKind::Allocate { params, .. } => params
             .iter()
             .filter(|(key, _)| *key == "name" || *key == "system_id")
             .map(|(_, word)| word.clone())
             .collect(),
-        Ask::Line(requirements) | Ask::Juju(requirements) | Ask::ServerCreate(requirements) => {
+        RequestKind::Line(requirements) | RequestKind::Juju(requirements) | RequestKind::ServerCreate(requirements) => {
             let named = |to: &Directive| match to {
                 Directive::SystemId(word) | Directive::Hostname(word) => Some(word.clone()),
                 Directive::Container { host, .. } => host.clone(),

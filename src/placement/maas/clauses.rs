@@ -5,7 +5,7 @@ use itertools::Itertools;
 use crate::estate::words::{exact_size, suggestion};
 use crate::estate::{Maas, Text};
 use crate::placement::{Draft, Halt, Query};
-use crate::request::{ALLOCATE_KEYS, Ask, Directive};
+use crate::request::{ALLOCATE_KEYS, Directive, RequestKind};
 
 /// Accepted, and no constraint.
 const OPTIONS: [&str; 9] =
@@ -57,7 +57,7 @@ impl Clauses {
 
 pub(super) fn of(query: &Query, maas: &Maas, draft: &mut Draft) -> Result<Clauses, Halt> {
     match query.ask {
-        Ask::Allocate { params, .. } => pasted(params, draft),
+        RequestKind::Allocate { params, .. } => pasted(params, draft),
         _ => lowered(query, maas, draft),
     }
 }

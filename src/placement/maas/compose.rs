@@ -10,7 +10,7 @@ use super::{ready, storage};
 use crate::estate::{Host, MEMORY, Maas, Text, VCPU, VmHost, quantity};
 use crate::placement::sieve::HostSieve;
 use crate::placement::{Halt, Query, Refusal, inventory};
-use crate::request::Ask;
+use crate::request::RequestKind;
 
 /// The constraints that have any effect on composing.
 pub(super) const HEEDED: [&str; 12] = [
@@ -76,7 +76,7 @@ pub(super) fn sieve<'a>(
             // Juju composes such a VM itself, on any host.
             "zone" | "tags" | "not_tags" if query.requirements.must_be_vm => continue,
             "zone" => {
-                let pasted = matches!(query.ask, Ask::Allocate { .. });
+                let pasted = matches!(query.ask, RequestKind::Allocate { .. });
                 let zones = if pasted { &values[values.len() - 1..] } else { values };
                 if pasted {
                     label = format!("zone={}", clause.last()).into();

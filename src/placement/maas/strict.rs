@@ -6,7 +6,7 @@ use super::allocator::Allocation;
 use crate::estate::words::shell;
 use crate::estate::{Host, MAAS_DEFAULT, Machine, Text};
 use crate::placement::{Draft, Query, inventory};
-use crate::request::{Ask, Directive, JujuCommand};
+use crate::request::{Directive, JujuCommand, RequestKind};
 
 /// `machines` are asked for by id, and the rest as new VMs on the `right` hosts.
 pub(super) fn give(query: &Query, allocation: &Allocation, machines: &[&Machine], right: &[&Host], draft: &mut Draft) {
@@ -46,7 +46,7 @@ fn for_juju(query: &Query, command: &JujuCommand, machines: &[&Machine]) -> Vec<
 fn for_maas(query: &Query, allocation: &Allocation, machines: &[&Machine], right: &[&Host], vms: usize) -> Vec<String> {
     let clauses = allocation.clauses;
     let profile = match query.ask {
-        Ask::Allocate { profile, .. } => Some(profile),
+        RequestKind::Allocate { profile, .. } => Some(profile),
         _ => allocation.maas.profile.as_ref(),
     };
     // A pasted `$PROFILE` is a variable, and has to stay one.

@@ -11,7 +11,7 @@ use super::scheduler::Schedule;
 use super::settings;
 use crate::estate::{Estate, Group, Host, Machine, Nova, PINNED_ZONE_VERSION, Phase, Policy, Scheduler, Text};
 use crate::intent::host_name;
-use crate::placement::{Draft, Known};
+use crate::placement::{Context, Draft};
 use crate::request::Choice;
 
 /// Of the hosts that a split group is on, this many are tried as its one host.
@@ -30,13 +30,13 @@ pub enum Migration<'a> {
 struct Planner<'a, 'k> {
     estate: &'a Estate,
     nova: &'a Nova,
-    known: &'k Known<'k>,
+    known: &'k Context<'k>,
     settings: Scheduler,
 }
 
-/// What to do with a server that is misplaced, or is in a group whose policy is broken. `known.finding` tells of the
+/// What to do with a server that is misplaced, or is in a group whose policy is broken. `known.has_finding` tells of the
 /// servers that must move whatever their group does.
-pub fn migration<'a>(machine: &'a Machine, estate: &'a Estate, known: &Known) -> Migration<'a> {
+pub fn migration<'a>(machine: &'a Machine, estate: &'a Estate, known: &Context) -> Migration<'a> {
     let Some(nova) = estate.nova() else { return Migration::Nowhere };
     let mut settings = Scheduler::clone(&settings::of(nova, &mut Draft::default()));
     // A move is to keep the policy, whether or not Nova would enforce it.
@@ -61,7 +61,7 @@ pub fn migration<'a>(machine: &'a Machine, estate: &'a Estate, known: &Known) ->
 
 impl<'a> Planner<'a, '_> {
     fn must_move(&self, machine: &Machine) -> bool {
-        (self.known.finding)(&machine.id).is_some()
+        (self.known.has_finding)(&machine.id)
     }
 
     fn has_moved(&self, machine: &Machine) -> bool {

@@ -22,7 +22,7 @@ use super::spread::{self, Aim, Allocator};
 use super::{Draft, Halt, Query, Verdict, zones};
 use crate::estate::words::{counted, few};
 use crate::estate::{Estate, HostState, Missing, Nova, Policy, Text};
-use crate::request::{Ask, Spread};
+use crate::request::{RequestKind, Spread};
 use boot::{Boot, Peers};
 use scheduler::Schedule;
 
@@ -42,7 +42,7 @@ pub(super) fn predict(query: &Query, nova: &Nova, draft: &mut Draft) -> Result<(
     let quota = boot.quota(nova, draft);
     let short = quota.as_ref().filter(|(allowed, _)| *allowed < wanted);
     // Nova builds as many as the quota allows, down to the request's minimum.
-    let least = if matches!(query.ask, Ask::ServerCreate(_)) {
+    let least = if matches!(query.ask, RequestKind::ServerCreate(_)) {
         query.requirements.min_count.unwrap_or(1) as usize
     } else {
         wanted
