@@ -40,6 +40,14 @@ pub trait Client: Send + Sync {
     /// Reads one machine again, as cheaply as can be. `None` when it is gone.
     fn read_machine<'a>(&'a self, id: &'a Text) -> Call<'a, Option<Arc<Machine>>>;
 
+    /// By machine id, the hostnames of the MAAS devices whose parent it is. A release deletes them.
+    /// A machine with no devices has no entry, and on OpenStack none has.
+    fn child_devices<'a>(&'a self, ids: &'a [Text]) -> Call<'a, HashMap<Text, Vec<Text>>>;
+
+    /// Whether MAAS keeps a client certificate for this VM host. If an LXD host has none, an edit of one of its VMs
+    /// makes MAAS store a new one. Other kinds of host never have one. Only an admin may ask.
+    fn host_has_certificate<'a>(&'a self, host_id: &'a Text) -> Call<'a, bool>;
+
     /// Sends the write once. Only `actions` calls this.
     fn write<'a>(&'a self, write: &'a Write) -> BoxFuture<'a, Result<(), WriteError>>;
 

@@ -11,6 +11,7 @@ mod recorded;
 #[path = "../support/mod.rs"]
 mod support;
 mod sync;
+mod writes;
 
 use std::sync::Arc;
 use std::time::Duration;

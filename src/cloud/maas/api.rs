@@ -1,7 +1,9 @@
 //! Signed requests to API 2.0.
 
+use std::collections::{HashMap, HashSet};
 use std::num::NonZeroU64;
 
+use itertools::Itertools;
 use jiff::Timestamp;
 use reqwest::header::{AUTHORIZATION, HeaderValue};
 use reqwest::{Method, RequestBuilder};
@@ -13,6 +15,7 @@ use super::wire;
 use crate::cloud::http::{Http, Listing, Reply};
 use crate::cloud::{Erase, Error, ErrorKind, Write, WriteError};
 use crate::config::{MaasLogin, Source};
+use crate::estate::Text;
 
 /// MAAS refuses a signature that is over 300 s old by its clock.
 const CLOCK_JUMP_SECONDS: u64 = 60;
@@ -99,6 +102,38 @@ impl Api {
 
     pub async fn whoami(&self) -> Result<wire::User, Error> {
         self.one("users/?op=whoami").await
+    }
+
+    /// MAAS cannot filter devices by parent, so one list serves all the machines.
+    pub async fn child_devices(&self, ids: &[Text]) -> Result<HashMap<Text, Vec<Text>>, Error> {
+        if ids.is_empty() {
+            return Ok(HashMap::new());
+        }
+        let (devices, ids) =
+            (self.whole_list("devices/", wire::Device::with_parent).await?, HashSet::<_>::from_iter(ids));
+        Ok(devices.into_iter().flatten().filter(|(parent, _)| ids.contains(parent)).sorted().into_group_map())
+    }
+
+    /// The reply holds the host's private key and password. No error may quote it, so the body of a failure is not read.
+    pub async fn host_has_certificate(&self, id: &str) -> Result<bool, Error> {
+        let reply =
+            self.http.exchange(self.signed(Method::GET, &format!("{}?op=parameters", path_of("pods", id)?))?).await?;
+        let (code, is_success) = (reply.status().as_u16(), reply.status().is_success());
+        let unread = |kind| Error::new(kind, format!("cannot read the power settings of VM host {id}"));
+        if !is_success {
+            return Err(unread(ErrorKind::Status { code, retry_after: None }));
+        }
+        Ok(reply.json::<wire::HostParameters>().await?.has_certificate())
+    }
+
+    /// Fails if any record cannot be decoded, because a name that is left out would seem not to exist.
+    pub async fn whole_list<T: DeserializeOwned + 'static, U: Send + 'static>(
+        &self,
+        path: &str,
+        keep: fn(T) -> U,
+    ) -> Result<Vec<U>, Error> {
+        let Listing { items, odd, .. } = self.list(path, keep).await?;
+        odd.first().map_or(Ok(items), |odd| Err(Error::new(ErrorKind::Reply, odd.reason.clone())))
     }
 
     pub async fn write(&self, write: &Write) -> Result<(), WriteError> {

@@ -13,6 +13,7 @@ mod sweep;
 mod table;
 mod wire;
 
+use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -115,6 +116,14 @@ impl Client for MaasClient {
             self.quick.machine(id).await?;
             Ok(self.quick.mirror().machines.get(id).map(|row| row.machine.clone()))
         })
+    }
+
+    fn child_devices<'a>(&'a self, ids: &'a [Text]) -> Call<'a, HashMap<Text, Vec<Text>>> {
+        self.quick.api.child_devices(ids).boxed()
+    }
+
+    fn host_has_certificate<'a>(&'a self, host_id: &'a Text) -> Call<'a, bool> {
+        self.quick.api.host_has_certificate(host_id).boxed()
     }
 
     fn write<'a>(&'a self, write: &'a Write) -> BoxFuture<'a, Result<(), WriteError>> {

@@ -7,7 +7,6 @@ use futures_util::future::OptionFuture;
 use futures_util::{FutureExt, StreamExt, TryStreamExt, stream, try_join};
 use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp};
-use serde::de::DeserializeOwned;
 
 use super::api::{Api, machine_path, path_of};
 use super::events::UTC_VERSION;
@@ -228,17 +227,19 @@ impl Reader {
     /// What a request is checked against. One list that fails leaves a gap, and the rest working.
     pub async fn catalog(&self) -> Result<(), Error> {
         let space = |wire::Named { id, name }| Space { id, name };
-        let tags = self.whole_list("tags/", |tag: wire::Named| tag.name);
+        let tags = self.api.whole_list("tags/", |tag: wire::Named| tag.name);
         let images = self
+            .api
             .whole_list("boot-resources/", wire::BootResource::architectures)
             .map(|images| images.map(|images| images.concat().into_iter().sorted().dedup().collect()));
         try_join!(
             self.optional("the tags", tags.map(|tags| tags.map(|tags| tags.into_iter().sorted().collect())), |maas| {
                 &mut maas.tags
             }),
-            self.optional("the spaces", self.whole_list("spaces/", space), |maas| &mut maas.spaces),
-            self.optional("the subnets", self.whole_list::<wire::Subnet, _>("subnets/", Into::into), |maas| &mut maas
-                .subnets),
+            self.optional("the spaces", self.api.whole_list("spaces/", space), |maas| &mut maas.spaces),
+            self.optional("the subnets", self.api.whole_list::<wire::Subnet, _>("subnets/", Into::into), |maas| {
+                &mut maas.subnets
+            }),
             self.optional("the boot images", images, |maas| &mut maas.architectures),
             self.erase_setting(),
         )
@@ -252,16 +253,6 @@ impl Reader {
 
     pub fn catalog_has_gaps(&self) -> bool {
         self.mirror().unread.keys().any(|list| *list != VM_HOSTS)
-    }
-
-    /// A name missing from a partial list would read as one that does not exist.
-    async fn whole_list<T: DeserializeOwned + 'static, U: Send + 'static>(
-        &self,
-        path: &str,
-        keep: fn(T) -> U,
-    ) -> Result<Vec<U>, Error> {
-        let Listing { items, odd, .. } = self.api.list(path, keep).await?;
-        odd.first().map_or(Ok(items), |odd| Err(Error::new(ErrorKind::Reply, odd.reason.clone())))
     }
 
     async fn optional<T>(

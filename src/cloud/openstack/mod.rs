@@ -121,6 +121,14 @@ impl Client for OpenStack {
         })
     }
 
+    fn child_devices<'a>(&'a self, _ids: &'a [Text]) -> Call<'a, HashMap<Text, Vec<Text>>> {
+        std::future::ready(Ok(HashMap::new())).boxed()
+    }
+
+    fn host_has_certificate<'a>(&'a self, _host_id: &'a Text) -> Call<'a, bool> {
+        std::future::ready(Ok(false)).boxed()
+    }
+
     fn write<'a>(&'a self, write: &'a Write) -> BoxFuture<'a, Result<(), WriteError>> {
         Box::pin(async move {
             match write {

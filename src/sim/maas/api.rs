@@ -8,8 +8,7 @@ use super::{ADMIN, API, MaasState, events, lists, machines, oauth};
 use crate::sim::exchange::{Call, Outcome, Reply};
 
 const COST_PER_REQUEST: Duration = Duration::from_millis(15);
-const RESOURCES: &str =
-    "users zones resourcepools tags spaces subnets boot-resources maas pods vm-hosts virtual-machines machines events";
+const RESOURCES: &str = "users devices zones resourcepools tags spaces subnets boot-resources maas pods vm-hosts virtual-machines machines events";
 
 pub fn answer(world: &mut MaasState, call: &Call) -> Outcome {
     let charge = |reply: Reply| reply.costing(COST_PER_REQUEST, 1);
@@ -39,7 +38,8 @@ fn route(world: &mut MaasState, call: &Call) -> Outcome {
             Err(Reply::text(410, "VM host (KVM) support has been removed from MAAS."))
         }
         ("GET", ["users"], Some("whoami")) => Ok(Reply::ok(json!({
-            "username": user, "is_superuser": user == ADMIN, "email": format!("{user}@example.com"), "is_local": true,
+            "username": user, "is_superuser": user == ADMIN, "email": format!("{user}@example.com"),
+            "is_local": world.has_local_users,
         }))),
         ("GET", ["maas"], Some("get_config")) => match request.param("name") {
             Some("enable_disk_erasing_on_release") => Ok(Reply::ok(json!(world.erases_on_release))),
@@ -48,6 +48,13 @@ fn route(world: &mut MaasState, call: &Call) -> Outcome {
         ("GET", ["events"], Some("query")) => events::query(world, request, &user),
         ("GET", ["machines"], None) => machines::list(world, request, &user),
         ("GET", ["machines", id], None) => machines::read(world, id, &user),
+        ("POST", ["machines"], Some("set_zone")) => machines::set_zone(world, request, &user),
+        ("GET", ["devices"], None) => Ok(lists::devices(world, &user)),
+        ("GET", ["subnets", id], Some("ip_addresses")) => Ok(lists::addresses(world, id)),
+        ("GET", ["pods" | "vm-hosts", id], Some("parameters")) if user == ADMIN => lists::host_parameters(world, id),
+        ("GET", ["pods" | "vm-hosts", _], Some("parameters")) => {
+            Err(Reply::text(403, "This method is reserved for admin users."))
+        }
         ("PUT", ["machines", id], None) => machines::update(world, id, request, &user),
         ("POST", ["machines", id], Some("release")) => machines::release(world, id, request, &user),
         ("GET", ["pods" | "vm-hosts", id], None) => lists::host(world, id),

@@ -79,6 +79,22 @@ impl MaasState {
         id
     }
 
+    /// Adds a device whose parent is this machine, as Juju does for a container.
+    pub fn add_device(&mut self, parent: &str, hostname: &str) -> Option<()> {
+        self.machine_mut(parent).map(|machine| machine.devices.push(hostname.into()))
+    }
+
+    /// Hides a pool from every user, as RBAC does.
+    pub fn hide_pool(&mut self, name: &str) {
+        self.has_local_users = false;
+        self.hidden_pools.push(name.into());
+    }
+
+    pub(super) fn shows(&self, machine: &Machine, user: &str) -> bool {
+        !self.hidden_pools.contains(&machine.pool)
+            && (user == ADMIN || machine.owner.as_ref().is_none_or(|owner| owner == user))
+    }
+
     /// Deletes a machine. Its events go with it, and none is left.
     pub fn remove(&mut self, id: &str) -> Option<Machine> {
         let machine = self.machines.remove(self.position(id)?);
@@ -149,6 +165,7 @@ impl MaasState {
         (machine.owner, machine.agent) = (None, String::new());
         machine.marks.clear();
         machine.addresses.clear();
+        machine.devices.clear();
         let (id, dynamic) = (machine.id.clone(), machine.dynamic);
         let status = if machine.commissioned { Status::READY } else { Status::NEW };
         self.clock.end_release(&id);

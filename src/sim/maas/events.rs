@@ -142,7 +142,7 @@ pub(super) fn query(world: &MaasState, request: &Logged, user: &str) -> Outcome 
         ));
     }
     let nodes: HashSet<&str> = request.params("id").collect();
-    let hidden = world.machines.iter().filter(|machine| !machine.is_visible_to(user));
+    let hidden = world.machines.iter().filter(|machine| !world.shows(machine, user));
     let hidden: HashSet<&str> = hidden.map(|machine| machine.id.as_str()).collect();
     let wanted = |(_, event): &(&u64, &Event)| {
         let node = event.node.as_str();

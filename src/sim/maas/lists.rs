@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 
 use super::render::{self, labelled};
 use super::{API, Label, MaasState, Machine, StoragePool, VmHost};
-use crate::sim::exchange::{Outcome, Reply};
+use crate::sim::SECRET;
+use crate::sim::exchange::{Outcome, Reply, extend};
 
 const COST_PER_HOST: Duration = Duration::from_millis(35);
 const COST_PER_ROW: Duration = Duration::from_micros(100);
@@ -16,7 +17,9 @@ const COST_PER_ROW: Duration = Duration::from_micros(100);
 pub fn list(world: &MaasState, resource: &str) -> Option<Reply> {
     let rows: Vec<Value> = match resource {
         "zones" => world.zones.iter().map(render::zone).collect(),
-        "resourcepools" => world.pools.iter().map(render::pool).collect(),
+        "resourcepools" => {
+            world.pools.iter().filter(|pool| !world.hidden_pools.contains(&pool.name)).map(render::pool).collect()
+        }
         "tags" => world.tags.iter().map(|name| json!({"name": name, "definition": "", "comment": ""})).collect(),
         "spaces" => world.spaces.iter().map(|label| space(world, label)).collect(),
         "subnets" => world.subnets.iter().map(render::subnet).collect(),
@@ -24,7 +27,8 @@ pub fn list(world: &MaasState, resource: &str) -> Option<Reply> {
         "virtual-machines" => virtual_machines(world),
         "pods" | "vm-hosts" => {
             let guests = guests(world);
-            let rows = world.hosts.iter().map(|host| render_host(world, host, &guests)).collect();
+            let shown = world.hosts.iter().filter(|host| !world.hidden_pools.contains(&host.pool));
+            let rows = shown.map(|host| render_host(world, host, &guests)).collect();
             return Some(Reply::ok(rows).costing(COST_PER_HOST, world.hosts.len()));
         }
         _ => return None,
@@ -34,9 +38,49 @@ pub fn list(world: &MaasState, resource: &str) -> Option<Reply> {
 }
 
 pub fn host(world: &MaasState, id: &str) -> Outcome {
-    let host = world.hosts.iter().find(|host| id.parse() == Ok(host.id));
-    let host = host.ok_or_else(|| Reply::text(404, "No Pod matches the given query."))?;
-    Ok(Reply::ok(render_host(world, host, &guests(world))).costing(COST_PER_HOST, 1))
+    Ok(Reply::ok(render_host(world, find_host(world, id)?, &guests(world))).costing(COST_PER_HOST, 1))
+}
+
+/// Like a real MAAS, it sends the host's private key and password.
+pub fn host_parameters(world: &MaasState, id: &str) -> Outcome {
+    let host = find_host(world, id)?;
+    let mut parameters = json!({"power_address": format!("{}:8443", host.name), "project": "maas", "password": SECRET});
+    if let Some(certificate) = host.certificate.as_ref().filter(|_| host.kind == "lxd") {
+        extend(&mut parameters, json!({"certificate": certificate, "key": format!("private key {SECRET}")}));
+    }
+    Ok(Reply::ok(parameters))
+}
+
+fn find_host<'a>(world: &'a MaasState, id: &str) -> Result<&'a VmHost, Reply> {
+    match world.hosts.iter().find(|host| id.parse() == Ok(host.id)) {
+        Some(host) if world.hidden_pools.contains(&host.pool) => Err(Reply::text(403, "")),
+        Some(host) => Ok(host),
+        None => Err(Reply::text(404, "No Pod matches the given query.")),
+    }
+}
+
+pub fn devices(world: &MaasState, user: &str) -> Reply {
+    let parents = world.machines.iter().filter(|machine| world.shows(machine, user));
+    let devices = parents.flat_map(|parent| parent.devices.iter().map(move |hostname| (parent, hostname)));
+    let row = |(number, (parent, hostname)): (usize, (&Machine, &String))| {
+        json!({
+            "system_id": format!("dev{number:03}"), "hostname": hostname, "fqdn": format!("{hostname}.maas"),
+            "parent": parent.id, "owner": parent.owner, "node_type": 1, "node_type_name": "Device",
+        })
+    };
+    Reply::ok(devices.enumerate().map(row).collect())
+}
+
+/// MAAS does not filter this list by pool or by owner.
+pub fn addresses(world: &MaasState, subnet: &str) -> Reply {
+    let is_on_subnet = |machine: &&Machine| {
+        machine.interfaces.first().is_some_and(|it| it.subnets.iter().any(|id| subnet.parse() == Ok(*id)))
+    };
+    let rows = world.machines.iter().filter(is_on_subnet).flat_map(|machine| {
+        let node = json!({"system_id": machine.id, "node_type": 0, "hostname": machine.name});
+        machine.addresses.iter().map(move |address| json!({"ip": address, "alloc_type": 0, "node_summary": node}))
+    });
+    Reply::ok(rows.collect())
 }
 
 fn guests(world: &MaasState) -> HashMap<&str, Vec<&Machine>> {

@@ -35,7 +35,7 @@ pub fn list(world: &MaasState, request: &Logged, user: &str) -> Outcome {
     let passes = |machine: &Machine, filter: &Filter| {
         (filter.field)(machine).is_some_and(|value| filter.values.contains(value)) != filter.negated
     };
-    let wanted = |machine: &&Machine| machine.is_visible_to(user) && filters.iter().all(|it| passes(machine, it));
+    let wanted = |machine: &&Machine| world.shows(machine, user) && filters.iter().all(|it| passes(machine, it));
     let machines: Vec<Machine> = world.machines.iter().filter(wanted).cloned().collect();
     let (renderer, count) = (Renderer::new(world), machines.len());
     let reply = Reply::array(machines.into_iter().map(move |machine| renderer.machine(&machine)));
@@ -95,8 +95,33 @@ pub fn update(world: &mut MaasState, id: &str, request: &Logged, user: &str) -> 
         Some(name) => Err(Reply::json(400, &json!({key: [no_choice(name)]}))),
     };
     let (zone, pool) = (choose("zone", &world.zones, &machine.zone)?, choose("pool", &world.pools, &machine.pool)?);
+    // Any edit saves the power settings again, and a VM shares them with its host.
+    let host = machine.host.clone();
+    if let Some(host) = host.and_then(|name| world.host_mut(&name)).filter(|host| host.kind == "lxd") {
+        host.certificate.get_or_insert_with(|| "a certificate that LXD does not know".into());
+    }
     world.relabel(id, &zone, &pool);
     read(world, id, user)
+}
+
+/// It changes every machine or none, ignores locks, and leaves no event.
+pub fn set_zone(world: &mut MaasState, request: &Logged, user: &str) -> Outcome {
+    let refusal = |field: &str, reason: String| Err(Reply::json(400, &json!({field: [reason]})));
+    let (zone, ids) = (request.param("zone").unwrap_or_default(), request.params("nodes").collect_vec());
+    if user != ADMIN {
+        return refusal("action", no_choice("set_zone"));
+    }
+    if world.zones.iter().all(|known| known.name != zone) {
+        return refusal("zone", no_choice(zone));
+    }
+    if ids.is_empty() {
+        return refusal("system_id", "No node selected.".into());
+    }
+    if let Some(id) = ids.iter().find(|id| find(world, id, user).is_err()) {
+        return refusal("system_id", format!("Some of the given system ids are invalid system ids: {id}."));
+    }
+    world.machines.iter_mut().filter(|it| ids.contains(&it.id.as_str())).for_each(|it| it.zone = zone.into());
+    Ok(Reply::ok(serde_json::Value::Null))
 }
 
 pub fn release(world: &mut MaasState, id: &str, request: &Logged, user: &str) -> Outcome {
@@ -125,7 +150,7 @@ pub fn release(world: &mut MaasState, id: &str, request: &Logged, user: &str) ->
 
 fn find<'a>(world: &'a MaasState, id: &str, user: &str) -> Result<&'a Machine, Reply> {
     match world.machines.iter().find(|machine| machine.id == id) {
-        Some(machine) if machine.is_visible_to(user) => Ok(machine),
+        Some(machine) if world.shows(machine, user) => Ok(machine),
         Some(_) => Err(forbidden()),
         None => Err(Reply::text(404, "No Machine matches the given query.")),
     }

@@ -34,6 +34,10 @@ pub struct MaasState {
     /// False for a MAAS that has dropped VM hosts, and answers 410 for them.
     pub has_vm_hosts: bool,
     pub erases_on_release: bool,
+    /// False when users log in through Candid or RBAC.
+    pub has_local_users: bool,
+    /// No user, not even `admin`, sees the machines and VM hosts in these pools.
+    pub hidden_pools: Vec<String>,
     /// Machines are sent indented, as by a real MAAS, which about doubles their size.
     pub full_size: bool,
     /// The token secret of every user's key.
@@ -73,6 +77,8 @@ impl Default for MaasState {
             version: "3.7.3".into(),
             has_vm_hosts: true,
             erases_on_release: false,
+            has_local_users: true,
+            hidden_pools: Vec::new(),
             full_size: false,
             secret: SECRET.into(),
             zones: vec![Label { id: 1, name: DEFAULT.into() }],

@@ -77,6 +77,7 @@ fn host(row: &Value, vms: &Value) -> VmHost {
         architectures: texts(&row["architectures"]),
         storage: items(&row["storage_pools"]).map(pool).collect(),
         other_vms: items(vms).filter(|vm| vm["bmc_id"] == row["id"] && vm["machine_id"].is_null()).map(other).collect(),
+        ..VmHost::new("")
     }
 }
 
@@ -120,6 +121,7 @@ fn machine((spare_number, row): (u64, &Value)) -> Machine {
         addresses: texts(&row["ip_addresses"]),
         interfaces: items(&row["interface_set"]).map(interface).collect(),
         disks: items(&row["blockdevice_set"]).map(disk).collect(),
+        devices: Vec::new(),
         number: row["virtualmachine_id"].as_u64().unwrap_or(spare_number),
     }
 }

@@ -127,6 +127,8 @@ pub struct Machine {
     pub addresses: Vec<String>,
     pub interfaces: Vec<Interface>,
     pub disks: Vec<Disk>,
+    /// The hostnames of the devices whose parent it is, such as Juju's containers. A release deletes them.
+    pub devices: Vec<String>,
     /// Its row in the database. For a VM, also its id in `virtual-machines/`.
     pub number: u64,
 }
@@ -167,6 +169,8 @@ pub struct VmHost {
     pub architectures: Vec<String>,
     pub storage: Vec<StoragePool>,
     pub other_vms: Vec<OtherVm>,
+    /// The client certificate that MAAS keeps for an LXD host. Hosts added by an old MAAS have none.
+    pub certificate: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -254,10 +258,6 @@ impl Machine {
         self.marks.insert(key.into(), value.into());
         self
     }
-
-    pub(super) fn is_visible_to(&self, user: &str) -> bool {
-        user == super::ADMIN || self.owner.as_ref().is_none_or(|owner| owner == user)
-    }
 }
 
 impl Interface {
@@ -296,7 +296,12 @@ impl VmHost {
             architectures: strings(&[AMD64]),
             storage: vec![StoragePool { id: DEFAULT.into(), name: DEFAULT.into(), bytes: 2000 * GB, default: true }],
             other_vms: Vec::new(),
+            certificate: Some("the first certificate".into()),
         }
+    }
+
+    pub fn without_certificate(self) -> VmHost {
+        VmHost { certificate: None, ..self }
     }
 
     pub fn at(self, zone: &str, pool: &str) -> VmHost {

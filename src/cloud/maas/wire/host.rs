@@ -57,6 +57,27 @@ pub struct VirtualMachine {
     memory: Option<u64>,
 }
 
+/// A host's power settings. Of the certificate and the private key, only whether they are set is kept.
+#[derive(Deserialize)]
+pub struct HostParameters {
+    #[serde(default, deserialize_with = "is_set")]
+    certificate: bool,
+    #[serde(default, deserialize_with = "is_set")]
+    key: bool,
+}
+
+impl HostParameters {
+    /// MAAS makes a new certificate only when it has neither a certificate nor a key.
+    pub fn has_certificate(&self) -> bool {
+        self.certificate || self.key
+    }
+}
+
+/// Takes a value of any type, so that no decoding error can quote it.
+fn is_set<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<bool, D::Error> {
+    Ok(serde_json::Value::deserialize(deserializer)?.as_str().is_some_and(|text| !text.is_empty()))
+}
+
 fn amount(figure: Option<i64>) -> u64 {
     figure.unwrap_or_default().max(0).unsigned_abs()
 }

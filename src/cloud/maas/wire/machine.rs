@@ -39,6 +39,27 @@ pub struct Machine {
     blockdevice_set: Option<Vec<Disk>>,
 }
 
+#[derive(Deserialize)]
+pub struct Device {
+    hostname: Text,
+    parent: Option<Parent>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Parent {
+    Id(Text),
+    Node { system_id: Text },
+}
+
+impl Device {
+    /// Its parent's system id and its own hostname. `None` when it has no parent.
+    pub fn with_parent(self) -> Option<(Text, Text)> {
+        let (Parent::Id(parent) | Parent::Node { system_id: parent }) = self.parent?;
+        Some((parent, self.hostname))
+    }
+}
+
 /// A machine, a controller or a device.
 #[derive(Deserialize)]
 pub struct Node {
