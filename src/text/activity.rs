@@ -3,9 +3,9 @@
 use crate::estate::ChangeKind;
 use crate::findings::Kind;
 use crate::live::Entry;
-use crate::text::{Ink, PLAIN, Theme};
+use crate::text::{PLAIN, TextStyle, Theme};
 
-pub fn look_of(entry: &Entry, theme: &Theme) -> (Ink, &'static str) {
+pub fn look_of(entry: &Entry, theme: &Theme) -> (TextStyle, &'static str) {
     match (entry.change.change, entry.kind) {
         (ChangeKind::FindingOpened, Some(kind)) => theme.kind(kind),
         (ChangeKind::FindingClosed | ChangeKind::Synced | ChangeKind::SourceUp, _) => (theme.good, "✔"),

@@ -2,14 +2,14 @@
 
 use crate::placement::{Answer, Fit, HostRow, Verdict};
 use crate::text::page::{Page, abridge, fit, widest};
-use crate::text::{Ink, PLAIN, Theme};
+use crate::text::{PLAIN, TextStyle, Theme};
 
 const LEADING_ROWS: usize = 8;
 
 impl Theme {
-    pub fn verdict(&self, verdict: Verdict) -> (Ink, &'static str) {
+    pub fn verdict(&self, verdict: Verdict) -> (TextStyle, &'static str) {
         match verdict {
-            Verdict::Fits => (Ink(self.good.0.bold()), "✔"),
+            Verdict::Fits => (TextStyle(self.good.0.bold()), "✔"),
             Verdict::Misplaced | Verdict::NoFit => (self.misplaced, "✖"),
             Verdict::Invalid => (self.warning, "!"),
             Verdict::Unknown => (self.warning, "?"),

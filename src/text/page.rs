@@ -4,7 +4,7 @@ use ratatui::text::{Line, Span};
 use unicode_truncate::UnicodeTruncateStr;
 use unicode_width::UnicodeWidthStr;
 
-use super::theme::{Ink, PLAIN, Theme};
+use super::theme::{PLAIN, TextStyle, Theme};
 
 pub struct Page<'a> {
     pub theme: &'a Theme,
@@ -44,12 +44,12 @@ impl<'a> Page<'a> {
         self.lines.pop_if(|line| line.spans.is_empty());
     }
 
-    pub fn say(&mut self, ink: Ink, text: &str) {
-        self.hang([], ink, text);
+    pub fn say(&mut self, style: TextStyle, text: &str) {
+        self.hang([], style, text);
     }
 
     /// `text` wraps to the right of `lead`.
-    pub fn hang(&mut self, lead: impl IntoIterator<Item = Span<'static>>, ink: Ink, text: &str) {
+    pub fn hang(&mut self, lead: impl IntoIterator<Item = Span<'static>>, style: TextStyle, text: &str) {
         let mut lead: Vec<_> = lead.into_iter().collect();
         let mut indent: usize = lead.iter().map(Span::width).sum();
         if indent + text.width().min(ROOM_BESIDE_LEAD) > self.width && indent > INDENT.len() {
@@ -60,7 +60,7 @@ impl<'a> Page<'a> {
             .word_splitter(textwrap::WordSplitter::NoHyphenation);
         for piece in textwrap::wrap(text, options) {
             let lead = std::mem::replace(&mut lead, vec![PLAIN.of(" ".repeat(indent))]);
-            self.line(lead.into_iter().chain([ink.of(piece)]));
+            self.line(lead.into_iter().chain([style.of(piece)]));
         }
     }
 
@@ -77,8 +77,8 @@ impl<'a> Page<'a> {
         self.lines.push(line);
     }
 
-    pub fn bullet(&mut self, (ink, symbol): (Ink, &str), text: &str) {
-        self.hang([ink.of(format!("{symbol} "))], PLAIN, text);
+    pub fn bullet(&mut self, (style, symbol): (TextStyle, &str), text: &str) {
+        self.hang([style.of(format!("{symbol} "))], PLAIN, text);
     }
 
     /// Nothing is shown for an empty value.

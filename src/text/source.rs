@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use crate::estate::words::{age, counted};
 use crate::live::{DataOrigin, Freshness, IntentState, Overview, SourceState};
 use crate::text::page::Page;
-use crate::text::{Ink, PLAIN, Theme};
+use crate::text::{PLAIN, TextStyle, Theme};
 
 /// Something that the user has to know to read the analysis rightly.
 #[derive(Clone, Debug, PartialEq)]
@@ -49,7 +49,7 @@ pub fn notices(overview: &Overview, source: &SourceState, now: Timestamp) -> Vec
 }
 
 impl Theme {
-    pub fn notice(&self, notice: &Notice) -> (Ink, &'static str) {
+    pub fn notice(&self, notice: &Notice) -> (TextStyle, &'static str) {
         if notice.grave { (self.failed, "!") } else { (self.warning, "▲") }
     }
 }

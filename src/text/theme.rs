@@ -20,36 +20,36 @@ pub const THEMES: [(&str, &str); 4] = [
 const MAX_BYTES: usize = 64 * 1024;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Ink(pub Style);
+pub struct TextStyle(pub Style);
 
 #[derive(Clone, Debug, Default)]
 pub struct Theme {
     /// The whole screen's. The other roles are drawn over it.
-    pub base: Ink,
-    pub dim: Ink,
-    pub title: Ink,
-    pub accent: Ink,
-    pub border: Ink,
-    pub selected: Ink,
-    pub good: Ink,
-    pub busy: Ink,
-    pub warning: Ink,
-    pub failed: Ink,
-    pub misplaced: Ink,
-    pub stray: Ink,
-    pub advisory: Ink,
-    pub gauge: Ink,
-    pub changed: Ink,
+    pub base: TextStyle,
+    pub dim: TextStyle,
+    pub title: TextStyle,
+    pub accent: TextStyle,
+    pub border: TextStyle,
+    pub selected: TextStyle,
+    pub good: TextStyle,
+    pub busy: TextStyle,
+    pub warning: TextStyle,
+    pub failed: TextStyle,
+    pub misplaced: TextStyle,
+    pub stray: TextStyle,
+    pub advisory: TextStyle,
+    pub gauge: TextStyle,
+    pub changed: TextStyle,
 }
 
-pub const PLAIN: Ink = Ink(Style::new());
+pub const PLAIN: TextStyle = TextStyle(Style::new());
 
-impl Ink {
+impl TextStyle {
     pub fn of(self, text: impl ToString) -> Span<'static> {
         Span::styled(text.to_string(), self.0)
     }
 
-    fn parse(words: &str) -> Result<Ink, String> {
+    fn parse(words: &str) -> Result<TextStyle, String> {
         let colour = |word: &str| word.parse::<Color>().map_err(|_| format!("'{word}' is no colour or style"));
         let mut style = Style::new();
         let mut words = words.split_whitespace();
@@ -60,7 +60,7 @@ impl Ink {
                 _ => style.fg(colour(word)?),
             };
         }
-        Ok(Ink(style))
+        Ok(TextStyle(style))
     }
 }
 
@@ -97,30 +97,30 @@ impl Theme {
     }
 
     fn of(roles: &BTreeMap<String, String>) -> Result<Theme, String> {
-        let ink = |role: &str| {
-            Ink::parse(roles.get(role).map_or("", String::as_str)).map_err(|problem| format!("{role}: {problem}"))
+        let role = |role: &str| {
+            TextStyle::parse(roles.get(role).map_or("", String::as_str)).map_err(|problem| format!("{role}: {problem}"))
         };
         Ok(Theme {
-            base: ink("text")?,
-            dim: ink("dim")?,
-            title: ink("title")?,
-            accent: ink("accent")?,
-            border: ink("border")?,
-            selected: ink("selected")?,
-            good: ink("good")?,
-            busy: ink("busy")?,
-            warning: ink("warning")?,
-            failed: ink("failed")?,
-            misplaced: ink("misplaced")?,
-            stray: ink("stray")?,
-            advisory: ink("advisory")?,
-            gauge: ink("gauge")?,
-            changed: ink("changed")?,
+            base: role("text")?,
+            dim: role("dim")?,
+            title: role("title")?,
+            accent: role("accent")?,
+            border: role("border")?,
+            selected: role("selected")?,
+            good: role("good")?,
+            busy: role("busy")?,
+            warning: role("warning")?,
+            failed: role("failed")?,
+            misplaced: role("misplaced")?,
+            stray: role("stray")?,
+            advisory: role("advisory")?,
+            gauge: role("gauge")?,
+            changed: role("changed")?,
         })
     }
 
     /// Every state has a symbol as well as a colour.
-    pub fn kind(&self, kind: Kind) -> (Ink, &'static str) {
+    pub fn kind(&self, kind: Kind) -> (TextStyle, &'static str) {
         match kind {
             Kind::Misplaced => (self.misplaced, "✖"),
             Kind::Stray => (self.stray, "◌"),
@@ -128,7 +128,7 @@ impl Theme {
         }
     }
 
-    pub fn phase(&self, phase: Phase) -> (Ink, &'static str) {
+    pub fn phase(&self, phase: Phase) -> (TextStyle, &'static str) {
         match phase {
             Phase::Failed => (self.failed, "!"),
             Phase::Deploying | Phase::Allocated | Phase::Releasing => (self.busy, "◐"),
@@ -140,12 +140,12 @@ impl Theme {
     }
 
     /// The same for a symbol that stands without its word: one in use takes the gauges' colour.
-    pub fn phase_symbol(&self, phase: Phase) -> (Ink, &'static str) {
-        let (ink, symbol) = self.phase(phase);
-        (if phase == Phase::Running { self.gauge } else { ink }, symbol)
+    pub fn phase_symbol(&self, phase: Phase) -> (TextStyle, &'static str) {
+        let (style, symbol) = self.phase(phase);
+        (if phase == Phase::Running { self.gauge } else { style }, symbol)
     }
 
-    pub fn load_level(&self, share: f64) -> Ink {
+    pub fn load_level(&self, share: f64) -> TextStyle {
         match share {
             0.95.. => self.failed,
             0.8.. => self.warning,

@@ -1,17 +1,19 @@
 //! All that the dashboard knows and the user has chosen.
 
-use std::cell::Cell;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use jiff::Timestamp;
 use ratatui::layout::Size;
+use strum::EnumCount;
 
-use super::dialog::{Confirm, Run};
+use super::confirm::{Confirm, Run};
+use super::index::{IndexedOverview, Sort, SourceIndex};
 use super::input::Input;
 use super::list::{List, Row};
 use super::query::Query;
-use super::scene::{Scene, Sort, Table};
+use super::scroll::Scroll;
+use super::view::View;
 use crate::actions::audit::Record;
 use crate::actions::{Advice, Target, Verb};
 use crate::estate::{Machine, Text};
@@ -24,14 +26,14 @@ pub struct App {
     pub bell: bool,
     pub now: Timestamp,
     pub size: Size,
-    pub scene: Scene,
-    /// While the screen is paused, the newest scene waits here.
-    pub paused: Option<Scene>,
+    pub data: IndexedOverview,
+    /// While the screen is paused, the newest data waits here.
+    pub paused: Option<IndexedOverview>,
     pub source: usize,
     pub view: View,
     pub mode: Mode,
     /// One for each view.
-    pub lists: [List; View::ALL.len()],
+    pub lists: [List; View::COUNT],
     /// The zone and pool of the grid's cursor, by source.
     pub cells: HashMap<usize, (Text, Text)>,
     /// Whether the grid's cursor is in the list under it.
@@ -43,24 +45,14 @@ pub struct App {
     pub source_scroll: Scroll,
     pub sort: Sort,
     pub reversed: bool,
-    pub marks: HashSet<Target>,
+    pub selected: HashSet<Target>,
     pub history: Vec<String>,
     pub audit: Vec<Record>,
     /// Writes that an earlier run left without an outcome.
     pub interrupted: Vec<Text>,
-    pub flash: Option<(String, Timestamp)>,
+    pub notification: Option<(String, Timestamp)>,
     /// Tells the answer to the newest plan or run from those to earlier ones.
-    pub ticket: u64,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum View {
-    Grid,
-    Findings,
-    Machines,
-    Activity,
-    Owners,
-    Sources,
+    pub plan_number: u64,
 }
 
 pub enum Mode {
@@ -75,23 +67,14 @@ pub enum Mode {
     Running(Box<Run>),
 }
 
-/// Lines scrolled off the top. Only drawing knows how many there are, so it sets the limit.
-#[derive(Debug, Default)]
-pub struct Scroll(pub Cell<usize>);
-
-impl View {
-    pub const ALL: [View; 6] =
-        [View::Grid, View::Findings, View::Machines, View::Activity, View::Owners, View::Sources];
-}
-
 impl App {
-    pub fn new(theme: Theme, scene: Scene, now: Timestamp) -> App {
+    pub fn new(theme: Theme, data: IndexedOverview, now: Timestamp) -> App {
         let mut app = App {
             theme,
             bell: false,
             now,
             size: Size::new(80, 24),
-            scene: Scene::default(),
+            data: IndexedOverview::default(),
             paused: None,
             source: 0,
             view: View::Grid,
@@ -104,14 +87,14 @@ impl App {
             source_scroll: Scroll::default(),
             sort: Sort::default(),
             reversed: false,
-            marks: HashSet::new(),
+            selected: HashSet::new(),
             history: Vec::new(),
             audit: Vec::new(),
             interrupted: Vec::new(),
-            flash: None,
-            ticket: 0,
+            notification: None,
+            plan_number: 0,
         };
-        app.show(scene);
+        app.show(data);
         app
     }
 
@@ -123,12 +106,12 @@ impl App {
         &mut self.lists[self.view as usize]
     }
 
-    pub fn table(&self) -> Option<&Table> {
-        self.scene.table(self.source)
+    pub fn index(&self) -> Option<&SourceIndex> {
+        self.data.index(self.source)
     }
 
     pub fn analysis(&self, source: usize) -> Option<&Arc<Analysis>> {
-        self.scene.overview.analysis(source)
+        self.data.overview.analysis(source)
     }
 
     pub fn machine(&self, target: &Target) -> Option<&Arc<Machine>> {
@@ -179,16 +162,16 @@ impl App {
     }
 
     pub fn is_writable(&self, source: usize) -> bool {
-        self.scene.overview.sources.get(source).is_some_and(|source| !source.read_only)
+        self.data.overview.sources.get(source).is_some_and(|source| !source.read_only)
     }
 
     /// Whether the keys that write are on offer.
     pub fn offers_writes(&self) -> bool {
-        let marked = !self.marks.is_empty();
+        let marked = !self.selected.is_empty();
         marked || self.is_writable(self.target().map_or(self.source, |target| target.source))
     }
 
-    pub fn say(&mut self, message: impl Into<String>) {
-        self.flash = Some((message.into(), self.now));
+    pub fn notify(&mut self, message: impl Into<String>) {
+        self.notification = Some((message.into(), self.now));
     }
 }

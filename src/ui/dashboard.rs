@@ -9,8 +9,8 @@ use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
 use super::app::App;
-use super::scene::Scene;
-use super::update::{Effect, Message};
+use super::index::IndexedOverview;
+use super::message::{Message, SideEffect};
 use super::{history, views};
 use crate::actions::{Actions, Stage};
 use crate::estate::Text;
@@ -30,7 +30,7 @@ pub struct Preferences {
 
 /// What only the terminal can do.
 #[derive(Debug, PartialEq)]
-pub enum Outward {
+pub enum TerminalRequest {
     Copy(String),
     Bell,
     Suspend,
@@ -46,7 +46,7 @@ pub struct Dashboard {
     cancel: CancellationToken,
     sender: mpsc::UnboundedSender<Message>,
     messages: mpsc::UnboundedReceiver<Message>,
-    scenes: mpsc::Receiver<Scene>,
+    updates: mpsc::Receiver<IndexedOverview>,
     tasks: JoinSet<()>,
 }
 
@@ -54,28 +54,28 @@ impl Dashboard {
     pub fn new(actions: Actions, preferences: Preferences, now: Timestamp) -> Dashboard {
         let Preferences { theme, palette, bell, history, folder, interrupted } = preferences;
         let mut overviews = actions.live().subscribe();
-        let mut scene = Scene::of(overviews.borrow_and_update().clone(), &Scene::default());
-        let mut app = App::new(theme, scene.clone(), now);
+        let mut data = IndexedOverview::of(overviews.borrow_and_update().clone(), &IndexedOverview::default());
+        let mut app = App::new(theme, data.clone(), now);
         app.history = history.as_deref().map(history::load).unwrap_or_default();
         app.bell = bell;
         app.interrupted = interrupted;
 
         let (sender, messages) = mpsc::unbounded_channel();
-        let (scene_sender, scenes) = mpsc::channel(1);
+        let (update_sender, updates) = mpsc::channel(1);
         let mut tasks = JoinSet::new();
         tasks.spawn(async move {
             while overviews.changed().await.is_ok() {
                 let overview = overviews.borrow_and_update().clone();
-                let Some(next) = on_worker_thread(move || Scene::of(overview, &scene)).await else { return };
-                scene = next;
-                scene_sender.send(scene.clone()).await.ok();
+                let Some(next) = on_worker_thread(move || IndexedOverview::of(overview, &data)).await else { return };
+                data = next;
+                update_sender.send(data.clone()).await.ok();
             }
         });
         let cancel = CancellationToken::new();
         let mut dashboard =
-            Dashboard { app, palette, history, folder, actions, cancel, sender, messages, scenes, tasks };
+            Dashboard { app, palette, history, folder, actions, cancel, sender, messages, updates, tasks };
         let audit = dashboard.actions.audit().clone();
-        dashboard.aside(move || Message::Audit(audit.recent()));
+        dashboard.run_in_background(move || Message::Audit(audit.recent()));
         dashboard
     }
 
@@ -83,12 +83,12 @@ impl Dashboard {
     pub async fn next(&mut self) -> Message {
         tokio::select! {
             Some(message) = self.messages.recv() => message,
-            Some(scene) = self.scenes.recv() => Message::Scene(scene),
+            Some(data) = self.updates.recv() => Message::Data(data),
             else => Message::Tick,
         }
     }
 
-    pub fn handle(&mut self, message: Message, now: Timestamp) -> Vec<Outward> {
+    pub fn handle(&mut self, message: Message, now: Timestamp) -> Vec<TerminalRequest> {
         while self.tasks.try_join_next().is_some() {}
         self.app.update(message, now).into_iter().filter_map(|effect| self.perform(effect)).collect()
     }
@@ -98,61 +98,61 @@ impl Dashboard {
         self.palette.reduce(frame.buffer_mut());
     }
 
-    fn perform(&mut self, effect: Effect) -> Option<Outward> {
+    fn perform(&mut self, effect: SideEffect) -> Option<TerminalRequest> {
         let (actions, sender) = (self.actions.clone(), self.sender.clone());
         let send = move |message| drop(sender.send(message));
         match effect {
-            Effect::Plan(ticket, verb, targets) => {
-                self.tasks.spawn(async move { send(Message::Planned(ticket, actions.plan(verb, targets).await)) });
+            SideEffect::Plan(plan_number, verb, targets) => {
+                self.tasks.spawn(async move { send(Message::Planned(plan_number, actions.plan(verb, targets).await)) });
             }
-            Effect::Run(ticket, confirmed) => {
+            SideEffect::Run(plan_number, confirmed) => {
                 self.cancel = CancellationToken::new();
                 let cancel = self.cancel.clone();
                 self.tasks.spawn(async move {
                     let verb = confirmed.plan().verb;
-                    let report = |position, stage: Stage| send(Message::Progress(ticket, position, stage));
-                    send(Message::Finished(ticket, verb, actions.run(confirmed, &cancel, &report).await));
+                    let report = |position, stage: Stage| send(Message::Progress(plan_number, position, stage));
+                    send(Message::Finished(plan_number, verb, actions.run(confirmed, &cancel, &report).await));
                     let audit = actions.audit().clone();
                     if let Ok(records) = tokio::task::spawn_blocking(move || audit.recent()).await {
                         send(Message::Audit(records));
                     }
                 });
             }
-            Effect::TickIn(pause) => {
+            SideEffect::TickIn(pause) => {
                 self.tasks.spawn(async move {
                     tokio::time::sleep(pause).await;
                     send(Message::Tick);
                 });
             }
-            Effect::Cancel => self.cancel.cancel(),
-            Effect::Refresh => actions.live().wake(),
-            Effect::SaveSnapshot => {
-                let snapshot = Snapshot::of_overview(&self.app.scene.overview, self.app.now);
+            SideEffect::Cancel => self.cancel.cancel(),
+            SideEffect::Refresh => actions.live().wake(),
+            SideEffect::SaveSnapshot => {
+                let snapshot = Snapshot::of_overview(&self.app.data.overview, self.app.now);
                 let name = self.app.now.strftime("placewatch-%Y%m%d-%H%M%S.json").to_string();
                 let path = self.folder.join(&name);
-                self.aside(move || {
-                    Message::Say(match snapshot.save(&path) {
+                self.run_in_background(move || {
+                    Message::Notify(match snapshot.save(&path) {
                         Ok(()) => format!("open it with: placewatch --snapshot {name}"),
                         Err(error) => format!("{name} was not written: {error}"),
                     })
                 });
             }
-            Effect::SaveHistory => {
+            SideEffect::SaveHistory => {
                 if let Some(path) = &self.history
                     && let Err(error) = history::save(path, &self.app.history)
                 {
                     tracing::warn!("the query history was not saved: {error}");
                 }
             }
-            Effect::Copy(text) => return Some(Outward::Copy(text)),
-            Effect::Bell => return Some(Outward::Bell),
-            Effect::Suspend => return Some(Outward::Suspend),
-            Effect::Quit => return Some(Outward::Quit),
+            SideEffect::Copy(text) => return Some(TerminalRequest::Copy(text)),
+            SideEffect::Bell => return Some(TerminalRequest::Bell),
+            SideEffect::Suspend => return Some(TerminalRequest::Suspend),
+            SideEffect::Quit => return Some(TerminalRequest::Quit),
         }
         None
     }
 
-    fn aside(&mut self, work: impl FnOnce() -> Message + Send + 'static) {
+    fn run_in_background(&mut self, work: impl FnOnce() -> Message + Send + 'static) {
         let sender = self.sender.clone();
         self.tasks.spawn_blocking(move || drop(sender.send(work())));
     }

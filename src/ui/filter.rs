@@ -44,16 +44,16 @@ const FIELDS: [(&str, Field); 15] = [
 const END: char = '\0';
 
 /// Adds a field to the text that a filter searches.
-pub fn record(haystack: &mut String, field: Field, value: &str) {
-    haystack.push(char::from(field as u8));
-    let start = haystack.len();
+pub fn record(search_text: &mut String, field: Field, value: &str) {
+    search_text.push(char::from(field as u8));
+    let start = search_text.len();
     if value.is_ascii() {
-        haystack.push_str(value);
-        haystack[start..].make_ascii_lowercase();
+        search_text.push_str(value);
+        search_text[start..].make_ascii_lowercase();
     } else {
-        haystack.push_str(&value.to_lowercase());
+        search_text.push_str(&value.to_lowercase());
     }
-    haystack.push(END);
+    search_text.push(END);
 }
 
 #[derive(Clone, Debug, Default)]
@@ -98,18 +98,18 @@ impl Filter {
         self.terms.is_empty()
     }
 
-    pub fn admits(&self, haystack: &str) -> bool {
-        self.terms.iter().all(|(needle, wanted)| haystack.contains(needle.as_str()) == *wanted)
+    pub fn matches(&self, search_text: &str) -> bool {
+        self.terms.iter().all(|(needle, wanted)| search_text.contains(needle.as_str()) == *wanted)
     }
 
-    pub fn admits_fields<'a>(&self, fields: impl IntoIterator<Item = (Field, &'a str)>) -> bool {
+    pub fn matches_fields<'a>(&self, fields: impl IntoIterator<Item = (Field, &'a str)>) -> bool {
         if self.is_empty() {
             return true;
         }
-        let mut haystack = String::new();
+        let mut search_text = String::new();
         for (field, value) in fields {
-            record(&mut haystack, field, value);
+            record(&mut search_text, field, value);
         }
-        self.admits(&haystack)
+        self.matches(&search_text)
     }
 }

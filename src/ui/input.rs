@@ -23,7 +23,7 @@ impl Input {
         Input(area)
     }
 
-    pub fn hinting(mut self, placeholder: &str, theme: &Theme) -> Input {
+    pub fn with_placeholder(mut self, placeholder: &str, theme: &Theme) -> Input {
         self.0.set_placeholder_text(placeholder);
         self.0.set_placeholder_style(theme.dim.0);
         self

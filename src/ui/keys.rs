@@ -3,7 +3,7 @@
 use crossterm::event::KeyCode::{self, Char};
 use crossterm::event::{KeyEvent, KeyModifiers};
 
-use super::app::View;
+use super::view::View;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Action {
@@ -20,10 +20,10 @@ pub enum Action {
     Filter,
     Sort,
     Reverse,
-    OtherList,
-    Mark,
-    MarkAll,
-    Unmark,
+    SwitchList,
+    Select,
+    SelectAll,
+    ClearSelection,
     Fix,
     Release,
     Relabel,
@@ -101,14 +101,14 @@ pub const SECTIONS: [(&str, &[Binding]); 4] = [
         bind(&[Char('/')], Action::Filter, "/", "filter", "filter the list"),
         bind(&[Char('s')], Action::Sort, "s", "sort", "sort; S reverses"),
         also(&[Char('S')], Action::Reverse),
-        bind(&[Char('v')], Action::OtherList, "v", "", "ignored findings; audit log"),
+        bind(&[Char('v')], Action::SwitchList, "v", "", "ignored findings; audit log"),
     ]),
     ("Mend", &[
         bind(&[Char('f')], Action::Fix, "f", "fix", "start the finding's remedy"),
         bind(&[Char('c')], Action::Copy, "c", "copy", "copy its command, or its id"),
-        bind(&[Char(' ')], Action::Mark, "space", "mark", "mark for a batch"),
-        bind(&[Char('a')], Action::MarkAll, "a", "mark all", "mark all that are listed"),
-        bind(&[Char('u')], Action::Unmark, "u", "unmark", "drop all marks"),
+        bind(&[Char(' ')], Action::Select, "space", "mark", "mark for a batch"),
+        bind(&[Char('a')], Action::SelectAll, "a", "mark all", "mark all that are listed"),
+        bind(&[Char('u')], Action::ClearSelection, "u", "unmark", "drop all marks"),
         bind(&[Char('r')], Action::Relabel, "r", "relabel", "relabel, after a plan"),
         bind(&[Char('x')], Action::Release, "x", "release", "release, after a plan"),
     ]),
@@ -141,8 +141,8 @@ impl Action {
     }
 
     /// These keys vanish in read-only mode.
-    pub fn serves_writes(self) -> bool {
-        matches!(self, Action::Release | Action::Relabel | Action::Mark | Action::MarkAll | Action::Unmark)
+    pub fn needs_write_access(self) -> bool {
+        matches!(self, Action::Release | Action::Relabel | Action::Select | Action::SelectAll | Action::ClearSelection)
     }
 }
 

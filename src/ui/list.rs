@@ -6,10 +6,11 @@ use std::ops::Range;
 
 use itertools::Itertools;
 
-use super::app::{App, View};
-use super::family::Family;
+use super::app::App;
 use super::filter::{Field, Filter};
-use super::scene::{Table, natural};
+use super::groups::MachineGroup;
+use super::index::{SourceIndex, natural_key};
+use super::view::View;
 use crate::actions::Target;
 use crate::actions::audit::Record;
 use crate::estate::Text;
@@ -23,7 +24,7 @@ const GRID_ROWS: usize = 25;
 /// How many of each source's machines in a passing state stand above the activity.
 const MOST_UNDER_WAY: usize = 5;
 
-/// Positions in the current scene.
+/// Positions in the current data.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Row {
     Host {
@@ -31,7 +32,7 @@ pub enum Row {
         open: bool,
     },
     /// Heads a cell's bare metal, or its servers on no host.
-    Loose {
+    NoHost {
         open: bool,
     },
     Machine {
@@ -45,11 +46,11 @@ pub enum Row {
     },
     Entry(usize),
     Record(usize),
-    Family(usize),
+    Group(usize),
     Source(usize),
 }
 
-/// What a row is about, from one scene to the next.
+/// What a row is about, from one data to the next.
 #[derive(Clone, Debug, PartialEq)]
 enum Key {
     Machine(Target),
@@ -64,7 +65,7 @@ pub struct List {
     pub cursor: usize,
     pub filter: Filter,
     /// Shows the ignored findings, or the audit log.
-    pub other: bool,
+    pub is_alternate: bool,
     /// `None` until the user has been here or moved, so that it stays on the first row as rows arrive.
     key: Option<Key>,
     top: Cell<usize>,
@@ -84,7 +85,7 @@ impl List {
 }
 
 impl App {
-    pub fn select(&mut self, cursor: usize) {
+    pub fn move_cursor_to(&mut self, cursor: usize) {
         let list = self.list();
         let cursor = cursor.min(list.rows.len().saturating_sub(1));
         // At the top of the activity, the cursor stays with the newest.
@@ -94,13 +95,13 @@ impl App {
         (list.cursor, list.key) = (cursor, key);
     }
 
-    pub fn select_first(&mut self) {
+    pub fn cursor_to_top(&mut self) {
         let list = self.list_mut();
         (list.cursor, list.key) = (0, None);
     }
 
     /// Lists the current view's rows again.
-    pub fn relist(&mut self) {
+    pub fn rebuild_rows(&mut self) {
         let rows = self.rows();
         let list = self.list();
         let found = match &list.key {
@@ -118,33 +119,33 @@ impl App {
         let (cursor, was_held) = (found.unwrap_or(list.cursor), list.key.is_some());
         self.list_mut().rows = rows;
         // Once a machine is under the cursor, it stays there.
-        let settled = self.scene.overview.sources.iter().all(|source| source.is_synced() || source.failure().is_some());
+        let settled = self.data.overview.sources.iter().all(|source| source.is_synced() || source.failure().is_some());
         if was_held || (settled && (self.view != View::Grid || self.in_cell)) {
-            self.select(cursor);
+            self.move_cursor_to(cursor);
         }
     }
 
     fn rows(&self) -> Vec<Row> {
         let (source, list) = (self.source, self.list());
         let filter = &list.filter;
-        match (self.view, self.table()) {
-            (View::Findings, _) => self.finding_rows(list.other, filter),
-            (View::Activity, _) if list.other => {
-                self.audit.iter().positions(|record| admits_record(record, filter)).rev().map(Row::Record).collect()
+        match (self.view, self.index()) {
+            (View::Findings, _) => self.finding_rows(list.is_alternate, filter),
+            (View::Activity, _) if list.is_alternate => {
+                self.audit.iter().positions(|record| matches_record(record, filter)).rev().map(Row::Record).collect()
             }
             (View::Activity, _) => self.activity_rows(filter),
-            (View::Sources, _) => (0..self.scene.overview.sources.len()).map(Row::Source).collect(),
+            (View::Sources, _) => (0..self.data.overview.sources.len()).map(Row::Source).collect(),
             (_, None) => Vec::new(),
-            (View::Grid, Some(table)) => self.cell_rows(table),
-            (View::Machines, Some(table)) => {
-                let rows = table.machines(self.sort, filter).map(|at| Row::Machine { source, at });
+            (View::Grid, Some(index)) => self.cell_rows(index),
+            (View::Machines, Some(index)) => {
+                let rows = index.machines(self.sort, filter).map(|at| Row::Machine { source, at });
                 if self.reversed { rows.rev().collect() } else { rows.collect() }
             }
-            (View::Owners, Some(table)) => {
-                let fields = |family: &Family| {
-                    filter.admits_fields([(Field::Name, family.name.as_str()), (Field::Tracker, family.kind)])
+            (View::Owners, Some(index)) => {
+                let fields = |group: &MachineGroup| {
+                    filter.matches_fields([(Field::Name, group.name.as_str()), (Field::Tracker, group.kind)])
                 };
-                table.families.iter().positions(fields).map(Row::Family).collect()
+                index.groups.iter().positions(fields).map(Row::Group).collect()
             }
         }
     }
@@ -152,46 +153,46 @@ impl App {
     fn activity_rows(&self, filter: &Filter) -> Vec<Row> {
         let most = MOST_UNDER_WAY.min(usize::from(self.size.height) / 8);
         let mut rows = Vec::new();
-        for (source, table) in self.scene.tables() {
-            let admitted = table.under_way.iter().filter(|&&at| table.admits(at, filter));
-            rows.extend(admitted.take(most).map(|&at| Row::Machine { source, at }));
+        for (source, index) in self.data.indexes() {
+            let matching = index.under_way.iter().filter(|&&at| index.matches(at, filter));
+            rows.extend(matching.take(most).map(|&at| Row::Machine { source, at }));
         }
-        let entries = self.scene.overview.activity.iter().positions(|entry| admits_entry(entry, filter));
+        let entries = self.data.overview.activity.iter().positions(|entry| matches_entry(entry, filter));
         rows.extend(entries.rev().map(Row::Entry));
         rows
     }
 
     fn finding_rows(&self, ignored: bool, filter: &Filter) -> Vec<Row> {
-        let of_source = |(source, table): (usize, &Table)| {
-            let review = &table.analysis.review;
+        let of_source = |(source, index): (usize, &SourceIndex)| {
+            let review = &index.analysis.review;
             let findings: Vec<&Finding> = if ignored {
                 review.ignored.iter().map(|(finding, _)| finding).collect()
             } else {
                 review.findings.iter().collect()
             };
-            let admitted =
-                findings.into_iter().enumerate().filter(|(_, finding)| table.admits_finding(finding, filter));
-            admitted
+            let matching =
+                findings.into_iter().enumerate().filter(|(_, finding)| index.matches_finding(finding, filter));
+            matching
                 .map(|(at, finding)| ((finding.kind, finding.rule), Row::Finding { source, at, ignored }))
                 .collect_vec()
         };
-        self.scene.tables().flat_map(of_source).sorted_by_key(|(rank, _)| *rank).map(|(_, row)| row).collect()
+        self.data.indexes().flat_map(of_source).sorted_by_key(|(rank, _)| *rank).map(|(_, row)| row).collect()
     }
 
     /// A folded host still lists its machines that have findings.
-    fn cell_rows(&self, table: &Table) -> Vec<Row> {
-        let analysis = &table.analysis;
+    fn cell_rows(&self, index: &SourceIndex) -> Vec<Row> {
+        let analysis = &index.analysis;
         let Some(cell) = self.cell().map(|cell| &analysis.grid.cells[cell]) else { return Vec::new() };
         let estate = &analysis.estate;
         let room = if self.in_cell { UNFOLDED_ROWS } else { usize::from(self.size.height).saturating_sub(GRID_ROWS) };
         let unfolded = cell.hosts.len() + cell.vms + cell.metal.total < room;
         let is_open = |name: &str| unfolded != (self.in_cell && self.toggled_hosts.contains(name));
         let machines = |positions: &[usize], open: bool| {
-            let listed = positions.iter().copied().filter(|&at| open || table.is_flagged(at));
-            listed.sorted_unstable_by_key(|&at| table.ranks[at]).map(|at| Row::Machine { source: self.source, at })
+            let listed = positions.iter().copied().filter(|&at| open || index.has_finding(at));
+            listed.sorted_unstable_by_key(|&at| index.ranks[at]).map(|at| Row::Machine { source: self.source, at })
         };
         let mut rows = Vec::new();
-        let worst_first = |&&at: &&usize| (Reverse(analysis.host_tallies[at]), natural(&estate.hosts[at].name));
+        let worst_first = |&&at: &&usize| (Reverse(analysis.host_tallies[at]), natural_key(&estate.hosts[at].name));
         for &at in cell.hosts.iter().sorted_by_cached_key(worst_first) {
             let open = is_open(&estate.hosts[at].name);
             rows.push(Row::Host { at, open });
@@ -199,7 +200,7 @@ impl App {
         }
         if !cell.loose.is_empty() {
             let open = is_open("");
-            rows.push(Row::Loose { open });
+            rows.push(Row::NoHost { open });
             rows.extend(machines(&cell.loose, open));
         }
         rows
@@ -208,14 +209,14 @@ impl App {
     fn key_of(&self, row: Row) -> Option<Key> {
         Some(match row {
             Row::Host { at, .. } => Key::Named(self.analysis(self.source)?.estate.hosts.get(at)?.name.clone()),
-            Row::Loose { .. } => Key::Named(Text::default()),
+            Row::NoHost { .. } => Key::Named(Text::default()),
             Row::Machine { .. } => Key::Machine(self.target_of(row)?),
             Row::Finding { source, .. } => {
                 self.finding_of(row).map(|finding| Key::Finding(source, finding.id.clone(), finding.rule))?
             }
-            Row::Entry(at) => Key::Number(self.scene.overview.activity.get(at)?.number),
+            Row::Entry(at) => Key::Number(self.data.overview.activity.get(at)?.number),
             Row::Record(at) => Key::Named(self.audit.get(at)?.attempt.clone()),
-            Row::Family(at) => Key::Named(self.table()?.families.get(at)?.name.clone()),
+            Row::Group(at) => Key::Named(self.index()?.groups.get(at)?.name.clone()),
             Row::Source(source) => Key::Number(source as u64),
         })
     }
@@ -234,12 +235,12 @@ impl App {
             }
             Row::Finding { source, .. } => (source, &self.finding_of(row)?.id),
             Row::Entry(at) => {
-                let entry = self.scene.overview.activity.get(at)?;
-                (self.scene.source_named(&entry.source)?, entry.change.id.as_ref()?)
+                let entry = self.data.overview.activity.get(at)?;
+                (self.data.source_named(&entry.source)?, entry.change.id.as_ref()?)
             }
             Row::Record(at) => {
                 let record = self.audit.get(at)?;
-                (self.scene.source_named(&record.source)?, &record.machine.id)
+                (self.data.source_named(&record.source)?, &record.machine.id)
             }
             _ => return None,
         };
@@ -247,8 +248,8 @@ impl App {
     }
 }
 
-fn admits_record(record: &Record, filter: &Filter) -> bool {
-    filter.admits_fields([
+fn matches_record(record: &Record, filter: &Filter) -> bool {
+    filter.matches_fields([
         (Field::Name, record.machine.name.as_str()),
         (Field::Id, record.machine.id.as_str()),
         (Field::Source, record.source.as_str()),
@@ -256,9 +257,9 @@ fn admits_record(record: &Record, filter: &Filter) -> bool {
     ])
 }
 
-fn admits_entry(entry: &Entry, filter: &Filter) -> bool {
+fn matches_entry(entry: &Entry, filter: &Filter) -> bool {
     let change = &entry.change;
-    filter.admits_fields([
+    filter.matches_fields([
         (Field::Name, change.name.as_deref().unwrap_or_default()),
         (Field::Id, change.id.as_deref().unwrap_or_default()),
         (Field::Source, entry.source.as_str()),

@@ -2,22 +2,25 @@
 
 mod app;
 mod commands;
+mod confirm;
 mod dashboard;
-mod dialog;
-mod family;
 mod filter;
-mod haystack;
+mod groups;
 mod history;
+mod index;
 mod input;
 mod keys;
 mod list;
+mod message;
 mod navigate;
 mod query;
-mod scene;
+mod scroll;
+mod search_text;
 mod terminal;
 mod update;
+mod view;
 mod views;
 
-pub use dashboard::{Dashboard, Outward, Preferences};
+pub use dashboard::{Dashboard, Preferences, TerminalRequest};
+pub use message::Message;
 pub use terminal::{hung_up, run};
-pub use update::Message;

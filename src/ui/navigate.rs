@@ -3,10 +3,12 @@
 use itertools::Itertools;
 use ratatui::layout::Size;
 
-use super::app::{App, Mode, Scroll, View};
+use super::app::{App, Mode};
 use super::filter::Filter;
 use super::keys::Motion;
 use super::list::Row;
+use super::scroll::Scroll;
+use super::view::View;
 use crate::actions::Target;
 use crate::estate::Text;
 
@@ -39,17 +41,17 @@ impl Scroll {
 }
 
 impl App {
-    pub fn go(&mut self, motion: Motion) {
+    pub fn move_cursor(&mut self, motion: Motion) {
         match (self.view, motion) {
-            (View::Grid, _) if !self.in_cell => self.go_over_grid(motion),
+            (View::Grid, _) if !self.in_cell => self.move_in_grid(motion),
             (View::Grid, Motion::Left) => self.back(),
             (View::Sources, Motion::PageUp | Motion::PageDown) => self.source_scroll.shift(motion, self.size),
             (_, Motion::Right) => self.open(),
-            _ => self.select(motion.from(self.list().cursor, self.size)),
+            _ => self.move_cursor_to(motion.from(self.list().cursor, self.size)),
         }
     }
 
-    fn go_over_grid(&mut self, motion: Motion) {
+    fn move_in_grid(&mut self, motion: Motion) {
         let Some((cell, analysis)) = self.cell().zip(self.analysis(self.source)) else { return };
         let (rows, columns) = (analysis.grid.zones.len(), analysis.grid.pools.len());
         let column = match motion {
@@ -57,21 +59,21 @@ impl App {
             Motion::Right => (cell % columns + 1).min(columns - 1),
             _ => cell % columns,
         };
-        self.choose_cell(motion.from(cell / columns, self.size).min(rows - 1) * columns + column);
-        self.select_first();
-        self.relist();
+        self.move_grid_cursor_to(motion.from(cell / columns, self.size).min(rows - 1) * columns + column);
+        self.cursor_to_top();
+        self.rebuild_rows();
     }
 
-    fn choose_cell(&mut self, cell: usize) {
+    fn move_grid_cursor_to(&mut self, cell: usize) {
         if let Some((zone, pool)) = self.analysis(self.source).map(|analysis| analysis.grid.names(cell)) {
             self.cells.insert(self.source, (zone.clone(), pool.clone()));
         }
     }
 
     /// From now on the grid's cursor moves only with the keys.
-    pub fn hold_cell(&mut self) {
+    pub fn pin_grid_cursor(&mut self) {
         if let Some(cell) = self.cell() {
-            self.choose_cell(cell);
+            self.move_grid_cursor_to(cell);
         }
     }
 
@@ -79,7 +81,7 @@ impl App {
         let analysis = self.analysis(self.source).cloned();
         match self.row() {
             None if self.view == View::Grid && !self.list().rows.is_empty() => {
-                self.hold_cell();
+                self.pin_grid_cursor();
                 self.in_cell = true;
             }
             Some(Row::Host { at, .. }) => {
@@ -87,13 +89,13 @@ impl App {
                     self.toggle(&analysis.estate.hosts[at].name);
                 }
             }
-            Some(Row::Loose { .. }) => self.toggle(&Text::default()),
+            Some(Row::NoHost { .. }) => self.toggle(&Text::default()),
             Some(Row::Source(source)) => {
                 self.view = View::Grid;
-                self.turn_to(source);
+                self.switch_source(source);
             }
-            Some(Row::Family(at)) => {
-                let filter = self.table().map(|table| table.families[at].filter.clone());
+            Some(Row::Group(at)) => {
+                let filter = self.index().map(|index| index.groups[at].filter.clone());
                 self.filter_machines(&filter.unwrap_or_default());
             }
             _ => {
@@ -102,7 +104,7 @@ impl App {
                 }
             }
         }
-        self.relist();
+        self.rebuild_rows();
     }
 
     fn toggle(&mut self, host: &Text) {
@@ -116,30 +118,30 @@ impl App {
         let list = self.list_mut();
         if !list.filter.text.is_empty() {
             list.filter = Filter::default();
-        } else if list.other {
-            list.other = false;
+        } else if list.is_alternate {
+            list.is_alternate = false;
         } else if view == View::Grid {
             self.in_cell = false;
-            self.select_first();
+            self.cursor_to_top();
         } else {
             self.view = View::Grid;
         }
-        self.relist();
+        self.rebuild_rows();
     }
 
-    pub fn turn_to(&mut self, source: usize) {
+    pub fn switch_source(&mut self, source: usize) {
         (self.source, self.in_cell) = (source, false);
         self.toggled_hosts.clear();
         if matches!(self.view, View::Grid | View::Machines | View::Owners) {
-            self.select_first();
+            self.cursor_to_top();
         }
-        self.relist();
+        self.rebuild_rows();
     }
 
     /// In a list, the next row with a finding. In the grid, the next such machine in any cell of any source.
-    pub fn seek_finding(&mut self, forward: bool) {
+    pub fn go_to_next_finding(&mut self, forward: bool) {
         if self.view == View::Grid {
-            return self.seek_in_grid(forward);
+            return self.next_finding_in_grid(forward);
         }
         let list = self.list();
         let flagged = |at: &usize| match list.rows[*at] {
@@ -152,14 +154,14 @@ impl App {
         let found =
             (1..=count).map(|step| (list.cursor + if forward { step } else { count - step }) % count).find(flagged);
         match found {
-            Some(at) => self.select(at),
-            None => self.say("no findings in this list"),
+            Some(at) => self.move_cursor_to(at),
+            None => self.notify("no findings in this list"),
         }
     }
 
-    fn seek_in_grid(&mut self, forward: bool) {
+    fn next_finding_in_grid(&mut self, forward: bool) {
         let flagged =
-            self.scene.tables().flat_map(|(source, table)| table.flagged().map(move |at| (source, at))).collect_vec();
+            self.data.indexes().flat_map(|(source, index)| index.flagged().map(move |at| (source, at))).collect_vec();
         let current = match self.row() {
             Some(Row::Machine { source, at }) => flagged.iter().position(|machine| *machine == (source, at)),
             _ => None,
@@ -169,22 +171,22 @@ impl App {
             None => flagged.iter().position(|(source, _)| *source == self.source).unwrap_or(0),
         };
         match flagged.get(next).and_then(|&(source, at)| self.target_of(Row::Machine { source, at })) {
-            Some(target) => self.reveal(&target),
-            None => self.say("no machine has a finding"),
+            Some(target) => self.show_in_grid(&target),
+            None => self.notify("no machine has a finding"),
         }
     }
 
-    fn reveal(&mut self, target: &Target) {
+    fn show_in_grid(&mut self, target: &Target) {
         let Some(analysis) = self.analysis(target.source).cloned() else { return };
         let Some(at) = analysis.estate.position(&target.id) else { return };
         (self.source, self.in_cell) = (target.source, true);
         let place = analysis.estate.place_of(&analysis.estate.machines[at]);
         if let Some(cell) = analysis.grid.cells_at(place).next() {
-            self.choose_cell(cell);
+            self.move_grid_cursor_to(cell);
         }
-        self.select_first();
-        self.relist();
+        self.cursor_to_top();
+        self.rebuild_rows();
         let row = self.list().rows.iter().position(|row| *row == Row::Machine { source: target.source, at });
-        self.select(row.unwrap_or(0));
+        self.move_cursor_to(row.unwrap_or(0));
     }
 }

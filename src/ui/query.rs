@@ -5,10 +5,12 @@ use std::sync::Arc;
 use crossterm::event::{KeyCode, KeyEvent};
 use itertools::Itertools;
 
-use super::app::{App, Mode, Scroll, View};
+use super::app::{App, Mode};
 use super::input::Input;
 use super::keys::control;
-use super::update::Effect;
+use super::message::SideEffect;
+use super::scroll::Scroll;
+use super::view::View;
 use crate::estate::Text;
 use crate::live::Analysis;
 use crate::placement::{Answer, Verdict};
@@ -41,8 +43,8 @@ pub struct Answered {
 impl App {
     pub fn open_query(&mut self, line: &str) {
         (self.view, self.in_cell) = (View::Grid, false);
-        let input =
-            Input::new(line).hinting("zone=… cores=4 mem=16G, or paste a maas, juju or openstack command", &self.theme);
+        let input = Input::new(line)
+            .with_placeholder("zone=… cores=4 mem=16G, or paste a maas, juju or openstack command", &self.theme);
         let query = Query {
             input,
             error: None,
@@ -53,8 +55,8 @@ impl App {
             recalled: None,
         };
         self.mode = Mode::Query(Box::new(query));
-        self.select_first();
-        self.relist();
+        self.cursor_to_top();
+        self.rebuild_rows();
         self.ask();
     }
 
@@ -62,14 +64,14 @@ impl App {
     pub fn ask(&mut self) {
         let Mode::Query(query) = &mut self.mode else { return };
         query.scroll = Scroll::default();
-        let sources = &self.scene.overview.sources;
+        let sources = &self.data.overview.sources;
         let request = Request::parse(query.input.text()).ok();
         let suits = |source: usize| request.as_ref().is_none_or(|request| request.suits(sources[source].kind));
         let suited = (self.source..sources.len()).chain(0..self.source).find(|source| suits(*source));
         if let Some(source) = suited
             && source != self.source
         {
-            self.turn_to(source);
+            self.switch_source(source);
         }
         self.answer_again();
     }
@@ -93,17 +95,17 @@ impl App {
         }
     }
 
-    fn remember(&mut self, line: String) -> Vec<Effect> {
+    fn remember(&mut self, line: String) -> Vec<SideEffect> {
         if self.history.last() == Some(&line) {
             return Vec::new();
         }
         self.history.retain(|earlier| *earlier != line);
         self.history.push(line);
         self.history.drain(..self.history.len().saturating_sub(HISTORY_LIMIT));
-        vec![Effect::SaveHistory]
+        vec![SideEffect::SaveHistory]
     }
 
-    pub fn press_in_query(&mut self, key: KeyEvent, closes: bool) -> Vec<Effect> {
+    pub fn press_in_query(&mut self, key: KeyEvent, closes: bool) -> Vec<SideEffect> {
         let analysis = self.analysis(self.source).cloned();
         let Mode::Query(query) = &mut self.mode else { return Vec::new() };
         let before = query.input.text().to_owned();
@@ -122,7 +124,7 @@ impl App {
                 return if commands.is_empty() { Vec::new() } else { self.copy(commands) };
             }
             (KeyCode::BackTab, _) => {
-                self.turn_to((self.source + 1) % self.scene.overview.sources.len().max(1));
+                self.switch_source((self.source + 1) % self.data.overview.sources.len().max(1));
                 self.answer_again();
                 return Vec::new();
             }

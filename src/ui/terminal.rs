@@ -19,7 +19,8 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{Signal, getpid, kill_process};
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::{Dashboard, Message, Outward};
+use super::dashboard::{Dashboard, TerminalRequest};
+use super::message::Message;
 
 type Terminal = ratatui::Terminal<CrosstermBackend<BufWriter<Stdout>>>;
 
@@ -55,12 +56,12 @@ async fn drive(dashboard: &mut Dashboard) -> io::Result<u8> {
     dashboard.handle(Message::Resize(terminal.size()?), Timestamp::now());
     loop {
         terminal.draw(|frame| dashboard.draw(frame))?;
-        let mut outward = Vec::new();
+        let mut requests = Vec::new();
         let mut next = tokio::select! {
             biased;
             Some(number) = signals.next() => match number {
                 Signal::TSTP => {
-                    outward.push(Outward::Suspend);
+                    requests.push(TerminalRequest::Suspend);
                     None
                 }
                 _ => return Ok(status_after(number)),
@@ -76,15 +77,15 @@ async fn drive(dashboard: &mut Dashboard) -> io::Result<u8> {
         };
         // Keys that are already waiting go in before the next frame, so they keep the timing that they came with.
         while let Some(current) = next {
-            outward.extend(dashboard.handle(current, Timestamp::now()));
+            requests.extend(dashboard.handle(current, Timestamp::now()));
             next = waiting(&mut events).await.map(message).transpose()?;
         }
-        for outward in outward {
-            match outward {
-                Outward::Copy(text) => execute!(io::stdout(), CopyToClipboard::to_clipboard_from(text))?,
-                Outward::Bell => execute!(io::stdout(), Print('\x07'))?,
-                Outward::Quit => return Ok(0),
-                Outward::Suspend => {
+        for request in requests {
+            match request {
+                TerminalRequest::Copy(text) => execute!(io::stdout(), CopyToClipboard::to_clipboard_from(text))?,
+                TerminalRequest::Bell => execute!(io::stdout(), Print('\x07'))?,
+                TerminalRequest::Quit => return Ok(0),
+                TerminalRequest::Suspend => {
                     leave();
                     kill_process(getpid(), Signal::STOP)?;
                     *terminal = enter()?;

@@ -1,129 +1,103 @@
 //! The one step that changes the app: a message in, effects out.
 
-use std::time::Duration;
-
 use crossterm::event::{KeyCode, KeyEvent};
 use jiff::{SignedDuration, Timestamp};
-use ratatui::layout::Size;
 
-use super::app::{App, Mode, View};
-use super::dialog::{Confirm, Reply, Run};
+use super::app::{App, Mode};
+use super::confirm::{Confirm, Reply, Run};
 use super::filter::Filter;
+use super::index::IndexedOverview;
 use super::input::Input;
 use super::keys::{Action, control};
-use super::scene::Scene;
-use crate::actions::audit::Record;
-use crate::actions::{Confirmed, Ending, Outcome, Plan, Stage, Target, Verb};
+use super::message::{Message, SideEffect};
+use super::view::View;
+use crate::actions::Ending;
 use crate::live::{Entry, Overview};
 use crate::text::rings_bell;
 
-const FLASH_LASTS: SignedDuration = SignedDuration::from_secs(6);
+const NOTIFICATION_LASTS: SignedDuration = SignedDuration::from_secs(6);
 const CHANGE_MARK_LASTS: SignedDuration = SignedDuration::from_secs(4);
 
-pub enum Message {
-    Key(KeyEvent),
-    Paste(String),
-    Resize(Size),
-    Tick,
-    Scene(Scene),
-    Planned(u64, Plan),
-    Progress(u64, usize, Stage),
-    Finished(u64, Verb, Vec<Outcome>),
-    Audit(Vec<Record>),
-
-    Say(String),
-}
-
-pub enum Effect {
-    Plan(u64, Verb, Vec<Target>),
-    Run(u64, Confirmed),
-    Cancel,
-    TickIn(Duration),
-    Refresh,
-    SaveSnapshot,
-    SaveHistory,
-    Copy(String),
-    Bell,
-    Suspend,
-    Quit,
-}
-
 impl App {
-    pub fn update(&mut self, message: Message, now: Timestamp) -> Vec<Effect> {
+    pub fn update(&mut self, message: Message, now: Timestamp) -> Vec<SideEffect> {
         self.now = now;
-        self.flash.take_if(|(_, since)| now.duration_since(*since) > FLASH_LASTS);
+        self.notification.take_if(|(_, since)| now.duration_since(*since) > NOTIFICATION_LASTS);
         self.changed.retain(|_, until| *until > now);
         match message {
             Message::Key(key) => return self.press(key),
             Message::Paste(text) => self.paste(&text),
             Message::Resize(size) => {
                 self.size = size;
-                self.relist();
+                self.rebuild_rows();
             }
             Message::Tick => return self.start_confirmed(),
-            Message::Scene(scene) => return self.receive(scene),
-            Message::Planned(ticket, mut plan) => {
+            Message::Data(data) => return self.receive(data),
+            Message::Planned(plan_number, mut plan) => {
                 if let Mode::Planning { warning, .. } = &mut self.mode
-                    && ticket == self.ticket
+                    && plan_number == self.plan_number
                 {
                     plan.warnings.extend(warning.take());
                     self.mode = Mode::Confirm(Box::new(Confirm::new(plan, now)));
                 }
             }
-            Message::Progress(ticket, position, stage) => match &mut self.mode {
-                Mode::Running(run) if ticket == self.ticket => run.advance(position, stage),
+            Message::Progress(plan_number, position, stage) => match &mut self.mode {
+                Mode::Running(run) if plan_number == self.plan_number => run.advance(position, stage),
                 _ => {}
             },
-            Message::Finished(ticket, verb, outcomes) => {
-                if ticket != self.ticket || !matches!(self.mode, Mode::Running(_)) {
+            Message::Finished(plan_number, verb, outcomes) => {
+                if plan_number != self.plan_number || !matches!(self.mode, Mode::Running(_)) {
                     let done = outcomes.iter().filter(|outcome| outcome.ending == Ending::Done).count();
-                    self.say(format!("{}: {done} of {} done; 4 Activity has each result", verb.word(), outcomes.len()));
+                    self.notify(format!(
+                        "{}: {done} of {} done; 4 Activity has each result",
+                        verb.word(),
+                        outcomes.len()
+                    ));
                 }
             }
             Message::Audit(records) => {
                 self.audit = records;
-                self.relist();
+                self.rebuild_rows();
             }
 
-            Message::Say(text) => self.say(text),
+            Message::Notify(text) => self.notify(text),
         }
         Vec::new()
     }
 
-    fn receive(&mut self, scene: Scene) -> Vec<Effect> {
-        let rings =
-            self.bell && news(&scene.overview, &self.paused.as_ref().unwrap_or(&self.scene).overview).any(rings_bell);
+    fn receive(&mut self, data: IndexedOverview) -> Vec<SideEffect> {
+        let rings = self.bell
+            && new_entries(&data.overview, &self.paused.as_ref().unwrap_or(&self.data).overview).any(rings_bell);
         match &mut self.paused {
-            Some(waiting) => *waiting = scene,
-            None => self.show(scene),
+            Some(waiting) => *waiting = data,
+            None => self.show(data),
         }
-        if rings { vec![Effect::Bell] } else { Vec::new() }
+        if rings { vec![SideEffect::Bell] } else { Vec::new() }
     }
 
-    pub fn show(&mut self, scene: Scene) {
-        let old = std::mem::replace(&mut self.scene, scene);
-        if self.scene.lists_like(&old) {
+    pub fn show(&mut self, data: IndexedOverview) {
+        let old = std::mem::replace(&mut self.data, data);
+        if self.data.has_same_rows(&old) {
             return;
         }
         self.mark_changed_cells(&old);
-        let overview = &self.scene.overview;
-        self.marks.retain(|mark| {
+        let overview = &self.data.overview;
+        self.selected.retain(|mark| {
             overview.analysis(mark.source).is_some_and(|analysis| analysis.estate.position(&mark.id).is_some())
         });
-        if self.scene.overview.sources.get(self.source).is_some_and(|source| source.is_synced()) {
-            self.hold_cell();
+        if self.data.overview.sources.get(self.source).is_some_and(|source| source.is_synced()) {
+            self.pin_grid_cursor();
         }
-        self.relist();
+        self.rebuild_rows();
         self.answer_again();
         // Freeing a large estate takes longer than a frame may.
         std::thread::spawn(move || drop(old));
     }
 
-    fn mark_changed_cells(&mut self, old: &Scene) {
+    fn mark_changed_cells(&mut self, old: &IndexedOverview) {
         let until = self.now.checked_add(CHANGE_MARK_LASTS).unwrap_or(self.now);
-        let overview = &self.scene.overview;
-        for entry in news(overview, &old.overview) {
-            let (Some(source), Some(id)) = (self.scene.source_named(&entry.source), &entry.change.id) else { continue };
+        let overview = &self.data.overview;
+        for entry in new_entries(overview, &old.overview) {
+            let (Some(source), Some(id)) = (self.data.source_named(&entry.source), &entry.change.id) else { continue };
             for analysis in [overview, &old.overview].into_iter().filter_map(|overview| overview.analysis(source)) {
                 let Some(machine) = analysis.estate.machine(id) else { continue };
                 for cell in analysis.grid.cells_at(analysis.estate.place_of(machine)) {
@@ -146,16 +120,16 @@ impl App {
                 self.ask();
             }
             Mode::Confirm(confirm) => confirm.paste(text),
-            _ => self.say("to paste a query, press p first"),
+            _ => self.notify("to paste a query, press p first"),
         }
     }
 
-    fn press(&mut self, key: KeyEvent) -> Vec<Effect> {
-        self.flash = None;
+    fn press(&mut self, key: KeyEvent) -> Vec<SideEffect> {
+        self.notification = None;
         let interrupts = control(key) == Some('c');
         let closes = interrupts || key.code == KeyCode::Esc;
         match &mut self.mode {
-            _ if control(key) == Some('z') => return vec![Effect::Suspend],
+            _ if control(key) == Some('z') => return vec![SideEffect::Suspend],
             Mode::Query(_) => return self.press_in_query(key, closes),
             Mode::Filter(input) => {
                 let accepts = matches!(key.code, KeyCode::Enter | KeyCode::Up | KeyCode::Down);
@@ -175,55 +149,55 @@ impl App {
                 Reply::Undecided => {}
                 Reply::Declined => self.close_dialog(),
                 Reply::Copy(command) => return self.copy(command),
-                Reply::Armed(pause) => return vec![Effect::TickIn(pause)],
+                Reply::Pending(pause) => return vec![SideEffect::TickIn(pause)],
             },
             Mode::Running(run) => match Action::of(key) {
                 Some(Action::Move(motion)) => run.scroll.shift(motion, self.size),
-                _ if run.has_unsent() && closes => return vec![Effect::Cancel],
+                _ if run.has_unsent() && closes => return vec![SideEffect::Cancel],
                 Some(Action::Open) if run.is_new(self.now) => {}
                 Some(Action::Open | Action::Back | Action::Quit) if !run.has_unsent() => self.mode = Mode::Browse,
                 _ if interrupts => self.mode = Mode::Browse,
                 _ => {}
             },
-            _ if interrupts => return vec![Effect::Quit],
+            _ if interrupts => return vec![SideEffect::Quit],
             _ => return Action::of(key).map(|action| self.act(action)).unwrap_or_default(),
         }
         Vec::new()
     }
 
-    fn start_confirmed(&mut self) -> Vec<Effect> {
+    fn start_confirmed(&mut self) -> Vec<SideEffect> {
         let Mode::Confirm(confirm) = &mut self.mode else { return Vec::new() };
         let Some(confirmed) = confirm.settle(self.now) else { return Vec::new() };
         for item in confirmed.plan().items() {
-            self.marks.remove(&item.target);
+            self.selected.remove(&item.target);
         }
         self.mode = Mode::Running(Box::new(Run::new(confirmed.plan().clone(), self.now)));
-        vec![Effect::Run(self.ticket, confirmed)]
+        vec![SideEffect::Run(self.plan_number, confirmed)]
     }
 
     fn close_dialog(&mut self) {
         self.mode = Mode::Browse;
-        self.say("nothing was sent");
+        self.notify("nothing was sent");
     }
 
     fn refilter(&mut self) {
         let Mode::Filter(input) = &self.mode else { return };
         if input.text().trim() != self.list().filter.text {
             self.list_mut().filter = Filter::new(input.text());
-            self.relist();
+            self.rebuild_rows();
         }
     }
 
     pub fn filter_machines(&mut self, text: &str) {
         self.view = View::Machines;
         self.list_mut().filter = Filter::new(text);
-        self.select_first();
-        self.relist();
+        self.cursor_to_top();
+        self.rebuild_rows();
     }
 }
 
 /// The entries that `before` lacks, the newest first.
-fn news<'a>(overview: &'a Overview, before: &Overview) -> impl Iterator<Item = &'a Entry> + use<'a> {
+fn new_entries<'a>(overview: &'a Overview, before: &Overview) -> impl Iterator<Item = &'a Entry> + use<'a> {
     let seen = before.activity.back().map(|entry| entry.number);
     overview.activity.iter().rev().map(AsRef::as_ref).take_while(move |entry: &&Entry| Some(entry.number) > seen)
 }

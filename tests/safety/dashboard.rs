@@ -1,7 +1,7 @@
 //! The dashboard's confirmation.
 
 use placewatch::config::Source;
-use placewatch::ui::{Message, Outward};
+use placewatch::ui::{Message, TerminalRequest};
 use ratatui::layout::Size;
 
 use crate::clouds::{Maas, assert_has, maas, metal, of_juju, strays, written};
@@ -130,7 +130,7 @@ async fn one_key_starts_the_remedy_and_another_copies_the_orchestrators_command(
     looking_at(&maas, "wolf").await.types("fy").await;
     assert_eq!((written(&maas), maas.writes()[0].method.as_str()), (vec!["wolf".into()], "PUT"));
     let copied = looking_at(&maas, "db-1").await.types("x\x19").await;
-    assert!(matches!(&copied[..], [Outward::Copy(command)] if command.starts_with("juju remove-machine")));
+    assert!(matches!(&copied[..], [TerminalRequest::Copy(command)] if command.starts_with("juju remove-machine")));
 }
 
 #[tokio::test]

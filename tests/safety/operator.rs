@@ -8,7 +8,7 @@ use jiff::{SignedDuration, Timestamp};
 use placewatch::actions::Plan;
 use placewatch::cloud::Need;
 use placewatch::text::Colours;
-use placewatch::ui::{Dashboard, Message, Outward};
+use placewatch::ui::{Dashboard, Message, TerminalRequest};
 use ratatui::Terminal;
 use ratatui::backend::TestBackend;
 use ratatui::layout::Size;
@@ -43,18 +43,18 @@ impl Operator {
     }
 
     /// Sends a message `after_ms` since the last. A plan or a run that it starts goes to its end, into the inbox.
-    pub async fn send(&mut self, after_ms: i64, message: Message) -> Vec<Outward> {
+    pub async fn send(&mut self, after_ms: i64, message: Message) -> Vec<TerminalRequest> {
         self.now += SignedDuration::from_millis(after_ms);
         // A confirming key starts only a timer, for which the test's own ticks stand in.
         let may_confirm =
             matches!(message, Message::Key(KeyEvent { code: KeyCode::Enter | KeyCode::Char('y' | 'Y'), .. }));
         let tasks = || tokio::runtime::Handle::current().metrics().num_alive_tasks();
         let before = tasks();
-        let outward = self.dashboard.handle(message, self.now);
+        let requests = self.dashboard.handle(message, self.now);
         if tasks() > before && !may_confirm {
             self.receive_until(|message| matches!(message, Message::Planned(..) | Message::Finished(..))).await;
         }
-        outward
+        requests
     }
 
     async fn receive_until(&mut self, is_awaited: impl Fn(&Message) -> bool) {
@@ -85,7 +85,7 @@ impl Operator {
         let live = self.rig.0.live().clone();
         live.read(&Need::Everything).await;
         let newest = live.overview().analysis(0).unwrap().clone();
-        let is_newest = |message: &Message| matches!(message, Message::Scene(scene) if Arc::ptr_eq(scene.overview.analysis(0).unwrap(), &newest));
+        let is_newest = |message: &Message| matches!(message, Message::Data(data) if Arc::ptr_eq(data.overview.analysis(0).unwrap(), &newest));
         self.receive_until(is_newest).await;
     }
 
@@ -100,22 +100,22 @@ impl Operator {
     }
 
     /// Presses keys `gap_ms` apart, and looks at each plan that comes up.
-    pub async fn press(&mut self, gap_ms: i64, keys: &str) -> Vec<Outward> {
-        let mut outward = Vec::new();
+    pub async fn press(&mut self, gap_ms: i64, keys: &str) -> Vec<TerminalRequest> {
+        let mut requests = Vec::new();
         for letter in keys.chars() {
-            outward.extend(self.send(gap_ms, Message::Key(key(letter))).await);
+            requests.extend(self.send(gap_ms, Message::Key(key(letter))).await);
             if self.deliver() {
                 self.screen();
             }
         }
-        outward
+        requests
     }
 
     /// Types as a careful person does, then waits.
-    pub async fn types(&mut self, keys: &str) -> Vec<Outward> {
-        let outward = self.press(800, keys).await;
+    pub async fn types(&mut self, keys: &str) -> Vec<TerminalRequest> {
+        let requests = self.press(800, keys).await;
         self.wait().await;
-        outward
+        requests
     }
 
     pub async fn wait(&mut self) {

@@ -1,7 +1,7 @@
 use placewatch::live::{Live, Snapshot};
 use placewatch::sim::maas::{Machine, VmHost};
 use placewatch::sim::{MaasState, Sim};
-use placewatch::ui::{Message, Outward};
+use placewatch::ui::{Message, TerminalRequest};
 
 use crate::screen::{Screen, small_maas};
 
@@ -96,7 +96,7 @@ async fn a_remedy_that_is_a_command_is_shown_and_copied() {
     let (mut screen, demo) = Screen::demo().await;
     let id = demo.openstack.edit(|world| world.server("api-2").unwrap().id.clone());
     screen.keys("2/api-2\nf").shows("Migrate it").keys("c");
-    let [Outward::Copy(command)] = screen.outward.as_slice() else { panic!("{:?}", screen.outward) };
+    let [TerminalRequest::Copy(command)] = screen.requests.as_slice() else { panic!("{:?}", screen.requests) };
     assert!(command.contains("server migrate --live-migration --host cmp-b") && command.ends_with(&id), "{command}");
 }
 
@@ -180,7 +180,7 @@ async fn read_only_drops_the_keys_that_write() {
 async fn a_paste_while_browsing_is_not_keys() {
     let mut screen = Screen::on(small_maas().await.source("dc1")).await;
     screen.send(Message::Paste("2xq".into())).shows("press p first").lacks("Release");
-    assert_eq!(screen.outward, []);
+    assert_eq!(screen.requests, []);
 }
 
 #[tokio::test]

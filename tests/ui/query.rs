@@ -1,5 +1,5 @@
 use crossterm::event::KeyCode;
-use placewatch::ui::{Message, Outward};
+use placewatch::ui::{Message, TerminalRequest};
 
 use crate::screen::{Screen, small_maas};
 
@@ -79,7 +79,7 @@ async fn the_strict_command_is_copied() {
     let mut screen = Screen::on(sim.source("dc1")).await;
     screen.keys("pzone=west").control('y');
     assert!(
-        matches!(screen.outward.as_slice(), [Outward::Copy(command)] if command.contains(&format!("system_id={id}")))
+        matches!(screen.requests.as_slice(), [TerminalRequest::Copy(command)] if command.contains(&format!("system_id={id}")))
     );
 }
 

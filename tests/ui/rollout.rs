@@ -3,7 +3,7 @@
 use placewatch::live::Live;
 use placewatch::sim::maas::{Machine, Status};
 use placewatch::sim::{Effect, Fault, Gate, MaasState, OpenStackState, Sim, World};
-use placewatch::ui::Outward;
+use placewatch::ui::TerminalRequest;
 
 use crate::screen::{Screen, small_maas};
 
@@ -37,7 +37,7 @@ async fn a_paused_screen_holds_still_while_polling_and_the_bell_go_on() {
     let mut screen = Screen::with(sim.source("dc1"), |preferences| preferences.bell = true).await;
     screen.keys("z").shows("paused");
     sim.edit(|world| world.add(Machine::vm("ibex", "lxd-1").composed().deployed("capi")));
-    screen.polls_until(|screen| screen.outward.contains(&Outward::Bell)).await.lacks("ibex");
+    screen.polls_until(|screen| screen.requests.contains(&TerminalRequest::Bell)).await.lacks("ibex");
     screen.keys("z").shows("ibex").shows("✖ 2 misplaced");
 }
 

@@ -13,7 +13,7 @@ use placewatch::live::{Live, Tasks};
 use placewatch::sim::maas::{Machine, VmHost};
 use placewatch::sim::{Demo, MaasState, Sim};
 use placewatch::text::Colours;
-use placewatch::ui::{Dashboard, Message, Outward, Preferences};
+use placewatch::ui::{Dashboard, Message, Preferences, TerminalRequest};
 use ratatui::Terminal;
 use ratatui::backend::TestBackend;
 use ratatui::buffer::Buffer;
@@ -27,7 +27,7 @@ pub struct Screen {
     dashboard: Dashboard,
     terminal: Terminal<TestBackend>,
     pub live: Live,
-    pub outward: Vec<Outward>,
+    pub requests: Vec<TerminalRequest>,
     pub folder: TempDir,
     /// How far the dashboard's clock is ahead of the real one.
     pub ahead: SignedDuration,
@@ -78,7 +78,7 @@ impl Screen {
             dashboard,
             terminal,
             live,
-            outward: Vec::new(),
+            requests: Vec::new(),
             folder,
             ahead: SignedDuration::ZERO,
             _polling: polling,
@@ -91,7 +91,7 @@ impl Screen {
     }
 
     pub fn send(&mut self, message: Message) -> &mut Screen {
-        self.outward.extend(self.dashboard.handle(message, Timestamp::now() + self.ahead));
+        self.requests.extend(self.dashboard.handle(message, Timestamp::now() + self.ahead));
         self
     }
 

@@ -6,7 +6,7 @@ use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
-use super::parts::{Spans, centred, cut_top, panel, panel_under, put};
+use super::parts::{Spans, centred, cut_top, draw_lines, panel, panel_under};
 use super::table::{Columns, REST, ROOMY, column, draw_rows};
 use crate::estate::whereabouts;
 use crate::estate::words::age;
@@ -18,18 +18,18 @@ use crate::ui::app::App;
 use crate::ui::list::Row;
 
 pub fn draw(frame: &mut Frame, mut area: Rect, app: &App) {
-    let (theme, list, overview) = (&app.theme, app.list(), &app.scene.overview);
+    let (theme, list, overview) = (&app.theme, app.list(), &app.data.overview);
     let source_width = widest(overview.sources.iter().map(|source| &source.name));
     let mut page = Page::on_screen(theme, area.width);
-    for (_, table) in app.scene.tables().filter(|_| !list.other) {
-        let source = theme.title.of(format!("{}  ", fit(&table.analysis.estate.source, source_width)));
+    for (_, index) in app.data.indexes().filter(|_| !list.is_alternate) {
+        let source = theme.title.of(format!("{}  ", fit(&index.analysis.estate.source, source_width)));
         let count =
             |(status, phase, count): &(_, _, usize)| vec![theme.phase(*phase).0.of(format!("{count} {status} "))];
-        page.flow(source, table.statuses.iter().map(count));
+        page.flow(source, index.statuses.iter().map(count));
     }
     let height = (page.lines.len() as u16).min(area.height / 4);
-    put(frame, cut_top(&mut area, height), page.lines);
-    let mut title = vec![theme.title.of(if list.other { "audit log" } else { "under way, then changes" })];
+    draw_lines(frame, cut_top(&mut area, height), page.lines);
+    let mut title = vec![theme.title.of(if list.is_alternate { "audit log" } else { "under way, then changes" })];
     if !list.filter.is_empty() {
         title.push(theme.accent.of(format!("  /{}", list.filter.text)));
     }
@@ -37,9 +37,9 @@ pub fn draw(frame: &mut Frame, mut area: Rect, app: &App) {
     if list.rows.is_empty() {
         return centred(frame, area, theme.dim, "Nothing yet.");
     }
-    let name_width = app.scene.tables().map(|(_, table)| table.widths.name).max().unwrap_or(0).min(32);
+    let name_width = app.data.indexes().map(|(_, index)| index.widths.name).max().unwrap_or(0).min(32);
     let columns = vec![
-        column("", if list.other { 14 } else { 8 }, 14, 1),
+        column("", if list.is_alternate { 14 } else { 8 }, 14, 1),
         column("", source_width, source_width, 4).when(overview.sources.len() > 1 && area.width > ROOMY),
         column("", 13, 13, 2),
         column("", name_width, 14, 0).of_names(),
@@ -49,7 +49,7 @@ pub fn draw(frame: &mut Frame, mut area: Rect, app: &App) {
     // The current row in full, where its line cuts it short.
     if let Some([_, source, _, name, detail]) = list.current().and_then(|row| cells(app, row))
         && detail.width() > columns.last_width()
-        && (list.cursor > 0 || list.other || !list.filter.is_empty())
+        && (list.cursor > 0 || list.is_alternate || !list.filter.is_empty())
     {
         let mut page = Page::on_screen(theme, area.width);
         page.say(PLAIN, &detail.content);
@@ -64,42 +64,41 @@ fn cells(app: &App, row: Row) -> Option<[Span<'static>; 5]> {
     let theme = &app.theme;
     Some(match row {
         Row::Entry(at) => {
-            let entry = app.scene.overview.activity.get(at)?;
-            let ((ink, symbol), change) = (look_of(entry, theme), &entry.change);
+            let entry = app.data.overview.activity.get(at)?;
+            let ((style, symbol), change) = (look_of(entry, theme), &entry.change);
             let name = change.name.as_ref().unwrap_or(&entry.source);
             [
                 theme.dim.of(clock(entry.time, "%H:%M:%S")),
                 theme.dim.of(&entry.source),
-                ink.of(format!("{symbol} {}", change.change.word())),
+                style.of(format!("{symbol} {}", change.change.word())),
                 theme.title.of(name),
                 PLAIN.of(&change.detail),
             ]
         }
         Row::Machine { source, at } => {
             let estate = &app.analysis(source)?.estate;
-            let (machine, now) =
-                (estate.machines.get(at)?, app.scene.overview.sources.get(source)?.cloud_time(app.now));
-            let (ink, word) =
+            let (machine, now) = (estate.machines.get(at)?, app.data.overview.sources.get(source)?.cloud_time(app.now));
+            let (style, word) =
                 if machine.is_stuck(now) { (theme.warning, "▲ stuck") } else { (theme.busy, "◐ under way") };
             let lasting = machine.since.or(machine.held_since).map(|since| format!("for {}", age(since, now)));
             let detail = format!("{}, {}", machine.status, whereabouts(estate, machine));
             [
-                ink.of(lasting.unwrap_or_default()),
+                style.of(lasting.unwrap_or_default()),
                 theme.dim.of(&estate.source),
-                ink.of(word),
+                style.of(word),
                 theme.title.of(&machine.name),
                 PLAIN.of(detail),
             ]
         }
         Row::Record(at) => {
             let record = app.audit.get(at)?;
-            let ink = if record.outcome == "sent" { theme.good } else { theme.warning };
+            let style = if record.outcome == "sent" { theme.good } else { theme.warning };
             let detail =
                 format!("{} by {} as {}: {}", record.outcome, record.local_user, record.cloud_user, record.detail);
             [
                 theme.dim.of(clock(record.time, "%m-%d %H:%M:%S")),
                 theme.dim.of(&record.source),
-                ink.of(format!("◆ {}", record.action)),
+                style.of(format!("◆ {}", record.action)),
                 theme.title.of(&record.machine.name),
                 PLAIN.of(detail),
             ]
@@ -115,16 +114,16 @@ fn clock(time: Timestamp, format: &str) -> String {
 /// Beside the grid on a wide screen.
 pub fn beside(frame: &mut Frame, area: Rect, app: &App) {
     let area = panel(frame, area, app, [app.theme.title.of("latest")]);
-    let entries = app.scene.overview.activity.iter().rev().take(area.height.into());
-    put(frame, area, entries.map(|entry| Line::from(brief(entry, &app.theme))));
+    let entries = app.data.overview.activity.iter().rev().take(area.height.into());
+    draw_lines(frame, area, entries.map(|entry| Line::from(brief(entry, &app.theme))));
 }
 
 fn brief(entry: &Entry, theme: &Theme) -> Spans {
-    let (ink, symbol) = look_of(entry, theme);
+    let (style, symbol) = look_of(entry, theme);
     let name = entry.change.name.as_ref().unwrap_or(&entry.source);
     vec![
         theme.dim.of(clock(entry.time, "%H:%M:%S ")),
-        ink.of(format!("{symbol} {name} ")),
+        style.of(format!("{symbol} {name} ")),
         theme.dim.of(&entry.change.detail),
     ]
 }

@@ -7,22 +7,22 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, BorderType};
 
 use super::gauge::{bar, metal_bar, physical, used_of};
-use super::parts::{Spans, apart, blank, clipped, highlight, put, put_line, tally, width};
+use super::parts::{Spans, clear, clipped, draw_line, draw_lines, highlight, left_and_right, tally, width};
 use crate::estate::words::counted;
 use crate::estate::{Cell, class_label};
 use crate::findings::Kind;
 use crate::live::Tally;
 use crate::text::page::{fit, widest};
-use crate::text::{Ink, PLAIN, Theme};
+use crate::text::{PLAIN, TextStyle, Theme};
 
 /// From the largest to the smallest.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Form {
+pub enum CardSize {
     Boxed,
     /// The box's left edge alone.
     Slim,
     Line,
-    Heat,
+    HeatMap,
 }
 
 pub struct Card<'a> {
@@ -35,43 +35,43 @@ pub struct Card<'a> {
     pub theme: &'a Theme,
 }
 
-impl Form {
+impl CardSize {
     pub fn height(self, cell: &Cell) -> u16 {
         let gauges = || (cell.load.headline().len() + usize::from(cell.metal.total > 0)) as u16;
         match self {
             _ if cell.is_empty() => 1,
-            Form::Boxed => 2 + gauges().max(1),
-            Form::Slim => 1 + gauges(),
-            Form::Line | Form::Heat => 1,
+            CardSize::Boxed => 2 + gauges().max(1),
+            CardSize::Slim => 1 + gauges(),
+            CardSize::Line | CardSize::HeatMap => 1,
         }
     }
 }
 
 impl Card<'_> {
-    pub fn draw(&self, frame: &mut Frame, area: Rect, form: Form) {
+    pub fn draw(&self, frame: &mut Frame, area: Rect, size: CardSize) {
         let theme = self.theme;
         let room = usize::from(area.width).saturating_sub(1);
-        let body = match form {
-            Form::Boxed if self.selected || !self.cell.is_empty() => return self.draw_boxed(frame, area),
-            Form::Heat if self.cell.is_empty() => vec![theme.border.of("  ·")],
+        let body = match size {
+            CardSize::Boxed if self.selected || !self.cell.is_empty() => return self.draw_boxed(frame, area),
+            CardSize::HeatMap if self.cell.is_empty() => vec![theme.border.of("  ·")],
             _ if self.cell.is_empty() => vec![theme.border.of(" ·")],
-            Form::Boxed | Form::Slim => return self.draw_slim(frame, area),
-            Form::Line => self.line(room),
-            Form::Heat => self.heat(room),
+            CardSize::Boxed | CardSize::Slim => return self.draw_slim(frame, area),
+            CardSize::Line => self.line(room),
+            CardSize::HeatMap => self.heat(room),
         };
         let lead = match (self.selected, self.changed) {
             (true, _) => theme.accent.of("▸"),
             (_, true) => theme.changed.of("●"),
             _ => PLAIN.of(" "),
         };
-        let line = Rect { y: area.y + u16::from(form == Form::Boxed), height: 1, ..area }.intersection(area);
-        put_line(frame, line, [lead].into_iter().chain(body));
+        let line = Rect { y: area.y + u16::from(size == CardSize::Boxed), height: 1, ..area }.intersection(area);
+        draw_line(frame, line, [lead].into_iter().chain(body));
         if self.selected {
             highlight(frame, line, theme);
         }
     }
 
-    fn edge_ink(&self) -> Ink {
+    fn edge_style(&self) -> TextStyle {
         let theme = self.theme;
         match (self.room, self.tally.worst()) {
             (Some(1..), _) => theme.good,
@@ -85,14 +85,14 @@ impl Card<'_> {
 
     fn draw_boxed(&self, frame: &mut Frame, area: Rect) {
         let border = if self.selected { BorderType::Thick } else { BorderType::Rounded };
-        frame.render_widget(Block::bordered().border_type(border).border_style(self.edge_ink().0), area);
+        frame.render_widget(Block::bordered().border_type(border).border_style(self.edge_style().0), area);
         let inner = area.inner(Margin::new(2, 1));
         let room = usize::from(inner.width);
         let mut headline = self.change_mark().into_iter().chain(self.headline()).collect_vec();
         if self.selected {
             let words = headline.iter().map(|span| &span.content).join("");
             let end = if words.is_empty() { "" } else { " " };
-            headline = vec![Ink(self.theme.accent.0.reversed()).of(format!("▸{words}{end}"))];
+            headline = vec![TextStyle(self.theme.accent.0.reversed()).of(format!("▸{words}{end}"))];
         }
         let findings = self.findings(room.saturating_sub(width(&headline) + 3));
         let holdings = self.holdings();
@@ -103,11 +103,11 @@ impl Card<'_> {
             if !title.is_empty() {
                 let title = clipped(title, room);
                 let place = Rect::new(x - 1, y, width(&title) as u16 + 2, 1).intersection(area);
-                blank(frame, place, self.theme);
-                put_line(frame, place, [PLAIN.of(" ")].into_iter().chain(title));
+                clear(frame, place, self.theme);
+                draw_line(frame, place, [PLAIN.of(" ")].into_iter().chain(title));
             }
         }
-        put(frame, inner, self.gauges(room).into_iter().map(Line::from));
+        draw_lines(frame, inner, self.gauges(room).into_iter().map(Line::from));
     }
 
     fn draw_slim(&self, frame: &mut Frame, area: Rect) {
@@ -116,7 +116,7 @@ impl Card<'_> {
         let vms = || self.theme.dim.of(counted(self.cell.vms, "VM"));
         let mut title = self.change_mark().into_iter().chain([self.headline().unwrap_or_else(vms)]).collect_vec();
         let findings = self.findings(room.saturating_sub(width(&title) + 1));
-        title = apart(title, findings, room);
+        title = left_and_right(title, findings, room);
         let edges = if self.selected { ["┏", "┃", "┗"] } else { ["╭", "│", "╰"] };
         let lines = [title].into_iter().chain(self.gauges(room)).pad_using(area.height.into(), |_| Vec::new());
         for (line, row) in lines.zip(area.rows()) {
@@ -126,7 +126,7 @@ impl Card<'_> {
                 y if y + 1 == area.bottom() => edges[2],
                 _ => edges[1],
             };
-            put_line(frame, row, [self.edge_ink().of(edge), PLAIN.of(inset)].into_iter().chain(line));
+            draw_line(frame, row, [self.edge_style().of(edge), PLAIN.of(inset)].into_iter().chain(line));
         }
         if self.selected {
             highlight(frame, Rect { x: area.x + 1, height: 1, ..area }.intersection(area), self.theme);
@@ -142,7 +142,7 @@ impl Card<'_> {
         let theme = self.theme;
         match (self.room, self.cell.ready) {
             (Some(0), _) => Some(theme.dim.of("no fit")),
-            (Some(room), _) => Some(Ink(theme.good.0.bold()).of(format!("fits {room}"))),
+            (Some(room), _) => Some(TextStyle(theme.good.0.bold()).of(format!("fits {room}"))),
             (None, 0) if self.cell.metal.total == 0 => None,
             (None, 0) => Some(theme.dim.of("0 ready")),
             (None, ready) => Some(theme.good.of(format!("{ready} ready"))),
@@ -234,15 +234,17 @@ impl Card<'_> {
         let theme = self.theme;
         let figure = match (self.room, self.share()) {
             (Some(0), _) => theme.dim.of("  0"),
-            (Some(room), _) => Ink(theme.good.0.bold()).of(if room > 99 { "99+".into() } else { format!("{room:>3}") }),
+            (Some(room), _) => {
+                TextStyle(theme.good.0.bold()).of(if room > 99 { "99+".into() } else { format!("{room:>3}") })
+            }
             (None, Some(share)) if share < 0.99 => theme.load_level(share).of(format!("{:>3}", percent(share))),
             (None, Some(_)) => theme.failed.of("max"),
             (None, None) => theme.dim.of(format!("{:>3}", self.cell.vms.min(999))),
         };
         match self.tally.counts().next().map(|(kind, count)| (theme.kind(kind), count)) {
-            Some(((ink, symbol), _)) if room >= 4 => vec![figure, ink.of(symbol)],
-            Some(((ink, symbol), count)) if self.room.is_none() => {
-                vec![ink.of(if count > 99 { format!("{symbol}++") } else { format!("{symbol}{count:<2}") })]
+            Some(((style, symbol), _)) if room >= 4 => vec![figure, style.of(symbol)],
+            Some(((style, symbol), count)) if self.room.is_none() => {
+                vec![style.of(if count > 99 { format!("{symbol}++") } else { format!("{symbol}{count:<2}") })]
             }
             _ => vec![figure],
         }

@@ -5,16 +5,16 @@ use ratatui::Frame;
 use ratatui::layout::Rect;
 
 use super::gauge::{bar, metal_bar, physical, used_of};
-use super::machines::{name_ink, size_of, symbol};
-use super::parts::{Spans, cut_bottom, panel, put_line, tally, width};
+use super::machines::{name_style, size_of, symbol};
+use super::parts::{Spans, cut_bottom, draw_line, panel, tally, width};
 use super::table::draw_rows;
 use crate::estate::words::counted;
 use crate::estate::{Cell, Load, NOT_PLACED, class_label};
 use crate::text::PLAIN;
 use crate::text::page::{abridge, fit};
 use crate::ui::app::App;
+use crate::ui::index::SourceIndex;
 use crate::ui::list::Row;
-use crate::ui::scene::Table;
 
 /// From these widths, a machine with a finding also shows its status, and its size and owner.
 const ROOM_FOR_STATUS: usize = 90;
@@ -23,8 +23,8 @@ const ROOM_FOR_OWNER: usize = 125;
 const ROOM_FOR_ALL_GAUGES: usize = 110;
 
 pub fn draw(frame: &mut Frame, area: Rect, app: &App) {
-    let Some((table, position)) = app.table().zip(app.cell()) else { return };
-    let (theme, analysis) = (&app.theme, &table.analysis);
+    let Some((index, position)) = app.index().zip(app.cell()) else { return };
+    let (theme, analysis) = (&app.theme, &index.analysis);
     let (cell, (zone, pool)) = (&analysis.grid.cells[position], analysis.grid.names(position));
     let name = if *zone == NOT_PLACED || analysis.estate.hosts.is_empty() && analysis.estate.nova().is_some() {
         zone.to_string()
@@ -35,32 +35,32 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &App) {
     let gap = (!findings.is_empty()).then(|| PLAIN.of("  "));
     let mut area = panel(frame, area, app, [theme.title.of(name)].into_iter().chain(gap).chain(findings));
     if cell.is_empty() {
-        return put_line(frame, area, [theme.dim.of("  no hosts and no machines")]);
+        return draw_line(frame, area, [theme.dim.of("  no hosts and no machines")]);
     }
     let hidden = app.list().rows.len().saturating_sub(area.height.into());
     if hidden > 0 && !app.in_cell && area.height > 3 {
         let more = format!("  … {} more; enter opens the cell", hidden + 1);
-        put_line(frame, cut_bottom(&mut area, 1), [theme.dim.of(more)]);
+        draw_line(frame, cut_bottom(&mut area, 1), [theme.dim.of(more)]);
     }
     if frame.area().width < super::WIDE {
         super::findings::under(frame, &mut area, app);
     }
     let room = usize::from(area.width) - 2;
-    let name_width = (table.widths.name + 2).max(table.widths.host).clamp(10, (room / 4).max(10));
+    let name_width = (index.widths.name + 2).max(index.widths.host).clamp(10, (room / 4).max(10));
     draw_rows(frame, area, app, |row| match row {
-        Row::Host { at, open } => host(app, table, at, open, name_width, room),
-        Row::Loose { open } => loose(app, cell, open, name_width),
-        Row::Machine { at, .. } => machine(app, table, at, name_width, room),
+        Row::Host { at, open } => host(app, index, at, open, name_width, room),
+        Row::NoHost { open } => loose(app, cell, open, name_width),
+        Row::Machine { at, .. } => machine(app, index, at, name_width, room),
         _ => Vec::new(),
     });
 }
 
 /// Where the line is short, a finding's evidence takes the place of the other columns.
-fn machine(app: &App, table: &Table, at: usize, name_width: usize, room: usize) -> Spans {
-    let (theme, analysis) = (&app.theme, &table.analysis);
-    let (machine, widths) = (&analysis.estate.machines[at], &table.widths);
+fn machine(app: &App, index: &SourceIndex, at: usize, name_width: usize, room: usize) -> Spans {
+    let (theme, analysis) = (&app.theme, &index.analysis);
+    let (machine, widths) = (&analysis.estate.machines[at], &index.widths);
     let finding = analysis.finding(&machine.id);
-    let name = name_ink(machine, analysis, theme)
+    let name = name_style(machine, analysis, theme)
         .of(format!(" {} ", fit(&abridge(&machine.name, name_width - 2), name_width - 2)));
     let mut spans = vec![PLAIN.of("  "), symbol(machine, analysis, theme), name];
     if finding.is_none() || room >= ROOM_FOR_STATUS {
@@ -83,8 +83,8 @@ fn fold(open: bool) -> &'static str {
     if open { "▾ " } else { "  " }
 }
 
-fn host(app: &App, table: &Table, at: usize, open: bool, name_width: usize, room: usize) -> Spans {
-    let (theme, analysis) = (&app.theme, &table.analysis);
+fn host(app: &App, index: &SourceIndex, at: usize, open: bool, name_width: usize, room: usize) -> Spans {
+    let (theme, analysis) = (&app.theme, &index.analysis);
     let host = &analysis.estate.hosts[at];
     let obstacle = host.state.obstacle();
     let name = if obstacle.is_some() { theme.dim } else { theme.title };
@@ -116,7 +116,7 @@ fn host(app: &App, table: &Table, at: usize, open: bool, name_width: usize, room
     let guests = analysis.estate.guests(at);
     let slots = room.saturating_sub(width(&spans)) / 2;
     let shown = if guests.len() <= slots { guests.len() } else { slots.saturating_sub(2) };
-    for &guest in guests.iter().k_smallest_by_key(shown, |&&guest| table.ranks[guest]) {
+    for &guest in guests.iter().k_smallest_by_key(shown, |&&guest| index.ranks[guest]) {
         spans.extend([symbol(&analysis.estate.machines[guest], analysis, theme), PLAIN.of(" ")]);
     }
     if shown < guests.len() {

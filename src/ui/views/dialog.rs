@@ -5,22 +5,23 @@ use ratatui::layout::{Margin, Rect};
 use ratatui::text::Line;
 use ratatui::widgets::{Block, BorderType};
 
-use super::parts::{Spans, blank, clipped, cut_bottom, key_hints, put, put_scrolled, width};
+use super::parts::{Spans, clear, clipped, cut_bottom, draw_lines, draw_scrolled, key_hints, width};
 use crate::actions::{Challenge, Ending, Stage, Verb, erasing};
 use crate::estate::words::{counted, tallied};
 use crate::text::page::{Page, widest};
-use crate::text::{Ink, PLAIN, Theme};
-use crate::ui::app::{App, Mode, Scroll};
-use crate::ui::dialog::{Confirm, Run};
+use crate::text::{PLAIN, TextStyle, Theme};
+use crate::ui::app::{App, Mode};
+use crate::ui::confirm::{Confirm, Run};
 use crate::ui::keys::Action;
+use crate::ui::scroll::Scroll;
 
 const WIDEST: u16 = 100;
 /// A plan is not confirmed in a box that shows less of it than this.
-const LEGIBLE: (u16, u16) = (40, 4);
+const SMALLEST_READABLE: (u16, u16) = (40, 4);
 
 struct Dialog<'a> {
     title: String,
-    ink: Ink,
+    style: TextStyle,
     body: Vec<Line<'static>>,
     scroll: &'a Scroll,
     /// Always in view, under the body.
@@ -40,7 +41,7 @@ pub fn draw(frame: &mut Frame, app: &App) {
             ("Keys".into(), scroll, Vec::new())
         }
         Mode::Detail { target, scroll } => {
-            let (source, machine) = (&app.scene.overview.sources[target.source], app.machine(target));
+            let (source, machine) = (&app.data.overview.sources[target.source], app.machine(target));
             page.machine(app, target);
             let hints = super::footer::machine_actions(app).into_iter().filter_map(Action::hint).collect();
             (format!("{} on {}", machine.map_or(&target.id, |machine| &machine.name), source.name), scroll, hints)
@@ -58,7 +59,7 @@ pub fn draw(frame: &mut Frame, app: &App) {
         }
     };
     hints.push(("esc", "close"));
-    Dialog { title, ink: theme.accent, body: page.lines, scroll, foot: Vec::new(), hints }.draw(frame, theme);
+    Dialog { title, style: theme.accent, body: page.lines, scroll, foot: Vec::new(), hints }.draw(frame, theme);
 }
 
 fn outer_width(frame: &Frame) -> u16 {
@@ -118,12 +119,14 @@ fn draw_confirm(frame: &mut Frame, app: &App, mut page: Page, confirm: &Confirm)
     if confirm.has_options() {
         hints.extend([("tab", "comment"), ("^e", "erase")]);
     }
-    let ink = if plan.verb == Verb::Release && !plan.items().is_empty() { theme.misplaced } else { theme.accent };
+    let style = if plan.verb == Verb::Release && !plan.items().is_empty() { theme.misplaced } else { theme.accent };
     let dialog =
-        Dialog { title: plan.question(), ink, body: page.lines, scroll: &confirm.scroll, foot: foot.lines, hints };
+        Dialog { title: plan.question(), style, body: page.lines, scroll: &confirm.scroll, foot: foot.lines, hints };
     let body_lines = dialog.body.len();
     let (body, foot) = dialog.draw(frame, theme);
-    confirm.legible.set(body.width >= LEGIBLE.0 && usize::from(body.height) >= body_lines.min(LEGIBLE.1.into()));
+    confirm.fits_on_screen.set(
+        body.width >= SMALLEST_READABLE.0 && usize::from(body.height) >= body_lines.min(SMALLEST_READABLE.1.into()),
+    );
     if let Some((line, indent, input)) = focus {
         let field = Rect::new(foot.x + indent as u16, foot.y + line as u16, foot.width, 1);
         input.draw(frame, field.intersection(foot));
@@ -153,7 +156,7 @@ fn draw_run(frame: &mut Frame, app: &App, mut page: Page, run: &Run) {
     }];
     let word = |stage: &Stage| if let Stage::Ended(outcome) = stage { outcome.ending.word() } else { "to go" };
     let title = format!("{}: {}", run.plan.verb.title(), tallied(run.stages.iter().map(word)));
-    Dialog { title, ink: app.theme.accent, body: page.lines, scroll: &run.scroll, foot: Vec::new(), hints }
+    Dialog { title, style: app.theme.accent, body: page.lines, scroll: &run.scroll, foot: Vec::new(), hints }
         .draw(frame, &app.theme);
 }
 
@@ -171,12 +174,12 @@ impl Dialog<'_> {
             behind,
             theme.base.0.fg(theme.base.0.fg.unwrap_or_default()).patch(theme.border.0).not_bold().not_reversed(),
         );
-        blank(frame, area, theme);
-        frame.render_widget(Block::bordered().border_type(BorderType::Rounded).border_style(self.ink.0), area);
+        clear(frame, area, theme);
+        frame.render_widget(Block::bordered().border_type(BorderType::Rounded).border_style(self.style.0), area);
         let mut edge = |y: u16, spans: Spans| {
             let spans = clipped([PLAIN.of(" ")].into_iter().chain(spans), usize::from(outer_width) - 4);
             let place = Rect::new(area.x + 2, y, width(&spans) as u16, 1);
-            blank(frame, place, theme);
+            clear(frame, place, theme);
             frame.render_widget(Line::from(spans), place);
         };
         edge(area.y, vec![theme.title.of(format!("{} ", self.title))]);
@@ -184,8 +187,8 @@ impl Dialog<'_> {
         let mut body = area.inner(Margin::new(2, 1));
         let foot = cut_bottom(&mut body, self.foot.len() as u16);
         cut_bottom(&mut body, u16::from(!foot.is_empty()));
-        put(frame, foot, self.foot);
-        put_scrolled(frame, body, self.body, self.scroll, theme, "↓ or pgdn");
+        draw_lines(frame, foot, self.foot);
+        draw_scrolled(frame, body, self.body, self.scroll, theme, "↓ or pgdn");
         (body, foot)
     }
 }

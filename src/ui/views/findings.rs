@@ -5,7 +5,7 @@ use ratatui::Frame;
 use ratatui::layout::Rect;
 
 use super::machines::list_title;
-use super::parts::{centred, cut_bottom, cut_top, panel, panel_under, put};
+use super::parts::{centred, cut_bottom, cut_top, draw_lines, panel, panel_under};
 use super::table::{Columns, REST, ROOMY, column, draw_rows};
 use crate::estate::words::counted;
 use crate::findings::{Finding, Remedy, Review};
@@ -20,14 +20,14 @@ const SAMPLE: usize = 500;
 const ROOM_FOR_WORD: u16 = 70;
 
 pub fn draw(frame: &mut Frame, mut area: Rect, app: &App) {
-    let (theme, list, overview) = (&app.theme, app.list(), &app.scene.overview);
+    let (theme, list, overview) = (&app.theme, app.list(), &app.data.overview);
     let count = |of: fn(&Review) -> usize| overview.analyses().map(|(_, analysis)| of(&analysis.review)).sum::<usize>();
     let open = count(|review| review.findings.len());
     let ignored = count(|review| review.ignored.len());
     let not_run = count(|review| review.not_run.len());
     let mut title =
-        if list.other { list_title(app, ignored, "ignored finding") } else { list_title(app, open, "finding") };
-    if ignored > 0 && !list.other {
+        if list.is_alternate { list_title(app, ignored, "ignored finding") } else { list_title(app, open, "finding") };
+    if ignored > 0 && !list.is_alternate {
         title.push(theme.dim.of(format!("  {ignored} ignored")));
     }
     if not_run > 0 {
@@ -36,7 +36,7 @@ pub fn draw(frame: &mut Frame, mut area: Rect, app: &App) {
     area = panel(frame, area, app, title);
     let Some(row) = list.current() else {
         let whole = overview.sources.iter().all(|source| source.is_complete()) && overview.intents_are_read();
-        let text = if list.other || !list.filter.is_empty() {
+        let text = if list.is_alternate || !list.filter.is_empty() {
             "None."
         } else if whole {
             "No findings."
@@ -64,10 +64,10 @@ pub fn draw(frame: &mut Frame, mut area: Rect, app: &App) {
     columns.draw_titles(frame, &mut area, app);
     draw_rows(frame, area, app, |row| {
         let Some(finding) = app.finding_of(row) else { return Vec::new() };
-        let (ink, symbol) = theme.kind(finding.kind);
+        let (style, symbol) = theme.kind(finding.kind);
         let remedy = if finding.remedy == Remedy::None { theme.dim } else { PLAIN };
         let cells = [
-            ink.of(if area.width < ROOM_FOR_WORD { symbol.into() } else { format!("{symbol} {}", finding.word()) }),
+            style.of(if area.width < ROOM_FOR_WORD { symbol.into() } else { format!("{symbol} {}", finding.word()) }),
             theme.title.of(&finding.name),
             theme.dim.of(&finding.source),
             remedy.of(finding.remedy.word()),
@@ -92,7 +92,7 @@ fn detail(frame: &mut Frame, area: Rect, app: &App, row: Row) {
             }
         }
     }
-    put(frame, area, page.lines);
+    draw_lines(frame, area, page.lines);
 }
 
 /// Spells out the finding of the machine under the cursor, at the bottom of `area`.
@@ -109,14 +109,14 @@ pub fn under(frame: &mut Frame, area: &mut Rect, app: &App) {
 /// Beside the grid on a wide screen. Takes up to two thirds of `area`.
 pub fn beside(frame: &mut Frame, area: &mut Rect, app: &App) {
     let theme = &app.theme;
-    let findings = app.scene.overview.analyses().map(|(_, analysis)| analysis.review.findings.iter());
+    let findings = app.data.overview.analyses().map(|(_, analysis)| analysis.review.findings.iter());
     let mut findings = findings.kmerge_by(|a: &&Finding, b| (a.kind, a.rule) < (b.kind, b.rule)).peekable();
     let most = usize::from(area.height) * 2 / 3;
     let mut page = Page::on_screen(theme, area.width);
     while let Some(finding) = findings.next_if(|_| page.lines.len() + 6 < most) {
-        let (ink, symbol) = theme.kind(finding.kind);
+        let (style, symbol) = theme.kind(finding.kind);
         page.line([
-            ink.of(format!("{symbol} {}", finding.name)),
+            style.of(format!("{symbol} {}", finding.name)),
             theme.dim.of(format!("  {}, {}", finding.source, finding.word())),
         ]);
         page.hang([PLAIN.of("  ")], PLAIN, &finding.evidence);
@@ -126,6 +126,6 @@ pub fn beside(frame: &mut Frame, area: &mut Rect, app: &App) {
     }
     if !page.lines.is_empty() {
         let inner = panel(frame, cut_top(area, page.lines.len() as u16 + 2), app, [theme.title.of("findings")]);
-        put(frame, inner, page.lines);
+        draw_lines(frame, inner, page.lines);
     }
 }

@@ -3,22 +3,23 @@
 use ratatui::Frame;
 use ratatui::layout::Rect;
 
-use super::parts::{Spans, apart, key_hints, put_line, width};
+use super::parts::{Spans, draw_line, key_hints, left_and_right, width};
 use crate::findings::Remedy;
-use crate::ui::app::{App, Mode, View};
+use crate::ui::app::{App, Mode};
 use crate::ui::keys::{Action, Motion};
+use crate::ui::view::View;
 
 pub fn draw(frame: &mut Frame, area: Rect, app: &App) {
     let (theme, room) = (&app.theme, usize::from(area.width));
-    let hints = match (&app.mode, &app.flash) {
-        (_, Some((message, _))) => return put_line(frame, area, [theme.busy.of(message)]),
+    let hints = match (&app.mode, &app.notification) {
+        (_, Some((message, _))) => return draw_line(frame, area, [theme.busy.of(message)]),
         (Mode::Filter(input), _) => {
             let count = match &app.list().filter.problem {
                 Some(problem) => theme.warning.of(problem),
                 None => theme.dim.of(format!("{} listed", app.list().rows.len())),
             };
             let typed = Rect { x: area.x + 2, width: area.width.saturating_sub(count.width() as u16 + 3), ..area };
-            put_line(frame, area, apart(vec![theme.accent.of("/ ")], vec![count], room));
+            draw_line(frame, area, left_and_right(vec![theme.accent.of("/ ")], vec![count], room));
             input.draw(frame, typed);
             return;
         }
@@ -28,10 +29,10 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &App) {
             if copies {
                 hints.push(("^y", "copy command"));
             }
-            if app.scene.overview.sources.len() > 1 {
+            if app.data.overview.sources.len() > 1 {
                 hints.push(("shift-tab", "source"));
             }
-            return put_line(frame, area, fitting(&hints, room, app));
+            return draw_line(frame, area, fitting(&hints, room, app));
         }
         (Mode::Browse, _) => hints(app),
         _ => return,
@@ -41,11 +42,11 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &App) {
         label.content = label.content.trim_end().to_owned().into();
     }
     let mut left = Vec::new();
-    if !app.marks.is_empty() {
-        left.push(theme.accent.of(format!("◆ {} marked  ", app.marks.len())));
+    if !app.selected.is_empty() {
+        left.push(theme.accent.of(format!("◆ {} marked  ", app.selected.len())));
     }
     left.extend(fitting(&hints, room.saturating_sub(width(&left) + width(&right) + 1), app));
-    put_line(frame, area, apart(left, right, room));
+    draw_line(frame, area, left_and_right(left, right, room));
 }
 
 fn fitting(hints: &[(&str, &str)], room: usize, app: &App) -> Spans {
@@ -60,21 +61,21 @@ pub fn machine_actions(app: &App) -> Vec<Action> {
         actions.push(Action::Fix);
     }
     if app.target().is_some() {
-        actions.extend([Action::Release, Action::Mark, Action::PlaceLike, Action::Copy]);
+        actions.extend([Action::Release, Action::Select, Action::PlaceLike, Action::Copy]);
     }
-    actions.retain(|action| !action.serves_writes() || app.offers_writes());
+    actions.retain(|action| !action.needs_write_access() || app.offers_writes());
     actions
 }
 
 /// The most useful first, since the rest are dropped where the line is short.
 fn hints(app: &App) -> Vec<(&'static str, &'static str)> {
-    let mut actions = if app.marks.is_empty() {
+    let mut actions = if app.selected.is_empty() {
         machine_actions(app)
     } else {
-        vec![Action::Fix, Action::Release, Action::Relabel, Action::Unmark, Action::Mark]
+        vec![Action::Fix, Action::Release, Action::Relabel, Action::ClearSelection, Action::Select]
     };
     let leading = match app.view {
-        _ if !app.marks.is_empty() => 4,
+        _ if !app.selected.is_empty() => 4,
         View::Activity => 0,
         _ => 3,
     };
@@ -89,20 +90,20 @@ fn hints(app: &App) -> Vec<(&'static str, &'static str)> {
             Action::Filter,
             Action::Move(Motion::Down),
         ],
-        View::Findings => vec![Action::Open, Action::Filter, Action::MarkAll, Action::OtherList],
-        View::Machines => vec![Action::Filter, Action::Sort, Action::Open, Action::MarkAll, Action::NextSource],
-        View::Activity => vec![Action::Pause, Action::OtherList, Action::Filter, Action::Open],
+        View::Findings => vec![Action::Open, Action::Filter, Action::SelectAll, Action::SwitchList],
+        View::Machines => vec![Action::Filter, Action::Sort, Action::Open, Action::SelectAll, Action::NextSource],
+        View::Activity => vec![Action::Pause, Action::SwitchList, Action::Filter, Action::Open],
         View::Owners => vec![Action::Open, Action::Filter, Action::NextSource],
         View::Sources => vec![Action::Open, Action::Refresh, Action::Save],
     });
     actions.extend(rest);
     actions.push(Action::Quit);
-    actions.retain(|action| !action.serves_writes() || app.offers_writes());
-    actions.retain(|action| *action != Action::NextSource || app.scene.overview.sources.len() > 1);
-    let label = |action: Action| match (action, app.view, app.list().other) {
-        (Action::OtherList, View::Findings, false) => Some(("v", "ignored")),
-        (Action::OtherList, View::Activity, false) => Some(("v", "audit log")),
-        (Action::OtherList, ..) => Some(("v", "back")),
+    actions.retain(|action| !action.needs_write_access() || app.offers_writes());
+    actions.retain(|action| *action != Action::NextSource || app.data.overview.sources.len() > 1);
+    let label = |action: Action| match (action, app.view, app.list().is_alternate) {
+        (Action::SwitchList, View::Findings, false) => Some(("v", "ignored")),
+        (Action::SwitchList, View::Activity, false) => Some(("v", "audit log")),
+        (Action::SwitchList, ..) => Some(("v", "back")),
         _ => action.hint(),
     };
     actions.into_iter().filter_map(label).collect()

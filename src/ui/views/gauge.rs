@@ -31,8 +31,8 @@ pub fn metal_bar(metal: Metal, width: usize, theme: &Theme) -> Spans {
         }
     }
     let run = |((phase, _), length): ((Phase, usize), usize)| {
-        let (ink, symbol) = theme.phase_symbol(phase);
-        ink.of(symbol.repeat(length))
+        let (style, symbol) = theme.phase_symbol(phase);
+        style.of(symbol.repeat(length))
     };
     let padding = PLAIN.of(" ".repeat(width - lengths.iter().sum::<usize>()));
     parts.into_iter().zip(lengths).map(run).chain([padding]).collect()

@@ -6,25 +6,25 @@ use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::text::Line;
 
-use super::card::{Card, Form};
-use super::parts::{Spans, cut_top, put_line, tally};
+use super::card::{Card, CardSize};
+use super::parts::{Spans, cut_top, draw_line, tally};
 use crate::estate::words::counted;
 use crate::estate::{Cell, Grid, NOT_PLACED};
 use crate::text::PLAIN;
 use crate::text::page::{abridge, widest};
 use crate::ui::app::{App, Mode};
-use crate::ui::scene::Table;
+use crate::ui::index::SourceIndex;
 
-/// Each form, and the least and the most width of its cells.
-const FORMS: [(Form, u16, u16); 4] =
-    [(Form::Boxed, 23, 46), (Form::Slim, 13, 46), (Form::Line, 13, 46), (Form::Heat, 5, 12)];
+/// Each size, and the least and the most width of its cells.
+const CARD_SIZES: [(CardSize, u16, u16); 4] =
+    [(CardSize::Boxed, 23, 46), (CardSize::Slim, 13, 46), (CardSize::Line, 13, 46), (CardSize::HeatMap, 5, 12)];
 
 /// A box narrower than this is not worth a column beside the grid.
 const GOOD_BOX_WIDTH: usize = 28;
 const WIDEST_ZONE: usize = 16;
 
 struct Layout {
-    form: Form,
+    size: CardSize,
     label_width: u16,
     cell_width: u16,
     rows: Range<usize>,
@@ -39,19 +39,19 @@ fn cells_of(grid: &Grid, row: usize) -> &[Cell] {
     &grid.cells[row * grid.pools.len()..][..grid.pools.len()]
 }
 
-fn row_height(grid: &Grid, row: usize, form: Form) -> u16 {
-    cells_of(grid, row).iter().map(|cell| form.height(cell)).max().unwrap_or(1)
+fn row_height(grid: &Grid, row: usize, size: CardSize) -> u16 {
+    cells_of(grid, row).iter().map(|cell| size.height(cell)).max().unwrap_or(1)
 }
 
 /// Whether the boxes keep a good width with `side` columns taken away.
-pub fn leaves_room(table: &Table, width: u16, side: u16) -> bool {
-    let grid = &table.analysis.grid;
+pub fn leaves_room(index: &SourceIndex, width: u16, side: u16) -> bool {
+    let grid = &index.analysis.grid;
     usize::from(width.saturating_sub(side + label_width(grid))) >= grid.pools.len() * GOOD_BOX_WIDTH
 }
 
 /// Takes the room that it needs from the top of `area`, and leaves `reserve` lines if it can.
-pub fn draw(frame: &mut Frame, area: &mut Rect, reserve: u16, app: &App, table: &Table) {
-    let (theme, analysis) = (&app.theme, &table.analysis);
+pub fn draw(frame: &mut Frame, area: &mut Rect, reserve: u16, app: &App, index: &SourceIndex) {
+    let (theme, analysis) = (&app.theme, &index.analysis);
     let (grid, across) = (&analysis.grid, analysis.grid.pools.len());
     let (cursor, room) = match &app.mode {
         Mode::Query(query) => (None, query.result.as_ref().map(|result| &result.room).filter(|room| !room.is_empty())),
@@ -59,8 +59,11 @@ pub fn draw(frame: &mut Frame, area: &mut Rect, reserve: u16, app: &App, table: 
     };
     let height = area.height.saturating_sub(reserve).max(area.height / 3).max(3);
     let layout = Layout::choose(grid, area.width, height, app.cell().unwrap_or(0));
-    let indent =
-        if matches!((layout.form, layout.cell_width), (Form::Heat, _) | (Form::Slim, ..18)) { " " } else { "  " };
+    let indent = if matches!((layout.size, layout.cell_width), (CardSize::HeatMap, _) | (CardSize::Slim, ..18)) {
+        " "
+    } else {
+        "  "
+    };
     let heading = |is_current: bool| if is_current { theme.accent } else { theme.title };
 
     let titles = cut_top(area, 1);
@@ -71,23 +74,24 @@ pub fn draw(frame: &mut Frame, area: &mut Rect, reserve: u16, app: &App, table: 
             if hidden { "pools hidden" } else { &grid.pools[column] },
             usize::from(layout.cell_width) - indent.len(),
         );
-        let ink = heading(cursor.is_some_and(|cell| cell % across == column));
-        put_line(
+        let style = heading(cursor.is_some_and(|cell| cell % across == column));
+        draw_line(
             frame,
             Rect { width: layout.cell_width, ..place }.intersection(titles),
-            [PLAIN.of(indent), ink.of(name)],
+            [PLAIN.of(indent), style.of(name)],
         );
     }
     for row in layout.rows.clone() {
-        let line = cut_top(area, row_height(grid, row, layout.form));
+        let line = cut_top(area, row_height(grid, row, layout.size));
         let is_current = cursor.is_some_and(|cell| cell / across == row);
-        let label = Rect { y: line.y + u16::from(layout.form == Form::Boxed && line.height > 1), height: 1, ..line };
+        let label =
+            Rect { y: line.y + u16::from(layout.size == CardSize::Boxed && line.height > 1), height: 1, ..line };
         let name = abridge(&grid.zones[row], usize::from(layout.label_width) - 1);
-        put_line(frame, label.intersection(line), [heading(is_current).of(name)]);
+        draw_line(frame, label.intersection(line), [heading(is_current).of(name)]);
         if cells_of(grid, row).iter().all(|cell| cell.is_empty()) {
             let rest = Rect { x: line.x + layout.label_width, ..line }.intersection(line);
-            let (ink, lead) = if is_current { (theme.accent, "▸") } else { (theme.dim, " ") };
-            put_line(frame, rest, [ink.of(format!("{lead}{}no hosts and no machines", &indent[1..]))]);
+            let (style, lead) = if is_current { (theme.accent, "▸") } else { (theme.dim, " ") };
+            draw_line(frame, rest, [style.of(format!("{lead}{}no hosts and no machines", &indent[1..]))]);
             continue;
         }
         for column in layout.columns.clone() {
@@ -101,14 +105,14 @@ pub fn draw(frame: &mut Frame, area: &mut Rect, reserve: u16, app: &App, table: 
                 changed: app.changed.contains_key(&(app.source, grid.zones[row].clone(), grid.pools[column].clone())),
                 theme,
             };
-            card.draw(frame, layout.cell_area(line, column), layout.form);
+            card.draw(frame, layout.cell_area(line, column), layout.size);
         }
     }
     if layout.rows.len() * layout.columns.len() < grid.cells.len() {
-        put_line(frame, cut_top(area, 1), off_screen(&layout, app, table));
+        draw_line(frame, cut_top(area, 1), off_screen(&layout, app, index));
     }
     if area.height > reserve + 2 {
-        let explains = layout.form == Form::Heat || layout.form == Form::Line;
+        let explains = layout.size == CardSize::HeatMap || layout.size == CardSize::Line;
         let legend = if room.is_some() { "each cell: how many would fit" } else { "each cell: its fullest resource" };
         let line = cut_top(area, 1);
         frame.render_widget(Line::from(theme.dim.of(if explains { legend } else { "" })).right_aligned(), line);
@@ -121,12 +125,12 @@ impl Layout {
         let width = width - label_width;
         let each = (usize::from(width) / columns) as u16;
         // A grid of single lines may scroll down; taller cells have to fit.
-        let fits = |form: Form| {
-            let whole = || (0..rows).map(|row| usize::from(row_height(grid, row, form))).sum::<usize>();
-            form == Form::Line || (rows < height.into() && whole() < height.into())
+        let fits = |size: CardSize| {
+            let whole = || (0..rows).map(|row| usize::from(row_height(grid, row, size))).sum::<usize>();
+            size == CardSize::Line || (rows < height.into() && whole() < height.into())
         };
-        let (form, least, most) =
-            FORMS.into_iter().find(|(form, least, _)| each >= *least && fits(*form)).unwrap_or(FORMS[3]);
+        let (size, least, most) =
+            CARD_SIZES.into_iter().find(|(size, least, _)| each >= *least && fits(*size)).unwrap_or(CARD_SIZES[3]);
         let cell_width = each.clamp(least, most);
         let shown_columns = usize::from(width / cell_width).clamp(1, columns);
         let all_fit = rows < height.into() && shown_columns == columns;
@@ -137,14 +141,14 @@ impl Layout {
         };
         let (rows, columns) =
             (around(cursor / columns, shown_rows, rows), around(cursor % columns, shown_columns, columns));
-        Layout { form, label_width, cell_width, rows, columns }
+        Layout { size, label_width, cell_width, rows, columns }
     }
 
     fn cell_area(&self, line: Rect, column: usize) -> Rect {
         let x = line.x + self.label_width + (column - self.columns.start) as u16 * self.cell_width;
-        let gap = match (self.form, self.cell_width) {
-            (Form::Boxed, ..25) | (Form::Heat, _) => 0,
-            (Form::Slim, 20..) => 2,
+        let gap = match (self.size, self.cell_width) {
+            (CardSize::Boxed, ..25) | (CardSize::HeatMap, _) => 0,
+            (CardSize::Slim, 20..) => 2,
             _ => 1,
         };
         Rect { x, width: self.cell_width - gap, ..line }.intersection(line)
@@ -152,8 +156,8 @@ impl Layout {
 }
 
 /// Points to the zones and pools that are scrolled away, and to their findings.
-fn off_screen(layout: &Layout, app: &App, table: &Table) -> Spans {
-    let (grid, theme) = (&table.analysis.grid, &app.theme);
+fn off_screen(layout: &Layout, app: &App, index: &SourceIndex) -> Spans {
+    let (grid, theme) = (&index.analysis.grid, &app.theme);
     let (zones, pools, Layout { rows, columns, .. }) = (grid.zones.len(), grid.pools.len(), layout);
     let sides = [
         ("↑", counted(rows.start, "zone"), 0..rows.start, 0..pools),
@@ -168,7 +172,7 @@ fn off_screen(layout: &Layout, app: &App, table: &Table) -> Spans {
         let cells = rows.flat_map(|row| columns.clone().map(move |column| row * pools + column));
         spans.push(theme.dim.of(format!("{arrow} {hidden} ")));
         spans
-            .extend(tally(cells.map(|cell| table.analysis.cell_tallies[cell]).sum(), theme, false).into_iter().take(3));
+            .extend(tally(cells.map(|cell| index.analysis.cell_tallies[cell]).sum(), theme, false).into_iter().take(3));
         spans.push(PLAIN.of("  "));
     }
     spans

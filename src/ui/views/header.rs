@@ -4,14 +4,16 @@ use itertools::Itertools;
 use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::text::Span;
+use strum::IntoEnumIterator;
 
-use super::parts::{Spans, apart, cut_top, put, put_line, tally, width};
+use super::parts::{Spans, cut_top, draw_line, draw_lines, left_and_right, tally, width};
 use crate::estate::Text;
 use crate::live::{Freshness, SourceState, Tally};
 use crate::text::page::Page;
-use crate::text::{Ink, PLAIN};
 use crate::text::{Notice, notices};
-use crate::ui::app::{App, View};
+use crate::text::{PLAIN, TextStyle};
+use crate::ui::app::App;
+use crate::ui::view::View;
 
 pub fn draw(frame: &mut Frame, area: &mut Rect, app: &App) {
     let (theme, room) = (&app.theme, usize::from(area.width));
@@ -24,17 +26,17 @@ pub fn draw(frame: &mut Frame, area: &mut Rect, app: &App) {
     ];
     let tops = layouts.map(|(detail, words)| (sources(app, detail), totals(app, words)));
     if let Some((left, right)) = tops.into_iter().find_or_last(|(left, right)| width(left) + width(right) < room) {
-        put_line(frame, cut_top(area, 1), apart(left, right, room));
+        draw_line(frame, cut_top(area, 1), left_and_right(left, right, room));
     }
 
     let state = match (&app.paused, app.is_writable(app.source)) {
-        (Some(_), _) => vec![Ink(theme.warning.0.reversed()).of(" paused ")],
+        (Some(_), _) => vec![TextStyle(theme.warning.0.reversed()).of(" paused ")],
         (_, false) => vec![theme.dim.of("read-only")],
         _ => Vec::new(),
     };
     let named = tabs(app, true);
     let tabs = if width(&named) + width(&state) <= room { named } else { tabs(app, false) };
-    put_line(frame, cut_top(area, 1), apart(tabs, state, room));
+    draw_line(frame, cut_top(area, 1), left_and_right(tabs, state, room));
     banners(frame, area, app);
 }
 
@@ -49,7 +51,7 @@ enum Detail {
 }
 
 fn sources(app: &App, detail: Detail) -> Spans {
-    let (theme, overview) = (&app.theme, &app.scene.overview);
+    let (theme, overview) = (&app.theme, &app.data.overview);
     let mut spans = vec![theme.accent.of("placewatch ")];
     let is_live = |source: &SourceState| overview.freshness(source, app.now) == Freshness::Live;
     for (position, source) in overview.sources.iter().enumerate() {
@@ -64,8 +66,8 @@ fn sources(app: &App, detail: Detail) -> Spans {
         }
     }
     if detail == Detail::Current && overview.sources.len() > 1 {
-        let ink = if overview.sources.iter().all(is_live) { theme.dim } else { theme.warning };
-        spans.push(ink.of(format!(" +{}", overview.sources.len() - 1)));
+        let style = if overview.sources.iter().all(is_live) { theme.dim } else { theme.warning };
+        spans.push(style.of(format!(" +{}", overview.sources.len() - 1)));
     }
     spans
 }
@@ -73,7 +75,7 @@ fn sources(app: &App, detail: Detail) -> Spans {
 /// A healthy source shows no ticking age, so that an idle screen sends nothing.
 pub fn freshness(app: &App, source: &SourceState) -> Span<'static> {
     let (theme, age) = (&app.theme, source.age(app.now));
-    match app.scene.overview.freshness(source, app.now) {
+    match app.data.overview.freshness(source, app.now) {
         Freshness::Live => theme.good.of("● live"),
         Freshness::Loading => theme.busy.of("◐ loading"),
         Freshness::Old => theme.warning.of(format!("○ {} old", age.unwrap_or_default())),
@@ -82,7 +84,7 @@ pub fn freshness(app: &App, source: &SourceState) -> Span<'static> {
 }
 
 fn totals(app: &App, words: bool) -> Spans {
-    let overview = &app.scene.overview;
+    let overview = &app.data.overview;
     let total: Tally = overview.analyses().map(|(_, analysis)| analysis.tally).sum();
     let trusted = |source: &SourceState| source.is_complete() && overview.freshness(source, app.now) == Freshness::Live;
     match total.worst() {
@@ -97,18 +99,18 @@ fn totals(app: &App, words: bool) -> Spans {
 fn tabs(app: &App, names: bool) -> Spans {
     let theme = &app.theme;
     let tab = |(view, number): (View, usize)| match view == app.view {
-        true => vec![Ink(theme.accent.0.reversed()).of(format!(" {number} {view:?} ")), PLAIN.of(" ")],
-        false if names => vec![theme.dim.of(format!(" {number} ")), PLAIN.of(format!("{view:?} "))],
+        true => vec![TextStyle(theme.accent.0.reversed()).of(format!(" {number} {view} ")), PLAIN.of(" ")],
+        false if names => vec![theme.dim.of(format!(" {number} ")), PLAIN.of(format!("{view} "))],
         false => vec![theme.dim.of(format!(" {number} "))],
     };
-    View::ALL.into_iter().zip(1..).flat_map(tab).collect()
+    View::iter().zip(1..).flat_map(tab).collect()
 }
 
 fn banners(frame: &mut Frame, area: &mut Rect, app: &App) {
     if app.view == View::Sources {
         return;
     }
-    let overview = &app.scene.overview;
+    let overview = &app.data.overview;
     let grave = |text: &Text| Notice { grave: true, text: text.to_string() };
     let mild = |text: &Text| Notice { grave: false, text: text.to_string() };
     let mut all: Vec<_> = app.interrupted.iter().map(grave).collect();
@@ -130,13 +132,13 @@ fn banners(frame: &mut Frame, area: &mut Rect, app: &App) {
     let most = usize::from(frame.area().height / 12).clamp(1, 4);
     let mut page = Page::on_screen(&app.theme, area.width);
     for notice in &all {
-        let (ink, symbol) = app.theme.notice(notice);
-        page.hang([ink.of(format!("{symbol} "))], ink, &notice.text);
+        let (style, symbol) = app.theme.notice(notice);
+        page.hang([style.of(format!("{symbol} "))], style, &notice.text);
     }
     if page.lines.len() > most {
         page.lines.truncate(most);
         let last = page.lines.pop().unwrap_or_default();
-        page.line(apart(last.spans, vec![app.theme.dim.of("… more in 6 Sources")], area.width.into()));
+        page.line(left_and_right(last.spans, vec![app.theme.dim.of("… more in 6 Sources")], area.width.into()));
     }
-    put(frame, cut_top(area, page.lines.len() as u16), page.lines);
+    draw_lines(frame, cut_top(area, page.lines.len() as u16), page.lines);
 }

@@ -2,11 +2,11 @@
 
 use itertools::Itertools;
 
-use super::parts::{Spans, apart};
+use super::parts::{Spans, left_and_right};
 use crate::estate::Phase;
 use crate::findings::Kind;
 use crate::text::page::Page;
-use crate::text::{Ink, PLAIN};
+use crate::text::{PLAIN, TextStyle};
 use crate::ui::app::App;
 use crate::ui::keys::{Binding, SECTIONS};
 
@@ -14,14 +14,14 @@ const COLUMN: usize = 37;
 
 pub fn write(page: &mut Page, app: &App) {
     let theme = page.theme;
-    let writable = app.scene.overview.sources.iter().any(|source| !source.read_only);
+    let writable = app.data.overview.sources.iter().any(|source| !source.read_only);
     let column = |sections: &[(&str, &[Binding])]| {
         let mut lines: Vec<Spans> = Vec::new();
         for (title, bindings) in sections {
             lines.push(vec![theme.title.of(title)]);
             let shown = bindings
                 .iter()
-                .filter(|binding| !binding.help.is_empty() && (writable || !binding.action.serves_writes()));
+                .filter(|binding| !binding.help.is_empty() && (writable || !binding.action.needs_write_access()));
             lines.extend(
                 shown.map(|binding| vec![theme.accent.of(format!(" {:6}", binding.shown_as)), PLAIN.of(binding.help)]),
             );
@@ -36,11 +36,12 @@ pub fn write(page: &mut Page, app: &App) {
     } else {
         for pair in left.into_iter().zip_longest(right) {
             let (left, right) = pair.or_default();
-            page.line(apart(left, Vec::new(), COLUMN).into_iter().chain(right));
+            page.line(left_and_right(left, Vec::new(), COLUMN).into_iter().chain(right));
         }
     }
     page.gap();
-    let legend = |((ink, symbol), word): ((Ink, &str), &str)| [ink.of(symbol), PLAIN.of(format!(" {word}  "))];
+    let legend =
+        |((style, symbol), word): ((TextStyle, &str), &str)| [style.of(symbol), PLAIN.of(format!(" {word}  "))];
     let kinds = [Kind::Misplaced, Kind::Stray, Kind::Advisory].map(|kind| (theme.kind(kind), kind.word()));
     let marks = [((theme.changed, "●"), "just changed"), ((theme.accent, "◆"), "marked")];
     page.line(kinds.into_iter().chain(marks).flat_map(legend));

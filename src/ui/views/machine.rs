@@ -13,7 +13,7 @@ impl Page<'_> {
         let Some((machine, analysis)) = app.machine(target).zip(app.analysis(target.source)) else {
             return self.say(self.theme.dim, "It is gone.");
         };
-        let (estate, now) = (&analysis.estate, app.scene.overview.sources[target.source].cloud_time(app.now));
+        let (estate, now) = (&analysis.estate, app.data.overview.sources[target.source].cloud_time(app.now));
         for (rank, finding) in analysis.review.on(&machine.id).enumerate() {
             self.evidence(finding);
             if rank == 0

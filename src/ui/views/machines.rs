@@ -10,29 +10,29 @@ use crate::estate::words::{age, counted, size};
 use crate::estate::{Machine, Text};
 use crate::findings::Kind;
 use crate::live::Analysis;
-use crate::text::{Ink, PLAIN, Theme};
+use crate::text::{PLAIN, TextStyle, Theme};
 use crate::ui::app::App;
+use crate::ui::index::{Sort, SourceIndex, Widths};
 use crate::ui::list::Row;
-use crate::ui::scene::{Sort, Table, Widths};
 
 pub fn draw(frame: &mut Frame, area: Rect, app: &App) {
-    let Some(table) = app.table() else { return super::sources::nothing_yet(frame, area, app) };
-    let (theme, analysis, list) = (&app.theme, &table.analysis, app.list());
+    let Some(index) = app.index() else { return super::sources::nothing_yet(frame, area, app) };
+    let (theme, analysis, list) = (&app.theme, &index.analysis, app.list());
     let estate = &analysis.estate;
     let mut area = panel(frame, area, app, list_title(app, estate.machines.len(), "machine"));
     if list.rows.is_empty() {
-        let matches_in = |(_, other): (usize, &Table)| {
+        let matches_in = |(_, other): (usize, &SourceIndex)| {
             let count = other.machines(Sort::Name, &list.filter).count();
             (count > 0).then(|| format!("; {} has {count} (tab)", other.analysis.estate.source))
         };
-        let elsewhere = app.scene.tables().filter(|(source, _)| *source != app.source).find_map(matches_in);
+        let elsewhere = app.data.indexes().filter(|(source, _)| *source != app.source).find_map(matches_in);
         let text = format!("No such machine in {}{}.", estate.source, elsewhere.unwrap_or_default());
         return centred(frame, area, theme.dim, &text);
     }
     if frame.area().width < super::WIDE {
         super::findings::under(frame, &mut area, app);
     }
-    let Widths { name, status, place, host, owner, tracker } = table.widths;
+    let Widths { name, status, place, host, owner, tracker } = index.widths;
     let sorted = |sort: Sort, title: &str, wanted: usize, least: usize, rank: u8| {
         if sort != app.sort {
             return column(title, wanted, least, rank);
@@ -54,7 +54,7 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &App) {
     ];
     let columns = Columns::fit(columns, area.width);
     columns.draw_titles(frame, &mut area, app);
-    let now = app.scene.overview.sources[app.source].cloud_time(app.now);
+    let now = app.data.overview.sources[app.source].cloud_time(app.now);
     draw_rows(frame, area, app, |row| {
         let Row::Machine { at, .. } = row else { return Vec::new() };
         let machine = &estate.machines[at];
@@ -62,7 +62,10 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &App) {
         let finding = analysis.finding(&machine.id).map(|finding| vec![theme.kind(finding.kind).0.of(finding.word())]);
         let lasting = if machine.is_stuck(now) { theme.warning } else { theme.dim };
         columns.row([
-            vec![symbol(machine, analysis, theme), name_ink(machine, analysis, theme).of(format!(" {}", machine.name))],
+            vec![
+                symbol(machine, analysis, theme),
+                name_style(machine, analysis, theme).of(format!(" {}", machine.name)),
+            ],
             vec![theme.phase(machine.phase).0.of(&machine.status)],
             machine.since.map(|since| vec![lasting.of(age(since, now))]).unwrap_or_default(),
             vec![PLAIN.of(estate.place_of(machine))],
@@ -90,12 +93,12 @@ pub fn list_title(app: &App, all: usize, noun: &str) -> Spans {
 
 /// Its finding's symbol, or else its state's.
 pub fn symbol(machine: &Machine, analysis: &Analysis, theme: &Theme) -> Span<'static> {
-    let (ink, symbol) =
+    let (style, symbol) =
         analysis.finding(&machine.id).map_or(theme.phase_symbol(machine.phase), |finding| theme.kind(finding.kind));
-    ink.of(symbol)
+    style.of(symbol)
 }
 
-pub fn name_ink(machine: &Machine, analysis: &Analysis, theme: &Theme) -> Ink {
+pub fn name_style(machine: &Machine, analysis: &Analysis, theme: &Theme) -> TextStyle {
     let serious = analysis.finding(&machine.id).filter(|finding| finding.kind != Kind::Advisory);
     serious.map_or(PLAIN, |finding| theme.kind(finding.kind).0)
 }

@@ -22,7 +22,8 @@ use ratatui::Frame;
 use ratatui::layout::{Margin, Rect};
 use ratatui::widgets::{Paragraph, Wrap};
 
-use super::app::{App, Mode, View};
+use super::app::{App, Mode};
+use super::view::View;
 use crate::text::page::Page;
 use parts::{cut_bottom, cut_right, cut_top, panel};
 
@@ -38,7 +39,7 @@ pub fn draw(frame: &mut Frame, app: &App) {
     let whole = frame.area();
     frame.buffer_mut().set_style(whole, app.theme.base.0);
     if let Mode::Confirm(confirm) = &app.mode {
-        confirm.legible.set(false);
+        confirm.fits_on_screen.set(false);
     }
     if whole.width < SMALLEST.0 || whole.height < SMALLEST.1 {
         let text = format!("placewatch needs {}x{}", SMALLEST.0, SMALLEST.1);
@@ -68,7 +69,7 @@ pub fn draw(frame: &mut Frame, app: &App) {
 
 fn grid_view(frame: &mut Frame, mut area: Rect, app: &App) {
     let asking = matches!(app.mode, Mode::Query(_));
-    if frame.area().width >= WIDE && app.table().is_some_and(|table| grid::leaves_room(table, area.width, BESIDE_GRID))
+    if frame.area().width >= WIDE && app.index().is_some_and(|index| grid::leaves_room(index, area.width, BESIDE_GRID))
     {
         let mut side = cut_right(&mut area, BESIDE_GRID);
         match app.target() {
@@ -85,9 +86,9 @@ fn grid_view(frame: &mut Frame, mut area: Rect, app: &App) {
         (_, true) => (app.list().rows.len() as u16 + 1).min(14),
         _ => 4,
     };
-    match app.table() {
+    match app.index() {
         _ if asking && area.height < 14 => {}
-        Some(table) if !table.analysis.grid.cells.is_empty() => grid::draw(frame, &mut area, wanted, app, table),
+        Some(index) if !index.analysis.grid.cells.is_empty() => grid::draw(frame, &mut area, wanted, app, index),
         _ if asking => {}
         _ => return sources::nothing_yet(frame, area, app),
     }
@@ -103,5 +104,5 @@ fn machine_beside(frame: &mut Frame, area: Rect, app: &App) {
     let inner = panel(frame, area, app, [app.theme.title.of(&machine.name)]);
     let mut page = Page::on_screen(&app.theme, inner.width);
     page.machine(app, &target);
-    parts::put(frame, inner, page.lines);
+    parts::draw_lines(frame, inner, page.lines);
 }

@@ -8,8 +8,9 @@ use ratatui::widgets::Clear;
 
 use crate::live::Tally;
 use crate::text::page::clip;
-use crate::text::{Ink, PLAIN, Theme};
-use crate::ui::app::{App, Scroll};
+use crate::text::{PLAIN, TextStyle, Theme};
+use crate::ui::app::App;
+use crate::ui::scroll::Scroll;
 
 pub type Spans = Vec<Span<'static>>;
 
@@ -51,25 +52,25 @@ pub fn clipped(spans: impl IntoIterator<Item = Span<'static>>, mut room: usize) 
 }
 
 /// `left` and `right` at the two ends of `room`. `left` gives way.
-pub fn apart(left: Spans, right: Spans, room: usize) -> Spans {
+pub fn left_and_right(left: Spans, right: Spans, room: usize) -> Spans {
     let mut spans = clipped(left, room.saturating_sub(width(&right) + usize::from(!right.is_empty())));
     spans.push(PLAIN.of(" ".repeat(room.saturating_sub(width(&spans) + width(&right)))));
     spans.extend(right);
     spans
 }
 
-pub fn put_line(frame: &mut Frame, area: Rect, spans: impl IntoIterator<Item = Span<'static>>) {
+pub fn draw_line(frame: &mut Frame, area: Rect, spans: impl IntoIterator<Item = Span<'static>>) {
     frame.render_widget(Line::from(clipped(spans, area.width.into())), area);
 }
 
-pub fn put(frame: &mut Frame, area: Rect, lines: impl IntoIterator<Item = Line<'static>>) {
+pub fn draw_lines(frame: &mut Frame, area: Rect, lines: impl IntoIterator<Item = Line<'static>>) {
     for (line, row) in lines.into_iter().zip(area.rows()) {
-        put_line(frame, row, line.spans);
+        draw_line(frame, row, line.spans);
     }
 }
 
 /// When there is more below, the last line says so and names `key`.
-pub fn put_scrolled(
+pub fn draw_scrolled(
     frame: &mut Frame,
     mut area: Rect,
     lines: Vec<Line<'static>>,
@@ -81,12 +82,12 @@ pub fn put_scrolled(
     scroll.0.set(scroll.0.get().min(hidden));
     let below = hidden - scroll.0.get();
     if below > 0 {
-        put_line(frame, cut_bottom(&mut area, 1), [theme.accent.of(format!("↓ {} more lines: {key}", below + 1))]);
+        draw_line(frame, cut_bottom(&mut area, 1), [theme.accent.of(format!("↓ {} more lines: {key}", below + 1))]);
     }
-    put(frame, area, lines.into_iter().skip(scroll.0.get()));
+    draw_lines(frame, area, lines.into_iter().skip(scroll.0.get()));
 }
 
-pub fn blank(frame: &mut Frame, area: Rect, theme: &Theme) {
+pub fn clear(frame: &mut Frame, area: Rect, theme: &Theme) {
     let area = area.intersection(frame.area());
     frame.render_widget(Clear, area);
     frame.buffer_mut().set_style(area, theme.base.0);
@@ -101,7 +102,7 @@ pub fn panel(frame: &mut Frame, mut area: Rect, app: &App, title: impl IntoItera
     let rule = app.theme.border;
     let mut spans = clipped([rule.of("─ ")].into_iter().chain(title).chain([PLAIN.of(" ")]), area.width.into());
     spans.push(rule.of("─".repeat(usize::from(area.width) - width(&spans))));
-    put_line(frame, cut_top(&mut area, 1), spans);
+    draw_line(frame, cut_top(&mut area, 1), spans);
     area
 }
 
@@ -109,14 +110,14 @@ pub fn panel(frame: &mut Frame, mut area: Rect, app: &App, title: impl IntoItera
 pub fn panel_under(frame: &mut Frame, area: &mut Rect, app: &App, title: &str, lines: Vec<Line<'static>>) {
     let height = (lines.len() + 1).min(usize::from(area.height / 2)) as u16;
     let inner = panel(frame, cut_bottom(area, height), app, [app.theme.title.of(title)]);
-    put(frame, inner, lines);
+    draw_lines(frame, inner, lines);
 }
 
 /// `✖ 3 ◌ 1`, or with words `✖ 3 misplaced  ◌ 1 stray`.
 pub fn tally(tally: Tally, theme: &Theme, words: bool) -> Spans {
     let part = |(kind, count)| {
-        let (ink, symbol) = theme.kind(kind);
-        ink.of(if words { format!("{symbol} {count} {}", kind.word()) } else { format!("{symbol} {count}") })
+        let (style, symbol) = theme.kind(kind);
+        style.of(if words { format!("{symbol} {count} {}", kind.word()) } else { format!("{symbol} {count}") })
     };
     Itertools::intersperse(tally.counts().map(part), PLAIN.of(if words { "  " } else { " " })).collect()
 }
@@ -126,10 +127,10 @@ pub fn key_hints<'a>(hints: impl IntoIterator<Item = (&'a str, &'a str)>, theme:
     hints.into_iter().flat_map(hint).collect()
 }
 
-pub fn centred(frame: &mut Frame, area: Rect, ink: Ink, text: &str) {
+pub fn centred(frame: &mut Frame, area: Rect, style: TextStyle, text: &str) {
     let pieces = textwrap::wrap(text, usize::from(area.width).clamp(1, WIDEST_CENTRED));
     let rows = area.rows().skip(usize::from(area.height).saturating_sub(pieces.len()) / 3);
     for (piece, row) in pieces.iter().zip(rows) {
-        frame.render_widget(Line::from(ink.of(piece)).centered(), row);
+        frame.render_widget(Line::from(style.of(piece)).centered(), row);
     }
 }

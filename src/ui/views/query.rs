@@ -3,9 +3,10 @@
 use itertools::Itertools;
 use ratatui::Frame;
 use ratatui::layout::Rect;
+use ratatui::text::Line;
 use unicode_width::UnicodeWidthStr;
 
-use super::parts::{cut_top, panel, put_line, put_scrolled};
+use super::parts::{cut_top, draw_line, draw_scrolled, panel};
 use crate::estate::CloudKind;
 use crate::text::PLAIN;
 use crate::text::page::Page;
@@ -16,7 +17,7 @@ const MOST_ROWS: usize = 100;
 const MOST_OFFERS: usize = 40;
 
 pub fn draw(frame: &mut Frame, area: Rect, app: &App, query: &Query) {
-    let Some(source) = app.scene.overview.sources.get(app.source) else { return };
+    let Some(source) = app.data.overview.sources.get(app.source) else { return };
     let theme = &app.theme;
     let mut area = panel(
         frame,
@@ -25,10 +26,16 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &App, query: &Query) {
         [theme.title.of(format!("place on {}", source.name)), theme.dim.of("  nothing is sent")],
     );
     let line = cut_top(&mut area, 1);
-    put_line(frame, line, [theme.accent.of("> ")]);
+    draw_line(frame, line, [theme.accent.of("> ")]);
     let typed = Rect { x: line.x + 2, width: line.width - 2, ..line };
     let scrolled = query.input.draw(frame, typed);
+    draw_scrolled(frame, area, lines(app, query, area, scrolled), &query.scroll, theme, "pgdn");
+}
 
+/// What stands in `area`, under the typed line. That line has `scrolled` columns out to the left.
+pub fn lines(app: &App, query: &Query, area: Rect, scrolled: usize) -> Vec<Line<'static>> {
+    let Some(source) = app.data.overview.sources.get(app.source) else { return Vec::new() };
+    let theme = &app.theme;
     let mut page = Page::on_screen(theme, area.width);
     let text = query.input.text();
     let culprit = query.result.as_ref().and_then(|result| result.answer.culprit.as_ref());
@@ -70,7 +77,7 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &App, query: &Query) {
     if page.lines.len() > area.height.into() && area.height < 20 {
         page.lines.retain(|line| !line.spans.is_empty());
     }
-    put_scrolled(frame, area, page.lines, &query.scroll, theme, "pgdn");
+    page.lines
 }
 
 fn examples(page: &mut Page, kind: CloudKind) {

@@ -5,7 +5,7 @@ use ratatui::layout::Rect;
 
 use super::gauge::{bar, used_of};
 use super::header::freshness;
-use super::parts::{centred, cut_top, panel, put_scrolled, tally};
+use super::parts::{centred, cut_top, draw_scrolled, panel, tally};
 use super::table::{Columns, column, draw_rows};
 use crate::estate::words::counted;
 use crate::estate::{MEMORY, VCPU};
@@ -15,7 +15,7 @@ use crate::ui::app::App;
 use crate::ui::list::Row;
 
 pub fn draw(frame: &mut Frame, area: Rect, app: &App) {
-    let (theme, overview) = (&app.theme, &app.scene.overview);
+    let (theme, overview) = (&app.theme, &app.data.overview);
     let mut area = panel(frame, area, app, [theme.title.of(counted(overview.sources.len(), "source"))]);
     let columns = vec![
         column("NAME", widest(overview.sources.iter().map(|source| &source.name)), 12, 0),
@@ -60,13 +60,13 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &App) {
     }
     page.source(overview, &overview.sources[current], app.now);
     page.intents(overview);
-    put_scrolled(frame, area, page.lines, &app.source_scroll, theme, "pgdn");
+    draw_scrolled(frame, area, page.lines, &app.source_scroll, theme, "pgdn");
 }
 
 /// In place of a view whose source has nothing to show.
 pub fn nothing_yet(frame: &mut Frame, area: Rect, app: &App) {
-    let Some(source) = app.scene.overview.sources.get(app.source) else { return };
-    let (ink, text) = match source.failure() {
+    let Some(source) = app.data.overview.sources.get(app.source) else { return };
+    let (style, text) = match source.failure() {
         Some(failure) => {
             let next = if failure.retry_at.is_some() {
                 "It is tried again by itself; R tries now."
@@ -84,5 +84,5 @@ pub fn nothing_yet(frame: &mut Frame, area: Rect, app: &App) {
         None if source.is_synced() => (app.theme.dim, format!("{} has no zones, hosts or machines.", source.name)),
         None => (app.theme.dim, format!("Reading {}…", source.name)),
     };
-    centred(frame, area, ink, &text);
+    centred(frame, area, style, &text);
 }

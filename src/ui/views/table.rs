@@ -4,7 +4,7 @@ use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::text::Span;
 
-use super::parts::{Spans, clipped, cut_top, highlight, put_line, width};
+use super::parts::{Spans, clipped, cut_top, draw_line, highlight, width};
 use crate::text::PLAIN;
 use crate::text::page::abridge;
 use crate::ui::app::{App, Mode};
@@ -86,9 +86,9 @@ impl Columns {
     }
 
     pub fn draw_titles(&self, frame: &mut Frame, area: &mut Rect, app: &App) {
-        let ink = |title: &str| if title.ends_with(['↑', '↓']) { app.theme.accent } else { app.theme.dim };
-        let titles = self.row(self.0.iter().map(|(column, _)| vec![ink(&column.title).of(&column.title)]));
-        put_line(frame, cut_top(area, 1), [PLAIN.of(" ".repeat(GUTTER))].into_iter().chain(titles));
+        let style = |title: &str| if title.ends_with(['↑', '↓']) { app.theme.accent } else { app.theme.dim };
+        let titles = self.row(self.0.iter().map(|(column, _)| vec![style(&column.title).of(&column.title)]));
+        draw_line(frame, cut_top(area, 1), [PLAIN.of(" ".repeat(GUTTER))].into_iter().chain(titles));
     }
 }
 
@@ -98,10 +98,11 @@ pub fn draw_rows(frame: &mut Frame, area: Rect, app: &App, mut spans_of: impl Fn
     let focused = app.row().is_some() && !matches!(app.mode, Mode::Query(_));
     for (at, line) in list.window(area.height.into()).zip(area.rows()) {
         let (row, is_current) = (list.rows[at], focused && at == list.cursor);
-        let marked = !app.marks.is_empty() && app.target_of(row).is_some_and(|target| app.marks.contains(&target));
+        let marked =
+            !app.selected.is_empty() && app.target_of(row).is_some_and(|target| app.selected.contains(&target));
         let gutter: [Span; GUTTER] =
             [theme.accent.of(if is_current { "▸" } else { " " }), theme.accent.of(if marked { "◆" } else { " " })];
-        put_line(frame, line, gutter.into_iter().chain(spans_of(row)));
+        draw_line(frame, line, gutter.into_iter().chain(spans_of(row)));
         if is_current {
             highlight(frame, line, theme);
         }

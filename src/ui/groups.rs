@@ -8,7 +8,7 @@ use crate::intent::{Distribution, Group};
 use crate::live::Analysis;
 
 /// Machines that belong together: an application, a control plane, a server group, or all that one owner has.
-pub struct Family {
+pub struct MachineGroup {
     pub name: Text,
     pub kind: &'static str,
     pub filter: String,
@@ -27,9 +27,9 @@ pub fn groups(analysis: &Analysis) -> Vec<(&'static str, Group)> {
     tracked.chain(server_groups).filter(|(_, group)| !group.members.is_empty()).collect()
 }
 
-pub fn families(analysis: &Analysis, groups: Vec<(&'static str, Group)>) -> Vec<Family> {
+pub fn with_owners(analysis: &Analysis, groups: Vec<(&'static str, Group)>) -> Vec<MachineGroup> {
     let estate = &analysis.estate;
-    let family = |kind, key: &str, group: Group| Family {
+    let summary = |kind, key: &str, group: Group| MachineGroup {
         filter: shell([format!("{key}={}", group.name)]),
         distribution: Distribution::of(&group, estate),
         name: group.name,
@@ -39,8 +39,8 @@ pub fn families(analysis: &Analysis, groups: Vec<(&'static str, Group)>) -> Vec<
     let noun = if estate.nova().is_some() { "project" } else { "user" };
     let owners = owned.into_group_map().into_iter().sorted_by_key(|(name, _)| *name);
     let owners = owners
-        .map(|(name, members)| family(noun, "owner", Group { name: name.clone(), members, control_plane: false }));
-    let groups = groups.into_iter().map(|(kind, group)| family(kind, "group", group));
+        .map(|(name, members)| summary(noun, "owner", Group { name: name.clone(), members, control_plane: false }));
+    let groups = groups.into_iter().map(|(kind, group)| summary(kind, "group", group));
     // A group of one has no spread to speak of.
-    groups.sorted_by_key(|family| family.distribution.total <= 1).chain(owners).collect()
+    groups.sorted_by_key(|group| group.distribution.total <= 1).chain(owners).collect()
 }

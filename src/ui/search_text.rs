@@ -11,14 +11,14 @@ use crate::intent::Group;
 use crate::live::Analysis;
 
 /// Every machine's fields, end to end, each machine's findings last.
-pub struct Haystack {
+pub struct SearchText {
     text: String,
     /// By machine position.
     ends: Vec<usize>,
 }
 
-impl Haystack {
-    pub fn of(analysis: &Analysis, groups: &[(&str, Group)]) -> Haystack {
+impl SearchText {
+    pub fn of(analysis: &Analysis, groups: &[(&str, Group)]) -> SearchText {
         let memberships = groups.iter().flat_map(|(_, group)| group.members.iter().map(|member| (member, &group.name)));
         let groups: HashMap<_, Vec<_>> = memberships.into_group_map();
         let (mut text, mut ends) = (String::new(), Vec::with_capacity(analysis.estate.machines.len()));
@@ -27,7 +27,7 @@ impl Haystack {
             ends.push(text.len());
         }
         text.shrink_to_fit();
-        Haystack { text, ends }
+        SearchText { text, ends }
     }
 
     pub fn of_machine(&self, position: usize) -> &str {

@@ -7,9 +7,9 @@ use crossterm::event::{KeyCode, KeyEvent};
 use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp};
 
-use super::app::Scroll;
 use super::input::Input;
 use super::keys::control;
+use super::scroll::Scroll;
 use crate::actions::{Authority, Challenge, Confirmed, Options, Plan, Stage, Verb};
 use crate::cloud::Erase;
 use crate::estate::Text;
@@ -36,10 +36,10 @@ pub struct Confirm {
     pub remark: Option<&'static str>,
     pub scroll: Scroll,
     /// Whether the last frame had room for the plan. What cannot be read cannot be confirmed.
-    pub legible: Cell<bool>,
+    pub fits_on_screen: Cell<bool>,
     last_key: Option<(KeyCode, Timestamp)>,
     /// Held for a moment: if another key follows at once, the confirming key was part of a paste.
-    armed: Option<Confirmed>,
+    pending: Option<Confirmed>,
 }
 
 pub enum Reply {
@@ -47,7 +47,7 @@ pub enum Reply {
     Declined,
     Copy(String),
     /// Ask `settle` again after this long.
-    Armed(Duration),
+    Pending(Duration),
 }
 
 impl Confirm {
@@ -61,9 +61,9 @@ impl Confirm {
             erase: None,
             remark: None,
             scroll: Scroll::default(),
-            legible: Cell::new(false),
+            fits_on_screen: Cell::new(false),
             last_key: None,
-            armed: None,
+            pending: None,
         }
     }
 
@@ -77,7 +77,7 @@ impl Confirm {
     }
 
     pub fn paste(&mut self, text: &str) {
-        self.armed = None;
+        self.pending = None;
         if self.in_comment {
             self.comment.paste(text)
         } else {
@@ -90,7 +90,7 @@ impl Confirm {
         let deliberate = last.is_none_or(|(code, time)| {
             now.duration_since(time) >= if code == key.code { REPEAT_GAP } else { PASTE_GAP }
         });
-        if self.armed.take().is_some() {
+        if self.pending.take().is_some() {
             return self.refuse_haste();
         }
         if now.duration_since(self.made) < READING_TIME {
@@ -134,13 +134,13 @@ impl Confirm {
     fn submit(&mut self, answer: String, deliberate: bool, now: Timestamp) -> Reply {
         let options = Options { comment: Text::from(self.comment.text().trim()).filled(), erase: self.erase };
         self.remark = Some(match self.plan.confirm(&answer, options) {
-            _ if !self.legible.get() => "The window is too small to show the plan.",
+            _ if !self.fits_on_screen.get() => "The window is too small to show the plan.",
             _ if now.duration_since(self.made) > PLAN_LASTS => "This plan is too old: press esc and plan again.",
             None => "That is not what it asks for.",
             Some(_) if !deliberate => return self.refuse_haste(),
             Some(confirmed) => {
-                self.armed = Some(confirmed);
-                return Reply::Armed((QUIET + PASTE_GAP).unsigned_abs());
+                self.pending = Some(confirmed);
+                return Reply::Pending((QUIET + PASTE_GAP).unsigned_abs());
             }
         });
         Reply::Undecided
@@ -154,7 +154,7 @@ impl Confirm {
     /// The confirmation, once no key has followed it.
     pub fn settle(&mut self, now: Timestamp) -> Option<Confirmed> {
         let quiet = self.last_key.is_some_and(|(_, time)| now.duration_since(time) >= QUIET);
-        self.armed.take_if(|_| quiet)
+        self.pending.take_if(|_| quiet)
     }
 }
 

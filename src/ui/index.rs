@@ -5,32 +5,32 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::family::{Family, families, groups};
 use super::filter::Filter;
-use super::haystack::Haystack;
+use super::groups::{MachineGroup, groups, with_owners};
+use super::search_text::SearchText;
 use crate::estate::{Machine, Phase, Text};
 use crate::findings::Finding;
 use crate::live::{Analysis, Overview};
 
 #[derive(Clone, Default)]
-pub struct Scene {
+pub struct IndexedOverview {
     pub overview: Overview,
     /// In the order of the overview's sources.
-    tables: Vec<Option<Arc<Table>>>,
+    indexes: Vec<Option<Arc<SourceIndex>>>,
 }
 
-pub struct Table {
+pub struct SourceIndex {
     pub analysis: Arc<Analysis>,
     /// Machine positions, for each sort.
     orders: Vec<Vec<u32>>,
     /// By machine position, its rank in the order of findings.
     pub ranks: Vec<u32>,
     flagged: usize,
-    haystack: Haystack,
+    search_text: SearchText,
     pub statuses: Vec<(Text, Phase, usize)>,
     /// Machines in a passing state, the longest first.
     pub under_way: Vec<usize>,
-    pub families: Vec<Family>,
+    pub groups: Vec<MachineGroup>,
     pub widths: Widths,
 }
 
@@ -77,38 +77,39 @@ impl Sort {
     }
 }
 
-impl Scene {
-    pub fn of(overview: Overview, before: &Scene) -> Scene {
-        let table = |source: usize| {
+impl IndexedOverview {
+    pub fn of(overview: Overview, before: &IndexedOverview) -> IndexedOverview {
+        let index = |source: usize| {
             let analysis = overview.analysis(source)?;
             let known =
-                before.tables.get(source).cloned().flatten().filter(|table| Arc::ptr_eq(&table.analysis, analysis));
-            Some(known.unwrap_or_else(|| Arc::new(Table::of(analysis.clone()))))
+                before.indexes.get(source).cloned().flatten().filter(|index| Arc::ptr_eq(&index.analysis, analysis));
+            Some(known.unwrap_or_else(|| Arc::new(SourceIndex::of(analysis.clone()))))
         };
-        Scene { tables: (0..overview.sources.len()).map(table).collect(), overview }
+        IndexedOverview { indexes: (0..overview.sources.len()).map(index).collect(), overview }
     }
 
-    pub fn table(&self, source: usize) -> Option<&Table> {
-        self.tables.get(source)?.as_deref()
+    pub fn index(&self, source: usize) -> Option<&SourceIndex> {
+        self.indexes.get(source)?.as_deref()
     }
 
     pub fn source_named(&self, name: &Text) -> Option<usize> {
         self.overview.sources.iter().position(|source| source.name == *name)
     }
 
-    pub fn tables(&self) -> impl Iterator<Item = (usize, &Table)> {
-        self.tables.iter().enumerate().filter_map(|(source, table)| Some((source, table.as_deref()?)))
+    pub fn indexes(&self) -> impl Iterator<Item = (usize, &SourceIndex)> {
+        self.indexes.iter().enumerate().filter_map(|(source, index)| Some((source, index.as_deref()?)))
     }
 
     /// Whether the lists would be the same.
-    pub fn lists_like(&self, other: &Scene) -> bool {
-        let tables = |scene: &Scene| scene.tables.iter().map(|table| table.as_ref().map(Arc::as_ptr)).collect_vec();
-        tables(self) == tables(other) && Arc::ptr_eq(&self.overview.activity, &other.overview.activity)
+    pub fn has_same_rows(&self, other: &IndexedOverview) -> bool {
+        let indexes =
+            |data: &IndexedOverview| data.indexes.iter().map(|index| index.as_ref().map(Arc::as_ptr)).collect_vec();
+        indexes(self) == indexes(other) && Arc::ptr_eq(&self.overview.activity, &other.overview.activity)
     }
 }
 
-impl Table {
-    fn of(analysis: Arc<Analysis>) -> Table {
+impl SourceIndex {
+    fn of(analysis: Arc<Analysis>) -> SourceIndex {
         let machines = &analysis.estate.machines;
         let orders = orders(&analysis);
         let mut ranks = vec![0; machines.len()];
@@ -121,14 +122,14 @@ impl Table {
             |machine: &Arc<Machine>| matches!(machine.phase, Phase::Allocated | Phase::Deploying | Phase::Releasing);
         let statuses = machines.iter().counts_by(|machine| (machine.phase, &machine.status)).into_iter().sorted();
         let under_way = machines.iter().positions(passing);
-        Table {
+        SourceIndex {
             orders,
             ranks,
             flagged: machines.iter().filter(|machine| analysis.finding(&machine.id).is_some()).count(),
-            haystack: Haystack::of(&analysis, &groups),
+            search_text: SearchText::of(&analysis, &groups),
             statuses: statuses.map(|((phase, status), count)| (status.clone(), phase, count)).collect(),
             under_way: under_way.sorted_by_key(|&at| machines[at].since.or(machines[at].held_since)).collect(),
-            families: families(&analysis, groups),
+            groups: with_owners(&analysis, groups),
             widths: widths(&analysis),
             analysis: analysis.clone(),
         }
@@ -139,22 +140,22 @@ impl Table {
         self.orders[Sort::Finding as usize][..self.flagged].iter().map(|&at| at as usize)
     }
 
-    pub fn is_flagged(&self, machine: usize) -> bool {
+    pub fn has_finding(&self, machine: usize) -> bool {
         (self.ranks[machine] as usize) < self.flagged
     }
 
-    pub fn admits(&self, machine: usize, filter: &Filter) -> bool {
-        filter.is_empty() || filter.admits(self.haystack.of_machine(machine))
+    pub fn matches(&self, machine: usize, filter: &Filter) -> bool {
+        filter.is_empty() || filter.matches(self.search_text.of_machine(machine))
     }
 
-    pub fn admits_finding(&self, finding: &Finding, filter: &Filter) -> bool {
-        filter.is_empty() || filter.admits(&self.haystack.of_finding(finding, &self.analysis.estate))
+    pub fn matches_finding(&self, finding: &Finding, filter: &Filter) -> bool {
+        filter.is_empty() || filter.matches(&self.search_text.of_finding(finding, &self.analysis.estate))
     }
 
     pub fn machines(&self, sort: Sort, filter: &Filter) -> impl DoubleEndedIterator<Item = usize> {
-        // The haystack is searched from end to end, which is far quicker than in the order of the sort.
-        let admitted = (0..self.ranks.len()).map(|machine| self.admits(machine, filter)).collect_vec();
-        self.orders[sort as usize].iter().map(|&at| at as usize).filter(move |&at| admitted[at])
+        // The search_text is searched from end to end, which is far quicker than in the order of the sort.
+        let matching = (0..self.ranks.len()).map(|machine| self.matches(machine, filter)).collect_vec();
+        self.orders[sort as usize].iter().map(|&at| at as usize).filter(move |&at| matching[at])
     }
 }
 
@@ -163,7 +164,7 @@ fn orders(analysis: &Analysis) -> Vec<Vec<u32>> {
     let (estate, claims) = (&analysis.estate, &analysis.claims);
     let machines = &estate.machines;
     let mut by_name = (0..machines.len() as u32).collect_vec();
-    by_name.sort_by_cached_key(|&at| natural(&machines[at as usize].name));
+    by_name.sort_by_cached_key(|&at| natural_key(&machines[at as usize].name));
     let last_if_none = |text: Option<&Text>| (text.is_none(), text.cloned());
     let tracker = |machine: &Machine| claims.get(&machine.id).map(|claim| claim.label());
     let orders = Sort::ALL.map(|sort| match sort {
@@ -207,7 +208,7 @@ fn widths(analysis: &Analysis) -> Widths {
 }
 
 /// Sorts `node-2` before `node-10`.
-pub fn natural(name: &str) -> Vec<u8> {
+pub fn natural_key(name: &str) -> Vec<u8> {
     let mut key = Vec::with_capacity(name.len() + 4);
     for run in name.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit()) {
         if run[0].is_ascii_digit() {
