@@ -68,6 +68,8 @@ pub enum Progress {
     ChangesBehind(usize),
     /// There are events that have not been read.
     EventsBehind,
+    /// Hosts, servers or groups are known to have changed, and their list has not been read again.
+    ListsBehind,
 }
 
 /// What `read_for_guards` reads again first.
@@ -83,7 +85,7 @@ pub enum Refresh {
 impl Progress {
     /// Whether the cloud has changed in ways that the mirror does not show yet.
     pub fn is_behind(self) -> bool {
-        matches!(self, Progress::ChangesBehind(_) | Progress::EventsBehind)
+        matches!(self, Progress::ChangesBehind(_) | Progress::EventsBehind | Progress::ListsBehind)
     }
 }
 

@@ -10,6 +10,8 @@ pub struct Error {
     pub kind: ErrorKind,
     /// The cause, and what to do about it.
     pub message: Text,
+    pub(super) is_web_page: bool,
+    pub(super) is_openstack_not_found: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -42,7 +44,7 @@ pub enum WriteError {
 
 impl Error {
     pub fn new(kind: ErrorKind, message: impl Into<Text>) -> Error {
-        Error { kind, message: message.into() }
+        Error { kind, message: message.into(), is_web_page: false, is_openstack_not_found: false }
     }
 
     pub fn status(&self) -> Option<u16> {

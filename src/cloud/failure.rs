@@ -74,13 +74,14 @@ pub(super) async fn of_status(reply: Reply) -> Error {
     let retry_after = reply.headers().get(RETRY_AFTER).and_then(|header| retry_after(header, reply.http()));
     let target = reply.headers().get(LOCATION).and_then(|header| url.join(header.to_str().ok()?).ok());
     let http = reply.http().clone();
+    let body = reply.start().await;
     let detail = match (code, target) {
         (300..400, Some(to)) => {
             let to = http.without_secrets(format!("{}://{}{}", to.scheme(), self::server(&to), to.path()));
             format!(", to {to}; redirects are not followed, so set the final address")
         }
         (407, _) => "; put the user and password in the proxy's URL".into(),
-        _ => match reply.start().await {
+        _ => match body.clone() {
             body if is_page(body.as_bytes()) => " with a web page, perhaps a proxy's".into(),
             body => match http.without_secrets(complaint(&body)).split_whitespace().join(" ") {
                 said if said.is_empty() => said,
@@ -90,7 +91,17 @@ pub(super) async fn of_status(reply: Reply) -> Error {
     };
     let status = format!("{code} {}", status.canonical_reason().unwrap_or_default());
     let message = format!("{server} answered {}{detail}", status.trim_end());
-    Error::new(ErrorKind::Status { code, retry_after }, message)
+    Error {
+        is_web_page: is_page(body.as_bytes()),
+        is_openstack_not_found: code == 404 && is_openstack_not_found(&body),
+        ..Error::new(ErrorKind::Status { code, retry_after }, message)
+    }
+}
+
+/// Nova and Placement each have their own form of 404. A proxy's has neither.
+fn is_openstack_not_found(body: &str) -> bool {
+    serde_json::from_str::<Value>(body)
+        .is_ok_and(|body| body["itemNotFound"]["code"] == 404 || body["errors"][0]["status"] == 404)
 }
 
 pub(super) fn is_page(body: &[u8]) -> bool {

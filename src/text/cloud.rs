@@ -13,6 +13,7 @@ impl fmt::Display for Progress {
             Progress::ProvidersLeft(left) => write!(f, "limits of {} to go", counted(left, "provider")),
             Progress::ChangesBehind(changes) => write!(f, "{} behind", counted(changes, "change")),
             Progress::EventsBehind => f.write_str("catching up on events"),
+            Progress::ListsBehind => f.write_str("catching up on changes"),
         }
     }
 }

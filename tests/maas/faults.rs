@@ -143,6 +143,32 @@ async fn a_chore_that_always_fails_does_not_stop_the_others() {
 }
 
 #[tokio::test]
+async fn a_part_of_the_sweep_that_keeps_failing_is_never_forgotten() {
+    for path in ["not_in_pool", "machines/?id= id=idle01", "not_id", "zones/", "tags/"] {
+        let sim = small().await;
+        let client = loaded(&sim).await;
+        sim.inject(Fault::new(Effect::Reset).on(path));
+        let mut is_reported = Vec::new();
+        for _ in 0..150 {
+            is_reported.push(client.sweep(crate::INTERVAL).await.is_err() || !crate::missing(&*client).is_empty());
+        }
+        is_reported.dedup();
+        assert_eq!(is_reported, [false, true], "{path}");
+        sim.heal();
+        pass(&*client, 30).await;
+        assert_eq!(crate::missing(&*client), [], "{path}");
+    }
+}
+
+#[tokio::test]
+async fn a_proxys_404_for_the_list_of_vms_fails_the_poll() {
+    let sim = small().await;
+    let client = loaded(&sim).await;
+    sim.inject(Fault::new(Effect::ProxyPage(404)).on("virtual-machines/"));
+    assert_eq!(client.poll().await.unwrap_err().status(), Some(404));
+}
+
+#[tokio::test]
 async fn escape_sequences_from_the_cloud_are_made_harmless() {
     let sim = small().await;
     sim.edit(|world| world.machine_mut("busy").unwrap().marks.insert("\u{1b}]0;x\u{7}".into(), "\u{9b}2J".into()));

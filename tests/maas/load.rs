@@ -190,7 +190,7 @@ async fn a_non_admin_sees_a_machine_leave_when_another_user_takes_it() {
     let client = loaded_for(&sim.source_as("dc1", "capi"), Need::Everything).await;
     assert_eq!(names(&client.estate().unwrap()), ["witty-wolf", "hardy-rat", "idle"]);
     sim.edit(|world| world.allocate("idle", "juju").and(world.allocate("hardy-rat", "juju")));
-    assert_eq!(client.read_machine(&"rat001".into()).await.unwrap(), None);
+    assert_eq!(client.read_machine(&"rat001".into()).await.unwrap_err().status(), Some(403));
     pass(&*client, 120).await;
     assert_eq!(names(&client.estate().unwrap()), ["witty-wolf"]);
     let limited: Vec<_> = client.examine().await.into_iter().filter(|step| step.health != Health::Good).collect();
@@ -203,7 +203,7 @@ async fn a_vm_seen_before_its_events_is_not_taken_for_one_long_held() {
     let editor = sim.clone();
     let new = || Machine::vm("newest", "lxd-001").composed().allocated("juju");
     let compose = Effect::before(move || drop(editor.edit(|world| world.silently(|world| world.add(new())))));
-    sim.inject(Fault::new(compose).on("virtual-machines/").after(1).times(1));
+    sim.inject(Fault::new(compose).on("virtual-machines/").after(2).times(1));
     let estate = loaded(&sim).await.estate().unwrap();
     // The page of events is full, so it vouches for machines whose own events are older.
     assert!(estate.find("lxd-001")[0].held_since.is_some());

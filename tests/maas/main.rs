@@ -4,6 +4,7 @@
 
 mod churn;
 mod faults;
+mod hidden;
 mod load;
 mod network;
 mod production;
@@ -18,7 +19,7 @@ use std::time::Duration;
 
 use placewatch::cloud::{Client, Erase, Need, Write};
 use placewatch::config::Source;
-use placewatch::estate::Estate;
+use placewatch::estate::{Estate, Missing};
 use placewatch::sim::maas::{Machine, VmHost};
 use placewatch::sim::{MaasState, Sim, World};
 
@@ -54,6 +55,10 @@ async fn pass(client: &dyn Client, seconds: u64) {
         client.sweep(INTERVAL).await.unwrap();
         client.poll().await.unwrap();
     }
+}
+
+fn missing(client: &dyn Client) -> Vec<Missing> {
+    client.estate().unwrap().gaps.iter().map(|gap| gap.missing).collect()
 }
 
 fn names(estate: &Estate) -> Vec<&str> {

@@ -167,3 +167,51 @@ async fn a_members_polls_ask_for_nothing_that_is_hidden() {
     assert_eq!((names(&estate), sim.requests().len()), (vec!["app", "db-1", "db-2"], 1));
     assert_eq!(estate.zones, ["az1", "az2"]);
 }
+
+#[tokio::test]
+async fn only_novas_own_404_means_that_a_server_is_gone() {
+    let gateway = Effect::Status(404, json!({"message": "no Route matched with those values"}).to_string());
+    for effect in [Effect::ProxyPage(404), Effect::status(404), Effect::Status(404, String::new()), gateway] {
+        let sim = serve(small_world()).await;
+        let (client, id) = (loaded(&sim).await, id_of(&sim, "app"));
+        sim.inject(Fault::new(effect).on(&id));
+        assert_eq!(client.read_machine(&id).await.unwrap_err().status(), Some(404));
+        assert!(client.estate().unwrap().machine(&id).is_some());
+    }
+}
+
+#[tokio::test]
+async fn a_late_page_that_keeps_failing_stays_a_gap_while_the_first_pages_succeed() {
+    let mut world = small_world();
+    world.page_limit = 1;
+    let sim = serve(world).await;
+    let client = loaded(&sim).await;
+    sim.inject(Fault::new(Effect::status(500)).on(&format!("marker={}", id_of(&sim, "db-2"))));
+    let mut is_complete = Vec::new();
+    for _ in 0..180 {
+        is_complete.push(after(INTERVAL, &client).await.is_complete());
+    }
+    is_complete.dedup();
+    assert_eq!(is_complete, [true, false]);
+    sim.heal();
+    assert!(after(3 * MINUTE, &client).await.is_complete());
+}
+
+#[tokio::test]
+async fn a_new_host_or_a_cell_that_returns_is_a_change_behind_until_it_is_read() {
+    let sim = serve(small_world()).await;
+    sim.edit(|world| world.hosts.get_mut("node3").unwrap().cell_down = true);
+    let client = loaded(&sim).await;
+    let changes: [fn(&mut OpenStackState); 2] = [
+        |world| world.hosts.get_mut("node3").unwrap().cell_down = false,
+        |world| world.add_host(Host::new("node4"), "az1", &[]),
+    ];
+    for change in changes {
+        assert_eq!(client.progress(), None);
+        sim.edit(change);
+        client.poll().await.unwrap();
+        assert!(client.progress().unwrap().is_behind());
+        client.sweep(MINUTE).await.unwrap();
+    }
+    assert_eq!(client.progress(), None);
+}

@@ -97,6 +97,7 @@ fn the_leak_the_moves_and_the_private_flavor_are_found() {
 fn an_older_nova_gives_the_same_estate_without_pins() {
     let mut recording = NovaRecording::of("filters");
     recording.edit("nova/version-v2.1", |body| body["version"]["version"] = "2.60".into());
+    recording.substitute("nova/flavors-newest", "nova/flavors");
     for name in ["nova/servers", "nova/server-groups", "nova/flavors"] {
         recording.substitute(name, &format!("{name}-2.60"));
     }

@@ -31,6 +31,7 @@ async fn a_deletion_is_never_sent_twice_and_its_outcome_is_told_truly() {
         (Effect::LoseReply, true),
         (Effect::ActThenFail(504), true),
         (Effect::status(500), true),
+        (Effect::ProxyPage(200), true),
         (Effect::status(403), false),
         (Effect::status(404), false),
         (Effect::status(409), false),

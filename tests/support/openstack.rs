@@ -72,6 +72,10 @@ impl NovaRecording {
             (["v2.1", "os-server-groups"], _) => "nova/server-groups",
             (["v2.1", "os-migrations"], _) => "nova/migrations",
             (["v2.1", "flavors", "detail"], _) => "nova/flavors",
+            (["v2.1", "flavors", id, "os-extra_specs"], _) => {
+                let flavor = self.record("nova/flavors-newest", "flavors", "id", id).unwrap();
+                return made(json!({ "extra_specs": flavor["extra_specs"] }));
+            }
             // Not recorded. The lab grants its one private flavor to this project.
             (["v2.1", "flavors", _, "os-flavor-access"], _) => {
                 let project = self.record("keystone/projects", "projects", "name", "ci").unwrap();

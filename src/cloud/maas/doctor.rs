@@ -44,7 +44,8 @@ async fn walk(reader: &Reader, steps: &mut Vec<Step>) -> Result<(), (&'static st
         false => Step::limited("role", hidden_from(&user.username), "use an admin's key to see all and to relabel"),
     });
 
-    let has_hosts = reader.hosts().await.map_err(at("VM hosts"))?;
+    reader.hosts().await.map_err(at("VM hosts"))?;
+    let has_hosts = !reader.mirror().lacks_vm_hosts;
     let hosts = reader.mirror().hosts.rows().count();
     steps.push(match has_hosts {
         true => Step::good("VM hosts", counted(hosts, "VM host")),

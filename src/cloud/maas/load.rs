@@ -52,7 +52,8 @@ impl MaasClient {
         try_join!(machines, self.quick.catalog())?;
         self.quick.controllers(&self.quick.under_hosts()).await?;
         self.quick.mirror().is_counted = true;
-        self.catch_up(usize::MAX).await
+        self.catch_up(usize::MAX).await?;
+        self.quick.find_hidden_machines().await
     }
 
     async fn begin(&self) -> Result<(), Error> {

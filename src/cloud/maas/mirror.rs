@@ -16,8 +16,27 @@ use crate::estate::{Account, Cloud, Estate, Extent, Gap, Host, HostState, Intern
 
 pub const VM_HOSTS: &str = "the VM hosts";
 
+/// From this version on, a group's permissions can be limited to some pools, without RBAC.
+const POOL_PERMISSIONS_VERSION: [u32; 2] = [3, 8];
+
+/// Proof that pools are hidden from this account. One example of each kind is enough.
+#[derive(Default)]
+pub struct Hidden {
+    pub host: Option<Text>,
+    pub machine: Option<Text>,
+    /// How many VMs on visible hosts have a machine that no list shows.
+    pub vms: usize,
+}
+
 #[derive(Default)]
 pub struct Mirror {
+    pub hidden: Hidden,
+    /// The user logs in through Candid or RBAC.
+    pub has_external_login: bool,
+    /// This MAAS no longer has VM hosts as a feature.
+    pub lacks_vm_hosts: bool,
+    /// What the sweep's failing requests leave unknown.
+    pub sweep_gaps: Vec<Gap>,
     pub tickets: Tickets,
     /// `None` until there is something to show.
     pub extent: Option<Extent>,
@@ -42,6 +61,31 @@ pub struct Mirror {
 impl Mirror {
     pub fn is_whole(&self) -> bool {
         self.extent == Some(Extent::Whole)
+    }
+
+    /// False for a non-admin, to whom other users' machines are hidden anyway.
+    pub fn may_be_limited_by_pool(&self) -> bool {
+        self.account.admin && (self.has_external_login || !self.catalog.is_before(POOL_PERMISSIONS_VERSION))
+    }
+
+    /// Whether a machine or a VM has named a host that has not been read.
+    pub fn has_unknown_hosts(&self) -> bool {
+        self.hosts.stale().iter().any(|id| self.hosts.get(id).is_none())
+    }
+
+    pub fn hidden_pools(&self) -> Vec<Gap> {
+        let Hidden { host, machine, vms } = &self.hidden;
+        let hides_machines = machine.is_some() || *vms > 0;
+        // RBAC hides a pool's VM hosts with its machines, and a host without VMs leaves no other sign.
+        let hides_hosts = host.is_some() || hides_machines && self.has_external_login && !self.lacks_vm_hosts;
+        let machines = Missing::Machines
+            .gap("some resource pools are hidden from this account, so their machines are not checked");
+        let hosts =
+            Missing::Hosts.gap("some resource pools are hidden from this account, so some VM hosts may be unknown");
+        [(hides_machines || hides_hosts).then_some(machines), hides_hosts.then_some(hosts)]
+            .into_iter()
+            .flatten()
+            .collect()
     }
 
     pub fn doubt_machines(&mut self, ids: impl IntoIterator<Item = Text>) {
@@ -179,7 +223,8 @@ impl Mirror {
             odd_gap("machine", self.machines.odd()).map(|text| Missing::Machines.gap(text)),
             odd_gap("VM host", self.hosts.odd()).map(|text| Missing::Hosts.gap(text)),
         ];
-        hidden.into_iter().chain(unread).chain(odd.into_iter().flatten()).collect()
+        let unread = unread.chain(odd.into_iter().flatten()).chain(self.sweep_gaps.iter().cloned());
+        hidden.into_iter().chain(self.hidden_pools()).chain(unread).collect()
     }
 }
 

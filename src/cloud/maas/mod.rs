@@ -3,6 +3,7 @@
 mod api;
 mod doctor;
 mod events;
+mod hidden;
 mod load;
 mod mirror;
 mod plan;
@@ -63,11 +64,15 @@ impl Client for MaasClient {
     }
 
     fn progress(&self) -> Option<Progress> {
-        let events_behind = locked(&self.watch).events_behind;
+        let watch = locked(&self.watch);
         let mirror = self.quick.mirror();
         match (mirror.extent?, mirror.machines.stale().len()) {
             (Extent::Loading, _) => Some(Progress::Machines(mirror.machines.rows().count())),
-            (_, 0) => events_behind.then_some(Progress::EventsBehind),
+            (_, 0) if watch.events_behind => Some(Progress::EventsBehind),
+            (Extent::Whole, 0) if watch.has_unread_vms() || !mirror.hosts.stale().is_empty() => {
+                Some(Progress::ListsBehind)
+            }
+            (_, 0) => None,
             (_, stale) => Some(Progress::ChangesBehind(stale)),
         }
     }
@@ -101,6 +106,15 @@ impl Client for MaasClient {
                     // Every host, since any of these machines may have become one.
                     try_join!(reader.hosts(), reader.erase_setting(), reader.by_id(ids))?;
                     reader.surroundings(ids).await?;
+                }
+            }
+            if reader.mirror().has_unknown_hosts() {
+                reader.hosts().await?;
+            }
+            // A list leaves out a hidden machine as it does a deleted one.
+            for id in ids {
+                if refresh != Refresh::WithOwnHosts && reader.mirror().machines.get(id).is_none() {
+                    reader.machine(id).await?;
                 }
             }
             reader.insist_on(ids)?;

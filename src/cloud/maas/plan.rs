@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
+use super::mirror::Mirror;
 use super::query::{self, Field, POOL, Query, STATUS, ZONE};
 use crate::estate::{Host, Machine, Phase, Text};
 
@@ -38,6 +39,21 @@ pub fn first_read(hosts: &[&Host], zones: &[Text], pools: &[Text]) -> Vec<Query>
         guests(ZONE.is, HOSTS_IN_A_LAST_QUERY, |host| Some(&host.zone)),
     ]
     .concat()
+}
+
+/// Queries for the machines on these hosts that the mirror lacks.
+pub fn unknown_guests<'a>(mirror: &Mirror, host_ids: impl Iterator<Item = &'a Text>) -> Vec<Query> {
+    let hosts = host_ids.unique().filter_map(|id| mirror.hosts.get(id)).collect_vec();
+    if hosts.is_empty() {
+        return Vec::new();
+    }
+    let guests =
+        mirror.machines.rows().filter_map(|row| Some((row.host_id.as_ref()?, &row.machine.id))).into_group_map();
+    let query = |hosts: &[&Host]| {
+        let known = hosts.iter().filter_map(|host| guests.get(&host.id)).flatten().copied();
+        Query::default().with("pod", hosts.iter().map(|host| &host.name)).sparing("not_id", known)
+    };
+    hosts.chunks(HOSTS_IN_A_LAST_QUERY).map(query).collect()
 }
 
 fn slices(zones: &[Text], pools: &[Text]) -> Vec<Query> {

@@ -2,16 +2,15 @@
 
 use foldhash::{HashMap, HashSet};
 use futures_util::{FutureExt, try_join};
-use itertools::Itertools;
 
 use super::MaasClient;
 use super::events::PAGE;
 use super::mirror::Mirror;
-use super::query::Query;
+use super::plan;
 use super::read::{locked, refuses_filter};
 use super::wire::VirtualMachine;
 use crate::cloud::Error;
-use crate::estate::{Host, Text};
+use crate::estate::Text;
 
 pub const MACHINES_A_POLL: usize = 60;
 const EVENT_PAGES_A_POLL: usize = 10;
@@ -30,6 +29,10 @@ pub struct Watch {
 }
 
 impl Watch {
+    pub fn has_unread_vms(&self) -> bool {
+        !self.arrivals.is_empty()
+    }
+
     fn compare(&mut self, listed: Vec<VirtualMachine>, mirror: &mut Mirror) {
         let new: HashMap<_, _> = listed.into_iter().map(|vm| (vm.id, vm)).collect();
         let old = self.vms.as_ref().unwrap_or(&new);
@@ -103,7 +106,7 @@ impl MaasClient {
     async fn changed_hosts(&self) -> Result<(), Error> {
         let stale = self.quick.mirror().hosts.stale();
         if stale.len() > HOSTS_ONE_BY_ONE {
-            return self.quick.hosts().await.map(drop);
+            return self.quick.hosts().await;
         }
         self.quick.all(stale.into_iter().map(|id| self.quick.host(id).boxed()).collect()).await
     }
@@ -112,19 +115,13 @@ impl MaasClient {
     async fn arrivals(&self) -> Result<(), Error> {
         let (hosts, queries) = {
             let (watch, mirror) = (locked(&self.watch), self.quick.mirror());
-            let guests =
-                mirror.machines.rows().filter(|row| row.host_id.as_ref().is_some_and(|id| watch.arrivals.contains(id)));
-            let guests = guests.into_group_map_by(|row| row.host_id.as_deref().unwrap_or_default());
-            let known: HashSet<_> = guests.values().flatten().filter_map(|row| row.vm_id).collect();
+            if watch.arrivals.is_empty() {
+                return Ok(());
+            }
+            let known: HashSet<_> = mirror.machines.rows().filter_map(|row| row.vm_id).collect();
             let unknown = watch.vms.iter().flat_map(HashMap::values).filter(|vm| !known.contains(&vm.id));
-            let hosts = unknown.map(|vm| &vm.bmc_id).filter(|id| watch.arrivals.contains(*id)).unique();
-            let hosts = hosts.filter_map(|id| mirror.hosts.get(id)).collect_vec();
-            let query = |hosts: &[&Host]| {
-                let known = hosts.iter().filter_map(|host| guests.get(host.id.as_str())).flatten();
-                let on_hosts = Query::default().with("pod", hosts.iter().map(|host| &host.name));
-                on_hosts.sparing("not_id", known.map(|row| &row.machine.id))
-            };
-            (watch.arrivals.clone(), hosts.chunks(10).map(query).collect())
+            let hosts = unknown.map(|vm| &vm.bmc_id).filter(|id| watch.arrivals.contains(*id));
+            (watch.arrivals.clone(), plan::unknown_guests(&mirror, hosts))
         };
         match self.quick.each(queries).await {
             // The sweep's census finds them instead.

@@ -3,6 +3,7 @@
 use std::convert::identity;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use foldhash::HashSet;
 use futures_util::future::OptionFuture;
 use futures_util::{FutureExt, StreamExt, TryStreamExt, stream, try_join};
 use itertools::Itertools;
@@ -34,9 +35,13 @@ pub fn refuses_filter(error: &Error) -> bool {
     matches!(error.status(), Some(400 | 414))
 }
 
-/// This account may not read it, or this version does not have it.
+/// This account may not read it, or MAAS does not have it. MAAS says so in plain text; a web page is a proxy's.
 pub fn is_withheld(error: &Error) -> bool {
-    matches!(error.status(), Some(403 | 404 | 410))
+    matches!(error.status(), Some(403 | 404 | 410)) && !error.is_web_page
+}
+
+pub fn is_forbidden(error: &Error) -> bool {
+    is_withheld(error) && error.status() == Some(403)
 }
 
 fn listing<T>(items: Vec<T>) -> Listing<T> {
@@ -61,10 +66,12 @@ impl Reader {
     pub async fn machines(&self, query: &Query) -> Result<Vec<Text>, Error> {
         let ticket = self.ticket();
         let listing = self.api.list(&query.path(), wire::Machine::into_row).await?;
-        let found = listing.items.iter().map(|(id, _)| id.clone()).collect();
-        let mut mirror = self.mirror();
-        let expected = if query.is_everything() { mirror.machines.ids() } else { query.expected() };
-        mirror.store_machines(&ticket, expected, listing);
+        let found = listing.items.iter().map(|(id, _)| id.clone()).collect_vec();
+        let expected = if query.is_everything() { self.mirror().machines.ids() } else { query.expected() };
+        // Before the reply is stored, so that a hidden machine never seems deleted.
+        let listed: HashSet<_> = found.iter().collect();
+        self.check_absent_machines(expected.iter().filter(|id| !listed.contains(id)).cloned().collect()).await?;
+        self.mirror().store_machines(&ticket, expected, listing);
         Ok(found)
     }
 
@@ -82,11 +89,26 @@ impl Reader {
         let (ids, ticket) = (std::slice::from_ref(id), self.ticket());
         match self.api.one(&machine_path(id)?).await.map(wire::Machine::into_row) {
             Ok(row) => self.mirror().store_machines(&ticket, ids.to_vec(), listing(vec![row])),
+            Err(error) if is_forbidden(&error) => {
+                let mut mirror = self.mirror();
+                if mirror.account.admin {
+                    mirror.hidden.machine = Some(id.clone());
+                }
+                mirror.store_machines(&ticket, ids.to_vec(), listing(Vec::new()));
+                return Err(Error::new(error.kind, format!("machine {id} exists, but is hidden from this account")));
+            }
             // A proxy can answer 404 too. Only a list shows that the machine is gone.
             Err(error) if is_withheld(&error) => self.by_id(ids).await?,
             Err(error) => return Err(error),
         }
         self.insist_on(ids)
+    }
+
+    async fn machine_if_visible(&self, id: &Text) -> Result<(), Error> {
+        match self.machine(id).await {
+            Err(error) if is_forbidden(&error) => Ok(()),
+            outcome => outcome,
+        }
     }
 
     /// A machine that cannot be decoded must not pass for one that is gone.
@@ -154,7 +176,7 @@ impl Reader {
         let host = self.mirror().machines.get(id).and_then(|row| row.host_id.clone());
         if let Some(host) = host {
             let under = plan::host_machines(self.mirror().hosts.get(&host)).next().cloned();
-            let under = OptionFuture::from(under.as_ref().map(|under| self.machine(under)));
+            let under = OptionFuture::from(under.as_ref().map(|under| self.machine_if_visible(under)));
             try_join!(self.host(host), under.map(Option::transpose))?;
         }
         self.machine(id).await?;
@@ -169,30 +191,52 @@ impl Reader {
         Ok(())
     }
 
-    /// Returns whether this MAAS has VM hosts as a feature.
-    pub async fn hosts(&self) -> Result<bool, Error> {
-        let ticket = self.ticket();
-        let (listing, refusal) = match self.api.list("pods/", wire::Pod::into_row).await {
-            Ok(listing) => (listing, None),
-            Err(error) if matches!(error.status(), Some(403 | 410)) => (listing(Vec::new()), Some(error)),
-            Err(error) => return Err(error),
-        };
-        let removed = refusal.as_ref().is_some_and(|error| error.status() == Some(410));
-        let nameless = listing.odd.iter().find(|odd| odd.id.is_none()).map(|odd| odd.reason.clone());
+    /// Reads every VM host. Any failure leaves a gap, because a guard must know when a host may be unknown.
+    pub async fn hosts(&self) -> Result<(), Error> {
+        let Err(error) = self.list_hosts().await else { return Ok(()) };
         let mut mirror = self.mirror();
-        mirror.note_unread(VM_HOSTS, refusal.filter(|_| !removed).map(|error| error.message).or(nameless));
-        let expected = [mirror.hosts.ids(), mirror.hosts.stale()].concat();
+        mirror.note_unread(VM_HOSTS, Some(error.message.clone()));
+        if error.status() != Some(403) {
+            return Err(error);
+        }
+        // The rest of MAAS is still of use. Asking for these hosts at every poll would not be.
+        let (ticket, expected) = (mirror.tickets.take(), [mirror.hosts.ids(), mirror.hosts.stale()].concat());
+        mirror.store_hosts(&ticket, expected, listing(Vec::new()));
+        Ok(())
+    }
+
+    async fn list_hosts(&self) -> Result<(), Error> {
+        let ticket = self.ticket();
+        let pods = async {
+            match self.api.list("pods/", wire::Pod::into_row).await {
+                Err(error) if is_withheld(&error) && error.status() == Some(410) => Ok(None),
+                outcome => outcome.map(Some),
+            }
+        };
+        let (pods, vms) = try_join!(pods, self.virtual_machines())?;
+        let (lacks_vm_hosts, listing) = (pods.is_none(), pods.unwrap_or_else(|| listing(Vec::new())));
+        let (expected, was_hidden) = {
+            let mirror = self.mirror();
+            ([mirror.hosts.ids(), mirror.hosts.stale()].concat(), mirror.hidden.host.clone())
+        };
+        let listed: HashSet<_> = listing.items.iter().map(|(id, _)| id).collect();
+        let named = was_hidden.iter().chain(&expected).chain(vms.iter().flatten().map(|vm| &vm.bmc_id));
+        let hidden = self.first_forbidden("pods", named.filter(|id| !listed.contains(id)).cloned().collect()).await?;
+
+        let mut mirror = self.mirror();
+        (mirror.hidden.host, mirror.lacks_vm_hosts) = (hidden, lacks_vm_hosts);
+        mirror.note_unread(VM_HOSTS, listing.odd.iter().find(|odd| odd.id.is_none()).map(|odd| odd.reason.clone()));
         mirror.store_hosts(&ticket, expected, listing);
-        Ok(!removed)
+        Ok(())
     }
 
     pub async fn host(&self, id: Text) -> Result<(), Error> {
         let ticket = self.ticket();
-        let Ok(number) = id.parse::<u64>() else { return self.hosts().await.map(drop) };
+        let Ok(number) = id.parse::<u64>() else { return self.hosts().await };
         match self.api.one(&format!("pods/{number}/")).await.map(wire::Pod::into_row) {
             Ok(row) => self.mirror().store_hosts(&ticket, vec![id], listing(vec![row])),
             // The list tells a host that is gone from one that is hidden or odd.
-            Err(error) if is_withheld(&error) || error.kind == ErrorKind::Reply => drop(self.hosts().await?),
+            Err(error) if is_withheld(&error) || error.kind == ErrorKind::Reply => self.hosts().await?,
             Err(error) => return Err(error),
         }
         Ok(())
@@ -204,6 +248,7 @@ impl Reader {
         let mut mirror = self.mirror();
         mirror.catalog.version = version;
         mirror.catalog.profile = self.api.login.profile.clone();
+        mirror.has_external_login = user.is_local == Some(false);
         mirror.account = Account { user: user.username, project: None, admin: user.is_superuser };
         Ok(())
     }

@@ -12,7 +12,7 @@ use super::plan::{self, Count};
 use super::query::{self, POOL, Query, ZONE};
 use super::read::{locked, refuses_filter};
 use crate::cloud::Error;
-use crate::estate::{Machine, Text};
+use crate::estate::{Machine, Missing, Text};
 
 /// With a poll's interval and the request itself, an edit shows within a minute.
 const LABELS_EVERY: Duration = Duration::from_secs(50);
@@ -27,10 +27,15 @@ const MOST_AT_FULL_PACE: f64 = 2500.0;
 /// A request that always fails must not hold up the rest for good. Its turn comes again.
 const TRIES: u8 = 3;
 
-#[derive(Clone)]
+/// How many failed requests are remembered, and the pause before one that failed again is sent once more.
+const MOST_FAILED: usize = 64;
+const RETRY_PAUSE: Duration = Duration::from_secs(20);
+
+#[derive(Clone, PartialEq)]
 enum Chore {
     Hosts,
     Catalog,
+    Hidden,
     Leavers(Query),
     Reread(Query),
     Census(Query),
@@ -52,6 +57,9 @@ pub struct Rota {
     due: Vec<Duty>,
     unspent: Duration,
     census_refused: bool,
+    /// Those that used up their tries, the oldest first. Each is a gap until it succeeds.
+    failed: VecDeque<(Chore, Error)>,
+    retry_in: Duration,
 }
 
 #[derive(Default)]
@@ -98,6 +106,19 @@ fn leavers(mirror: &Mirror) -> Vec<Query> {
 }
 
 impl Rota {
+    fn note(&mut self, chore: &Chore, failure: Option<Error>, mirror: &mut Mirror) {
+        self.failed.retain(|(other, _)| other != chore);
+        self.failed.extend(failure.map(|error| (chore.clone(), error)));
+        self.failed.drain(..self.failed.len().saturating_sub(MOST_FAILED));
+        let gap = |(chore, error): &(Chore, Error)| match chore {
+            Chore::Hosts | Chore::Catalog => Missing::Details.gap(format!("cannot read MAAS's lists again: {error}")),
+            Chore::Leavers(_) | Chore::Reread(_) | Chore::Census(_) | Chore::Hidden => {
+                Missing::Machines.gap(format!("cannot read some machines again: {error}"))
+            }
+        };
+        mirror.sweep_gaps = self.failed.iter().map(gap).unique_by(|gap| gap.missing == Missing::Machines).collect();
+    }
+
     fn plan(&mut self, elapsed: Duration, mirror: &Mirror) -> Vec<Chore> {
         let machines = u32::try_from(mirror.machines.rows().count()).unwrap_or(u32::MAX);
         let reread_every = REREAD_EACH.saturating_mul(machines).clamp(REREAD_SOONEST, REREAD_LATEST);
@@ -109,7 +130,7 @@ impl Rota {
         };
         [
             self.labels.due(elapsed, LABELS_EVERY, labels),
-            self.catalog.due(elapsed, CATALOG_EVERY, || vec![Chore::Catalog]),
+            self.catalog.due(elapsed, CATALOG_EVERY, || vec![Chore::Catalog, Chore::Hidden]),
             self.reread.due(elapsed, reread_every, reread),
             self.census.due(elapsed, reread_every, census),
         ]
@@ -124,6 +145,7 @@ impl MaasClient {
         }
         {
             let mut rota = locked(&self.rota);
+            rota.retry_in = rota.retry_in.saturating_sub(elapsed);
             rota.unspent = rota.unspent.saturating_add(elapsed);
         }
         self.do_due().await?;
@@ -136,15 +158,38 @@ impl MaasClient {
             mirror.age_nameless(elapsed, 2 * REREAD_LATEST);
             rota.due = rota.plan(elapsed, &mirror).into_iter().map(|chore| Duty { chore, tries_left: TRIES }).collect();
         }
-        self.do_due().await
+        self.do_due().await?;
+        self.retry_failed().await;
+        Ok(())
+    }
+
+    /// Stops at the first that fails again. Its gap reports that, so the other requests need not slow down.
+    async fn retry_failed(&self) {
+        while let Some(chore) = self.next_retry() {
+            let failure = self.chore(&chore).await.err();
+            let mut rota = locked(&self.rota);
+            if failure.is_some() {
+                rota.retry_in = RETRY_PAUSE;
+            }
+            rota.note(&chore, failure, &mut self.slow.mirror());
+        }
+    }
+
+    fn next_retry(&self) -> Option<Chore> {
+        let rota = locked(&self.rota);
+        rota.failed.front().filter(|_| rota.retry_in.is_zero()).map(|(chore, _)| chore.clone())
     }
 
     async fn do_due(&self) -> Result<(), Error> {
         let due = locked(&self.rota).due.clone();
         let attempt = async |(position, duty): (usize, Duty)| {
             let outcome = self.chore(&duty.chore).await;
-            if let Some(duty) = locked(&self.rota).due.get_mut(position) {
-                duty.tries_left = if outcome.is_ok() { 0 } else { duty.tries_left.saturating_sub(1) };
+            let (mut rota, tries_left) = (locked(&self.rota), if outcome.is_ok() { 0 } else { duty.tries_left - 1 });
+            if let Some(duty) = rota.due.get_mut(position) {
+                duty.tries_left = tries_left;
+            }
+            if tries_left == 0 {
+                rota.note(&duty.chore, outcome.clone().err(), &mut self.slow.mirror());
             }
             outcome
         };
@@ -156,13 +201,14 @@ impl MaasClient {
         let reader = &self.slow;
         match chore {
             Chore::Hosts => {
-                try_join!(reader.hosts(), reader.labels())?;
+                try_join!(reader.hosts(), reader.labels(), reader.check_hidden_machine())?;
                 if reader.catalog_has_gaps() { reader.catalog().await } else { Ok(()) }
             }
             Chore::Catalog => {
                 let under = reader.under_hosts();
                 try_join!(reader.identity(), reader.catalog(), reader.controllers(&under)).map(drop)
             }
+            Chore::Hidden => reader.find_hidden_machines().await,
             Chore::Reread(query) => reader.machines(query).await.map(drop),
             Chore::Leavers(query) => match reader.machines(query).await {
                 Err(error) if refuses_filter(&error) => reader.labels().await,

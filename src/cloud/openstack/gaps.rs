@@ -62,7 +62,9 @@ fn subject(part: Part) -> Option<(Missing, &'static str)> {
         Part::Servers => (Missing::Machines, "the whole server list"),
         Part::Migrations => (Missing::Details, "migrations"),
         Part::Leaks => (Missing::Details, "allocations"),
-        Part::Rights | Part::Flawed | Part::Quotas => return None,
+        Part::Quotas => (Missing::Details, "quotas"),
+        Part::Rights => (Missing::Details, "this account's rights"),
+        Part::Flawed => return None,
     })
 }
 

@@ -39,6 +39,7 @@ impl Reader {
         let is_back = mirror.hosts_in_down_cells().count() < cut_off;
         let are_others = old_hosts != hosts(mirror.services.items());
         mirror.note(are_others, &[Part::Hypervisors, Part::Providers]);
+        mirror.has_unread_hosts |= are_others && mirror.hypervisors.get().is_some() && mirror.lacks_a_hypervisor();
         mirror.note(is_back, &[Part::Hypervisors, Part::Servers, Part::Groups, Part::Migrations, Part::Leaks]);
         if is_back {
             mirror.migrations_looked_at = None;
@@ -56,6 +57,7 @@ impl Reader {
             let kept = mirror.hypervisors.items().iter().filter(|known| cut_off.contains(&known.service.host));
             hypervisors.extend(kept.cloned());
             let hypervisors = hypervisors.into_iter().unique_by(|hypervisor| hypervisor.id.clone()).collect();
+            mirror.has_unread_hosts = false;
             mirror.hypervisors.set(ticket, Some(hypervisors))
         });
         odd

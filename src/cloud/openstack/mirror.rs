@@ -34,6 +34,8 @@ pub struct Mirror {
 
     pub services: Latest<Vec<wire::ComputeService>>,
     pub hypervisors: Latest<Vec<wire::Hypervisor>>,
+    /// The compute services have changed since the hypervisors were read.
+    pub has_unread_hosts: bool,
     pub aggregates: Latest<Vec<wire::Aggregate>>,
     pub zones: Latest<Vec<Text>>,
 
@@ -76,6 +78,8 @@ pub struct Pass {
     pub servers: usize,
     /// Whether a cell was down at some point, so that the list may be short.
     pub short: bool,
+    /// Whether it began because servers are known to be out of date, as when a cell has come back.
+    pub is_catching_up: bool,
 }
 
 /// One provider's capacity, use and traits.
@@ -134,6 +138,15 @@ impl Mirror {
     pub fn lacks_a_hypervisor(&self) -> bool {
         let known: HashSet<_> = self.hypervisors.items().iter().map(|hypervisor| &hypervisor.service.host).collect();
         self.services.items().iter().any(|service| !known.contains(&service.host))
+    }
+
+    /// Whether a change is known that only the sweep will read.
+    pub fn is_behind(&self) -> bool {
+        let schedule = &self.schedule;
+        schedule.is_hinted(Part::Servers)
+            || self.pass.as_ref().is_some_and(|pass| pass.is_catching_up)
+            || schedule.is_hinted(Part::Groups) && !schedule.is_urgent(Part::Groups)
+            || self.has_unread_hosts
     }
 
     pub fn take_in(&mut self, ticket: Ticket, Sighting { id, seen, .. }: Sighting) {

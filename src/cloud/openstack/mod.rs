@@ -69,7 +69,8 @@ impl Client for OpenStack {
     fn progress(&self) -> Option<Progress> {
         let mirror = self.quick.mirror();
         match (mirror.extent, &mirror.pass, mirror.inventories_to_read().count()) {
-            (Some(Extent::Whole | Extent::Part), ..) | (None, ..) => None,
+            (Some(Extent::Whole), ..) => mirror.is_behind().then_some(Progress::ListsBehind),
+            (Some(Extent::Part), ..) | (None, ..) => None,
             (_, Some(pass), _) => Some(Progress::Servers(pass.servers)),
             (_, None, 0) => None,
             (_, None, left) => Some(Progress::ProvidersLeft(left)),

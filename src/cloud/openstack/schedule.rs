@@ -143,6 +143,10 @@ impl Schedule {
         !self.is_hidden(part) && self.0.get(&part).is_some_and(|entry| entry.hint.is_some() && entry.took < SLOW)
     }
 
+    pub fn is_hinted(&self, part: Part) -> bool {
+        !self.is_hidden(part) && self.0.get(&part).is_some_and(|entry| entry.hint.is_some())
+    }
+
     pub fn pass(&mut self, elapsed: Duration) {
         for part in Part::ALL {
             let entry = self.entry(part);

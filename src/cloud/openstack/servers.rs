@@ -13,7 +13,7 @@ use super::ledger::Ticket;
 use super::mirror::Pass;
 use super::paging::Pager;
 use super::reader::{Reader, locked};
-use super::schedule::{Part, ROUND};
+use super::schedule::{Outcome, Part, ROUND};
 use super::server::{Flaw, Seen, Sighting, WireServer};
 use super::session::Query;
 use super::session::Service::Compute;
@@ -101,7 +101,8 @@ impl Reader {
         let pager = Pager::new(self.list(), "servers");
         let mut mirror = self.mirror();
         let short = mirror.hosts_in_down_cells().next().is_some();
-        mirror.pass = Some(Pass { start: Ticket::take(), pager, servers: 0, short });
+        let is_catching_up = mirror.schedule.is_hinted(Part::Servers);
+        mirror.pass = Some(Pass { start: Ticket::take(), pager, servers: 0, short, is_catching_up });
     }
 
     pub async fn read_servers(&self, on_page: &(dyn Fn() + Sync)) -> Result<(), Error> {
@@ -126,11 +127,18 @@ impl Reader {
             false => usize::MAX,
         };
         let (start, outcome) = (Ticket::take(), self.continue_pass(share, &|| ()).await);
-        // A round is timed from the start of one pass to the start of the next.
-        match begins || outcome.is_err() {
-            true => self.recorded(Part::Servers, start, std::future::ready(outcome).boxed()).await,
-            false => outcome,
+        let (is_finished, earlier) = {
+            let mirror = self.mirror();
+            (mirror.pass.is_none(), mirror.schedule.outcome(Part::Servers).clone())
+        };
+        // A round is timed from the start of one pass to the start of the next. A failure counts until a pass ends well.
+        if outcome.is_err() || is_finished && (begins || earlier != Outcome::Read) {
+            return self.recorded(Part::Servers, start, std::future::ready(outcome).boxed()).await;
         }
+        if begins {
+            self.mirror().schedule.record(Part::Servers, start, Duration::ZERO, earlier);
+        }
+        Ok(())
     }
 
     async fn continue_pass(&self, pages: usize, on_page: &(dyn Fn() + Sync)) -> Result<(), Error> {

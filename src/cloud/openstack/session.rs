@@ -248,10 +248,10 @@ impl Session {
         self.get(&query).await?.json().await
     }
 
-    /// `None` when the thing is gone.
+    /// `None` when the cloud itself says that the thing does not exist. A proxy's 404 is an error.
     pub async fn find<T: DeserializeOwned + Send + 'static>(&self, query: Query) -> Result<Option<T>, Error> {
         match self.json(query).await {
-            Err(error) if error.status() == Some(404) => Ok(None),
+            Err(error) if error.is_openstack_not_found => Ok(None),
             outcome => outcome.map(Some),
         }
     }
@@ -271,15 +271,22 @@ impl Session {
     pub async fn delete(&self, query: &Query) -> Result<(), WriteError> {
         let build = self.builder(Method::DELETE, query).await.map_err(WriteError::Refused)?;
         let token = self.token().await.map_err(WriteError::Refused)?;
-        match self.http.write(signed(build(), &token)).await {
+        let reply = match self.http.write(signed(build(), &token)).await {
             Err(WriteError::Refused(error)) if error.kind == ErrorKind::Login => {
                 let token = self.token_other_than(Some(&token)).await.map_err(WriteError::Refused)?;
                 match self.http.write(signed(build(), &token)).await {
                     Err(WriteError::Refused(error)) => Err(WriteError::Refused(not_our_login(error))),
-                    outcome => outcome.map(drop),
+                    outcome => outcome,
                 }
             }
-            outcome => outcome.map(drop),
+            outcome => outcome,
+        }?;
+        // Nova accepts a deletion with 204. A proxy's login page comes with 200.
+        match reply.status().as_u16() {
+            202 | 204 => Ok(()),
+            code => {
+                Err(WriteError::Unknown(Error::new(ErrorKind::Reply, format!("the reply was {code}, not Nova's 204"))))
+            }
         }
     }
 }

@@ -52,7 +52,7 @@ pub struct VirtualMachine {
     pub id: u64,
     pub bmc_id: Text,
     /// Not a system id. Null for a VM that MAAS does not manage.
-    machine_id: Option<u64>,
+    pub machine_id: Option<u64>,
     unpinned_cores: Option<u64>,
     memory: Option<u64>,
 }

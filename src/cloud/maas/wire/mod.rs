@@ -58,6 +58,25 @@ impl From<Subnet> for estate::Subnet {
     }
 }
 
+/// A row of a subnet's `ip_addresses`.
+#[derive(Deserialize)]
+pub struct Address {
+    node_summary: Option<NodeSummary>,
+}
+
+#[derive(Deserialize)]
+struct NodeSummary {
+    system_id: Text,
+    node_type: u8,
+}
+
+impl Address {
+    /// The system id of the machine that has it. `None` for a device's or a controller's.
+    pub fn machine(self) -> Option<Text> {
+        self.node_summary.filter(|node| node.node_type == 0).map(|node| node.system_id)
+    }
+}
+
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct BootResource {

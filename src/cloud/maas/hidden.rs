@@ -1,0 +1,111 @@
+//! Finds out whether RBAC or per-pool permissions hide part of MAAS from this account.
+//!
+//! MAAS leaves what is hidden out of its lists, and does not say so. But `virtual-machines/` and a subnet's addresses
+//! are not filtered by pool, and a request for one hidden machine or host gets 403, where a deleted one gets 404.
+
+use foldhash::HashSet;
+use itertools::Itertools;
+use serde::de::IgnoredAny;
+
+use super::api::path_of;
+use super::query::Query;
+use super::read::{Reader, is_forbidden, is_withheld, refuses_filter};
+use super::{plan, wire};
+use crate::cloud::Error;
+use crate::estate::Text;
+
+impl Reader {
+    /// The first of these ids in `list` that exists and that this account may not read.
+    pub async fn first_forbidden(&self, list: &str, ids: Vec<Text>) -> Result<Option<Text>, Error> {
+        for id in ids.into_iter().unique() {
+            let Ok(path) = path_of(list, &id) else { continue };
+            match self.api.one::<IgnoredAny>(&path).await {
+                Err(error) if is_forbidden(&error) => return Ok(Some(id)),
+                Err(error) if !is_withheld(&error) => return Err(error),
+                _ => {}
+            }
+        }
+        Ok(None)
+    }
+
+    /// Notes whether any of these machines, which a list left out, is hidden and not deleted.
+    pub async fn check_absent_machines(&self, ids: Vec<Text>) -> Result<(), Error> {
+        if self.mirror().may_be_limited_by_pool()
+            && let Some(id) = self.first_forbidden("machines", ids).await?
+        {
+            self.mirror().hidden.machine = Some(id);
+        }
+        Ok(())
+    }
+
+    /// Asks again for the machine that was hidden, in case the account has been given its pool.
+    pub async fn check_hidden_machine(&self) -> Result<(), Error> {
+        let Some(id) = self.mirror().hidden.machine.clone() else { return Ok(()) };
+        if self.first_forbidden("machines", vec![id.clone()]).await?.is_none() {
+            self.search_addresses().await?;
+            self.mirror().hidden.machine.take_if(|hidden| *hidden == id);
+        }
+        Ok(())
+    }
+
+    /// It needs a mirror that holds every visible machine, and the subnets.
+    pub async fn find_hidden_machines(&self) -> Result<(), Error> {
+        if !self.mirror().may_be_limited_by_pool() {
+            self.mirror().hidden.vms = 0;
+            return Ok(());
+        }
+        self.count_hidden_vms().await?;
+        if self.mirror().hidden.machine.is_none() { self.search_addresses().await } else { Ok(()) }
+    }
+
+    async fn search_addresses(&self) -> Result<(), Error> {
+        let subnets = self.mirror().catalog.subnets.iter().flatten().map(|subnet| subnet.id).collect_vec();
+        for subnet in subnets {
+            let path = format!("subnets/{subnet}/?op=ip_addresses&with_username=false");
+            let holders = match self.api.list(&path, wire::Address::machine).await {
+                Err(error) if is_withheld(&error) => continue,
+                outcome => outcome?.items,
+            };
+            let unknown = {
+                let mirror = self.mirror();
+                holders.into_iter().flatten().filter(|id| mirror.machines.get(id).is_none()).collect()
+            };
+            if let Some(id) = self.first_forbidden("machines", unknown).await? {
+                self.mirror().hidden.machine = Some(id);
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// A VM counts only if it is listed both before and after a search for its machine. So one that was composed or
+    /// deleted between two requests does not.
+    async fn count_hidden_vms(&self) -> Result<(), Error> {
+        let before = self.vms_without_machines().await?;
+        let mut count = 0;
+        if !before.is_empty() {
+            let searches = plan::unknown_guests(&self.mirror(), before.iter().map(|vm| &vm.bmc_id));
+            match self.each(searches).await {
+                Err(error) if refuses_filter(&error) => drop(self.machines(&Query::default()).await?),
+                outcome => outcome?,
+            }
+            let before: HashSet<u64> = before.iter().map(|vm| vm.id).collect();
+            count = self.vms_without_machines().await?.iter().filter(|vm| before.contains(&vm.id)).count();
+        }
+        self.mirror().hidden.vms = count;
+        Ok(())
+    }
+
+    /// Leaves out the VMs of other LXD projects, and those on hosts that the mirror lacks.
+    async fn vms_without_machines(&self) -> Result<Vec<wire::VirtualMachine>, Error> {
+        let mut vms = self.virtual_machines().await?.unwrap_or_default();
+        let mirror = self.mirror();
+        let known: HashSet<u64> = mirror.machines.rows().filter_map(|row| row.vm_id).collect();
+        vms.retain(|vm| vm.machine_id.is_some() && !known.contains(&vm.id) && mirror.hosts.get(&vm.bmc_id).is_some());
+        // A machine that cannot be decoded has its own gap, and may be any of these.
+        if mirror.machines.odd().next().is_some() {
+            vms.clear();
+        }
+        Ok(vms)
+    }
+}
