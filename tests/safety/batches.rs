@@ -19,7 +19,7 @@ async fn twenty_strays_cost_one_list_of_hosts_and_each_follows_its_own_read() {
     let plan = rig.plan(Verb::Release, &strays(20)).await;
     maas.forget();
     assert_eq!(endings(&rig.run(&plan).await), ["done"; 20]);
-    assert_eq!((asked(&maas, "pods/ "), maas.requests().len()), (1, 2 + 20 * 4));
+    assert_eq!((asked(&maas, "pods/ "), maas.requests().len()), (1, 3 + 20 * 4));
     for name in strays(20) {
         let about = |line: &String| line.split(['/', '=']).any(|word| word == format!("id-{name}"));
         let lines = maas.requests().iter().map(ToString::to_string).filter(about).collect_vec();

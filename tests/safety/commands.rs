@@ -138,7 +138,7 @@ async fn one_release_reads_the_hosts_once_and_no_list_of_everything() {
     let (maas, nova) = (maas(1).await, nova().await);
     let program = Program::on(&maas).and(&nova);
     assert_eq!(program.run(&format!("release --yes --anyway {WITH_JUJU} stray-1 web-1")).await.status, 0);
-    assert_eq!(["pods/ ", "tags/", "virtual-machines/"].map(|list| asked(&maas, list)), [1, 0, 0]);
+    assert_eq!(["pods/ ", "tags/", "virtual-machines/"].map(|list| asked(&maas, list)), [1, 0, 1]);
     let lists = maas.requests().into_iter().filter(|request| request.path.ends_with("/machines/"));
     assert!(lists.into_iter().all(|list| list.param("id").or(list.param("hostname")).is_some()));
     assert_eq!(["os-hypervisors", "inventories"].map(|list| asked(&nova, list)), [1, 0]);

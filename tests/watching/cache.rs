@@ -59,7 +59,9 @@ async fn the_cache_shows_as_old_until_the_whole_cloud_is_read() {
 async fn reading_one_machine_does_not_confirm_the_cache() {
     let (sim, folder) = (maas().await, TempDir::new().unwrap());
     fill(folder.path(), sim.source("dc1")).await;
-    sim.inject(Fault::new(Effect::status(500)).on("virtual-machines/"));
+    // Only the first read asks for the events of all machines.
+    sim.inject(Fault::new(Effect::Delay(Duration::ZERO)).on("events/ &id="));
+    sim.inject(Fault::new(Effect::status(500)).on("events/"));
     let (live, _tasks) = watch([sim.source("dc1")], Some(folder.path()));
     let world =
         until(&live, |world| world.sources[0].origin == DataOrigin::Cache && world.sources[0].failure().is_some())
