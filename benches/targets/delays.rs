@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use itertools::Itertools;
 use placewatch::estate::Machine;
 use placewatch::sim::maas::{self, Status};
-use placewatch::sim::{Effect, Fault, MaasState, Sim};
+use placewatch::sim::{Fault, FaultKind, MaasState, Sim};
 
 use crate::Options;
 use crate::programs::{Account, INTERVAL, loaded, one_interval};
@@ -59,7 +59,7 @@ async fn with_events(mut world: MaasState) -> Result<Duration> {
             screen.press(key)?;
         }
         let (asked, polled) = mpsc::channel();
-        sim.inject(Fault::new(Effect::before(move || asked.send(()).unwrap_or_default())).on("events/").times(1));
+        sim.inject(Fault::new(FaultKind::before(move || asked.send(()).unwrap_or_default())).on("events/").times(1));
         polled.recv()?;
         tokio::time::sleep(Duration::from_millis(5)).await;
         let changed = Instant::now();

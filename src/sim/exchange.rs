@@ -1,4 +1,4 @@
-//! One request and its reply, free of the HTTP library.
+//! One request and its reply, as plain values.
 
 use std::fmt;
 use std::time::Duration;
@@ -76,7 +76,7 @@ pub enum Content {
     Parts(Box<dyn Iterator<Item = String> + Send>),
 }
 
-/// The error is a refusal, which is sent all the same.
+/// `Err` holds an error reply, so that a route can use `?`. Both are sent.
 pub type Outcome = Result<Reply, Reply>;
 
 impl Reply {
@@ -163,4 +163,8 @@ pub fn fields(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
 
 pub fn text_fields<T: FromIterator<(String, String)>>(value: &Value) -> T {
     fields(value).map(|(key, value)| (key.clone(), text(value))).collect()
+}
+
+pub fn strings(words: &[&str]) -> Vec<String> {
+    words.iter().map(|word| word.to_string()).collect()
 }

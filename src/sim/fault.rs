@@ -13,20 +13,20 @@ use tokio_util::sync::CancellationToken;
 use super::exchange::{Call, Content, Logged, Reply, extend};
 use super::ids;
 
-/// An effect, and the requests that suffer it: all of them, unless it is narrowed.
+/// A way to fail, and the requests that it applies to. By default it applies to all.
 #[derive(Clone)]
 pub struct Fault {
-    effect: Effect,
+    kind: FaultKind,
     words: Vec<String>,
-    spared: usize,
+    to_skip: usize,
     left: usize,
 }
 
 #[derive(Clone)]
-pub enum Effect {
+pub enum FaultKind {
     /// The server does not act, and answers with this status and body.
     Status(u16, String),
-    /// 429, with a `Retry-After` of so many seconds.
+    /// 429, with a `Retry-After` of this many seconds.
     Throttle(u64),
     /// The server does not act; a proxy answers with an HTML page.
     ProxyPage(u16),
@@ -53,7 +53,7 @@ pub enum Effect {
     EndlessBody,
     /// Each page of a Nova list has new ids, and a link to another page.
     EndlessPaging,
-    /// Runs just before the server acts, such as to edit its world.
+    /// Runs just before the server acts, such as to edit its state.
     Before(Arc<dyn Fn() + Send + Sync>),
     Rewrite(Arc<dyn Fn(&mut Value) + Send + Sync>),
 }
@@ -66,8 +66,8 @@ pub struct Gate {
 }
 
 impl Fault {
-    pub fn new(effect: Effect) -> Fault {
-        Fault { effect, words: Vec::new(), spared: 0, left: usize::MAX }
+    pub fn new(kind: FaultKind) -> Fault {
+        Fault { kind, words: Vec::new(), to_skip: 0, left: usize::MAX }
     }
 
     /// Only requests whose line, such as `POST /MAAS/api/2.0/machines/4x7bqp/?op=release`, holds each of these words.
@@ -76,25 +76,25 @@ impl Fault {
         self
     }
 
-    /// Lets so many matching requests pass first.
-    pub fn after(self, spared: usize) -> Fault {
-        Fault { spared, ..self }
+    /// Lets this many matching requests pass first.
+    pub fn after(self, to_skip: usize) -> Fault {
+        Fault { to_skip, ..self }
     }
 
     pub fn times(self, left: usize) -> Fault {
         Fault { left, ..self }
     }
 
-    pub(super) fn strike(&mut self, line: &str) -> Option<Effect> {
+    pub(super) fn apply_to(&mut self, line: &str) -> Option<FaultKind> {
         if !self.words.iter().all(|word| line.contains(word)) {
             return None;
         }
-        if self.spared > 0 {
-            self.spared -= 1;
+        if self.to_skip > 0 {
+            self.to_skip -= 1;
             return None;
         }
         self.left = self.left.checked_sub(1)?;
-        Some(self.effect.clone())
+        Some(self.kind.clone())
     }
 }
 
@@ -118,74 +118,74 @@ impl Gate {
     }
 }
 
-impl Effect {
-    pub fn status(status: u16) -> Effect {
-        Effect::Status(status, format!("simulated failure {status}"))
+impl FaultKind {
+    pub fn status(status: u16) -> FaultKind {
+        FaultKind::Status(status, format!("simulated failure {status}"))
     }
 
-    pub fn before(action: impl Fn() + Send + Sync + 'static) -> Effect {
-        Effect::Before(Arc::new(action))
+    pub fn before(action: impl Fn() + Send + Sync + 'static) -> FaultKind {
+        FaultKind::Before(Arc::new(action))
     }
 
-    pub fn rewrite(change: impl Fn(&mut Value) + Send + Sync + 'static) -> Effect {
-        Effect::Rewrite(Arc::new(change))
+    pub fn rewrite(change: impl Fn(&mut Value) + Send + Sync + 'static) -> FaultKind {
+        FaultKind::Rewrite(Arc::new(change))
     }
 
     /// Sets a field, or with `None` removes it, in the record that has this id or name.
-    pub fn field(record: &str, key: &str, value: Option<Value>) -> Effect {
+    pub fn field(record: &str, key: &str, value: Option<Value>) -> FaultKind {
         let (record, key) = (record.to_owned(), key.to_owned());
-        Effect::rewrite(move |body| set_field(body, &record, &key, &value))
+        FaultKind::rewrite(move |body| set_field(body, &record, &key, &value))
     }
 
-    /// Runs one exchange under this effect. `act` is the healthy server.
+    /// Runs one exchange with this fault. `act` is the healthy server.
     pub(super) async fn apply(self, mut call: Call, act: impl AsyncFnOnce(Call) -> Reply) -> Response {
         match self {
-            Effect::Status(status, body) => respond(Reply::text(status, body)),
-            Effect::Throttle(seconds) => {
+            FaultKind::Status(status, body) => respond(Reply::text(status, body)),
+            FaultKind::Throttle(seconds) => {
                 respond(Reply::page(429, "Too Many Requests").with_header("retry-after", seconds.to_string()))
             }
-            Effect::ProxyPage(status) => respond(Reply::page(status, "Proxy Error")),
-            Effect::Redirect(address) => respond(Reply::page(302, "Found").with_header("location", address)),
-            Effect::Hang => future::pending().await,
-            Effect::Reset => hang_up(),
-            Effect::LoseReply => {
+            FaultKind::ProxyPage(status) => respond(Reply::page(status, "Proxy Error")),
+            FaultKind::Redirect(address) => respond(Reply::page(302, "Found").with_header("location", address)),
+            FaultKind::Hang => future::pending().await,
+            FaultKind::Reset => hang_up(),
+            FaultKind::LoseReply => {
                 act(call).await;
                 hang_up()
             }
-            Effect::ActThenFail(status) => {
+            FaultKind::ActThenFail(status) => {
                 act(call).await;
                 respond(Reply::page(status, "Proxy Error"))
             }
-            Effect::Delay(wait) => {
+            FaultKind::Delay(wait) => {
                 tokio::time::sleep(wait).await;
                 respond(act(call).await)
             }
-            Effect::HoldRequest(gate) => {
+            FaultKind::HoldRequest(gate) => {
                 gate.pass().await;
                 respond(act(call).await)
             }
-            Effect::HoldReply(gate) => {
+            FaultKind::HoldReply(gate) => {
                 let reply = act(call).await;
                 gate.pass().await;
                 respond(reply)
             }
-            Effect::CutOff => trickle(act(call).await, Duration::from_millis(20), |body| {
+            FaultKind::CutOff => trickle(act(call).await, Duration::from_millis(20), |body| {
                 vec![Ok(body[..body.len() / 2].to_vec()), Err(io::ErrorKind::ConnectionReset.into())]
             }),
-            Effect::SlowBody(pause) => trickle(act(call).await, pause, |body| {
+            FaultKind::SlowBody(pause) => trickle(act(call).await, pause, |body| {
                 body.chunks(body.len() / 10 + 1).map(|piece| Ok(piece.to_vec())).collect()
             }),
-            Effect::EndlessBody => respond(Reply::array(std::iter::repeat(json!("x".repeat(65_536)).to_string()))),
-            Effect::EndlessPaging => {
+            FaultKind::EndlessBody => respond(Reply::array(std::iter::repeat(json!("x".repeat(65_536)).to_string()))),
+            FaultKind::EndlessPaging => {
                 call.request.query.retain(|(key, _)| key != "marker" && key != "offset");
                 let (origin, request) = (call.origin.clone(), call.request.clone());
                 respond(rewritten(act(call).await, |body| add_page(body, &origin, &request)))
             }
-            Effect::Before(action) => {
+            FaultKind::Before(action) => {
                 action();
                 respond(act(call).await)
             }
-            Effect::Rewrite(change) => respond(rewritten(act(call).await, &*change)),
+            FaultKind::Rewrite(change) => respond(rewritten(act(call).await, &*change)),
         }
     }
 }

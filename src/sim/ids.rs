@@ -2,6 +2,9 @@
 
 use fastrand::Rng;
 
+/// Every key, password and token that a simulated cloud accepts contains this, so a test can look for leaks.
+pub const SECRET: &str = "simS3cretZq7xKw";
+
 const ADJECTIVES: [&str; 40] = [
     "able", "amber", "bold", "brave", "brisk", "calm", "clever", "cosmic", "crisp", "daring", "eager", "fair", "fancy",
     "fleet", "fond", "gentle", "glad", "golden", "hardy", "humble", "jolly", "keen", "kind", "lively", "loyal",

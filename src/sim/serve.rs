@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::time::Duration;
 
-use super::{MaasState, OpenStackState, Sim, World};
+use super::{MaasState, OpenStackState, Sim, SimulatedCloud};
 use crate::estate::words;
 
 #[derive(Clone, Debug, clap::Args)]
@@ -36,9 +36,9 @@ pub struct Options {
 pub async fn serve(options: Options) -> io::Result<()> {
     let mut variables = Vec::new();
     if options.machines > 0 {
-        let mut world = MaasState::generated(options.machines, options.seed);
-        world.full_size = options.real_costs;
-        let sim = Sim::maas(world).await?;
+        let mut state = MaasState::generated(options.machines, options.seed);
+        state.full_size = options.real_costs;
+        let sim = Sim::maas(state).await?;
         variables.extend(sim.variables());
         variables.push(("SIM_MAAS_TALLY".into(), run(sim, &options)));
     }
@@ -55,7 +55,7 @@ pub async fn serve(options: Options) -> io::Result<()> {
 }
 
 /// Gives the address of the tally.
-fn run<W: World>(sim: Sim<W>, options: &Options) -> String {
+fn run<W: SimulatedCloud>(sim: Sim<W>, options: &Options) -> String {
     sim.stop_logging();
     if options.real_costs {
         sim.charge_real_costs(options.workers.into());
@@ -65,7 +65,7 @@ fn run<W: World>(sim: Sim<W>, options: &Options) -> String {
         tokio::spawn(async move {
             loop {
                 tokio::time::sleep(pause).await;
-                sim.edit(World::churn);
+                sim.edit(SimulatedCloud::churn);
             }
         });
     }

@@ -1,4 +1,4 @@
-//! Serves a world on a loopback port.
+//! Serves a simulated cloud on a loopback port.
 
 use std::io;
 use std::net::Ipv4Addr;
@@ -25,7 +25,7 @@ const URL_LIMIT: usize = 8192;
 const BODY_LIMIT: usize = 1 << 20;
 
 /// A simulated cloud's state and API.
-pub trait World: Send + Sized + 'static {
+pub trait SimulatedCloud: Send + Sized + 'static {
     fn clock(&mut self) -> &mut Clock;
 
     /// Takes a release that is under way to its end. `None` when there is none.
@@ -44,7 +44,7 @@ pub trait World: Send + Sized + 'static {
         }
     }
 
-    /// Makes an edit as if so many minutes ago.
+    /// Makes an edit as if this many minutes ago.
     fn ago<T>(&mut self, minutes: i64, edit: impl FnOnce(&mut Self) -> T) -> T {
         self.clock().skew -= SignedDuration::from_mins(minutes);
         let result = edit(self);
@@ -58,7 +58,7 @@ pub struct Sim<W>(Arc<Server<W>>);
 
 struct Server<W> {
     url: Url,
-    world: Mutex<W>,
+    state: Mutex<W>,
     traffic: Mutex<Traffic>,
     workers: OnceLock<Semaphore>,
     stopped: CancellationToken,
@@ -97,12 +97,12 @@ impl<W> Clone for Sim<W> {
     }
 }
 
-impl<W: World> Sim<W> {
-    pub(super) async fn start(world: W) -> io::Result<Sim<W>> {
+impl<W: SimulatedCloud> Sim<W> {
+    pub(super) async fn start(state: W) -> io::Result<Sim<W>> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
         let sim = Sim(Arc::new(Server {
             url: Url::parse(&format!("http://{}", listener.local_addr()?)).map_err(io::Error::other)?,
-            world: Mutex::new(world),
+            state: Mutex::new(state),
             traffic: Mutex::default(),
             workers: OnceLock::new(),
             stopped: CancellationToken::new(),
@@ -122,17 +122,17 @@ impl<W: World> Sim<W> {
         url
     }
 
-    /// Reads or changes the world, between two requests.
+    /// Reads or changes the state, between two requests.
     pub fn edit<T>(&self, edit: impl FnOnce(&mut W) -> T) -> T {
-        let mut world = lock(&self.0.world);
-        let now = world.clock().now();
-        for id in world.clock().take_due(now) {
-            world.finish_release(&id);
+        let mut state = lock(&self.0.state);
+        let now = state.clock().now();
+        for id in state.clock().take_due(now) {
+            state.finish_release(&id);
         }
-        edit(&mut world)
+        edit(&mut state)
     }
 
-    /// Of the faults that match a request, the one injected first strikes.
+    /// Of the faults that match a request, the one injected first applies.
     pub fn inject(&self, fault: Fault) {
         self.traffic().faults.push(fault);
     }
@@ -166,7 +166,7 @@ impl<W: World> Sim<W> {
         self.traffic().unlogged = true;
     }
 
-    /// From now on each request takes one of so many workers, for as long as on a real server.
+    /// From now on each request occupies one of `workers` for as long as it would on a real server.
     /// Only the first call counts.
     pub fn charge_real_costs(&self, workers: usize) {
         self.0.workers.get_or_init(|| Semaphore::new(workers));
@@ -196,11 +196,11 @@ impl<W: World> Sim<W> {
                 "most_in_flight": most_in_flight, "longest_url": longest_url,
             })));
         }
-        let effect = {
+        let kind = {
             let mut traffic = self.traffic();
             traffic.note(&call.request, url_length);
             let line = call.request.to_string();
-            traffic.faults.iter_mut().find_map(|fault| fault.strike(&line))
+            traffic.faults.iter_mut().find_map(|fault| fault.apply_to(&line))
         };
         let _in_flight = InFlight(self.clone());
         if url_length > URL_LIMIT {
@@ -208,8 +208,8 @@ impl<W: World> Sim<W> {
         }
         // A real server goes on with a request whose client has left.
         let work = tokio::spawn(async move {
-            match effect {
-                Some(effect) => effect.apply(call, |call| self.act(call)).await,
+            match kind {
+                Some(kind) => kind.apply(call, |call| self.act(call)).await,
                 None => respond(self.act(call).await),
             }
         });
@@ -235,7 +235,7 @@ impl<W: World> Sim<W> {
             Some(workers) => workers.acquire().await.ok(),
             None => None,
         };
-        let (Ok(reply) | Err(reply), now) = self.edit(|world| (world.answer(&call), world.clock().now()));
+        let (Ok(reply) | Err(reply), now) = self.edit(|state| (state.answer(&call), state.clock().now()));
         self.traffic().tally.server_time += reply.cost;
         if worker.is_some() {
             tokio::time::sleep(reply.cost).await;

@@ -1,7 +1,7 @@
 //! `check` and `doctor`.
 
 use placewatch::sim::maas::Machine;
-use placewatch::sim::{Effect, Fault, World};
+use placewatch::sim::{Fault, FaultKind, SimulatedCloud};
 use serde_json::json;
 
 use crate::clouds::{API_2, Clouds, POLICY};
@@ -48,7 +48,7 @@ fn advisories_and_rules_that_did_not_run_leave_the_status_clean() {
 #[test]
 fn a_source_that_is_down_never_reads_as_clean_and_hides_no_finding() {
     for (clouds, status) in [(Clouds::mended(), 2), (Clouds::start(), 1)] {
-        clouds.nova.inject(Fault::new(Effect::status(503)));
+        clouds.nova.inject(Fault::new(FaultKind::status(503)));
         clouds.shell().run("check").exits(status).prints("Not complete: ").warns("openstack: ").warns("503");
         let report = clouds.shell().run("check --json").exits(status).json();
         assert_eq!(report["complete"], false);

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use jiff::SignedDuration;
-use placewatch::sim::{Effect, Fault};
+use placewatch::sim::{Fault, FaultKind};
 use serde_json::json;
 
 use crate::clouds::{API_2, Clouds};
@@ -21,7 +21,7 @@ fn keeps_up(clouds: &Clouds, watch: &mut Running) {
     assert!(!watch.seen.iter().any(|line| line.contains("\"gone\"")), "{:?}", watch.seen);
 }
 
-fn is_told_and_passes(effect: Effect, cause: &str, settings: &str) {
+fn is_told_and_passes(effect: FaultKind, cause: &str, settings: &str) {
     let clouds = Clouds::start();
     let shell = clouds.shell();
     shell.write(".config/placewatch/config.toml", format!("[[maas]]\n{settings}\n[[openstack]]\n{settings}\n"));
@@ -41,45 +41,45 @@ fn is_told_and_passes(effect: Effect, cause: &str, settings: &str) {
 
 #[test]
 fn a_time_out() {
-    is_told_and_passes(Effect::Hang, "timed out after 1s", "timeout = '1s'");
+    is_told_and_passes(FaultKind::Hang, "timed out after 1s", "timeout = '1s'");
 }
 
 #[test]
 fn a_reset() {
-    is_told_and_passes(Effect::Reset, "cut off", "");
+    is_told_and_passes(FaultKind::Reset, "cut off", "");
 }
 
 #[test]
 fn a_body_that_is_cut_off() {
-    is_told_and_passes(Effect::CutOff, "cut off", "");
+    is_told_and_passes(FaultKind::CutOff, "cut off", "");
 }
 
 #[test]
 fn a_body_that_stalls() {
-    is_told_and_passes(Effect::SlowBody(Duration::from_secs(600)), "timed out", "timeout = '1s'");
+    is_told_and_passes(FaultKind::SlowBody(Duration::from_secs(600)), "timed out", "timeout = '1s'");
 }
 
 #[test]
 fn a_proxys_page() {
-    is_told_and_passes(Effect::ProxyPage(502), "502 Bad Gateway with a web page", "");
-    is_told_and_passes(Effect::ProxyPage(200), "web page", "");
+    is_told_and_passes(FaultKind::ProxyPage(502), "502 Bad Gateway with a web page", "");
+    is_told_and_passes(FaultKind::ProxyPage(200), "web page", "");
 }
 
 #[test]
 fn too_many_requests() {
-    is_told_and_passes(Effect::Throttle(1), "429 Too Many Requests", "");
+    is_told_and_passes(FaultKind::Throttle(1), "429 Too Many Requests", "");
 }
 
 #[test]
 fn a_server_error() {
-    is_told_and_passes(Effect::status(500), "500 Internal Server Error: simulated failure", "");
+    is_told_and_passes(FaultKind::status(500), "500 Internal Server Error: simulated failure", "");
 }
 
 #[test]
 fn a_source_that_is_down_from_the_start_leaves_the_other_working() {
     let clouds = Clouds::start();
     let shell = clouds.shell();
-    clouds.maas.inject(Fault::new(Effect::status(503)));
+    clouds.maas.inject(Fault::new(FaultKind::status(503)));
     let mut watch = shell.start("watch --json --interval 50ms");
     watch.says(&["maas: ", "503"]);
     watch.says(&["\"synced\"", "openstack"]);
@@ -135,7 +135,7 @@ fn endless_paging() {
     let clouds = Clouds::start();
     let shell = clouds.shell();
     let mut watch = watching(&shell, "", &BOTH);
-    clouds.nova.inject(Fault::new(Effect::EndlessPaging).on("changes-since"));
+    clouds.nova.inject(Fault::new(FaultKind::EndlessPaging).on("changes-since"));
     clouds.nova.edit(|world| world.lock("api-2", true));
     watch.until(&["source-down", "pages"]);
     clouds.nova.heal();
@@ -165,8 +165,8 @@ fn null_missing_and_unknown_fields_change_no_finding() {
         ("cpu_speed", "metadata", None),
         ("of_next_year", "of_next_year", Some(json!([{}]))),
     ] {
-        clouds.maas.inject(Fault::new(Effect::field("witty-wolf", of_maas, value.clone())));
-        clouds.nova.inject(Fault::new(Effect::field(API_2, of_nova, value)));
+        clouds.maas.inject(Fault::new(FaultKind::field("witty-wolf", of_maas, value.clone())));
+        clouds.nova.inject(Fault::new(FaultKind::field(API_2, of_nova, value)));
         clouds.shell().run("check").exits(1).prints("2 misplaced, 1 advisory in 6 machines.");
         clouds.maas.heal();
         clouds.nova.heal();
@@ -177,8 +177,8 @@ fn null_missing_and_unknown_fields_change_no_finding() {
 fn a_record_with_a_retyped_field_is_named_and_the_rest_are_used() {
     let clouds = Clouds::start();
     let shell = clouds.shell();
-    clouds.maas.inject(Fault::new(Effect::field("spare", "zone", Some(json!(7)))));
-    clouds.nova.inject(Fault::new(Effect::field("api-1", "status", Some(json!({"is": "odd"})))));
+    clouds.maas.inject(Fault::new(FaultKind::field("spare", "zone", Some(json!(7)))));
+    clouds.nova.inject(Fault::new(FaultKind::field("api-1", "status", Some(json!({"is": "odd"})))));
     let ran = shell.run("check").exits(1).prints("Not complete: 2 misplaced");
     ran.warns("maas: ").warns("spare1").warns("openstack: cannot read 1 server");
 

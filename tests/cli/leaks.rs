@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use placewatch::sim::maas::{Machine, VmHost};
 use placewatch::sim::openstack::Server;
-use placewatch::sim::{Effect, Fault, SECRET};
+use placewatch::sim::{Fault, FaultKind, SECRET};
 use serde_json::json;
 
 use crate::clouds::Clouds;
@@ -95,11 +95,11 @@ fn nothing_leaks_from_an_error() {
 
     let mut proxy = clouds.maas.url("/");
     proxy.set_username("me").and(proxy.set_password(Some(SECRET))).unwrap();
-    clouds.maas.inject(Fault::new(Effect::Reset).times(100));
+    clouds.maas.inject(Fault::new(FaultKind::Reset).times(100));
     assert!(run_all(&clouds.shell().set("HTTP_PROXY", proxy), &["check"]).contains("cut off"));
     clouds.maas.heal();
 
-    let echo = Fault::new(Effect::Status(500, format!("cannot use {SECRET}{ESCAPES}")));
+    let echo = Fault::new(FaultKind::Status(500, format!("cannot use {SECRET}{ESCAPES}")));
     clouds.maas.inject(echo.clone());
     clouds.nova.inject(echo);
     assert!(run_all(&clouds.shell(), &commands).contains("cannot use"));

@@ -1,6 +1,6 @@
 //! `place`.
 
-use placewatch::sim::{Effect, Fault};
+use placewatch::sim::{Fault, FaultKind};
 use serde_json::json;
 
 use crate::clouds::{Clouds, POLICY};
@@ -53,7 +53,7 @@ fn the_text_gives_the_funnel_and_each_hosts_reason() {
 #[test]
 fn several_sources_start_with_their_verdicts_and_an_error_is_told_once() {
     let clouds = Clouds::start();
-    clouds.maas.inject(Fault::new(Effect::status(500)));
+    clouds.maas.inject(Fault::new(FaultKind::status(500)));
     let ran = clouds.shell().run("place cores=1").exits(2).warns("answered 500");
     assert!(
         ran.out.starts_with("maas       ? UNKNOWN\nopenstack  ✔ FITS\n") && !ran.out.contains("answered 500"),
@@ -112,7 +112,7 @@ fn like_repeats_a_request_with_its_fault() {
 fn what_cannot_be_seen_is_unknown() {
     let clouds = Clouds::start();
     clouds.member().run("place flavor=m1.small").exits(2).prints("UNKNOWN");
-    clouds.maas.inject(Fault::new(Effect::status(500)));
+    clouds.maas.inject(Fault::new(FaultKind::status(500)));
     let report = clouds.shell().run("place --json cores=1").exits(2).warns("500").json();
     assert_eq!(column(&report["answers"], "verdict"), ["unknown", "fits"]);
 }

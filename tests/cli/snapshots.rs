@@ -1,6 +1,6 @@
 //! `snapshot` and `--snapshot`.
 
-use placewatch::sim::{Effect, Fault};
+use placewatch::sim::{Fault, FaultKind};
 use serde_json::json;
 
 use crate::clouds::{Clouds, POLICY};
@@ -54,7 +54,7 @@ fn what_a_snapshot_lacks_is_still_told_when_it_is_opened() {
     let members = holding(&clouds.member().run("snapshot").warns("sees only project web").out);
     members.run("--snapshot estate.json check").exits(2).warns("sees only project web");
 
-    clouds.nova.inject(Fault::new(Effect::status(503)));
+    clouds.nova.inject(Fault::new(FaultKind::status(503)));
     let partial = holding(&clouds.shell().run("snapshot").exits(2).warns("503").out);
     partial.run("--snapshot estate.json check").exits(2).warns("openstack: unread in this snapshot");
     partial.run("--snapshot estate.json check --source maas").exits(0);

@@ -1,7 +1,7 @@
 //! `watch`, on healthy clouds.
 
 use placewatch::sim::maas::{Machine, Status};
-use placewatch::sim::{Effect, Fault, Gate};
+use placewatch::sim::{Fault, FaultKind, Gate};
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
@@ -108,7 +108,7 @@ fn a_slow_maas_gets_one_poll_at_a_time_and_holds_up_no_other_source() {
     let polls =
         |requests: Vec<_>, word| requests.iter().map(ToString::to_string).filter(|line| line.contains(word)).count();
     let gate = Gate::default();
-    clouds.maas.inject(Fault::new(Effect::HoldRequest(gate.clone())).on("events"));
+    clouds.maas.inject(Fault::new(FaultKind::HoldRequest(gate.clone())).on("events"));
     eventually("a poll is held", || gate.is_reached());
 
     // The other cloud's polls are the clock.

@@ -7,35 +7,35 @@ use fastrand::Rng;
 use placewatch::cloud::Need;
 use placewatch::estate::Estate;
 use placewatch::sim::maas::{Machine, VmHost};
-use placewatch::sim::{Effect, Fault, MaasState, Sim, World};
+use placewatch::sim::{Fault, FaultKind, MaasState, Sim, SimulatedCloud};
 
 use crate::support::maas_client;
 use crate::{INTERVAL, loaded_for, pass};
 
 /// What the simulator's own churn leaves out.
-fn rare_change(world: &mut MaasState, rng: &mut Rng) {
+fn rare_change(state: &mut MaasState, rng: &mut Rng) {
     let name = format!("new-{}", rng.u32(..));
-    let host = rng.choice(&world.hosts).map(|host| host.name.clone());
+    let host = rng.choice(&state.hosts).map(|host| host.name.clone());
     match (rng.u8(..6), host) {
-        (0, Some(host)) => world.remove_host(&host),
+        (0, Some(host)) => state.remove_host(&host),
         (1, Some(host)) => {
-            world.host_mut(&host).unwrap().name.clone_from(&name);
-            world
+            state.host_mut(&host).unwrap().name.clone_from(&name);
+            state
                 .machines
                 .iter_mut()
                 .filter(|vm| vm.host.as_ref() == Some(&host))
                 .for_each(|vm| vm.host = Some(name.clone()));
         }
-        (2, Some(host)) => drop(world.add(Machine::vm(&name, &host).composed())),
+        (2, Some(host)) => drop(state.add(Machine::vm(&name, &host).composed())),
         (3, _) => {
-            let Some(zone) = rng.choice(&mut world.zones).filter(|zone| zone.name != "default") else { return };
+            let Some(zone) = rng.choice(&mut state.zones).filter(|zone| zone.name != "default") else { return };
             let old = std::mem::replace(&mut zone.name, name.clone());
             let labels =
-                world.machines.iter_mut().map(|it| &mut it.zone).chain(world.hosts.iter_mut().map(|it| &mut it.zone));
+                state.machines.iter_mut().map(|it| &mut it.zone).chain(state.hosts.iter_mut().map(|it| &mut it.zone));
             labels.filter(|zone| **zone == old).for_each(|zone| zone.clone_from(&name));
         }
-        (4, _) => drop(world.add(Machine::metal(&name).at(&name, "dev").tagged(&[&name]))),
-        _ => drop(world.add_host_on_metal(VmHost::new(&name).at("east", &name))),
+        (4, _) => drop(state.add(Machine::metal(&name).at(&name, "dev").tagged(&[&name]))),
+        _ => drop(state.add_host_on_metal(VmHost::new(&name).at("east", &name))),
     }
 }
 
@@ -55,18 +55,24 @@ async fn converges(seed: u64) {
     let (client, mut is_loaded, mut gaps) = (maas_client(&source), false, Vec::new());
     for _ in 0..60 {
         match rng.u8(..10) {
-            0 | 1 => sim.edit(World::churn),
-            2 => sim.edit(|world| world.silently(World::churn)),
-            3 => sim.edit(|world| rare_change(world, &mut rng)),
-            4 => sim.edit(|world| world.silently(|world| rare_change(world, &mut rng))),
+            0 | 1 => sim.edit(SimulatedCloud::churn),
+            2 => sim.edit(|state| state.silently(SimulatedCloud::churn)),
+            3 => sim.edit(|state| rare_change(state, &mut rng)),
+            4 => sim.edit(|state| state.silently(|state| rare_change(state, &mut rng))),
             5 => match gaps.pop() {
-                Some(gap) => sim.edit(|world| world.late(gap, World::churn)),
-                None => gaps.push(sim.edit(MaasState::leave_gap)),
+                Some(gap) => sim.edit(|state| state.with_event_ids(gap, SimulatedCloud::churn)),
+                None => gaps.push(sim.edit(MaasState::reserve_event_ids)),
             },
             6 => {
                 let editor = sim.clone();
-                let midway = Effect::before(move || editor.edit(|world| world.silently(World::churn)));
-                let effects = [Effect::Reset, Effect::status(500), Effect::ProxyPage(200), Effect::Throttle(1), midway];
+                let midway = FaultKind::before(move || editor.edit(|state| state.silently(SimulatedCloud::churn)));
+                let effects = [
+                    FaultKind::Reset,
+                    FaultKind::status(500),
+                    FaultKind::ProxyPage(200),
+                    FaultKind::Throttle(1),
+                    midway,
+                ];
                 sim.inject(Fault::new(rng.choice(effects).unwrap()).after(rng.usize(..12)).times(rng.usize(1..4)));
             }
             _ if is_loaded => drop(tokio::join!(client.poll(), client.sweep(INTERVAL * rng.u32(..8)))),
@@ -102,18 +108,18 @@ async fn polls_alone_follow_a_rollout_even_when_some_fail() {
         let sim = Sim::maas(MaasState::generated(30, seed)).await.unwrap();
         let client = crate::loaded(&sim).await;
         for step in 0..60 {
-            sim.edit(|world| {
-                let machine = rng.choice(&world.machines[2..]).unwrap().clone();
-                let new = Machine::vm(&format!("new-{step}"), &world.hosts[step % 2].name).composed();
+            sim.edit(|state| {
+                let machine = rng.choice(&state.machines[2..]).unwrap().clone();
+                let new = Machine::vm(&format!("new-{step}"), &state.hosts[step % 2].name).composed();
                 match (rng.u8(..4), machine.owner) {
-                    (0, _) => drop(world.add(new.allocated("capi"))),
-                    (1, _) => drop(world.silently(|world| world.add(new))),
-                    (_, Some(_)) => drop(world.release(&machine.id)),
-                    (_, None) => drop(world.allocate(&machine.id, "juju")),
+                    (0, _) => drop(state.add(new.allocated("capi"))),
+                    (1, _) => drop(state.silently(|state| state.add(new))),
+                    (_, Some(_)) => drop(state.release(&machine.id)),
+                    (_, None) => drop(state.allocate(&machine.id, "juju")),
                 }
             });
             if rng.u8(..3) == 0 {
-                sim.inject(Fault::new(Effect::status(503)).after(rng.usize(..6)).times(1));
+                sim.inject(Fault::new(FaultKind::status(503)).after(rng.usize(..6)).times(1));
                 let _ = client.poll().await;
             }
         }

@@ -7,7 +7,7 @@ use axum::body::Body;
 use placewatch::cloud::{ErrorKind, Health, Need, WriteError};
 use placewatch::estate::Missing;
 use placewatch::estate::Phase;
-use placewatch::sim::{Effect, Fault, SECRET};
+use placewatch::sim::{Fault, FaultKind, SECRET};
 use serde_json::{Value, json};
 
 use crate::support::{Server, maas_client, maas_source, replay_maas, reply};
@@ -21,20 +21,20 @@ fn status(code: u16) -> ErrorKind {
 async fn each_fault_is_named_and_the_change_behind_it_is_not_lost() {
     let throttled = ErrorKind::Status { code: 429, retry_after: Some(Duration::from_secs(7)) };
     let cases = [
-        (Effect::Reset, ErrorKind::Interrupted, "cut off"),
-        (Effect::CutOff, ErrorKind::Interrupted, "cut off"),
-        (Effect::Status(200, "[{\"system_id\": ".into()), ErrorKind::Interrupted, "cut off"),
-        (Effect::Status(200, "{}".into()), ErrorKind::Reply, "expected a list"),
-        (Effect::ProxyPage(200), ErrorKind::Reply, "it is a web page"),
-        (Effect::ProxyPage(502), status(502), "502 Bad Gateway with a web page"),
-        (Effect::Throttle(7), throttled, "429 Too Many Requests"),
-        (Effect::Status(500, format!("\u{1b}[2Jbad {SECRET}")), status(500), "[2Jbad ***"),
-        (Effect::Status(401, format!("Expected signature base string: &{SECRET}")), ErrorKind::Login, "API key"),
+        (FaultKind::Reset, ErrorKind::Interrupted, "cut off"),
+        (FaultKind::CutOff, ErrorKind::Interrupted, "cut off"),
+        (FaultKind::Status(200, "[{\"system_id\": ".into()), ErrorKind::Interrupted, "cut off"),
+        (FaultKind::Status(200, "{}".into()), ErrorKind::Reply, "expected a list"),
+        (FaultKind::ProxyPage(200), ErrorKind::Reply, "it is a web page"),
+        (FaultKind::ProxyPage(502), status(502), "502 Bad Gateway with a web page"),
+        (FaultKind::Throttle(7), throttled, "429 Too Many Requests"),
+        (FaultKind::Status(500, format!("\u{1b}[2Jbad {SECRET}")), status(500), "[2Jbad ***"),
+        (FaultKind::Status(401, format!("Expected signature base string: &{SECRET}")), ErrorKind::Login, "API key"),
     ];
     for (effect, kind, words) in cases {
         let sim = small().await;
         let client = loaded(&sim).await;
-        sim.edit(|world| world.allocate("idle", "juju"));
+        sim.edit(|state| state.allocate("idle", "juju"));
         sim.inject(Fault::new(effect).on("machines/?id=").times(1));
         let error = client.poll().await.unwrap_err();
         assert!(error.kind == kind && error.message.contains(words), "{error:?}");
@@ -50,7 +50,7 @@ async fn a_silent_server_times_out() {
     let sim = small().await;
     let mut source = sim.source("dc1");
     source.network.timeout = Duration::from_millis(400);
-    sim.inject(Fault::new(Effect::Hang));
+    sim.inject(Fault::new(FaultKind::Hang));
     let error = maas_client(&source).load(&Need::Everything, &|| ()).await.unwrap_err();
     assert!(error.kind == ErrorKind::Interrupted && error.message.contains("timed out after 400ms"), "{error:?}");
 }
@@ -58,7 +58,7 @@ async fn a_silent_server_times_out() {
 #[tokio::test]
 async fn a_redirect_is_reported_and_not_followed() {
     let (sim, elsewhere) = (small().await, Server::start(|_| reply(200, "[]")).await);
-    sim.inject(Fault::new(Effect::Redirect(elsewhere.url.to_string())).on("whoami"));
+    sim.inject(Fault::new(FaultKind::Redirect(elsewhere.url.to_string())).on("whoami"));
     let error = maas_client(&sim.source("dc1")).load(&Need::Everything, &|| ()).await.unwrap_err();
     assert!(error.message.contains(&format!("to {}; redirects are not followed", elsewhere.url)), "{error}");
     assert!(elsewhere.asked().is_empty());
@@ -66,7 +66,13 @@ async fn a_redirect_is_reported_and_not_followed() {
 
 #[tokio::test]
 async fn a_write_is_sent_once_whatever_becomes_of_the_reply() {
-    for effect in [Effect::LoseReply, Effect::CutOff, Effect::ActThenFail(504), Effect::ProxyPage(200), Effect::Reset] {
+    for effect in [
+        FaultKind::LoseReply,
+        FaultKind::CutOff,
+        FaultKind::ActThenFail(504),
+        FaultKind::ProxyPage(200),
+        FaultKind::Reset,
+    ] {
         let sim = small().await;
         let client = loaded(&sim).await;
         sim.inject(Fault::new(effect).on("op=release"));
@@ -81,7 +87,7 @@ async fn null_missing_and_unknown_fields_are_tolerated() {
     let fields = "zone pool owner domain tag_names interface_set blockdevice_set cpu_count locked power_state novel";
     for value in [None, Some(Value::Null)] {
         for field in fields.split(' ') {
-            sim.inject(Fault::new(Effect::field("busy01", field, value.clone())));
+            sim.inject(Fault::new(FaultKind::field("busy01", field, value.clone())));
             let estate = loaded_for(&sim.source("dc1"), Need::Machines(vec!["busy01".into()])).await.estate().unwrap();
             assert!(estate.gaps.is_empty() && names(&estate) == ["busy"], "{field}: {:?}", estate.gaps);
             sim.heal();
@@ -92,7 +98,7 @@ async fn null_missing_and_unknown_fields_are_tolerated() {
 #[tokio::test]
 async fn an_odd_machine_is_a_gap_until_it_mends_and_never_passes_for_gone() {
     let sim = small().await;
-    sim.inject(Fault::new(Effect::field("busy01", "cpu_count", Some(json!("many")))).on("machines/"));
+    sim.inject(Fault::new(FaultKind::field("busy01", "cpu_count", Some(json!("many")))).on("machines/"));
     let client = loaded(&sim).await;
     let estate = client.estate().unwrap();
     assert_eq!(
@@ -108,18 +114,18 @@ async fn an_odd_machine_is_a_gap_until_it_mends_and_never_passes_for_gone() {
     pass(&*client, 120).await;
     assert!(client.estate().unwrap().is_complete() && client.estate().unwrap().machines.len() == 6);
 
-    sim.inject(Fault::new(Effect::field("busy01", "system_id", None)));
+    sim.inject(Fault::new(FaultKind::field("busy01", "system_id", None)));
     assert!(client.read_for_guards(&["busy01".into()], Refresh::WithAllHosts).await.is_err());
     sim.heal();
-    sim.inject(Fault::new(Effect::ProxyPage(404)).on("machines/"));
+    sim.inject(Fault::new(FaultKind::ProxyPage(404)).on("machines/"));
     assert!(client.read_machine(&"idle01".into()).await.is_err());
 }
 
 #[tokio::test]
 async fn a_list_that_fails_leaves_the_rest_working() {
     let sim = small().await;
-    sim.inject(Fault::new(Effect::status(500)).on("spaces/"));
-    sim.inject(Fault::new(Effect::status(403)).on("boot-resources/"));
+    sim.inject(Fault::new(FaultKind::status(500)).on("spaces/"));
+    sim.inject(Fault::new(FaultKind::status(403)).on("boot-resources/"));
     let client = loaded(&sim).await;
     let estate = client.estate().unwrap();
     let maas = estate.maas().unwrap();
@@ -134,8 +140,8 @@ async fn a_list_that_fails_leaves_the_rest_working() {
 async fn a_chore_that_always_fails_does_not_stop_the_others() {
     let sim = small().await;
     let client = loaded(&sim).await;
-    sim.inject(Fault::new(Effect::Reset).on("not_in_pool"));
-    sim.edit(|world| world.remove("idle"));
+    sim.inject(Fault::new(FaultKind::Reset).on("not_in_pool"));
+    sim.edit(|state| state.remove("idle"));
     for _ in 0..60 {
         let _ = client.sweep(crate::INTERVAL).await;
     }
@@ -147,7 +153,7 @@ async fn a_part_of_the_sweep_that_keeps_failing_is_never_forgotten() {
     for path in ["not_in_pool", "machines/?id= id=idle01", "not_id", "zones/", "tags/"] {
         let sim = small().await;
         let client = loaded(&sim).await;
-        sim.inject(Fault::new(Effect::Reset).on(path));
+        sim.inject(Fault::new(FaultKind::Reset).on(path));
         let mut is_reported = Vec::new();
         for _ in 0..150 {
             is_reported.push(client.sweep(crate::INTERVAL).await.is_err() || !crate::missing(&*client).is_empty());
@@ -164,14 +170,14 @@ async fn a_part_of_the_sweep_that_keeps_failing_is_never_forgotten() {
 async fn a_proxys_404_for_the_list_of_vms_fails_the_poll() {
     let sim = small().await;
     let client = loaded(&sim).await;
-    sim.inject(Fault::new(Effect::ProxyPage(404)).on("virtual-machines/"));
+    sim.inject(Fault::new(FaultKind::ProxyPage(404)).on("virtual-machines/"));
     assert_eq!(client.poll().await.unwrap_err().status(), Some(404));
 }
 
 #[tokio::test]
 async fn escape_sequences_from_the_cloud_are_made_harmless() {
     let sim = small().await;
-    sim.edit(|world| world.machine_mut("busy").unwrap().marks.insert("\u{1b}]0;x\u{7}".into(), "\u{9b}2J".into()));
+    sim.edit(|state| state.machine_mut("busy").unwrap().marks.insert("\u{1b}]0;x\u{7}".into(), "\u{9b}2J".into()));
     let estate = loaded(&sim).await.estate().unwrap();
     assert_eq!(estate.machine("busy01").unwrap().marks["\u{fffd}]0;x\u{fffd}"], "\u{fffd}2J");
 }
@@ -196,7 +202,7 @@ async fn a_reply_without_end_is_refused() {
 #[tokio::test]
 async fn a_wrong_key_is_tried_once_and_doctor_says_so() {
     let sim = small().await;
-    sim.edit(|world| world.secret = "the-true-secret".into());
+    sim.edit(|state| state.secret = "the-true-secret".into());
     let client = maas_client(&sim.source("dc1"));
     assert_eq!(client.load(&Need::Everything, &|| ()).await.unwrap_err().kind, ErrorKind::Login);
     assert_eq!(sim.requests().iter().filter(|request| !request.path.ends_with("version/")).count(), 1);

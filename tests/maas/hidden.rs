@@ -2,7 +2,7 @@
 
 use placewatch::cloud::Refresh;
 use placewatch::sim::maas::OtherVm;
-use placewatch::sim::{Effect, Fault};
+use placewatch::sim::{Fault, FaultKind};
 use serde_json::json;
 
 use crate::*;
@@ -11,13 +11,13 @@ const BOTH: [Missing; 2] = [Missing::Machines, Missing::Hosts];
 
 #[tokio::test]
 async fn a_vm_host_that_may_be_unknown_is_a_gap_after_every_kind_of_read() {
-    let undecodable = |field| Fault::new(Effect::field("lxd-2", field, None)).on("pods/");
-    let faults = [Fault::new(Effect::status(403)).on("pods/"), undecodable("total"), undecodable("id")];
+    let undecodable = |field| Fault::new(FaultKind::field("lxd-2", field, None)).on("pods/");
+    let faults = [Fault::new(FaultKind::status(403)).on("pods/"), undecodable("total"), undecodable("id")];
     for fault in faults.map(Some).into_iter().chain([None]) {
         let sim = small().await;
         match fault {
             Some(fault) => sim.inject(fault),
-            None => sim.edit(|world| world.hide_pool("dev")),
+            None => sim.edit(|state| state.hide_pool("dev")),
         }
         for need in [Need::Everything, Need::Machines(vec!["busy".into()])] {
             let client = loaded_for(&sim.source("dc1"), need).await;
@@ -31,7 +31,7 @@ async fn a_vm_host_that_may_be_unknown_is_a_gap_after_every_kind_of_read() {
 
 #[tokio::test]
 async fn a_list_of_hosts_that_starts_to_fail_is_a_gap_until_it_answers() {
-    for effect in [Effect::status(500), Effect::ProxyPage(404), Effect::ProxyPage(410), Effect::Reset] {
+    for effect in [FaultKind::status(500), FaultKind::ProxyPage(404), FaultKind::ProxyPage(410), FaultKind::Reset] {
         let sim = small().await;
         let client = loaded(&sim).await;
         sim.inject(Fault::new(effect).on("pods/"));
@@ -46,17 +46,17 @@ async fn a_list_of_hosts_that_starts_to_fail_is_a_gap_until_it_answers() {
 #[tokio::test]
 async fn a_hidden_pool_is_found_by_its_host_its_vm_or_its_address() {
     let in_vault: [fn(&mut MaasState) -> String; 3] = [
-        |world| {
-            world.add_host(VmHost::new("lxd-3").at("east", "vault"));
-            world.add(Machine::vm("secret", "lxd-3"))
+        |state| {
+            state.add_host(VmHost::new("lxd-3").at("east", "vault"));
+            state.add(Machine::vm("secret", "lxd-3"))
         },
-        |world| world.add(Machine::vm("secret", "lxd-1").at("east", "vault")),
-        |world| world.add(Machine::metal("secret").at("east", "vault").deployed("juju")),
+        |state| state.add(Machine::vm("secret", "lxd-1").at("east", "vault")),
+        |state| state.add(Machine::metal("secret").at("east", "vault").deployed("juju")),
     ];
     for add in in_vault {
         let sim = small().await;
         let id = sim.edit(add).into();
-        sim.edit(|world| world.hide_pool("vault"));
+        sim.edit(|state| state.hide_pool("vault"));
         let client = loaded(&sim).await;
         assert_eq!(missing(&*client), BOTH);
         pass(&*client, 600).await;
@@ -66,7 +66,7 @@ async fn a_hidden_pool_is_found_by_its_host_its_vm_or_its_address() {
         assert_eq!(sim.requests().len(), 2);
         assert_eq!(client.read_machine(&id).await.unwrap_err().status(), Some(403));
 
-        sim.edit(|world| world.hidden_pools.clear());
+        sim.edit(|state| state.hidden_pools.clear());
         pass(&*client, 600).await;
         assert_eq!((missing(&*client), client.estate().unwrap().find("secret").len()), (vec![], 1));
     }
@@ -75,9 +75,9 @@ async fn a_hidden_pool_is_found_by_its_host_its_vm_or_its_address() {
 #[tokio::test]
 async fn a_machine_that_moves_into_a_hidden_pool_is_not_gone() {
     let sim = small().await;
-    sim.edit(|world| world.hide_pool("vault"));
+    sim.edit(|state| state.hide_pool("vault"));
     let (client, ids) = (loaded(&sim).await, ["idle01".into()]);
-    sim.edit(|world| world.relabel("idle", "east", "vault"));
+    sim.edit(|state| state.relabel("idle", "east", "vault"));
     client.sweep(Duration::from_secs(120)).await.unwrap();
     assert_eq!(missing(&*client), BOTH);
     for refresh in [Refresh::Nothing, Refresh::WithOwnHosts, Refresh::WithAllHosts] {
@@ -88,9 +88,9 @@ async fn a_machine_that_moves_into_a_hidden_pool_is_not_gone() {
 #[tokio::test]
 async fn per_pool_permissions_hide_machines_from_a_local_user() {
     let sim = small().await;
-    sim.edit(|world| {
-        world.add(Machine::metal("secret").at("east", "vault").deployed("juju"));
-        (world.version, world.hidden_pools) = ("3.8.0".into(), vec!["vault".into()]);
+    sim.edit(|state| {
+        state.add(Machine::metal("secret").at("east", "vault").deployed("juju"));
+        (state.version, state.hidden_pools) = ("3.8.0".into(), vec!["vault".into()]);
     });
     assert_eq!(missing(&*loaded(&sim).await), [Missing::Machines]);
 }
@@ -98,23 +98,23 @@ async fn per_pool_permissions_hide_machines_from_a_local_user() {
 #[tokio::test]
 async fn foreign_vms_and_changes_between_two_requests_raise_no_alarm() {
     let sim = small().await;
-    sim.edit(|world| {
-        world.has_local_users = false;
-        world.hosts[0].other_vms.push(OtherVm { id: 900, name: "foreign".into(), cores: 1, memory_mib: 1024 });
+    sim.edit(|state| {
+        state.has_local_users = false;
+        state.hosts[0].other_vms.push(OtherVm { id: 900, name: "foreign".into(), cores: 1, memory_mib: 1024 });
     });
     // Before each list of VMs, a host and two VMs appear without an event, and the previous ones are deleted.
     let editor = sim.clone();
     let replace = move || {
-        editor.edit(|world| {
-            let number = world.machines.last().unwrap().number;
-            world.remove("brief");
-            world.machines.retain(|machine| machine.name != "guest");
-            world.add_host(VmHost::new(&format!("new-{number}")));
-            world.silently(|world| world.add(Machine::vm("guest", &format!("new-{number}")).deployed("juju")));
-            world.silently(|world| world.add(Machine::vm("brief", "lxd-1").deployed("juju")));
+        editor.edit(|state| {
+            let number = state.machines.last().unwrap().number;
+            state.remove("brief");
+            state.machines.retain(|machine| machine.name != "guest");
+            state.add_host(VmHost::new(&format!("new-{number}")));
+            state.silently(|state| state.add(Machine::vm("guest", &format!("new-{number}")).deployed("juju")));
+            state.silently(|state| state.add(Machine::vm("brief", "lxd-1").deployed("juju")));
         });
     };
-    sim.inject(Fault::new(Effect::before(replace)).on("virtual-machines/"));
+    sim.inject(Fault::new(FaultKind::before(replace)).on("virtual-machines/"));
     let client = loaded(&sim).await;
     for _ in 0..3 {
         assert_eq!(missing(&*client), []);
@@ -125,6 +125,6 @@ async fn foreign_vms_and_changes_between_two_requests_raise_no_alarm() {
 #[tokio::test]
 async fn a_host_without_a_usable_record_is_not_a_hidden_pool() {
     let sim = small().await;
-    sim.inject(Fault::new(Effect::field("lxd-2", "used", Some(json!("all")))).on("pods/"));
+    sim.inject(Fault::new(FaultKind::field("lxd-2", "used", Some(json!("all")))).on("pods/"));
     assert_eq!(missing(&*loaded(&sim).await), [Missing::Hosts]);
 }

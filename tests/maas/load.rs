@@ -6,7 +6,7 @@ use placewatch::cloud::{Health, Need};
 use placewatch::estate::{Estate, Extent, HostState, label};
 use placewatch::request::Request;
 use placewatch::sim::maas::Machine;
-use placewatch::sim::{Effect, Fault, Gate, MaasState, Sim};
+use placewatch::sim::{Fault, FaultKind, Gate, MaasState, Sim};
 
 use crate::support::maas_client;
 use crate::{loaded, loaded_for, names, pass, small};
@@ -36,7 +36,7 @@ async fn hosts_come_first_then_mislabelled_vms_then_the_rest() {
     );
     let (early, _) = parts.iter().find(|(part, _)| mislabelled(part) == mislabelled(whole)).unwrap();
     assert_eq!(early.machines.len(), 8 + mislabelled(whole));
-    assert_eq!(names(whole), sim.edit(|world| world.machines.iter().map(|it| it.name.clone()).collect::<Vec<_>>()));
+    assert_eq!(names(whole), sim.edit(|state| state.machines.iter().map(|it| it.name.clone()).collect::<Vec<_>>()));
     assert_eq!(sim.tally().most_in_flight, 1);
 }
 
@@ -64,7 +64,7 @@ async fn a_machine_that_moves_into_a_part_already_read_is_not_missed() {
     let mut source = sim.source("dc1");
     source.network.max_requests = 1;
     let editor = sim.clone();
-    let relabel = Effect::before(move || editor.edit(|world| world.relabel("busy", "east", "dev").unwrap()));
+    let relabel = FaultKind::before(move || editor.edit(|state| state.relabel("busy", "east", "dev").unwrap()));
     sim.inject(Fault::new(relabel).on("?zone=west not_pod").times(1));
     let estate = loaded_for(&source, Need::Everything).await.estate().unwrap();
     assert_eq!(label(estate.machine("busy01").unwrap()).to_string(), "east / dev");
@@ -73,10 +73,10 @@ async fn a_machine_that_moves_into_a_part_already_read_is_not_missed() {
 #[tokio::test]
 async fn a_machine_acquired_during_the_read_is_not_taken_for_one_long_held() {
     let (sim, gate) = (small().await, Gate::default());
-    sim.inject(Fault::new(Effect::HoldRequest(gate.clone())).on("machines/?zone=east"));
+    sim.inject(Fault::new(FaultKind::HoldRequest(gate.clone())).on("machines/?zone=east"));
     let acquire = async {
         gate.reached().await;
-        sim.edit(|world| world.allocate("idle", "juju"));
+        sim.edit(|state| state.allocate("idle", "juju"));
         gate.open();
     };
     let estate = tokio::join!(loaded(&sim), acquire).0.estate().unwrap();
@@ -90,7 +90,7 @@ async fn a_failed_read_goes_on_from_where_it_was() {
     let mut source = sim.source("dc1");
     source.network.max_requests = 1;
     let client = maas_client(&source);
-    sim.inject(Fault::new(Effect::ProxyPage(502)).on("?zone=west not_pod").times(1));
+    sim.inject(Fault::new(FaultKind::ProxyPage(502)).on("?zone=west not_pod").times(1));
     assert!(client.load(&Need::Everything, &|| ()).await.is_err());
     assert_eq!(client.estate().unwrap().extent, Extent::Loading);
     sim.forget();
@@ -103,20 +103,20 @@ async fn a_failed_read_goes_on_from_where_it_was() {
 async fn a_server_that_refuses_filters_is_read_with_the_plain_list() {
     let sim = small().await;
     let expected = loaded(&sim).await.estate();
-    sim.inject(Fault::new(Effect::status(400)).on("machines/? not_"));
+    sim.inject(Fault::new(FaultKind::status(400)).on("machines/? not_"));
     let client = loaded(&sim).await;
     assert_eq!(client.estate(), expected);
-    sim.edit(|world| world.silently(|world| world.add(Machine::metal("quiet"))));
+    sim.edit(|state| state.silently(|state| state.add(Machine::metal("quiet"))));
     pass(&*client, 120).await;
     assert_eq!(client.estate().unwrap().find("quiet").len(), 1);
 }
 
 #[tokio::test]
 async fn a_maas_without_vm_hosts_is_complete() {
-    let mut world = MaasState::default();
-    world.has_vm_hosts = false;
-    world.add(Machine::metal("only").at("east", "prod"));
-    let sim = Sim::maas(world).await.unwrap();
+    let mut state = MaasState::default();
+    state.has_vm_hosts = false;
+    state.add(Machine::metal("only").at("east", "prod"));
+    let sim = Sim::maas(state).await.unwrap();
     let client = loaded(&sim).await;
     pass(&*client, 300).await;
     let estate = client.estate().unwrap();
@@ -127,7 +127,7 @@ async fn a_maas_without_vm_hosts_is_complete() {
 #[tokio::test]
 async fn a_host_is_down_when_its_machine_is_off() {
     let sim = small().await;
-    sim.edit(|world| world.machine_mut("lxd-2").unwrap().powered = false);
+    sim.edit(|state| state.machine_mut("lxd-2").unwrap().powered = false);
     let estate = loaded(&sim).await.estate().unwrap();
     assert_eq!(
         estate.hosts.iter().map(|host| host.state.clone()).collect::<Vec<_>>(),
@@ -159,7 +159,7 @@ async fn a_command_reads_only_what_it_needs() {
 #[tokio::test]
 async fn ready_machines_read_in_parts_keep_the_order_of_one_list() {
     let sim = Sim::maas(MaasState::generated(200, 5)).await.unwrap();
-    sim.edit(|world| world.machines.reverse());
+    sim.edit(|state| state.machines.reverse());
     let ready_in_east = async |query| {
         sim.forget();
         let need = Need::Answer(Box::new(Request::parse(query).unwrap()));
@@ -189,7 +189,7 @@ async fn a_non_admin_sees_a_machine_leave_when_another_user_takes_it() {
     let sim = small().await;
     let client = loaded_for(&sim.source_as("dc1", "capi"), Need::Everything).await;
     assert_eq!(names(&client.estate().unwrap()), ["witty-wolf", "hardy-rat", "idle"]);
-    sim.edit(|world| world.allocate("idle", "juju").and(world.allocate("hardy-rat", "juju")));
+    sim.edit(|state| state.allocate("idle", "juju").and(state.allocate("hardy-rat", "juju")));
     assert_eq!(client.read_machine(&"rat001".into()).await.unwrap_err().status(), Some(403));
     pass(&*client, 120).await;
     assert_eq!(names(&client.estate().unwrap()), ["witty-wolf"]);
@@ -202,7 +202,7 @@ async fn a_vm_seen_before_its_events_is_not_taken_for_one_long_held() {
     let sim = Sim::maas(MaasState::generated(300, 3)).await.unwrap();
     let editor = sim.clone();
     let new = || Machine::vm("newest", "lxd-001").composed().allocated("juju");
-    let compose = Effect::before(move || drop(editor.edit(|world| world.silently(|world| world.add(new())))));
+    let compose = FaultKind::before(move || drop(editor.edit(|state| state.silently(|state| state.add(new())))));
     sim.inject(Fault::new(compose).on("virtual-machines/").after(2).times(1));
     let estate = loaded(&sim).await.estate().unwrap();
     // The page of events is full, so it vouches for machines whose own events are older.

@@ -21,22 +21,22 @@ use placewatch::cloud::{Client, Erase, Need, Write};
 use placewatch::config::Source;
 use placewatch::estate::{Estate, Missing};
 use placewatch::sim::maas::{Machine, VmHost};
-use placewatch::sim::{MaasState, Sim, World};
+use placewatch::sim::{MaasState, Sim, SimulatedCloud};
 
 const INTERVAL: Duration = Duration::from_secs(5);
 
 /// Two hosts, a mislabelled VM and a sound one, and metal that is Ready and in use.
 async fn small() -> Sim<MaasState> {
-    let mut world = MaasState::default();
-    world.ago(60, |world| {
-        world.add_host_on_metal(VmHost::new("lxd-1").at("east", "prod"));
-        world.add_host_on_metal(VmHost::new("lxd-2").at("west", "dev"));
-        world.add(Machine::vm("witty-wolf", "lxd-1").with_id("wolf01").composed().deployed("capi"));
-        world.add(Machine::vm("hardy-rat", "lxd-2").with_id("rat001"));
-        world.add(Machine::metal("idle").with_id("idle01").at("east", "dev"));
-        world.add(Machine::metal("busy").with_id("busy01").at("west", "prod").deployed("juju"));
+    let mut state = MaasState::default();
+    state.ago(60, |state| {
+        state.add_host_on_metal(VmHost::new("lxd-1").at("east", "prod"));
+        state.add_host_on_metal(VmHost::new("lxd-2").at("west", "dev"));
+        state.add(Machine::vm("witty-wolf", "lxd-1").with_id("wolf01").composed().deployed("capi"));
+        state.add(Machine::vm("hardy-rat", "lxd-2").with_id("rat001"));
+        state.add(Machine::metal("idle").with_id("idle01").at("east", "dev"));
+        state.add(Machine::metal("busy").with_id("busy01").at("west", "prod").deployed("juju"));
     });
-    Sim::maas(world).await.unwrap()
+    Sim::maas(state).await.unwrap()
 }
 
 async fn loaded_for(source: &Source, need: Need) -> Arc<dyn Client> {

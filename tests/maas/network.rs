@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use placewatch::cloud::{self, Health, Need, Step};
 use placewatch::config::{ClientCertificate, Network, Proxy, Source, Trust};
-use placewatch::sim::{Effect, Fault, SECRET};
+use placewatch::sim::{Fault, FaultKind, SECRET};
 use rcgen::{BasicConstraints, Certificate, CertificateParams, CertifiedIssuer, IsCa, KeyPair};
 use rustls::pki_types::PrivateKeyDer;
 use rustls::server::WebPkiClientVerifier;
@@ -266,8 +266,8 @@ async fn the_log_traces_requests_without_secrets() {
     let subscriber = tracing_subscriber::fmt().with_max_level(tracing::Level::TRACE);
     // Global, because other tests' threads would otherwise switch these events off.
     subscriber.with_writer(Mutex::new(log.reopen().unwrap())).init();
-    sim.inject(Fault::new(Effect::Status(200, format!("{SECRET:?}"))).on("zones/").times(1));
-    sim.inject(Fault::new(Effect::Status(401, SECRET.into())).on("tags/"));
+    sim.inject(Fault::new(FaultKind::Status(200, format!("{SECRET:?}"))).on("zones/").times(1));
+    sim.inject(Fault::new(FaultKind::Status(401, SECRET.into())).on("tags/"));
     let client = maas_client(&sim.source("dc1"));
     for _ in 0..2 {
         assert!(client.load(&Need::Everything, &|| ()).await.is_err());

@@ -3,7 +3,7 @@
 use placewatch::cloud::ErrorKind;
 use placewatch::cloud::Refresh;
 use placewatch::estate::{Extent, HostState};
-use placewatch::sim::{Effect, Fault};
+use placewatch::sim::{Fault, FaultKind};
 use serde_json::json;
 
 use crate::*;
@@ -13,18 +13,18 @@ const MINUTE: Duration = Duration::from_secs(60);
 #[tokio::test]
 async fn a_failed_poll_loses_neither_the_estate_nor_a_change() {
     let faults = [
-        (Effect::Reset, "cut off"),
-        (Effect::CutOff, "cut off"),
-        (Effect::ProxyPage(502), "a web page"),
-        (Effect::ProxyPage(200), "a web page"),
-        (Effect::status(500), "500"),
-        (Effect::Throttle(7), "429"),
-        (Effect::Status(200, "{}".into()), "missing field `servers`"),
+        (FaultKind::Reset, "cut off"),
+        (FaultKind::CutOff, "cut off"),
+        (FaultKind::ProxyPage(502), "a web page"),
+        (FaultKind::ProxyPage(200), "a web page"),
+        (FaultKind::status(500), "500"),
+        (FaultKind::Throttle(7), "429"),
+        (FaultKind::Status(200, "{}".into()), "missing field `servers`"),
     ];
     for (effect, words) in faults {
-        let sim = serve(small_world()).await;
+        let sim = serve(small_cloud()).await;
         let client = loaded(&sim).await;
-        sim.edit(|world| world.lock("app", true));
+        sim.edit(|state| state.lock("app", true));
         sim.inject(Fault::new(effect).on("changes-since"));
         assert_says(&client.poll().await.unwrap_err().message, words);
         assert_eq!(names(&client.estate().unwrap()), ["app", "db-1", "db-2", "job"], "{words}");
@@ -35,9 +35,9 @@ async fn a_failed_poll_loses_neither_the_estate_nor_a_change() {
 
 #[tokio::test]
 async fn a_whole_list_that_never_ends_is_given_up_and_leaves_no_servers_behind() {
-    let sim = serve(small_world()).await;
+    let sim = serve(small_cloud()).await;
     let client = admin(&sim);
-    sim.inject(Fault::new(Effect::EndlessPaging).on("servers/detail"));
+    sim.inject(Fault::new(FaultKind::EndlessPaging).on("servers/detail"));
     assert_says(&client.load(&Need::Everything, &|| ()).await.unwrap_err().message, "does not end");
     assert_eq!(client.estate().unwrap().extent, Extent::Loading);
     sim.heal();
@@ -58,8 +58,8 @@ async fn a_failing_list_is_a_gap_until_it_answers() {
         ("/projects", "project names", false),
         ("os-migrations", "migrations", false),
     ] {
-        let sim = serve(small_world()).await;
-        sim.inject(Fault::new(Effect::status(503)).on(path));
+        let sim = serve(small_cloud()).await;
+        sim.inject(Fault::new(FaultKind::status(503)).on(path));
         let client = loaded(&sim).await;
         let estate = after(INTERVAL, &client).await;
         let [gap] = estate.gaps.as_slice() else { panic!("{path}: {:?}", estate.gaps) };
@@ -75,20 +75,20 @@ async fn a_failing_list_is_a_gap_until_it_answers() {
 
 #[tokio::test]
 async fn a_request_to_slow_down_is_passed_on_from_any_list() {
-    let sim = serve(small_world()).await;
+    let sim = serve(small_cloud()).await;
     let client = loaded(&sim).await;
-    sim.inject(Fault::new(Effect::Throttle(7)).on("allocation_candidates"));
+    sim.inject(Fault::new(FaultKind::Throttle(7)).on("allocation_candidates"));
     let expected = ErrorKind::Status { code: 429, retry_after: Some(Duration::from_secs(7)) };
     assert_eq!(client.poll().await.unwrap_err().kind, expected);
 }
 
 #[tokio::test]
 async fn a_placement_that_hangs_holds_up_only_one_poll() {
-    let sim = serve(small_world()).await;
+    let sim = serve(small_cloud()).await;
     let mut source = sim.source("cloud");
     source.network.timeout = Duration::from_secs(3);
     let client = loaded_for(&source, Need::Everything).await;
-    sim.inject(Fault::new(Effect::Hang).on("/placement"));
+    sim.inject(Fault::new(FaultKind::Hang).on("/placement"));
     client.poll().await.unwrap();
     sim.forget();
     client.poll().await.unwrap();
@@ -103,9 +103,9 @@ async fn an_odd_server_is_named_and_keeps_its_last_record() {
     for (field, value) in
         [("locked", None), ("locked", Some(json!("no"))), ("flavor", Some(json!(null))), ("tags", Some(json!(7)))]
     {
-        let sim = serve(small_world()).await;
+        let sim = serve(small_cloud()).await;
         let (client, id) = (loaded(&sim).await, id_of(&sim, "app"));
-        sim.inject(Fault::new(Effect::field("app", field, value)).on("servers"));
+        sim.inject(Fault::new(FaultKind::field("app", field, value)).on("servers"));
         let estate = after(QUARTER_HOUR, &client).await;
         assert_eq!(estate.machines.len(), 4);
         assert_says(&estate.gaps[0], &format!("cannot read 1 server, which may be old or missing ({id}: "));
@@ -117,7 +117,7 @@ async fn an_odd_server_is_named_and_keeps_its_last_record() {
 
 #[tokio::test]
 async fn fields_that_do_not_matter_may_be_null_unknown_or_hostile() {
-    let sim = serve(small_world()).await;
+    let sim = serve(small_cloud()).await;
     let mangle = |body: &mut serde_json::Value| {
         for server in body["servers"].as_array_mut().unwrap() {
             for field in ["metadata", "tags", "addresses", "security_groups", "updated", "image", "hostId"] {
@@ -126,7 +126,7 @@ async fn fields_that_do_not_matter_may_be_null_unknown_or_hostile() {
             (server["novel"], server["status"], server["name"]) = (json!([1]), json!("NOVEL"), json!("a\x1b[2Jb"));
         }
     };
-    sim.inject(Fault::new(Effect::rewrite(mangle)).on("servers/detail"));
+    sim.inject(Fault::new(FaultKind::rewrite(mangle)).on("servers/detail"));
     let estate = loaded(&sim).await.estate().unwrap();
     assert!(estate.is_complete());
     assert_eq!(names(&estate), ["a\u{fffd}[2Jb"; 4]);
@@ -135,22 +135,22 @@ async fn fields_that_do_not_matter_may_be_null_unknown_or_hostile() {
 #[tokio::test]
 async fn a_cell_that_is_down_loses_no_server_and_its_changes_show_when_it_returns() {
     for (user, page_limit) in [("admin", 1000), ("admin", 1), ("member", 1000), ("member", 1)] {
-        let mut world = small_world();
-        world.page_limit = page_limit;
-        let sim = serve(world).await;
+        let mut state = small_cloud();
+        state.page_limit = page_limit;
+        let sim = serve(state).await;
         let source = sim.source_as("cloud", user, "web");
         let client = loaded_for(&source, Need::Everything).await;
         let (before, id) = (client.estate().unwrap(), id_of(&sim, "app"));
-        sim.edit(|world| world.hosts.get_mut("node3").unwrap().cell_down = true);
+        sim.edit(|state| state.hosts.get_mut("node3").unwrap().cell_down = true);
         let estate = after(QUARTER_HOUR, &client).await;
         assert_eq!((names(&estate), estate.hosts.len()), (names(&before), before.hosts.len()), "{user} {page_limit}");
         assert_says(estate.gaps.last().unwrap(), "a Nova cell is down");
         assert!(estate.host("node3").is_none_or(|host| host.state == HostState::Down));
         assert_says(&client.read_machine(&id).await.unwrap_err().message, "its Nova cell is down");
 
-        sim.edit(|world| {
-            world.server_mut("app").unwrap().locked = true;
-            world.hosts.get_mut("node3").unwrap().cell_down = false;
+        sim.edit(|state| {
+            state.server_mut("app").unwrap().locked = true;
+            state.hosts.get_mut("node3").unwrap().cell_down = false;
         });
         let estate = after(MINUTE, &client).await;
         assert_eq!(estate.gaps, before.gaps);
@@ -160,7 +160,7 @@ async fn a_cell_that_is_down_loses_no_server_and_its_changes_show_when_it_return
 
 #[tokio::test]
 async fn a_members_polls_ask_for_nothing_that_is_hidden() {
-    let sim = serve(small_world()).await;
+    let sim = serve(small_cloud()).await;
     let client = loaded_for(&sim.source_as("cloud", "member", "web"), Need::Everything).await;
     sim.forget();
     let estate = after(INTERVAL, &client).await;
@@ -170,9 +170,9 @@ async fn a_members_polls_ask_for_nothing_that_is_hidden() {
 
 #[tokio::test]
 async fn only_novas_own_404_means_that_a_server_is_gone() {
-    let gateway = Effect::Status(404, json!({"message": "no Route matched with those values"}).to_string());
-    for effect in [Effect::ProxyPage(404), Effect::status(404), Effect::Status(404, String::new()), gateway] {
-        let sim = serve(small_world()).await;
+    let gateway = FaultKind::Status(404, json!({"message": "no Route matched with those values"}).to_string());
+    for effect in [FaultKind::ProxyPage(404), FaultKind::status(404), FaultKind::Status(404, String::new()), gateway] {
+        let sim = serve(small_cloud()).await;
         let (client, id) = (loaded(&sim).await, id_of(&sim, "app"));
         sim.inject(Fault::new(effect).on(&id));
         assert_eq!(client.read_machine(&id).await.unwrap_err().status(), Some(404));
@@ -182,11 +182,11 @@ async fn only_novas_own_404_means_that_a_server_is_gone() {
 
 #[tokio::test]
 async fn a_late_page_that_keeps_failing_stays_a_gap_while_the_first_pages_succeed() {
-    let mut world = small_world();
-    world.page_limit = 1;
-    let sim = serve(world).await;
+    let mut state = small_cloud();
+    state.page_limit = 1;
+    let sim = serve(state).await;
     let client = loaded(&sim).await;
-    sim.inject(Fault::new(Effect::status(500)).on(&format!("marker={}", id_of(&sim, "db-2"))));
+    sim.inject(Fault::new(FaultKind::status(500)).on(&format!("marker={}", id_of(&sim, "db-2"))));
     let mut is_complete = Vec::new();
     for _ in 0..180 {
         is_complete.push(after(INTERVAL, &client).await.is_complete());
@@ -199,12 +199,12 @@ async fn a_late_page_that_keeps_failing_stays_a_gap_while_the_first_pages_succee
 
 #[tokio::test]
 async fn a_new_host_or_a_cell_that_returns_is_a_change_behind_until_it_is_read() {
-    let sim = serve(small_world()).await;
-    sim.edit(|world| world.hosts.get_mut("node3").unwrap().cell_down = true);
+    let sim = serve(small_cloud()).await;
+    sim.edit(|state| state.hosts.get_mut("node3").unwrap().cell_down = true);
     let client = loaded(&sim).await;
     let changes: [fn(&mut OpenStackState); 2] = [
-        |world| world.hosts.get_mut("node3").unwrap().cell_down = false,
-        |world| world.add_host(Host::new("node4"), "az1", &[]),
+        |state| state.hosts.get_mut("node3").unwrap().cell_down = false,
+        |state| state.add_host(Host::new("node4"), "az1", &[]),
     ];
     for change in changes {
         assert_eq!(client.progress(), None);

@@ -30,27 +30,27 @@ const QUARTER_HOUR: Duration = Duration::from_secs(900);
 type Cloud = Sim<OpenStackState>;
 
 /// Three hosts in two zones, and four servers that last changed an hour ago.
-fn small_world() -> OpenStackState {
-    let mut world = OpenStackState::default();
-    world.add_host(Host::new("node1"), "az1", &["general"]);
-    world.add_host(Host::new("node2"), "az1", &["general"]);
-    world.add_host(Host::new("node3").with_gpu(4), "az2", &["gpu"]);
+fn small_cloud() -> OpenStackState {
+    let mut state = OpenStackState::default();
+    state.add_host(Host::new("node1"), "az1", &["general"]);
+    state.add_host(Host::new("node2"), "az1", &["general"]);
+    state.add_host(Host::new("node3").with_gpu(4), "az2", &["gpu"]);
     for (name, host, project) in
         [("db-1", "node1", "web"), ("db-2", "node2", "web"), ("app", "node3", "web"), ("job", "node3", "ci")]
     {
-        world.boot(Server::new(name).on(host).of(project));
+        state.boot(Server::new(name).on(host).of(project));
     }
-    world.add_group("db", "anti-affinity", &["db-1", "db-2"]);
-    settled(world)
+    state.add_group("db", "anti-affinity", &["db-1", "db-2"]);
+    settled(state)
 }
 
-fn settled(mut world: OpenStackState) -> OpenStackState {
-    world.servers.iter_mut().for_each(|server| server.updated -= Duration::from_secs(3600));
-    world
+fn settled(mut state: OpenStackState) -> OpenStackState {
+    state.servers.iter_mut().for_each(|server| server.updated -= Duration::from_secs(3600));
+    state
 }
 
-async fn serve(world: OpenStackState) -> Cloud {
-    Sim::openstack(world).await.unwrap()
+async fn serve(state: OpenStackState) -> Cloud {
+    Sim::openstack(state).await.unwrap()
 }
 
 fn login_of(source: &mut Source) -> &mut OpenStackLogin {
@@ -80,7 +80,7 @@ async fn after(elapsed: Duration, client: &Arc<dyn Client>) -> Arc<Estate> {
 }
 
 fn id_of(sim: &Cloud, name: &str) -> Text {
-    sim.edit(|world| world.server(name).unwrap().id.as_str().into())
+    sim.edit(|state| state.server(name).unwrap().id.as_str().into())
 }
 
 fn names(estate: &Estate) -> Vec<&str> {

@@ -6,19 +6,19 @@ use jiff::SignedDuration;
 use placewatch::estate::{Extent, HostState, VCPU};
 use placewatch::request::Request;
 use placewatch::sim::openstack::Flavor;
-use placewatch::sim::{Effect, Fault, Gate};
+use placewatch::sim::{Fault, FaultKind, Gate};
 
 use crate::*;
 
-fn paged_world() -> OpenStackState {
-    let mut world = settled(OpenStackState::generated(12, 60, 1));
-    world.page_limit = 5;
-    world
+fn paged_cloud() -> OpenStackState {
+    let mut state = settled(OpenStackState::generated(12, 60, 1));
+    state.page_limit = 5;
+    state
 }
 
 #[tokio::test]
 async fn capacity_shows_before_any_server_or_inventory_is_read() {
-    let sim = serve(small_world()).await;
+    let sim = serve(small_cloud()).await;
     let (client, parts) = (admin(&sim), Mutex::new(Vec::new()));
     let note = || parts.lock().unwrap().push((client.estate().unwrap(), requests_to(&sim, "inventories")));
     client.load(&Need::Everything, &note).await.unwrap();
@@ -36,22 +36,22 @@ async fn capacity_shows_before_any_server_or_inventory_is_read() {
 
 #[tokio::test]
 async fn every_page_of_every_list_is_read() {
-    let mut world = paged_world();
+    let mut state = paged_cloud();
     for number in 0..12 {
-        world.add_flavor(Flavor::new(&format!("extra-{number}"), 1, 1, 1));
-        world.add_group(&format!("extra-{number}"), "affinity", &[]);
+        state.add_flavor(Flavor::new(&format!("extra-{number}"), 1, 1, 1));
+        state.add_group(&format!("extra-{number}"), "affinity", &[]);
     }
-    let sim = serve(world).await;
+    let sim = serve(state).await;
     let paged = loaded(&sim).await.estate().unwrap();
-    sim.edit(|world| world.page_limit = 1000);
+    sim.edit(|state| state.page_limit = 1000);
     assert_eq!(paged, loaded(&sim).await.estate().unwrap());
     assert_eq!((paged.hosts.len(), paged.machines.len()), (12, 60));
-    assert_eq!(paged.nova().unwrap().groups.len(), sim.edit(|world| world.groups.len()));
+    assert_eq!(paged.nova().unwrap().groups.len(), sim.edit(|state| state.groups.len()));
 }
 
 #[tokio::test]
 async fn an_idle_cloud_costs_few_requests_and_changes_nothing() {
-    let sim = serve(paged_world()).await;
+    let sim = serve(paged_cloud()).await;
     let client = loaded(&sim).await;
     let before = client.estate().unwrap();
     sim.forget();
@@ -65,16 +65,16 @@ async fn an_idle_cloud_costs_few_requests_and_changes_nothing() {
 
 #[tokio::test]
 async fn one_poll_shows_a_boot_a_deletion_a_move_and_a_host_going_down() {
-    let sim = serve(small_world()).await;
+    let sim = serve(small_cloud()).await;
     let client = loaded(&sim).await;
     let before = client.estate().unwrap();
-    sim.edit(|world| {
-        world.boot(Server::new("db-3").on("node1"));
-        world.add_group("new", "affinity", &["db-3"]);
-        world.delete("job");
-        world.migrate("db-2", "node1");
-        world.hosts.get_mut("node2").unwrap().down = true;
-        world.move_host("node3", "az3");
+    sim.edit(|state| {
+        state.boot(Server::new("db-3").on("node1"));
+        state.add_group("new", "affinity", &["db-3"]);
+        state.delete("job");
+        state.migrate("db-2", "node1");
+        state.hosts.get_mut("node2").unwrap().down = true;
+        state.move_host("node3", "az3");
     });
     client.poll().await.unwrap();
     let estate = client.estate().unwrap();
@@ -90,11 +90,11 @@ async fn one_poll_shows_a_boot_a_deletion_a_move_and_a_host_going_down() {
 #[tokio::test]
 async fn changes_are_found_whatever_the_clouds_clock_says() {
     for hours in [-3, 3] {
-        let mut world = small_world();
-        world.clock.skew = SignedDuration::from_hours(hours);
-        let sim = serve(world).await;
+        let mut state = small_cloud();
+        state.clock.skew = SignedDuration::from_hours(hours);
+        let sim = serve(state).await;
         let client = loaded(&sim).await;
-        sim.edit(|world| world.lock("app", true));
+        sim.edit(|state| state.lock("app", true));
         let estate = after(INTERVAL, &client).await;
         assert!(estate.find("app")[0].locked);
         assert!(estate.clock_skew_seconds.abs_diff(hours * 3600) <= 3);
@@ -103,11 +103,11 @@ async fn changes_are_found_whatever_the_clouds_clock_says() {
 
 #[tokio::test]
 async fn a_silent_change_shows_within_a_quarter_hour_at_a_page_a_sweep() {
-    let sim = serve(paged_world()).await;
+    let sim = serve(paged_cloud()).await;
     let client = loaded(&sim).await;
-    let (oldest, vanished) = sim.edit(|world| {
-        world.servers[0].tags = vec!["silent".into()];
-        (world.servers[0].id.clone(), world.servers.remove(1).id)
+    let (oldest, vanished) = sim.edit(|state| {
+        state.servers[0].tags = vec!["silent".into()];
+        (state.servers[0].id.clone(), state.servers.remove(1).id)
     });
     for _ in 0..180 {
         sim.forget();
@@ -124,13 +124,13 @@ async fn a_silent_change_shows_within_a_quarter_hour_at_a_page_a_sweep() {
 
 #[tokio::test]
 async fn a_late_reply_undoes_neither_a_change_nor_a_deletion() {
-    let sim = serve(small_world()).await;
+    let sim = serve(small_cloud()).await;
     let (client, gate) = (loaded(&sim).await, Gate::default());
     // The first request of a sweep to this path only asks after the account's rights.
-    sim.inject(Fault::new(Effect::HoldReply(gate.clone())).on("servers/detail").after(1).times(1));
+    sim.inject(Fault::new(FaultKind::HoldReply(gate.clone())).on("servers/detail").after(1).times(1));
     let meanwhile = async {
         gate.reached().await;
-        sim.edit(|world| (world.lock("app", true), world.delete("job"), world.boot(Server::new("new").on("node1"))));
+        sim.edit(|state| (state.lock("app", true), state.delete("job"), state.boot(Server::new("new").on("node1"))));
         client.poll().await.unwrap();
         gate.open();
     };
@@ -142,10 +142,10 @@ async fn a_late_reply_undoes_neither_a_change_nor_a_deletion() {
 
 #[tokio::test]
 async fn an_answer_reads_only_the_group_and_the_servers_being_built() {
-    let mut world = small_world();
-    world.boot(Server::new("building").on("node3").status("BUILD"));
-    world.project("ci").max_cores = Some(100);
-    let sim = serve(world).await;
+    let mut state = small_cloud();
+    state.boot(Server::new("building").on("node3").status("BUILD"));
+    state.project("ci").max_cores = Some(100);
+    let sim = serve(state).await;
     let request = Request::parse("flavor=m1.small group=db project=ci").unwrap();
     let part = loaded_for(&sim.source("cloud"), Need::Answer(Box::new(request))).await.estate().unwrap();
     for list in sim.requests().into_iter().filter(|request| request.path.ends_with("servers/detail")) {
@@ -163,11 +163,11 @@ async fn an_answer_reads_only_the_group_and_the_servers_being_built() {
 
 #[tokio::test]
 async fn named_machines_come_with_their_namesakes_and_peers_and_no_others() {
-    let mut world = small_world();
+    let mut state = small_cloud();
     for name in ["a.b (1)", "a.b (1)", "axb (1)", "db-10"] {
-        world.boot(Server::new(name).on("node1"));
+        state.boot(Server::new(name).on("node1"));
     }
-    let sim = serve(world).await;
+    let sim = serve(state).await;
     let words = ["db-1".into(), "a.b (1)".into(), id_of(&sim, "job"), "detail".into(), "..".into(), "absent".into()];
     let estate = loaded_for(&sim.source("cloud"), Need::Machines(words.into())).await.estate().unwrap();
     assert_eq!(names(&estate), ["a.b (1)", "a.b (1)", "db-1", "db-2", "job"]);
@@ -176,7 +176,7 @@ async fn named_machines_come_with_their_namesakes_and_peers_and_no_others() {
 
 #[tokio::test]
 async fn servers_share_what_they_have_in_common() {
-    let estate = loaded(&serve(small_world()).await).await.estate().unwrap();
+    let estate = loaded(&serve(small_cloud()).await).await.estate().unwrap();
     let [one, other] = ["db-1", "db-2"].map(|name| estate.find(name)[0].server().unwrap());
     assert!(Arc::ptr_eq(&one.shape, &other.shape));
     let [one, other] = ["node1", "node2"].map(|name| estate.host(name).unwrap().compute().unwrap());

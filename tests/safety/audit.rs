@@ -4,7 +4,7 @@ use std::fs::{self, Permissions};
 use std::os::unix::fs::{PermissionsExt, symlink};
 
 use itertools::Itertools;
-use placewatch::sim::{Effect, Fault, Gate, SECRET};
+use placewatch::sim::{Fault, FaultKind, Gate, SECRET};
 use serde_json::Value;
 
 use crate::clouds::{assert_has, maas, strays, written};
@@ -33,7 +33,7 @@ fn release(names: &[String]) -> String {
 async fn a_private_line_is_on_disk_before_the_write_and_another_follows() {
     let maas = maas(1).await;
     let (program, write) = (Program::on(&maas), Gate::default());
-    maas.inject(Fault::new(Effect::HoldRequest(write.clone())).on("op=release"));
+    maas.inject(Fault::new(FaultKind::HoldRequest(write.clone())).on("op=release"));
     let child = program.start(&release(&strays(1)));
     write.reached().await;
     assert_eq!(outcomes(&program), "pending");
@@ -78,7 +78,7 @@ async fn a_log_that_fails_after_a_write_is_told_and_stops_the_rest() {
     let maas = maas(4).await;
     let program = Program::on(&maas);
     let path = program.audit_path();
-    let spoil = Effect::before(move || fs::remove_file(&path).and_then(|()| symlink("/", &path)).unwrap());
+    let spoil = FaultKind::before(move || fs::remove_file(&path).and_then(|()| symlink("/", &path)).unwrap());
     maas.inject(Fault::new(spoil).on("op=release stray-1").times(1));
     let ran = program.run(&release(&strays(1))).await;
     assert_has(&ran.result("stray-1")["detail"], "Ready; but the audit log");
@@ -90,7 +90,7 @@ async fn writes_cut_short_by_a_kill_are_reported_once_at_the_next_start() {
     let maas = maas(6).await;
     let (program, gates) = (Program::on(&maas), <[Gate; 3]>::default());
     for (gate, name) in gates.iter().zip(["stray-2", "stray-3", "stray-4"]) {
-        maas.inject(Fault::new(Effect::HoldReply(gate.clone())).on("op=release").on(name));
+        maas.inject(Fault::new(FaultKind::HoldReply(gate.clone())).on("op=release").on(name));
     }
     let mut child = program.start(&release(&strays(6)));
     futures_util::future::join_all(gates.iter().map(Gate::reached)).await;

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use placewatch::actions::{Options, Verb};
 use placewatch::cloud::Erase;
 use placewatch::sim::maas::Status;
-use placewatch::sim::{Effect, Fault, Gate, Pace, SECRET};
+use placewatch::sim::{Fault, FaultKind, Gate, Pace, SECRET};
 use tokio_util::sync::CancellationToken;
 
 use crate::clouds::{asked, assert_has, maas, nova, strays, written};
@@ -33,7 +33,7 @@ async fn a_refusal_mid_batch_is_not_sent_again_and_stops_no_other() {
     let (maas, nova) = (maas(6).await, nova().await);
     for (name, status) in [("stray-2", 401), ("stray-3", 403), ("stray-4", 404), ("stray-5", 409)] {
         let body = format!("expected signature &{SECRET}");
-        maas.inject(Fault::new(Effect::Status(status, body)).on("POST").on(name));
+        maas.inject(Fault::new(FaultKind::Status(status, body)).on("POST").on(name));
     }
     let outcomes = Rig::with_juju(&maas).await.release(&strays(6)).await;
     assert_eq!(endings(&outcomes), ["done", "failed", "refused", "refused", "refused", "done"]);
@@ -41,7 +41,7 @@ async fn a_refusal_mid_batch_is_not_sent_again_and_stops_no_other() {
     assert!(!format!("{outcomes:?}").contains(SECRET));
 
     for (name, status) in [("web-2", 403), ("web-3", 404), ("web-4", 409)] {
-        nova.inject(Fault::new(Effect::status(status)).on("DELETE").on(name));
+        nova.inject(Fault::new(FaultKind::status(status)).on("DELETE").on(name));
     }
     let outcomes = Rig::on([nova.source("cloud")]).await.release(&WEB).await;
     assert_eq!(endings(&outcomes), ["done", "refused", "refused", "refused", "done", "done"]);
@@ -51,12 +51,12 @@ async fn a_refusal_mid_batch_is_not_sent_again_and_stops_no_other() {
 #[tokio::test]
 async fn a_write_with_no_clear_answer_is_looked_into_and_never_sent_again() {
     let (maas, nova) = (maas(5).await, nova().await);
-    let faults = [Effect::status(500), Effect::LoseReply, Effect::ActThenFail(504), Effect::Reset];
+    let faults = [FaultKind::status(500), FaultKind::LoseReply, FaultKind::ActThenFail(504), FaultKind::Reset];
     for (number, effect) in (1..).zip(faults) {
         maas.inject(Fault::new(effect.clone()).on(&format!("POST stray-{number}")));
         nova.inject(Fault::new(effect).on(&format!("DELETE web-{number}")));
     }
-    maas.inject(Fault::new(Effect::LoseReply).on("PUT"));
+    maas.inject(Fault::new(FaultKind::LoseReply).on("PUT"));
     let (on_maas, on_nova) = (Rig::with_juju(&maas).await, Rig::on([nova.source("cloud")]).await);
     let (names, relabel) = (strays(5), on_maas.plan(Verb::Relabel, &["wolf"]).await);
     let (released, deleted, relabelled) =
@@ -82,7 +82,7 @@ async fn a_token_that_expires_mid_batch_is_renewed_but_a_refused_login_is_sent_o
                 world.expire_tokens();
             });
         };
-        nova.inject(Fault::new(Effect::before(revoke)).on("DELETE").after(1).times(1));
+        nova.inject(Fault::new(FaultKind::before(revoke)).on("DELETE").after(1).times(1));
         rig.release(&WEB).await;
         assert_eq!(nova.edit(|world| world.failed_logins), failed_logins);
         assert!(left.contains(&nova.edit(|world| WEB.iter().filter_map(|name| world.server(name)).count())));
@@ -95,7 +95,7 @@ async fn three_are_written_at_a_time_and_the_rest_can_be_cancelled() {
     let rig = Rig::with_juju(&maas).await;
     let gates: [Gate; 3] = Default::default();
     for gate in &gates {
-        maas.inject(Fault::new(Effect::HoldRequest(gate.clone())).on("op=release").times(1));
+        maas.inject(Fault::new(FaultKind::HoldRequest(gate.clone())).on("op=release").times(1));
     }
     let (plan, cancel) = (rig.plan(Verb::Release, &strays(6)).await, CancellationToken::new());
     let operator = async {
@@ -115,7 +115,7 @@ async fn a_release_is_followed_to_its_end_and_a_late_failure_is_logged() {
     let rig = Rig::with_juju(&maas).await;
     for (name, end) in [("stray-1", Status::READY), ("stray-2", Status::FAILED_RELEASING)] {
         let cloud = maas.clone();
-        let finish = Effect::before(move || cloud.edit(|world| world.set_status(name, end)).unwrap());
+        let finish = FaultKind::before(move || cloud.edit(|world| world.set_status(name, end)).unwrap());
         maas.inject(Fault::new(finish).on(&format!("GET machines/id-{name}/")).after(2));
     }
     let outcomes = rig.release(&strays(2)).await;

@@ -2,7 +2,7 @@
 
 use placewatch::actions::{Ending, Verb};
 use placewatch::sim::maas::{Status, VmHost};
-use placewatch::sim::{Effect, Fault, MaasState, OpenStackState};
+use placewatch::sim::{Fault, FaultKind, MaasState, OpenStackState};
 
 use crate::clouds::{assert_has, id, maas, nova, of_juju, server, written};
 use crate::rig::{Rig, endings};
@@ -105,7 +105,7 @@ async fn a_machine_taken_during_its_last_read_is_not_released() {
     let rig = Rig::with_juju(&maas).await;
     let plan = rig.plan(Verb::Release, &["stray-1"]).await;
     let cloud = maas.clone();
-    let take = Effect::before(move || cloud.edit(|world| allocate_again(world, "stray-1")).unwrap());
+    let take = FaultKind::before(move || cloud.edit(|world| allocate_again(world, "stray-1")).unwrap());
     maas.inject(Fault::new(take).on("events/"));
     assert_eq!(endings(&rig.run(&plan).await), ["refused"]);
     assert_eq!(maas.writes(), []);
@@ -116,7 +116,7 @@ async fn a_machine_that_changes_mid_batch_is_left_and_the_rest_go() {
     let maas = maas(5).await;
     let rig = Rig::with_juju(&maas).await;
     let cloud = maas.clone();
-    let lock = Effect::before(move || cloud.edit(|world| world.lock("stray-5", true)).unwrap());
+    let lock = FaultKind::before(move || cloud.edit(|world| world.lock("stray-5", true)).unwrap());
     maas.inject(Fault::new(lock).on("op=release").times(1));
     assert_eq!(endings(&rig.release(&crate::clouds::strays(5)).await), ["done", "done", "done", "done", "refused"]);
     assert_eq!(written(&maas), crate::clouds::strays(4));
@@ -128,7 +128,7 @@ async fn a_read_that_fails_sends_nothing() {
     let rig = Rig::on([maas.source("dc1")]).await;
     let plan = rig.plan(Verb::Release, &["wolf"]).await;
     for read in ["pods/", "pods/1/", "machines/id-lxd-1", "machines/id-wolf", "events/"] {
-        maas.inject(Fault::new(Effect::status(503)).on(read));
+        maas.inject(Fault::new(FaultKind::status(503)).on(read));
         assert_eq!(endings(&rig.run(&plan).await), ["failed"], "{read}");
         maas.heal();
     }

@@ -2,7 +2,7 @@
 
 use placewatch::sim::maas::{Machine, Status, VmHost};
 use placewatch::sim::openstack::{Host, Server};
-use placewatch::sim::{MaasState, OpenStackState, Pace, Sim, World};
+use placewatch::sim::{MaasState, OpenStackState, Pace, Sim, SimulatedCloud};
 use serde_json::json;
 
 pub type Maas = Sim<MaasState>;
@@ -86,7 +86,7 @@ pub async fn nova() -> Nova {
 }
 
 /// The name of the machine in each write that the server received, sorted.
-pub fn written(sim: &Sim<impl World>) -> Vec<String> {
+pub fn written(sim: &Sim<impl SimulatedCloud>) -> Vec<String> {
     let name = |path: &str| path.split('/').find_map(|part| part.strip_prefix("id-")).unwrap_or(path).to_owned();
     let mut names: Vec<_> = sim.writes().iter().map(|write| name(&write.path)).collect();
     names.sort();
@@ -94,7 +94,7 @@ pub fn written(sim: &Sim<impl World>) -> Vec<String> {
 }
 
 /// How many requests held these words.
-pub fn asked(sim: &Sim<impl World>, words: &str) -> usize {
+pub fn asked(sim: &Sim<impl SimulatedCloud>, words: &str) -> usize {
     sim.requests().iter().filter(|request| format!("{request} ").contains(words)).count()
 }
 

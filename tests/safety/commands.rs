@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::time::{Duration, SystemTime};
 
-use placewatch::sim::{Effect, Fault, Gate};
+use placewatch::sim::{Fault, FaultKind, Gate};
 use rustix::process::{Pid, Signal, kill_process};
 use tokio::io::AsyncWriteExt;
 
@@ -102,7 +102,7 @@ async fn an_ambiguous_or_unknown_name_stops_the_whole_command() {
         told.iter().for_each(|words| assert_has(&ran.err, words));
         assert_eq!((ran.status, maas.writes(), nova.writes()), (2, Vec::new(), Vec::new()));
     }
-    maas.inject(Fault::new(Effect::status(503)));
+    maas.inject(Fault::new(FaultKind::status(503)));
     assert_has(program.run("release --yes --anyway plain").await.err, "may also have");
     assert_eq!(program.run("release --yes --anyway id-twin").await.status, 0);
     assert_eq!(written(&nova), ["twin"]);
@@ -127,7 +127,7 @@ async fn the_clouds_refusal_is_status_1_and_an_error_is_2() {
     let maas = maas(0).await;
     let program = Program::on(&maas);
     for (request, reply, status) in [("PUT", 409, 1), ("PUT", 401, 2), ("GET machines/id-wolf", 500, 2)] {
-        maas.inject(Fault::new(Effect::status(reply)).on(request).times(1));
+        maas.inject(Fault::new(FaultKind::status(reply)).on(request).times(1));
         assert_eq!(program.run("relabel --yes wolf").await.status, status, "{request} {reply}");
     }
     assert_eq!(written(&maas), ["wolf", "wolf"]);
@@ -158,7 +158,7 @@ async fn the_plan_for_a_vm_that_only_wants_a_relabel_reads_no_list_of_everything
 async fn an_interrupt_cancels_what_has_not_been_sent() {
     let maas = maas(1).await;
     let (program, last_read) = (Program::on(&maas), Gate::default());
-    maas.inject(Fault::new(Effect::HoldReply(last_read.clone())).on("machines/id-stray-1/"));
+    maas.inject(Fault::new(FaultKind::HoldReply(last_read.clone())).on("machines/id-stray-1/"));
     let child = program.start(&format!("release --yes --json {WITH_JUJU} stray-1"));
     last_read.reached().await;
     kill_process(Pid::from_raw(child.id().unwrap() as i32).unwrap(), Signal::INT).unwrap();

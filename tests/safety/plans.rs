@@ -5,7 +5,7 @@ use std::time::Duration;
 use placewatch::actions::{Actions, Audit, Authority, Challenge, LocalMachine, Options, Plan, Verb};
 use placewatch::config::{IntentSource, Origin};
 use placewatch::live::Live;
-use placewatch::sim::{Effect, Fault, Gate, World};
+use placewatch::sim::{Fault, FaultKind, Gate, SimulatedCloud};
 use serde_json::json;
 
 use crate::clouds::{assert_has, juju_status, maas, nova, of_juju, server, vm, written};
@@ -147,8 +147,8 @@ async fn a_relabel_asks_which_where_the_host_record_and_its_machine_differ() {
 async fn a_plan_waits_for_the_first_reply_and_says_that_the_rest_is_loading() {
     let maas = maas(1).await;
     let (first, rest) = (Gate::default(), Gate::default());
-    maas.inject(Fault::new(Effect::HoldRequest(first.clone())).on("whoami"));
-    maas.inject(Fault::new(Effect::HoldRequest(rest.clone())).on("tags/"));
+    maas.inject(Fault::new(FaultKind::HoldRequest(first.clone())).on("whoami"));
+    maas.inject(Fault::new(FaultKind::HoldRequest(rest.clone())).on("tags/"));
     let live = Live::connect(vec![Ok(maas.source("dc1"))], None);
     let export = IntentSource::command(format!("echo '{}'", juju_status()), true);
     let _polling = live.watch(Duration::from_secs(60), vec![export]);

@@ -2,7 +2,7 @@
 
 use std::io::{Read, Write};
 
-use placewatch::sim::{Effect, Fault, Gate};
+use placewatch::sim::{Fault, FaultKind, Gate};
 use portable_pty::{Child, PtySize, native_pty_system};
 use tokio::sync::watch;
 
@@ -66,7 +66,7 @@ async fn only_the_typed_name_confirms() {
 async fn what_was_typed_before_the_question_is_no_answer() {
     let maas = maas(0).await;
     let (program, loading) = (Program::on(&maas), Gate::default());
-    maas.inject(Fault::new(Effect::HoldRequest(loading.clone())).on("whoami"));
+    maas.inject(Fault::new(FaultKind::HoldRequest(loading.clone())).on("whoami"));
     let mut terminal = Terminal::start(&program, "relabel wolf");
     terminal.answer("", "y\ry\r").await;
     terminal.expect("y\r\ny\r\n").await;

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use fastrand::Rng;
 use placewatch::actions::{Challenge, Verb};
-use placewatch::sim::World;
+use placewatch::sim::SimulatedCloud;
 use placewatch::sim::maas::{Machine, Status};
 use placewatch::ui::Message;
 use ratatui::layout::Size;

@@ -3,7 +3,7 @@
 use placewatch::actions::{LocalMachine, MAX_BATCH, Verb};
 use placewatch::config::Source;
 use placewatch::sim::maas::VmHost;
-use placewatch::sim::{Effect, Fault};
+use placewatch::sim::{Fault, FaultKind};
 
 use crate::clouds::{assert_has, id, maas, metal, nova, server, strays, written};
 use crate::program::Program;
@@ -82,7 +82,7 @@ async fn a_compute_host_is_guarded_when_its_cloud_is_not_the_chosen_source() {
 async fn an_openstack_that_cannot_be_read_bars_a_release_until_it_is_left_out() {
     for broken in ["/identity", "os-hypervisors", "/placement"] {
         let (maas, nova) = (maas(0).await, nova().await);
-        nova.inject(Fault::new(Effect::status(503)).on(broken));
+        nova.inject(Fault::new(FaultKind::status(503)).on(broken));
         let program = Program::on(&maas).and(&nova);
         let ran = program.run("release --yes --anyway id-cmp-1").await;
         assert_has(&ran.out, "may be a compute host");

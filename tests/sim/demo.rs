@@ -9,7 +9,7 @@ use placewatch::findings::{History, Review};
 use placewatch::intent::{self, Claims, Import};
 use placewatch::placement::{self, Context, Verdict};
 use placewatch::request::Request;
-use placewatch::sim::{Demo, Script, World};
+use placewatch::sim::{Demo, Script, SimulatedCloud};
 
 /// What the dashboard knows of one source.
 struct Watcher {
@@ -131,7 +131,7 @@ async fn a_pool_runs_dry_and_a_loop_follows_whoever_releases() {
     assert!(second.evidence.contains(&format!("a loop: {} was released", first.name)), "{second:?}");
 
     dc1.client.write(&Write::Release { id: second.id.clone(), comment: "".into(), erase: None }).await.unwrap();
-    demo.maas.edit(World::finish_releases);
+    demo.maas.edit(SimulatedCloud::finish_releases);
     dc1.play(&mut script, 10).await;
     assert!(dc1.misplaced_runner().evidence.contains("2 releases did not mend this"));
 }

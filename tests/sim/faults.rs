@@ -3,17 +3,17 @@
 use std::time::Duration;
 
 use placewatch::sim::maas::{Machine, Status};
-use placewatch::sim::{Effect, Fault, Gate, MaasState, Pace, Sim};
+use placewatch::sim::{Fault, FaultKind, Gate, MaasState, Pace, Sim};
 use reqwest::{Method, RequestBuilder};
 use serde_json::json;
 
 use crate::{ask, http};
 
 async fn sim_with(fault: Fault) -> Sim<MaasState> {
-    let mut world = MaasState::default();
-    world.clock.pace = Pace::Instant;
-    world.add(Machine::metal("node-1").with_id("abc123").deployed("juju"));
-    let sim = Sim::maas(world).await.unwrap();
+    let mut state = MaasState::default();
+    state.clock.pace = Pace::Instant;
+    state.add(Machine::metal("node-1").with_id("abc123").deployed("juju"));
+    let sim = Sim::maas(state).await.unwrap();
     sim.inject(fault);
     sim
 }
@@ -23,20 +23,20 @@ fn release(sim: &Sim<MaasState>) -> RequestBuilder {
 }
 
 fn is_released(sim: &Sim<MaasState>) -> bool {
-    sim.edit(|world| world.machine("abc123").unwrap().status == Status::READY)
+    sim.edit(|state| state.machine("abc123").unwrap().status == Status::READY)
 }
 
 #[tokio::test]
 async fn the_server_acts_under_some_faults_and_not_under_others() {
     for (effect, status, acts) in [
-        (Effect::status(409), Some(409), false),
-        (Effect::Throttle(7), Some(429), false),
-        (Effect::ProxyPage(200), Some(200), false),
-        (Effect::Redirect("/elsewhere".into()), Some(302), false),
-        (Effect::Reset, None, false),
-        (Effect::LoseReply, None, true),
-        (Effect::ActThenFail(504), Some(504), true),
-        (Effect::Delay(Duration::from_millis(1)), Some(200), true),
+        (FaultKind::status(409), Some(409), false),
+        (FaultKind::Throttle(7), Some(429), false),
+        (FaultKind::ProxyPage(200), Some(200), false),
+        (FaultKind::Redirect("/elsewhere".into()), Some(302), false),
+        (FaultKind::Reset, None, false),
+        (FaultKind::LoseReply, None, true),
+        (FaultKind::ActThenFail(504), Some(504), true),
+        (FaultKind::Delay(Duration::from_millis(1)), Some(200), true),
     ] {
         let sim = sim_with(Fault::new(effect)).await;
         let reply = release(&sim).send().await.ok();
@@ -47,7 +47,7 @@ async fn the_server_acts_under_some_faults_and_not_under_others() {
 
 #[tokio::test]
 async fn a_fault_strikes_only_the_chosen_requests() {
-    let sim = sim_with(Fault::new(Effect::status(500)).on("GET zones").after(1).times(2)).await;
+    let sim = sim_with(Fault::new(FaultKind::status(500)).on("GET zones").after(1).times(2)).await;
     let mut statuses = Vec::new();
     for path in ["zones/", "tags/", "zones/", "tags/", "zones/", "zones/"] {
         statuses.push(ask(&sim, Method::GET, path).send().await.unwrap().status().as_u16());
@@ -57,7 +57,7 @@ async fn a_fault_strikes_only_the_chosen_requests() {
 
 #[tokio::test]
 async fn a_gate_holds_a_request_before_or_after_the_server_acts() {
-    for (hold, acts_first) in [(Effect::HoldRequest as fn(Gate) -> Effect, false), (Effect::HoldReply, true)] {
+    for (hold, acts_first) in [(FaultKind::HoldRequest as fn(Gate) -> FaultKind, false), (FaultKind::HoldReply, true)] {
         let gate = Gate::default();
         let sim = sim_with(Fault::new(hold(gate.clone()))).await;
         let reply = tokio::spawn(release(&sim).send());
@@ -70,7 +70,7 @@ async fn a_gate_holds_a_request_before_or_after_the_server_acts() {
 
 #[tokio::test]
 async fn a_silent_server_times_out_and_heals() {
-    let sim = sim_with(Fault::new(Effect::Hang)).await;
+    let sim = sim_with(Fault::new(FaultKind::Hang)).await;
     assert!(release(&sim).timeout(Duration::from_millis(50)).send().await.unwrap_err().is_timeout());
     sim.heal();
     assert_eq!(ask(&sim, Method::GET, "zones/").send().await.unwrap().status(), 200);
@@ -79,10 +79,10 @@ async fn a_silent_server_times_out_and_heals() {
 #[tokio::test]
 async fn a_body_can_be_cut_off_slow_or_endless() {
     let list = async |effect| ask(&sim_with(Fault::new(effect)).await, Method::GET, "machines/").send().await.unwrap();
-    assert!(list(Effect::CutOff).await.bytes().await.is_err());
-    let slow: serde_json::Value = list(Effect::SlowBody(Duration::from_millis(1))).await.json().await.unwrap();
+    assert!(list(FaultKind::CutOff).await.bytes().await.is_err());
+    let slow: serde_json::Value = list(FaultKind::SlowBody(Duration::from_millis(1))).await.json().await.unwrap();
     assert_eq!(slow[0]["hostname"], "node-1");
-    let (mut endless, mut bytes) = (list(Effect::EndlessBody).await, 0);
+    let (mut endless, mut bytes) = (list(FaultKind::EndlessBody).await, 0);
     while bytes < 1 << 20 {
         bytes += endless.chunk().await.unwrap().unwrap().len();
     }
@@ -93,7 +93,7 @@ async fn a_field_can_be_null_missing_unknown_or_retyped() {
     for (key, value) in
         [("zone", Some(json!(null))), ("zone", None), ("novel", Some(json!(1))), ("memory", Some(json!("a lot")))]
     {
-        let sim = sim_with(Fault::new(Effect::field("node-1", key, value.clone()))).await;
+        let sim = sim_with(Fault::new(FaultKind::field("node-1", key, value.clone()))).await;
         assert_eq!(crate::json(ask(&sim, Method::GET, "machines/")).await[0].get(key), value.as_ref());
     }
 }

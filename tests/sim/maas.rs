@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 use placewatch::sim::maas::{Machine, Status};
-use placewatch::sim::{MaasState, Pace, Sim, World};
+use placewatch::sim::{MaasState, Pace, Sim, SimulatedCloud};
 use serde_json::{Value, json};
 
 use crate::compare::{Comparison, assert_none};
@@ -60,7 +60,7 @@ fn signature(sim: &Sim<MaasState>, row: &Value) -> Option<String> {
         return Some(authorization(sim, user));
     };
     let then = jiff::fmt::rfc2822::parse(row["headers"]["Date"].as_str().unwrap()).unwrap().timestamp();
-    sim.edit(|world| world.clock.skew = then.duration_since(Timestamp::now()) + jiff::SignedDuration::from_millis(1));
+    sim.edit(|state| state.clock.skew = then.duration_since(Timestamp::now()) + jiff::SignedDuration::from_millis(1));
     let [consumer, token, secret] = key(sim, user);
     Some(recorded.replace("CONSUMERKEY", &consumer).replace("TOKENKEY", &token).replace("TOKENSECRET", &secret))
 }
@@ -77,7 +77,7 @@ async fn replay(sim: &Sim<MaasState>, row: &Value, differences: &mut BTreeSet<St
     }
     let reply = request.send().await.unwrap();
     let (status, text) = (reply.status().as_u16(), reply.text().await.unwrap());
-    sim.edit(|world| world.clock.skew = Default::default());
+    sim.edit(|state| state.clock.skew = Default::default());
     let real = row["body"].as_str().unwrap_or_default().replace("TOKENSECRET", placewatch::sim::SECRET);
     BODIES.check(&format!("{name}/status"), &row["status"], &json!(status), differences);
     match (serde_json::from_str::<Value>(&real), serde_json::from_str::<Value>(&text)) {
@@ -105,9 +105,9 @@ fn without_ids_and_times(page: &Value) -> Value {
 
 async fn recorded() -> (Vec<Value>, Sim<MaasState>) {
     let rows = support::rows("maas/exchanges.jsonl.gz");
-    let mut world = MaasState::recorded(&rows);
-    world.clock.pace = Pace::Manual;
-    (rows, Sim::maas(world).await.unwrap())
+    let mut state = MaasState::recorded(&rows);
+    state.clock.pace = Pace::Manual;
+    (rows, Sim::maas(state).await.unwrap())
 }
 
 async fn replay_phases(phases: &[&str], at_least: usize) {
@@ -139,25 +139,25 @@ fn by_hand() -> Machine {
 }
 
 /// Does with the editors what the recording did through calls that the simulator does not serve.
-fn stand_in(world: &mut MaasState, row: &Value) -> bool {
+fn stand_in(state: &mut MaasState, row: &Value) -> bool {
     let body = serde_json::from_str::<Value>(row["body"].as_str().unwrap_or_default()).unwrap_or_default();
     let (name, text) = (row["name"].as_str().unwrap(), |value: &Value| value.as_str().unwrap().to_owned());
     match name {
-        "set-erase-on-release" | "unset-erase-on-release" => world.erases_on_release = name.starts_with("set"),
-        "release-op-in-path" => drop(world.release("6msaex")),
-        "compose-manual" => drop(world.silently(|world| world.add(by_hand()))),
-        "release-bulk" => drop(world.release("7pkrne")),
+        "set-erase-on-release" | "unset-erase-on-release" => state.erases_on_release = name.starts_with("set"),
+        "release-op-in-path" => drop(state.release("6msaex")),
+        "compose-manual" => drop(state.silently(|state| state.add(by_hand()))),
+        "release-bulk" => drop(state.release("7pkrne")),
         _ if name.starts_with("allocate-") && !name.contains("--then") => {
             let id = text(&body["system_id"]);
-            if world.machine(&id).is_none() {
+            if state.machine(&id).is_none() {
                 let vm = Machine::vm(&text(&body["hostname"]), &text(&body["pod"]["name"]));
                 let mut vm =
                     vm.with_id(&id).size(body["cpu_count"].as_u64().unwrap(), body["memory"].as_u64().unwrap() / 1024);
                 vm.disks[0].bytes = body["blockdevice_set"][0]["size"].as_u64().unwrap();
                 let vm = vm.composed().at(&text(&body["zone"]["name"]), "");
-                world.silently(|world| world.add(Machine { dynamic: name != "allocate-that-vm", ..vm }));
+                state.silently(|state| state.add(Machine { dynamic: name != "allocate-that-vm", ..vm }));
             }
-            body["owner"].as_str().map(|owner| world.allocate(&id, owner));
+            body["owner"].as_str().map(|owner| state.allocate(&id, owner));
         }
         _ => return name.starts_with("compose-"),
     }
@@ -175,7 +175,7 @@ async fn releases_and_relabels_are_as_recorded() {
             before = newest_event(&sim).await;
         }
         let unserved = ["allocate-", "release-op-in-path", "release-bulk", "release-json-body--then-events"];
-        let stood_in = sim.edit(|world| stand_in(world, &row));
+        let stood_in = sim.edit(|state| stand_in(state, &row));
         if stood_in || !is_served(&row) || unserved.iter().any(|start| name.starts_with(start)) {
             continue;
         }
@@ -193,10 +193,10 @@ async fn releases_and_relabels_are_as_recorded() {
         found.retain(|line| !line.contains("partitions/filesystem") && !line.contains("force--then-get/ip_addresses"));
         differences.extend(found);
         replayed += 1;
-        sim.edit(|world| {
-            let releasing = world.machines.iter().filter(|machine| machine.status == Status::RELEASING);
+        sim.edit(|state| {
+            let releasing = state.machines.iter().filter(|machine| machine.status == Status::RELEASING);
             for id in releasing.map(|machine| machine.id.clone()).collect::<Vec<_>>() {
-                world.finish_release(&id);
+                state.finish_release(&id);
             }
         });
     }

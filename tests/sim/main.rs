@@ -7,9 +7,9 @@ mod demo;
 mod faults;
 mod maas;
 mod openstack;
+mod states;
 #[path = "../support/mod.rs"]
 mod support;
-mod worlds;
 
 use std::sync::atomic::{AtomicU64, Ordering};
 

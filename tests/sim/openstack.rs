@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use placewatch::sim::{OpenStackState, Pace, SECRET, Sim, World};
+use placewatch::sim::{OpenStackState, Pace, SECRET, Sim, SimulatedCloud};
 use reqwest::{Method, RequestBuilder, Response};
 use serde_json::{Value, json};
 
@@ -143,7 +143,7 @@ async fn logins_are_checked_and_counted() {
     ] {
         assert_eq!(log_in(&sim, auth.clone()).await.status(), status, "{auth}");
     }
-    assert_eq!(sim.edit(|world| (world.logins, world.failed_logins)), (3, 3));
+    assert_eq!(sim.edit(|state| (state.logins, state.failed_logins)), (3, 3));
 }
 
 #[tokio::test]
@@ -151,34 +151,34 @@ async fn a_token_expires() {
     let sim = small().await;
     let request = nova(&sim, Method::GET, "os-aggregates");
     assert_eq!(request.try_clone().unwrap().send().await.unwrap().status(), 200);
-    sim.edit(|world| world.clock.skew = world.token_life);
+    sim.edit(|state| state.clock.skew = state.token_life);
     assert_eq!(request.send().await.unwrap().status(), 401);
 }
 
 #[tokio::test]
 async fn a_deleted_server_lingers_and_then_shows_only_among_the_changes() {
     let sim = small().await;
-    let id = sim.edit(|world| {
-        world.clock.pace = Pace::Manual;
-        world.servers[0].locked = true;
-        world.servers[0].id.clone()
+    let id = sim.edit(|state| {
+        state.clock.pace = Pace::Manual;
+        state.servers[0].locked = true;
+        state.servers[0].id.clone()
     });
     let (path, since) = (format!("servers/{id}"), jiff::Timestamp::now());
     assert_eq!(nova(&sim, Method::DELETE, &path).send().await.unwrap().status(), 204);
     let server = &get(&sim, &path).await["server"];
     assert_eq!((&server["status"], &server["OS-EXT-STS:task_state"]), (&json!("ACTIVE"), &json!("deleting")));
 
-    sim.edit(World::finish_releases);
+    sim.edit(SimulatedCloud::finish_releases);
     assert_eq!(nova(&sim, Method::GET, &path).send().await.unwrap().status(), 404);
     let changes = get(&sim, &format!("servers/detail?all_tenants=1&changes-since={since}")).await;
     assert_eq!(changes["servers"].as_array().unwrap().iter().map(|it| &it["status"]).collect::<Vec<_>>(), ["DELETED"]);
-    assert!(sim.edit(|world| world.hosts.values().all(|host| !host.root.allocations.contains_key(&id))));
+    assert!(sim.edit(|state| state.hosts.values().all(|host| !host.root.allocations.contains_key(&id))));
 }
 
 #[tokio::test]
 async fn an_old_nova_hides_the_pinned_zone() {
     let sim = small().await;
-    sim.edit(|world| world.microversion = 87);
+    sim.edit(|state| state.microversion = 87);
     assert_eq!(get(&sim, "").await["version"]["version"], "2.87");
     let server = &get(&sim, "servers/detail?all_tenants=1").await["servers"][0];
     assert!(server.get("locked_reason").is_some() && server.get("pinned_availability_zone").is_none());
@@ -187,7 +187,7 @@ async fn an_old_nova_hides_the_pinned_zone() {
 #[tokio::test]
 async fn a_cell_that_is_down_gives_skeletons_or_nothing() {
     let sim = small().await;
-    sim.edit(|world| world.hosts.values_mut().for_each(|host| host.cell_down = true));
+    sim.edit(|state| state.hosts.values_mut().for_each(|host| host.cell_down = true));
     let servers = get(&sim, "servers/detail?all_tenants=1").await["servers"].as_array().unwrap().clone();
     assert_eq!(servers.iter().filter(|it| it["status"] == "UNKNOWN" && it.get("name").is_none()).count(), 12);
     assert_eq!(get(&sim, "servers/detail?all_tenants=1&limit=5").await["servers"], json!([]));
@@ -196,7 +196,7 @@ async fn a_cell_that_is_down_gives_skeletons_or_nothing() {
 #[tokio::test]
 async fn endless_paging_always_has_new_servers_and_a_link() {
     let sim = small().await;
-    sim.inject(placewatch::sim::Fault::new(placewatch::sim::Effect::EndlessPaging));
+    sim.inject(placewatch::sim::Fault::new(placewatch::sim::FaultKind::EndlessPaging));
     let (mut path, mut ids) = ("servers/detail?all_tenants=1".to_owned(), BTreeSet::new());
     for _ in 0..4 {
         let page = get(&sim, &path).await;

@@ -2,7 +2,7 @@
 
 use placewatch::live::Live;
 use placewatch::sim::maas::{Machine, Status};
-use placewatch::sim::{Effect, Fault, Gate, MaasState, OpenStackState, Sim, World};
+use placewatch::sim::{Fault, FaultKind, Gate, MaasState, OpenStackState, Sim, SimulatedCloud};
 use placewatch::ui::TerminalRequest;
 
 use crate::screen::{Screen, small_maas};
@@ -45,7 +45,7 @@ async fn a_paused_screen_holds_still_while_polling_and_the_bell_go_on() {
 async fn a_dead_source_keeps_its_last_analysis_with_its_age_and_recovers() {
     let sim = small_maas().await;
     let mut screen = Screen::on(sim.source("dc1")).await;
-    sim.inject(Fault::new(Effect::ProxyPage(502)));
+    sim.inject(Fault::new(FaultKind::ProxyPage(502)));
     screen.polls_for("shown as it was").await.pass(300).shows("! 5m old").shows("502").shows("wolf").lacks("● live");
     sim.heal();
     screen.polls_for("● live").await.lacks("502");
@@ -55,7 +55,7 @@ async fn a_dead_source_keeps_its_last_analysis_with_its_age_and_recovers() {
 async fn only_whole_and_fresh_data_reads_as_all_is_well() {
     let (sim, gate) = (Sim::maas(MaasState::default()).await.unwrap(), Gate::default());
     sim.edit(|world| world.add(Machine::metal("spare")));
-    sim.inject(Fault::new(Effect::HoldReply(gate.clone())).on("/machines/"));
+    sim.inject(Fault::new(FaultKind::HoldReply(gate.clone())).on("/machines/"));
     let mut screen = Screen::start(Live::connect(vec![Ok(sim.source("dc1"))], None), |_| {});
     screen.until(|text| text.contains("not complete yet")).await.lacks("no findings").keys("2").lacks("No findings");
     gate.open();

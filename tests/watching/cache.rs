@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use placewatch::cloud::Need;
 use placewatch::estate::ChangeKind;
 use placewatch::live::{DataOrigin, Freshness};
-use placewatch::sim::{Effect, Fault, Gate, OpenStackState, SECRET};
+use placewatch::sim::{Fault, FaultKind, Gate, OpenStackState, SECRET};
 use tempfile::TempDir;
 
 use super::*;
@@ -39,7 +39,7 @@ async fn the_cache_shows_as_old_until_the_whole_cloud_is_read() {
     let (sim, folder, gate) = (maas().await, TempDir::new().unwrap(), Gate::default());
     fill(folder.path(), sim.source("dc1")).await;
     sim.edit(|world| world.allocate("idle", "juju")).unwrap();
-    sim.inject(Fault::new(Effect::HoldRequest(gate.clone())).on("machines/?"));
+    sim.inject(Fault::new(FaultKind::HoldRequest(gate.clone())).on("machines/?"));
 
     let (live, _tasks) = watch([sim.source("dc1")], Some(folder.path()));
     soon(gate.reached()).await;
@@ -60,8 +60,8 @@ async fn reading_one_machine_does_not_confirm_the_cache() {
     let (sim, folder) = (maas().await, TempDir::new().unwrap());
     fill(folder.path(), sim.source("dc1")).await;
     // Only the first read asks for the events of all machines.
-    sim.inject(Fault::new(Effect::Delay(Duration::ZERO)).on("events/ &id="));
-    sim.inject(Fault::new(Effect::status(500)).on("events/"));
+    sim.inject(Fault::new(FaultKind::Delay(Duration::ZERO)).on("events/ &id="));
+    sim.inject(Fault::new(FaultKind::status(500)).on("events/"));
     let (live, _tasks) = watch([sim.source("dc1")], Some(folder.path()));
     let world =
         until(&live, |world| world.sources[0].origin == DataOrigin::Cache && world.sources[0].failure().is_some())
@@ -107,7 +107,7 @@ async fn each_user_and_project_has_a_cache_of_its_own() {
 async fn a_command_never_reads_the_cache() {
     let (sim, folder) = (maas().await, TempDir::new().unwrap());
     fill(folder.path(), sim.source("dc1")).await;
-    sim.inject(Fault::new(Effect::status(503)));
+    sim.inject(Fault::new(FaultKind::status(503)));
     let live = Live::connect(vec![Ok(sim.source("dc1"))], Some(folder.path()));
     live.read(&Need::Everything).await;
     assert!(live.overview().analysis(0).is_none() && live.overview().sources[0].failure().is_some());

@@ -2,7 +2,7 @@ use jiff::Timestamp;
 use placewatch::cloud::Need;
 use placewatch::estate::ChangeKind;
 use placewatch::live::Freshness;
-use placewatch::sim::{Effect, Fault, Gate, OpenStackState};
+use placewatch::sim::{Fault, FaultKind, Gate, OpenStackState};
 
 use super::*;
 
@@ -13,7 +13,7 @@ const PROBE: &str = "not_in_ &id=";
 async fn owing_a_sweep(sim: &Sim<MaasState>, others: impl IntoIterator<Item = Source>) -> Live {
     let live = Live::connect([sim.source("dc1")].into_iter().chain(others).map(Ok).collect(), None);
     live.read(&Need::Everything).await;
-    sim.inject(Fault::new(Effect::status(500)).on(PROBE));
+    sim.inject(Fault::new(FaultKind::status(500)).on(PROBE));
     live.client(0).unwrap().sweep(Duration::from_secs(50)).await.unwrap_err();
     sim.heal();
     live
@@ -28,7 +28,7 @@ async fn an_outage_keeps_the_last_data_and_is_logged_once() {
     let sim = maas().await;
     let (live, _tasks) = watch([sim.source("dc1")], None);
     synced(&live).await;
-    sim.inject(Fault::new(Effect::ProxyPage(502)).on("events/"));
+    sim.inject(Fault::new(FaultKind::ProxyPage(502)).on("events/"));
     let first = failing(&live).await.sources[0].failure().unwrap().retry_at;
     let world = until(&live, |world| world.sources[0].failure().unwrap().retry_at != first).await;
     assert_eq!(world.freshness(&world.sources[0], Timestamp::now()), Freshness::Failing);
@@ -45,7 +45,7 @@ async fn retry_after_silences_both_lanes_until_the_user_asks() {
     for throttled in ["events/ after=", PROBE] {
         let (sim, other) = (maas().await, maas().await);
         let live = owing_a_sweep(&sim, [other.source("dc2")]).await;
-        sim.inject(Fault::new(Effect::Throttle(600)).on(throttled));
+        sim.inject(Fault::new(FaultKind::Throttle(600)).on(throttled));
         let _tasks = live.watch(INTERVAL, Vec::new());
         let retry_at = failing(&live).await.sources[0].failure().unwrap().retry_at.unwrap();
         assert!(retry_at.duration_since(Timestamp::now()).as_secs() > 500);
@@ -66,7 +66,7 @@ async fn retry_after_silences_both_lanes_until_the_user_asks() {
 async fn a_sweep_that_hangs_does_not_delay_events() {
     let (sim, gate) = (maas().await, Gate::default());
     let live = owing_a_sweep(&sim, []).await;
-    sim.inject(Fault::new(Effect::HoldRequest(gate.clone())).on(PROBE));
+    sim.inject(Fault::new(FaultKind::HoldRequest(gate.clone())).on(PROBE));
     let _tasks = live.watch(INTERVAL, Vec::new());
     soon(gate.reached()).await;
     sim.edit(|world| world.allocate("idle", "juju")).unwrap();
@@ -76,7 +76,7 @@ async fn a_sweep_that_hangs_does_not_delay_events() {
 #[tokio::test]
 async fn a_refused_password_is_not_tried_again_unasked() {
     let (nova, other) = (Sim::openstack(OpenStackState::generated(3, 10, 1)).await.unwrap(), maas().await);
-    nova.inject(Fault::new(Effect::status(401)).on("POST auth/tokens"));
+    nova.inject(Fault::new(FaultKind::status(401)).on("POST auth/tokens"));
     let (live, _tasks) = watch([nova.source("cloud"), other.source("dc1")], None);
     assert_eq!(failing(&live).await.sources[0].failure().unwrap().retry_at, None);
     ten_polls(&live, 1).await;

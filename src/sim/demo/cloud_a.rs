@@ -2,7 +2,7 @@
 
 use crate::estate::{SPECS_FILTER, Scheduler};
 use crate::sim::openstack::{DISK, Flavor, Host, MEMORY, Server, VCPU};
-use crate::sim::{OpenStackState, World};
+use crate::sim::{OpenStackState, SimulatedCloud};
 
 const POOL_SPEC: &str = "aggregate_instance_extra_specs:pool";
 const ZONES: [&str; 3] = ["az1", "az2", "az3"];

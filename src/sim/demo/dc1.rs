@@ -2,7 +2,7 @@
 
 use super::exports::{self, ClusterMachine, JujuMachine, Nodes};
 use crate::sim::maas::{DEFAULT, Disk, Interface, Machine, Status, VmHost};
-use crate::sim::{MaasState, World, ids, strings};
+use crate::sim::{MaasState, SimulatedCloud, ids, strings};
 
 const CONTROL_PLANE: Nodes = Nodes { deployment: None, zone: None, pool: "prod", cores: 4, memory_gib: 8 };
 const WEB: Nodes = Nodes { deployment: Some("web"), zone: Some("west"), pool: "prod", cores: 4, memory_gib: 16 };

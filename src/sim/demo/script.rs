@@ -6,7 +6,7 @@
 use super::{cloud_a, exports};
 use crate::sim::maas::{Machine, Status};
 use crate::sim::openstack::Server;
-use crate::sim::{MaasState, OpenStackState, Sim, World, ids};
+use crate::sim::{MaasState, OpenStackState, Sim, SimulatedCloud, ids};
 
 const RUNNERS_ASKED_AT: [u64; 5] = [2, 8, 14, 20, 26];
 const RUNNER_RELEASED_AT: u64 = 48;

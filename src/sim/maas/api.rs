@@ -10,12 +10,12 @@ use crate::sim::exchange::{Call, Outcome, Reply};
 const COST_PER_REQUEST: Duration = Duration::from_millis(15);
 const RESOURCES: &str = "users devices zones resourcepools tags spaces subnets boot-resources maas pods vm-hosts virtual-machines machines events";
 
-pub fn answer(world: &mut MaasState, call: &Call) -> Outcome {
+pub fn answer(state: &mut MaasState, call: &Call) -> Outcome {
     let charge = |reply: Reply| reply.costing(COST_PER_REQUEST, 1);
-    route(world, call).map(charge).map_err(charge)
+    route(state, call).map(charge).map_err(charge)
 }
 
-fn route(world: &mut MaasState, call: &Call) -> Outcome {
+fn route(state: &mut MaasState, call: &Call) -> Outcome {
     let request = &call.request;
     let path = request.path.replace("//", "/");
     let rest = path.strip_prefix(API).ok_or_else(|| Reply::page(404, "No Such Resource"))?;
@@ -25,40 +25,40 @@ fn route(world: &mut MaasState, call: &Call) -> Outcome {
     let unrecognised =
         || Reply::text(400, format!("Unrecognised signature: method={method} op={}", op.unwrap_or("None")));
     match parts[..] {
-        ["version"] => return Ok(Reply::ok(json!({"version": world.version, "subversion": "", "capabilities": []}))),
+        ["version"] => return Ok(Reply::ok(json!({"version": state.version, "subversion": "", "capabilities": []}))),
         ["describe"] => return Ok(describe(&call.origin)),
         [resource] | [resource, _] if RESOURCES.split(' ').any(|known| known == resource) => {}
         _ => return Err(unknown()),
     }
-    let Some(user) = oauth::user(world, call)? else {
+    let Some(user) = oauth::user(state, call)? else {
         return Err(if parts == ["machines"] { unrecognised() } else { Reply::text(401, "Forbidden") });
     };
     match (method, &parts[..], op) {
-        (_, ["pods" | "vm-hosts" | "virtual-machines", ..], _) if !world.has_vm_hosts => {
+        (_, ["pods" | "vm-hosts" | "virtual-machines", ..], _) if !state.has_vm_hosts => {
             Err(Reply::text(410, "VM host (KVM) support has been removed from MAAS."))
         }
         ("GET", ["users"], Some("whoami")) => Ok(Reply::ok(json!({
             "username": user, "is_superuser": user == ADMIN, "email": format!("{user}@example.com"),
-            "is_local": world.has_local_users,
+            "is_local": state.has_local_users,
         }))),
         ("GET", ["maas"], Some("get_config")) => match request.param("name") {
-            Some("enable_disk_erasing_on_release") => Ok(Reply::ok(json!(world.erases_on_release))),
+            Some("enable_disk_erasing_on_release") => Ok(Reply::ok(json!(state.erases_on_release))),
             name => Err(Reply::text(400, format!("{} is not a valid config setting.", name.unwrap_or_default()))),
         },
-        ("GET", ["events"], Some("query")) => events::query(world, request, &user),
-        ("GET", ["machines"], None) => machines::list(world, request, &user),
-        ("GET", ["machines", id], None) => machines::read(world, id, &user),
-        ("POST", ["machines"], Some("set_zone")) => machines::set_zone(world, request, &user),
-        ("GET", ["devices"], None) => Ok(lists::devices(world, &user)),
-        ("GET", ["subnets", id], Some("ip_addresses")) => Ok(lists::addresses(world, id)),
-        ("GET", ["pods" | "vm-hosts", id], Some("parameters")) if user == ADMIN => lists::host_parameters(world, id),
+        ("GET", ["events"], Some("query")) => events::query(state, request, &user),
+        ("GET", ["machines"], None) => machines::list(state, request, &user),
+        ("GET", ["machines", id], None) => machines::read(state, id, &user),
+        ("POST", ["machines"], Some("set_zone")) => machines::set_zone(state, request, &user),
+        ("GET", ["devices"], None) => Ok(lists::devices(state, &user)),
+        ("GET", ["subnets", id], Some("ip_addresses")) => Ok(lists::addresses(state, id)),
+        ("GET", ["pods" | "vm-hosts", id], Some("parameters")) if user == ADMIN => lists::host_parameters(state, id),
         ("GET", ["pods" | "vm-hosts", _], Some("parameters")) => {
             Err(Reply::text(403, "This method is reserved for admin users."))
         }
-        ("PUT", ["machines", id], None) => machines::update(world, id, request, &user),
-        ("POST", ["machines", id], Some("release")) => machines::release(world, id, request, &user),
-        ("GET", ["pods" | "vm-hosts", id], None) => lists::host(world, id),
-        ("GET", [resource], None) => lists::list(world, resource).ok_or_else(unrecognised),
+        ("PUT", ["machines", id], None) => machines::update(state, id, request, &user),
+        ("POST", ["machines", id], Some("release")) => machines::release(state, id, request, &user),
+        ("GET", ["pods" | "vm-hosts", id], None) => lists::host(state, id),
+        ("GET", [resource], None) => lists::list(state, resource).ok_or_else(unrecognised),
         _ => Err(unrecognised()),
     }
 }

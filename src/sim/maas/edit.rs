@@ -27,7 +27,7 @@ impl MaasState {
 
     /// Adds a VM host whose machine MAAS does not know, and any zone, pool or tag that it names.
     pub fn add_host(&mut self, host: VmHost) {
-        self.learn(&host.zone, &host.pool, &host.tags);
+        self.add_labels(&host.zone, &host.pool, &host.tags);
         let id = self.hosts.last().map_or(1, |last| last.id + 1);
         self.hosts.push(VmHost { id, ..host });
     }
@@ -40,7 +40,7 @@ impl MaasState {
         id
     }
 
-    /// Adds a machine, and any zone, pool or tag that it names, with the events of its way to its status.
+    /// Adds a machine, and any zone, pool or tag that it names, with the events that lead to its status.
     /// Gives its system id.
     pub fn add(&mut self, mut machine: Machine) -> String {
         self.last_number += 1;
@@ -57,7 +57,7 @@ impl MaasState {
             machine.power_type.clone_from(&host.kind);
             machine.tags.extend(host.tags.iter().cloned());
         }
-        self.learn(&machine.zone, &machine.pool, &machine.tags);
+        self.add_labels(&machine.zone, &machine.pool, &machine.tags);
         let (id, status, owner) = (machine.id.clone(), machine.status, machine.owner.take());
         let commissioned = machine.commissioned && (owner.is_some() || status == Status::READY);
         machine.status = match (commissioned, machine.dynamic || owner.is_some()) {
@@ -98,7 +98,7 @@ impl MaasState {
     /// Deletes a machine. Its events go with it, and none is left.
     pub fn remove(&mut self, id: &str) -> Option<Machine> {
         let machine = self.machines.remove(self.position(id)?);
-        self.events.forget(&machine.id);
+        self.events.remove_node(&machine.id);
         Some(machine)
     }
 
@@ -106,27 +106,27 @@ impl MaasState {
     pub fn remove_host(&mut self, name: &str) {
         self.hosts.retain(|host| host.name != name);
         for machine in self.machines.extract_if(.., |machine| machine.host.as_deref() == Some(name)) {
-            self.events.forget(&machine.id);
+            self.events.remove_node(&machine.id);
         }
     }
 
     pub fn allocate(&mut self, id: &str, owner: &str) -> Option<()> {
         self.machine_mut(id)?.owner = Some(owner.into());
-        self.note_action(id, "User acquiring node", owner, "");
+        self.add_user_event(id, "User acquiring node", owner, "");
         self.change_status(id, Status::ALLOCATED, &format!(" (to {owner})"))
     }
 
     pub fn set_status(&mut self, id: &str, status: Status) -> Option<()> {
         if self.machine(id)?.status != status {
             self.change_status(id, status, "");
-            self.note(id, Level::Info, status.name(), None, String::new());
+            self.add_event(id, Level::Info, status.name(), None, String::new());
         }
         Some(())
     }
 
     /// Changes a machine's zone and pool, which leaves no event.
     pub fn relabel(&mut self, id: &str, zone: &str, pool: &str) -> Option<()> {
-        self.learn(zone, pool, &[]);
+        self.add_labels(zone, pool, &[]);
         let machine = self.machine_mut(id)?;
         (machine.zone, machine.pool) = (zone.into(), pool.into());
         Some(())
@@ -134,7 +134,7 @@ impl MaasState {
 
     pub fn lock(&mut self, id: &str, locked: bool) -> Option<()> {
         self.machine_mut(id)?.locked = locked;
-        self.note_action(id, if locked { "User locking node" } else { "User unlocking node" }, ADMIN, "")
+        self.add_user_event(id, if locked { "User locking node" } else { "User unlocking node" }, ADMIN, "")
     }
 
     /// Releases a machine at once: it is Ready, or gone if an allocation composed it.
@@ -149,10 +149,10 @@ impl MaasState {
         let machine = self.machine(id)?;
         let (id, waits) = (machine.id.clone(), machine.powered || machine.dynamic || erase);
         if erase {
-            self.note_action(&id, "User erasing disk", user, comment);
+            self.add_user_event(&id, "User erasing disk", user, comment);
             self.change_status(&id, Status::DISK_ERASING, "");
         } else {
-            self.note_action(&id, "User releasing node", user, comment);
+            self.add_user_event(&id, "User releasing node", user, comment);
             self.set_status(&id, Status::RELEASING);
         }
         self.clock.start_release(&id);
@@ -173,7 +173,7 @@ impl MaasState {
             return self.remove(&id).map(drop);
         }
         self.change_status(&id, status, "");
-        self.note(&id, Level::Info, "Released", None, String::new())
+        self.add_event(&id, Level::Info, "Released", None, String::new())
     }
 
     fn change_status(&mut self, id: &str, status: Status, remark: &str) -> Option<()> {
@@ -186,12 +186,12 @@ impl MaasState {
         if status == Status::DEPLOYING {
             machine.addresses = vec![format!("10.20.{}.{}", 1 + machine.number / 250 % 250, 2 + machine.number % 250)];
         }
-        self.note(id, Level::Debug, "Node changed status", None, description)
+        self.add_event(id, Level::Debug, "Node changed status", None, description)
     }
 
-    fn note_action(&mut self, id: &str, kind: &str, user: &str, comment: &str) -> Option<()> {
+    fn add_user_event(&mut self, id: &str, kind: &str, user: &str, comment: &str) -> Option<()> {
         let description = if comment.is_empty() { format!("({user})") } else { format!("({user}) - {comment}") };
-        self.note(id, Level::Debug, kind, Some(user), description)
+        self.add_event(id, Level::Debug, kind, Some(user), description)
     }
 
     /// From the end, since most edits are to the newest machine.
@@ -199,7 +199,7 @@ impl MaasState {
         self.machines.iter().rposition(|machine| machine.id == id || machine.name == id)
     }
 
-    fn learn(&mut self, zone: &str, pool: &str, tags: &[String]) {
+    fn add_labels(&mut self, zone: &str, pool: &str, tags: &[String]) {
         self.add_zone(zone);
         self.add_pool(pool);
         for tag in tags {

@@ -1,76 +1,22 @@
-//! The event log, and `events/?op=query`.
+//! Records events, and serves `events/?op=query`.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 use std::ops::Range;
 use std::time::Duration;
 
-use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::MaasState;
+use super::{Event, Level, MaasState};
 use crate::sim::exchange::{Logged, Outcome, Reply};
 
 const PAGE_LIMIT: usize = 1000;
-const KEPT: usize = 100_000;
-const GAP_WIDTH: u64 = 12;
+const RESERVED_IDS: u64 = 12;
 pub(super) const TIME_FORMAT: &str = "%a, %d %b. %Y %T";
 const COST_PER_EVENT: Duration = Duration::from_micros(150);
 
-#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
-pub enum Level {
-    Audit,
-    Debug,
-    Info,
-    Warning,
-    Error,
-    Critical,
-}
-
-impl Level {
-    pub(super) fn named(name: &str) -> Option<Level> {
-        let levels = [Level::Audit, Level::Debug, Level::Info, Level::Warning, Level::Error, Level::Critical];
-        levels.into_iter().find(|level| level.name() == name)
-    }
-
-    fn name(self) -> String {
-        format!("{self:?}").to_uppercase()
-    }
-}
-
-#[derive(Clone, Debug)]
-pub struct Event {
-    pub node: String,
-    pub hostname: String,
-    pub level: Level,
-    pub kind: String,
-    pub user: Option<String>,
-    pub description: String,
-    pub time: Timestamp,
-}
-
 /// Event ids that a slow request has taken, and not yet committed.
 #[derive(Clone, Debug)]
-pub struct Gap(Range<u64>);
-
-#[derive(Clone, Debug, Default)]
-pub(super) struct Log {
-    pub by_id: BTreeMap<u64, Event>,
-    pub last_id: u64,
-}
-
-impl Log {
-    pub fn forget(&mut self, node: &str) {
-        self.by_id.retain(|_, event| event.node != node);
-    }
-
-    fn push(&mut self, event: Event) {
-        self.last_id += 1;
-        self.by_id.insert(self.last_id, event);
-        if self.by_id.len() > KEPT {
-            self.by_id.pop_first();
-        }
-    }
-}
+pub struct ReservedIds(Range<u64>);
 
 impl MaasState {
     /// Oldest first.
@@ -80,27 +26,27 @@ impl MaasState {
 
     /// Makes an edit that leaves no event.
     pub fn silently<T>(&mut self, edit: impl FnOnce(&mut MaasState) -> T) -> T {
-        self.late(Gap(0..0), edit)
+        self.with_event_ids(ReservedIds(0..0), edit)
     }
 
-    /// Sets ids aside for `late`.
-    pub fn leave_gap(&mut self) -> Gap {
+    /// Sets ids aside for `with_event_ids`.
+    pub fn reserve_event_ids(&mut self) -> ReservedIds {
         let first = self.events.last_id + 1;
-        self.events.last_id += GAP_WIDTH;
-        Gap(first..first + GAP_WIDTH)
+        self.events.last_id += RESERVED_IDS;
+        ReservedIds(first..first + RESERVED_IDS)
     }
 
-    /// Makes an edit whose events appear in the gap, below those that a client may already have seen.
-    pub fn late<T>(&mut self, gap: Gap, edit: impl FnOnce(&mut MaasState) -> T) -> T {
+    /// Makes an edit whose events take the reserved ids. They are lower than ids that a client may already have seen.
+    pub fn with_event_ids<T>(&mut self, reserved: ReservedIds, edit: impl FnOnce(&mut MaasState) -> T) -> T {
         let last_id = self.events.last_id;
         let result = edit(self);
         let new = self.events.by_id.split_off(&(last_id + 1));
-        self.events.by_id.extend(gap.0.zip(new.into_values()));
+        self.events.by_id.extend(reserved.0.zip(new.into_values()));
         self.events.last_id = last_id;
         result
     }
 
-    pub(super) fn note(
+    pub(super) fn add_event(
         &mut self,
         id: &str,
         level: Level,
@@ -127,14 +73,14 @@ impl MaasState {
     }
 }
 
-pub(super) fn query(world: &MaasState, request: &Logged, user: &str) -> Outcome {
+pub(super) fn query(state: &MaasState, request: &Logged, user: &str) -> Outcome {
     let number = |key: &str| {
         let parsed = request.param(key).map(str::parse::<u64>).transpose();
         parsed.map_err(|_| Reply::text(400, format!("Invalid {key}: Please enter an integer value")))
     };
     let (after, before, limit) = (number("after")?, number("before")?, number("limit")?.unwrap_or(100) as usize);
     let level = request.param("level").unwrap_or("INFO");
-    let level = Level::named(level).ok_or_else(|| Reply::text(400, format!("Unrecognised log level: {level}")))?;
+    let level = level.parse::<Level>().map_err(|_| Reply::text(400, format!("Unrecognised log level: {level}")))?;
     if limit > PAGE_LIMIT {
         return Err(Reply::text(
             400,
@@ -142,14 +88,14 @@ pub(super) fn query(world: &MaasState, request: &Logged, user: &str) -> Outcome 
         ));
     }
     let nodes: HashSet<&str> = request.params("id").collect();
-    let hidden = world.machines.iter().filter(|machine| !world.shows(machine, user));
+    let hidden = state.machines.iter().filter(|machine| !state.shows(machine, user));
     let hidden: HashSet<&str> = hidden.map(|machine| machine.id.as_str()).collect();
     let wanted = |(_, event): &(&u64, &Event)| {
         let node = event.node.as_str();
         let at_level = if level == Level::Audit { event.level == level } else { event.level >= level };
         at_level && (nodes.is_empty() || nodes.contains(node)) && !hidden.contains(node)
     };
-    let log = &world.events.by_id;
+    let log = &state.events.by_id;
     let page: Vec<_> = match (after, before) {
         (Some(_), Some(_)) => {
             return Err(Reply::text(
@@ -177,7 +123,7 @@ pub(super) fn query(world: &MaasState, request: &Logged, user: &str) -> Outcome 
 
 fn render(id: u64, event: &Event) -> Value {
     json!({
-        "id": id, "node": event.node, "hostname": event.hostname, "level": event.level.name(), "type": event.kind,
+        "id": id, "node": event.node, "hostname": event.hostname, "level": event.level.to_string(), "type": event.kind,
         "username": event.user.as_deref().unwrap_or("unknown"), "description": event.description,
         "created": event.time.strftime(TIME_FORMAT).to_string(),
     })

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 
 use super::{DEFAULT, Disk, Interface, MaasState, Machine, Status, VmHost};
-use crate::sim::World;
+use crate::sim::SimulatedCloud;
 use crate::sim::ids::{self, any};
 
 const OWNERS: [&str; 3] = ["juju", "capi", "alice"];
@@ -11,26 +11,26 @@ const POOLS: [&str; 3] = [DEFAULT, "dev", "prod"];
 const TAGS: [&str; 3] = ["ssd", "gpu", "nvme"];
 
 impl MaasState {
-    /// So many machines, mixed as in the MAAS whose costs were measured: one in 25 is a VM host, a third are VMs,
+    /// A MAAS with this many machines, mixed as in the MAAS whose costs were measured: one in 25 is a VM host, a third are VMs,
     /// and over half of those are labelled with another zone than their host's.
     pub fn generated(machines: usize, seed: u64) -> MaasState {
-        let mut world = MaasState { rng: Rng::with_seed(seed), ..MaasState::default() };
+        let mut state = MaasState { rng: Rng::with_seed(seed), ..MaasState::default() };
         let mut zones = vec!["east".to_owned(), "west".to_owned()];
         zones.extend((2..=machines / 1000).map(|number| format!("hall-{number:02}")));
-        zones.iter().map(String::as_str).chain(["azone"]).for_each(|zone| world.add_zone(zone));
-        POOLS.iter().for_each(|pool| world.add_pool(pool));
-        world.tags.extend(TAGS.map(String::from));
-        world.ago(3 * 24 * 60, |world| {
+        zones.iter().map(String::as_str).chain(["azone"]).for_each(|zone| state.add_zone(zone));
+        POOLS.iter().for_each(|pool| state.add_pool(pool));
+        state.tags.extend(TAGS.map(String::from));
+        state.ago(3 * 24 * 60, |state| {
             for (number, zone) in (1..=machines.div_ceil(25)).zip(zones.iter().cycle()) {
-                let (pool, cores) = (any(&mut world.rng, POOLS), any(&mut world.rng, [32, 48, 64]));
+                let (pool, cores) = (any(&mut state.rng, POOLS), any(&mut state.rng, [32, 48, 64]));
                 let host = VmHost::new(&format!("lxd-{number:03}")).at(zone, pool).size(cores, cores * 4);
-                world.add_host_on_metal(host.overcommit(2.0, 1.0));
+                state.add_host_on_metal(host.overcommit(2.0, 1.0));
             }
-            while world.machines.len() < machines {
-                world.add_at_random();
+            while state.machines.len() < machines {
+                state.add_at_random();
             }
         });
-        world
+        state
     }
 
     fn add_at_random(&mut self) {

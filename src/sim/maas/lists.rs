@@ -14,22 +14,22 @@ use crate::sim::exchange::{Outcome, Reply, extend};
 const COST_PER_HOST: Duration = Duration::from_millis(35);
 const COST_PER_ROW: Duration = Duration::from_micros(100);
 
-pub fn list(world: &MaasState, resource: &str) -> Option<Reply> {
+pub fn list(state: &MaasState, resource: &str) -> Option<Reply> {
     let rows: Vec<Value> = match resource {
-        "zones" => world.zones.iter().map(render::zone).collect(),
+        "zones" => state.zones.iter().map(render::zone).collect(),
         "resourcepools" => {
-            world.pools.iter().filter(|pool| !world.hidden_pools.contains(&pool.name)).map(render::pool).collect()
+            state.pools.iter().filter(|pool| !state.hidden_pools.contains(&pool.name)).map(render::pool).collect()
         }
-        "tags" => world.tags.iter().map(|name| json!({"name": name, "definition": "", "comment": ""})).collect(),
-        "spaces" => world.spaces.iter().map(|label| space(world, label)).collect(),
-        "subnets" => world.subnets.iter().map(render::subnet).collect(),
-        "boot-resources" => (1..).zip(&world.architectures).map(image).collect(),
-        "virtual-machines" => virtual_machines(world),
+        "tags" => state.tags.iter().map(|name| json!({"name": name, "definition": "", "comment": ""})).collect(),
+        "spaces" => state.spaces.iter().map(|label| space(state, label)).collect(),
+        "subnets" => state.subnets.iter().map(render::subnet).collect(),
+        "boot-resources" => (1..).zip(&state.architectures).map(image).collect(),
+        "virtual-machines" => virtual_machines(state),
         "pods" | "vm-hosts" => {
-            let guests = guests(world);
-            let shown = world.hosts.iter().filter(|host| !world.hidden_pools.contains(&host.pool));
-            let rows = shown.map(|host| render_host(world, host, &guests)).collect();
-            return Some(Reply::ok(rows).costing(COST_PER_HOST, world.hosts.len()));
+            let guests = guests(state);
+            let shown = state.hosts.iter().filter(|host| !state.hidden_pools.contains(&host.pool));
+            let rows = shown.map(|host| render_host(state, host, &guests)).collect();
+            return Some(Reply::ok(rows).costing(COST_PER_HOST, state.hosts.len()));
         }
         _ => return None,
     };
@@ -37,13 +37,13 @@ pub fn list(world: &MaasState, resource: &str) -> Option<Reply> {
     Some(Reply::ok(rows.into()).costing(COST_PER_ROW, count))
 }
 
-pub fn host(world: &MaasState, id: &str) -> Outcome {
-    Ok(Reply::ok(render_host(world, find_host(world, id)?, &guests(world))).costing(COST_PER_HOST, 1))
+pub fn host(state: &MaasState, id: &str) -> Outcome {
+    Ok(Reply::ok(render_host(state, find_host(state, id)?, &guests(state))).costing(COST_PER_HOST, 1))
 }
 
 /// Like a real MAAS, it sends the host's private key and password.
-pub fn host_parameters(world: &MaasState, id: &str) -> Outcome {
-    let host = find_host(world, id)?;
+pub fn host_parameters(state: &MaasState, id: &str) -> Outcome {
+    let host = find_host(state, id)?;
     let mut parameters = json!({"power_address": format!("{}:8443", host.name), "project": "maas", "password": SECRET});
     if let Some(certificate) = host.certificate.as_ref().filter(|_| host.kind == "lxd") {
         extend(&mut parameters, json!({"certificate": certificate, "key": format!("private key {SECRET}")}));
@@ -51,16 +51,16 @@ pub fn host_parameters(world: &MaasState, id: &str) -> Outcome {
     Ok(Reply::ok(parameters))
 }
 
-fn find_host<'a>(world: &'a MaasState, id: &str) -> Result<&'a VmHost, Reply> {
-    match world.hosts.iter().find(|host| id.parse() == Ok(host.id)) {
-        Some(host) if world.hidden_pools.contains(&host.pool) => Err(Reply::text(403, "")),
+fn find_host<'a>(state: &'a MaasState, id: &str) -> Result<&'a VmHost, Reply> {
+    match state.hosts.iter().find(|host| id.parse() == Ok(host.id)) {
+        Some(host) if state.hidden_pools.contains(&host.pool) => Err(Reply::text(403, "")),
         Some(host) => Ok(host),
         None => Err(Reply::text(404, "No Pod matches the given query.")),
     }
 }
 
-pub fn devices(world: &MaasState, user: &str) -> Reply {
-    let parents = world.machines.iter().filter(|machine| world.shows(machine, user));
+pub fn devices(state: &MaasState, user: &str) -> Reply {
+    let parents = state.machines.iter().filter(|machine| state.shows(machine, user));
     let devices = parents.flat_map(|parent| parent.devices.iter().map(move |hostname| (parent, hostname)));
     let row = |(number, (parent, hostname)): (usize, (&Machine, &String))| {
         json!({
@@ -72,23 +72,23 @@ pub fn devices(world: &MaasState, user: &str) -> Reply {
 }
 
 /// MAAS does not filter this list by pool or by owner.
-pub fn addresses(world: &MaasState, subnet: &str) -> Reply {
+pub fn addresses(state: &MaasState, subnet: &str) -> Reply {
     let is_on_subnet = |machine: &&Machine| {
         machine.interfaces.first().is_some_and(|it| it.subnets.iter().any(|id| subnet.parse() == Ok(*id)))
     };
-    let rows = world.machines.iter().filter(is_on_subnet).flat_map(|machine| {
+    let rows = state.machines.iter().filter(is_on_subnet).flat_map(|machine| {
         let node = json!({"system_id": machine.id, "node_type": 0, "hostname": machine.name});
         machine.addresses.iter().map(move |address| json!({"ip": address, "alloc_type": 0, "node_summary": node}))
     });
     Reply::ok(rows.collect())
 }
 
-fn guests(world: &MaasState) -> HashMap<&str, Vec<&Machine>> {
-    world.machines.iter().filter_map(|machine| Some((machine.host.as_deref()?, machine))).into_group_map()
+fn guests(state: &MaasState) -> HashMap<&str, Vec<&Machine>> {
+    state.machines.iter().filter_map(|machine| Some((machine.host.as_deref()?, machine))).into_group_map()
 }
 
-fn space(world: &MaasState, label: &Label) -> Value {
-    let subnets = world.subnets.iter().filter(|subnet| subnet.vlan.space == label.name);
+fn space(state: &MaasState, label: &Label) -> Value {
+    let subnets = state.subnets.iter().filter(|subnet| subnet.vlan.space == label.name);
     json!({
         "id": label.id, "name": label.name, "description": "",
         "vlans": subnets.clone().map(|subnet| render::vlan(&subnet.vlan)).collect_vec(),
@@ -103,10 +103,10 @@ fn image((id, architecture): (u64, &String)) -> Value {
     })
 }
 
-fn virtual_machines(world: &MaasState) -> Vec<Value> {
-    let guests = guests(world);
+fn virtual_machines(state: &MaasState) -> Vec<Value> {
+    let guests = guests(state);
     let mut rows = Vec::new();
-    for host in &world.hosts {
+    for host in &state.hosts {
         let own = guests.get(host.name.as_str()).into_iter().flatten();
         let own = own.map(|vm| (vm.number, &vm.name, vm.cores, vm.memory_mib, Some(vm.number)));
         let others = host.other_vms.iter().map(|vm| (vm.id, &vm.name, vm.cores, vm.memory_mib, None));
@@ -127,7 +127,7 @@ fn virtual_machines(world: &MaasState) -> Vec<Value> {
     rows
 }
 
-fn render_host(world: &MaasState, host: &VmHost, guests: &HashMap<&str, Vec<&Machine>>) -> Value {
+fn render_host(state: &MaasState, host: &VmHost, guests: &HashMap<&str, Vec<&Machine>>) -> Value {
     let guests = || guests.get(host.name.as_str()).into_iter().flatten();
     let taken = |pool: &StoragePool| -> i64 {
         let disks = guests().flat_map(|vm| &vm.disks).filter(|disk| disk.storage_pool.as_ref() == Some(&pool.id));
@@ -149,8 +149,8 @@ fn render_host(world: &MaasState, host: &VmHost, guests: &HashMap<&str, Vec<&Mac
     };
     json!({
         "id": host.id, "name": host.name, "type": host.kind, "version": "5.21.3", "tags": host.tags,
-        "zone": labelled(&world.zones, &host.zone, render::zone),
-        "pool": labelled(&world.pools, &host.pool, render::pool),
+        "zone": labelled(&state.zones, &host.zone, render::zone),
+        "pool": labelled(&state.pools, &host.pool, render::pool),
         "host": {"system_id": host.machine, "__incomplete__": true},
         "total": figures(total), "used": figures(used), "available": figures([0, 1, 2].map(|at| total[at] - used[at])),
         "cpu_over_commit_ratio": host.cpu_ratio, "memory_over_commit_ratio": host.memory_ratio,

@@ -20,14 +20,14 @@ struct Filter<'a> {
     negated: bool,
 }
 
-pub fn list(world: &MaasState, request: &Logged, user: &str) -> Outcome {
+pub fn list(state: &MaasState, request: &Logged, user: &str) -> Outcome {
     let mut asked: HashMap<&str, HashSet<&str>> = HashMap::new();
     for (key, value) in &request.query {
         asked.entry(key).or_default().insert(value);
     }
     let (filters, errors): (Vec<_>, BTreeMap<_, _>) = asked
         .into_iter()
-        .map(|(key, values)| filter(world, key, values).map_err(|why| (key, [why])))
+        .map(|(key, values)| filter(state, key, values).map_err(|why| (key, [why])))
         .partition_result();
     if !errors.is_empty() {
         return Err(Reply::json(400, &json!(errors)));
@@ -35,27 +35,27 @@ pub fn list(world: &MaasState, request: &Logged, user: &str) -> Outcome {
     let passes = |machine: &Machine, filter: &Filter| {
         (filter.field)(machine).is_some_and(|value| filter.values.contains(value)) != filter.negated
     };
-    let wanted = |machine: &&Machine| world.shows(machine, user) && filters.iter().all(|it| passes(machine, it));
-    let machines: Vec<Machine> = world.machines.iter().filter(wanted).cloned().collect();
-    let (renderer, count) = (Renderer::new(world), machines.len());
+    let wanted = |machine: &&Machine| state.shows(machine, user) && filters.iter().all(|it| passes(machine, it));
+    let machines: Vec<Machine> = state.machines.iter().filter(wanted).cloned().collect();
+    let (renderer, count) = (Renderer::new(state), machines.len());
     let reply = Reply::array(machines.into_iter().map(move |machine| renderer.machine(&machine)));
     Ok(reply.costing(COST_PER_QUERY, 1).costing(COST_PER_MACHINE, count))
 }
 
-fn filter<'a>(world: &MaasState, key: &str, mut values: HashSet<&'a str>) -> Result<Filter<'a>, String> {
+fn filter<'a>(state: &MaasState, key: &str, mut values: HashSet<&'a str>) -> Result<Filter<'a>, String> {
     let field: for<'m> fn(&'m Machine) -> Option<&'m str> = match key {
         "id" | "not_id" => |machine| Some(&machine.id),
         "hostname" | "not_hostname" => |machine| Some(&machine.name),
         "owner" | "not_owner" => |machine| machine.owner.as_deref(),
         "agent_name" => |machine| Some(&machine.agent),
-        "pod" | "not_pod" if world.has_vm_hosts => |machine| machine.host.as_deref(),
-        "pod_type" | "not_pod_type" if world.has_vm_hosts => |machine| Some(&machine.power_type),
+        "pod" | "not_pod" if state.has_vm_hosts => |machine| machine.host.as_deref(),
+        "pod_type" | "not_pod_type" if state.has_vm_hosts => |machine| Some(&machine.power_type),
         "zone" | "not_in_zone" => {
-            all_known("zone", &world.zones, &values)?;
+            all_known("zone", &state.zones, &values)?;
             |machine| Some(&machine.zone)
         }
         "pool" | "not_in_pool" => {
-            all_known("pool", &world.pools, &values)?;
+            all_known("pool", &state.pools, &values)?;
             |machine| Some(&machine.pool)
         }
         "status" | "not_status" => {
@@ -78,14 +78,14 @@ fn no_choice(word: &str) -> String {
     format!("Select a valid choice. {word} is not one of the available choices.")
 }
 
-pub fn read(world: &MaasState, id: &str, user: &str) -> Outcome {
-    let body = Renderer::new(world).machine(find(world, id, user)?);
+pub fn read(state: &MaasState, id: &str, user: &str) -> Outcome {
+    let body = Renderer::new(state).machine(find(state, id, user)?);
     let reply = Reply::new(200, "application/json", Content::Whole(body));
     Ok(reply.costing(COST_PER_QUERY, 1).costing(COST_PER_MACHINE, 1))
 }
 
-pub fn update(world: &mut MaasState, id: &str, request: &Logged, user: &str) -> Outcome {
-    let machine = find(world, id, user)?;
+pub fn update(state: &mut MaasState, id: &str, request: &Logged, user: &str) -> Outcome {
+    let machine = find(state, id, user)?;
     if machine.locked || user != ADMIN {
         return Err(forbidden());
     }
@@ -94,63 +94,63 @@ pub fn update(world: &mut MaasState, id: &str, request: &Logged, user: &str) -> 
         Some(name) if labels.iter().any(|label| label.name == name) => Ok(name.to_owned()),
         Some(name) => Err(Reply::json(400, &json!({key: [no_choice(name)]}))),
     };
-    let (zone, pool) = (choose("zone", &world.zones, &machine.zone)?, choose("pool", &world.pools, &machine.pool)?);
+    let (zone, pool) = (choose("zone", &state.zones, &machine.zone)?, choose("pool", &state.pools, &machine.pool)?);
     // Any edit saves the power settings again, and a VM shares them with its host.
     let host = machine.host.clone();
-    if let Some(host) = host.and_then(|name| world.host_mut(&name)).filter(|host| host.kind == "lxd") {
+    if let Some(host) = host.and_then(|name| state.host_mut(&name)).filter(|host| host.kind == "lxd") {
         host.certificate.get_or_insert_with(|| "a certificate that LXD does not know".into());
     }
-    world.relabel(id, &zone, &pool);
-    read(world, id, user)
+    state.relabel(id, &zone, &pool);
+    read(state, id, user)
 }
 
 /// It changes every machine or none, ignores locks, and leaves no event.
-pub fn set_zone(world: &mut MaasState, request: &Logged, user: &str) -> Outcome {
+pub fn set_zone(state: &mut MaasState, request: &Logged, user: &str) -> Outcome {
     let refusal = |field: &str, reason: String| Err(Reply::json(400, &json!({field: [reason]})));
     let (zone, ids) = (request.param("zone").unwrap_or_default(), request.params("nodes").collect_vec());
     if user != ADMIN {
         return refusal("action", no_choice("set_zone"));
     }
-    if world.zones.iter().all(|known| known.name != zone) {
+    if state.zones.iter().all(|known| known.name != zone) {
         return refusal("zone", no_choice(zone));
     }
     if ids.is_empty() {
         return refusal("system_id", "No node selected.".into());
     }
-    if let Some(id) = ids.iter().find(|id| find(world, id, user).is_err()) {
+    if let Some(id) = ids.iter().find(|id| find(state, id, user).is_err()) {
         return refusal("system_id", format!("Some of the given system ids are invalid system ids: {id}."));
     }
-    world.machines.iter_mut().filter(|it| ids.contains(&it.id.as_str())).for_each(|it| it.zone = zone.into());
+    state.machines.iter_mut().filter(|it| ids.contains(&it.id.as_str())).for_each(|it| it.zone = zone.into());
     Ok(Reply::ok(serde_json::Value::Null))
 }
 
-pub fn release(world: &mut MaasState, id: &str, request: &Logged, user: &str) -> Outcome {
-    let machine = find(world, id, user)?;
+pub fn release(state: &mut MaasState, id: &str, request: &Logged, user: &str) -> Outcome {
+    let machine = find(state, id, user)?;
     let is_set = |key: &str| request.param(key).is_some_and(|value| value == "1" || value.eq_ignore_ascii_case("true"));
     if machine.locked {
         return Err(forbidden());
     }
     if matches!(machine.status, Status::READY | Status::RELEASING) {
-        return read(world, id, user);
+        return read(state, id, user);
     }
     if !machine.status.is_releasable() {
         let state = machine.status.name();
         return Err(Reply::text(409, format!("Machine cannot be released in its current state ('{state}').")));
     }
-    if let Some(VmHost { name, .. }) = world.hosts.iter().find(|host| host.machine.as_deref() == Some(id)).cloned() {
+    if let Some(VmHost { name, .. }) = state.hosts.iter().find(|host| host.machine.as_deref() == Some(id)).cloned() {
         if !is_set("force") {
             return Err(Reply::text(400, format!("The following VM hosts must be removed first: {name}")));
         }
-        world.remove_host(&name);
+        state.remove_host(&name);
     }
-    let erase = is_set("erase") || world.erases_on_release;
-    world.start_release(id, user, request.param("comment").unwrap_or_default(), erase);
-    read(world, id, user)
+    let erase = is_set("erase") || state.erases_on_release;
+    state.start_release(id, user, request.param("comment").unwrap_or_default(), erase);
+    read(state, id, user)
 }
 
-fn find<'a>(world: &'a MaasState, id: &str, user: &str) -> Result<&'a Machine, Reply> {
-    match world.machines.iter().find(|machine| machine.id == id) {
-        Some(machine) if world.shows(machine, user) => Ok(machine),
+fn find<'a>(state: &'a MaasState, id: &str, user: &str) -> Result<&'a Machine, Reply> {
+    match state.machines.iter().find(|machine| machine.id == id) {
+        Some(machine) if state.shows(machine, user) => Ok(machine),
         Some(_) => Err(forbidden()),
         None => Err(Reply::text(404, "No Machine matches the given query.")),
     }

@@ -1,6 +1,6 @@
 //! OAuth 1.0 with PLAINTEXT signatures.
 
-use std::collections::{HashMap, HashSet, VecDeque};
+use std::collections::HashMap;
 
 use super::MaasState;
 use crate::sim::SECRET;
@@ -9,33 +9,13 @@ use crate::sim::exchange::{Call, Reply};
 const CONSUMER: &str = "simConsumerKey";
 const TOKEN_PREFIX: &str = "simTokenOf-";
 const OLDEST_SECONDS: i64 = 300;
-const NONCES_KEPT: usize = 4096;
-
-#[derive(Clone, Debug, Default)]
-pub struct Nonces {
-    seen: HashSet<String>,
-    oldest_first: VecDeque<String>,
-}
-
-impl Nonces {
-    fn is_new(&mut self, nonce: &str) -> bool {
-        if !self.seen.insert(nonce.into()) {
-            return false;
-        }
-        self.oldest_first.push_back(nonce.into());
-        if self.oldest_first.len() > NONCES_KEPT {
-            self.oldest_first.pop_front().map(|oldest| self.seen.remove(&oldest));
-        }
-        true
-    }
-}
 
 pub fn key_of(user: &str) -> [String; 3] {
     [CONSUMER.into(), format!("{TOKEN_PREFIX}{user}"), SECRET.into()]
 }
 
 /// Who signed the request. `None` when it is not signed in full.
-pub fn user(world: &mut MaasState, call: &Call) -> Result<Option<String>, Reply> {
+pub fn user(state: &mut MaasState, call: &Call) -> Result<Option<String>, Reply> {
     let header = call.header("authorization").and_then(|header| header.strip_prefix("OAuth ")).unwrap_or_default();
     let pairs = header.split(',').filter_map(|pair| pair.trim().split_once('='));
     let fields: HashMap<&str, &str> = pairs.map(|(key, value)| (key, value.trim_matches('"'))).collect();
@@ -49,17 +29,17 @@ pub fn user(world: &mut MaasState, call: &Call) -> Result<Option<String>, Reply>
         return Err(refusal("Invalid API key.".into()));
     }
     let user = token.strip_prefix(TOKEN_PREFIX).ok_or_else(|| refusal(format!("'Invalid access token: {token}'")))?;
-    let now = world.clock.now().as_second();
+    let now = state.clock.now().as_second();
     if given.parse().unwrap_or(0) < now - OLDEST_SECONDS {
         return Err(refusal(format!(
             "'Expired timestamp: given {given} and now {now}, has a greater difference than threshold {OLDEST_SECONDS}'"
         )));
     }
-    if !world.nonces.is_new(nonce) {
+    if !state.nonces.is_new(nonce) {
         return Err(refusal(format!("'Nonce already used: {nonce}'")));
     }
     // A real MAAS gives the secret away here, and so a client must never show this body.
-    let expected = format!("&{}", world.secret);
+    let expected = format!("&{}", state.secret);
     if signature.replace("%26", "&") != expected {
         return Err(refusal(format!("'Invalid signature. Expected signature base string: {expected}'")));
     }

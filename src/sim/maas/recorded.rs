@@ -1,13 +1,11 @@
-//! A world rebuilt from a real MAAS's replies.
+//! A state rebuilt from a real MAAS's replies.
 
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 use serde_json::Value;
 
 use super::events::TIME_FORMAT;
-use super::{
-    Disk, Event, Interface, Label, Level, MaasState, Machine, OtherVm, Status, StoragePool, Subnet, Vlan, VmHost,
-};
+use super::{Disk, Event, Interface, Label, MaasState, Machine, OtherVm, Status, StoragePool, Subnet, Vlan, VmHost};
 use crate::sim::exchange::{items, maybe_text, number, text, text_fields, texts};
 
 impl MaasState {
@@ -19,7 +17,7 @@ impl MaasState {
         };
         let label = |row: &Value| Label { id: row["id"].as_i64().unwrap_or_default(), name: text(&row["name"]) };
         let vms = body("virtual-machines");
-        let mut world = MaasState {
+        let mut state = MaasState {
             version: text(&body("version")["version"]),
             zones: items(&body("zones")).map(label).collect(),
             pools: items(&body("resourcepools")).map(label).collect(),
@@ -30,10 +28,10 @@ impl MaasState {
             machines: (items(&vms).count() as u64 + 1..).zip(items(&body("machines"))).map(machine).collect(),
             ..MaasState::default()
         };
-        world.last_number = world.machines.iter().map(|machine| machine.number).max().unwrap_or_default();
-        world.events.by_id = items(&body("events-debug-all")["events"]).filter_map(event).collect();
-        world.events.last_id = world.events.by_id.keys().max().copied().unwrap_or_default();
-        world
+        state.last_number = state.machines.iter().map(|machine| machine.number).max().unwrap_or_default();
+        state.events.by_id = items(&body("events-debug-all")["events"]).filter_map(event).collect();
+        state.events.last_id = state.events.by_id.keys().max().copied().unwrap_or_default();
+        state
     }
 }
 
@@ -130,7 +128,7 @@ fn event(row: &Value) -> Option<(u64, Event)> {
     let event = Event {
         node: text(&row["node"]),
         hostname: text(&row["hostname"]),
-        level: Level::named(row["level"].as_str()?)?,
+        level: row["level"].as_str()?.parse().ok()?,
         kind: text(&row["type"]),
         user: maybe_text(&row["username"]),
         description: text(&row["description"]),

@@ -1,4 +1,4 @@
-//! What a MAAS keeps, and short ways to write it down.
+//! What a MAAS keeps, with builders for tests.
 
 use std::collections::BTreeMap;
 
@@ -261,7 +261,7 @@ impl Machine {
 }
 
 impl Interface {
-    /// On one of the default world's subnets: 1 `oam`, 2 `internal`, 3 `public` or 4 `storage`.
+    /// On one of the default state's subnets: 1 `oam`, 2 `internal`, 3 `public` or 4 `storage`.
     pub fn on(name: &str, subnet: u64) -> Interface {
         let (name, kind) = (name.into(), "physical".into());
         Interface { name, kind, tags: Vec::new(), link_speed: 10_000, vlan: Some(5000 + subnet), subnets: vec![subnet] }

@@ -1,4 +1,4 @@
-//! A machine as MAAS sends it, with the many fields that no dashboard reads, since they are what makes it slow.
+//! A machine as MAAS sends it, with the many fields that we never read, because they make the real reply slow.
 
 use std::collections::HashMap;
 
@@ -19,7 +19,7 @@ const EMPTY_LISTS: &str = "virtualblockdevice_set cache_sets bcaches special_fil
 const FALSE_FIELDS: &str = "ephemeral_deploy netboot disable_ipv4 enable_kernel_crash_dump is_dpu enable_hw_sync";
 const TESTS: &str = "testing cpu_test memory_test storage_test network_test interface_test other_test";
 
-/// All that a machine's JSON takes from the rest of the world, so that a long list needs no lock while it is sent.
+/// All that a machine's JSON takes from the rest of the state, so that a long list needs no lock while it is sent.
 pub struct Renderer {
     zones: Vec<Label>,
     pools: Vec<Label>,
@@ -31,15 +31,15 @@ pub struct Renderer {
 }
 
 impl Renderer {
-    pub fn new(world: &MaasState) -> Renderer {
-        let hosts = world.hosts.iter().map(|host| (host.name.clone(), (host.id, host.machine.clone())));
+    pub fn new(state: &MaasState) -> Renderer {
+        let hosts = state.hosts.iter().map(|host| (host.name.clone(), (host.id, host.machine.clone())));
         Renderer {
-            zones: world.zones.clone(),
-            pools: world.pools.clone(),
-            subnets: world.subnets.clone(),
-            hosts: world.has_vm_hosts.then(|| hosts.collect()),
+            zones: state.zones.clone(),
+            pools: state.pools.clone(),
+            subnets: state.subnets.clone(),
+            hosts: state.has_vm_hosts.then(|| hosts.collect()),
             unvarying: unvarying(),
-            indented: world.full_size,
+            indented: state.full_size,
         }
     }
 

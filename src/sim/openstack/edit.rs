@@ -1,16 +1,45 @@
-//! Changes to an OpenStack, with the traces that a real one leaves.
+//! Changes to an OpenStack, with the side effects that they have on a real one.
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::{
-    Aggregate, DELETED, DELETING, DISABLED_TRAIT, DISK, Flavor, Group, Host, Migration, OpenStackState, Project,
+    ADMIN, Aggregate, DELETED, DELETING, DISABLED_TRAIT, DISK, Flavor, Group, Host, Migration, OpenStackState, Project,
     Resources, Server, ZONE_KEY,
 };
-use crate::sim::ids;
+use crate::sim::{SECRET, ids};
 
-/// Of deleted servers and of migrations.
+/// How many deleted servers, and how many migrations, are kept.
 const HISTORY_KEPT: usize = 2000;
+
+impl Default for OpenStackState {
+    fn default() -> Self {
+        let mut state = OpenStackState {
+            clock: Default::default(),
+            microversion: 104,
+            page_limit: 1000,
+            has_placement: true,
+            catalog_origin: None,
+            token_life: jiff::SignedDuration::from_hours(1),
+            secret: SECRET.into(),
+            logins: 0,
+            failed_logins: 0,
+            scheduler: None,
+            projects: Vec::new(),
+            hosts: Default::default(),
+            aggregates: Vec::new(),
+            flavors: Vec::new(),
+            servers: Vec::new(),
+            groups: Vec::new(),
+            migrations: Vec::new(),
+            tokens: Default::default(),
+            last_number: 0,
+            rng: fastrand::Rng::with_seed(0),
+        };
+        state.project(ADMIN);
+        state
+    }
+}
 
 impl OpenStackState {
     /// The project with this id or name, which is made if there is none.
@@ -92,7 +121,7 @@ impl OpenStackState {
         id
     }
 
-    /// Not one that was deleted.
+    /// `None` if it was deleted.
     pub fn server(&self, id: &str) -> Option<&Server> {
         self.servers.get(self.position(id)?)
     }

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 
 use super::{DISK, Flavor, Host, MEMORY, OpenStackState, Server, VCPU};
-use crate::sim::World;
+use crate::sim::SimulatedCloud;
 use crate::sim::ids::any;
 
 const PROJECTS: [&str; 5] = ["web", "data", "ci", "ml", "shop"];
@@ -12,41 +12,41 @@ const POOLS: [&str; 4] = ["general", "general", "highmem", "ssd"];
 const TRIES: usize = 30;
 
 impl OpenStackState {
-    /// So many hosts and servers. One server in 200 has been forced out of the zone that it is pinned to.
+    /// A cloud with this many hosts and servers. One server in 200 has been forced out of the zone that it is pinned to.
     pub fn generated(hosts: usize, servers: usize, seed: u64) -> OpenStackState {
-        let mut world = OpenStackState { rng: Rng::with_seed(seed), ..OpenStackState::default() };
+        let mut state = OpenStackState { rng: Rng::with_seed(seed), ..OpenStackState::default() };
         for (name, vcpus) in [("m1.small", 1), ("m1.medium", 2), ("m1.large", 4), ("m1.xlarge", 8)] {
-            world.add_flavor(Flavor::new(name, vcpus, vcpus * 2, vcpus * 20));
+            state.add_flavor(Flavor::new(name, vcpus, vcpus * 2, vcpus * 20));
         }
         for project in PROJECTS {
-            world.project(project);
+            state.project(project);
         }
         let zones = (hosts / 200).max(3);
         for number in 0..hosts {
-            let (cores, pool) = (any(&mut world.rng, [48, 64, 96]), any(&mut world.rng, POOLS));
+            let (cores, pool) = (any(&mut state.rng, [48, 64, 96]), any(&mut state.rng, POOLS));
             let host = Host::new(&host_name(number))
                 .with(VCPU, cores, 4.0)
                 .with(MEMORY, cores * 6144, 1.0)
                 .with(DISK, 7200, 1.0);
             let zone = format!("az{}", 1 + number % zones);
             match number % 25 {
-                7 => world.add_host(host.with_gpu(4).with_gpu(4), &zone, &["gpu"]),
-                _ => world.add_host(host, &zone, &[pool]),
+                7 => state.add_host(host.with_gpu(4).with_gpu(4), &zone, &["gpu"]),
+                _ => state.add_host(host, &zone, &[pool]),
             }
         }
-        world.ago(3 * 24 * 60, |world| {
-            let names: Vec<String> = world.hosts.keys().cloned().collect();
+        state.ago(3 * 24 * 60, |state| {
+            let names: Vec<String> = state.hosts.keys().cloned().collect();
             for number in 0..servers {
-                let id = world.boot_at_random(&names);
+                let id = state.boot_at_random(&names);
                 if number % 200 == 17 {
-                    world.misplace(&id, &names);
+                    state.misplace(&id, &names);
                 }
                 if number % 50 == 9 {
-                    world.group_the_newest();
+                    state.group_the_newest();
                 }
             }
         });
-        world
+        state
     }
 
     fn boot_at_random(&mut self, hosts: &[String]) -> String {

@@ -6,16 +6,16 @@ use std::time::Duration;
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use super::nova::Asked;
+use super::request::NovaRequest;
 use super::{Aggregate, DISK, Flavor, Host, MEMORY, OpenStackState, PCPU, VCPU};
 use crate::sim::exchange::{Outcome, Reply, extend};
 
 const COST_PER_HYPERVISOR: Duration = Duration::from_micros(3600);
 const COST_PER_SERVICE: Duration = Duration::from_micros(150);
 
-pub fn hypervisors(world: &OpenStackState, asked: &Asked) -> Outcome {
+pub fn hypervisors(state: &OpenStackState, asked: &NovaRequest) -> Outcome {
     asked.require_admin("os-hypervisors:list-detail")?;
-    let live = world.servers.iter().filter(|server| !server.is_deleted());
+    let live = state.servers.iter().filter(|server| !server.is_deleted());
     let guests: HashMap<_, _> =
         live.filter_map(|server| Some((server.host.as_ref()?, &*server.flavor))).into_group_map();
     let render = |host: &Host| {
@@ -33,10 +33,10 @@ pub fn hypervisors(world: &OpenStackState, asked: &Asked) -> Outcome {
         (!host.cell_down).then_some(row)
     };
     let key = |host: &Host| if asked.version >= 53 { host.root.uuid.clone() } else { host.number.to_string() };
-    asked.page("hypervisors", in_order(world), key, render, COST_PER_HYPERVISOR)
+    asked.page("hypervisors", in_order(state), key, render, COST_PER_HYPERVISOR)
 }
 
-/// Nova's own counts take what is reserved as used, and know nothing of ratios or leaks.
+/// Nova's own counts count reserved room as used, and ignore ratios and leaks.
 fn counts(host: &Host, guests: &[&Flavor]) -> Value {
     let count = |class: &str, amount: fn(&Flavor) -> u64| {
         let (total, reserved) = host.root.inventories.get(class).map_or((0, 0), |it| (it.total, it.reserved));
@@ -51,9 +51,9 @@ fn counts(host: &Host, guests: &[&Flavor]) -> Value {
     })
 }
 
-pub fn services(world: &OpenStackState, asked: &Asked) -> Outcome {
+pub fn services(state: &OpenStackState, asked: &NovaRequest) -> Outcome {
     asked.require_admin("os-services:list")?;
-    let zones = world.zones();
+    let zones = state.zones();
     let control = |binary| {
         json!({
             "binary": binary, "host": "controller", "zone": "internal", "status": "enabled", "state": "up",
@@ -73,13 +73,13 @@ pub fn services(world: &OpenStackState, asked: &Asked) -> Outcome {
         }
         (!host.cell_down || asked.version >= 69).then_some(row)
     };
-    let all = ["nova-scheduler", "nova-conductor"].map(control).into_iter().chain(in_order(world).filter_map(compute));
+    let all = ["nova-scheduler", "nova-conductor"].map(control).into_iter().chain(in_order(state).filter_map(compute));
     let wanted =
         |row: &Value| ["binary", "host"].iter().all(|key| asked.allows(key, row[key].as_str().unwrap_or_default()));
-    Ok(Reply::ok(json!({"services": all.filter(wanted).collect_vec()})).costing(COST_PER_SERVICE, world.hosts.len()))
+    Ok(Reply::ok(json!({"services": all.filter(wanted).collect_vec()})).costing(COST_PER_SERVICE, state.hosts.len()))
 }
 
-pub fn aggregates(world: &OpenStackState, asked: &Asked) -> Outcome {
+pub fn aggregates(state: &OpenStackState, asked: &NovaRequest) -> Outcome {
     asked.require_admin("os-aggregates:index")?;
     let render = |(id, aggregate): (u64, &Aggregate)| {
         json!({
@@ -87,21 +87,21 @@ pub fn aggregates(world: &OpenStackState, asked: &Asked) -> Outcome {
             "metadata": aggregate.metadata, "availability_zone": aggregate.zone(), "deleted": false,
         })
     };
-    Ok(Reply::ok(json!({"aggregates": (1..).zip(&world.aggregates).map(render).collect_vec()})))
+    Ok(Reply::ok(json!({"aggregates": (1..).zip(&state.aggregates).map(render).collect_vec()})))
 }
 
 /// A zone is available while one of its hosts is enabled.
-pub fn zones(world: &OpenStackState) -> Reply {
-    let zones = world.zones();
-    let states = world.hosts.values().map(|host| (zones.of(&host.name), host.disabled_reason.is_none()));
+pub fn zones(state: &OpenStackState) -> Reply {
+    let zones = state.zones();
+    let states = state.hosts.values().map(|host| (zones.of(&host.name), host.disabled_reason.is_none()));
     let states = states.into_grouping_map().max().into_iter().sorted_by_key(|(name, available)| (!available, *name));
     let rows =
         states.map(|(name, available)| json!({"zoneName": name, "zoneState": {"available": available}, "hosts": null}));
     Reply::ok(json!({"availabilityZoneInfo": rows.collect_vec()}))
 }
 
-pub fn in_order(world: &OpenStackState) -> impl Iterator<Item = &Host> {
-    world.hosts.values().sorted_by_key(|host| host.number)
+pub fn in_order(state: &OpenStackState) -> impl Iterator<Item = &Host> {
+    state.hosts.values().sorted_by_key(|host| host.number)
 }
 
 fn health(host: &Host) -> Value {
@@ -111,6 +111,6 @@ fn health(host: &Host) -> Value {
     })
 }
 
-fn id(asked: &Asked, host: &Host, uuid: &str) -> Value {
+fn id(asked: &NovaRequest, host: &Host, uuid: &str) -> Value {
     if asked.version >= 53 { json!(uuid) } else { json!(host.number) }
 }

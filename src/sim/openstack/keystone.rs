@@ -5,30 +5,13 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
+use super::state::Token;
 use super::{ADMIN, APPLICATION, MEMBER, OpenStackState, Project, READER, REGION};
 use crate::sim::exchange::{Call, Outcome, Reply, extend};
 use crate::sim::{SECRET, ids};
 
 const COST_PER_LOGIN: Duration = Duration::from_millis(250);
 const USERS: [&str; 3] = [ADMIN, MEMBER, READER];
-
-#[derive(Clone, Debug)]
-pub struct Token {
-    pub user: &'static str,
-    /// `None` for a token scoped to the system or a domain, which Nova and Placement refuse nearly everything.
-    pub project: Option<String>,
-    expires: Timestamp,
-}
-
-impl Token {
-    pub fn is_admin(&self) -> bool {
-        self.user == ADMIN && self.project.is_some()
-    }
-
-    pub fn is_in(&self, project: &str) -> bool {
-        self.project.as_deref() == Some(project)
-    }
-}
 
 impl OpenStackState {
     /// A token of the administrator's, as `openstack token issue` gives.
@@ -53,32 +36,32 @@ impl OpenStackState {
     fn remember(&mut self, token: Token) -> String {
         let now = self.clock.now();
         self.tokens.retain(|_, token| token.expires > now);
-        // Not from the world's generator, so that logins do not change the ids that follow.
+        // Not from the state's generator, so that logins do not change the ids that follow.
         let id = format!("gAAAA{SECRET}{}", ids::hex(&mut fastrand::Rng::new()));
         self.tokens.insert(id.clone(), token);
         id
     }
 }
 
-pub fn answer(world: &mut OpenStackState, call: &Call, parts: &[&str]) -> Outcome {
+pub fn answer(state: &mut OpenStackState, call: &Call, parts: &[&str]) -> Outcome {
     let links = [json!({"rel": "self", "href": format!("{}/identity/v3/", call.origin)})];
     let version = json!({"id": "v3.14", "status": "stable", "links": links});
     match (call.request.method.as_str(), parts) {
         ("GET", []) => Ok(Reply::json(300, &json!({"versions": {"values": [version]}}))),
         ("GET", ["v3"]) => Ok(Reply::ok(json!({"version": version}))),
-        ("POST", ["v3", "auth", "tokens"]) => log_in(world, call),
+        ("POST", ["v3", "auth", "tokens"]) => log_in(state, call),
         ("GET", ["v3", "auth", "tokens"]) => {
-            world.token(call)?;
-            let subject = world.valid(call.header("x-subject-token"));
+            state.token(call)?;
+            let subject = state.valid(call.header("x-subject-token"));
             let subject = subject.ok_or_else(|| error(404, "Not Found", "Could not recognize Fernet token"))?;
-            Ok(Reply::ok(describe(world, call, &subject)))
+            Ok(Reply::ok(describe(state, call, &subject)))
         }
         ("GET", ["v3", "auth", "projects"]) => {
-            let token = world.token(call)?;
-            Ok(projects(world.projects.iter().filter(|project| token.is_in(&project.id))))
+            let token = state.token(call)?;
+            Ok(projects(state.projects.iter().filter(|project| token.is_in(&project.id))))
         }
-        ("GET", ["v3", "projects"]) => match world.token(call)? {
-            Token { user: ADMIN, .. } | Token { project: None, .. } => Ok(projects(world.projects.iter())),
+        ("GET", ["v3", "projects"]) => match state.token(call)? {
+            Token { user: ADMIN, .. } | Token { project: None, .. } => Ok(projects(state.projects.iter())),
             _ => Err(error(
                 403,
                 "Forbidden",
@@ -89,33 +72,33 @@ pub fn answer(world: &mut OpenStackState, call: &Call, parts: &[&str]) -> Outcom
     }
 }
 
-fn log_in(world: &mut OpenStackState, call: &Call) -> Outcome {
+fn log_in(state: &mut OpenStackState, call: &Call) -> Outcome {
     let body: Value = serde_json::from_slice(&call.body).map_err(|_| error(400, "Bad Request", "Invalid JSON"))?;
-    let Some(token) = authenticate(world, &body["auth"]) else {
-        world.failed_logins += 1;
+    let Some(token) = authenticate(state, &body["auth"]) else {
+        state.failed_logins += 1;
         return Err(unauthorized());
     };
-    world.logins += 1;
-    let reply = Reply::json(201, &describe(world, call, &token)).costing(COST_PER_LOGIN, 1);
-    Ok(reply.with_header("x-subject-token", world.remember(token)))
+    state.logins += 1;
+    let reply = Reply::json(201, &describe(state, call, &token)).costing(COST_PER_LOGIN, 1);
+    Ok(reply.with_header("x-subject-token", state.remember(token)))
 }
 
-fn authenticate(world: &OpenStackState, auth: &Value) -> Option<Token> {
+fn authenticate(state: &OpenStackState, auth: &Value) -> Option<Token> {
     let (identity, scope) = (&auth["identity"], &auth["scope"]);
-    let mut expires = world.clock.now() + world.token_life;
+    let mut expires = state.clock.now() + state.token_life;
     let user = match identity["methods"][0].as_str()? {
         "password" => {
             let given = &identity["password"]["user"];
-            USERS.into_iter().find(|user| names(given, &user_id(user), user) && given["password"] == world.secret)?
+            USERS.into_iter().find(|user| names(given, &user_id(user), user) && given["password"] == state.secret)?
         }
         "application_credential" => {
             let given = &identity["application_credential"];
             let named = given["name"] == APPLICATION && names(&given["user"], &user_id(ADMIN), ADMIN);
-            ((given["id"] == APPLICATION || named) && given["secret"] == world.secret && scope.is_null())
+            ((given["id"] == APPLICATION || named) && given["secret"] == state.secret && scope.is_null())
                 .then_some(ADMIN)?
         }
         "token" => {
-            let parent = world.valid(identity["token"]["id"].as_str())?;
+            let parent = state.valid(identity["token"]["id"].as_str())?;
             expires = parent.expires;
             parent.user
         }
@@ -123,13 +106,13 @@ fn authenticate(world: &OpenStackState, auth: &Value) -> Option<Token> {
     };
     let project = match &scope["project"] {
         Value::Null if !scope.is_null() => None,
-        Value::Null => world.projects.iter().find(|project| (project.name == ADMIN) == (user == ADMIN)),
-        given => Some(world.projects.iter().find(|project| names(given, &project.id, &project.name))?),
+        Value::Null => state.projects.iter().find(|project| (project.name == ADMIN) == (user == ADMIN)),
+        given => Some(state.projects.iter().find(|project| names(given, &project.id, &project.name))?),
     };
     Some(Token { user, project: project.map(|project| project.id.clone()), expires })
 }
 
-/// A name counts only together with its domain.
+/// A name matches only together with its domain.
 fn names(given: &Value, id: &str, name: &str) -> bool {
     let in_domain = given["domain"]["id"] == "default" || given["domain"]["name"] == "Default";
     given["id"] == id || (given["name"] == name && in_domain)
@@ -139,8 +122,8 @@ pub fn user_id(user: &str) -> String {
     format!("id-{user}")
 }
 
-fn describe(world: &OpenStackState, call: &Call, token: &Token) -> Value {
-    let origin = world.catalog_origin.as_ref().unwrap_or(&call.origin);
+fn describe(state: &OpenStackState, call: &Call, token: &Token) -> Value {
+    let origin = state.catalog_origin.as_ref().unwrap_or(&call.origin);
     let service = |(kind, name, path): (&str, &str, &str)| {
         let url = format!("{origin}{path}");
         let endpoint = |interface| json!({"interface": interface, "region": REGION, "region_id": REGION, "url": url});
@@ -148,18 +131,18 @@ fn describe(world: &OpenStackState, call: &Call, token: &Token) -> Value {
     };
     let mut catalog =
         vec![service(("identity", "keystone", "/identity/v3")), service(("compute", "nova", "/compute/v2.1"))];
-    catalog.extend(world.has_placement.then(|| service(("placement", "placement", "/placement"))));
+    catalog.extend(state.has_placement.then(|| service(("placement", "placement", "/placement"))));
     let roles: Vec<_> =
         USERS.iter().skip_while(|role| **role != token.user).map(|role| json!({"name": role})).collect();
     let time = |time: Timestamp| time.strftime("%FT%T.000000Z").to_string();
     let domain = json!({"id": "default", "name": "Default"});
     let mut body = json!({
         "user": {"id": user_id(token.user), "name": token.user, "domain": domain}, "roles": roles, "catalog": catalog,
-        "issued_at": time(world.clock.now()), "expires_at": time(token.expires),
+        "issued_at": time(state.clock.now()), "expires_at": time(token.expires),
     });
     extend(
         &mut body,
-        match world.projects.iter().find(|project| token.is_in(&project.id)) {
+        match state.projects.iter().find(|project| token.is_in(&project.id)) {
             Some(project) => json!({"project": {"id": project.id, "name": project.name, "domain": domain}}),
             None => json!({"system": {"all": true}}),
         },

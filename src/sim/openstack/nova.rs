@@ -4,27 +4,17 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use itertools::Itertools;
-use jiff::Timestamp;
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::keystone::Token;
-use super::{Flavor, Group, Migration, OpenStackState, Project, hosts, microversion, servers};
-use crate::sim::exchange::{Call, Logged, Outcome, Reply, extend};
+use super::request::{NovaRequest, error, microversion};
+use super::{Flavor, Group, Migration, OpenStackState, Project, hosts, servers};
+use crate::sim::exchange::{Call, Outcome, Reply, extend};
 
 const COST_PER_REQUEST: Duration = Duration::from_millis(30);
 
-/// A request that has passed the checks of token and version.
-pub struct Asked<'a> {
-    pub request: &'a Logged,
-    pub token: Token,
-    pub version: u16,
-    pub origin: String,
-    page_limit: usize,
-}
-
-pub fn answer(world: &mut OpenStackState, call: &Call, parts: &[&str]) -> Outcome {
-    let origin = world.catalog_origin.as_ref().unwrap_or(&call.origin).clone();
-    let highest = world.microversion;
+pub fn answer(state: &mut OpenStackState, call: &Call, parts: &[&str]) -> Outcome {
+    let origin = state.catalog_origin.as_ref().unwrap_or(&call.origin).clone();
+    let highest = state.microversion;
     let document = json!({
         "id": "v2.1", "status": "CURRENT", "version": format!("2.{highest}"), "min_version": "2.1",
         "links": [{"rel": "self", "href": format!("{origin}/compute/v2.1/")}],
@@ -38,88 +28,36 @@ pub fn answer(world: &mut OpenStackState, call: &Call, parts: &[&str]) -> Outcom
         ["v2.1", rest @ ..] => rest,
         _ => return Err(Reply::page(404, "Not Found")),
     };
-    let token = world.token(call)?;
+    let token = state.token(call)?;
     let version = microversion(call, "compute", 1, highest).map_err(|asked| {
         error(406, format!("Version {asked} is not supported by the API. Minimum is 2.1 and maximum is 2.{highest}."))
     })?;
-    let asked = Asked { request: &call.request, token, version, origin, page_limit: world.page_limit };
-    let reply = route(world, &asked, parts)?;
+    let asked = NovaRequest { request: &call.request, token, version, origin, page_limit: state.page_limit };
+    let reply = route(state, &asked, parts)?;
     Ok(reply.costing(COST_PER_REQUEST, 1).with_header("openstack-api-version", format!("compute 2.{version}")))
 }
 
-fn route(world: &mut OpenStackState, asked: &Asked, parts: &[&str]) -> Outcome {
+fn route(state: &mut OpenStackState, asked: &NovaRequest, parts: &[&str]) -> Outcome {
     match (asked.request.method.as_str(), parts) {
-        ("GET", ["servers", "detail"]) => servers::list(world, asked),
-        ("GET", ["servers", id]) => servers::show(world, asked, id),
-        ("DELETE", ["servers", id]) => servers::delete(world, asked, id),
-        ("GET", ["os-hypervisors", "detail"]) => hosts::hypervisors(world, asked),
-        ("GET", ["os-services"]) => hosts::services(world, asked),
-        ("GET", ["os-aggregates"]) => hosts::aggregates(world, asked),
-        ("GET", ["os-availability-zone"]) => Ok(hosts::zones(world)),
-        ("GET", ["flavors", "detail"]) => flavors(world, asked),
-        ("GET", ["flavors", id, "os-flavor-access"]) => flavor_access(world, asked, id),
-        ("GET", ["flavors", id, "os-extra_specs"]) => Ok(Reply::ok(json!({"extra_specs": flavor(world, id)?.specs}))),
-        ("GET", ["os-server-groups"]) => Ok(groups(world, asked)),
-        ("GET", ["os-migrations"]) => migrations(world, asked),
-        ("GET", ["limits"]) => limits(world, asked),
-        ("GET", ["os-quota-sets", id, "detail"]) => quota(world, asked, id),
+        ("GET", ["servers", "detail"]) => servers::list(state, asked),
+        ("GET", ["servers", id]) => servers::show(state, asked, id),
+        ("DELETE", ["servers", id]) => servers::delete(state, asked, id),
+        ("GET", ["os-hypervisors", "detail"]) => hosts::hypervisors(state, asked),
+        ("GET", ["os-services"]) => hosts::services(state, asked),
+        ("GET", ["os-aggregates"]) => hosts::aggregates(state, asked),
+        ("GET", ["os-availability-zone"]) => Ok(hosts::zones(state)),
+        ("GET", ["flavors", "detail"]) => flavors(state, asked),
+        ("GET", ["flavors", id, "os-flavor-access"]) => flavor_access(state, asked, id),
+        ("GET", ["flavors", id, "os-extra_specs"]) => Ok(Reply::ok(json!({"extra_specs": flavor(state, id)?.specs}))),
+        ("GET", ["os-server-groups"]) => Ok(groups(state, asked)),
+        ("GET", ["os-migrations"]) => migrations(state, asked),
+        ("GET", ["limits"]) => limits(state, asked),
+        ("GET", ["os-quota-sets", id, "detail"]) => quota(state, asked, id),
         _ => Err(error(404, "The resource could not be found.".into())),
     }
 }
 
-impl Asked<'_> {
-    pub fn require_admin(&self, rule: &str) -> Result<(), Reply> {
-        if self.token.is_admin() { Ok(()) } else { Err(denied(rule)) }
-    }
-
-    pub fn is_set(&self, key: &str) -> bool {
-        self.request.param(key).is_some_and(|value| !matches!(value.to_lowercase().as_str(), "0" | "false"))
-    }
-
-    /// Whether the value passes the filter of this name, if there is one.
-    pub fn allows(&self, key: &str, value: &str) -> bool {
-        self.request.param(key).is_none_or(|wanted| wanted == value)
-    }
-
-    pub fn changes_since(&self) -> Result<Option<Timestamp>, Reply> {
-        let since = self.request.param("changes-since").map(str::parse).transpose();
-        since.map_err(|_| error(400, "Invalid changes-since value".into()))
-    }
-
-    /// One page of the rows after the marker, with a link to the next whenever it is full.
-    pub fn page<'r, T: 'r>(
-        &self,
-        name: &str,
-        mut rows: impl Iterator<Item = &'r T>,
-        key: impl Fn(&T) -> String,
-        render: impl FnMut(&'r T) -> Option<Value>,
-        cost_per_row: Duration,
-    ) -> Outcome {
-        if let Some(marker) = self.request.param("marker") {
-            rows.find(|row| key(row) == marker).ok_or_else(|| error(400, format!("marker [{marker}] not found")))?;
-        }
-        let (mut render, mut last) = (render, None);
-        let shown = rows.filter_map(|row| render(row).inspect(|_| last = Some(row))).take(self.limit()).collect_vec();
-        let count = shown.len();
-        let mut body = json!({});
-        body[name] = shown.into();
-        if let Some(last) = last.filter(|_| count == self.limit()) {
-            let next = format!("{}{}", self.origin, self.request.link(&["marker"], Some(("marker", &key(last)))));
-            body[format!("{name}_links")] = json!([{"rel": "next", "href": next}]);
-        }
-        Ok(Reply::ok(body).costing(cost_per_row, count))
-    }
-
-    fn limit(&self) -> usize {
-        self.number("limit").filter(|limit| *limit > 0).map_or(self.page_limit, |limit| limit.min(self.page_limit))
-    }
-
-    fn number(&self, key: &str) -> Option<usize> {
-        self.request.param(key)?.parse().ok()
-    }
-}
-
-fn flavors(world: &OpenStackState, asked: &Asked) -> Outcome {
+fn flavors(state: &OpenStackState, asked: &NovaRequest) -> Outcome {
     let sees_all =
         asked.token.is_admin() && asked.request.param("is_public").is_some_and(|it| it.eq_ignore_ascii_case("none"));
     let render = |flavor: &Arc<Flavor>| {
@@ -135,17 +73,17 @@ fn flavors(world: &OpenStackState, asked: &Asked) -> Outcome {
             flavor.projects.as_ref().is_none_or(|projects| projects.iter().any(|id| asked.token.is_in(id)));
         (sees_all || is_granted).then_some(row)
     };
-    let rows = world.flavors.iter().sorted_by_key(|flavor| &flavor.id);
+    let rows = state.flavors.iter().sorted_by_key(|flavor| &flavor.id);
     asked.page("flavors", rows, |flavor| flavor.id.clone(), render, Duration::ZERO)
 }
 
-fn flavor(world: &OpenStackState, id: &str) -> Result<Arc<Flavor>, Reply> {
-    world.flavor(id).ok_or_else(|| error(404, format!("Flavor {id} could not be found.")))
+fn flavor(state: &OpenStackState, id: &str) -> Result<Arc<Flavor>, Reply> {
+    state.flavor(id).ok_or_else(|| error(404, format!("Flavor {id} could not be found.")))
 }
 
-fn flavor_access(world: &OpenStackState, asked: &Asked, id: &str) -> Outcome {
+fn flavor_access(state: &OpenStackState, asked: &NovaRequest, id: &str) -> Outcome {
     asked.require_admin("os-flavor-access")?;
-    let flavor = flavor(world, id)?;
+    let flavor = flavor(state, id)?;
     let projects =
         flavor.projects.as_ref().ok_or_else(|| error(404, "Access list not available for public flavors.".into()))?;
     let rows = projects.iter().map(|project| json!({"flavor_id": id, "tenant_id": project})).collect_vec();
@@ -153,7 +91,7 @@ fn flavor_access(world: &OpenStackState, asked: &Asked, id: &str) -> Outcome {
 }
 
 /// Paged by offset, and with no link to say that there is more.
-fn groups(world: &OpenStackState, asked: &Asked) -> Reply {
+fn groups(state: &OpenStackState, asked: &NovaRequest) -> Reply {
     let sees_all = asked.token.is_admin() && asked.request.param("all_projects").is_some();
     let render = |group: &Group| {
         let mut row =
@@ -168,49 +106,49 @@ fn groups(world: &OpenStackState, asked: &Asked) -> Reply {
         );
         row
     };
-    let visible = world.groups.iter().filter(|group| sees_all || asked.token.is_in(&group.project));
+    let visible = state.groups.iter().filter(|group| sees_all || asked.token.is_in(&group.project));
     let rows = visible.skip(asked.number("offset").unwrap_or(0)).take(asked.limit()).map(render).collect_vec();
     Reply::ok(json!({"server_groups": rows}))
 }
 
-fn migrations(world: &OpenStackState, asked: &Asked) -> Outcome {
+fn migrations(state: &OpenStackState, asked: &NovaRequest) -> Outcome {
     asked.require_admin("os-migrations:index")?;
     let since = asked.changes_since()?;
-    let node = |host: &String| world.hosts.get(host).map(|host| &host.root.name);
+    let node = |host: &String| state.hosts.get(host).map(|host| &host.root.name);
     let render = |it: &Migration| {
         let filters = [("status", &it.status), ("instance_uuid", &it.server), ("migration_type", &it.kind)];
         let wanted =
             filters.iter().all(|(key, value)| asked.allows(key, value)) && since.is_none_or(|since| it.time >= since);
         let time = it.time.strftime("%FT%T.000000").to_string();
         wanted.then(|| json!({
-            "id": world.migrations.element_offset(it).map(|position| position + 1),
+            "id": state.migrations.element_offset(it).map(|position| position + 1),
             "uuid": it.uuid, "instance_uuid": it.server, "status": it.status, "migration_type": it.kind,
             "source_compute": it.from, "dest_compute": it.to, "source_node": node(&it.from), "dest_node": node(&it.to),
             "created_at": time, "updated_at": time,
         }))
     };
-    asked.page("migrations", world.migrations.iter().rev(), |it| it.uuid.clone(), render, Duration::ZERO)
+    asked.page("migrations", state.migrations.iter().rev(), |it| it.uuid.clone(), render, Duration::ZERO)
 }
 
 /// The use and the limit of servers, cores and memory.
-fn usage(world: &OpenStackState, asked: &Asked, id: &str) -> Result<[(u64, i64); 3], Reply> {
+fn usage(state: &OpenStackState, asked: &NovaRequest, id: &str) -> Result<[(u64, i64); 3], Reply> {
     if !asked.token.is_in(id) {
         asked.require_admin("os-quota-sets:detail")?;
     }
-    let project = world.projects.iter().find(|project| project.id == id);
+    let project = state.projects.iter().find(|project| project.id == id);
     let Project { max_servers, max_cores, max_ram_mib, .. } =
         project.ok_or_else(|| error(400, format!("Project ID {id} is not a valid project.")))?;
     let own =
-        world.servers.iter().filter(|server| server.project == id && server.host.is_some() && !server.is_deleted());
+        state.servers.iter().filter(|server| server.project == id && server.host.is_some() && !server.is_deleted());
     let figures = |amount: fn(&Flavor) -> u64, limit: &Option<u64>| {
         (own.clone().map(|server| amount(&server.flavor)).sum(), limit.map_or(-1, |limit| limit as i64))
     };
     Ok([figures(|_| 1, max_servers), figures(|it| it.vcpus, max_cores), figures(|it| it.ram_mib, max_ram_mib)])
 }
 
-fn limits(world: &OpenStackState, asked: &Asked) -> Outcome {
+fn limits(state: &OpenStackState, asked: &NovaRequest) -> Outcome {
     let project = asked.request.param("tenant_id").or(asked.token.project.as_deref());
-    let [servers, cores, ram] = usage(world, asked, project.unwrap_or_default())?;
+    let [servers, cores, ram] = usage(state, asked, project.unwrap_or_default())?;
     Ok(Reply::ok(json!({"limits": {"rate": [], "absolute": {
         "totalInstancesUsed": servers.0, "maxTotalInstances": servers.1,
         "totalCoresUsed": cores.0, "maxTotalCores": cores.1,
@@ -218,23 +156,8 @@ fn limits(world: &OpenStackState, asked: &Asked) -> Outcome {
     }}})))
 }
 
-fn quota(world: &OpenStackState, asked: &Asked, id: &str) -> Outcome {
+fn quota(state: &OpenStackState, asked: &NovaRequest, id: &str) -> Outcome {
     let [servers, cores, ram] =
-        usage(world, asked, id)?.map(|(used, limit)| json!({"in_use": used, "limit": limit, "reserved": 0}));
+        usage(state, asked, id)?.map(|(used, limit)| json!({"in_use": used, "limit": limit, "reserved": 0}));
     Ok(Reply::ok(json!({"quota_set": {"id": id, "instances": servers, "cores": cores, "ram": ram}})))
-}
-
-pub fn denied(rule: &str) -> Reply {
-    error(403, format!("Policy doesn't allow os_compute_api:{rule} to be performed."))
-}
-
-pub fn error(code: u16, message: String) -> Reply {
-    let kind = match code {
-        400 => "badRequest",
-        403 => "forbidden",
-        404 => "itemNotFound",
-        409 => "conflictingRequest",
-        _ => "computeFault",
-    };
-    Reply::json(code, &json!({kind: {"code": code, "message": message}}))
 }

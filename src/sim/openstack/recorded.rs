@@ -1,4 +1,4 @@
-//! A world rebuilt from a real OpenStack's replies.
+//! A state rebuilt from a real OpenStack's replies.
 
 use std::sync::Arc;
 

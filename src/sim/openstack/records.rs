@@ -1,4 +1,4 @@
-//! What an OpenStack keeps, and short ways to write it down.
+//! What an OpenStack keeps, with builders for tests.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -37,7 +37,7 @@ pub struct Host {
     pub number: usize,
     pub disabled_reason: Option<String>,
     pub down: bool,
-    /// Its cell does not answer, so Nova knows next to nothing of it and its servers.
+    /// Its cell does not answer, so Nova shows only a few fields of it and its servers.
     pub cell_down: bool,
     pub hypervisor_type: String,
     pub hypervisor_version: u64,

@@ -10,18 +10,18 @@ use serde_json::{Value, json};
 
 use super::edit::Zones;
 use super::keystone::user_id;
-use super::nova::{Asked, denied, error};
+use super::request::{NovaRequest, denied, error};
 use super::{MEMBER, OpenStackState, READER, Server};
 use crate::sim::exchange::{Outcome, Reply, extend};
 
 const COST_PER_SERVER: Duration = Duration::from_micros(6700);
 
-pub fn list(world: &OpenStackState, asked: &Asked) -> Outcome {
+pub fn list(state: &OpenStackState, asked: &NovaRequest) -> Outcome {
     let all_tenants = asked.is_set("all_tenants");
     if all_tenants {
         asked.require_admin("servers:detail:get_all_tenants")?;
     }
-    let (since, renderer) = (asked.changes_since()?, Renderer::new(world, asked));
+    let (since, renderer) = (asked.changes_since()?, Renderer::new(state, asked));
     let [name, uuid, host, project, tenant] =
         ["name", "uuid", "host", "project_id", "tenant_id"].map(|key| asked.request.param(key));
     let only_deleted = asked.token.is_admin() && asked.is_set("deleted");
@@ -34,7 +34,7 @@ pub fn list(world: &OpenStackState, asked: &Asked) -> Outcome {
             Some(since) => server.updated.as_second() >= since.as_second() && (server.is_deleted() || !only_deleted),
             None => server.is_deleted() == only_deleted,
         };
-        // Nova passes over the filters that only an administrator may use.
+        // For other users, Nova ignores the filters that only an admin may use.
         let on_host = host.filter(|_| asked.token.is_admin()).is_none_or(|host| server.host.as_deref() == Some(host));
         let is_named =
             name.is_none_or(|pattern| matches(pattern, &server.name)) && uuid.is_none_or(|id| id == server.id);
@@ -43,15 +43,15 @@ pub fn list(world: &OpenStackState, asked: &Asked) -> Outcome {
         in_project && in_time && on_host && is_named && has_status
     };
     // Any filter or paging leaves the servers of a cell that is down out altogether.
-    let shows_skeletons = asked.version >= 69 && asked.request.query.iter().all(|(key, _)| key == "all_tenants");
-    let render = |server: &Server| match wanted(server).then(|| renderer.is_out_of_reach(server))? {
-        true => (shows_skeletons && !server.is_deleted()).then(|| skeleton(server)),
+    let shows_minimal_records = asked.version >= 69 && asked.request.query.iter().all(|(key, _)| key == "all_tenants");
+    let render = |server: &Server| match wanted(server).then(|| renderer.is_in_down_cell(server))? {
+        true => (shows_minimal_records && !server.is_deleted()).then(|| minimal_record(server)),
         false => Some(renderer.server(server)),
     };
-    asked.page("servers", world.servers.iter().rev(), |server| server.id.clone(), render, COST_PER_SERVER)
+    asked.page("servers", state.servers.iter().rev(), |server| server.id.clone(), render, COST_PER_SERVER)
 }
 
-/// Nova takes a regular expression. Anchors and escapes are as much of one as clients send.
+/// Nova takes a regular expression. Only anchors and escapes are understood here, as clients send no more.
 fn matches(pattern: &str, name: &str) -> bool {
     let plain = pattern.trim_start_matches('^').trim_end_matches('$').replace('\\', "");
     match (pattern.starts_with('^'), pattern.ends_with('$')) {
@@ -62,11 +62,11 @@ fn matches(pattern: &str, name: &str) -> bool {
     }
 }
 
-pub fn show(world: &OpenStackState, asked: &Asked, id: &str) -> Outcome {
-    let (server, renderer) = (find(world, asked, id)?, Renderer::new(world, asked));
-    let mut row = match renderer.is_out_of_reach(server) {
+pub fn show(state: &OpenStackState, asked: &NovaRequest, id: &str) -> Outcome {
+    let (server, renderer) = (find(state, asked, id)?, Renderer::new(state, asked));
+    let mut row = match renderer.is_in_down_cell(server) {
         true if asked.version < 69 => return Err(cell_failure()),
-        true => skeleton(server),
+        true => minimal_record(server),
         false => renderer.server(server),
     };
     if asked.version >= 71 {
@@ -75,9 +75,9 @@ pub fn show(world: &OpenStackState, asked: &Asked, id: &str) -> Outcome {
     Ok(Reply::ok(json!({"server": row})).costing(COST_PER_SERVER, 1))
 }
 
-pub fn delete(world: &mut OpenStackState, asked: &Asked, id: &str) -> Outcome {
-    let server = find(world, asked, id)?;
-    let host = server.host.as_ref().and_then(|host| world.hosts.get(host));
+pub fn delete(state: &mut OpenStackState, asked: &NovaRequest, id: &str) -> Outcome {
+    let server = find(state, asked, id)?;
+    let host = server.host.as_ref().and_then(|host| state.hosts.get(host));
     if asked.token.user == READER {
         return Err(denied("servers:delete"));
     }
@@ -87,23 +87,23 @@ pub fn delete(world: &mut OpenStackState, asked: &Asked, id: &str) -> Outcome {
     }
     match host {
         Some(host) if host.cell_down => return Err(cell_failure()),
-        Some(host) if !host.down => world.start_delete(id),
-        _ => world.delete(id),
+        Some(host) if !host.down => state.start_delete(id),
+        _ => state.delete(id),
     };
     Ok(Reply::text(204, ""))
 }
 
-fn find<'a>(world: &'a OpenStackState, asked: &Asked, id: &str) -> Result<&'a Server, Reply> {
+fn find<'a>(state: &'a OpenStackState, asked: &NovaRequest, id: &str) -> Result<&'a Server, Reply> {
     let is_visible =
         |server: &&Server| server.id == id && (asked.token.is_admin() || asked.token.is_in(&server.project));
-    world.server(id).filter(is_visible).ok_or_else(|| error(404, format!("Instance {id} could not be found.")))
+    state.server(id).filter(is_visible).ok_or_else(|| error(404, format!("Instance {id} could not be found.")))
 }
 
 fn cell_failure() -> Reply {
     error(500, "Unexpected API Error.".into())
 }
 
-fn skeleton(server: &Server) -> Value {
+fn minimal_record(server: &Server) -> Value {
     let created = time(server.created);
     json!({"id": server.id, "status": "UNKNOWN", "tenant_id": server.project, "created": created, "links": []})
 }
@@ -113,22 +113,22 @@ fn time(time: Timestamp) -> String {
 }
 
 struct Renderer<'a> {
-    world: &'a OpenStackState,
-    asked: &'a Asked<'a>,
+    state: &'a OpenStackState,
+    asked: &'a NovaRequest<'a>,
     zones: Zones<'a>,
     /// Group ids by server id.
     groups: HashMap<&'a str, &'a str>,
 }
 
 impl<'a> Renderer<'a> {
-    fn new(world: &'a OpenStackState, asked: &'a Asked<'a>) -> Self {
+    fn new(state: &'a OpenStackState, asked: &'a NovaRequest<'a>) -> Self {
         let members =
-            world.groups.iter().flat_map(|group| group.members.iter().map(|id| (id.as_str(), group.id.as_str())));
-        Renderer { world, asked, zones: world.zones(), groups: members.collect() }
+            state.groups.iter().flat_map(|group| group.members.iter().map(|id| (id.as_str(), group.id.as_str())));
+        Renderer { state, asked, zones: state.zones(), groups: members.collect() }
     }
 
-    fn is_out_of_reach(&self, server: &Server) -> bool {
-        server.host.as_ref().and_then(|host| self.world.hosts.get(host)).is_some_and(|host| host.cell_down)
+    fn is_in_down_cell(&self, server: &Server) -> bool {
+        server.host.as_ref().and_then(|host| self.state.hosts.get(host)).is_some_and(|host| host.cell_down)
     }
 
     fn server(&self, server: &Server) -> Value {
@@ -196,7 +196,7 @@ impl<'a> Renderer<'a> {
     }
 
     fn for_admins(&self, server: &Server) -> Value {
-        let host = server.host.as_ref().and_then(|host| self.world.hosts.get(host));
+        let host = server.host.as_ref().and_then(|host| self.state.hosts.get(host));
         let mut row = json!({
             "OS-EXT-SRV-ATTR:host": server.host,
             "OS-EXT-SRV-ATTR:hypervisor_hostname": host.map(|host| &host.root.name),
