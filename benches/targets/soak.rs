@@ -52,7 +52,7 @@ pub async fn run(options: &Options) -> Result<()> {
 fn dashboard(live: &Live, account: &Account) -> Result<Dashboard> {
     let home = account.home.path();
     let preferences = Preferences {
-        theme: Theme::load("default", home).map_err(anyhow::Error::msg)?,
+        theme: Theme::load("default", home)?,
         palette: Palette::detect(&Environment::new(account.variables.clone(), home, home), None),
         bell: false,
         history: None,

@@ -13,4 +13,4 @@ mod theme;
 pub use activity::{look_of, rings_bell};
 pub use palette::{Colours, Palette};
 pub use source::{Notice, notices};
-pub use theme::{PLAIN, THEMES, TextStyle, Theme};
+pub use theme::{PLAIN, THEMES, TextStyle, Theme, ThemeError, ThemeProblem};

@@ -10,45 +10,47 @@ pub struct Page<'a> {
     pub theme: &'a Theme,
     pub width: usize,
     pub lines: Vec<Line<'static>>,
-    /// A terminal wraps a printed command itself, and it can then be copied whole.
-    breaks_commands: bool,
+    /// A printed command stays on one line, so that it can be copied whole. The terminal wraps it.
+    wraps_commands: bool,
 }
 
 const LABEL_WIDTH: usize = 12;
 const INDENT: &str = "    ";
-/// With less room than this beside its lead, a text starts on the next line.
+/// If the lead of a text leaves less room than this, the text starts on the next line.
 const ROOM_BESIDE_LEAD: usize = 24;
 const NARROWEST_WRAP: usize = 8;
 
 impl<'a> Page<'a> {
     pub fn on_screen(theme: &'a Theme, width: u16) -> Page<'a> {
-        Page { theme, width: width.into(), lines: Vec::new(), breaks_commands: true }
+        Page { theme, width: width.into(), lines: Vec::new(), wraps_commands: true }
     }
 
     pub fn printed(theme: &'a Theme, width: usize) -> Page<'a> {
-        Page { theme, width, lines: Vec::new(), breaks_commands: false }
+        Page { theme, width, lines: Vec::new(), wraps_commands: false }
     }
 
     pub fn line(&mut self, spans: impl IntoIterator<Item = Span<'static>>) {
         self.lines.push(spans.into_iter().collect());
     }
 
-    /// One blank line, and none at the top.
+    /// Adds a blank line, unless the page is empty or already ends with one.
     pub fn gap(&mut self) {
         if self.lines.last().is_some_and(|line| !line.spans.is_empty()) {
             self.lines.push(Line::default());
         }
     }
 
+    /// Removes a blank line at the end.
     pub fn trim(&mut self) {
         self.lines.pop_if(|line| line.spans.is_empty());
     }
 
+    /// Adds a paragraph.
     pub fn say(&mut self, style: TextStyle, text: &str) {
         self.hang([], style, text);
     }
 
-    /// `text` wraps to the right of `lead`.
+    /// Adds a paragraph with a hanging indent: `lead` comes first, and every line of `text` starts to its right.
     pub fn hang(&mut self, lead: impl IntoIterator<Item = Span<'static>>, style: TextStyle, text: &str) {
         let mut lead: Vec<_> = lead.into_iter().collect();
         let mut indent: usize = lead.iter().map(Span::width).sum();
@@ -64,7 +66,7 @@ impl<'a> Page<'a> {
         }
     }
 
-    /// Pieces wrap whole, a space apart, to the right of `lead`.
+    /// Adds pieces to the right of `lead`, with a space between them. A line breaks only between pieces.
     pub fn flow(&mut self, lead: Span<'static>, pieces: impl IntoIterator<Item = Vec<Span<'static>>>) {
         let indent = PLAIN.of(" ".repeat(lead.width()));
         let mut line = Line::from(lead);
@@ -97,7 +99,7 @@ impl<'a> Page<'a> {
     }
 
     pub fn command(&mut self, command: &str) {
-        if self.breaks_commands {
+        if self.wraps_commands {
             self.hang([PLAIN.of(INDENT)], self.theme.accent, command)
         } else {
             self.line([PLAIN.of(INDENT), self.theme.accent.of(command)])
@@ -133,11 +135,14 @@ pub fn widest<T: AsRef<str>>(texts: impl IntoIterator<Item = T>) -> usize {
     texts.into_iter().map(|text| text.as_ref().width()).max().unwrap_or(0)
 }
 
-/// A message as a sentence. A leading name keeps its case, so only our own first words are raised.
+pub fn capitalised(text: &str) -> String {
+    let mut chars = text.chars();
+    chars.next().map(|first| first.to_ascii_uppercase()).into_iter().chain(chars).collect()
+}
+
+/// Adds a capital letter and a full stop. A first word that looks like a name, such as `node-1`, keeps its case.
 pub fn sentence(message: &str) -> String {
-    let mut chars = message.chars();
-    let first = chars.next().map(|first| first.to_ascii_uppercase());
     let is_word = message.split(' ').next().is_some_and(|word| word.chars().all(|c| c.is_ascii_alphabetic()));
-    let text: String = if is_word { first.into_iter().chain(chars).collect() } else { message.into() };
+    let text = if is_word { capitalised(message) } else { message.into() };
     if text.ends_with(['.', '?']) { text } else { text + "." }
 }

@@ -1,5 +1,9 @@
 //! What the terminal can show. A frame is drawn in full colour and Unicode, then reduced to that.
 
+use anstyle::{Ansi256Color, RgbColor};
+use anstyle_lossy::palette::VGA;
+use anstyle_lossy::{rgb_to_ansi, rgb_to_xterm, xterm_to_rgb};
+use foldhash::HashMap;
 use ratatui::buffer::Buffer;
 use ratatui::style::Color;
 
@@ -18,6 +22,9 @@ pub struct Palette {
     pub colours: Colours,
     pub ascii: bool,
 }
+
+/// A colour whose red, green and blue differ by less than this counts as a grey.
+const GREY_SPREAD: u8 = 60;
 
 const SIXTEEN: [Color; 16] = [
     Color::Black,
@@ -49,66 +56,52 @@ impl Palette {
         };
         // With no locale at all, as in a container or under sudo, the terminal is still nearly always UTF-8.
         let locale = ["LC_ALL", "LC_CTYPE", "LANG"].into_iter().find_map(|name| environment.var(name));
-        let narrow_locale = locale.is_some_and(|locale| !locale.to_lowercase().contains("utf"));
-        Palette { colours, ascii: ascii.unwrap_or(narrow_locale || term == "linux" || term.starts_with("vt")) }
+        let is_not_utf8 = locale.is_some_and(|locale| !locale.to_lowercase().contains("utf"));
+        Palette { colours, ascii: ascii.unwrap_or(is_not_utf8 || term == "linux" || term.starts_with("vt")) }
     }
 
     pub fn reduce(self, buffer: &mut Buffer) {
+        // Finding the nearest colour is slow, and a frame has thousands of cells but few colours.
+        let mut known = HashMap::default();
+        let mut reduced = |colour| *known.entry(colour).or_insert_with(|| self.colour(colour));
         for cell in &mut buffer.content {
-            (cell.fg, cell.bg) = (self.colour(cell.fg), self.colour(cell.bg));
+            (cell.fg, cell.bg) = (reduced(cell.fg), reduced(cell.bg));
             if self.ascii && !cell.symbol().is_ascii() {
-                cell.set_char(cell.symbol().chars().next().map_or('?', plain));
+                cell.set_char(cell.symbol().chars().next().map_or('?', ascii_for));
             }
         }
     }
 
     pub fn text(self, text: &str) -> String {
-        if self.ascii { text.chars().map(plain).collect() } else { text.into() }
+        if self.ascii { text.chars().map(ascii_for).collect() } else { text.into() }
     }
 
     pub fn colour(self, colour: Color) -> Color {
         match (self.colours, colour) {
             (Colours::None, _) => Color::Reset,
-            (Colours::Indexed, Color::Rgb(r, g, b)) => Color::Indexed(nearest_indexed([r, g, b])),
-            (Colours::Sixteen, Color::Rgb(r, g, b)) => nearest_named([r, g, b]),
-            (Colours::Sixteen, Color::Indexed(index)) => {
-                SIXTEEN.get(usize::from(index)).copied().unwrap_or_else(|| nearest_named(indexed(index)))
-            }
+            (Colours::Indexed, Color::Rgb(r, g, b)) => Color::Indexed(rgb_to_xterm(RgbColor(r, g, b)).index()),
+            (Colours::Sixteen, Color::Rgb(r, g, b)) => nearest_of_sixteen(RgbColor(r, g, b)),
+            (Colours::Sixteen, Color::Indexed(index)) => match SIXTEEN.get(usize::from(index)) {
+                Some(named) => *named,
+                None => nearest_of_sixteen(xterm_to_rgb(Ansi256Color(index), VGA)),
+            },
             _ => colour,
         }
     }
 }
 
-const CUBE_LEVELS: [u8; 6] = [0, 95, 135, 175, 215, 255];
-
-/// The colour of an xterm index from 16 up.
-fn indexed(index: u8) -> [u8; 3] {
-    match index.checked_sub(232) {
-        Some(grey) => [8 + grey * 10; 3],
-        None => [36, 6, 1].map(|place| CUBE_LEVELS[usize::from(index.saturating_sub(16) / place % 6)]),
-    }
+/// A pale colour is nearer to grey than to its own hue, so it is made stronger first.
+fn nearest_of_sixteen(RgbColor(r, g, b): RgbColor) -> Color {
+    let (low, high) = (r.min(g).min(b), r.max(g).max(b));
+    let stronger = |part: u8| match high - low {
+        ..GREY_SPREAD => part,
+        spread => part - (u16::from(low / 2) * u16::from(high - part) / u16::from(spread)) as u8,
+    };
+    let nearest = rgb_to_ansi(RgbColor(stronger(r), stronger(g), stronger(b)), VGA);
+    SIXTEEN[usize::from(Ansi256Color::from_ansi(nearest).index())]
 }
 
-fn nearest_indexed(rgb: [u8; 3]) -> u8 {
-    let level = |part: u8| (0..6u8).min_by_key(|level| CUBE_LEVELS[usize::from(*level)].abs_diff(part)).unwrap_or(0);
-    let cube = 16 + 36 * level(rgb[0]) + 6 * level(rgb[1]) + level(rgb[2]);
-    let grey = 232 + (rgb[1].saturating_sub(3) / 10).min(23);
-    let distance =
-        |index: u8| indexed(index).iter().zip(rgb).map(|(a, b)| u32::from(a.abs_diff(b)).pow(2)).sum::<u32>();
-    if distance(grey) < distance(cube) { grey } else { cube }
-}
-
-/// By hue, not by distance, which would turn every soft colour grey.
-fn nearest_named(rgb: [u8; 3]) -> Color {
-    let (low, high) = (rgb.into_iter().min().unwrap_or(0), rgb.into_iter().max().unwrap_or(0));
-    if high - low < 60 {
-        return [Color::Black, Color::DarkGray, Color::Gray, Color::White][usize::from(high / 64)];
-    }
-    let strong = |part: u8| usize::from(part - low > (high - low) / 2);
-    SIXTEEN[strong(rgb[0]) + 2 * strong(rgb[1]) + 4 * strong(rgb[2]) + 8 * usize::from(high > 210)]
-}
-
-fn plain(symbol: char) -> char {
+fn ascii_for(symbol: char) -> char {
     match symbol {
         '─' | '–' => '-',
         '━' => '=',

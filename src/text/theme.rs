@@ -8,7 +8,7 @@ use ratatui::text::Span;
 
 use crate::config;
 use crate::estate::words::no_such;
-use crate::estate::{Phase, printable};
+use crate::estate::{Phase, Text};
 use crate::findings::Kind;
 
 pub const THEMES: [(&str, &str); 4] = [
@@ -24,13 +24,14 @@ pub struct TextStyle(pub Style);
 
 #[derive(Clone, Debug, Default)]
 pub struct Theme {
-    /// The whole screen's. The other roles are drawn over it.
+    /// The style of the whole screen. The other roles are drawn over it.
     pub base: TextStyle,
     pub dim: TextStyle,
     pub title: TextStyle,
     pub accent: TextStyle,
     pub border: TextStyle,
-    pub selected: TextStyle,
+    /// The line under the cursor. Theme files call it `selected`.
+    pub cursor: TextStyle,
     pub good: TextStyle,
     pub busy: TextStyle,
     pub warning: TextStyle,
@@ -42,6 +43,29 @@ pub struct Theme {
     pub changed: TextStyle,
 }
 
+#[derive(Debug, thiserror::Error)]
+pub enum ThemeError {
+    #[error("{}", no_such_theme(.0))]
+    Unknown(Text),
+    #[error(transparent)]
+    Unreadable(#[from] config::Error),
+    #[error("{path}: {problem}")]
+    Invalid { path: Text, problem: ThemeProblem },
+}
+
+/// What is wrong in a theme file.
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum ThemeProblem {
+    #[error("line {line}: {message}")]
+    Syntax { line: usize, message: Text },
+    #[error("{}", no_such_theme(.0))]
+    UnknownBase(Text),
+    #[error("{}", no_such("role", .role, .known))]
+    UnknownRole { role: Text, known: Vec<String> },
+    #[error("{role}: '{word}' is not a colour or a style")]
+    BadStyle { role: &'static str, word: Text },
+}
+
 pub const PLAIN: TextStyle = TextStyle(Style::new());
 
 impl TextStyle {
@@ -49,8 +73,9 @@ impl TextStyle {
         Span::styled(text.to_string(), self.0)
     }
 
-    fn parse(words: &str) -> Result<TextStyle, String> {
-        let colour = |word: &str| word.parse::<Color>().map_err(|_| format!("'{word}' is no colour or style"));
+    /// On failure, returns the word that is neither a colour nor a style.
+    fn parse(words: &str) -> Result<TextStyle, Text> {
+        let colour = |word: &str| word.parse::<Color>().map_err(|_| Text::from(word));
         let mut style = Style::new();
         let mut words = words.split_whitespace();
         while let Some(word) = words.next() {
@@ -64,58 +89,65 @@ impl TextStyle {
     }
 }
 
+fn built_in(name: &str) -> Option<&'static str> {
+    THEMES.iter().find(|(known, _)| *known == name).map(|(_, text)| *text)
+}
+
+fn no_such_theme(name: &str) -> String {
+    no_such("theme", name, THEMES.map(|(known, _)| known))
+}
+
+fn parse_roles(text: &str) -> Result<BTreeMap<String, String>, ThemeProblem> {
+    toml::from_str(text).map_err(|error| ThemeProblem::Syntax {
+        line: error.span().map_or(1, |span| text[..span.start].matches('\n').count() + 1),
+        message: error.message().into(),
+    })
+}
+
 impl Theme {
-    /// A built-in theme, a file, or `NAME.toml` in `folder`. A file changes only the roles that it names.
-    pub fn load(name: &str, folder: &Path) -> Result<Theme, String> {
-        let built_in = |name: &str| THEMES.iter().find(|(known, _)| *known == name).map(|(_, text)| *text);
-        let unknown = |name: &str| no_such("theme", name, THEMES.map(|(known, _)| known));
-        let path = if name.ends_with(".toml") { name.into() } else { folder.join(format!("{name}.toml")) };
-        let own = match built_in(name) {
-            _ if path.exists() || name.ends_with(".toml") => {
-                config::read_text(&path, MAX_BYTES).map_err(|error| error.to_string())?
-            }
+    /// Loads a built-in theme, a file, or `NAME.toml` in `folder`. A file changes only the roles that it names.
+    pub fn load(name: &str, folder: &Path) -> Result<Theme, ThemeError> {
+        let is_path = name.ends_with(".toml");
+        let path = if is_path { name.into() } else { folder.join(format!("{name}.toml")) };
+        let text = match built_in(name) {
+            _ if is_path || path.exists() => config::read_text(&path, MAX_BYTES)?,
             Some(_) => String::new(),
-            None => return Err(unknown(name)),
+            None => return Err(ThemeError::Unknown(name.into())),
         };
-        let read = || {
-            let table = |text: &str| {
-                toml::from_str::<BTreeMap<String, String>>(text).map_err(|error| {
-                    let line = error.span().map_or(1, |span| text[..span.start].matches('\n').count() + 1);
-                    format!("line {line}: {}", error.message())
-                })
-            };
-            let mut changes = table(&own)?;
-            let base = changes.remove("base").unwrap_or_else(|| built_in(name).map_or("default", |_| name).into());
-            let mut roles = table(built_in(&base).ok_or_else(|| unknown(&base))?)?;
-            for (role, style) in changes {
-                let names: Vec<_> = roles.keys().cloned().collect();
-                *roles.get_mut(&role).ok_or_else(|| no_such("role", &role, &names))? = style;
-            }
-            Theme::of(&roles)
-        };
-        read().map_err(|problem| printable(&format!("{}: {problem}", path.display())).into_owned())
+        let base = if built_in(name).is_some() { name } else { "default" };
+        Theme::parse(&text, base)
+            .map_err(|problem| ThemeError::Invalid { path: path.display().to_string().into(), problem })
     }
 
-    fn of(roles: &BTreeMap<String, String>) -> Result<Theme, String> {
-        let role = |role: &str| {
-            TextStyle::parse(roles.get(role).map_or("", String::as_str)).map_err(|problem| format!("{role}: {problem}"))
+    /// `base` is the built-in theme to start from, unless `text` names another.
+    fn parse(text: &str, base: &str) -> Result<Theme, ThemeProblem> {
+        let mut changes = parse_roles(text)?;
+        let base = changes.remove("base").unwrap_or_else(|| base.into());
+        let mut roles = parse_roles(built_in(&base).ok_or_else(|| ThemeProblem::UnknownBase(base.into()))?)?;
+        if let Some(role) = changes.keys().find(|role| !roles.contains_key(*role)) {
+            return Err(ThemeProblem::UnknownRole { role: role.as_str().into(), known: roles.into_keys().collect() });
+        }
+        roles.extend(changes);
+        let style = |role: &'static str| {
+            TextStyle::parse(roles.get(role).map_or("", String::as_str))
+                .map_err(|word| ThemeProblem::BadStyle { role, word })
         };
         Ok(Theme {
-            base: role("text")?,
-            dim: role("dim")?,
-            title: role("title")?,
-            accent: role("accent")?,
-            border: role("border")?,
-            selected: role("selected")?,
-            good: role("good")?,
-            busy: role("busy")?,
-            warning: role("warning")?,
-            failed: role("failed")?,
-            misplaced: role("misplaced")?,
-            stray: role("stray")?,
-            advisory: role("advisory")?,
-            gauge: role("gauge")?,
-            changed: role("changed")?,
+            base: style("text")?,
+            dim: style("dim")?,
+            title: style("title")?,
+            accent: style("accent")?,
+            border: style("border")?,
+            cursor: style("selected")?,
+            good: style("good")?,
+            busy: style("busy")?,
+            warning: style("warning")?,
+            failed: style("failed")?,
+            misplaced: style("misplaced")?,
+            stray: style("stray")?,
+            advisory: style("advisory")?,
+            gauge: style("gauge")?,
+            changed: style("changed")?,
         })
     }
 
@@ -139,7 +171,7 @@ impl Theme {
         }
     }
 
-    /// The same for a symbol that stands without its word: one in use takes the gauges' colour.
+    /// For a symbol that is shown without its word. A machine in use then has the colour of the gauges.
     pub fn phase_symbol(&self, phase: Phase) -> (TextStyle, &'static str) {
         let (style, symbol) = self.phase(phase);
         (if phase == Phase::Running { self.gauge } else { style }, symbol)

@@ -1,4 +1,4 @@
-//! All that the dashboard knows and the user has chosen.
+//! The dashboard's state: the data on screen, and what the user has chosen.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -7,17 +7,20 @@ use jiff::Timestamp;
 use ratatui::layout::Size;
 use strum::EnumCount;
 
-use super::confirm::{Confirm, Run};
-use super::index::{IndexedOverview, Sort, SourceIndex};
+use super::confirm::Confirm;
+use super::index::{IndexedOverview, SourceIndex};
 use super::input::Input;
-use super::list::{List, Row};
+use super::list::{GroupId, List, Row};
 use super::query::Query;
+use super::run::Run;
 use super::scroll::Scroll;
+use super::sort::Sort;
 use super::view::View;
+use super::words::verb_word;
 use crate::actions::audit::Record;
 use crate::actions::{Advice, Target, Verb};
-use crate::estate::{Machine, Text};
-use crate::findings::{Finding, Remedy};
+use crate::estate::{CloudKind, Machine, Text};
+use crate::findings::{Finding, Rule};
 use crate::live::Analysis;
 use crate::text::Theme;
 
@@ -40,36 +43,75 @@ pub struct App {
     pub in_cell: bool,
     /// Hosts that the user has opened or folded.
     pub toggled_hosts: HashSet<Text>,
-    /// Until when each cell is marked as changed.
+    /// The group of findings that the user has opened.
+    pub open_group: Option<GroupId>,
+    /// For each cell, by source, zone and pool: until when it is shown as just changed.
     pub changed: HashMap<(usize, Text, Text), Timestamp>,
+    /// When the list of machines is empty: another source that has matches, and how many.
+    pub matches_elsewhere: Option<(Text, usize)>,
     pub source_scroll: Scroll,
     pub sort: Sort,
     pub reversed: bool,
+    /// The machines chosen for a batch.
     pub selected: HashSet<Target>,
+    pub advice: Option<CursorAdvice>,
+    /// Earlier queries, the oldest first.
     pub history: Vec<String>,
     pub audit: Vec<Record>,
     /// Writes that an earlier run left without an outcome.
     pub interrupted: Vec<Text>,
+    /// The message on the bottom line, and when it appeared.
     pub notification: Option<(String, Timestamp)>,
-    /// Tells the answer to the newest plan or run from those to earlier ones.
+    /// Counts the plans asked for, so that a late answer to an earlier plan can be ignored.
     pub plan_number: u64,
+}
+
+/// The advice for the finding under the cursor. It is kept because it can take a search of all hosts.
+pub struct CursorAdvice {
+    /// The source, the machine's id and the rule.
+    pub finding: (usize, Text, Rule),
+    pub advice: Advice,
 }
 
 pub enum Mode {
     Browse,
     Filter(Box<Input>),
     Query(Box<Query>),
-    Detail { target: Target, scroll: Scroll },
+    Detail {
+        target: Target,
+        scroll: Scroll,
+    },
     Help(Scroll),
-    Advice { finding: Box<Finding>, advice: Advice },
-    Planning { verb: Verb, count: usize, warning: Option<String> },
+    Advice {
+        finding: Box<Finding>,
+        advice: Advice,
+        scroll: Scroll,
+    },
+    /// `unlisted` counts the machines that are selected but not in the list on screen.
+    Planning {
+        verb: Verb,
+        targets: Vec<Target>,
+        unlisted: usize,
+    },
     Confirm(Box<Confirm>),
     Running(Box<Run>),
 }
 
+impl Mode {
+    pub fn scroll_mut(&mut self) -> Option<&mut Scroll> {
+        match self {
+            Mode::Detail { scroll, .. } | Mode::Help(scroll) | Mode::Advice { scroll, .. } => Some(scroll),
+            Mode::Query(query) => Some(&mut query.scroll),
+            Mode::Confirm(confirm) => Some(&mut confirm.scroll),
+            Mode::Running(run) => Some(&mut run.scroll),
+            Mode::Browse | Mode::Filter(_) | Mode::Planning { .. } => None,
+        }
+    }
+}
+
 impl App {
-    pub fn new(theme: Theme, data: IndexedOverview, now: Timestamp) -> App {
-        let mut app = App {
+    pub fn new(theme: Theme, now: Timestamp) -> App {
+        App {
             theme,
             bell: false,
             now,
@@ -83,19 +125,20 @@ impl App {
             cells: HashMap::new(),
             in_cell: false,
             toggled_hosts: HashSet::new(),
+            open_group: None,
             changed: HashMap::new(),
+            matches_elsewhere: None,
             source_scroll: Scroll::default(),
             sort: Sort::default(),
             reversed: false,
             selected: HashSet::new(),
+            advice: None,
             history: Vec::new(),
             audit: Vec::new(),
             interrupted: Vec::new(),
             notification: None,
             plan_number: 0,
-        };
-        app.show(data);
-        app
+        }
     }
 
     pub fn list(&self) -> &List {
@@ -139,10 +182,12 @@ impl App {
         }
     }
 
-    /// The finding under the cursor, and its source.
+    /// The finding under the cursor, and its source. On a machine, it is the machine's worst.
     pub fn finding(&self) -> Option<(usize, &Finding)> {
-        match (&self.mode, self.row()) {
-            (Mode::Browse, Some(row @ Row::Finding { source, .. })) => Some((source, self.finding_of(row)?)),
+        match self.row() {
+            Some(row @ Row::Finding { source, .. }) if !matches!(self.mode, Mode::Detail { .. }) => {
+                Some((source, self.finding_of(row)?))
+            }
             _ => {
                 let target = self.target()?;
                 Some((target.source, self.analysis(target.source)?.finding(&target.id)?))
@@ -150,27 +195,39 @@ impl App {
         }
     }
 
-    /// Where a key starts the remedy, that is said in place of our own command line.
-    pub fn advice(&self, source: usize, finding: &Finding) -> Option<Advice> {
-        let advice = Advice::on(finding, self.analysis(source)?);
-        Some(match finding.remedy {
-            Remedy::Relabel | Remedy::Release if self.is_writable(source) => {
-                Advice { text: format!("{} Press f for the plan.", advice.text), command: None, ..advice }
-            }
-            _ => advice,
-        })
+    pub fn cloud(&self, source: usize) -> Option<CloudKind> {
+        self.data.overview.sources.get(source).map(|source| source.kind)
+    }
+
+    /// What the clouds of these sources call the write.
+    pub fn verb_word(&self, verb: Verb, sources: impl IntoIterator<Item = usize>) -> String {
+        verb_word(verb, sources.into_iter().filter_map(|source| self.cloud(source)))
     }
 
     pub fn is_writable(&self, source: usize) -> bool {
         self.data.overview.sources.get(source).is_some_and(|source| !source.read_only)
     }
 
-    /// Whether the keys that write are on offer.
-    pub fn offers_writes(&self) -> bool {
-        let marked = !self.selected.is_empty();
-        marked || self.is_writable(self.target().map_or(self.source, |target| target.source))
+    /// The source that a key would act on.
+    pub fn source_at_cursor(&self) -> usize {
+        match (self.target(), self.row()) {
+            (Some(target), _) => target.source,
+            (None, Some(Row::Finding { source, .. } | Row::FindingGroup { source, .. })) => source,
+            (None, _) => self.source,
+        }
     }
 
+    /// Whether the keys that select and write can be used now.
+    pub fn offers_writes(&self) -> bool {
+        !self.selected.is_empty() || self.is_writable(self.source_at_cursor())
+    }
+
+    /// Whether a key acts on the selected machines, and not on the one under the cursor.
+    pub fn acts_on_selection(&self) -> bool {
+        !self.selected.is_empty() && matches!(self.mode, Mode::Browse)
+    }
+
+    /// Shows a message on the bottom line for a few seconds.
     pub fn notify(&mut self, message: impl Into<String>) {
         self.notification = Some((message.into(), self.now));
     }

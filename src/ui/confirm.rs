@@ -1,6 +1,5 @@
-//! The confirmation of a plan, and the run that follows.
+//! The confirmation of a plan. Only a key that is pressed on its own, after the plan could be read, confirms it.
 
-use std::cell::Cell;
 use std::time::Duration;
 
 use crossterm::event::{KeyCode, KeyEvent};
@@ -10,66 +9,97 @@ use jiff::{SignedDuration, Timestamp};
 use super::input::Input;
 use super::keys::control;
 use super::scroll::Scroll;
-use crate::actions::{Authority, Challenge, Confirmed, Options, Plan, Stage, Verb};
+use crate::actions::{Authority, Challenge, Confirmed, Options, Plan, Verb};
 use crate::cloud::Erase;
 use crate::estate::Text;
 
-/// Keys that come sooner were typed before the plan could be read.
+/// Keys in the first moments are ignored, because they were typed before the plan could be read.
 const READING_TIME: SignedDuration = SignedDuration::from_millis(400);
 /// A terminal without bracketed paste sends a paste as keys that follow each other faster than this.
 const PASTE_GAP: SignedDuration = SignedDuration::from_millis(25);
-/// A confirming key waits this long for a sign that it was pasted or held: more than a slow key's repeat.
+/// A confirming key counts only if no other key follows within this time. A held key repeats faster.
 const QUIET: SignedDuration = SignedDuration::from_millis(120);
-/// A held key repeats within this.
-const REPEAT_GAP: SignedDuration = SignedDuration::from_millis(700);
-/// A confirmation left on screen for longer is no longer about the machine as it is.
+/// A key that is held down starts to repeat within this time.
+pub const REPEAT_GAP: SignedDuration = SignedDuration::from_millis(700);
+/// An older plan cannot be confirmed, because the machine may have changed.
 const PLAN_LASTS: SignedDuration = SignedDuration::from_mins(15);
 const PAGE_LINES: isize = 10;
 
 pub struct Confirm {
     pub plan: Plan,
-    pub made: Timestamp,
+    /// How many of its machines are selected but not in the list on screen.
+    pub unlisted: usize,
+    planned_at: Timestamp,
     pub answer: Input,
     pub comment: Input,
     pub in_comment: bool,
     pub erase: Option<Erase>,
-    pub remark: Option<&'static str>,
+    pub objection: Option<Objection>,
     pub scroll: Scroll,
-    /// Whether the last frame had room for the plan. What cannot be read cannot be confirmed.
-    pub fits_on_screen: Cell<bool>,
+    /// Whether the window has room for the plan. A plan that cannot be read cannot be confirmed.
+    fits_on_screen: bool,
+    /// When the plan appeared as it is now.
+    shown_at: Timestamp,
     last_key: Option<(KeyCode, Timestamp)>,
-    /// Held for a moment: if another key follows at once, the confirming key was part of a paste.
+    /// The confirmation waits here for `QUIET`. If another key comes first, it is dropped.
     pending: Option<Confirmed>,
+}
+
+/// Why an answer did not confirm the plan.
+#[derive(Clone, Copy, strum::Display)]
+pub enum Objection {
+    #[strum(to_string = "Pasted text cannot confirm. Type it.")]
+    Pasted,
+    #[strum(to_string = "Pasted or repeated keys cannot confirm. Press the key once, on its own.")]
+    TooFast,
+    #[strum(to_string = "The window is too small to show the plan. Make it larger.")]
+    WindowTooSmall,
+    #[strum(to_string = "This plan is too old. Press esc and start again.")]
+    PlanTooOld,
+    #[strum(to_string = "What you typed does not match.")]
+    WrongAnswer,
 }
 
 pub enum Reply {
     Undecided,
     Declined,
     Copy(String),
-    /// Ask `settle` again after this long.
+    /// Call `take_confirmed` after this long.
     Pending(Duration),
 }
 
 impl Confirm {
-    pub fn new(plan: Plan, now: Timestamp) -> Confirm {
+    pub fn new(plan: Plan, unlisted: usize, now: Timestamp) -> Confirm {
         Confirm {
             plan,
-            made: now,
+            unlisted,
+            planned_at: now,
+            shown_at: now,
             answer: Input::new(""),
             comment: Input::new(""),
             in_comment: false,
             erase: None,
-            remark: None,
+            objection: None,
             scroll: Scroll::default(),
-            fits_on_screen: Cell::new(false),
+            fits_on_screen: false,
             last_key: None,
             pending: None,
         }
     }
 
-    /// A comment and erasing are MAAS's alone.
+    pub fn set_fits_on_screen(&mut self, fits: bool, now: Timestamp) {
+        if fits && !self.fits_on_screen {
+            self.shown_at = now;
+        }
+        self.fits_on_screen = fits;
+    }
+
+    /// Whether a comment and disk erasing can be chosen. Only a MAAS release takes them.
     pub fn has_options(&self) -> bool {
-        self.plan.verb == Verb::Release && self.plan.items().iter().any(|item| item.machine.maas().is_some())
+        match self.plan.verb {
+            Verb::Release => self.plan.items().iter().any(|item| item.machine.maas().is_some()),
+            Verb::Relabel => false,
+        }
     }
 
     pub fn commands(&self) -> String {
@@ -78,11 +108,7 @@ impl Confirm {
 
     pub fn paste(&mut self, text: &str) {
         self.pending = None;
-        if self.in_comment {
-            self.comment.paste(text)
-        } else {
-            self.remark = Some("A paste confirms nothing: type it.")
-        }
+        if self.in_comment { self.comment.paste(text) } else { self.objection = Some(Objection::Pasted) }
     }
 
     pub fn press(&mut self, key: KeyEvent, now: Timestamp) -> Reply {
@@ -91,12 +117,12 @@ impl Confirm {
             now.duration_since(time) >= if code == key.code { REPEAT_GAP } else { PASTE_GAP }
         });
         if self.pending.take().is_some() {
-            return self.refuse_haste();
+            return self.refuse_fast_key();
         }
-        if now.duration_since(self.made) < READING_TIME {
+        if now.duration_since(self.shown_at) < READING_TIME {
             return Reply::Undecided;
         }
-        self.remark = None;
+        self.objection = None;
 
         match (key.code, control(key), self.plan.challenge()) {
             (KeyCode::Up, ..) => self.scroll.by(-1),
@@ -106,7 +132,7 @@ impl Confirm {
             (_, Some('y'), _) if !self.commands().is_empty() => return Reply::Copy(self.commands()),
             (KeyCode::Char(choice @ ('1' | '2')), None, None) if self.plan.needs_choice() && deliberate => {
                 self.plan.choose(if choice == '1' { Authority::Record } else { Authority::Machine });
-                self.made = now;
+                self.shown_at = now;
             }
             (KeyCode::Enter | KeyCode::Char('q'), _, None) => return Reply::Declined,
             (_, _, None) => {}
@@ -133,11 +159,11 @@ impl Confirm {
 
     fn submit(&mut self, answer: String, deliberate: bool, now: Timestamp) -> Reply {
         let options = Options { comment: Text::from(self.comment.text().trim()).filled(), erase: self.erase };
-        self.remark = Some(match self.plan.confirm(&answer, options) {
-            _ if !self.fits_on_screen.get() => "The window is too small to show the plan.",
-            _ if now.duration_since(self.made) > PLAN_LASTS => "This plan is too old: press esc and plan again.",
-            None => "That is not what it asks for.",
-            Some(_) if !deliberate => return self.refuse_haste(),
+        self.objection = Some(match self.plan.confirm(&answer, options) {
+            _ if !self.fits_on_screen => Objection::WindowTooSmall,
+            _ if now.duration_since(self.planned_at) > PLAN_LASTS => Objection::PlanTooOld,
+            None => Objection::WrongAnswer,
+            Some(_) if !deliberate => return self.refuse_fast_key(),
             Some(confirmed) => {
                 self.pending = Some(confirmed);
                 return Reply::Pending((QUIET + PASTE_GAP).unsigned_abs());
@@ -146,47 +172,14 @@ impl Confirm {
         Reply::Undecided
     }
 
-    fn refuse_haste(&mut self) -> Reply {
-        self.remark = Some("Pasted or repeated keys confirm nothing: press the key on its own.");
+    fn refuse_fast_key(&mut self) -> Reply {
+        self.objection = Some(Objection::TooFast);
         Reply::Undecided
     }
 
     /// The confirmation, once no key has followed it.
-    pub fn settle(&mut self, now: Timestamp) -> Option<Confirmed> {
+    pub fn take_confirmed(&mut self, now: Timestamp) -> Option<Confirmed> {
         let quiet = self.last_key.is_some_and(|(_, time)| now.duration_since(time) >= QUIET);
         self.pending.take_if(|_| quiet)
-    }
-}
-
-pub struct Run {
-    pub plan: Plan,
-    /// In the order of the plan's items.
-    pub stages: Vec<Stage>,
-    pub scroll: Scroll,
-    started: Timestamp,
-}
-
-impl Run {
-    pub fn new(plan: Plan, now: Timestamp) -> Run {
-        Run { stages: vec![Stage::Waiting; plan.items().len()], plan, scroll: Scroll::default(), started: now }
-    }
-
-    pub fn advance(&mut self, position: usize, stage: Stage) {
-        if let Some(slot) = self.stages.get_mut(position) {
-            *slot = stage;
-        }
-    }
-
-    pub fn has_unsent(&self) -> bool {
-        self.stages.iter().any(|stage| matches!(stage, Stage::Waiting | Stage::Checking))
-    }
-
-    pub fn ended(&self) -> usize {
-        self.stages.iter().filter(|stage| matches!(stage, Stage::Ended(_))).count()
-    }
-
-    /// So that the Enter that confirmed, if held, does not close the results too.
-    pub fn is_new(&self, now: Timestamp) -> bool {
-        now.duration_since(self.started) < REPEAT_GAP
     }
 }

@@ -1,4 +1,4 @@
-//! Joins the app to the clouds: runs its effects in tasks, and brings back their messages.
+//! Joins the app to the clouds: runs its side effects in tasks, and returns their results as messages.
 
 use std::path::PathBuf;
 
@@ -25,10 +25,11 @@ pub struct Preferences {
     pub history: Option<PathBuf>,
     /// Where snapshots are written.
     pub folder: PathBuf,
+    /// Writes that an earlier run left without an outcome.
     pub interrupted: Vec<Text>,
 }
 
-/// What only the terminal can do.
+/// A side effect that only the terminal can carry out.
 #[derive(Debug, PartialEq)]
 pub enum TerminalRequest {
     Copy(String),
@@ -55,10 +56,12 @@ impl Dashboard {
         let Preferences { theme, palette, bell, history, folder, interrupted } = preferences;
         let mut overviews = actions.live().subscribe();
         let mut data = IndexedOverview::of(overviews.borrow_and_update().clone(), &IndexedOverview::default());
-        let mut app = App::new(theme, data.clone(), now);
+        let mut app = App::new(theme, now);
         app.history = history.as_deref().map(history::load).unwrap_or_default();
-        app.bell = bell;
         app.interrupted = interrupted;
+        app.update(Message::Data(data.clone()), now);
+        // Set last, so that it does not ring for what happened before the start.
+        app.bell = bell;
 
         let (sender, messages) = mpsc::unbounded_channel();
         let (update_sender, updates) = mpsc::channel(1);
@@ -79,7 +82,7 @@ impl Dashboard {
         dashboard
     }
 
-    /// The next message from the clouds or from an effect.
+    /// The next message from the clouds or from a side effect.
     pub async fn next(&mut self) -> Message {
         tokio::select! {
             Some(message) = self.messages.recv() => message,
@@ -109,9 +112,9 @@ impl Dashboard {
                 self.cancel = CancellationToken::new();
                 let cancel = self.cancel.clone();
                 self.tasks.spawn(async move {
-                    let verb = confirmed.plan().verb;
+                    let plan = confirmed.plan().clone();
                     let report = |position, stage: Stage| send(Message::Progress(plan_number, position, stage));
-                    send(Message::Finished(plan_number, verb, actions.run(confirmed, &cancel, &report).await));
+                    send(Message::Finished(plan_number, plan, actions.run(confirmed, &cancel, &report).await));
                     let audit = actions.audit().clone();
                     if let Ok(records) = tokio::task::spawn_blocking(move || audit.recent()).await {
                         send(Message::Audit(records));
@@ -132,8 +135,8 @@ impl Dashboard {
                 let path = self.folder.join(&name);
                 self.run_in_background(move || {
                     Message::Notify(match snapshot.save(&path) {
-                        Ok(()) => format!("open it with: placewatch --snapshot {name}"),
-                        Err(error) => format!("{name} was not written: {error}"),
+                        Ok(()) => format!("To open it: placewatch --snapshot {name}"),
+                        Err(error) => format!("Could not save {name}: {error}"),
                     })
                 });
             }

@@ -1,9 +1,12 @@
-//! The `/` filter: words, `key=value` and `^` for not. All must hold.
+//! The `/` filter: words, `key=value` and `^` for not. A row must match all of them.
+
+use strum::IntoEnumIterator;
 
 use crate::estate::words::suggestion;
 
-/// A field is written as its number, as one control byte, so that a plain word never matches a key.
-#[derive(Clone, Copy)]
+/// In the searched text, a field starts with its number as a control byte. So a plain word never matches a field's name.
+#[derive(Clone, Copy, strum::AsRefStr, strum::EnumIter, strum::EnumString)]
+#[strum(serialize_all = "lowercase")]
 pub enum Field {
     Name = 1,
     Id,
@@ -17,29 +20,14 @@ pub enum Field {
     Group,
     Tag,
     Flavor,
+    #[strum(serialize = "ip")]
     Address,
     Finding,
     Remedy,
+    /// Only plain words search it.
+    #[strum(disabled)]
     Detail,
 }
-
-const FIELDS: [(&str, Field); 15] = [
-    ("name", Field::Name),
-    ("id", Field::Id),
-    ("source", Field::Source),
-    ("status", Field::Status),
-    ("zone", Field::Zone),
-    ("pool", Field::Pool),
-    ("host", Field::Host),
-    ("owner", Field::Owner),
-    ("tracker", Field::Tracker),
-    ("group", Field::Group),
-    ("tag", Field::Tag),
-    ("flavor", Field::Flavor),
-    ("ip", Field::Address),
-    ("finding", Field::Finding),
-    ("remedy", Field::Remedy),
-];
 
 const END: char = '\0';
 
@@ -60,7 +48,7 @@ pub fn record(search_text: &mut String, field: Field, value: &str) {
 pub struct Filter {
     pub text: String,
     pub problem: Option<String>,
-    /// What to look for, and whether it has to be there.
+    /// What to look for, and whether it must be present or absent.
     terms: Vec<(String, bool)>,
 }
 
@@ -73,14 +61,13 @@ impl Filter {
             let needle = match word.split_once('=') {
                 None => word.to_owned(),
                 Some((key, value)) => {
-                    let Some((_, field)) = FIELDS.iter().find(|(name, _)| *name == key) else {
-                        filter.problem =
-                            Some(format!("no key '{key}'{}", suggestion(key, FIELDS.map(|(name, _)| name))));
+                    let Ok(field) = key.parse() else {
+                        filter.problem = Some(format!("no field named '{key}'{}", suggestion(key, Field::iter())));
                         filter.terms.push((word.into(), true));
                         continue;
                     };
                     let mut needle = String::new();
-                    record(&mut needle, *field, value.trim_end_matches('*'));
+                    record(&mut needle, field, value.trim_end_matches('*'));
                     if value.is_empty() || value.ends_with('*') {
                         needle.pop();
                     }

@@ -2,8 +2,8 @@
 
 use itertools::Itertools;
 
-use crate::estate::Text;
 use crate::estate::words::shell;
+use crate::estate::{CloudKind, Text};
 use crate::intent::{Distribution, Group};
 use crate::live::Analysis;
 
@@ -11,6 +11,7 @@ use crate::live::Analysis;
 pub struct MachineGroup {
     pub name: Text,
     pub kind: &'static str,
+    /// The filter that lists its machines.
     pub filter: String,
     pub distribution: Distribution,
 }
@@ -27,6 +28,7 @@ pub fn groups(analysis: &Analysis) -> Vec<(&'static str, Group)> {
     tracked.chain(server_groups).filter(|(_, group)| !group.members.is_empty()).collect()
 }
 
+/// The rows for these groups, then one for each owner.
 pub fn with_owners(analysis: &Analysis, groups: Vec<(&'static str, Group)>) -> Vec<MachineGroup> {
     let estate = &analysis.estate;
     let summary = |kind, key: &str, group: Group| MachineGroup {
@@ -36,11 +38,14 @@ pub fn with_owners(analysis: &Analysis, groups: Vec<(&'static str, Group)>) -> V
         kind,
     };
     let owned = estate.machines.iter().filter_map(|machine| Some((estate.owner_of(machine)?, machine.id.clone())));
-    let noun = if estate.nova().is_some() { "project" } else { "user" };
+    let noun = match estate.kind() {
+        CloudKind::Maas => "user",
+        CloudKind::OpenStack => "project",
+    };
     let owners = owned.into_group_map().into_iter().sorted_by_key(|(name, _)| *name);
     let owners = owners
         .map(|(name, members)| summary(noun, "owner", Group { name: name.clone(), members, control_plane: false }));
     let groups = groups.into_iter().map(|(kind, group)| summary(kind, "group", group));
-    // A group of one has no spread to speak of.
+    // Groups of one machine come last, because their spread says nothing.
     groups.sorted_by_key(|group| group.distribution.total <= 1).chain(owners).collect()
 }

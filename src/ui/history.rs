@@ -12,7 +12,7 @@ pub fn load(path: &Path) -> Vec<String> {
     fs::read_to_string(path).unwrap_or_default().lines().map(one_line).collect()
 }
 
-/// A pasted command can carry a password, and is then remembered only until the program ends.
+/// A pasted command can hold a password. Such lines are not saved.
 pub fn save(path: &Path, lines: &[String]) -> io::Result<()> {
     let harmless = lines.iter().filter(|line| !names_a_secret(line));
     let text: String = harmless.flat_map(|line| [line, "\n"]).collect();

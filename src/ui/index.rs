@@ -1,16 +1,18 @@
-//! An overview made ready to draw. Sorting and indexing happen here, away from the keys.
+//! An overview with its lists sorted and indexed. This is done on the worker thread, so that no key waits for it.
 
-use std::cmp::Reverse;
 use std::sync::Arc;
 
 use itertools::Itertools;
 
 use super::filter::Filter;
+use super::finding_lines::{FindingLine, finding_lines, is_grouped};
 use super::groups::{MachineGroup, groups, with_owners};
 use super::search_text::SearchText;
+use super::sort::{Sort, orders};
 use crate::estate::{Machine, Phase, Text};
 use crate::findings::Finding;
 use crate::live::{Analysis, Overview};
+use crate::text::page::widest;
 
 #[derive(Clone, Default)]
 pub struct IndexedOverview {
@@ -23,18 +25,22 @@ pub struct SourceIndex {
     pub analysis: Arc<Analysis>,
     /// Machine positions, for each sort.
     orders: Vec<Vec<u32>>,
-    /// By machine position, its rank in the order of findings.
+    /// For each machine, its place in the order of `Sort::Finding`.
     pub ranks: Vec<u32>,
-    flagged: usize,
+    /// How many machines have a finding.
+    with_findings: usize,
+    pub finding_lines: Vec<FindingLine>,
+    /// For each machine whose worst finding is in a group, the position of the group's line.
+    group_lines: Vec<Option<u32>>,
     search_text: SearchText,
     pub statuses: Vec<(Text, Phase, usize)>,
-    /// Machines in a passing state, the longest first.
+    /// Machines that are allocated, deploying or releasing. Those that have been so for longest come first.
     pub under_way: Vec<usize>,
     pub groups: Vec<MachineGroup>,
     pub widths: Widths,
 }
 
-/// The longest text of each kind.
+/// The length of the longest text in each column.
 #[derive(Clone, Copy, Default)]
 pub struct Widths {
     pub name: usize,
@@ -43,38 +49,8 @@ pub struct Widths {
     pub host: usize,
     pub owner: usize,
     pub tracker: usize,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum Sort {
-    #[default]
-    Finding,
-    Name,
-    Status,
-    Age,
-    Place,
-    Host,
-    Size,
-    Owner,
-    Tracker,
-}
-
-impl Sort {
-    pub const ALL: [Sort; 9] = [
-        Sort::Finding,
-        Sort::Name,
-        Sort::Status,
-        Sort::Age,
-        Sort::Place,
-        Sort::Host,
-        Sort::Size,
-        Sort::Owner,
-        Sort::Tracker,
-    ];
-
-    pub fn next(self) -> Sort {
-        Sort::ALL[(self as usize + 1) % Sort::ALL.len()]
-    }
+    pub group_name: usize,
+    pub group_kind: usize,
 }
 
 impl IndexedOverview {
@@ -100,7 +76,7 @@ impl IndexedOverview {
         self.indexes.iter().enumerate().filter_map(|(source, index)| Some((source, index.as_deref()?)))
     }
 
-    /// Whether the lists would be the same.
+    /// Whether both would list the same rows in every view.
     pub fn has_same_rows(&self, other: &IndexedOverview) -> bool {
         let indexes =
             |data: &IndexedOverview| data.indexes.iter().map(|index| index.as_ref().map(Arc::as_ptr)).collect_vec();
@@ -118,30 +94,40 @@ impl SourceIndex {
         }
 
         let groups = groups(&analysis);
-        let passing =
+        let search_text = SearchText::of(&analysis, &groups);
+        let groups = with_owners(&analysis, groups);
+        let finding_lines = finding_lines(&analysis);
+        let is_under_way =
             |machine: &Arc<Machine>| matches!(machine.phase, Phase::Allocated | Phase::Deploying | Phase::Releasing);
         let statuses = machines.iter().counts_by(|machine| (machine.phase, &machine.status)).into_iter().sorted();
-        let under_way = machines.iter().positions(passing);
+        let under_way = machines.iter().positions(is_under_way);
         SourceIndex {
             orders,
             ranks,
-            flagged: machines.iter().filter(|machine| analysis.finding(&machine.id).is_some()).count(),
-            search_text: SearchText::of(&analysis, &groups),
+            group_lines: group_lines(&analysis, &finding_lines),
+            finding_lines,
+            with_findings: machines.iter().filter(|machine| analysis.finding(&machine.id).is_some()).count(),
+            search_text,
             statuses: statuses.map(|((phase, status), count)| (status.clone(), phase, count)).collect(),
             under_way: under_way.sorted_by_key(|&at| machines[at].since.or(machines[at].held_since)).collect(),
-            groups: with_owners(&analysis, groups),
-            widths: widths(&analysis),
+            widths: widths(&analysis, &groups),
+            groups,
             analysis: analysis.clone(),
         }
     }
 
     /// The machines that have a finding, worst first.
-    pub fn flagged(&self) -> impl Iterator<Item = usize> {
-        self.orders[Sort::Finding as usize][..self.flagged].iter().map(|&at| at as usize)
+    pub fn machines_with_findings(&self) -> impl Iterator<Item = usize> {
+        self.orders[Sort::Finding as usize][..self.with_findings].iter().map(|&at| at as usize)
     }
 
     pub fn has_finding(&self, machine: usize) -> bool {
-        (self.ranks[machine] as usize) < self.flagged
+        (self.ranks[machine] as usize) < self.with_findings
+    }
+
+    /// The line of the group that holds the machine's worst finding.
+    pub fn group_line_of(&self, machine: usize) -> Option<u32> {
+        self.group_lines[machine]
     }
 
     pub fn matches(&self, machine: usize, filter: &Filter) -> bool {
@@ -153,46 +139,24 @@ impl SourceIndex {
     }
 
     pub fn machines(&self, sort: Sort, filter: &Filter) -> impl DoubleEndedIterator<Item = usize> {
-        // The search_text is searched from end to end, which is far quicker than in the order of the sort.
+        // Searching the text from start to end is much faster than jumping through it in the order of the sort.
         let matching = (0..self.ranks.len()).map(|machine| self.matches(machine, filter)).collect_vec();
         self.orders[sort as usize].iter().map(|&at| at as usize).filter(move |&at| matching[at])
     }
 }
 
-/// The machines' positions in each sort. Ties go by name.
-fn orders(analysis: &Analysis) -> Vec<Vec<u32>> {
-    let (estate, claims) = (&analysis.estate, &analysis.claims);
-    let machines = &estate.machines;
-    let mut by_name = (0..machines.len() as u32).collect_vec();
-    by_name.sort_by_cached_key(|&at| natural_key(&machines[at as usize].name));
-    let last_if_none = |text: Option<&Text>| (text.is_none(), text.cloned());
-    let tracker = |machine: &Machine| claims.get(&machine.id).map(|claim| claim.label());
-    let orders = Sort::ALL.map(|sort| match sort {
-        Sort::Finding => order(&by_name, machines, |machine| {
-            Reverse(analysis.finding(&machine.id).map(|finding| Reverse((finding.kind, finding.rule))))
-        }),
-        Sort::Name => by_name.clone(),
-        Sort::Status => order(&by_name, machines, |machine| (machine.phase, &machine.status)),
-        Sort::Age => order(&by_name, machines, |machine| Reverse(machine.since)),
-        Sort::Place => order(&by_name, machines, |machine| {
-            let place = estate.place_of(machine);
-            (place.zone, place.pools)
-        }),
-        Sort::Host => order(&by_name, machines, |machine| last_if_none(machine.host.as_ref())),
-        Sort::Size => order(&by_name, machines, |machine| Reverse((machine.cores, machine.memory_mib))),
-        Sort::Owner => order(&by_name, machines, |machine| last_if_none(estate.owner_of(machine))),
-        Sort::Tracker => order(&by_name, machines, |machine| last_if_none(tracker(machine))),
-    });
-    orders.into()
+fn group_lines(analysis: &Analysis, lines: &[FindingLine]) -> Vec<Option<u32>> {
+    let mut group_lines = vec![None; analysis.estate.machines.len()];
+    for (group, line) in lines.iter().zip(0..).filter_map(|(line, at)| Some((line.group()?, at))) {
+        let members = group.machine_ids.iter().filter(|id| analysis.finding(id).is_some_and(is_grouped));
+        for machine in members.filter_map(|id| analysis.estate.position(id)) {
+            group_lines[machine] = Some(line);
+        }
+    }
+    group_lines
 }
 
-fn order<'a, K: Ord>(by_name: &[u32], machines: &'a [Arc<Machine>], key: impl Fn(&'a Machine) -> K) -> Vec<u32> {
-    let mut order = by_name.to_vec();
-    order.sort_by_cached_key(|&at| key(&machines[at as usize]));
-    order
-}
-
-fn widths(analysis: &Analysis) -> Widths {
+fn widths(analysis: &Analysis, groups: &[MachineGroup]) -> Widths {
     let (estate, mut widths) = (&analysis.estate, Widths::default());
     let widen = |widest: &mut usize, text: Option<&Text>| *widest = text.map_or(0, |text| text.len()).max(*widest);
     for machine in &estate.machines {
@@ -204,17 +168,10 @@ fn widths(analysis: &Analysis) -> Widths {
     }
     let grid = &analysis.grid;
     let used = grid.cells.iter().positions(|cell| !cell.is_empty()).map(|cell| grid.names(cell));
-    Widths { place: used.map(|(zone, pool)| zone.len() + " / ".len() + pool.len()).max().unwrap_or(0), ..widths }
-}
-
-/// Sorts `node-2` before `node-10`.
-pub fn natural_key(name: &str) -> Vec<u8> {
-    let mut key = Vec::with_capacity(name.len() + 4);
-    for run in name.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit()) {
-        if run[0].is_ascii_digit() {
-            key.extend([b'0', run.len().min(255) as u8]);
-        }
-        key.extend(run.iter().map(u8::to_ascii_lowercase));
+    Widths {
+        place: used.map(|(zone, pool)| zone.len() + " / ".len() + pool.len()).max().unwrap_or(0),
+        group_name: widest(groups.iter().map(|group| &group.name)),
+        group_kind: widest(groups.iter().map(|group| group.kind)),
+        ..widths
     }
-    key
 }

@@ -33,7 +33,7 @@ impl Input {
         self.0.lines().first().map_or("", String::as_str)
     }
 
-    /// In bytes.
+    /// The cursor's position, in bytes.
     pub fn cursor(&self) -> usize {
         self.text().char_indices().nth(self.0.cursor().1).map_or(self.text().len(), |(at, _)| at)
     }
@@ -49,7 +49,7 @@ impl Input {
         }
     }
 
-    /// Takes just enough past the limit for the parser to say so.
+    /// Keeps one character more than a query may have, so that the parser reports that it is too long.
     pub fn paste(&mut self, text: &str) {
         let room = (MAX_QUERY_BYTES + char::MAX.len_utf8()).saturating_sub(self.text().len());
         self.0.insert_str(one_line(&text[..text.floor_char_boundary(room)]));
@@ -63,7 +63,7 @@ impl Input {
         self.paste(with);
     }
 
-    /// Draws it, and gives how many columns have scrolled out to the left.
+    /// Draws it, and returns how many columns have scrolled out to the left.
     pub fn draw(&self, frame: &mut Frame, area: Rect) -> usize {
         if !area.is_empty() {
             frame.render_widget(&self.0, area);

@@ -2,8 +2,13 @@
 
 use crossterm::event::KeyCode::{self, Char};
 use crossterm::event::{KeyEvent, KeyModifiers};
+use ratatui::layout::Size;
 
 use super::view::View;
+use crate::actions::Verb;
+
+/// About how many lines of the screen are not rows of a list.
+const NON_LIST_LINES: usize = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Action {
@@ -25,8 +30,7 @@ pub enum Action {
     SelectAll,
     ClearSelection,
     Fix,
-    Release,
-    Relabel,
+    Write(Verb),
     Copy,
     Pause,
     Refresh,
@@ -47,12 +51,28 @@ pub enum Motion {
     Last,
 }
 
+impl Motion {
+    /// The new position in a list or a text. It can be past the end, so the caller limits it.
+    pub fn applied_to(self, position: usize, screen: Size) -> usize {
+        let page = usize::from(screen.height).saturating_sub(NON_LIST_LINES).max(1);
+        match self {
+            Motion::Up => position.saturating_sub(1),
+            Motion::Down => position.saturating_add(1),
+            Motion::PageUp => position.saturating_sub(page),
+            Motion::PageDown => position.saturating_add(page),
+            Motion::First => 0,
+            Motion::Last => usize::MAX,
+            Motion::Left | Motion::Right => position,
+        }
+    }
+}
+
 pub struct Binding {
     keys: &'static [KeyCode],
     pub action: Action,
-    /// For the hint bar.
+    /// The label in the hint bar. A write has none here, because its name depends on the cloud.
     pub hint: &'static str,
-    /// For help. Empty where another row covers it.
+    /// The key as the screen names it. Empty if the help line of another binding covers this one.
     pub shown_as: &'static str,
     pub help: &'static str,
 }
@@ -67,57 +87,58 @@ const fn bind(
     Binding { keys, action, hint, shown_as, help }
 }
 
-const fn also(keys: &'static [KeyCode], action: Action) -> Binding {
+/// A binding with no hint and no help line of its own.
+const fn unlisted(keys: &'static [KeyCode], action: Action) -> Binding {
     bind(keys, action, "", "", "")
 }
 
 #[rustfmt::skip]
 pub const SECTIONS: [(&str, &[Binding]); 4] = [
     ("Move", &[
-        bind(&[KeyCode::Down, Char('j')], Action::Move(Motion::Down), "↑↓←→", "move", "move; also h j k l"),
-        also(&[KeyCode::Up, Char('k')], Action::Move(Motion::Up)),
-        also(&[KeyCode::Left, Char('h')], Action::Move(Motion::Left)),
-        also(&[KeyCode::Right, Char('l')], Action::Move(Motion::Right)),
-        bind(&[KeyCode::PageDown], Action::Move(Motion::PageDown), "pgdn", "page", "page; pgup; g first, G last"),
-        also(&[KeyCode::PageUp], Action::Move(Motion::PageUp)),
-        also(&[KeyCode::Home, Char('g')], Action::Move(Motion::First)),
-        also(&[KeyCode::End, Char('G')], Action::Move(Motion::Last)),
-        bind(&[KeyCode::Enter], Action::Open, "enter", "open", "open a cell, host or machine"),
-        bind(&[KeyCode::Esc, KeyCode::Backspace], Action::Back, "esc", "back", "back; clear the filter"),
+        bind(&[KeyCode::Down, Char('j')], Action::Move(Motion::Down), "↑↓←→", "move", "move (or h j k l)"),
+        unlisted(&[KeyCode::Up, Char('k')], Action::Move(Motion::Up)),
+        unlisted(&[KeyCode::Left, Char('h')], Action::Move(Motion::Left)),
+        unlisted(&[KeyCode::Right, Char('l')], Action::Move(Motion::Right)),
+        bind(&[KeyCode::PageDown], Action::Move(Motion::PageDown), "pgdn", "page", "next page (g: top, G: end)"),
+        unlisted(&[KeyCode::PageUp], Action::Move(Motion::PageUp)),
+        unlisted(&[KeyCode::Home, Char('g')], Action::Move(Motion::First)),
+        unlisted(&[KeyCode::End, Char('G')], Action::Move(Motion::Last)),
+        bind(&[KeyCode::Enter], Action::Open, "enter", "open", "open what the cursor is on"),
+        bind(&[KeyCode::Esc, KeyCode::Backspace], Action::Back, "esc", "back", "go back, or clear the filter"),
         bind(&[Char('1')], Action::Show(View::Grid), "1-6", "view", "choose a view"),
-        also(&[Char('2')], Action::Show(View::Findings)),
-        also(&[Char('3')], Action::Show(View::Machines)),
-        also(&[Char('4')], Action::Show(View::Activity)),
-        also(&[Char('5')], Action::Show(View::Owners)),
-        also(&[Char('6')], Action::Show(View::Sources)),
+        unlisted(&[Char('2')], Action::Show(View::Findings)),
+        unlisted(&[Char('3')], Action::Show(View::Machines)),
+        unlisted(&[Char('4')], Action::Show(View::Activity)),
+        unlisted(&[Char('5')], Action::Show(View::Owners)),
+        unlisted(&[Char('6')], Action::Show(View::Sources)),
         bind(&[KeyCode::Tab], Action::NextSource, "tab", "source", "next source"),
-        also(&[KeyCode::BackTab], Action::PreviousSource),
-        bind(&[Char('n')], Action::NextFinding, "n", "next finding", "next finding; N previous"),
-        also(&[Char('N')], Action::PreviousFinding),
+        unlisted(&[KeyCode::BackTab], Action::PreviousSource),
+        bind(&[Char('n')], Action::NextFinding, "n", "next finding", "next finding (N: previous)"),
+        unlisted(&[Char('N')], Action::PreviousFinding),
     ]),
-    ("Ask", &[
+    ("Look up", &[
         bind(&[Char('p')], Action::Place, "p", "place", "where would a request land?"),
-        bind(&[Char('P')], Action::PlaceLike, "P", "place again", "the same for this machine"),
+        bind(&[Char('P')], Action::PlaceLike, "P", "place again", "the same, for this machine"),
         bind(&[Char('/')], Action::Filter, "/", "filter", "filter the list"),
-        bind(&[Char('s')], Action::Sort, "s", "sort", "sort; S reverses"),
-        also(&[Char('S')], Action::Reverse),
-        bind(&[Char('v')], Action::SwitchList, "v", "", "ignored findings; audit log"),
+        bind(&[Char('s')], Action::Sort, "s", "sort", "change the sort (S: reverse)"),
+        unlisted(&[Char('S')], Action::Reverse),
+        bind(&[Char('v')], Action::SwitchList, "v", "", "ignored findings / audit log"),
     ]),
-    ("Mend", &[
-        bind(&[Char('f')], Action::Fix, "f", "fix", "start the finding's remedy"),
-        bind(&[Char('c')], Action::Copy, "c", "copy", "copy its command, or its id"),
-        bind(&[Char(' ')], Action::Select, "space", "mark", "mark for a batch"),
-        bind(&[Char('a')], Action::SelectAll, "a", "mark all", "mark all that are listed"),
-        bind(&[Char('u')], Action::ClearSelection, "u", "unmark", "drop all marks"),
-        bind(&[Char('r')], Action::Relabel, "r", "relabel", "relabel, after a plan"),
-        bind(&[Char('x')], Action::Release, "x", "release", "release, after a plan"),
+    ("Fix", &[
+        bind(&[Char('f')], Action::Fix, "f", "fix", "fix the finding, or show how"),
+        bind(&[Char('c')], Action::Copy, "c", "copy", "copy the command, or the id"),
+        bind(&[Char(' ')], Action::Select, "space", "select", "select or unselect"),
+        bind(&[Char('a')], Action::SelectAll, "a", "select all", "select all in the list"),
+        bind(&[Char('u')], Action::ClearSelection, "u", "unselect all", "unselect all"),
+        bind(&[Char('r')], Action::Write(Verb::Relabel), "r", "", "(asks first)"),
+        bind(&[Char('x')], Action::Write(Verb::Release), "x", "", "(asks first)"),
     ]),
     ("Program", &[
         bind(&[Char('z')], Action::Pause, "z", "pause", "pause the screen"),
-        bind(&[Char('R'), KeyCode::F(5)], Action::Refresh, "R", "poll now", "poll now; try a login again"),
-        bind(&[Char('w')], Action::Save, "w", "snapshot", "write a snapshot file"),
+        bind(&[Char('R'), KeyCode::F(5)], Action::Refresh, "R", "poll now", "poll now, and retry a login"),
+        bind(&[Char('w')], Action::Save, "w", "snapshot", "save a snapshot file"),
         bind(&[Char('?'), KeyCode::F(1)], Action::Help, "?", "help", "this help"),
-        bind(&[Char('q')], Action::Quit, "q", "quit", "quit; ^z suspends"),
+        bind(&[Char('q')], Action::Quit, "q", "quit", "quit (^z: suspend)"),
     ]),
 ];
 
@@ -140,9 +161,9 @@ impl Action {
         bindings().find(|binding| binding.action == self).map(|binding| (binding.shown_as, binding.hint))
     }
 
-    /// These keys vanish in read-only mode.
+    /// Read-only mode hides and disables these keys.
     pub fn needs_write_access(self) -> bool {
-        matches!(self, Action::Release | Action::Relabel | Action::Select | Action::SelectAll | Action::ClearSelection)
+        matches!(self, Action::Write(_) | Action::Select | Action::SelectAll | Action::ClearSelection)
     }
 }
 

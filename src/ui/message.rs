@@ -18,7 +18,7 @@ pub enum Message {
     Data(IndexedOverview),
     Planned(u64, Plan),
     Progress(u64, usize, Stage),
-    Finished(u64, Verb, Vec<Outcome>),
+    Finished(u64, Plan, Vec<Outcome>),
     Audit(Vec<Record>),
     Notify(String),
 }

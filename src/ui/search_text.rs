@@ -5,15 +5,16 @@ use std::collections::HashMap;
 use itertools::Itertools;
 
 use super::filter::{Field, record};
-use crate::estate::{Estate, Machine, Text};
+use super::words::remedy_word;
+use crate::estate::{CloudKind, Estate, Machine, Text};
 use crate::findings::Finding;
 use crate::intent::Group;
 use crate::live::Analysis;
 
-/// Every machine's fields, end to end, each machine's findings last.
+/// The fields of all machines in one string. Each machine's findings follow its other fields.
 pub struct SearchText {
     text: String,
-    /// By machine position.
+    /// Where the text of each machine ends.
     ends: Vec<usize>,
 }
 
@@ -35,7 +36,7 @@ impl SearchText {
         &self.text[start..self.ends[position]]
     }
 
-    /// Its machine's fields and its own, without the machine's other findings.
+    /// The fields of the finding and of its machine, without the machine's other findings.
     pub fn of_finding(&self, finding: &Finding, estate: &Estate) -> String {
         let mut text = String::with_capacity(256);
         match estate.position(&finding.id) {
@@ -45,7 +46,7 @@ impl SearchText {
                 record(&mut text, Field::Source, &finding.source);
             }
         }
-        record_finding(&mut text, finding);
+        record_finding(&mut text, finding, estate.kind());
         text
     }
 }
@@ -71,15 +72,17 @@ fn record_machine(text: &mut String, machine: &Machine, analysis: &Analysis, gro
         record_all(text, Field::Tracker, claim.workloads());
     }
     for finding in analysis.review.on(&machine.id) {
-        record_finding(text, finding);
+        record_finding(text, finding, estate.kind());
     }
 }
 
-fn record_finding(text: &mut String, finding: &Finding) {
+fn record_finding(text: &mut String, finding: &Finding, cloud: CloudKind) {
     for word in [finding.kind.word(), finding.word(), finding.rule.name()] {
         record(text, Field::Finding, word);
     }
+    // On OpenStack, both `remedy=release` and `remedy=delete` match.
     record(text, Field::Remedy, finding.remedy.word());
+    record(text, Field::Remedy, &remedy_word(finding.remedy, cloud));
 }
 
 fn record_all<'a>(text: &mut String, field: Field, values: impl IntoIterator<Item = &'a Text>) {

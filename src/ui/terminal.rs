@@ -25,10 +25,10 @@ use super::message::Message;
 type Terminal = ratatui::Terminal<CrosstermBackend<BufWriter<Stdout>>>;
 
 const PANIC_STATUS: i32 = 101;
-/// Holds a whole frame, so that it crosses SSH in one piece.
+/// Holds a whole frame, so that SSH sends it in one piece.
 const FRAME_BYTES: usize = 1 << 16;
 
-/// Gives the exit status.
+/// Returns the exit status.
 pub async fn run(mut dashboard: Dashboard) -> io::Result<u8> {
     let print_panic = std::panic::take_hook();
     // A panic in any task would leave its part of the screen frozen and looking live.
@@ -37,17 +37,17 @@ pub async fn run(mut dashboard: Dashboard) -> io::Result<u8> {
         print_panic(panic);
         std::process::exit(PANIC_STATUS);
     }));
-    let result = drive(&mut dashboard).await;
+    let result = event_loop(&mut dashboard).await;
     leave();
     result
 }
 
-async fn drive(dashboard: &mut Dashboard) -> io::Result<u8> {
-    let ending = [Signal::HUP, Signal::INT, Signal::QUIT, Signal::TERM, Signal::TSTP].map(|number| {
+async fn event_loop(dashboard: &mut Dashboard) -> io::Result<u8> {
+    let signal_streams = [Signal::HUP, Signal::INT, Signal::QUIT, Signal::TERM, Signal::TSTP].map(|number| {
         let mut stream = signal(SignalKind::from_raw(number.as_raw()))?;
         Ok(futures_util::stream::poll_fn(move |context| stream.poll_recv(context)).map(move |()| number))
     });
-    let mut signals = futures_util::stream::select_all(ending.into_iter().collect::<io::Result<Vec<_>>>()?);
+    let mut signals = futures_util::stream::select_all(signal_streams.into_iter().collect::<io::Result<Vec<_>>>()?);
     // Dropping ratatui's terminal prints when the terminal has gone, and that print would panic.
     let mut terminal = std::mem::ManuallyDrop::new(enter()?);
     let mut events = EventStream::new();
@@ -75,10 +75,10 @@ async fn drive(dashboard: &mut Dashboard) -> io::Result<u8> {
             }
             message = dashboard.next() => Some(message),
         };
-        // Keys that are already waiting go in before the next frame, so they keep the timing that they came with.
+        // Waiting keys are handled before the next frame. Drawing between them would make a paste look like typing.
         while let Some(current) = next {
             requests.extend(dashboard.handle(current, Timestamp::now()));
-            next = waiting(&mut events).await.map(message).transpose()?;
+            next = waiting_event(&mut events).await.map(message).transpose()?;
         }
         for request in requests {
             match request {
@@ -96,13 +96,13 @@ async fn drive(dashboard: &mut Dashboard) -> io::Result<u8> {
     }
 }
 
-/// As a shell reports a program that the signal ended.
+/// The status that a shell reports for a program that the signal ended.
 fn status_after(signal: Signal) -> u8 {
     128 + signal.as_raw() as u8
 }
 
-/// Polled with this task's own waker, which the stream keeps for the next key.
-async fn waiting(events: &mut EventStream) -> Option<Option<io::Result<Event>>> {
+/// An event that has already arrived. It polls with this task's waker, because the stream wakes that one at the next key.
+async fn waiting_event(events: &mut EventStream) -> Option<Option<io::Result<Event>>> {
     std::future::poll_fn(|context| match events.next().poll_unpin(context) {
         Poll::Ready(event) => Some(event).into(),
         Poll::Pending => None.into(),
@@ -128,12 +128,11 @@ pub fn hung_up() -> bool {
 
 fn enter() -> io::Result<Terminal> {
     enable_raw_mode()?;
-
     execute!(io::stdout(), EnterAlternateScreen, EnableBracketedPaste, Clear(ClearType::All))?;
     Terminal::new(CrosstermBackend::new(BufWriter::with_capacity(FRAME_BYTES, io::stdout())))
 }
 
-/// Errors are passed over: the terminal may be gone.
+/// Ignores errors, because the terminal may be gone.
 fn leave() {
     disable_raw_mode().ok();
     execute!(io::stdout(), DisableBracketedPaste, LeaveAlternateScreen, cursor::Show).ok();

@@ -1,28 +1,51 @@
-//! The one step that changes the app: a message in, effects out.
+//! The one step that changes the app: a message goes in, and side effects come out.
 
 use crossterm::event::{KeyCode, KeyEvent};
 use jiff::{SignedDuration, Timestamp};
 
 use super::app::{App, Mode};
-use super::confirm::{Confirm, Reply, Run};
+use super::confirm::{Confirm, Reply};
 use super::filter::Filter;
 use super::index::IndexedOverview;
 use super::input::Input;
 use super::keys::{Action, control};
 use super::message::{Message, SideEffect};
-use super::view::View;
+use super::run::Run;
+use super::views;
 use crate::actions::Ending;
 use crate::live::{Entry, Overview};
 use crate::text::rings_bell;
 
 const NOTIFICATION_LASTS: SignedDuration = SignedDuration::from_secs(6);
-const CHANGE_MARK_LASTS: SignedDuration = SignedDuration::from_secs(4);
+const JUST_CHANGED_LASTS: SignedDuration = SignedDuration::from_secs(4);
 
 impl App {
     pub fn update(&mut self, message: Message, now: Timestamp) -> Vec<SideEffect> {
         self.now = now;
         self.notification.take_if(|(_, since)| now.duration_since(*since) > NOTIFICATION_LASTS);
         self.changed.retain(|_, until| *until > now);
+        let effects = self.handle(message);
+        self.refresh_advice();
+        self.fit_to_screen();
+        effects
+    }
+
+    /// Updates the state that depends on how much room there is, so that drawing never has to.
+    fn fit_to_screen(&mut self) {
+        let measured = views::measure(self);
+        self.list_mut().scroll_to_cursor(measured.list_height);
+        if let Some(overflow) = measured.source_overflow {
+            self.source_scroll = self.source_scroll.within(overflow);
+        }
+        if let Some(scroll) = self.mode.scroll_mut() {
+            *scroll = scroll.within(measured.mode_overflow);
+        }
+        if let Mode::Confirm(confirm) = &mut self.mode {
+            confirm.set_fits_on_screen(measured.dialog_is_readable, self.now);
+        }
+    }
+
+    fn handle(&mut self, message: Message) -> Vec<SideEffect> {
         match message {
             Message::Key(key) => return self.press(key),
             Message::Paste(text) => self.paste(&text),
@@ -32,24 +55,23 @@ impl App {
             }
             Message::Tick => return self.start_confirmed(),
             Message::Data(data) => return self.receive(data),
-            Message::Planned(plan_number, mut plan) => {
-                if let Mode::Planning { warning, .. } = &mut self.mode
+            Message::Planned(plan_number, plan) => {
+                if let Mode::Planning { unlisted, .. } = self.mode
                     && plan_number == self.plan_number
                 {
-                    plan.warnings.extend(warning.take());
-                    self.mode = Mode::Confirm(Box::new(Confirm::new(plan, now)));
+                    self.mode = Mode::Confirm(Box::new(Confirm::new(plan, unlisted, self.now)));
                 }
             }
             Message::Progress(plan_number, position, stage) => match &mut self.mode {
                 Mode::Running(run) if plan_number == self.plan_number => run.advance(position, stage),
                 _ => {}
             },
-            Message::Finished(plan_number, verb, outcomes) => {
+            Message::Finished(plan_number, plan, outcomes) => {
                 if plan_number != self.plan_number || !matches!(self.mode, Mode::Running(_)) {
                     let done = outcomes.iter().filter(|outcome| outcome.ending == Ending::Done).count();
                     self.notify(format!(
-                        "{}: {done} of {} done; 4 Activity has each result",
-                        verb.word(),
+                        "The {} has ended: {done} of {} done. Press 4 for the results.",
+                        self.plan_word(&plan),
                         outcomes.len()
                     ));
                 }
@@ -58,7 +80,6 @@ impl App {
                 self.audit = records;
                 self.rebuild_rows();
             }
-
             Message::Notify(text) => self.notify(text),
         }
         Vec::new()
@@ -79,22 +100,23 @@ impl App {
         if self.data.has_same_rows(&old) {
             return;
         }
-        self.mark_changed_cells(&old);
+        self.advice = None;
+        self.note_changed_cells(&old);
         let overview = &self.data.overview;
-        self.selected.retain(|mark| {
-            overview.analysis(mark.source).is_some_and(|analysis| analysis.estate.position(&mark.id).is_some())
+        self.selected.retain(|target| {
+            overview.analysis(target.source).is_some_and(|analysis| analysis.estate.position(&target.id).is_some())
         });
         if self.data.overview.sources.get(self.source).is_some_and(|source| source.is_synced()) {
             self.pin_grid_cursor();
         }
         self.rebuild_rows();
         self.answer_again();
-        // Freeing a large estate takes longer than a frame may.
+        // Freeing a large estate here would delay the next frame.
         std::thread::spawn(move || drop(old));
     }
 
-    fn mark_changed_cells(&mut self, old: &IndexedOverview) {
-        let until = self.now.checked_add(CHANGE_MARK_LASTS).unwrap_or(self.now);
+    fn note_changed_cells(&mut self, old: &IndexedOverview) {
+        let until = self.now.checked_add(JUST_CHANGED_LASTS).unwrap_or(self.now);
         let overview = &self.data.overview;
         for entry in new_entries(overview, &old.overview) {
             let (Some(source), Some(id)) = (self.data.source_named(&entry.source), &entry.change.id) else { continue };
@@ -113,14 +135,14 @@ impl App {
         match &mut self.mode {
             Mode::Filter(input) => {
                 input.paste(text);
-                self.refilter();
+                self.apply_typed_filter();
             }
             Mode::Query(query) => {
                 query.input.paste(text.trim_end_matches(['\r', '\n']));
                 self.ask();
             }
             Mode::Confirm(confirm) => confirm.paste(text),
-            _ => self.notify("to paste a query, press p first"),
+            _ => self.notify("To paste a query, press p first."),
         }
     }
 
@@ -138,7 +160,7 @@ impl App {
                 } else if !accepts {
                     input.press(key);
                 }
-                self.refilter();
+                self.apply_typed_filter();
                 if closes || accepts {
                     self.mode = Mode::Browse;
                 }
@@ -154,7 +176,7 @@ impl App {
             Mode::Running(run) => match Action::of(key) {
                 Some(Action::Move(motion)) => run.scroll.shift(motion, self.size),
                 _ if run.has_unsent() && closes => return vec![SideEffect::Cancel],
-                Some(Action::Open) if run.is_new(self.now) => {}
+                Some(Action::Open) if run.has_just_started(self.now) => {}
                 Some(Action::Open | Action::Back | Action::Quit) if !run.has_unsent() => self.mode = Mode::Browse,
                 _ if interrupts => self.mode = Mode::Browse,
                 _ => {}
@@ -167,7 +189,7 @@ impl App {
 
     fn start_confirmed(&mut self) -> Vec<SideEffect> {
         let Mode::Confirm(confirm) = &mut self.mode else { return Vec::new() };
-        let Some(confirmed) = confirm.settle(self.now) else { return Vec::new() };
+        let Some(confirmed) = confirm.take_confirmed(self.now) else { return Vec::new() };
         for item in confirmed.plan().items() {
             self.selected.remove(&item.target);
         }
@@ -177,22 +199,15 @@ impl App {
 
     fn close_dialog(&mut self) {
         self.mode = Mode::Browse;
-        self.notify("nothing was sent");
+        self.notify("Nothing was sent to the cloud.");
     }
 
-    fn refilter(&mut self) {
+    fn apply_typed_filter(&mut self) {
         let Mode::Filter(input) = &self.mode else { return };
         if input.text().trim() != self.list().filter.text {
             self.list_mut().filter = Filter::new(input.text());
             self.rebuild_rows();
         }
-    }
-
-    pub fn filter_machines(&mut self, text: &str) {
-        self.view = View::Machines;
-        self.list_mut().filter = Filter::new(text);
-        self.cursor_to_top();
-        self.rebuild_rows();
     }
 }
 

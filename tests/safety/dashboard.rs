@@ -17,7 +17,7 @@ async fn looking_at(maas: &Maas, words: &str) -> Operator {
 }
 
 #[tokio::test]
-async fn strays_are_marked_by_filter_and_released_with_a_comment_and_erasing() {
+async fn strays_are_selected_by_filter_and_released_with_a_comment_and_erasing() {
     let maas = maas(4).await;
     let mut operator = looking_at(&maas, "stray-").await;
     maas.edit(|world| world.lock("stray-4", true));
@@ -47,7 +47,7 @@ async fn the_plan_holds_its_machine_when_the_list_reorders_under_it() {
 }
 
 #[tokio::test]
-async fn a_mark_vanishes_with_its_machine() {
+async fn a_machine_that_was_gone_is_no_longer_selected() {
     let maas = maas(3).await;
     let mut operator = looking_at(&maas, "stray-").await;
     operator.types("  ").await;
@@ -98,11 +98,12 @@ async fn a_plan_that_is_declined_unreadable_or_old_sends_nothing() {
     operator.types("x").await;
     for size in [Size::new(30, 8), Size::new(10, 3)] {
         operator.resize(size).await;
-        operator.screen();
         operator.types("y").await;
     }
     operator.resize(ROOMY).await;
-    operator.screen();
+    // The plan has only just become readable, so this key was pressed without reading it.
+    operator.press(100, "y").await;
+    operator.wait().await;
     operator.press(20 * 60 * 1000, "y").await;
     operator.wait().await;
     assert_has(operator.screen(), "too old");
@@ -117,7 +118,6 @@ async fn a_plan_that_was_abandoned_does_not_replace_the_next() {
         operator.send(800, Message::Key(key(letter))).await;
     }
     operator.deliver();
-    operator.screen();
     operator.types("stray-1\r").await;
     assert_eq!(maas.writes(), []);
     operator.types("\x7f2\r").await;

@@ -26,7 +26,7 @@ pub struct Operator {
     now: Timestamp,
     /// What the clouds have answered, and the dashboard has not yet been told.
     inbox: VecDeque<Message>,
-    /// The last that it was told of.
+    /// The last plan that the dashboard received.
     pub plan: Option<Plan>,
     _folder: TempDir,
 }
@@ -45,7 +45,7 @@ impl Operator {
     /// Sends a message `after_ms` since the last. A plan or a run that it starts goes to its end, into the inbox.
     pub async fn send(&mut self, after_ms: i64, message: Message) -> Vec<TerminalRequest> {
         self.now += SignedDuration::from_millis(after_ms);
-        // A confirming key starts only a timer, for which the test's own ticks stand in.
+        // A confirming key starts only a timer, and the test sends its own ticks in place of that.
         let may_confirm =
             matches!(message, Message::Key(KeyEvent { code: KeyCode::Enter | KeyCode::Char('y' | 'Y'), .. }));
         let tasks = || tokio::runtime::Handle::current().metrics().num_alive_tasks();
@@ -99,14 +99,12 @@ impl Operator {
         self.terminal.backend().to_string()
     }
 
-    /// Presses keys `gap_ms` apart, and looks at each plan that comes up.
+    /// Presses keys `gap_ms` apart.
     pub async fn press(&mut self, gap_ms: i64, keys: &str) -> Vec<TerminalRequest> {
         let mut requests = Vec::new();
         for letter in keys.chars() {
             requests.extend(self.send(gap_ms, Message::Key(key(letter))).await);
-            if self.deliver() {
-                self.screen();
-            }
+            self.deliver();
         }
         requests
     }

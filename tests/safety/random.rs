@@ -29,12 +29,12 @@ struct Trial {
     maas: Maas,
     operator: Operator,
     allocations: HashMap<String, usize>,
-    /// As of the last plan that was asked for.
+    /// The machines as they were when the last plan was asked for.
     planned: Truth,
     /// The keys, never the pastes, since the last plan came up.
     typed: String,
     since_key_ms: i64,
-    /// Good for one write each.
+    /// Each entry allows one write.
     confirmed: HashMap<String, Verb>,
     writes: usize,
 }
@@ -153,7 +153,6 @@ impl Trial {
         }
         if self.rng.u8(..4) > 0 && self.operator.deliver() {
             self.typed.clear();
-            self.operator.screen();
         }
     }
 }

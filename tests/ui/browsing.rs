@@ -1,3 +1,4 @@
+use insta::assert_snapshot;
 use placewatch::live::{Live, Snapshot};
 use placewatch::sim::maas::{Machine, VmHost};
 use placewatch::sim::{MaasState, Sim};
@@ -50,13 +51,13 @@ async fn the_filter_takes_words_exact_keys_prefixes_and_negation() {
     ] {
         screen.keys("3/").keys(filter).shows(&format!("{count} of 4 machines")).keys("\x1b").shows("─ 4 machines");
     }
-    screen.keys("/zome=east").shows("did you mean zone?");
+    assert_snapshot!(screen.keys("/zome=east").bottom_line(), @"/ zome=east                          no field named 'zome'; did you mean zone?");
 }
 
 #[tokio::test]
 async fn a_filter_points_to_the_source_that_has_the_machine() {
     let (mut screen, _demo) = Screen::demo().await;
-    screen.keys("/etcd-1\n").shows("cloud-a has 1 (tab)").keys("\t");
+    screen.keys("/etcd-1\n").shows("cloud-a has 1").keys("\t");
     assert!(screen.cursor_line().contains("etcd-1"));
 }
 
@@ -123,12 +124,12 @@ async fn the_cursor_stays_on_the_second_of_two_groups_with_one_name() {
 }
 
 #[tokio::test]
-async fn marks_vanish_with_their_machines() {
+async fn a_machine_that_is_gone_is_no_longer_selected() {
     let sim = small_maas().await;
     let mut screen = Screen::on(sim.source("dc1")).await;
-    screen.keys("/node\na\x1b").shows("◆ 2 marked");
+    screen.keys("/node\na\x1b").shows("◆ 2 selected");
     sim.edit(|world| world.remove("node-2"));
-    screen.polls_for("◆ 1 marked").await.keys("u").lacks("marked");
+    screen.polls_for("◆ 1 selected").await.keys("u").lacks("selected");
 }
 
 #[tokio::test]
@@ -138,20 +139,22 @@ async fn a_finding_is_filtered_by_its_own_kind() {
 }
 
 #[tokio::test]
-async fn f_starts_the_remedy_that_the_marked_machines_share() {
+async fn f_starts_the_remedy_that_the_selected_machines_share() {
     let (mut screen, _demo) = Screen::demo().await;
-    screen.keys("2/remedy=relabel\naf").until(|text| text.contains("Relabel 3 machines")).await.lacks("marked earlier");
-    screen.keys("\x1b\x1baf").shows("share no remedy");
+    screen
+        .keys("2/remedy=relabel\naf")
+        .until(|text| text.contains("Relabel 3 machines"))
+        .await
+        .lacks("▲ This includes");
+    assert_snapshot!(screen.keys("\x1b\x1baf").bottom_line(), @"The selected machines need different fixes. Press u to unselect them.");
 }
 
 #[tokio::test]
 async fn a_plan_says_when_it_has_machines_that_are_not_listed_or_need_no_release() {
     let (mut screen, _demo) = Screen::demo().await;
     screen.keys("2/hardy-rat\na\x1b/stray\nax").until(|text| text.contains("Release 2 machines")).await;
-    screen
-        .shows("1 machine marked earlier")
-        .shows("Includes 1 that can be mended without a release")
-        .shows("relabel would do");
+    // The lines further down have ages in them.
+    assert_snapshot!("batch", screen.text().lines().take(7).collect::<Vec<_>>().join("\n"));
 }
 
 #[tokio::test]
@@ -171,15 +174,15 @@ async fn a_policy_rule_that_matches_nothing_is_named() {
 async fn read_only_drops_the_keys_that_write() {
     let sim = small_maas().await;
     let mut screen = Screen::on(placewatch::config::Source { read_only: true, ..sim.source("dc1") }).await;
-    screen.keys("2").shows("read-only").lacks("x release").lacks("mark");
-    screen.keys("?").lacks("release").lacks("mark all");
-    screen.keys("\x1bx").shows("this source is read-only").lacks("Release");
+    screen.keys("2").shows("read-only").lacks("x release").lacks("select");
+    screen.keys("?").lacks("release").lacks("select all");
+    assert_snapshot!(screen.keys("\x1bx").lacks("Release").bottom_line(), @"This source is read-only.");
 }
 
 #[tokio::test]
 async fn a_paste_while_browsing_is_not_keys() {
     let mut screen = Screen::on(small_maas().await.source("dc1")).await;
-    screen.send(Message::Paste("2xq".into())).shows("press p first").lacks("Release");
+    assert_snapshot!(screen.send(Message::Paste("2xq".into())).lacks("Release").bottom_line(), @"To paste a query, press p first.");
     assert_eq!(screen.requests, []);
 }
 

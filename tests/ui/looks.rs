@@ -1,18 +1,18 @@
-//! Themes, poor terminals, odd names and odd sizes.
+//! Themes, simple terminals, odd names and odd sizes.
 
 use std::path::Path;
 
 use crossterm::event::KeyCode;
 use placewatch::config::Environment;
 use placewatch::sim::maas::Machine;
-use placewatch::text::{Colours, Palette, THEMES, Theme};
+use placewatch::text::{Colours, Palette, THEMES, Theme, ThemeError, ThemeProblem};
 use placewatch::ui::Message;
 use ratatui::style::{Color, Modifier};
 use unicode_width::UnicodeWidthStr;
 
 use crate::screen::{Screen, small_maas};
 
-fn own_theme(name: &str, text: &str) -> Result<Theme, String> {
+fn own_theme(name: &str, text: &str) -> Result<Theme, ThemeError> {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join(format!("{name}.toml")), text).unwrap();
     Theme::load(name, folder.path())
@@ -43,10 +43,30 @@ fn a_theme_file_changes_only_what_it_names() {
 
 #[test]
 fn a_bad_theme_is_reported_with_its_cause() {
-    assert!(own_theme("mine", "mispaced = 'red'").unwrap_err().ends_with("did you mean misplaced?"));
-    assert!(own_theme("mine", "good = 'gren'").unwrap_err().ends_with("good: 'gren' is no colour or style"));
-    assert!(own_theme("mine", "good = 'red'\nstray red").unwrap_err().contains("mine.toml: line 2"));
-    assert!(Theme::load("drak", Path::new("none")).unwrap_err().contains("no theme named 'drak'"));
+    let problem = |text| match own_theme("mine", text) {
+        Err(ThemeError::Invalid { path, problem }) if path.ends_with("mine.toml") => problem,
+        other => panic!("{other:?}"),
+    };
+    assert!(matches!(problem("mispaced = 'red'"), ThemeProblem::UnknownRole { role, .. } if role == "mispaced"));
+    assert_eq!(problem("good = 'gren'"), ThemeProblem::BadStyle { role: "good", word: "gren".into() });
+    assert_eq!(problem("base = 'drak'"), ThemeProblem::UnknownBase("drak".into()));
+    assert!(matches!(problem("good = 'red'\nstray red"), ThemeProblem::Syntax { line: 2, .. }));
+    assert!(matches!(Theme::load("drak", Path::new("none")), Err(ThemeError::Unknown(name)) if name == "drak"));
+    assert!(matches!(Theme::load("none/mine.toml", Path::new("none")), Err(ThemeError::Unreadable(_))));
+    insta::assert_snapshot!(problem("mispaced = 'red'"), @"no role named 'mispaced'; did you mean misplaced?");
+}
+
+#[test]
+fn in_sixteen_colours_each_state_keeps_its_hue() {
+    let palette = Palette { colours: Colours::Sixteen, ascii: false };
+    let reduced = |name| {
+        let theme = Theme::load(name, Path::new("none")).unwrap();
+        [theme.good, theme.warning, theme.misplaced, theme.stray].map(|style| palette.colour(style.0.fg.unwrap()))
+    };
+    assert_eq!(reduced("dark"), [Color::LightGreen, Color::LightYellow, Color::LightRed, Color::LightMagenta]);
+    assert_eq!(reduced("light"), [Color::Green, Color::Yellow, Color::Red, Color::Magenta]);
+    assert_eq!(reduced("colour-blind"), [Color::LightCyan, Color::LightYellow, Color::LightRed, Color::LightMagenta]);
+    assert_eq!([9, 46].map(|index| palette.colour(Color::Indexed(index))), [Color::LightRed, Color::Green]);
 }
 
 #[test]
@@ -81,7 +101,7 @@ async fn colours_are_reduced_to_what_the_terminal_has() {
 
 #[tokio::test]
 async fn every_view_has_an_ascii_form() {
-    let (mut fancy, _demo) = Screen::demo().await;
+    let (mut unicode, _demo) = Screen::demo().await;
     let plain = Palette { colours: Colours::None, ascii: true };
     for keys in [
         "1",
@@ -98,7 +118,7 @@ async fn every_view_has_an_ascii_form() {
         "\x1bpzone=east cores=4 count=9",
         "\x1bpcores=1",
     ] {
-        let text = fancy.keys(keys).text();
+        let text = unicode.keys(keys).text();
         assert_eq!(plain.text(&text).matches('?').count(), text.matches('?').count(), "{text}");
     }
     let mut screen = Screen::with(small_maas().await.source("dc1"), |preferences| preferences.palette = plain).await;

@@ -2,11 +2,13 @@
 #![allow(clippy::unwrap_used)]
 
 mod browsing;
+mod finding_groups;
 mod looks;
 mod query;
 mod rollout;
 mod screen;
 mod screens;
+mod scrolling;
 #[path = "../support/shell.rs"]
 mod shell;
 #[path = "../support/dashboard.rs"]

@@ -8,7 +8,7 @@ use placewatch::ui::TerminalRequest;
 use crate::screen::{Screen, small_maas};
 
 #[tokio::test]
-async fn changes_are_listed_and_their_cell_is_marked_for_a_while() {
+async fn changes_are_listed_and_their_cell_is_highlighted_for_a_while() {
     let sim = small_maas().await;
     let mut screen = Screen::on(sim.source("dc1")).await;
     sim.edit(|world| world.allocate("spare", "juju"));

@@ -34,7 +34,7 @@ pub struct Screen {
     _polling: Tasks,
 }
 
-/// One host in east / prod, with a mislabelled VM and two sound ones, and Ready metal in west.
+/// One host in east / prod, with a mislabelled VM and two correct ones, and Ready metal in west.
 pub async fn small_maas() -> Sim<MaasState> {
     let mut world = MaasState::default();
     world.add_host(VmHost::new("lxd-1").at("east", "prod").size(32, 64));
@@ -70,9 +70,9 @@ impl Screen {
         let mut preferences = preferences(folder.path(), Colours::True);
         change(&mut preferences);
         let polling = live.watch(Duration::from_secs(600), Vec::new());
-        let here = LocalMachine { user: "operator".into(), ..LocalMachine::default() };
+        let local = LocalMachine { user: "operator".into(), ..LocalMachine::default() };
         let dashboard =
-            Dashboard::new(Actions::new(live.clone(), Audit::temporary(), here), preferences, Timestamp::now());
+            Dashboard::new(Actions::new(live.clone(), Audit::temporary(), local), preferences, Timestamp::now());
         let terminal = Terminal::new(TestBackend::new(80, 24)).unwrap();
         Screen {
             dashboard,
@@ -136,6 +136,11 @@ impl Screen {
             text.trim_end().to_owned() + "\n"
         };
         buffer.content.chunks(usize::from(buffer.area.width).max(1)).map(line).collect()
+    }
+
+    /// The hints, or the latest message.
+    pub fn bottom_line(&mut self) -> String {
+        self.text().lines().last().unwrap().trim().into()
     }
 
     /// The line that the cursor is on, in a list.

@@ -16,8 +16,24 @@ async fn at_80_by_24() {
     assert_snapshot!("sources", screen.keys("6").text());
     assert_snapshot!("help", screen.keys("?").text());
     assert_snapshot!("query", screen.keys("\x1bpzone=east pool=dev cores=8 mem=16G").text());
-    screen.keys("\x1b2x").until(|text| text.contains("to go ahead")).await;
+    screen.keys("\x1b2x").until(|text| text.contains("to confirm")).await;
     assert_snapshot!("release", screen.text());
+}
+
+#[tokio::test]
+async fn on_openstack_the_write_is_called_delete() {
+    let (mut screen, _demo) = Screen::demo().await;
+    assert_snapshot!(screen.keys("2/api-2\n").bottom_line(), @"f fix  x delete  space select  enter open  / filter  a select all       ? help");
+    assert_snapshot!(screen.keys(" \x1bg ").bottom_line(), @"◆ 2 selected  f fix  x release or delete  r relabel  u unselect all     ? help");
+    screen.keys("u/api-2\nx").until(|text| text.contains("to confirm")).await;
+    assert_snapshot!("delete", screen.text());
+}
+
+#[tokio::test]
+async fn a_finding_that_no_write_fixes_has_advice_too() {
+    let (mut screen, _demo) = Screen::demo().await;
+    assert_snapshot!(screen.keys("2/finding=no-known-owner\n").bottom_line(), @"f fix  x release  space select  enter open  / filter  a select all      ? help");
+    assert_snapshot!("advice", screen.keys("f").text());
 }
 
 #[tokio::test]
@@ -30,6 +46,11 @@ async fn at_120_by_40() {
 #[tokio::test]
 async fn at_200_by_60_findings_and_detail_stand_beside_the_grid() {
     let (mut screen, _demo) = Screen::demo().await;
-    screen.resize(200, 60).shows("─ findings ─").shows("pinned to zone az2").shows("─ latest ─").shows("24/64 (32×2)");
-    screen.keys("n").shows("─ witty-wolf ─").shows("asked for ").lacks("─ latest ─");
+    screen
+        .resize(200, 60)
+        .shows("─ findings ─")
+        .shows("pinned to zone az2")
+        .shows("─ latest changes ─")
+        .shows("24/64 (32×2)");
+    screen.keys("n").shows("─ witty-wolf ─").shows("asked for ").lacks("─ latest changes ─");
 }

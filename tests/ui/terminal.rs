@@ -103,7 +103,7 @@ fn the_demo_is_queried_and_released_from_and_leaves_nothing_behind() {
     // A person reads the plan, types the name, and then presses Enter.
     std::thread::sleep(Duration::from_millis(500));
     session.press("dusty-mole");
-    session.wait_for("go ahead: dusty-mole");
+    session.wait_for("confirm: dusty-mole");
     std::thread::sleep(Duration::from_millis(100));
     session.press("\r");
     session.wait_for("Release: 1 done");

@@ -6,37 +6,36 @@ use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
-use super::parts::{Spans, centred, cut_top, draw_lines, panel, panel_under};
-use super::table::{Columns, REST, ROOMY, column, draw_rows};
+use super::parts::{Panel, centred, cut_top, draw_lines, panel};
+use super::table::{Columns, ListLayout, REST, ROOMY, column, draw_rows};
+use crate::actions::Verb;
+use crate::actions::audit::Record;
 use crate::estate::whereabouts;
 use crate::estate::words::age;
-use crate::live::Entry;
-use crate::text::look_of;
 use crate::text::page::{Page, fit, widest};
-use crate::text::{PLAIN, Theme};
+use crate::text::{PLAIN, look_of};
 use crate::ui::app::App;
 use crate::ui::list::Row;
 
-pub fn draw(frame: &mut Frame, mut area: Rect, app: &App) {
+pub struct Layout {
+    /// How many machines of each source have each status.
+    totals: (Rect, Vec<Line<'static>>),
+    columns: Columns,
+    pub list: ListLayout,
+}
+
+pub fn layout(app: &App, mut area: Rect) -> Layout {
     let (theme, list, overview) = (&app.theme, app.list(), &app.data.overview);
     let source_width = widest(overview.sources.iter().map(|source| &source.name));
-    let mut page = Page::on_screen(theme, area.width);
+    let mut totals = Page::on_screen(theme, area.width);
     for (_, index) in app.data.indexes().filter(|_| !list.is_alternate) {
         let source = theme.title.of(format!("{}  ", fit(&index.analysis.estate.source, source_width)));
         let count =
             |(status, phase, count): &(_, _, usize)| vec![theme.phase(*phase).0.of(format!("{count} {status} "))];
-        page.flow(source, index.statuses.iter().map(count));
+        totals.flow(source, index.statuses.iter().map(count));
     }
-    let height = (page.lines.len() as u16).min(area.height / 4);
-    draw_lines(frame, cut_top(&mut area, height), page.lines);
-    let mut title = vec![theme.title.of(if list.is_alternate { "audit log" } else { "under way, then changes" })];
-    if !list.filter.is_empty() {
-        title.push(theme.accent.of(format!("  /{}", list.filter.text)));
-    }
-    area = panel(frame, area, app, title);
-    if list.rows.is_empty() {
-        return centred(frame, area, theme.dim, "Nothing yet.");
-    }
+    let height = (totals.lines.len() as u16).min(area.height / 4);
+    let totals = (cut_top(&mut area, height), totals.lines);
     let name_width = app.data.indexes().map(|(_, index)| index.widths.name).max().unwrap_or(0).min(32);
     let columns = vec![
         column("", if list.is_alternate { 14 } else { 8 }, 14, 1),
@@ -46,18 +45,59 @@ pub fn draw(frame: &mut Frame, mut area: Rect, app: &App) {
         column("", REST, 20, 9),
     ];
     let columns = Columns::fit(columns, area.width);
-    // The current row in full, where its line cuts it short.
-    if let Some([_, source, _, name, detail]) = list.current().and_then(|row| cells(app, row))
-        && detail.width() > columns.last_width()
-        && (list.cursor > 0 || list.is_alternate || !list.filter.is_empty())
-    {
-        let mut page = Page::on_screen(theme, area.width);
-        page.say(PLAIN, &detail.content);
-        panel_under(frame, &mut area, app, &format!("{name} on {source}"), page.lines);
+    let list = ListLayout::of(area, false, |area| cut_full_text(area, app, columns.last_width()));
+    Layout { totals, columns, list }
+}
+
+/// The whole text of the current row, if it is wider than its column.
+fn cut_full_text(area: &mut Rect, app: &App, column_width: usize) -> Option<Panel> {
+    let list = app.list();
+    let [_, source, _, name, detail] = cells(app, list.current()?)?;
+    // On the newest change, the panel would come and go with each poll.
+    let is_on_newest = list.cursor == 0 && !list.is_alternate && list.filter.is_empty();
+    if is_on_newest || detail.width() <= column_width {
+        return None;
     }
-    draw_rows(frame, area, app, |row| {
+    let mut page = Page::on_screen(&app.theme, area.width);
+    page.say(PLAIN, &detail.content);
+    Some(Panel::cut(area, app.theme.title.of(format!("{name} on {source}")), page.lines))
+}
+
+pub fn draw(frame: &mut Frame, area: Rect, app: &App) {
+    let (theme, list) = (&app.theme, app.list());
+    let Layout { totals, columns, list: layout } = layout(app, area);
+    draw_lines(frame, totals.0, totals.1);
+    let mut title = vec![theme.title.of(if list.is_alternate {
+        "audit log"
+    } else {
+        "machines under way, and the latest changes"
+    })];
+    if !list.filter.is_empty() {
+        title.push(theme.accent.of(format!("  /{}", list.filter.text)));
+    }
+    panel(frame, layout.title, app, title);
+    if list.rows.is_empty() {
+        let text = match (list.filter.is_empty(), list.is_alternate) {
+            (false, _) => "Nothing matches the filter.",
+            (true, true) => "No write has been logged yet.",
+            (true, false) => "No change has been seen yet.",
+        };
+        return centred(frame, layout.rows, theme.dim, text);
+    }
+    draw_rows(frame, layout.rows, app, |row| {
         cells(app, row).map(|cells| columns.row(cells.map(|cell| vec![cell]))).unwrap_or_default()
     });
+    if let Some(details) = layout.details {
+        details.draw(frame, app);
+    }
+}
+
+/// The log stores `release` for both clouds. The screen uses the cloud's own word.
+fn action_word(app: &App, record: &Record) -> String {
+    match app.data.source_named(&record.source) {
+        Some(source) if record.action == Verb::Release.word() => app.verb_word(Verb::Release, [source]),
+        _ => record.action.to_string(),
+    }
 }
 
 fn cells(app: &App, row: Row) -> Option<[Span<'static>; 5]> {
@@ -80,10 +120,10 @@ fn cells(app: &App, row: Row) -> Option<[Span<'static>; 5]> {
             let (machine, now) = (estate.machines.get(at)?, app.data.overview.sources.get(source)?.cloud_time(app.now));
             let (style, word) =
                 if machine.is_stuck(now) { (theme.warning, "▲ stuck") } else { (theme.busy, "◐ under way") };
-            let lasting = machine.since.or(machine.held_since).map(|since| format!("for {}", age(since, now)));
+            let duration = machine.since.or(machine.held_since).map(|since| format!("for {}", age(since, now)));
             let detail = format!("{}, {}", machine.status, whereabouts(estate, machine));
             [
-                style.of(lasting.unwrap_or_default()),
+                style.of(duration.unwrap_or_default()),
                 theme.dim.of(&estate.source),
                 style.of(word),
                 theme.title.of(&machine.name),
@@ -98,7 +138,7 @@ fn cells(app: &App, row: Row) -> Option<[Span<'static>; 5]> {
             [
                 theme.dim.of(clock(record.time, "%m-%d %H:%M:%S")),
                 theme.dim.of(&record.source),
-                style.of(format!("◆ {}", record.action)),
+                style.of(format!("◆ {}", action_word(app, record))),
                 theme.title.of(&record.machine.name),
                 PLAIN.of(detail),
             ]
@@ -107,23 +147,6 @@ fn cells(app: &App, row: Row) -> Option<[Span<'static>; 5]> {
     })
 }
 
-fn clock(time: Timestamp, format: &str) -> String {
+pub fn clock(time: Timestamp, format: &str) -> String {
     time.to_zoned_datetime(TimeZone::system()).strftime(format).to_string()
-}
-
-/// Beside the grid on a wide screen.
-pub fn beside(frame: &mut Frame, area: Rect, app: &App) {
-    let area = panel(frame, area, app, [app.theme.title.of("latest")]);
-    let entries = app.data.overview.activity.iter().rev().take(area.height.into());
-    draw_lines(frame, area, entries.map(|entry| Line::from(brief(entry, &app.theme))));
-}
-
-fn brief(entry: &Entry, theme: &Theme) -> Spans {
-    let (style, symbol) = look_of(entry, theme);
-    let name = entry.change.name.as_ref().unwrap_or(&entry.source);
-    vec![
-        theme.dim.of(clock(entry.time, "%H:%M:%S ")),
-        style.of(format!("{symbol} {name} ")),
-        theme.dim.of(&entry.change.detail),
-    ]
 }

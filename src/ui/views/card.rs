@@ -19,7 +19,7 @@ use crate::text::{PLAIN, TextStyle, Theme};
 #[derive(Clone, Copy, PartialEq)]
 pub enum CardSize {
     Boxed,
-    /// The box's left edge alone.
+    /// Only the left edge of the box is drawn.
     Slim,
     Line,
     HeatMap,
@@ -28,9 +28,9 @@ pub enum CardSize {
 pub struct Card<'a> {
     pub cell: &'a Cell,
     pub tally: Tally,
-    /// While a query is open, how many such machines it could take.
+    /// While a query is open, how many of the requested machines fit in the cell.
     pub room: Option<usize>,
-    pub selected: bool,
+    pub has_cursor: bool,
     pub changed: bool,
     pub theme: &'a Theme,
 }
@@ -52,21 +52,21 @@ impl Card<'_> {
         let theme = self.theme;
         let room = usize::from(area.width).saturating_sub(1);
         let body = match size {
-            CardSize::Boxed if self.selected || !self.cell.is_empty() => return self.draw_boxed(frame, area),
+            CardSize::Boxed if self.has_cursor || !self.cell.is_empty() => return self.draw_boxed(frame, area),
             CardSize::HeatMap if self.cell.is_empty() => vec![theme.border.of("  ·")],
             _ if self.cell.is_empty() => vec![theme.border.of(" ·")],
             CardSize::Boxed | CardSize::Slim => return self.draw_slim(frame, area),
             CardSize::Line => self.line(room),
-            CardSize::HeatMap => self.heat(room),
+            CardSize::HeatMap => self.heat_map(room),
         };
-        let lead = match (self.selected, self.changed) {
+        let lead = match (self.has_cursor, self.changed) {
             (true, _) => theme.accent.of("▸"),
             (_, true) => theme.changed.of("●"),
             _ => PLAIN.of(" "),
         };
         let line = Rect { y: area.y + u16::from(size == CardSize::Boxed), height: 1, ..area }.intersection(area);
         draw_line(frame, line, [lead].into_iter().chain(body));
-        if self.selected {
+        if self.has_cursor {
             highlight(frame, line, theme);
         }
     }
@@ -78,27 +78,27 @@ impl Card<'_> {
             (Some(0), _) => theme.border,
             (_, Some(kind @ (Kind::Misplaced | Kind::Stray))) => theme.kind(kind).0,
             _ if self.changed => theme.changed,
-            _ if self.selected => theme.accent,
+            _ if self.has_cursor => theme.accent,
             _ => theme.border,
         }
     }
 
     fn draw_boxed(&self, frame: &mut Frame, area: Rect) {
-        let border = if self.selected { BorderType::Thick } else { BorderType::Rounded };
+        let border = if self.has_cursor { BorderType::Thick } else { BorderType::Rounded };
         frame.render_widget(Block::bordered().border_type(border).border_style(self.edge_style().0), area);
         let inner = area.inner(Margin::new(2, 1));
         let room = usize::from(inner.width);
-        let mut headline = self.change_mark().into_iter().chain(self.headline()).collect_vec();
-        if self.selected {
+        let mut headline = self.changed_symbol().into_iter().chain(self.headline()).collect_vec();
+        if self.has_cursor {
             let words = headline.iter().map(|span| &span.content).join("");
             let end = if words.is_empty() { "" } else { " " };
             headline = vec![TextStyle(self.theme.accent.0.reversed()).of(format!("▸{words}{end}"))];
         }
         let findings = self.findings(room.saturating_sub(width(&headline) + 3));
-        let holdings = self.holdings();
+        let hosts_and_vms = self.hosts_and_vms();
         let right = inner.right().saturating_sub(width(&findings) as u16);
         for (x, y, title) in
-            [(inner.x, area.y, headline), (right, area.y, findings), (inner.x, inner.bottom(), holdings)]
+            [(inner.x, area.y, headline), (right, area.y, findings), (inner.x, inner.bottom(), hosts_and_vms)]
         {
             if !title.is_empty() {
                 let title = clipped(title, room);
@@ -114,10 +114,10 @@ impl Card<'_> {
         let inset = if area.width >= 17 { " " } else { "" };
         let room = usize::from(area.width).saturating_sub(1 + inset.len());
         let vms = || self.theme.dim.of(counted(self.cell.vms, "VM"));
-        let mut title = self.change_mark().into_iter().chain([self.headline().unwrap_or_else(vms)]).collect_vec();
+        let mut title = self.changed_symbol().into_iter().chain([self.headline().unwrap_or_else(vms)]).collect_vec();
         let findings = self.findings(room.saturating_sub(width(&title) + 1));
         title = left_and_right(title, findings, room);
-        let edges = if self.selected { ["┏", "┃", "┗"] } else { ["╭", "│", "╰"] };
+        let edges = if self.has_cursor { ["┏", "┃", "┗"] } else { ["╭", "│", "╰"] };
         let lines = [title].into_iter().chain(self.gauges(room)).pad_using(area.height.into(), |_| Vec::new());
         for (line, row) in lines.zip(area.rows()) {
             let edge = match row.y {
@@ -128,16 +128,16 @@ impl Card<'_> {
             };
             draw_line(frame, row, [self.edge_style().of(edge), PLAIN.of(inset)].into_iter().chain(line));
         }
-        if self.selected {
+        if self.has_cursor {
             highlight(frame, Rect { x: area.x + 1, height: 1, ..area }.intersection(area), self.theme);
         }
     }
 
-    fn change_mark(&self) -> Option<Span<'static>> {
+    fn changed_symbol(&self) -> Option<Span<'static>> {
         self.changed.then(|| self.theme.changed.of("● "))
     }
 
-    /// The room for the query, or else the Ready machines.
+    /// How many machines of the query fit. Without a query, how many machines are Ready.
     fn headline(&self) -> Option<Span<'static>> {
         let theme = self.theme;
         match (self.room, self.cell.ready) {
@@ -149,7 +149,7 @@ impl Card<'_> {
         }
     }
 
-    /// The worst kind always, and the others where there is room.
+    /// The count of the worst kind of finding, and of the other kinds if there is room.
     fn findings(&self, room: usize) -> Spans {
         let mut spans = tally(self.tally, self.theme, false);
         while spans.len() > 1 && width(&spans) > room {
@@ -158,7 +158,7 @@ impl Card<'_> {
         spans
     }
 
-    fn holdings(&self) -> Spans {
+    fn hosts_and_vms(&self) -> Spans {
         let counts = [(self.cell.hosts.len(), "host"), (self.cell.vms, "VM")];
         let words = counts.iter().filter(|(count, _)| *count > 0).map(|(count, noun)| counted(count, noun)).join(" · ");
         if words.is_empty() { Vec::new() } else { vec![self.theme.dim.of(words)] }
@@ -194,16 +194,16 @@ impl Card<'_> {
             lines.push(line("metal", metal_bar(metal, bar_width, theme), share, figures, None));
         }
         if lines.is_empty() {
-            lines.push(vec![theme.dim.of(if self.cell.is_empty() { "empty" } else { "no host shown" })]);
+            lines.push(vec![theme.dim.of(if self.cell.is_empty() { "empty" } else { "no known host" })]);
         }
         lines
     }
 
-    /// The fullest of its gauges; for bare metal alone, the share that is not Ready.
+    /// How full its fullest gauge is. If it has only bare metal, the share of machines that are not Ready.
     fn share(&self) -> Option<f64> {
         let metal = self.cell.metal;
-        let tightest = self.cell.load.headline().iter().map(|gauge| gauge.share()).reduce(f64::max);
-        tightest.or((metal.total > 0).then(|| 1.0 - metal.ready as f64 / metal.total as f64))
+        let fullest = self.cell.load.headline().iter().map(|gauge| gauge.share()).reduce(f64::max);
+        fullest.or((metal.total > 0).then(|| 1.0 - metal.ready as f64 / metal.total as f64))
     }
 
     fn line(&self, room: usize) -> Spans {
@@ -230,7 +230,7 @@ impl Card<'_> {
         spans
     }
 
-    fn heat(&self, room: usize) -> Spans {
+    fn heat_map(&self, room: usize) -> Spans {
         let theme = self.theme;
         let figure = match (self.room, self.share()) {
             (Some(0), _) => theme.dim.of("  0"),

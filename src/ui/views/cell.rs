@@ -4,10 +4,11 @@ use itertools::Itertools;
 use ratatui::Frame;
 use ratatui::layout::Rect;
 
+use super::finding_panel;
 use super::gauge::{bar, metal_bar, physical, used_of};
 use super::machines::{name_style, size_of, symbol};
 use super::parts::{Spans, cut_bottom, draw_line, panel, tally, width};
-use super::table::draw_rows;
+use super::table::{ListLayout, draw_rows};
 use crate::estate::words::counted;
 use crate::estate::{Cell, Load, NOT_PLACED, class_label};
 use crate::text::PLAIN;
@@ -22,7 +23,19 @@ const ROOM_FOR_OWNER: usize = 125;
 /// From this width, a host has a third gauge, and each gauge its overcommit.
 const ROOM_FOR_ALL_GAUGES: usize = 110;
 
-pub fn draw(frame: &mut Frame, area: Rect, app: &App) {
+/// Also returns the line that counts the rows that do not fit. It has no height if it is not needed.
+pub fn layout(app: &App, area: Rect, is_wide: bool) -> (ListLayout, Rect) {
+    let mut more = Rect::default();
+    let list = ListLayout::of(area, false, |area| {
+        if app.list().rows.len() > area.height.into() && !app.in_cell && area.height > 3 {
+            more = cut_bottom(area, 1);
+        }
+        if is_wide { None } else { finding_panel::cut(area, app) }
+    });
+    (list, more)
+}
+
+pub fn draw(frame: &mut Frame, area: Rect, app: &App, is_wide: bool) {
     let Some((index, position)) = app.index().zip(app.cell()) else { return };
     let (theme, analysis) = (&app.theme, &index.analysis);
     let (cell, (zone, pool)) = (&analysis.grid.cells[position], analysis.grid.names(position));
@@ -33,29 +46,27 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &App) {
     };
     let findings = tally(analysis.cell_tallies[position], theme, true);
     let gap = (!findings.is_empty()).then(|| PLAIN.of("  "));
-    let mut area = panel(frame, area, app, [theme.title.of(name)].into_iter().chain(gap).chain(findings));
+    let (layout, more) = layout(app, area, is_wide);
+    panel(frame, layout.title, app, [theme.title.of(name)].into_iter().chain(gap).chain(findings));
     if cell.is_empty() {
-        return draw_line(frame, area, [theme.dim.of("  no hosts and no machines")]);
+        return draw_line(frame, layout.rows, [theme.dim.of("  no hosts and no machines")]);
     }
-    let hidden = app.list().rows.len().saturating_sub(area.height.into());
-    if hidden > 0 && !app.in_cell && area.height > 3 {
-        let more = format!("  … {} more; enter opens the cell", hidden + 1);
-        draw_line(frame, cut_bottom(&mut area, 1), [theme.dim.of(more)]);
-    }
-    if frame.area().width < super::WIDE {
-        super::findings::under(frame, &mut area, app);
+    let hidden = app.list().rows.len().saturating_sub(layout.rows.height.into());
+    draw_line(frame, more, [theme.dim.of(format!("  … {hidden} more: press enter to open the cell"))]);
+    if let Some(details) = layout.details {
+        details.draw(frame, app);
     }
     let room = usize::from(area.width) - 2;
     let name_width = (index.widths.name + 2).max(index.widths.host).clamp(10, (room / 4).max(10));
-    draw_rows(frame, area, app, |row| match row {
+    draw_rows(frame, layout.rows, app, |row| match row {
         Row::Host { at, open } => host(app, index, at, open, name_width, room),
-        Row::NoHost { open } => loose(app, cell, open, name_width),
+        Row::NoHost { open } => without_host(app, cell, open, name_width),
         Row::Machine { at, .. } => machine(app, index, at, name_width, room),
         _ => Vec::new(),
     });
 }
 
-/// Where the line is short, a finding's evidence takes the place of the other columns.
+/// On a narrow screen, a finding's evidence takes the place of the other columns.
 fn machine(app: &App, index: &SourceIndex, at: usize, name_width: usize, room: usize) -> Spans {
     let (theme, analysis) = (&app.theme, &index.analysis);
     let (machine, widths) = (&analysis.estate.machines[at], &index.widths);
@@ -79,7 +90,7 @@ fn machine(app: &App, index: &SourceIndex, at: usize, name_width: usize, room: u
     spans
 }
 
-fn fold(open: bool) -> &'static str {
+fn fold_symbol(open: bool) -> &'static str {
     if open { "▾ " } else { "  " }
 }
 
@@ -88,11 +99,11 @@ fn host(app: &App, index: &SourceIndex, at: usize, open: bool, name_width: usize
     let host = &analysis.estate.hosts[at];
     let obstacle = host.state.obstacle();
     let name = if obstacle.is_some() { theme.dim } else { theme.title };
-    let mut spans = vec![theme.dim.of(fold(open)), name.of(fit(&abridge(&host.name, name_width), name_width))];
+    let mut spans = vec![theme.dim.of(fold_symbol(open)), name.of(fit(&abridge(&host.name, name_width), name_width))];
     let (load, bar_width) = (Load::of(host), (room / 14).clamp(4, 10));
     let mut gauges = load.headline();
     gauges.truncate(if room >= ROOM_FOR_ALL_GAUGES { 3 } else { 2 });
-    // Its gauges would show room that cannot be had.
+    // Nothing can be placed on this host, so its gauges would mislead.
     if let Some(obstacle) = obstacle {
         spans.push(theme.warning.of(format!(" {obstacle}  ")));
         gauges.clear();
@@ -125,10 +136,11 @@ fn host(app: &App, index: &SourceIndex, at: usize, open: bool, name_width: usize
     spans
 }
 
-fn loose(app: &App, cell: &Cell, open: bool, name_width: usize) -> Spans {
+/// The heading of the machines that are on no known host.
+fn without_host(app: &App, cell: &Cell, open: bool, name_width: usize) -> Spans {
     let (theme, metal) = (&app.theme, cell.metal);
-    let name = if metal.total > 0 { "bare metal" } else { "no host shown" };
-    let mut spans = vec![theme.dim.of(fold(open)), theme.title.of(format!("{name:name_width$} "))];
+    let name = if metal.total > 0 { "bare metal" } else { "no known host" };
+    let mut spans = vec![theme.dim.of(fold_symbol(open)), theme.title.of(format!("{name:name_width$} "))];
     if metal.total == 0 {
         spans.push(PLAIN.of(counted(cell.loose.len(), "VM")));
         return spans;

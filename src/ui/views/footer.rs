@@ -1,12 +1,14 @@
 //! The bottom line: the keys that matter here, a message, or the filter being typed.
 
+use itertools::Itertools;
 use ratatui::Frame;
 use ratatui::layout::Rect;
 
-use super::parts::{Spans, draw_line, key_hints, left_and_right, width};
-use crate::findings::Remedy;
+use super::parts::{Hint, Spans, draw_line, hint, key_hints, left_and_right, width};
+use crate::actions::Verb;
 use crate::ui::app::{App, Mode};
 use crate::ui::keys::{Action, Motion};
+use crate::ui::list::Row;
 use crate::ui::view::View;
 
 pub fn draw(frame: &mut Frame, area: Rect, app: &App) {
@@ -16,7 +18,7 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &App) {
         (Mode::Filter(input), _) => {
             let count = match &app.list().filter.problem {
                 Some(problem) => theme.warning.of(problem),
-                None => theme.dim.of(format!("{} listed", app.list().rows.len())),
+                None => theme.dim.of(format!("{} found", app.list().matches())),
             };
             let typed = Rect { x: area.x + 2, width: area.width.saturating_sub(count.width() as u16 + 3), ..area };
             draw_line(frame, area, left_and_right(vec![theme.accent.of("/ ")], vec![count], room));
@@ -25,64 +27,72 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &App) {
         }
         (Mode::Query(query), _) => {
             let copies = query.result.as_ref().is_some_and(|result| !result.answer.commands.is_empty());
-            let mut hints = vec![("esc", "close"), ("tab", "complete"), ("up", "history")];
+            let mut hints = vec![hint("esc", "close"), hint("tab", "complete"), hint("up", "history")];
             if copies {
-                hints.push(("^y", "copy command"));
+                hints.push(hint("^y", "copy command"));
             }
             if app.data.overview.sources.len() > 1 {
-                hints.push(("shift-tab", "source"));
+                hints.push(hint("shift-tab", "source"));
             }
             return draw_line(frame, area, fitting(&hints, room, app));
         }
-        (Mode::Browse, _) => hints(app),
+        (Mode::Browse, _) => browsing_hints(app),
         _ => return,
     };
-    let mut right = key_hints(Action::Help.hint(), theme);
+    let mut right = key_hints(hint_for(app, Action::Help).as_slice(), theme);
     if let Some(label) = right.last_mut() {
         label.content = label.content.trim_end().to_owned().into();
     }
     let mut left = Vec::new();
     if !app.selected.is_empty() {
-        left.push(theme.accent.of(format!("◆ {} marked  ", app.selected.len())));
+        left.push(theme.accent.of(format!("◆ {} selected  ", app.selected.len())));
     }
     left.extend(fitting(&hints, room.saturating_sub(width(&left) + width(&right) + 1), app));
     draw_line(frame, area, left_and_right(left, right, room));
 }
 
-fn fitting(hints: &[(&str, &str)], room: usize, app: &App) -> Spans {
-    let first = |count: usize| key_hints(hints[..count].iter().copied(), &app.theme);
+/// As many of the hints as fit in `room`.
+fn fitting(hints: &[Hint], room: usize, app: &App) -> Spans {
+    let first = |count: usize| key_hints(&hints[..count], &app.theme);
     (0..=hints.len()).rev().map(first).find(|spans| width(spans) <= room).unwrap_or_default()
 }
 
-/// The keys for the machine under the cursor.
-pub fn machine_actions(app: &App) -> Vec<Action> {
-    let mut actions = Vec::new();
-    if app.finding().is_some_and(|(_, finding)| finding.remedy != Remedy::None) {
-        actions.push(Action::Fix);
-    }
+/// The keys for what is under the cursor.
+fn cursor_actions(app: &App) -> Vec<Action> {
+    let mut actions = Vec::from_iter(app.finding().map(|_| Action::Fix));
     if app.target().is_some() {
-        actions.extend([Action::Release, Action::Select, Action::PlaceLike, Action::Copy]);
+        actions.extend([Action::Write(Verb::Release), Action::Select, Action::PlaceLike, Action::Copy]);
+    } else if let Some(Row::FindingGroup { .. }) = app.row() {
+        actions.extend([Action::Open, Action::Select]);
     }
-    actions.retain(|action| !action.needs_write_access() || app.offers_writes());
     actions
 }
 
-/// The most useful first, since the rest are dropped where the line is short.
-fn hints(app: &App) -> Vec<(&'static str, &'static str)> {
-    let mut actions = if app.selected.is_empty() {
-        machine_actions(app)
+/// The keys for a machine's details.
+pub fn machine_hints(app: &App) -> Vec<Hint> {
+    cursor_actions(app).into_iter().filter_map(|action| hint_for(app, action)).collect()
+}
+
+/// The most useful keys come first, because a narrow screen drops the last ones.
+fn browsing_hints(app: &App) -> Vec<Hint> {
+    let (mut actions, leading) = if app.selected.is_empty() {
+        (cursor_actions(app), if app.view == View::Activity { 0 } else { 3 })
     } else {
-        vec![Action::Fix, Action::Release, Action::Relabel, Action::ClearSelection, Action::Select]
-    };
-    let leading = match app.view {
-        _ if !app.selected.is_empty() => 4,
-        View::Activity => 0,
-        _ => 3,
+        (
+            vec![
+                Action::Fix,
+                Action::Write(Verb::Release),
+                Action::Write(Verb::Relabel),
+                Action::ClearSelection,
+                Action::Select,
+            ],
+            4,
+        )
     };
     let rest = actions.split_off(actions.len().min(leading));
-    actions.extend(match app.view {
-        View::Grid if app.in_cell => vec![Action::Open, Action::NextFinding, Action::Back],
-        View::Grid => vec![
+    let of_view: &[Action] = match app.view {
+        View::Grid if app.in_cell => &[Action::Open, Action::NextFinding, Action::Back],
+        View::Grid => &[
             Action::Open,
             Action::NextFinding,
             Action::Place,
@@ -90,21 +100,31 @@ fn hints(app: &App) -> Vec<(&'static str, &'static str)> {
             Action::Filter,
             Action::Move(Motion::Down),
         ],
-        View::Findings => vec![Action::Open, Action::Filter, Action::SelectAll, Action::SwitchList],
-        View::Machines => vec![Action::Filter, Action::Sort, Action::Open, Action::SelectAll, Action::NextSource],
-        View::Activity => vec![Action::Pause, Action::SwitchList, Action::Filter, Action::Open],
-        View::Owners => vec![Action::Open, Action::Filter, Action::NextSource],
-        View::Sources => vec![Action::Open, Action::Refresh, Action::Save],
-    });
-    actions.extend(rest);
-    actions.push(Action::Quit);
-    actions.retain(|action| !action.needs_write_access() || app.offers_writes());
-    actions.retain(|action| *action != Action::NextSource || app.data.overview.sources.len() > 1);
-    let label = |action: Action| match (action, app.view, app.list().is_alternate) {
-        (Action::SwitchList, View::Findings, false) => Some(("v", "ignored")),
-        (Action::SwitchList, View::Activity, false) => Some(("v", "audit log")),
-        (Action::SwitchList, ..) => Some(("v", "back")),
-        _ => action.hint(),
+        View::Findings => &[Action::Open, Action::Filter, Action::SelectAll, Action::SwitchList],
+        View::Machines => &[Action::Filter, Action::Sort, Action::Open, Action::SelectAll, Action::NextSource],
+        View::Activity => &[Action::Pause, Action::SwitchList, Action::Filter, Action::Open],
+        View::Owners => &[Action::Open, Action::Filter, Action::NextSource],
+        View::Sources => &[Action::Open, Action::Refresh, Action::Save],
     };
-    actions.into_iter().filter_map(label).collect()
+    let actions = actions.iter().chain(of_view).chain(&rest).chain([&Action::Quit]);
+    actions.filter_map(|action| hint_for(app, *action)).unique().collect()
+}
+
+/// `None` if the key does nothing now.
+fn hint_for(app: &App, action: Action) -> Option<Hint> {
+    let (key, label) = action.hint()?;
+    let label = match action {
+        _ if action.needs_write_access() && !app.offers_writes() => return None,
+        Action::NextSource if app.data.overview.sources.len() < 2 => return None,
+        Action::Write(verb) if app.acts_on_selection() => {
+            app.verb_word(verb, app.selected.iter().map(|target| target.source))
+        }
+        Action::Write(verb) => app.verb_word(verb, [app.source_at_cursor()]),
+        Action::Open if matches!(app.row(), Some(Row::FindingGroup { open: true, .. })) => "close".into(),
+        Action::SwitchList if app.list().is_alternate => "back".into(),
+        Action::SwitchList if app.view == View::Findings => "ignored".into(),
+        Action::SwitchList => "audit log".into(),
+        _ => label.into(),
+    };
+    Some((key, label))
 }

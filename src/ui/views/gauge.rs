@@ -5,7 +5,7 @@ use crate::estate::words::size;
 use crate::estate::{DISK, Gauge, MEMORY, Metal, Phase, figure};
 use crate::text::{PLAIN, Theme};
 
-/// Anything in use shows, and anything free does too.
+/// The bar looks empty only if nothing is used, and full only if nothing is free.
 pub fn bar(share: f64, width: usize, theme: &Theme) -> Spans {
     let mut filled = ((share * width as f64).round() as usize).min(width);
     if share > 0.0 && share < 1.0 && width > 1 {
@@ -53,7 +53,7 @@ pub fn used_of(gauge: &Gauge) -> String {
     }
 }
 
-/// `(32×2)`: what is really there, where overcommit makes the capacity differ.
+/// `(32×2)`: the physical amount and the overcommit ratio. `None` without overcommit.
 pub fn physical(gauge: &Gauge) -> Option<String> {
     let physical = gauge.physical.filter(|physical| *physical > 0)?;
     let ratio = (gauge.capacity as f64 / physical as f64 * 10.0).round() / 10.0;

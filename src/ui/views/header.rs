@@ -1,12 +1,12 @@
-//! The top of every screen: sources, totals, views, and what makes the analysis less than whole.
+//! The top of every screen: sources, totals, views, and warnings about old or missing data.
 
 use itertools::Itertools;
 use ratatui::Frame;
 use ratatui::layout::Rect;
-use ratatui::text::Span;
+use ratatui::text::{Line, Span};
 use strum::IntoEnumIterator;
 
-use super::parts::{Spans, cut_top, draw_line, draw_lines, left_and_right, tally, width};
+use super::parts::{Spans, cut_top, draw_line, left_and_right, tally, width};
 use crate::estate::Text;
 use crate::live::{Freshness, SourceState, Tally};
 use crate::text::page::Page;
@@ -15,7 +15,10 @@ use crate::text::{PLAIN, TextStyle};
 use crate::ui::app::App;
 use crate::ui::view::View;
 
-pub fn draw(frame: &mut Frame, area: &mut Rect, app: &App) {
+/// The line of sources and the line of views.
+pub const HEIGHT: u16 = 2;
+
+pub fn draw(frame: &mut Frame, mut area: Rect, app: &App) {
     let (theme, room) = (&app.theme, usize::from(area.width));
     let layouts = [
         (Detail::Full, true),
@@ -26,7 +29,7 @@ pub fn draw(frame: &mut Frame, area: &mut Rect, app: &App) {
     ];
     let tops = layouts.map(|(detail, words)| (sources(app, detail), totals(app, words)));
     if let Some((left, right)) = tops.into_iter().find_or_last(|(left, right)| width(left) + width(right) < room) {
-        draw_line(frame, cut_top(area, 1), left_and_right(left, right, room));
+        draw_line(frame, cut_top(&mut area, 1), left_and_right(left, right, room));
     }
 
     let state = match (&app.paused, app.is_writable(app.source)) {
@@ -36,8 +39,7 @@ pub fn draw(frame: &mut Frame, area: &mut Rect, app: &App) {
     };
     let named = tabs(app, true);
     let tabs = if width(&named) + width(&state) <= room { named } else { tabs(app, false) };
-    draw_line(frame, cut_top(area, 1), left_and_right(tabs, state, room));
-    banners(frame, area, app);
+    draw_line(frame, cut_top(&mut area, 1), left_and_right(tabs, state, room));
 }
 
 /// How much the top line says of the sources.
@@ -45,8 +47,9 @@ pub fn draw(frame: &mut Frame, area: &mut Rect, app: &App) {
 enum Detail {
     Full,
     State,
-    /// A healthy source's state is a dot.
+    /// A live source has only a dot for its state.
     Dot,
+    /// Only the current source is named.
     Current,
 }
 
@@ -72,7 +75,7 @@ fn sources(app: &App, detail: Detail) -> Spans {
     spans
 }
 
-/// A healthy source shows no ticking age, so that an idle screen sends nothing.
+/// A live source shows no age. An age would change every second, and an idle screen should send nothing over SSH.
 pub fn freshness(app: &App, source: &SourceState) -> Span<'static> {
     let (theme, age) = (&app.theme, source.age(app.now));
     match app.data.overview.freshness(source, app.now) {
@@ -106,9 +109,10 @@ fn tabs(app: &App, names: bool) -> Spans {
     View::iter().zip(1..).flat_map(tab).collect()
 }
 
-fn banners(frame: &mut Frame, area: &mut Rect, app: &App) {
+/// The warnings under the header, the serious ones first. The Sources view has them in full.
+pub fn banners(app: &App, width: u16, screen_height: u16) -> Vec<Line<'static>> {
     if app.view == View::Sources {
-        return;
+        return Vec::new();
     }
     let overview = &app.data.overview;
     let grave = |text: &Text| Notice { grave: true, text: text.to_string() };
@@ -117,7 +121,7 @@ fn banners(frame: &mut Frame, area: &mut Rect, app: &App) {
     for position in (app.source..overview.sources.len()).chain(0..app.source) {
         let source = &overview.sources[position];
         let concerns_view = position == app.source || matches!(app.view, View::Findings | View::Activity);
-        // With no analysis, the body of the screen says it.
+        // If the current source has no data, the Grid view itself says why.
         if source.analysis.is_some() || position != app.source || app.view != View::Grid {
             all.extend(notices(overview, source, app.now).into_iter().filter(|notice| notice.grave || concerns_view));
         }
@@ -129,8 +133,8 @@ fn banners(frame: &mut Frame, area: &mut Rect, app: &App) {
     all.extend(overview.unmatched.iter().map(mild));
     all.sort_by_key(|notice| !notice.grave);
 
-    let most = usize::from(frame.area().height / 12).clamp(1, 4);
-    let mut page = Page::on_screen(&app.theme, area.width);
+    let most = usize::from(screen_height / 12).clamp(1, 4);
+    let mut page = Page::on_screen(&app.theme, width);
     for notice in &all {
         let (style, symbol) = app.theme.notice(notice);
         page.hang([style.of(format!("{symbol} "))], style, &notice.text);
@@ -138,7 +142,7 @@ fn banners(frame: &mut Frame, area: &mut Rect, app: &App) {
     if page.lines.len() > most {
         page.lines.truncate(most);
         let last = page.lines.pop().unwrap_or_default();
-        page.line(left_and_right(last.spans, vec![app.theme.dim.of("… more in 6 Sources")], area.width.into()));
+        page.line(left_and_right(last.spans, vec![app.theme.dim.of("… more in 6 Sources")], width.into()));
     }
-    draw_lines(frame, cut_top(area, page.lines.len() as u16), page.lines);
+    page.lines
 }

@@ -8,22 +8,26 @@ use crate::findings::Kind;
 use crate::text::page::Page;
 use crate::text::{PLAIN, TextStyle};
 use crate::ui::app::App;
-use crate::ui::keys::{Binding, SECTIONS};
+use crate::ui::keys::{Action, Binding, SECTIONS};
 
 const COLUMN: usize = 37;
 
 pub fn write(page: &mut Page, app: &App) {
     let theme = page.theme;
-    let writable = app.data.overview.sources.iter().any(|source| !source.read_only);
+    let writable = app.data.overview.sources.iter().positions(|source| !source.read_only).collect_vec();
+    let help = |binding: &Binding| match binding.action {
+        Action::Write(verb) => format!("{} {}", app.verb_word(verb, writable.iter().copied()), binding.help),
+        _ => binding.help.into(),
+    };
     let column = |sections: &[(&str, &[Binding])]| {
         let mut lines: Vec<Spans> = Vec::new();
         for (title, bindings) in sections {
             lines.push(vec![theme.title.of(title)]);
-            let shown = bindings
-                .iter()
-                .filter(|binding| !binding.help.is_empty() && (writable || !binding.action.needs_write_access()));
+            let shown = bindings.iter().filter(|binding| {
+                !binding.help.is_empty() && (!writable.is_empty() || !binding.action.needs_write_access())
+            });
             lines.extend(
-                shown.map(|binding| vec![theme.accent.of(format!(" {:6}", binding.shown_as)), PLAIN.of(binding.help)]),
+                shown.map(|binding| vec![theme.accent.of(format!(" {:6}", binding.shown_as)), PLAIN.of(help(binding))]),
             );
         }
         lines
@@ -43,8 +47,8 @@ pub fn write(page: &mut Page, app: &App) {
     let legend =
         |((style, symbol), word): ((TextStyle, &str), &str)| [style.of(symbol), PLAIN.of(format!(" {word}  "))];
     let kinds = [Kind::Misplaced, Kind::Stray, Kind::Advisory].map(|kind| (theme.kind(kind), kind.word()));
-    let marks = [((theme.changed, "●"), "just changed"), ((theme.accent, "◆"), "marked")];
-    page.line(kinds.into_iter().chain(marks).flat_map(legend));
+    let others = [((theme.changed, "●"), "just changed"), ((theme.accent, "◆"), "selected")];
+    page.line(kinds.into_iter().chain(others).flat_map(legend));
     let phases = [
         (Phase::Running, "in use"),
         (Phase::Ready, "Ready"),
@@ -54,5 +58,5 @@ pub fn write(page: &mut Page, app: &App) {
         (Phase::Preparing, "other"),
     ];
     page.line(phases.into_iter().map(|(phase, word)| (theme.phase_symbol(phase), word)).flat_map(legend));
-    page.say(theme.dim, "28/64 (32×2) is 28 used of 64, from 32 real ones overcommitted twice.");
+    page.say(theme.dim, "cpu 28/64 (32×2): 28 of 64 are in use. 32 real cores count twice each.");
 }

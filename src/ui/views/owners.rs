@@ -1,41 +1,56 @@
-//! Applications, clusters, groups and owners: how each is spread, and what one failure would take.
+//! Applications, clusters, groups and owners: how each is spread, and how much of it one failure would take down.
+
+use std::fmt;
 
 use itertools::Itertools;
 use ratatui::Frame;
 use ratatui::layout::Rect;
 
-use super::machines::list_title;
-use super::parts::{centred, cut_bottom, draw_lines, panel};
-use super::table::{Columns, REST, ROOMY, column, draw_rows};
+use super::parts::{Panel, centred, cut_bottom, panel};
+use super::table::{Columns, ListLayout, REST, ROOMY, column, draw_rows, list_title};
 use crate::estate::Text;
 use crate::estate::words::few;
 use crate::text::PLAIN;
-use crate::text::page::{Page, sentence, widest};
+use crate::text::page::{Page, sentence};
 use crate::ui::app::App;
 use crate::ui::groups::MachineGroup;
 use crate::ui::index::SourceIndex;
 use crate::ui::list::Row;
 
-pub fn draw(frame: &mut Frame, area: Rect, app: &App) {
-    let Some(index) = app.index() else { return super::sources::nothing_yet(frame, area, app) };
-    let theme = &app.theme;
-    let mut area = panel(frame, area, app, list_title(app, index.groups.len(), "group"));
-    let Some(Row::Group(current)) = app.row() else { return centred(frame, area, theme.dim, "None.") };
-    if area.height > 12 {
+pub fn layout(app: &App, area: Rect) -> ListLayout {
+    ListLayout::of(area, true, |area| {
+        let (Some(Row::Group(current)), Some(index)) = (app.row(), app.index()) else { return None };
         let height = (area.height / 3).max(8);
-        detail(frame, cut_bottom(&mut area, height), app, index, &index.groups[current]);
+        (area.height > 12).then(|| details(app, cut_bottom(area, height), index, &index.groups[current]))
+    })
+}
+
+pub fn draw(frame: &mut Frame, area: Rect, app: &App) {
+    let Some(index) = app.index() else { return };
+    let (theme, layout) = (&app.theme, layout(app, area));
+    panel(frame, layout.title, app, list_title(app, index.groups.len(), "group"));
+    if app.list().rows.is_empty() {
+        let text = if app.list().filter.is_empty() {
+            "No machine has an owner or a group."
+        } else {
+            "No group matches the filter."
+        };
+        return centred(frame, layout.rows, theme.dim, text);
+    }
+    if let Some(details) = layout.details {
+        details.draw(frame, app);
     }
     let columns = vec![
-        column("NAME", widest(index.groups.iter().map(|group| &group.name)).min(40), 16, 0).of_names(),
-        column("KIND", widest(index.groups.iter().map(|group| group.kind)), 11, 4),
+        column("NAME", index.widths.group_name.min(40), 16, 0).of_names(),
+        column("KIND", index.widths.group_kind, 11, 4),
         column("SIZE", 4, 4, 1).when(area.width > ROOMY),
-        column("WORST ZONE", 10, 10, 2),
-        column("WORST HOST", 10, 10, 3),
-        column("ZONES", REST, 20, 9),
+        column("IN ONE ZONE", 11, 11, 2),
+        column("ON ONE HOST", 11, 11, 3),
+        column("ZONES", REST, 15, 9),
     ];
     let columns = Columns::fit(columns, area.width);
-    columns.draw_titles(frame, &mut area, app);
-    draw_rows(frame, area, app, |row| {
+    columns.draw_titles(frame, layout.column_titles, app);
+    draw_rows(frame, layout.rows, app, |row| {
         let Row::Group(at) = row else { return Vec::new() };
         let MachineGroup { name, kind, distribution, .. } = &index.groups[at];
         let loss = |places: &[(Text, Vec<Text>)]| {
@@ -57,17 +72,17 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &App) {
     });
 }
 
-fn detail(frame: &mut Frame, area: Rect, app: &App, index: &SourceIndex, group: &MachineGroup) {
-    let area = panel(frame, area, app, [app.theme.title.of(&group.name)]);
+fn details(app: &App, area: Rect, index: &SourceIndex, group: &MachineGroup) -> Panel {
     let (mut page, distribution) = (Page::on_screen(&app.theme, area.width), &group.distribution);
     for loss in distribution.zone_loss().into_iter().chain(distribution.host_loss()) {
         page.say(PLAIN, &sentence(&loss));
     }
-    let names =
-        |ids: &[Text]| few(ids.iter().map(|id| index.analysis.estate.machine(id).map_or(id, |machine| &machine.name)));
-    let most = (usize::from(area.height).saturating_sub(2) / 2).max(3);
+    // A name is looked up only if it is shown, because an owner can have thousands of machines.
+    let name = |id: &Text| index.analysis.estate.machine(id).map_or(id, |machine| &machine.name).clone();
+    let names = |ids: &[Text]| few(ids.iter().map(|id| fmt::from_fn(move |f| f.write_str(&name(id)))));
+    let most = (usize::from(area.height).saturating_sub(3) / 2).max(3);
     for (label, places) in [("zones", &distribution.zones), ("hosts", &distribution.hosts)] {
         page.fields(label, places.iter().take(most).map(|(place, members)| format!("{place}: {}", names(members))));
     }
-    draw_lines(frame, area, page.lines);
+    Panel { area, title: vec![app.theme.title.of(&group.name)], lines: page.lines }
 }

@@ -14,7 +14,7 @@ use crate::ui::scroll::Scroll;
 
 pub type Spans = Vec<Span<'static>>;
 
-const GUTTER: u16 = 3;
+const SIDE_GAP: u16 = 3;
 const WIDEST_CENTRED: usize = 72;
 
 pub fn cut_top(area: &mut Rect, height: u16) -> Rect {
@@ -29,10 +29,10 @@ pub fn cut_bottom(area: &mut Rect, height: u16) -> Rect {
     Rect { y: area.bottom(), height, ..*area }
 }
 
-/// Leaves a gutter between the two.
+/// Leaves a gap between the part that it takes and the rest.
 pub fn cut_right(area: &mut Rect, width: u16) -> Rect {
     let width = width.min(area.width);
-    let right = Rect { x: area.right() - width + GUTTER.min(width), width: width.saturating_sub(GUTTER), ..*area };
+    let right = Rect { x: area.right() - width + SIDE_GAP.min(width), width: width.saturating_sub(SIDE_GAP), ..*area };
     area.width -= width;
     right
 }
@@ -51,7 +51,7 @@ pub fn clipped(spans: impl IntoIterator<Item = Span<'static>>, mut room: usize) 
     spans.into_iter().map(cut).collect()
 }
 
-/// `left` and `right` at the two ends of `room`. `left` gives way.
+/// `left` and `right` at the two ends of `room`. If both do not fit, `left` is cut.
 pub fn left_and_right(left: Spans, right: Spans, room: usize) -> Spans {
     let mut spans = clipped(left, room.saturating_sub(width(&right) + usize::from(!right.is_empty())));
     spans.push(PLAIN.of(" ".repeat(room.saturating_sub(width(&spans) + width(&right)))));
@@ -78,13 +78,13 @@ pub fn draw_scrolled(
     theme: &Theme,
     key: &str,
 ) {
-    let hidden = lines.len().saturating_sub(area.height.into());
-    scroll.0.set(scroll.0.get().min(hidden));
-    let below = hidden - scroll.0.get();
-    if below > 0 {
-        draw_line(frame, cut_bottom(&mut area, 1), [theme.accent.of(format!("↓ {} more lines: {key}", below + 1))]);
+    let overflow = lines.len().saturating_sub(area.height.into());
+    let above = scroll.within(overflow).lines();
+    if above < overflow {
+        let more = format!("↓ {} more lines: press {key}", overflow - above + 1);
+        draw_line(frame, cut_bottom(&mut area, 1), [theme.accent.of(more)]);
     }
-    draw_lines(frame, area, lines.into_iter().skip(scroll.0.get()));
+    draw_lines(frame, area, lines.into_iter().skip(above));
 }
 
 pub fn clear(frame: &mut Frame, area: Rect, theme: &Theme) {
@@ -94,10 +94,10 @@ pub fn clear(frame: &mut Frame, area: Rect, theme: &Theme) {
 }
 
 pub fn highlight(frame: &mut Frame, area: Rect, theme: &Theme) {
-    frame.buffer_mut().set_style(area, theme.selected.0.not_dim());
+    frame.buffer_mut().set_style(area, theme.cursor.0.not_dim());
 }
 
-/// Draws a titled rule along the top, and gives the room under it.
+/// Draws a line with a title along the top, and returns the area under it.
 pub fn panel(frame: &mut Frame, mut area: Rect, app: &App, title: impl IntoIterator<Item = Span<'static>>) -> Rect {
     let rule = app.theme.border;
     let mut spans = clipped([rule.of("─ ")].into_iter().chain(title).chain([PLAIN.of(" ")]), area.width.into());
@@ -106,11 +106,29 @@ pub fn panel(frame: &mut Frame, mut area: Rect, app: &App, title: impl IntoItera
     area
 }
 
-/// Takes what `lines` need, up to half, from the bottom of `area`.
-pub fn panel_under(frame: &mut Frame, area: &mut Rect, app: &App, title: &str, lines: Vec<Line<'static>>) {
-    let height = (lines.len() + 1).min(usize::from(area.height / 2)) as u16;
-    let inner = panel(frame, cut_bottom(area, height), app, [app.theme.title.of(title)]);
-    draw_lines(frame, inner, lines);
+/// A title and lines of text, with their place on the screen.
+pub struct Panel {
+    pub area: Rect,
+    pub title: Spans,
+    pub lines: Vec<Line<'static>>,
+}
+
+impl Panel {
+    /// Takes the room that it needs from the bottom of `area`, but at most half.
+    pub fn cut(area: &mut Rect, title: Span<'static>, lines: Vec<Line<'static>>) -> Panel {
+        let height = (lines.len() + 1).min(usize::from(area.height / 2)) as u16;
+        Panel { area: cut_bottom(area, height), title: vec![title], lines }
+    }
+
+    /// How many of its lines do not fit under the title.
+    pub fn overflow(&self) -> usize {
+        self.lines.len().saturating_sub(self.area.height.saturating_sub(1).into())
+    }
+
+    pub fn draw(self, frame: &mut Frame, app: &App) {
+        let inner = panel(frame, self.area, app, self.title);
+        draw_lines(frame, inner, self.lines);
+    }
 }
 
 /// `✖ 3 ◌ 1`, or with words `✖ 3 misplaced  ◌ 1 stray`.
@@ -122,9 +140,16 @@ pub fn tally(tally: Tally, theme: &Theme, words: bool) -> Spans {
     Itertools::intersperse(tally.counts().map(part), PLAIN.of(if words { "  " } else { " " })).collect()
 }
 
-pub fn key_hints<'a>(hints: impl IntoIterator<Item = (&'a str, &'a str)>, theme: &Theme) -> Spans {
-    let hint = |(key, label)| [theme.accent.of(key), theme.dim.of(format!(" {label}  "))];
-    hints.into_iter().flat_map(hint).collect()
+/// A key, and what it does.
+pub type Hint = (&'static str, String);
+
+pub fn hint(key: &'static str, label: &str) -> Hint {
+    (key, label.into())
+}
+
+pub fn key_hints(hints: &[Hint], theme: &Theme) -> Spans {
+    let spans = |(key, label): &Hint| [theme.accent.of(key), theme.dim.of(format!(" {label}  "))];
+    hints.iter().flat_map(spans).collect()
 }
 
 pub fn centred(frame: &mut Frame, area: Rect, style: TextStyle, text: &str) {

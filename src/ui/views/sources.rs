@@ -1,12 +1,12 @@
-//! All sources at a glance, and what is missing from each.
+//! The totals of every source, and what is missing from each.
 
 use ratatui::Frame;
 use ratatui::layout::Rect;
 
 use super::gauge::{bar, used_of};
 use super::header::freshness;
-use super::parts::{centred, cut_top, draw_scrolled, panel, tally};
-use super::table::{Columns, column, draw_rows};
+use super::parts::{Panel, centred, cut_top, draw_scrolled, panel, tally};
+use super::table::{Columns, ListLayout, column, draw_rows};
 use crate::estate::words::counted;
 use crate::estate::{MEMORY, VCPU};
 use crate::text::PLAIN;
@@ -14,9 +14,28 @@ use crate::text::page::{Page, widest};
 use crate::ui::app::App;
 use crate::ui::list::Row;
 
+pub fn layout(app: &App, area: Rect) -> ListLayout {
+    let (theme, overview) = (&app.theme, &app.data.overview);
+    ListLayout::of(area, true, |area| {
+        let Some(Row::Source(current)) = app.row() else { return None };
+        let mut below = *area;
+        // One line for the column titles, and up to half of the rest for the sources.
+        *area = cut_top(&mut below, 1 + (overview.sources.len() as u16).min(area.height.saturating_sub(1) / 2).max(1));
+        cut_top(&mut below, 1);
+        let mut page = Page::on_screen(theme, below.width);
+        for write in &app.interrupted {
+            page.bullet((theme.failed, "!"), write);
+        }
+        page.source(overview, &overview.sources[current], app.now);
+        page.intents(overview);
+        Some(Panel { area: below, title: vec![theme.title.of(&overview.sources[current].name)], lines: page.lines })
+    })
+}
+
 pub fn draw(frame: &mut Frame, area: Rect, app: &App) {
     let (theme, overview) = (&app.theme, &app.data.overview);
-    let mut area = panel(frame, area, app, [theme.title.of(counted(overview.sources.len(), "source"))]);
+    let layout = layout(app, area);
+    panel(frame, layout.title, app, [theme.title.of(counted(overview.sources.len(), "source"))]);
     let columns = vec![
         column("NAME", widest(overview.sources.iter().map(|source| &source.name)), 12, 0),
         column("KIND", 9, 9, 4),
@@ -27,9 +46,8 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &App) {
         column("FINDINGS", 20, 14, 2),
     ];
     let columns = Columns::fit(columns, area.width);
-    columns.draw_titles(frame, &mut area, app);
-    let height = (overview.sources.len() as u16).min(area.height / 2).max(1);
-    draw_rows(frame, cut_top(&mut area, height), app, |row| {
+    columns.draw_titles(frame, layout.column_titles, app);
+    draw_rows(frame, layout.rows, app, |row| {
         let Row::Source(source) = row else { return Vec::new() };
         let source = &overview.sources[source];
         let analysis = source.analysis.as_ref();
@@ -51,32 +69,26 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &App) {
             analysis.map(|analysis| tally(analysis.tally, theme, false)).unwrap_or_default(),
         ])
     });
-    let Some(Row::Source(current)) = app.row() else { return };
-    cut_top(&mut area, 1);
-    let area = panel(frame, area, app, [theme.title.of(&overview.sources[current].name)]);
-    let mut page = Page::on_screen(theme, area.width);
-    for write in &app.interrupted {
-        page.bullet((theme.failed, "!"), write);
+    if let Some(Panel { area, title, lines }) = layout.details {
+        let area = panel(frame, area, app, title);
+        draw_scrolled(frame, area, lines, &app.source_scroll, theme, "pgdn");
     }
-    page.source(overview, &overview.sources[current], app.now);
-    page.intents(overview);
-    draw_scrolled(frame, area, page.lines, &app.source_scroll, theme, "pgdn");
 }
 
-/// In place of a view whose source has nothing to show.
-pub fn nothing_yet(frame: &mut Frame, area: Rect, app: &App) {
+/// Says why the current source has nothing to show.
+pub fn draw_unavailable(frame: &mut Frame, area: Rect, app: &App) {
     let Some(source) = app.data.overview.sources.get(app.source) else { return };
     let (style, text) = match source.failure() {
         Some(failure) => {
             let next = if failure.retry_at.is_some() {
-                "It is tried again by itself; R tries now."
+                "placewatch keeps trying. Press R to try now."
             } else {
-                "It is not tried again by itself. R tries a login once more; new settings need a new start."
+                "placewatch has stopped trying. Press R to try the login once more. If you change the settings, restart placewatch."
             };
             (
                 app.theme.failed,
                 format!(
-                    "{} cannot be read: {}\n\n{next}\n`placewatch doctor` checks each step.",
+                    "{} cannot be read: {}\n\n{next}\nRun `placewatch doctor` to see which step fails.",
                     source.name, failure.reason
                 ),
             )

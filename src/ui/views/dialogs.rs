@@ -1,0 +1,48 @@
+//! The dialog that each mode shows.
+
+use ratatui::layout::Rect;
+
+use super::dialog::{Dialog, text_width};
+use super::parts::hint;
+use super::{footer, help, write_dialogs};
+use crate::estate::words::counted;
+use crate::text::page::{Page, capitalised};
+use crate::ui::app::{App, Mode};
+use crate::ui::scroll::Scroll;
+
+pub fn current(app: &App, screen: Rect) -> Option<Dialog<'_>> {
+    let mut page = Page::on_screen(&app.theme, text_width(screen));
+    let (title, scroll, mut hints) = match &app.mode {
+        Mode::Browse | Mode::Filter(_) | Mode::Query(_) => return None,
+        Mode::Confirm(confirm) => return Some(write_dialogs::confirm(app, page, confirm)),
+        Mode::Running(run) => return Some(write_dialogs::run(app, page, run)),
+        Mode::Help(scroll) => {
+            help::write(&mut page, app);
+            ("Keys".into(), *scroll, Vec::new())
+        }
+        Mode::Detail { target, scroll } => {
+            let name = app.machine(target).map_or(&target.id, |machine| &machine.name);
+            page.machine(app, target);
+            (
+                format!("{name} on {}", app.data.overview.sources[target.source].name),
+                *scroll,
+                footer::machine_hints(app),
+            )
+        }
+        Mode::Advice { finding, advice, scroll } => {
+            page.evidence(finding);
+            page.gap();
+            page.advice(advice);
+            let hints = Vec::from_iter(advice.command.as_ref().map(|_| hint("c", "copy command")));
+            (format!("How to fix {}", finding.name), *scroll, hints)
+        }
+        Mode::Planning { verb, targets, .. } => {
+            let text = format!("◐ Reading the current state of {}…", counted(targets.len(), "machine"));
+            page.say(app.theme.busy, &text);
+            let verb = app.verb_word(*verb, targets.iter().map(|target| target.source));
+            (capitalised(&verb), Scroll::default(), Vec::new())
+        }
+    };
+    hints.push(hint("esc", "close"));
+    Some(Dialog::of_text(title, page, scroll, hints))
+}

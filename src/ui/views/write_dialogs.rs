@@ -1,0 +1,113 @@
+//! The dialogs of a write: its plan, and then its progress.
+
+use super::dialog::{Dialog, InputPlace};
+use super::parts::{hint, width};
+use crate::actions::{Challenge, Ending, Stage, Verb, erasing};
+use crate::estate::words::{counted, tallied};
+use crate::text::PLAIN;
+use crate::text::page::{Page, capitalised, widest};
+use crate::ui::app::App;
+use crate::ui::confirm::Confirm;
+use crate::ui::run::Run;
+
+pub fn confirm<'a>(app: &App, mut page: Page, confirm: &'a Confirm) -> Dialog<'a> {
+    let (theme, plan) = (&app.theme, &confirm.plan);
+    let verb = app.plan_word(plan);
+    if confirm.unlisted > 0 {
+        let text = format!(
+            "This includes {} that you selected earlier, not in the current list.",
+            counted(confirm.unlisted, "machine")
+        );
+        page.bullet((theme.misplaced, "▲"), &text);
+    }
+    page.plan(plan);
+    let mut foot = Page::on_screen(theme, page.width as u16);
+    let mut hints = Vec::new();
+    let mut focus = None;
+    if let Some(erases) = confirm.erase.map(erasing) {
+        foot.hang([theme.misplaced.of("! ")], theme.title, erases);
+    }
+    if confirm.in_comment || !confirm.comment.text().is_empty() {
+        let mut prompt = vec![PLAIN.of("Comment: ")];
+        if confirm.in_comment {
+            focus = Some(InputPlace { line: foot.lines.len(), column: width(&prompt), input: &confirm.comment });
+        } else {
+            prompt.push(PLAIN.of(confirm.comment.text()));
+        }
+        foot.line(prompt);
+    }
+    if let Some(objection) = confirm.objection {
+        foot.say(theme.warning, &objection.to_string());
+    }
+    match plan.challenge() {
+        None if plan.needs_choice() => {
+            foot.say(theme.title, "The VM host record and the host's own machine disagree. Which is right?");
+            hints.extend([hint("1", "the record"), hint("2", "the machine")]);
+        }
+        None => {}
+        Some(Challenge::Yes) => {
+            foot.line([theme.title.of(format!("{} it? ", capitalised(&verb))), PLAIN.of("y/N")]);
+            hints.push(hint("y", &verb));
+        }
+        Some(Challenge::Type(words)) => {
+            let mut prompt = vec![PLAIN.of("Type "), theme.title.of(&words), PLAIN.of(" to confirm: ")];
+            if width(&prompt) + words.len() >= foot.width {
+                foot.line(std::mem::replace(&mut prompt, vec![theme.accent.of("> ")]));
+            }
+            if confirm.in_comment {
+                prompt.push(PLAIN.of(confirm.answer.text()));
+            } else {
+                focus = Some(InputPlace { line: foot.lines.len(), column: width(&prompt), input: &confirm.answer });
+            }
+            foot.line(prompt);
+            hints.push(hint("enter", &verb));
+        }
+    }
+    hints.insert(0, hint("esc", if plan.items().is_empty() { "close" } else { "cancel" }));
+    if !confirm.commands().is_empty() {
+        hints.push(hint("^y", "copy command"));
+    }
+    if confirm.has_options() {
+        hints.extend([hint("tab", "comment"), hint("^e", "erase")]);
+    }
+    let destroys = match plan.verb {
+        Verb::Release => !plan.items().is_empty(),
+        Verb::Relabel => false,
+    };
+    let border = if destroys { theme.misplaced } else { theme.accent };
+    Dialog {
+        title: plan.question(),
+        border,
+        body: page.lines,
+        scroll: confirm.scroll,
+        prompt: foot.lines,
+        input: focus,
+        hints,
+    }
+}
+
+pub fn run(app: &App, mut page: Page, run: &Run) -> Dialog<'static> {
+    let items = run.plan.items();
+    let name_width = widest(items.iter().map(|item| &item.machine.name)).min(page.width / 3);
+    // Failures come first, then what is under way, so that both are on screen even in a long batch.
+    let rank = |stage: &Stage| match stage {
+        Stage::Ended(outcome) if outcome.ending == Ending::Cancelled => 4,
+        Stage::Ended(outcome) if outcome.ending.is_success() => 3,
+        Stage::Ended(_) => 0,
+        Stage::Checking | Stage::Following(_) => 1,
+        Stage::Waiting => 2,
+    };
+    let mut rows: Vec<_> = items.iter().zip(&run.stages).collect();
+    rows.sort_by_key(|(_, stage)| rank(stage));
+    for (item, stage) in rows {
+        page.stage(&item.machine.name, name_width, stage);
+    }
+    let hints = vec![match (run.has_unsent(), run.ended() == items.len()) {
+        (true, _) => hint("esc", "cancel the rest"),
+        (_, false) => hint("esc", "close (the work goes on)"),
+        (_, true) => hint("esc", "close"),
+    }];
+    let word = |stage: &Stage| if let Stage::Ended(outcome) = stage { outcome.ending.word() } else { "in progress" };
+    let title = format!("{}: {}", capitalised(&app.plan_word(&run.plan)), tallied(run.stages.iter().map(word)));
+    Dialog::of_text(title, page, run.scroll, hints)
+}

@@ -1,0 +1,70 @@
+//! The keys that lead to a write. Each only asks for a plan, which the user then has to confirm.
+
+use itertools::Itertools;
+
+use super::app::{App, Mode};
+use super::message::SideEffect;
+use super::scroll::Scroll;
+use super::sort::natural_key;
+use super::words::verb_for;
+use crate::actions::{Plan, Target, Verb};
+use crate::findings::Finding;
+
+impl App {
+    /// Plans the write that fixes the finding. If placewatch has none, it shows the advice.
+    pub fn fix(&mut self) -> Vec<SideEffect> {
+        if self.acts_on_selection() {
+            return self.fix_selected();
+        }
+        let Some((source, finding)) = self.finding() else {
+            if self.target_or_notify().is_some() {
+                self.notify("This machine has no finding.");
+            }
+            return Vec::new();
+        };
+        if let Some(verb) = self.write_that_fixes(source, finding) {
+            return self.plan_write(verb);
+        }
+        if let Some(advice) = self.advice_on(source, finding).cloned() {
+            self.mode = Mode::Advice { finding: Box::new(finding.clone()), advice, scroll: Scroll::default() };
+        }
+        Vec::new()
+    }
+
+    /// The write that `f` would plan for this finding.
+    pub fn write_that_fixes(&self, source: usize, finding: &Finding) -> Option<Verb> {
+        let exists = self.analysis(source)?.estate.position(&finding.id).is_some();
+        verb_for(finding.remedy).filter(|_| exists && self.is_writable(source))
+    }
+
+    fn fix_selected(&mut self) -> Vec<SideEffect> {
+        let verb = |target: &Target| verb_for(self.analysis(target.source)?.finding(&target.id)?.remedy);
+        match self.selected.iter().map(verb).all_equal_value() {
+            Ok(Some(verb)) => return self.plan_write(verb),
+            Ok(None) => self.notify("placewatch cannot fix these itself. Press u, then f on one to see how."),
+            Err(_) => self.notify("The selected machines need different fixes. Press u to unselect them."),
+        }
+        Vec::new()
+    }
+
+    /// For the selected machines, or else for the one under the cursor.
+    pub fn plan_write(&mut self, verb: Verb) -> Vec<SideEffect> {
+        let (targets, unlisted) = if self.acts_on_selection() {
+            let order = |target: &Target| {
+                (target.source, self.machine(target).map(|machine| natural_key(&machine.name)), target.id.clone())
+            };
+            (self.selected.iter().cloned().sorted_by_cached_key(order).collect(), self.selected_but_unlisted())
+        } else {
+            let Some(target) = self.target_or_notify() else { return Vec::new() };
+            (vec![target], 0)
+        };
+        self.plan_number += 1;
+        self.mode = Mode::Planning { verb, targets: targets.clone(), unlisted };
+        vec![SideEffect::Plan(self.plan_number, verb, targets)]
+    }
+
+    /// What the clouds of the plan's machines call its write.
+    pub fn plan_word(&self, plan: &Plan) -> String {
+        self.verb_word(plan.verb, plan.items().iter().map(|item| item.target.source))
+    }
+}
