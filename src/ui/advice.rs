@@ -1,4 +1,4 @@
-//! The advice for the finding under the cursor. It is worked out when the cursor or the data changes, not for each frame.
+//! The advice for the finding under the cursor. It is worked out only when the cursor or the data changes.
 
 use super::app::{App, CursorAdvice};
 use crate::actions::Advice;

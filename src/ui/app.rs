@@ -30,8 +30,7 @@ pub struct App {
     pub now: Timestamp,
     pub size: Size,
     pub data: IndexedOverview,
-    /// While the screen is paused, the newest data waits here.
-    pub paused: Option<IndexedOverview>,
+    pub paused: Option<Pause>,
     pub source: usize,
     pub view: View,
     pub mode: Mode,
@@ -64,6 +63,12 @@ pub struct App {
     pub notification: Option<(String, Timestamp)>,
     /// Counts the plans asked for, so that a late answer to an earlier plan can be ignored.
     pub plan_number: u64,
+}
+
+pub struct Pause {
+    pub since: Timestamp,
+    /// It is shown when the pause ends.
+    pub newest: IndexedOverview,
 }
 
 /// The advice for the finding under the cursor. It is kept because it can take a search of all hosts.
@@ -193,6 +198,12 @@ impl App {
                 Some((target.source, self.analysis(target.source)?.finding(&target.id)?))
             }
         }
+    }
+
+    /// The time at which to judge the data on screen. It stands still during a pause, or a healthy source would be
+    /// blamed for a late poll.
+    pub fn warning_time(&self) -> Timestamp {
+        self.paused.as_ref().map_or(self.now, |pause| pause.since)
     }
 
     pub fn cloud(&self, source: usize) -> Option<CloudKind> {

@@ -1,6 +1,6 @@
 //! What each key does while browsing.
 
-use super::app::{App, Mode};
+use super::app::{App, Mode, Pause};
 use super::input::Input;
 use super::keys::{Action, Motion};
 use super::message::SideEffect;
@@ -86,8 +86,8 @@ impl App {
             Action::SelectAll => self.select_all(),
             Action::ClearSelection => self.selected.clear(),
             Action::Pause => match self.paused.take() {
-                Some(newest) => self.show(newest),
-                None => self.paused = Some(self.data.clone()),
+                Some(pause) => self.show(pause.newest),
+                None => self.paused = Some(Pause { since: self.now, newest: self.data.clone() }),
             },
             Action::Refresh => {
                 self.notify("Polling now.");

@@ -86,10 +86,10 @@ impl App {
     }
 
     fn receive(&mut self, data: IndexedOverview) -> Vec<SideEffect> {
-        let rings = self.bell
-            && new_entries(&data.overview, &self.paused.as_ref().unwrap_or(&self.data).overview).any(rings_bell);
+        let before = self.paused.as_ref().map_or(&self.data, |pause| &pause.newest);
+        let rings = self.bell && new_entries(&data.overview, &before.overview).any(rings_bell);
         match &mut self.paused {
-            Some(waiting) => *waiting = data,
+            Some(pause) => pause.newest = data,
             None => self.show(data),
         }
         if rings { vec![SideEffect::Bell] } else { Vec::new() }

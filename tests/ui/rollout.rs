@@ -42,6 +42,13 @@ async fn a_paused_screen_holds_still_while_polling_and_the_bell_go_on() {
 }
 
 #[tokio::test]
+async fn a_long_pause_shows_the_age_of_the_data_and_blames_no_poll() {
+    let mut screen = Screen::on(small_maas().await.source("dc1")).await;
+    screen.keys("z").pass(3600).shows("○ 60m old").lacks("! dc1").keys("6").lacks("! dc1");
+    screen.keys("z").shows("! dc1");
+}
+
+#[tokio::test]
 async fn a_dead_source_keeps_its_last_analysis_with_its_age_and_recovers() {
     let sim = small_maas().await;
     let mut screen = Screen::on(sim.source("dc1")).await;

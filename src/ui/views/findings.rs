@@ -80,7 +80,7 @@ fn title(app: &App) -> Vec<Span<'static>> {
     title
 }
 
-/// A row's source and finding. For a group, its first finding, because they all say the same.
+/// A row's source and finding. For a group, its first finding, because they all have the same evidence.
 fn finding_shown(app: &App, row: Row) -> Option<(usize, &Finding)> {
     match row {
         Row::Finding { source, .. } => Some((source, app.finding_of(row)?)),

@@ -123,7 +123,11 @@ pub fn banners(app: &App, width: u16, screen_height: u16) -> Vec<Line<'static>> 
         let concerns_view = position == app.source || matches!(app.view, View::Findings | View::Activity);
         // If the current source has no data, the Grid view itself says why.
         if source.analysis.is_some() || position != app.source || app.view != View::Grid {
-            all.extend(notices(overview, source, app.now).into_iter().filter(|notice| notice.grave || concerns_view));
+            all.extend(
+                notices(overview, source, app.warning_time())
+                    .into_iter()
+                    .filter(|notice| notice.grave || concerns_view),
+            );
         }
         if concerns_view && let Some(analysis) = &source.analysis {
             all.extend(analysis.review.warnings.iter().map(mild));

@@ -26,7 +26,7 @@ pub fn layout(app: &App, area: Rect) -> ListLayout {
         for write in &app.interrupted {
             page.bullet((theme.failed, "!"), write);
         }
-        page.source(overview, &overview.sources[current], app.now);
+        page.source(overview, &overview.sources[current], app.warning_time());
         page.intents(overview);
         Some(Panel { area: below, title: vec![theme.title.of(&overview.sources[current].name)], lines: page.lines })
     })
