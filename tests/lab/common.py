@@ -38,6 +38,15 @@ def endpoint(service: str) -> str:
     return origin(service) + BASE_PATH.get(service, "")
 
 
+def merged(*configs: Mapping[str, Mapping[str, object]]) -> dict[str, dict[str, object]]:
+    """Options by section. Later ones win."""
+    result = {}
+    for config in configs:
+        for section, options in config.items():
+            result.setdefault(section, {}).update(options)
+    return result
+
+
 def wait_for(check: Callable[[], T], what: str, timeout: float = 180) -> T:
     deadline = time.monotonic() + timeout
     while not (result := check()):
@@ -110,6 +119,10 @@ class Client:
     glance = functools.partialmethod(call, "glance")
     nova = functools.partialmethod(call, "nova")
 
+    def upload_image(self, image_id: str, data: bytes) -> None:
+        headers = {"Content-Type": "application/octet-stream"}
+        self.glance("PUT", f"/v2/images/{image_id}/file", data=data, headers=headers)
+
     def server(self, server_id: str) -> Json:
         return self.nova("GET", f"/servers/{server_id}")["server"]
 
@@ -128,7 +141,7 @@ class Client:
 
 
 def audit_hosts() -> None:
-    """Run every compute's periodic resource audit now, and wait for it."""
+    """Make the scheduler read nova.conf again, run every compute's periodic resource audit, and wait for both."""
     request = RUN / "audit"
     request.touch()
     wait_for(lambda: not request.exists(), "resource audit", timeout=900)

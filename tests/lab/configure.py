@@ -8,7 +8,8 @@ import sys
 import uuid
 from collections.abc import Mapping
 
-from common import PASSWORD, PORT_OFFSET, RUN, Json, database_url, endpoint
+import extras
+from common import PASSWORD, PORT_OFFSET, RUN, Json, database_url, endpoint, merged, plan
 
 RACKS = ["rack-a", "rack-b", "rack-c"]
 STOCK_FILTERS = [
@@ -32,13 +33,24 @@ SEEDING_PROFILE = "filters"  # the planted cases assume it
 def scheduler_options(profile: str) -> dict[str, dict[str, object]]:
     """The nova.conf options that make up a profile, by section."""
     settings = SCHEDULERS[profile]
-    return {
+    options = {
         "filter_scheduler": {"enabled_filters": ",".join(settings["enabled_filters"])},
         "scheduler": {
             "limit_tenants_to_placement_aggregate": settings["prefilters"],
             "enable_isolated_aggregate_filtering": settings["prefilters"],
         },
     }
+    return merged(options, extras.scheduler_options(profile, settings["enabled_filters"]) if plan()["extras"] else {})
+
+
+def seeding_options() -> dict[str, dict[str, object]]:
+    """These replace nova.conf's options during the seeding, so that a seed gives one estate under every profile."""
+    no_obstacles = {
+        "filter_scheduler": {"max_io_ops_per_host": 1000},
+        # The planted migrations must work whichever hypervisor versions the seed gave their hosts.
+        "workarounds": {"skip_hypervisor_version_check_on_lm": True},
+    }
+    return merged(scheduler_options(SEEDING_PROFILE), no_obstacles)
 
 
 def draw_hosts(count: int, rng: random.Random) -> list[Json]:
@@ -109,13 +121,17 @@ def draw_hosts(count: int, rng: random.Random) -> list[Json]:
 
 
 def write_ini(name: str, sections: Mapping[str, Mapping[str, object]]) -> None:
+    """A list repeats its option, and `None` leaves it out."""
     lines = []
     for section, options in sections.items():
-        lines += [f"[{section}]", *(f"{key} = {value}" for key, value in options.items()), ""]
+        lines.append(f"[{section}]")
+        for key, value in options.items():
+            lines += [f"{key} = {one}" for one in (value if isinstance(value, list) else [value]) if one is not None]
+        lines.append("")
     (RUN / "etc" / name).write_text("\n".join(lines))
 
 
-def write_configs(host_count: int, profile: str) -> None:
+def write_configs() -> None:
     login = {
         "auth_type": "password",
         "auth_url": endpoint("keystone"),
@@ -155,6 +171,7 @@ def write_configs(host_count: int, profile: str) -> None:
                     "image_cache_dir": RUN / "images/cache",
                 },
                 "database": {"connection": database_url("glance")},
+                "image_format": {"require_image_format_match": False},  # the images hold only zeros
                 "glance_store": {"default_backend": "file"},
                 "file": {"filesystem_store_datadir": RUN / "images"},
                 "os_glance_staging_store": {"filesystem_store_datadir": RUN / "images/staging"},
@@ -163,40 +180,44 @@ def write_configs(host_count: int, profile: str) -> None:
                 "keystone_authtoken": authtoken,
             },
         )
-    scheduling = scheduler_options(profile)
-    heartbeat = 10 if host_count <= 40 else 120
-    write_ini(
-        "nova.conf",
-        {
-            "DEFAULT": {
-                "host": "controller",
-                "my_ip": "127.0.0.1",
-                "transport_url": "fake://lab/",
-                "state_path": RUN / "nova",
-                "compute_driver": "lab.LabDriver",
-                "reserved_host_memory_mb": 0,  # per host instead: see nova_all.py
-                "report_interval": heartbeat,
-                "service_down_time": heartbeat * 6,
-                "default_thread_pool_size": 30,
-                "cell_worker_thread_pool_size": 10,
-                "executor_thread_pool_size": 6,
-            },
-            "api_database": {"connection": database_url("nova_api")},
-            "database": {"connection": database_url("nova_cell1")},
-            "oslo_concurrency": {"lock_path": RUN / "nova"},
-            "oslo_messaging_notifications": {"driver": "noop"},
-            "quota": {"driver": "nova.quota.NoopQuotaDriver"},
-            "vnc": {"enabled": False},
-            # Lets a forced live migration break a server group's policy.
-            "workarounds": {"disable_group_policy_check_upcall": True},
-            # With tracking on, the scheduler's view of group members lags until a periodic task repairs it.
-            "filter_scheduler": {**scheduling["filter_scheduler"], "track_instance_changes": False},
-            "scheduler": scheduling["scheduler"],
-            "keystone_authtoken": authtoken,
-            "placement": login,
-            "neutron": login,
+    heartbeat = 10 if len(plan()["hosts"]) <= 40 else 120
+    nova = {
+        "DEFAULT": {
+            "host": "controller",
+            "my_ip": "127.0.0.1",
+            "transport_url": "fake://lab/",
+            "state_path": RUN / "nova",
+            "compute_driver": "lab.LabDriver",
+            "reserved_host_memory_mb": 0,  # per host instead: see nova_all.py
+            "report_interval": heartbeat,
+            "service_down_time": heartbeat * 6,
+            "default_thread_pool_size": 30,
+            "cell_worker_thread_pool_size": 10,
+            "executor_thread_pool_size": 6,
         },
-    )
+        "api_database": {"connection": database_url("nova_api")},
+        "database": {"connection": database_url("nova_cell1")},
+        "oslo_concurrency": {"lock_path": RUN / "nova"},
+        "oslo_messaging_notifications": {"driver": "noop"},
+        "quota": {"driver": "nova.quota.NoopQuotaDriver"},
+        "vnc": {"enabled": False},
+        # Lets a forced live migration break a server group's policy.
+        "workarounds": {"disable_group_policy_check_upcall": True},
+        # With tracking on, the scheduler's view of group members lags until a periodic task repairs it.
+        "filter_scheduler": {"track_instance_changes": False},
+        "keystone_authtoken": authtoken,
+        "placement": login,
+        "neutron": login,
+    }
+    scheduling = scheduler_options(plan()["scheduler"]["profile"])
+    write_ini("nova.conf", merged(nova, scheduling, extras.nova_options() if plan()["extras"] else {}))
+
+
+def write_plan(contents: Json, profile: str) -> None:
+    contents = {**contents, "scheduler": {"profile": profile, **SCHEDULERS[profile]}}
+    (RUN / "plan.json").write_text(json.dumps(contents, indent=1))
+    plan.cache_clear()
+    write_configs()
 
 
 def main() -> None:
@@ -206,6 +227,7 @@ def main() -> None:
     parser.add_argument("--servers", type=int, default=60)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--scheduler", choices=SCHEDULERS, default="filters")
+    parser.add_argument("--extras", action="store_true")
     args = parser.parse_args()
     if args.hosts < 12:
         parser.error("the estate needs at least 12 hosts")
@@ -214,19 +236,12 @@ def main() -> None:
             socket.create_server(("127.0.0.1", args.port + offset)).close()
         except OSError:
             parser.error(f"port {args.port + offset} is taken; set LAB_PORT")
-    (RUN / "plan.json").write_text(
-        json.dumps(
-            {
-                "port": args.port,
-                "seed": args.seed,
-                "servers": args.servers,
-                "scheduler": {"profile": args.scheduler, **SCHEDULERS[args.scheduler]},
-                "hosts": draw_hosts(args.hosts, random.Random(args.seed)),
-            },
-            indent=1,
-        )
-    )
-    write_configs(args.hosts, args.scheduler)
+    rng = random.Random(args.seed)
+    hosts = draw_hosts(args.hosts, rng)
+    if args.extras:
+        extras.add_hosts(hosts, RACKS, rng)
+    contents = {"port": args.port, "seed": args.seed, "servers": args.servers, "extras": args.extras, "hosts": hosts}
+    write_plan(contents, args.scheduler)
 
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ from oslo_messaging._drivers import impl_fake
 
 import serve
 from common import RUN, Json, plan
-from configure import SEEDING_PROFILE, scheduler_options
+from configure import seeding_options
 
 del sys.argv[1:]
 os.environ["OS_NOVA_CONFIG_FILES"] = f"{sys.prefix}/etc/nova/api-paste.ini;{RUN}/etc/nova.conf"
@@ -38,6 +38,7 @@ from nova.scheduler import host_manager
 from nova.scheduler.client import report
 from nova.virt import fake
 
+import hardware
 import scheduler_trace
 
 HOSTS = {host["name"]: host for host in plan()["hosts"]}
@@ -62,6 +63,8 @@ class LabDriver(fake.FakeDriver):
         self._set_nodes([self.spec["node"]])
         self.resources = fake.Resources(*(self.spec[c]["total"] for c in ("VCPU", "MEMORY_MB", "DISK_GB")))
         self.host_status_base.update(hypervisor_version=self.spec["hypervisor_version"], disk_available_least=None)
+        if plan()["extras"]:
+            self.capabilities = {**self.capabilities, **hardware.capabilities(self.spec)}
 
     def get_host_ip_addr(self) -> str:
         return "127.0.0.1"
@@ -70,12 +73,23 @@ class LabDriver(fake.FakeDriver):
         return {self.spec["uuid"]: self.spec["node"]}
 
     def get_available_resource(self, nodename: str) -> dict[str, object]:
-        return {**super().get_available_resource(nodename), "uuid": self.spec["uuid"]}
+        special = hardware.resources(self.spec) if plan()["extras"] else {}
+        return {**super().get_available_resource(nodename), **special, "uuid": self.spec["uuid"]}
+
+    def spawn(
+        self, context: context.RequestContext, instance: objects.Instance, *args: object, **kwargs: object
+    ) -> None:
+        hardware.check_root_disk(instance)
+        super().spawn(context, instance, *args, **kwargs)
 
     def update_provider_tree(self, provider_tree: ProviderTree, nodename: str, allocations: Json = None) -> None:
         root = {c: inventory(**self.spec[c]) for c in ("VCPU", "MEMORY_MB", "DISK_GB")}
         if self.spec["fpga"]:
             root["CUSTOM_FPGA"] = inventory(self.spec["fpga"])
+        if plan()["extras"]:
+            provider_tree.add_traits(nodename, *hardware.traits(self.spec))
+            if pinned_cpus := self.spec["hardware"]["pinned_cpus"]:
+                root["PCPU"] = inventory(pinned_cpus)
         provider_tree.update_inventory(nodename, root)
         provider_tree.add_traits(nodename, *self.spec["traits"])
         for index, total in enumerate(self.spec["vgpu"]):
@@ -153,17 +167,17 @@ def start(binary: str, host: str = "controller", **options: str) -> service.Serv
 
 
 def use_seeding_profile() -> None:
-    """Mask the profile in nova.conf, so that a seed gives the same estate under every profile."""
-    for section, options in scheduler_options(SEEDING_PROFILE).items():
+    for section, options in seeding_options().items():
         for option, value in options.items():
             service.CONF.set_override(option, value, section)
 
 
 def use_configured_profile(scheduler: service.Service) -> None:
     """Undo `use_seeding_profile`: from here on the scheduler runs with what nova.conf says."""
-    for section, options in scheduler_options(SEEDING_PROFILE).items():
+    for section, options in seeding_options().items():
         for option in options:
             service.CONF.clear_override(option, section)
+    service.CONF.reload_config_files()
     scheduler.manager.host_manager = host_manager.HostManager()  # it reads enabled_filters only when created
 
 
@@ -179,15 +193,14 @@ def main() -> None:
         for name in HOSTS
     ]
     host_mapping.discover_hosts(context.get_admin_context())
-    scheduler, seeding = start("nova-scheduler"), True
+    scheduler = start("nova-scheduler")
     threading.Thread(target=serve.server("nova", application).serve, daemon=True).start()
     (RUN / "ready").touch()
     while True:  # periodic tasks are off; common.audit_hosts() asks for the one that matters
         time.sleep(0.3)
         if (RUN / "audit").exists():
-            if seeding and (RUN / "cases.json").exists():
+            if (RUN / "cases.json").exists():
                 use_configured_profile(scheduler)
-                seeding = False
             for compute in computes:
                 compute.manager.update_available_resource(context.get_admin_context())
             (RUN / "audit").unlink()

@@ -10,6 +10,8 @@ from typing import Literal
 
 import yaml
 
+import extras
+import seed_extras
 from common import PASSWORD, RUN, Client, Json, audit_hosts, endpoint, plan, wait_for
 
 MEMBERS = {"web": "alice", "research": "bob", "ci": "carol"}  # project: its plain member
@@ -144,14 +146,10 @@ class Estate:
     def create_catalogue(self) -> None:
         image = {"name": "blank", "disk_format": "raw", "container_format": "bare", "visibility": "public"}
         self.image = self.admin.glance("POST", "/v2/images", image)["id"]
-        self.admin.glance(
-            "PUT",
-            f"/v2/images/{self.image}/file",
-            data=bytes(4096),
-            headers={"Content-Type": "application/octet-stream"},
-        )
+        self.admin.upload_image(self.image, bytes(4096))
         self.admin.placement("PUT", "/traits/CUSTOM_WINDOWS_LICENSED")
-        for name, (vcpus, ram, disk, specs, fields) in FLAVORS.items():
+        flavors = FLAVORS | extras.FLAVORS if plan()["extras"] else FLAVORS
+        for name, (vcpus, ram, disk, specs, fields) in flavors.items():
             body = {"flavor": {"name": name, "vcpus": vcpus, "ram": ram, "disk": disk, **fields}}
             flavor = self.flavors[name] = self.admin.nova("POST", "/flavors", body)["flavor"]["id"]
             if specs:  # 2.85: the last version that accepts an unscoped key
@@ -177,12 +175,15 @@ class Estate:
             }
         )
         for name, values in metadata.items():
-            created = self.admin.nova("POST", "/os-aggregates", {"aggregate": {"name": name}})
-            self.aggregates[name] = created["aggregate"]["id"]
-            self.aggregate(name, set_metadata={"metadata": values})
+            self.create_aggregate(name, values)
         for host in self.hosts:
             for name in filter(None, [host["zone"], *host["aggregates"]]):
                 self.aggregate(name, add_host={"host": host["name"]})
+
+    def create_aggregate(self, name: str, metadata: dict[str, str]) -> None:
+        created = self.admin.nova("POST", "/os-aggregates", {"aggregate": {"name": name}})
+        self.aggregates[name] = created["aggregate"]["id"]
+        self.aggregate(name, set_metadata={"metadata": metadata})
 
     def aggregate(self, name: str, **action: Json) -> None:
         self.admin.nova("POST", f"/os-aggregates/{self.aggregates[name]}/action", action)
@@ -416,10 +417,16 @@ def seed_estate() -> None:
     estate = Estate()
     estate.create_catalogue()
     estate.create_aggregates()
+    if plan()["extras"]:
+        seed_extras.create_images(estate)
+        seed_extras.create_aggregates(estate)
+        seed_extras.boot_servers(estate)
     estate.plant_misplaced()
     estate.plant_oddities()
     estate.fill()
     estate.take_hosts_out()
+    if plan()["extras"]:
+        seed_extras.set_quotas(estate)
     (RUN / "cases.json").write_text(json.dumps(estate.cases, indent=1) + "\n")
     audit_hosts()
 

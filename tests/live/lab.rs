@@ -13,8 +13,8 @@ use crate::shell::{Ran, Shell, eventually, items};
 
 /// The projects, each with its plain member.
 pub const MEMBERS: [(&str, &str); 3] = [("web", "alice"), ("research", "bob"), ("ci", "carol")];
-/// Spares a busy Nova from being asked without a break.
-const BREATH: Duration = Duration::from_millis(150);
+/// The wait between two polls, so that they do not slow down a busy Nova.
+const POLL_PAUSE: Duration = Duration::from_millis(150);
 
 static TURN: Mutex<()> = Mutex::new(());
 
@@ -77,10 +77,12 @@ impl Lab {
         body.get_mut("server").map(Value::take).filter(|server| server["status"] != "DELETED")
     }
 
-    /// The servers in launch order once they have settled, or the API's refusal.
+    /// The servers in launch order once they have settled, or the API's refusal. The default image is `blank`.
     pub fn boot(&self, login: &Login, mut request: Value) -> Result<Vec<Value>, Value> {
         let server = &mut request["server"];
-        server["imageRef"] = self.get("image", "/v2/images?name=blank")["images"][0]["id"].take();
+        if server["imageRef"].is_null() {
+            server["imageRef"] = self.get("image", "/v2/images?name=blank")["images"][0]["id"].take();
+        }
         (server["networks"], server["return_reservation_id"]) = (json!("none"), json!(true));
         let count = server["min_count"].as_u64().unwrap_or(1);
         let (status, reply) = login.call("compute", Method::POST, "/servers", Some(request));
@@ -91,7 +93,7 @@ impl Lab {
         let path = format!("/servers/detail?all_tenants=1&reservation_id={}", text(&reply["reservation_id"]));
         let mut servers = Vec::new();
         eventually("the servers settle", || {
-            std::thread::sleep(BREATH);
+            std::thread::sleep(POLL_PAUSE);
             servers = items(&self.get("compute", &path)["servers"]).to_vec();
             let settled = |server: &Value| server["status"] != "BUILD" && server["OS-EXT-STS:task_state"].is_null();
             servers.len() as u64 == count && servers.iter().all(settled)
@@ -101,7 +103,7 @@ impl Lab {
         Ok(servers)
     }
 
-    /// Boots so many small servers, and gives their ids.
+    /// Boots `count` small servers, and returns their ids.
     pub fn boot_small(&self, name: &str, count: usize) -> Vec<String> {
         let flavors = self.get("compute", "/flavors");
         let tiny = items(&flavors["flavors"]).iter().find(|flavor| flavor["name"] == "m1.tiny").unwrap();
@@ -123,7 +125,7 @@ impl Lab {
         }
         for id in &ids {
             eventually("the server is gone", || {
-                std::thread::sleep(BREATH);
+                std::thread::sleep(POLL_PAUSE);
                 self.server(id).is_none() && !self.holds_resources(id)
             });
         }
