@@ -90,9 +90,9 @@ pub struct Options {
     /// Vouch that those exports are not filtered, so that what they lack can be a stray
     #[arg(long, global = true)]
     pub intent_complete: bool,
-    /// The Nova scheduler's settings, which no API shows
-    #[arg(long, global = true, value_name = "FILE")]
-    pub nova_conf: Option<PathBuf>,
+    /// The Nova scheduler's settings, which no API shows: a nova.conf, or a folder of *.conf files. Can be repeated
+    #[arg(long, global = true, value_name = "PATH")]
+    pub nova_conf: Vec<PathBuf>,
     /// Trace requests to this file, without secrets
     #[arg(long, global = true, value_name = "FILE")]
     pub log: Option<PathBuf>,

@@ -25,8 +25,9 @@ no cloud is set up. Connect to either, or both:
 To look around first: placewatch --demo";
 
 pub fn real(overrides: &Overrides, environment: &Environment, purpose: Purpose) -> Result<Live> {
-    let mut ask =
-        |prompt: &str| io::stdin().is_terminal().then(|| rpassword::prompt_password(prompt).ok())?.map(Into::into);
+    let mut ask = |prompt: &config::SecretPrompt| {
+        io::stdin().is_terminal().then(|| rpassword::prompt_password(prompt).ok())?.map(Into::into)
+    };
     let sources = config::sources(overrides, environment, &mut ask)?;
     if sources.is_empty() {
         bail!(HOW_TO_CONNECT);
@@ -87,7 +88,7 @@ pub fn saved(path: &Path, overrides: &Overrides, scheduler: Option<Scheduler>) -
     snapshot.unread.retain(|source| chosen(&source.name));
     for estate in &mut snapshot.estates {
         if let (Cloud::Nova(nova), Some(scheduler)) = (&mut Arc::make_mut(estate).cloud, &scheduler) {
-            nova.scheduler = Some(scheduler.clone());
+            nova.scheduler = Some(scheduler.at_version(nova.microversion).clone());
         }
     }
     Ok(Live::open(snapshot))

@@ -56,7 +56,7 @@ impl Setup {
         if options.intent_complete && overrides.intents.is_empty() {
             output.warn("--intent-complete does nothing without --intent or --intent-cmd");
         }
-        let scheduler = || overrides.nova_conf.as_deref().map(config::scheduler).transpose();
+        let scheduler = || config::scheduler(&overrides.nova_conf);
         let live = match &options.snapshot {
             Some(path) => connect::saved(path, &overrides, scheduler()?)?,
             None if options.demo => {

@@ -24,7 +24,7 @@ impl Environment {
     pub fn current() -> Environment {
         let variables =
             std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
-        // Relative paths need no working folder, which may have been deleted.
+        // The working folder is left empty, which means "here". Asking for its path fails if it has been deleted.
         Environment::new(variables, PathBuf::new(), std::env::home_dir().unwrap_or_else(|| "/".into()))
     }
 
@@ -49,7 +49,7 @@ impl Environment {
         self.xdg("XDG_CONFIG_HOME", ".config")
     }
 
-    /// `path` with `~` expanded, or else taken from `base`.
+    /// Expands `~`. A relative path starts at `base`.
     pub(super) fn resolve(&self, base: &Path, path: impl AsRef<Path>) -> PathBuf {
         match path.as_ref().strip_prefix("~") {
             Ok(rest) => self.home.join(rest),

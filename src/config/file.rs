@@ -5,19 +5,25 @@ use std::num::NonZeroU8;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use jiff::SignedDuration;
 use serde::Deserialize;
 use url::Url;
 
-use super::input::{MAX_FILE_BYTES, read_text, web_address};
-use super::{ClientCertificate, Environment, Error, IntentSource, Network, Origin, Overrides, Proxy, Trust};
-use super::{INTENT_EVERY, INTENT_LIMIT};
-use crate::estate::{Scheduler, Text, words};
+use super::environment::Environment;
+use super::error::{Error, NameKind, Problem};
+use super::input::{MAX_FILE_BYTES, read_text};
+use super::intent_source::{INTENT_EVERY, INTENT_LIMIT, IntentSource, Origin};
+use super::overrides::Overrides;
+use super::source::{ClientCertificate, Network, Proxy, Trust};
+use super::values::{OneOrMany, duration, web_address};
+use crate::estate::{Scheduler, Text};
+
+/// A config file with the settings commented out.
+pub const SAMPLE: &str = include_str!("sample.toml");
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct File {
-    pub interval: Option<Span>,
+    pub interval: Option<Time>,
     pub theme: Option<String>,
     pub bell: bool,
     pub ascii: Option<bool>,
@@ -42,11 +48,11 @@ macro_rules! source_entry {
             client_key: Option<PathBuf>,
             proxy: Option<Proxy>,
             max_requests: Option<NonZeroU8>,
-            timeout: Option<Span>,
+            timeout: Option<Time>,
         }
 
         impl $entry {
-            /// These settings, over those that came with the credentials.
+            /// `base` comes from clouds.yaml or a `maas` profile. This block's settings win over it.
             pub fn network(&self, base: Network, locate: impl Fn(&Path) -> PathBuf) -> Result<Network, Error> {
                 let trust = match (self.verify, &self.ca_file, base.trust) {
                     (Some(false), ..) => Trust::Anyone,
@@ -56,7 +62,7 @@ macro_rules! source_entry {
                 };
                 let client_certificate = match (&self.client_cert, self.client_key.as_deref().map(&locate)) {
                     (Some(path), key) => Some(ClientCertificate { certificate: locate(path), key }),
-                    (None, Some(_)) => return Err(Error::new("client_key needs client_cert")),
+                    (None, Some(_)) => return Err(Problem::ClientKeyWithoutCertificate.into()),
                     (None, None) => base.client_certificate,
                 };
                 Ok(Network {
@@ -64,7 +70,7 @@ macro_rules! source_entry {
                     client_certificate,
                     proxy: self.proxy.clone().unwrap_or(base.proxy),
                     max_requests: self.max_requests.map_or(base.max_requests, |most| most.get().into()),
-                    timeout: self.timeout.map_or(base.timeout, |span| span.0),
+                    timeout: self.timeout.map_or(base.timeout, |time| time.0),
                 })
             }
         }
@@ -82,7 +88,7 @@ source_entry!(MaasEntry {
 source_entry!(OpenStackEntry {
     cloud: Option<String>,
     region: Option<String>,
-    nova_conf: Option<PathBuf>,
+    nova_conf: Option<OneOrMany<PathBuf>>,
     scheduler: Option<Scheduler>,
     pool_key: Option<Text>,
     endpoints: Endpoints,
@@ -101,9 +107,9 @@ pub struct Endpoints {
 pub struct Endpoint(pub Url);
 
 impl TryFrom<String> for Endpoint {
-    type Error = Error;
+    type Error = Problem;
 
-    fn try_from(text: String) -> Result<Self, Error> {
+    fn try_from(text: String) -> Result<Self, Problem> {
         web_address("the endpoint", &text).map(Endpoint)
     }
 }
@@ -115,32 +121,20 @@ impl<'de> Deserialize<'de> for Proxy {
         match text.as_str() {
             "none" => Ok(Proxy::Direct),
             address if Url::parse(address).is_ok_and(is_proxy) => Ok(Proxy::Through(text.into())),
-            _ => Err(serde::de::Error::custom("proxy must be \"none\", or an http, https, socks5 or socks5h address")),
+            _ => Err(serde::de::Error::custom(Problem::NotAProxy)),
         }
     }
 }
 
 #[derive(Clone, Copy, Deserialize)]
 #[serde(try_from = "toml::Value")]
-pub struct Span(pub Duration);
+pub struct Time(pub Duration);
 
-impl TryFrom<toml::Value> for Span {
-    type Error = String;
+impl TryFrom<toml::Value> for Time {
+    type Error = Problem;
 
-    fn try_from(value: toml::Value) -> Result<Self, String> {
-        duration(&value.as_str().map_or_else(|| value.to_string(), str::to_owned)).map(Span)
-    }
-}
-
-/// `5s`, `2m`, `1m 30s`, `500ms`, or a number of seconds.
-pub fn duration(text: &str) -> Result<Duration, String> {
-    let text = text.trim().to_lowercase();
-    let span = text.parse::<SignedDuration>().or_else(|_| format!("{text}s").parse());
-    let span = span.map_err(|_| "expected a time such as 5s or 2m")?;
-    if (SignedDuration::from_millis(10)..=SignedDuration::from_hours(24)).contains(&span) {
-        Ok(span.unsigned_abs())
-    } else {
-        Err("the time must be between 10ms and 24h".into())
+    fn try_from(value: toml::Value) -> Result<Self, Problem> {
+        duration(&value.as_str().map_or_else(|| value.to_string(), str::to_owned)).map(Time)
     }
 }
 
@@ -154,25 +148,25 @@ struct IntentEntry {
     file: Option<PathBuf>,
     command: Option<String>,
     complete: bool,
-    every: Option<Span>,
-    timeout: Option<Span>,
+    every: Option<Time>,
+    timeout: Option<Time>,
 }
 
 impl TryFrom<IntentEntry> for Intent {
-    type Error = &'static str;
+    type Error = Problem;
 
     fn try_from(entry: IntentEntry) -> Result<Self, Self::Error> {
         let origin = match (entry.file, entry.command) {
             (Some(_), None) if entry.every.or(entry.timeout).is_some() => {
-                return Err("every and timeout are for a command; a file is read again when it changes");
+                return Err(Problem::TimesForIntentFile);
             }
             (Some(path), None) => Origin::File(path),
             (None, Some(line)) => Origin::Command {
                 line,
-                every: entry.every.map_or(INTENT_EVERY, |span| span.0),
-                limit: entry.timeout.map_or(INTENT_LIMIT, |span| span.0),
+                every: entry.every.map_or(INTENT_EVERY, |time| time.0),
+                limit: entry.timeout.map_or(INTENT_LIMIT, |time| time.0),
             },
-            _ => return Err("an [[intent]] needs either file or command"),
+            _ => return Err(Problem::IntentNeedsFileOrCommand),
         };
         Ok(Intent(IntentSource { origin, complete: entry.complete }))
     }
@@ -184,7 +178,7 @@ pub fn load(overrides: &Overrides, environment: &Environment) -> Result<(File, P
         Some(path) => environment.resolve(&environment.folder, path),
         None => environment.config_dir().join("config.toml"),
     };
-    // A dangling link or a closed folder is an error: the file may have said `read_only`.
+    // A broken link or an unreadable folder is an error, because the file that we cannot see may set `read_only`.
     let is_absent = |error: std::io::Error| matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory);
     if overrides.config.is_none() && path.symlink_metadata().is_err_and(is_absent) {
         return Ok((File::default(), environment.folder.clone()));
@@ -192,25 +186,20 @@ pub fn load(overrides: &Overrides, environment: &Environment) -> Result<(File, P
     let text = read_text(&path, MAX_FILE_BYTES)?;
     let file = toml::from_str(&text).map_err(|error| {
         let before = error.span().and_then(|span| text.get(..span.start));
-        Error::in_syntax(&path, &text, before.map(|text| text.matches('\n').count() + 1), reworded(error.message()))
+        problem_of(error.message()).in_syntax(&path, &text, before.map(|text| text.matches('\n').count() + 1))
     })?;
     Ok((file, path.parent().unwrap_or(&environment.folder).to_owned()))
 }
 
-/// Serde's message, in the words of a settings file.
-fn reworded(message: &str) -> String {
-    if message.starts_with("invalid type: map, expected a sequence") {
-        return "this is a list: write its name in double brackets, as in [[maas]]".into();
-    }
+/// Serde gives its errors only as text, so the common mistakes are recognised by their wording.
+fn problem_of(message: &str) -> Problem {
     let mut quoted = message.split('`').skip(1).step_by(2);
-    let Some(name) = quoted.next().filter(|_| message.starts_with("unknown field")) else {
-        return message.replace("a nonzero u8", "a number from 1 to 255");
-    };
-    let hint = match name {
-        "key" | "api_key" | "apikey" => "; use key_file, key_command or key_env".into(),
-        "password" | "username" | "auth_url" | "auth" => "; put credentials in clouds.yaml and name the cloud".into(),
-        _ => words::suggestion(name, quoted.clone()),
-    };
-    let hint = if hint.is_empty() { format!("; here there are {}", itertools::join(quoted, ", ")) } else { hint };
-    format!("unknown setting '{name}'{hint}")
+    match quoted.next().filter(|_| message.starts_with("unknown field")) {
+        Some(name @ ("key" | "api_key" | "apikey")) => Problem::KeyInConfigFile(name.into()),
+        Some(name @ ("password" | "username" | "auth_url" | "auth")) => Problem::LoginInConfigFile(name.into()),
+        Some(name) => Problem::unknown(NameKind::Setting, name, quoted),
+        None if message.starts_with("invalid type: map, expected a sequence") => Problem::NeedsDoubleBrackets,
+        None if message.ends_with("expected a nonzero u8") => Problem::NotARequestLimit,
+        None => Problem::Toml(message.into()),
+    }
 }

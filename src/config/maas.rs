@@ -10,10 +10,13 @@ use secrecy::SecretString;
 use serde::Deserialize;
 use url::Url;
 
+use super::command::run_for_secret;
+use super::environment::Environment;
+use super::error::{Error, NameKind, Problem};
 use super::file::MaasEntry;
-use super::input::{read_text, run_quietly, web_address};
-use super::{Environment, Error, MaasKey, MaasLogin, Network, Trust};
-use crate::estate::words;
+use super::input::read_text;
+use super::source::{MaasKey, MaasLogin, Network, Trust};
+use super::values::web_address;
 
 pub const URL_VARIABLE: &str = "MAAS_API_URL";
 pub const KEY_VARIABLE: &str = "MAAS_API_KEY";
@@ -21,15 +24,15 @@ const MAX_KEY_BYTES: usize = 4096;
 const KEY_COMMAND_LIMIT: Duration = Duration::from_secs(60);
 
 impl FromStr for MaasKey {
-    type Err = Error;
+    type Err = Problem;
 
-    fn from_str(text: &str) -> Result<Self, Error> {
+    fn from_str(text: &str) -> Result<Self, Problem> {
         let is_part = |part: &&str| !part.is_empty() && part.chars().all(|c| c.is_ascii_graphic() && c != '"');
         match text.trim().split(':').collect_array() {
             Some(parts @ [consumer, token, secret]) if parts.iter().all(is_part) => {
                 Ok(MaasKey { consumer: consumer.into(), token: token.into(), secret: secret.into() })
             }
-            _ => Err(Error::new("a MAAS key is three parts on one line: CONSUMER:TOKEN:SECRET")),
+            _ => Err(Problem::NotAMaasKey),
         }
     }
 }
@@ -54,7 +57,8 @@ pub fn profiles(environment: &Environment) -> Result<Vec<Profile>, Error> {
     };
     let mut profiles = Vec::new();
     for path in paths.iter().filter(|path| path.exists()) {
-        let rows = read(path).map_err(|error| Error::in_file(path, None, error))?;
+        let rows =
+            read(path).map_err(|error| Problem::ProfilesUnreadable(error.to_string().into()).in_file(path, None))?;
         profiles.extend(rows.iter().filter_map(|row| serde_json::from_str(row).ok()));
     }
     Ok(profiles)
@@ -65,39 +69,39 @@ pub fn login(entry: &MaasEntry, folder: &Path, environment: &Environment) -> Res
     let address = || match (&stated, environment.var(URL_VARIABLE)) {
         (Some(api), _) => Ok(api.clone()),
         (None, Some(url)) => api_address(URL_VARIABLE, url),
-        (None, None) => Err(Error::new(format!("the address of MAAS is missing: set {URL_VARIABLE}, or url"))),
+        (None, None) => Err(Problem::MaasAddressMissing),
     };
     let from_variable = |name: &str| {
         // A key put here by mistake must not be shown as a name.
         let name = Some(name).filter(|name| !name.contains(':'));
-        let name = name.ok_or_else(|| Error::new("key_env takes the name of a variable, not the key"))?;
-        key_in(name, environment.var(name).ok_or_else(|| Error::new(format!("{name} is not set")))?)
+        let name = name.ok_or(Problem::KeyInsteadOfVariable)?;
+        key_in(name, environment.var(name).ok_or_else(|| Problem::VariableNotSet(name.into()))?)
     };
     let key = match (&entry.key_file, &entry.key_command, &entry.key_env, &entry.profile) {
         (Some(path), None, None, None) if path.to_str().is_some_and(is_bare_key) => {
-            return Err(Error::new("key_file takes the path of a file, not the key"));
+            return Err(Problem::KeyInsteadOfPath.into());
         }
         (Some(path), None, None, None) => {
             key_in("key_file", &read_text(&environment.resolve(folder, path), MAX_KEY_BYTES)?)?
         }
         (None, Some(line), None, None) => {
-            let output = run_quietly(line, KEY_COMMAND_LIMIT, MAX_KEY_BYTES);
-            let output = output.map_err(|error| Error::new(format!("key_command: {error}")))?;
-            // Password stores print notes after the secret, and `maas apikey` prints a key a line.
+            let output = run_for_secret(line, KEY_COMMAND_LIMIT, MAX_KEY_BYTES);
+            let output = output.map_err(|problem| problem.in_setting("key_command"))?;
+            // Password stores print notes after the secret, and `maas apikey` prints one key on each line.
             key_in("key_command", output.trim_start().lines().next().unwrap_or_default())?
         }
         (None, None, Some(name), None) => from_variable(name)?,
         (None, None, None, Some(name)) => return named_profile(name, environment)?.login(stated),
         (None, None, None, None) => {
             let api = address()?;
-            // The variable's key is for the variable's server, and goes to no other.
+            // MAAS_API_KEY is for the server in MAAS_API_URL, so it is never sent to another server.
             let is_elsewhere = environment.var(URL_VARIABLE).is_some_and(|url| !is_address_of(url, &api));
             if environment.var(KEY_VARIABLE).is_none() || is_elsewhere {
                 return profile_for(&api, environment)?.login(Some(api));
             }
             from_variable(KEY_VARIABLE)?
         }
-        _ => return Err(Error::new("give only one of key_file, key_command, key_env and profile")),
+        _ => return Err(Problem::SeveralKeySettings.into()),
     };
     Ok((MaasLogin { api: address()?, key, profile: None }, Network::default()))
 }
@@ -106,25 +110,24 @@ fn is_bare_key(text: &str) -> bool {
     !text.contains('/') && text.parse::<MaasKey>().is_ok()
 }
 
-fn key_in(place: &str, text: &str) -> Result<MaasKey, Error> {
-    text.parse().map_err(|error| Error::new(format!("{place}: {error}")))
+fn key_in(setting: &str, text: &str) -> Result<MaasKey, Error> {
+    text.parse().map_err(|problem: Problem| problem.in_setting(setting))
 }
 
 fn named_profile(name: &str, environment: &Environment) -> Result<Profile, Error> {
     let profiles = profiles(environment)?;
-    let missing = words::no_such("maas profile", name, profiles.iter().map(|profile| &profile.name));
-    profiles.into_iter().find(|profile| profile.name == name).ok_or_else(|| Error::new(missing))
+    let missing = Problem::unknown(NameKind::MaasProfile, name, profiles.iter().map(|profile| &profile.name));
+    profiles.into_iter().find(|profile| profile.name == name).ok_or(missing.into())
 }
 
 fn profile_for(api: &Url, environment: &Environment) -> Result<Profile, Error> {
     let fits = |profile: &Profile| profile.credentials.is_some() && is_address_of(&profile.url, api);
-    let missing = format!("the key is missing: set {KEY_VARIABLE}, or key_file, key_command, key_env or profile");
-    profiles(environment)?.into_iter().find(fits).ok_or_else(|| Error::new(missing))
+    profiles(environment)?.into_iter().find(fits).ok_or(Problem::MaasKeyMissing.into())
 }
 
 impl Profile {
     fn login(self, stated: Option<Url>) -> Result<(MaasLogin, Network), Error> {
-        let anonymous = || Error::new(format!("the maas profile {} has no key; run maas login with one", self.name));
+        let anonymous = || Problem::ProfileWithoutKey(self.name.as_str().into());
         let (consumer, token, secret) = self.credentials.ok_or_else(anonymous)?;
         let api = stated.map_or_else(|| api_address("the profile's address", &self.url), Ok)?;
         let login = MaasLogin { api, key: MaasKey { consumer, token, secret }, profile: Some(self.name.into()) };
@@ -137,11 +140,11 @@ fn is_address_of(text: &str, api: &Url) -> bool {
 }
 
 /// The API's address, from any address on the same MAAS.
-fn api_address(setting: &str, text: &str) -> Result<Url, Error> {
+fn api_address(setting: &str, text: &str) -> Result<Url, Problem> {
     let text = text.trim();
     let mut url = match text.contains("://") {
         true => web_address(setting, text)?,
-        // 5240 is MAAS's port without TLS. On any other, the key is not sent in the clear on a guess.
+        // 5240 is MAAS's port without TLS. Any other port gets TLS, so that a wrong guess cannot expose the key.
         false if text.split('/').next().is_some_and(|host| host.ends_with(":5240")) => {
             web_address(setting, &format!("http://{text}"))?
         }

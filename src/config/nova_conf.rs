@@ -1,12 +1,18 @@
 //! The scheduler's settings, from nova.conf. The file holds passwords, so nothing else is kept or quoted.
 
-use std::collections::HashMap;
-use std::path::Path;
+use std::path::PathBuf;
 use std::str::FromStr;
 
-use super::Error;
-use super::input::{MAX_FILE_BYTES, read_text, switch};
-use crate::estate::{Scheduler, Text, words};
+use itertools::Itertools;
+
+use super::error::{Error, NameKind, Problem};
+use super::oslo::{DEFAULT, Entry, Files, Key};
+use super::values::boolean;
+use crate::estate::{Blazar, Coverage, PciAlias, Scheduler, Text};
+
+const SCHEDULER: &str = "scheduler";
+const FILTERS: &str = "filter_scheduler";
+const BLAZAR: &str = "blazar:physical:host";
 
 const MULTIPLIERS: [&str; 12] = [
     "ram_weight_multiplier",
@@ -23,94 +29,179 @@ const MULTIPLIERS: [&str; 12] = [
     "image_props_weight_multiplier",
 ];
 
-pub fn scheduler(path: &Path) -> Result<Scheduler, Error> {
-    let text = read_text(path, MAX_FILE_BYTES)?;
-    let options = Options::of(&text).map_err(|(line, problem)| Error::in_file(path, line, problem))?;
-    options.scheduler().map_err(|error| Error::in_file(path, None, error))
+/// Options of `[filter_scheduler]`, each with the name that it once had in `[DEFAULT]`.
+const RENAMED: [(&str, &str); 3] = [
+    ("enabled_filters", "scheduler_default_filters"),
+    ("weight_classes", "scheduler_weight_classes"),
+    ("host_subset_size", "scheduler_host_subset_size"),
+];
+
+/// Options of `[filter_scheduler]` that once had the same name in `[DEFAULT]`.
+const MOVED: [&str; 10] = [
+    "max_io_ops_per_host",
+    "max_instances_per_host",
+    "ram_weight_multiplier",
+    "disk_weight_multiplier",
+    "io_ops_weight_multiplier",
+    "isolated_images",
+    "isolated_hosts",
+    "restrict_isolated_hosts_to_isolated_images",
+    "aggregate_image_properties_isolation_namespace",
+    "aggregate_image_properties_isolation_separator",
+];
+
+/// These are in the scheduler's sections, but are often set on compute nodes too.
+const ALSO_ON_COMPUTE_NODES: [&str; 2] = ["track_instance_changes", "discover_hosts_in_cells_interval"];
+
+/// Reads files and folders in order, and later ones win. `None` if there are no paths.
+pub fn scheduler(paths: &[PathBuf]) -> Result<Option<Scheduler>, Error> {
+    if paths.is_empty() {
+        return Ok(None);
+    }
+    let files = Files::read(paths)?;
+    let with_old_names = Options { files: &files, takes_old_names: true }.scheduler()?;
+    let without = Options { files: &files, takes_old_names: false }.scheduler()?;
+    let without_old_names = (without != with_old_names).then(|| Box::new(without));
+    Ok(Some(Scheduler { without_old_names, ..with_old_names }))
 }
 
-/// Refuses a misspelt multiplier in the config file, which would otherwise do nothing.
-pub fn checked(scheduler: &Scheduler) -> Result<Scheduler, Error> {
+/// The settings in the config file. A misspelt multiplier is refused, because it would do nothing.
+pub fn checked(scheduler: &Scheduler) -> Result<Scheduler, Problem> {
     for (name, value) in &scheduler.multipliers {
         if !MULTIPLIERS.contains(&name.as_str()) {
-            return Err(Error::new(words::no_such("multiplier", name, MULTIPLIERS)));
+            return Err(Problem::unknown(NameKind::Multiplier, name, MULTIPLIERS));
         }
         if !value.is_finite() {
-            return Err(Error::new(format!("{name} must be a number")));
+            return Err(Problem::NotANumber(name.clone()));
         }
     }
-    Ok(scheduler.clone())
+    Ok(Scheduler { coverage: Coverage::Full, without_old_names: None, ..scheduler.clone() })
 }
 
-/// Values by lower-case section and name. As in Nova, the last one wins.
-struct Options<'a>(HashMap<(String, &'a str), String>);
+/// Each pair is an option's name in `[filter_scheduler]` and its old name in `[DEFAULT]`.
+fn old_names() -> impl Iterator<Item = (&'static str, &'static str)> {
+    RENAMED.into_iter().chain(MOVED.map(|name| (name, name)))
+}
 
-impl<'a> Options<'a> {
-    /// Nova's dialect has no escapes and no trailing comments, so a general INI parser would misread some lines.
-    fn of(text: &'a str) -> Result<Self, (Option<usize>, &'static str)> {
-        let (mut options, mut section, mut last) = (HashMap::<_, String>::new(), None, None);
-        for (line, number) in text.lines().map(str::trim_end).zip(1..) {
-            if line.is_empty() {
-                last = None;
-            } else if line.trim_start().starts_with(['#', ';']) {
-                continue;
-            } else if line.starts_with([' ', '\t']) {
-                let value = last.as_ref().and_then(|key| options.get_mut(key));
-                value.ok_or((Some(number), "an indented line must continue a value"))?.push_str(line);
-            } else if let Some(name) = line.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) {
-                (section, last) = (Some(name.to_lowercase()), None);
-            } else {
-                let option = line.split_once(['=', ':']).filter(|_| !line.starts_with('['));
-                let (name, value) = option.ok_or((Some(number), "expected a [section] or NAME = VALUE"))?;
-                let section =
-                    section.clone().ok_or((Some(number), "no [section] comes first, so it is not a nova.conf"))?;
-                options.insert(last.insert((section, name.trim_end())).clone(), value.to_owned());
-            }
-        }
-        section.map(|_| Options(options)).ok_or((None, "it has no [section], so it is not a nova.conf"))
-    }
+struct Options<'a> {
+    files: &'a Files,
+    takes_old_names: bool,
+}
 
-    fn text(&self, section: &str, name: &'a str) -> Option<&str> {
-        let value = self.0.get(&(section.to_owned(), name))?.trim();
-        let within = |quote| value.strip_prefix(quote)?.strip_suffix(quote);
-        within('"').or(within('\'')).or(Some(value))
-    }
-
-    fn filled(&self, section: &str, name: &'a str) -> Option<&str> {
-        self.text(section, name).filter(|value| !value.is_empty())
-    }
-
-    fn switch(&self, name: &'a str) -> Result<bool, Error> {
-        self.filled("scheduler", name).map_or(Ok(false), |value| switch(name, value))
-    }
-
-    fn number<T: FromStr>(&self, name: &'a str) -> Result<Option<T>, Error> {
-        let number = self.filled("filter_scheduler", name).map(str::parse).transpose();
-        number.map_err(|_| Error::new(format!("{name} must be a number")))
-    }
-
-    fn filters(&self) -> Result<Option<Vec<Text>>, Error> {
-        let Some(list) = self.text("filter_scheduler", "enabled_filters") else { return Ok(None) };
-        let names = list.split(',').map(str::trim).filter(|name| !name.is_empty());
-        if !names.clone().all(|name| name.chars().all(|c| c.is_ascii_alphanumeric() || "_.".contains(c))) {
-            return Err(Error::new("enabled_filters must be filter names with commas between, and no comment after"));
-        }
-        Ok(Some(names.map(Text::from).collect()))
-    }
-
+impl Options<'_> {
     fn scheduler(&self) -> Result<Scheduler, Error> {
-        let inventory = Scheduler::default();
-        let multipliers =
-            MULTIPLIERS.map(|name| Some(self.number(name).transpose()?.map(|value| (name.into(), value))));
-        checked(&Scheduler {
-            enabled_filters: self.filters()?.unwrap_or(inventory.enabled_filters),
-            limit_tenants_to_placement_aggregate: self.switch("limit_tenants_to_placement_aggregate")?,
-            placement_aggregate_required_for_tenants: self.switch("placement_aggregate_required_for_tenants")?,
-            enable_isolated_aggregate_filtering: self.switch("enable_isolated_aggregate_filtering")?,
-            default_schedule_zone: self.filled("default", "default_schedule_zone").map(Text::from),
-            host_subset_size: self.number("host_subset_size")?.unwrap_or(inventory.host_subset_size),
-            max_instances_per_host: self.number("max_instances_per_host")?.unwrap_or(inventory.max_instances_per_host),
-            multipliers: multipliers.into_iter().flatten().collect::<Result<_, _>>()?,
-        })
+        let mut settings = Scheduler { coverage: self.coverage(), ..Scheduler::default() };
+        // Each field has the name of its option.
+        macro_rules! read {
+            ($target:expr, $section:expr, $($field:ident as $parse:expr),+) => {
+                $(if let Some(value) = self.get(($section, stringify!($field)), $parse)? {
+                    $target.$field = value;
+                })+
+            };
+        }
+        read!(settings, DEFAULT, default_schedule_zone as optional_text);
+        read!(settings, "workarounds", skip_hypervisor_version_check_on_lm as flag);
+        read!(
+            settings,
+            SCHEDULER,
+            limit_tenants_to_placement_aggregate as flag,
+            placement_aggregate_required_for_tenants as flag,
+            enable_isolated_aggregate_filtering as flag,
+            image_metadata_prefilter as flag,
+            query_placement_for_image_type_support as flag,
+            query_placement_for_routed_network_aggregates as flag,
+            max_placement_results as number
+        );
+        read!(
+            settings,
+            FILTERS,
+            enabled_filters as class_names,
+            weight_classes as class_names,
+            host_subset_size as number,
+            max_instances_per_host as number,
+            max_io_ops_per_host as number,
+            pci_in_placement as flag,
+            image_properties_default_architecture as optional_text,
+            image_props_weight_setting as list,
+            aggregate_image_properties_isolation_namespace as optional_text,
+            aggregate_image_properties_isolation_separator as text,
+            isolated_hosts as list,
+            isolated_images as list,
+            restrict_isolated_hosts_to_isolated_images as flag
+        );
+        let blazar: &mut Blazar = &mut settings.blazar;
+        read!(
+            blazar,
+            BLAZAR,
+            aggregate_freepool_name as text,
+            allow_preemptibles as flag,
+            preemptible_aggregate as text,
+            blazar_owner as text,
+            blazar_az_prefix as text
+        );
+        for name in MULTIPLIERS {
+            settings.multipliers.extend(self.get((FILTERS, name), finite_number)?.map(|value| (name.into(), value)));
+        }
+        settings.pci_aliases = self.pci_aliases()?;
+        Ok(settings)
     }
+
+    fn get<T>(&self, key: Key, parse: fn(&str, &str) -> Parsed<T>) -> Result<Option<T>, Error> {
+        let old = old_names().find(|(name, _)| self.takes_old_names && key == (FILTERS, *name));
+        let keys = [key].into_iter().chain(old.map(|(_, old)| (DEFAULT, old))).collect_vec();
+        let Some(entry) = self.files.last(&keys) else { return Ok(None) };
+        parse(entry.key().1, self.files.value_of(entry)?).map_err(|problem| entry.error(problem))
+    }
+
+    /// The option repeats, and the aliases of all the files add up.
+    fn pci_aliases(&self) -> Result<Vec<PciAlias>, Error> {
+        let is_alias = |entry: &&Entry| matches!(entry.key(), ("pci", "alias") | (DEFAULT, "pci_alias"));
+        let aliases = self.files.entries().filter(is_alias).filter(|entry| !entry.value().is_empty());
+        aliases
+            .map(|entry| serde_json::from_str(entry.value()).map_err(|_| entry.error(Problem::NotAPciAlias)))
+            .collect()
+    }
+
+    fn coverage(&self) -> Coverage {
+        let is_for_scheduler = |entry: &Entry| match entry.key() {
+            (SCHEDULER | FILTERS | BLAZAR, name) => !ALSO_ON_COMPUTE_NODES.contains(&name),
+            (DEFAULT, name) => old_names().any(|(_, old)| self.takes_old_names && name == old),
+            _ => false,
+        };
+        if self.files.entries().any(is_for_scheduler) { Coverage::Full } else { Coverage::NoSchedulerOptions }
+    }
+}
+
+/// `None` leaves the option at its default.
+type Parsed<T> = Result<Option<T>, Problem>;
+
+fn text(_: &str, value: &str) -> Parsed<Text> {
+    Ok(Some(value.into()))
+}
+
+fn optional_text(_: &str, value: &str) -> Parsed<Option<Text>> {
+    Ok(Some(Text::from(value).filled()))
+}
+
+fn flag(name: &str, value: &str) -> Parsed<bool> {
+    (!value.is_empty()).then(|| boolean(name, value)).transpose()
+}
+
+fn number<T: FromStr>(name: &str, value: &str) -> Parsed<T> {
+    (!value.is_empty()).then(|| value.parse().map_err(|_| Problem::NotANumber(name.into()))).transpose()
+}
+
+fn finite_number(name: &str, value: &str) -> Parsed<f64> {
+    let parsed = number::<f64>(name, value)?;
+    if parsed.is_none_or(f64::is_finite) { Ok(parsed) } else { Err(Problem::NotANumber(name.into())) }
+}
+
+fn list(_: &str, value: &str) -> Parsed<Vec<Text>> {
+    Ok(Some(value.split(',').filter_map(|item| Text::from(item.trim()).filled()).collect()))
+}
+
+fn class_names(name: &str, value: &str) -> Parsed<Vec<Text>> {
+    let names = list(name, value)?;
+    let is_class = |name: &Text| name.chars().all(|c| c.is_ascii_alphanumeric() || "_.".contains(c));
+    if names.iter().flatten().all(is_class) { Ok(names) } else { Err(Problem::NotAListOfNames(name.into())) }
 }

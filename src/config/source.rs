@@ -79,12 +79,39 @@ pub struct OpenStackLogin {
     pub auth_url: Url,
     pub credential: Credential,
     pub region: Option<String>,
-    pub interface: String,
-    /// By service type, in place of the catalog's.
+    pub interface: Interfaces,
+    /// Addresses to use instead of the catalog's, by service type.
     pub endpoints: BTreeMap<String, Url>,
     /// When set, pools are the values of this aggregate metadata key.
     pub pool_key: Option<Text>,
     pub scheduler: Option<Scheduler>,
+}
+
+/// Which of the catalog's endpoints to use, such as `internal` and then `public`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Interfaces {
+    usual: Vec<String>,
+    by_service: BTreeMap<String, Vec<String>>,
+}
+
+impl Interfaces {
+    /// Each list has commas between its names. Keystone v2's spelling, `publicURL`, is accepted.
+    pub(super) fn new<'a>(usual: &str, by_service: impl IntoIterator<Item = (String, &'a str)>) -> Interfaces {
+        let names = |list: &str| list.split(',').map(|name| name.trim().trim_end_matches("URL").to_owned()).collect();
+        let by_service = by_service.into_iter().map(|(service, list)| (service, names(list))).collect();
+        Interfaces { usual: names(usual), by_service }
+    }
+
+    /// The most preferred comes first.
+    pub fn of(&self, service: &str) -> &[String] {
+        self.by_service.get(service).unwrap_or(&self.usual)
+    }
+}
+
+impl From<&str> for Interfaces {
+    fn from(names: &str) -> Interfaces {
+        Interfaces::new(names, [])
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -98,7 +125,7 @@ pub enum Credential {
         token: SecretString,
         scope: Scope,
     },
-    /// It carries its own scope. A name needs its user.
+    /// An application credential has its scope built in.
     Application {
         credential: ApplicationCredential,
         secret: SecretString,

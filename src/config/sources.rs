@@ -4,19 +4,22 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use itertools::Itertools;
-use secrecy::SecretString;
 
+use super::environment::Environment;
+use super::error::{Error, NameKind, Problem};
 use super::file::{self, File, MaasEntry, OpenStackEntry};
-use super::openstack::{self, Ask};
-use super::{Environment, Error, Login, Network, Overrides, Source, maas, nova_conf};
-use crate::estate::{CloudKind, Text, printable, words};
+use super::openstack::{self, Ask, SecretPrompt};
+use super::overrides::Overrides;
+use super::source::{Login, Network, Source};
+use super::{maas, nova_conf};
+use crate::estate::{CloudKind, Text};
 
-/// A source whose credentials cannot be had. The others still work.
+/// A source whose settings or credentials are wrong or missing. The other sources still work.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Unusable {
     pub name: Text,
     pub kind: CloudKind,
-    pub reason: Text,
+    pub reason: Error,
 }
 
 enum Entry {
@@ -28,38 +31,43 @@ enum Entry {
 pub fn sources(
     overrides: &Overrides,
     environment: &Environment,
-    ask: &mut dyn FnMut(&str) -> Option<SecretString>,
+    ask: Ask,
 ) -> Result<Vec<Result<Source, Unusable>>, Error> {
     let (file, folder) = file::load(overrides, environment)?;
     let read_only = overrides.read_only || file.read_only;
-    let nova_conf = overrides.nova_conf.as_ref().map(|path| environment.resolve(&environment.folder, path));
-    let scheduler = nova_conf.as_deref().map(nova_conf::scheduler).transpose()?;
+    let nova_conf = overrides.nova_conf.iter().map(|path| environment.resolve(&environment.folder, path));
+    let scheduler = nova_conf::scheduler(&nova_conf.collect_vec())?;
     let chosen = overrides.os_cloud.as_deref().or(environment.var("OS_CLOUD"));
 
     let entries = entries(file, overrides, environment)?;
     let names = entries.iter().map(|entry| entry.name(chosen)).collect_vec();
     if let Some(name) = names.iter().duplicates().next() {
-        return Err(Error::new(format!("two sources are named '{name}'; give each its own name in the config file")));
+        return Err(Problem::DuplicateSource(name.clone()).into());
     }
     if let Some(name) = overrides.sources.iter().find(|wanted| !names.iter().any(|name| name == wanted.as_str())) {
-        return Err(Error::new(words::no_such("source", name, &names)));
+        return Err(Problem::unknown(NameKind::Source, name, &names).into());
     }
 
     // Two regions of one cloud share a password, which is asked for once.
     let mut answers = HashMap::new();
-    let mut ask = |prompt: &str| answers.entry(prompt.to_owned()).or_insert_with(|| ask(&printable(prompt))).clone();
+    let mut ask = |prompt: &SecretPrompt| answers.entry(prompt.clone()).or_insert_with(|| ask(prompt)).clone();
     let is_wanted = |name: &Text| overrides.sources.is_empty() || overrides.sources.iter().any(|own| name == &**own);
     let open = |(name, mut entry): (Text, Entry)| {
         if let (Entry::OpenStack(entry), Some(_)) = (&mut entry, &scheduler) {
-            (entry.nova_conf, entry.scheduler) = (None, scheduler.clone());
+            (entry.nova_conf, entry.scheduler) = (None, None);
         }
         let (kind, own_read_only) = match &entry {
             Entry::Maas(entry) => (CloudKind::Maas, entry.read_only),
             Entry::OpenStack(entry) => (CloudKind::OpenStack, entry.read_only),
         };
         match entry.login(chosen, &folder, environment, &mut ask) {
-            Ok((login, network)) => Ok(Source { name, read_only: read_only || own_read_only, network, login }),
-            Err(Error(reason)) => Err(Unusable { name, kind, reason }),
+            Ok((mut login, network)) => {
+                if let (Login::OpenStack(login), Some(_)) = (&mut login, &scheduler) {
+                    login.scheduler = scheduler.clone();
+                }
+                Ok(Source { name, read_only: read_only || own_read_only, network, login })
+            }
+            Err(reason) => Err(Unusable { name, kind, reason }),
         }
     };
     Ok(names.into_iter().zip(entries).filter(|(name, _)| is_wanted(name)).map(open).collect())
@@ -87,10 +95,12 @@ fn entries(file: File, overrides: &Overrides, environment: &Environment) -> Resu
     }
     if maas.is_empty() && openstack.is_empty() {
         let profiles = maas::profiles(environment)?.into_iter().filter(|profile| profile.credentials.is_some());
-        // Two logins to one MAAS would show it twice, so the first is taken unless `--source` picks.
-        let picks = !overrides.sources.is_empty();
+        // Two profiles for one MAAS would show it twice. Only the first is used, unless `--source` names profiles.
+        let has_named_sources = !overrides.sources.is_empty();
         let profiles = profiles.unique_by(|profile| profile.name.clone());
-        for profile in profiles.unique_by(|profile| (profile.url.clone(), picks.then(|| profile.name.clone()))) {
+        for profile in
+            profiles.unique_by(|profile| (profile.url.clone(), has_named_sources.then(|| profile.name.clone())))
+        {
             let mut entry = MaasEntry::default();
             entry.profile = Some(profile.name);
             maas.push(entry);

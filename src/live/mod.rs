@@ -62,7 +62,7 @@ impl Live {
             let source = match source {
                 Ok(source) => source,
                 Err(Unusable { name, kind, reason }) => {
-                    return (SourceState::new(name, kind).stopped(reason), Feed::default());
+                    return (SourceState::new(name, kind).stopped(reason.to_string().into()), Feed::default());
                 }
             };
             let state = SourceState {

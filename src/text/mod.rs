@@ -3,6 +3,7 @@
 mod activity;
 mod answer;
 mod cloud;
+mod config;
 mod finding;
 pub mod page;
 mod palette;

@@ -58,27 +58,28 @@ fn settings_run_no_key_command() {
 
 #[test]
 fn mistakes_are_named_with_their_line() {
-    for (text, words) in [
-        ("bell = true\nintervall = '5s'", "config.toml, line 2: unknown setting 'intervall'; did you mean interval?"),
-        ("[[maas]]\nread-only = true", "line 2: unknown setting 'read-only'; did you mean read_only?"),
-        ("[[maas]]\nkey = 'a:b:SECRET'", "unknown setting 'key'; use key_file, key_command or key_env"),
-        ("[[openstack]]\npassword = 'SECRET'", "put credentials in clouds.yaml"),
-        ("[[openstack]]\n[openstack.endpoints]\nnova = 'http://n'", "here there are identity, compute, placement"),
-        ("[[openstack]]\nscheduler.enabled_filter = []", "did you mean enabled_filters?"),
-        ("[[maas]]\nproxy = 'ftp://u:SECRET@p'", "line 2: proxy must be"),
-        ("[[maas]]\nproxy = 'http://u:SECRET@p", "line 2"),
-        ("[[maas]]\nmax_requests = 0", "line 2"),
-        ("[maas]\nurl = 'http://m'", "double brackets"),
-        ("bell =\u{a0}true", "line 1: it has a no-break space"),
-        ("interval = 'soon'", "line 1: expected a time such as 5s"),
-        ("[[intent]]\ncomplete = true", "needs either file or command"),
-        ("[[maas]]\n[[maas]]", "two sources are named 'maas'"),
+    let in_a_value = |problem: Problem| Problem::Toml(problem.to_string().into());
+    let services = ["identity", "compute", "placement"];
+    for (text, line, problem) in [
+        ("[[maas]]\nkey = 'a:b:SECRET'", 2, Problem::KeyInConfigFile("key".into())),
+        ("[[openstack]]\npassword = 'SECRET'", 2, Problem::LoginInConfigFile("password".into())),
+        ("[[openstack]]\n[openstack.endpoints]\nnova = 'http://n'", 3, unknown(NameKind::Setting, "nova", &services)),
+        ("[[maas]]\nproxy = 'ftp://u:SECRET@p'", 2, in_a_value(Problem::NotAProxy)),
+        ("[[maas]]\nmax_requests = 0", 2, Problem::NotARequestLimit),
+        ("[maas]\nurl = 'http://m'", 1, Problem::NeedsDoubleBrackets),
+        ("bell =\u{a0}true", 1, Problem::NoBreakSpace),
+        ("interval = 'soon'", 1, in_a_value(Problem::NotATime)),
+        ("[[intent]]\ncomplete = true", 1, in_a_value(Problem::IntentNeedsFileOrCommand)),
     ] {
-        User::new().with(CONFIG, text.replace("SECRET", SECRET)).is_told(words);
+        let user = User::new().with(CONFIG, text.replace("SECRET", SECRET));
+        assert_eq!(user.error(), config::Error { location: user.at(CONFIG, Some(line)), problem }, "{text}");
     }
+    let unclosed = User::new().with(CONFIG, format!("[[maas]]\nproxy = 'http://u:{SECRET}@p"));
+    assert_eq!(unclosed.error().location, unclosed.at(CONFIG, Some(2)));
+    assert_eq!(User::new().with(CONFIG, "[[maas]]\n[[maas]]").problem(), Problem::DuplicateSource("maas".into()));
     let mut user = User::new();
     user.overrides.config = Some("absent.toml".into());
-    user.is_told("absent.toml: no such file");
+    assert_eq!(user.problem(), Problem::Unreadable(ErrorKind::NotFound));
 }
 
 #[test]
@@ -101,7 +102,7 @@ fn with_three_sources() -> User {
 #[test]
 fn one_unusable_source_leaves_the_others() {
     let sources = with_three_sources().sources().unwrap();
-    assert_eq!(sources[0].as_ref().unwrap_err().reason, "DC1 is not set");
+    assert_eq!(sources[0].as_ref().unwrap_err().reason.problem, Problem::VariableNotSet("DC1".into()));
     assert!(sources[1].is_ok() && sources[2].is_ok());
 }
 
@@ -114,7 +115,7 @@ fn sources_can_be_picked_by_name_and_made_read_only() {
     user.overrides.sources = vec!["cloud-a-two".into()];
     assert!(user.source().read_only);
     user.overrides.sources = vec!["dc2".into()];
-    user.is_told("no source named 'dc2'; did you mean dc1?");
+    assert_eq!(user.problem(), unknown(NameKind::Source, "dc2", &["dc1", "cloud-a-one", "cloud-a-two"]));
 }
 
 #[test]
@@ -123,7 +124,7 @@ fn a_config_folder_that_cannot_be_looked_into_is_not_taken_for_an_empty_one() {
     std::os::unix::fs::symlink("loop", user.path("loop")).unwrap();
     let variable = format!("XDG_CONFIG_HOME={}", user.path("loop").display());
     let user = user.exporting(&variable);
-    assert!(user.settings().unwrap_err().to_string().contains("config.toml"));
+    assert_eq!(user.settings().unwrap_err().location, user.at("loop/placewatch/config.toml", None));
 }
 
 #[test]

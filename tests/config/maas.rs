@@ -1,4 +1,7 @@
-use placewatch::config::{MaasKey, Trust};
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
+
+use placewatch::config::{ErrorOutput, MaasKey, Trust};
 use secrecy::ExposeSecret;
 use serde_json::{Value, json};
 
@@ -52,25 +55,27 @@ fn a_key_comes_from_a_file_a_command_or_a_variable() {
 
 #[test]
 fn no_error_shows_a_key() {
-    for (variables, words) in [
-        ("MAAS_API_URL=http://m MAAS_API_KEY=a:SECRET", "MAAS_API_KEY: a MAAS key is three parts"),
-        ("MAAS_API_URL=a:b:SECRET MAAS_API_KEY=http://m", "MAAS_API_URL is not an address"),
-        ("MAAS_API_URL=http://u:SECRET@m MAAS_API_KEY=a:b:c", "has a user name or password in it"),
-        ("MAAS_API_KEY=a:b:SECRET", "set MAAS_API_URL"),
-        ("MAAS_API_URL=http://m", "the key is missing"),
+    for (variables, problem) in [
+        ("MAAS_API_URL=http://m MAAS_API_KEY=a:SECRET", Problem::NotAMaasKey),
+        ("MAAS_API_URL=a:b:SECRET MAAS_API_KEY=http://m", Problem::NotAnAddress("MAAS_API_URL".into())),
+        ("MAAS_API_URL=http://u:SECRET@m MAAS_API_KEY=a:b:c", Problem::LoginInAddress("MAAS_API_URL".into())),
+        ("MAAS_API_KEY=a:b:SECRET", Problem::MaasAddressMissing),
+        ("MAAS_API_URL=http://m", Problem::MaasKeyMissing),
     ] {
-        User::new().exporting(&variables.replace("SECRET", SECRET)).is_told(words);
+        assert_eq!(User::new().exporting(&variables.replace("SECRET", SECRET)).problem(), problem);
     }
-    for (setting, words) in [
-        ("key_command = 'echo SECRET; echo SECRET >&2; false'", "key_command: the command failed"),
-        ("key_command = 'echo SECRET'", "three parts"),
-        ("key_env = 'a:b:SECRET'", "the name of a variable"),
-        ("key_file = 'a:b:SECRET'", "the path of a file"),
-        ("key_file = 'k'\nprofile = 'p'", "only one of"),
+    for (setting, problem) in [
+        (
+            "key_command = 'echo SECRET; echo SECRET >&2; false'",
+            Problem::CommandFailed { status: ExitStatus::from_raw(1 << 8), output: ErrorOutput::Hidden },
+        ),
+        ("key_command = 'echo SECRET'", Problem::NotAMaasKey),
+        ("key_env = 'a:b:SECRET'", Problem::KeyInsteadOfVariable),
+        ("key_file = 'a:b:SECRET'", Problem::KeyInsteadOfPath),
+        ("key_file = 'k'\nprofile = 'p'", Problem::SeveralKeySettings),
     ] {
-        User::new()
-            .with(CONFIG, format!("[[maas]]\nurl = 'http://m'\n{setting}").replace("SECRET", SECRET))
-            .is_told(words);
+        let user = User::new().with(CONFIG, format!("[[maas]]\nurl = 'http://m'\n{setting}").replace("SECRET", SECRET));
+        assert_eq!(user.problem(), problem);
     }
     assert!(!format!("{:?}", format!("a:b:{SECRET}").parse::<MaasKey>().unwrap()).contains(SECRET));
 }
@@ -78,7 +83,7 @@ fn no_error_shows_a_key() {
 #[test]
 fn the_variables_key_goes_to_no_other_server() {
     let user = User::new().with(CONFIG, "[[maas]]\nurl = 'http://other'");
-    user.exporting("MAAS_API_URL=http://m MAAS_API_KEY=a:b:c").is_told("the key is missing");
+    assert_eq!(user.exporting("MAAS_API_URL=http://m MAAS_API_KEY=a:b:c").problem(), Problem::MaasKeyMissing);
 }
 
 #[test]
@@ -102,5 +107,8 @@ fn a_profile_is_found_by_name_or_by_address() {
         assert_eq!(parts(&user.maas().key), ["c", "t", "lab"]);
         assert_eq!(user.source().network.trust, Trust::Authority("/certs/lab.pem".into()));
     }
-    user().with(CONFIG, "[[maas]]\nprofile = 'admn'").is_told("did you mean admin?");
+    assert_eq!(
+        user().with(CONFIG, "[[maas]]\nprofile = 'admn'").problem(),
+        unknown(NameKind::MaasProfile, "admn", &["admin", "lab"])
+    );
 }

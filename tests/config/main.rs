@@ -7,11 +7,14 @@ mod input;
 mod maas;
 mod nova_conf;
 mod openstack;
+mod wording;
 
 use std::fs;
+use std::io::ErrorKind;
 use std::path::PathBuf;
 
 use placewatch::config::{self, Environment, Login, MaasLogin, OpenStackLogin, Overrides, Settings, Source, Unusable};
+use placewatch::config::{Location, NameKind, Problem};
 use tempfile::TempDir;
 
 const CONFIG: &str = ".config/placewatch/config.toml";
@@ -85,12 +88,30 @@ impl User {
         *login
     }
 
-    /// The first source, or the whole file, is refused in these words and without the secret.
+    /// Why the first source, or the whole file, is refused.
     #[track_caller]
-    fn is_told(&self, words: &str) {
-        let message = self.sources().map_or_else(|error| error.0, |mut sources| sources.remove(0).unwrap_err().reason);
-        assert!(message.contains(words) && !message.contains(SECRET), "{words:?} is not in {message:?}");
+    fn error(&self) -> config::Error {
+        without_secret(self.sources().map_or_else(|error| error, |mut sources| sources.remove(0).unwrap_err().reason))
     }
+
+    #[track_caller]
+    fn problem(&self) -> Problem {
+        self.error().problem
+    }
+
+    fn at(&self, name: &str, line: Option<usize>) -> Option<Location> {
+        Some(Location::File { path: self.path(name), line })
+    }
+}
+
+#[track_caller]
+fn without_secret(error: config::Error) -> config::Error {
+    assert!(!format!("{error} {error:?}").contains(SECRET), "{error}");
+    error
+}
+
+fn unknown(kind: NameKind, name: &str, known: &[&str]) -> Problem {
+    Problem::UnknownName { kind, name: name.into(), known: known.iter().map(|&name| name.into()).collect() }
 }
 
 /// As a Windows editor saves it.

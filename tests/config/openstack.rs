@@ -1,4 +1,5 @@
 use placewatch::config::{ApplicationCredential, ClientCertificate, Credential, Domain, Named, Scope, Trust};
+use placewatch::config::{SecretPrompt, YamlFault};
 use secrecy::ExposeSecret;
 
 use crate::*;
@@ -47,7 +48,7 @@ fn merges_are_followed_and_values_keep_their_text() {
         let user = User::new().with(CLOUDS, text).exporting("OS_CLOUD=prod");
         let (login, ops) = (user.openstack(), in_domain("ops", Domain::Name("Staff".into())));
         assert_eq!(password_login(&login), (ops, "0012.50".into(), Scope::Project(Named::Id("1e10".into()))));
-        assert_eq!((login.region.as_deref(), login.interface.as_str()), (Some("east"), "internal"));
+        assert_eq!((login.region.as_deref(), login.interface), (Some("east"), "internal".into()));
         assert_eq!((user.source().name.as_str(), user.source().network.trust), ("prod", Trust::Anyone));
     }
 }
@@ -57,7 +58,7 @@ fn a_region_brings_its_own_values_and_must_be_listed() {
     let user = || User::new().with(CLOUDS, TWO_CLOUDS).exporting("OS_CLOUD=prod");
     let west = user().exporting("OS_REGION_NAME=west").openstack();
     assert_eq!((west.auth_url.host_str(), password_login(&west).1.as_str()), (Some("west.example"), "007"));
-    user().exporting("OS_REGION_NAME=West").is_told("no region named 'West'; did you mean west?");
+    assert_eq!(user().exporting("OS_REGION_NAME=West").problem(), unknown(NameKind::Region, "West", &["east", "west"]));
 }
 
 #[test]
@@ -78,9 +79,12 @@ fn only_the_first_file_found_is_read() {
     let json = r#"{"clouds": {"here": {"auth": {"auth_url": "http://k", "token": "t"}}}}"#;
     let user = || User::new().with(CLOUDS, TWO_CLOUDS).with("work/clouds.json", json);
     assert!(matches!(user().exporting("OS_CLOUD=here").openstack().credential, Credential::Token { .. }));
-    user().exporting("OS_CLOUD=prod").is_told("clouds.json: no cloud named 'prod'; it has here");
+    assert_eq!(user().exporting("OS_CLOUD=prod").problem(), unknown(NameKind::Cloud, "prod", &["here"]));
     assert_eq!(user().exporting(&format!("OS_CLOUD=prod OS_CLIENT_CONFIG_FILE=~/{CLOUDS}")).names(), ["prod"]);
-    user().exporting("OS_CLOUD=here OS_CLIENT_CONFIG_FILE=absent.yaml").is_told("absent.yaml: no such file");
+    assert_eq!(
+        user().exporting("OS_CLOUD=here OS_CLIENT_CONFIG_FILE=absent.yaml").problem(),
+        Problem::Unreadable(ErrorKind::NotFound)
+    );
 }
 
 #[test]
@@ -108,10 +112,7 @@ fn an_openrc_is_enough() {
     let user = User::new().exporting(openrc);
     let (login, corp) = (user.openstack(), || Domain::Name("Corp".into()));
     assert_eq!(password_login(&login), (in_domain("u", corp()), "p".into(), Scope::Project(in_domain("ops", corp()))));
-    assert_eq!(
-        (login.region, login.interface.as_str(), login.endpoints["compute"].port()),
-        (None, "admin", Some(8774))
-    );
+    assert_eq!((login.region, login.interface, login.endpoints["compute"].port()), (None, "admin".into(), Some(8774)));
     assert_eq!((user.names(), user.source().network.trust), (vec!["openstack".into()], Trust::Anyone));
 }
 
@@ -133,29 +134,78 @@ fn a_missing_password_is_asked_for_once_for_all_regions() {
         Some("typed".into())
     });
     assert_eq!(sources.unwrap().into_iter().flatten().count(), 2);
-    assert_eq!(prompts, ["Password for u at http://k/: "]);
-    user.is_told("password is missing: set it in clouds.yaml, or set OS_PASSWORD");
+    assert_eq!(prompts, [SecretPrompt::Password { user: "u".into(), keystone: "http://k/".into() }]);
+    assert_eq!(user.problem(), Problem::OptionMissing("password"));
 }
 
 #[test]
 fn what_cannot_work_is_named_without_quoting_the_file() {
-    let nested = format!("deep: {}", "[".repeat(5000));
-    for (options, words) in [
+    for (options, problem) in [
         (
             "auth_type: v3oidcpassword\n    auth: {auth_url: 'http://k'}",
-            "v3oidcpassword is not supported; use an application",
+            Problem::UnsupportedLogin("v3oidcpassword".into()),
         ),
-        ("auth: {auth_url: 'http://k/v2.0/', password: SECRET}", "end auth_url in /v3"),
-        ("auth: {username: u, password: SECRET}", "auth_url is missing"),
-        ("auth: {auth_url: SECRET}", "auth_url is not an address"),
-        ("profile: nowhere", "no profile 'nowhere' in clouds-public.yaml"),
-        ("verify: SECRET", "verify must be true or false"),
-        ("auth:\n      password: *SECRET", "line 4: no such YAML anchor"),
-        ("auth:\n      password: [SECRET]", "line 4: this is not laid out"),
-        ("auth:\n      password: \"SECRET\n", "not valid YAML"),
-        ("auth: SECRET", "line 3"),
-        (&nested, "clouds.yaml, line 3"),
+        ("auth: {auth_url: 'http://k/v2.0/', password: SECRET}", Problem::KeystoneV2),
+        ("auth: {username: u, password: SECRET}", Problem::OptionMissing("auth_url")),
+        ("auth: {auth_url: SECRET}", Problem::NotAnAddress("auth_url".into())),
+        ("profile: nowhere", Problem::UnknownVendorProfile("nowhere".into())),
+        ("verify: SECRET", Problem::NotAVerifyValue),
+        ("auth:\n      password: \"SECRET\n", Problem::Yaml(YamlFault::Syntax)),
     ] {
-        with_cloud(options).is_told(words);
+        assert_eq!(with_cloud(options).problem(), problem);
+    }
+    for (options, line, fault) in [
+        ("auth:\n      password: *SECRET", 4, YamlFault::UnknownAnchor),
+        ("auth:\n      password: [SECRET]", 4, YamlFault::WrongStructure),
+        ("auth: SECRET", 3, YamlFault::WrongStructure),
+        ("auth: {}\n---\nclouds: {}", 5, YamlFault::SeveralDocuments),
+    ] {
+        let user = with_cloud(options);
+        assert_eq!(
+            user.error(),
+            config::Error { location: user.at(CLOUDS, Some(line)), problem: Problem::Yaml(fault) }
+        );
+    }
+    let nested = with_cloud(&format!("deep: {}", "[".repeat(5000)));
+    assert_eq!(nested.error().location, nested.at(CLOUDS, Some(3)));
+}
+
+fn with_login_and(options: &str) -> User {
+    with_cloud(&format!("auth: {{auth_url: 'http://k', username: u, password: p}}\n    {options}"))
+}
+
+#[test]
+fn the_official_clients_older_spellings_are_accepted() {
+    let login = with_cloud("auth: {auth_url: 'http://k', user-name: u, password: p}\n    compute_endpoint: http://n")
+        .openstack();
+    assert_eq!(password_login(&login).0, in_domain("u", Domain::Id("default".into())));
+    assert_eq!(login.endpoints["compute"].host_str(), Some("n"));
+    let by_token = with_login_and("auth_plugin: v3token\n    auth_token: t").openstack();
+    assert!(matches!(by_token.credential, Credential::Token { token, .. } if token.expose_secret() == "t"));
+    assert_eq!(password_login(&with_login_and("user_name: old").openstack()).0, password_login(&login).0);
+}
+
+#[test]
+fn an_interface_may_be_a_list_and_differ_by_service() {
+    let interface =
+        with_login_and("interface: [internal, publicURL]\n    placement_endpoint_type: admin").openstack().interface;
+    assert_eq!(interface.of("compute"), ["internal", "public"]);
+    assert_eq!(interface.of("placement"), ["admin"]);
+}
+
+#[test]
+fn verify_may_name_the_ca_file() {
+    let trust = |options| with_login_and(options).source().network.trust;
+    assert_eq!(trust("verify: /certs/ca.pem"), Trust::Authority("/certs/ca.pem".into()));
+    assert_eq!(trust("verify: /certs/ca.pem\n    cacert: /own.pem"), Trust::Authority("/own.pem".into()));
+    assert_eq!(trust("verify: /certs/ca.pem\n    insecure: true"), Trust::Anyone);
+}
+
+#[test]
+fn an_odd_cloud_does_not_spoil_the_others() {
+    for odd in ["just text", "[a, b]", "{auth: [1], regions: {a: b}, verify: {}}", "{auth: {password: !vault x}}"] {
+        let user = || with_login_and(&format!("region_name: r\n  b: {odd}\n  7: {odd}"));
+        assert_eq!(user().with("work/secure.yaml", format!("clouds: {{b: {odd}}}")).names(), ["a"], "{odd}");
+        assert!(user().exporting("OS_CLOUD=b").sources().unwrap()[0].is_err(), "{odd}");
     }
 }

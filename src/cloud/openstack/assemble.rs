@@ -32,7 +32,7 @@ pub fn estate(mirror: &Mirror, source: &Text, login: &OpenStackLogin, extent: Ex
         moves: moves(mirror),
         leaks: Vec::new(),
         shared_disks: layout.shared_disks(),
-        scheduler: login.scheduler.clone(),
+        scheduler: login.scheduler.as_ref().map(|settings| settings.at_version(mirror.microversion).clone()),
     };
     let mut estate = Estate::new(source.clone(), mirror.account.clone(), Cloud::Nova(Box::new(nova)));
     if sees_hosts {

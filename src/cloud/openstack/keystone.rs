@@ -175,14 +175,19 @@ impl Token {
         }
         let all = self.endpoints(service).collect_vec();
         // With no region named, Placement must still be that of the Nova which is taken.
-        let first = self.endpoints("compute").find(|at| at.interface == *login.interface).map(Endpoint::region);
-        let region = login.region.as_deref().or(first);
+        let first = login
+            .interface
+            .of("compute")
+            .iter()
+            .find_map(|name| self.endpoints("compute").find(|at| at.interface == **name));
+        let region = login.region.as_deref().or(first.map(Endpoint::region));
         let near = all.iter().filter(|at| region.is_none_or(|region| at.region() == region)).collect_vec();
-        let Some(found) = near.iter().find(|at| at.interface == *login.interface) else {
+        let wanted = login.interface.of(service);
+        let Some(found) = wanted.iter().find_map(|name| near.iter().find(|at| at.interface == **name)) else {
             let lack = match (region, near.is_empty()) {
                 _ if all.is_empty() => "no endpoint; set one in [openstack.endpoints]".into(),
                 (Some(region), true) => words::no_such("region", region, all.iter().map(|at| at.region()).unique()),
-                _ => words::no_such("interface", &login.interface, near.iter().map(|at| &at.interface)),
+                _ => words::no_such("interface", &wanted.join(", "), near.iter().map(|at| &at.interface)),
             };
             return Err(fault(format!("the catalog's {service} service has {lack}")));
         };
