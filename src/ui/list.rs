@@ -101,6 +101,11 @@ impl List {
         top..(top + height).min(self.rows.len())
     }
 
+    /// Brings as many as possible of the rows after the cursor into view.
+    pub fn scroll_cursor_to_top(&mut self) {
+        self.top = self.cursor;
+    }
+
     pub fn scroll_to_cursor(&mut self, height: usize) {
         self.top = self.window(height).start;
     }

@@ -63,6 +63,8 @@ impl App {
                 self.open_group = id.filter(|_| !open);
                 // Another group may close above this one, and the cursor must not move with it.
                 self.move_cursor_to(self.list().cursor);
+                self.rebuild_rows();
+                return self.list_mut().scroll_cursor_to_top();
             }
             Some(Row::Source(source)) => {
                 self.view = View::Grid;
