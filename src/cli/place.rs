@@ -16,10 +16,10 @@ use crate::cloud::Need;
 use crate::estate::words::shell;
 use crate::estate::{CloudKind, Estate, Text, names_a_secret, printable};
 use crate::live::SourceState;
-use crate::placement::{self, Answer, HostRow, Verdict};
+use crate::placement::{self, Answer, HostRow, Note, Verdict};
 use crate::request::{MAX_QUERY_BYTES, Request, one_line};
-use crate::text::PLAIN;
 use crate::text::page::{Page, fit, widest};
+use crate::text::{PLAIN, answer_json};
 
 const MOST_ROWS: usize = 15;
 
@@ -55,7 +55,7 @@ impl Query {
 
 /// The machine whose request `--like` repeats.
 #[derive(Serialize)]
-struct Original {
+struct LikeMachine {
     id: Text,
     name: Text,
     query: String,
@@ -64,7 +64,7 @@ struct Original {
 }
 
 /// An answer, and the estate that its rows are about.
-struct Answered<'a> {
+struct SourceAnswer<'a> {
     answer: Answer,
     estate: Option<&'a Estate>,
 }
@@ -81,19 +81,19 @@ pub async fn run(question: Question, setup: Setup) -> Result<Status> {
             let overview = live.overview();
             let (source, analysis, machine) = find(&overview, &word)?;
             let requirements = placement::like(machine, &analysis.estate, &analysis.claims);
-            let original = Original {
+            let original = LikeMachine {
                 id: machine.id.clone(),
                 name: machine.name.clone(),
                 query: requirements.to_string(),
                 fault: machine.fault.clone(),
-                failure: placement::failure(machine),
+                failure: placement::failure(machine).map(|failure| failure.to_string()),
             };
             (requirements.into(), vec![source], Some(original))
         }
     };
     if sources.is_empty() {
-        let other = if request.suits(CloudKind::Maas) { CloudKind::Maas } else { CloudKind::OpenStack };
-        bail!("that request is for {}, and no such source is set up", other.name());
+        let clouds = [CloudKind::Maas, CloudKind::OpenStack].into_iter().filter(|kind| request.suits(*kind));
+        bail!("that request is for {}, and no such source is set up", clouds.map(CloudKind::name).join(" or "));
     }
     let need = Need::Answer(request.clone().into());
     join_all(sources.iter().map(|source| live.read_source(*source, &need))).await;
@@ -113,28 +113,24 @@ pub async fn run(question: Question, setup: Setup) -> Result<Status> {
     })
 }
 
-fn ask<'a>(source: &'a SourceState, request: &Request, for_json: bool) -> Answered<'a> {
+fn ask<'a>(source: &'a SourceState, request: &Request, for_json: bool) -> SourceAnswer<'a> {
     let answer = match (source.failure(), &source.analysis) {
         (None, Some(analysis)) => analysis.answer(request),
-        (Some(failure), _) if for_json => Answer::unknown(&source.name, &failure.reason),
+        (Some(failure), _) if for_json => Answer::unread(&source.name, Some(failure.reason.to_string().into())),
         // The reason follows, on standard error.
-        _ => Answer::unknown(&source.name, "it could not be read"),
+        _ => Answer::unread(&source.name, None),
     };
-    Answered { answer, estate: source.analysis.as_ref().map(|analysis| analysis.estate.as_ref()) }
+    SourceAnswer { answer, estate: source.analysis.as_ref().map(|analysis| analysis.estate.as_ref()) }
 }
 
-impl Answered<'_> {
+impl SourceAnswer<'_> {
     fn rows(&self) -> impl Iterator<Item = HostRow> {
         self.estate.into_iter().flat_map(|estate| self.answer.rows(estate))
     }
 }
 
-fn document(answers: &[Answered], original: Option<Original>) -> Value {
-    let entry = |answered: &Answered| {
-        let mut entry = json!(answered.answer);
-        entry["reasons"] = json!(answered.rows().collect_vec());
-        entry
-    };
+fn document(answers: &[SourceAnswer], original: Option<LikeMachine>) -> Value {
+    let entry = |answered: &SourceAnswer| answer_json(&answered.answer, answered.rows());
     let mut document = json!({"answers": answers.iter().map(entry).collect_vec()});
     if let Some(original) = original {
         document["like"] = json!(original);
@@ -142,16 +138,16 @@ fn document(answers: &[Answered], original: Option<Original>) -> Value {
     document
 }
 
-fn report(page: &mut Page, answers: &[Answered], original: Option<Original>) {
+fn report(page: &mut Page, answers: &[SourceAnswer], original: Option<LikeMachine>) {
     let theme = page.theme;
-    if let Some(Original { name, query, failure, .. }) = original {
+    if let Some(LikeMachine { name, query, failure, .. }) = original {
         page.say(PLAIN, &format!("{name} asked for: {query}"));
         if let Some(failure) = failure {
             page.bullet((theme.failed, "!"), &failure);
         }
     }
     let width = widest(answers.iter().map(|answered| &answered.answer.source));
-    for Answered { answer, .. } in answers.iter().filter(|_| answers.len() > 1) {
+    for SourceAnswer { answer, .. } in answers.iter().filter(|_| answers.len() > 1) {
         let (ink, symbol) = theme.verdict(answer.verdict);
         page.line([
             theme.title.of(fit(&answer.source, width)),
@@ -161,10 +157,9 @@ fn report(page: &mut Page, answers: &[Answered], original: Option<Original>) {
     for answered in answers {
         page.gap();
         page.line([theme.title.of(&answered.answer.source)]);
-        // What could not be read is told on standard error.
-        let gaps = answered.estate.map_or(&[][..], |estate| &estate.gaps);
+        // What could not be read is reported on standard error.
         let mut shown = answered.answer.clone();
-        shown.notes.retain(|note| gaps.iter().all(|gap| gap.text != note.text));
+        shown.notes.retain(|note| !matches!(note, Note::PartUnread { .. }));
         page.answer(&shown, answered.rows(), MOST_ROWS);
     }
 }

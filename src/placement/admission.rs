@@ -1,7 +1,7 @@
 //! The Nova scheduler's tests that do not depend on free room. Each says why a host fails, or nothing if it passes.
 //! The caller decides whether the scheduler's settings turn a test on.
 
-use super::Refusal;
+use super::refusal::Refusal;
 use super::specs::{self, AGGREGATE_SCOPE, TraitSpec};
 use crate::estate::{Aggregate, ComputeHost, Host, Nova, Shape, Text};
 
@@ -16,21 +16,21 @@ pub fn traits(host: &Host, shape: &Shape) -> Option<Refusal> {
             .any(|inventory| inventory.traits.iter().any(|name| name == spec.name) && asked(&inventory.class))
     };
     specs::traits(shape).find_map(|spec| match (spec.required, compute.has_trait(spec.name)) {
-        (true, false) if !on_child(&spec) => Some(Refusal::LacksTrait(spec.key.clone())),
-        (false, true) if spec.group.is_empty() => Some(Refusal::HasTrait(spec.key.clone())),
+        (true, false) if !on_child(&spec) => Some(Refusal::LacksTrait { key: spec.key.clone() }),
+        (false, true) if spec.group.is_empty() => Some(Refusal::ForbiddenTrait { key: spec.key.clone() }),
         _ => None,
     })
 }
 
-/// The flavor's `aggregate_instance_extra_specs:` specs alone, which can mean nothing else.
+/// Only the specs that start with `aggregate_instance_extra_specs:`. A spec with no prefix may have another purpose.
 pub fn scoped_specs(host: &ComputeHost, shape: &Shape) -> Option<Refusal> {
     shape.specs.iter().find_map(|(key, wanted)| metadata(host, key, key.strip_prefix(AGGREGATE_SCOPE)?, wanted))
 }
 
 /// `AggregateInstanceExtraSpecsFilter`, which also reads every spec that has no prefix.
 pub fn specs_filter(host: &ComputeHost, shape: &Shape) -> Option<Refusal> {
-    let mut bare = shape.specs.iter().filter(|(key, _)| !key.contains(':'));
-    scoped_specs(host, shape).or_else(|| bare.find_map(|(key, wanted)| metadata(host, key, key, wanted)))
+    let mut unscoped = shape.specs.iter().filter(|(key, _)| !key.contains(':'));
+    scoped_specs(host, shape).or_else(|| unscoped.find_map(|(key, wanted)| metadata(host, key, key, wanted)))
 }
 
 fn metadata(host: &ComputeHost, key: &Text, name: &str, wanted: &Text) -> Option<Refusal> {
@@ -43,9 +43,9 @@ fn metadata(host: &ComputeHost, key: &Text, name: &str, wanted: &Text) -> Option
 
 /// `AggregateMultiTenancyIsolation`, which keeps other projects out.
 pub fn tenant_filter(host: &ComputeHost, project: &str) -> Option<Refusal> {
-    let fence = host.aggregates.iter().find(|aggregate| aggregate.tenants().next().is_some())?;
+    let restricted = host.aggregates.iter().find(|aggregate| aggregate.tenants().next().is_some())?;
     let listed = host.aggregates.iter().any(|aggregate| aggregate.tenants().any(|tenant| tenant == project));
-    (!listed).then(|| Refusal::OtherTenant(fence.name.clone()))
+    (!listed).then(|| Refusal::OtherProjects { aggregate: restricted.name.clone() })
 }
 
 /// Whether the scheduler's settings keep `project` inside its own aggregates, so that `tenant_prefilter` applies.
@@ -59,14 +59,17 @@ pub fn is_confined(nova: &Nova, project: &str) -> bool {
 
 /// `limit_tenants_to_placement_aggregate`, for a project that `is_confined`.
 pub fn tenant_prefilter(host: &ComputeHost, project: &str) -> Option<Refusal> {
-    (!host.aggregates.iter().any(|aggregate| belongs_to(aggregate, project))).then_some(Refusal::OutsideTenant)
+    (!host.aggregates.iter().any(|aggregate| belongs_to(aggregate, project)))
+        .then_some(Refusal::OutsideProjectAggregates)
 }
 
-/// A host that Nova has in the chosen aggregates, and Placement in none of them.
+/// Refuses a host that is in a chosen aggregate in Nova, but in none of them in Placement.
 pub fn unmirrored(host: &ComputeHost, is_chosen: impl Fn(&Aggregate) -> bool) -> Option<Refusal> {
     let mut chosen = host.aggregates.iter().filter(|aggregate| is_chosen(aggregate)).peekable();
     let name = chosen.peek()?.name.clone();
-    chosen.all(|aggregate| host.unmirrored.contains(&aggregate.name)).then_some(Refusal::Unmirrored(name))
+    chosen
+        .all(|aggregate| host.unmirrored.contains(&aggregate.name))
+        .then_some(Refusal::MissingInPlacement { aggregate: name })
 }
 
 /// Why Placement would leave the host out of a request for its own zone.

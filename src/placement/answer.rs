@@ -1,66 +1,41 @@
 //! What a query returns.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::Refusal;
-use crate::estate::words::{counted, few, size};
-use crate::estate::{Estate, Grid, Host, Machine, Place, Text, VCPU, quantity};
+use super::funnel::Funnel;
+use super::note::Note;
+use super::outcome::{Headline, Location, Outcome, Verdict};
+use super::reasons::Unknown;
+use super::refusal::Refusal;
+use crate::estate::{Estate, Grid, Host, Machine, Place, Text};
 
-/// From best to worst.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Verdict {
-    Fits,
-    /// The cloud would answer with another zone, pool or machine than was asked for.
-    Misplaced,
-    NoFit,
-    /// The cloud would refuse the request.
-    Invalid,
-    /// It depends on something that cannot be seen.
-    #[default]
-    Unknown,
-}
-
-impl Verdict {
-    pub fn label(self) -> &'static str {
-        match self {
-            Verdict::Fits => "FITS",
-            Verdict::Misplaced => "WOULD BE MISPLACED",
-            Verdict::NoFit => "NO FIT",
-            Verdict::Invalid => "INVALID",
-            Verdict::Unknown => "UNKNOWN",
-        }
-    }
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Answer {
     pub source: Text,
     pub verdict: Verdict,
-    pub headline: Text,
+    pub headline: Headline,
     /// The system ids of the matching Ready machines, in MAAS's order.
     pub machines: Vec<Text>,
     /// The hosts that could take the first new VM.
     pub hosts: Vec<Text>,
     /// Fewer than were asked for when the rest do not fit.
     pub picks: Vec<Pick>,
-    /// How many more would fit as asked, after the picks. Zero when not all of them fit.
+    /// How many more would fit as asked, after the picks. Zero when not all the picks fit.
     pub more: usize,
+    /// How many each zone could take before the picks, whichever zone the request names. `None` if it is not known.
+    pub room_by_zone: Option<BTreeMap<Text, usize>>,
     pub funnels: Vec<Funnel>,
     /// Warnings come first.
     pub notes: Vec<Note>,
     /// The smallest changes that would make it fit.
-    pub nearest: Vec<Text>,
-    /// Commands that cannot stray, in the order in which to run them.
+    pub alternatives: Vec<Alternative>,
+    /// Commands that get what was asked for or else fail, in the order in which to run them.
     pub commands: Vec<Text>,
-    /// The word of the request that an error is about.
-    pub culprit: Option<Text>,
-    #[serde(skip)]
-    pub(super) spots: Vec<Spot>,
-    #[serde(skip)]
+    pub(super) candidates: Vec<Candidate>,
     pub(super) knows_room: bool,
 }
 
@@ -74,24 +49,34 @@ pub struct Pick {
     pub hosts: Arc<[Text]>,
     /// As the cloud would report it. `None` when it depends on which host is taken.
     pub zone: Option<Text>,
-    /// The one of `pools`, if there is just one.
+    /// Set when `pools` has exactly one.
     pub pool: Option<Text>,
     pub pools: Arc<[Text]>,
     pub as_asked: bool,
 }
 
-/// How many candidates are left after each condition.
+/// A changed request that was tried. The words are in the syntax of the request's own tool.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Funnel {
-    pub label: Text,
-    pub start: usize,
-    pub steps: Vec<(Text, usize)>,
+pub struct Alternative {
+    pub set: Vec<Text>,
+    pub remove: Vec<Text>,
+    pub result: AlternativeResult,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Note {
-    pub warning: bool,
-    pub text: Text,
+#[serde(tag = "kind", rename_all = "kebab-case")]
+pub enum AlternativeResult {
+    GetsMachine {
+        machine: Text,
+    },
+    FitsOn {
+        hosts: Arc<[Text]>,
+    },
+    Fits,
+    /// These VM hosts would have room, but MAAS may use another unless the request names them.
+    FitsIfHostIsNamed {
+        hosts: Vec<Text>,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -104,75 +89,105 @@ pub enum Fit {
 }
 
 /// A host, or a matching Ready machine.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct HostRow {
     pub name: Text,
-    pub place: Text,
+    pub location: Location,
     pub fit: Fit,
-    pub text: Text,
+    pub detail: RowDetail,
 }
 
-/// What was found out about one host or Ready machine, before any of it is put into words.
 #[derive(Clone, Debug, PartialEq)]
-pub(super) struct Spot {
-    pub subject: Subject,
+pub enum RowDetail {
+    ReadyMachine { cores: u64, memory_mib: u64 },
+    Host { room: usize, refusal: Option<Refusal> },
+}
+
+/// A host or Ready machine by its position, which is cheaper to make than a `HostRow`.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Candidate {
+    pub position: Position,
     pub fit: Fit,
-    /// How many it could take, had the request named its zone and pool.
+    /// How many machines it could take, whichever zone and pool the request names.
     pub room: usize,
     pub refusal: Option<Refusal>,
 }
 
 /// A position in the estate.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Subject {
+pub(super) enum Position {
     Host(usize),
     Machine(usize),
 }
 
-pub(super) fn place_of_host(host: &Host) -> Place<'_> {
+fn place_of_host(host: &Host) -> Place<'_> {
     Place { zone: Some(&host.zone), pools: &host.pools }
 }
 
-/// Nova's are the names of the compute services, one of which may have many nodes.
+/// On Nova these are the names of the compute services. One service may have many nodes.
 pub(super) fn host_names<'a>(hosts: impl Iterator<Item = &'a Host>) -> Vec<Text> {
     hosts.map(|host| host.compute().map_or(&host.name, |compute| &compute.service)).unique().cloned().collect()
 }
 
-impl Subject {
+impl Position {
     fn locate(self, estate: &Estate) -> Option<(&Text, Place<'_>)> {
         match self {
-            Subject::Host(at) => estate.hosts.get(at).map(|host| (&host.name, place_of_host(host))),
-            Subject::Machine(at) => estate.machines.get(at).map(|machine| (&machine.name, estate.place_of(machine))),
+            Position::Host(at) => estate.hosts.get(at).map(|host| (&host.name, place_of_host(host))),
+            Position::Machine(at) => estate.machines.get(at).map(|machine| (&machine.name, estate.place_of(machine))),
         }
     }
 }
 
-impl Spot {
+impl Candidate {
     fn row(&self, estate: &Estate) -> Option<HostRow> {
-        let (name, place) = self.subject.locate(estate)?;
-        let text = match (self.subject, &self.refusal) {
-            (Subject::Machine(at), _) => {
+        let (name, place) = self.position.locate(estate)?;
+        let detail = match self.position {
+            Position::Machine(at) => {
                 let machine = estate.machines.get(at)?;
-                format!("Ready, {}, {}", quantity(VCPU, machine.cores), size(machine.memory_mib))
+                RowDetail::ReadyMachine { cores: machine.cores, memory_mib: machine.memory_mib }
             }
-            (Subject::Host(_), None) => format!("has room for {}", self.room),
-            (Subject::Host(_), Some(refusal)) if self.room == 0 => refusal.to_string(),
-            (Subject::Host(_), Some(refusal)) => format!("has room for {}, but {refusal}", self.room),
+            Position::Host(_) => RowDetail::Host { room: self.room, refusal: self.refusal.clone() },
         };
-        Some(HostRow { name: name.clone(), place: place.to_string().into(), fit: self.fit, text: text.into() })
+        Some(HostRow { name: name.clone(), location: place.into(), fit: self.fit, detail })
     }
 }
 
 impl Answer {
-    /// For a source that could not be asked.
-    pub fn unknown(source: &Text, reason: &str) -> Answer {
-        Answer { source: source.clone(), headline: reason.into(), ..Answer::default() }
+    /// For a source that could not be read.
+    pub fn unread(source: &Text, error: Option<Text>) -> Answer {
+        Answer {
+            source: source.clone(),
+            verdict: Verdict::Unknown,
+            headline: Outcome::Unknown(Unknown::SourceUnread { error }).into(),
+            machines: Vec::new(),
+            hosts: Vec::new(),
+            picks: Vec::new(),
+            more: 0,
+            room_by_zone: None,
+            funnels: Vec::new(),
+            notes: Vec::new(),
+            alternatives: Vec::new(),
+            commands: Vec::new(),
+            candidates: Vec::new(),
+            knows_room: false,
+        }
+    }
+
+    /// The word of the request that makes it invalid.
+    pub fn invalid_word(&self) -> Option<&str> {
+        match &self.headline.outcome {
+            Outcome::Invalid(reason) => reason.word(),
+            _ => None,
+        }
     }
 
     /// Matching Ready machines, then every host, best first. `estate` is the one that was asked.
     pub fn rows<'a>(&'a self, estate: &'a Estate) -> impl Iterator<Item = HostRow> + 'a {
-        let shown = self.spots.iter().filter(|spot| matches!(spot.subject, Subject::Host(_)) || spot.fit != Fit::No);
-        shown.filter_map(|spot| spot.row(estate))
+        let shown = self
+            .candidates
+            .iter()
+            .filter(|candidate| matches!(candidate.position, Position::Host(_)) || candidate.fit != Fit::No);
+        shown.filter_map(|candidate| candidate.row(estate))
     }
 
     /// How many such machines each cell of the grid could take, whichever zone and pool the request names.
@@ -182,38 +197,12 @@ impl Answer {
             return Vec::new();
         }
         let mut cells = vec![0usize; grid.cells.len()];
-        for spot in self.spots.iter().filter(|spot| spot.room > 0) {
-            for cell in spot.subject.locate(estate).into_iter().flat_map(|(_, place)| grid.cells_at(place)) {
-                cells[cell] = cells[cell].saturating_add(spot.room);
+        for candidate in self.candidates.iter().filter(|candidate| candidate.room > 0) {
+            for cell in candidate.position.locate(estate).into_iter().flat_map(|(_, place)| grid.cells_at(place)) {
+                cells[cell] = cells[cell].saturating_add(candidate.room);
             }
         }
         cells
-    }
-
-    /// The picks, with like ones on one line.
-    pub fn picks_summary(&self) -> Vec<Text> {
-        let kind = |pick: &Pick| (pick.machine.is_some(), pick.zone.clone(), pick.pools.clone(), pick.as_asked);
-        let groups = self.picks.iter().into_group_map_by(|pick| kind(pick));
-        let line = |picks: &Vec<&Pick>| {
-            let first = picks.first()?;
-            let what = match first.machine {
-                Some(_) => match picks.iter().filter_map(|pick| pick.name.as_ref()).unique().collect_vec() {
-                    names if names.len() == picks.len() => few(names),
-                    names => format!("{} on {}", picks.len(), few(names)),
-                },
-                None => {
-                    let sets = picks.iter().map(|pick| &pick.hosts).dedup_by(|a, b| Arc::ptr_eq(a, b));
-                    format!(
-                        "{} on {}",
-                        counted(picks.len(), "new VM"),
-                        few(sets.flat_map(|hosts| hosts.iter()).unique())
-                    )
-                }
-            };
-            let remark = if first.as_asked { "" } else { ", not as asked" };
-            Some(format!("{what}: {}{remark}", first.place()).into())
-        };
-        self.picks.iter().map(kind).unique().filter_map(|kind| line(groups.get(&kind)?)).collect()
     }
 }
 
@@ -243,20 +232,13 @@ impl Pick {
         }
     }
 
-    /// `zone east, pool dev`, with whatever is certain.
-    pub fn place(&self) -> String {
-        let zone = self.zone.as_ref().map_or("the host's zone".into(), |zone| format!("zone {zone}"));
-        match &*self.pools {
-            [] => zone,
-            [pool] => format!("{zone}, pool {pool}"),
-            pools => format!("{zone}, pools {}", few(pools)),
-        }
+    pub fn location(&self) -> Location {
+        Location { zone: self.zone.clone(), pools: self.pools.clone() }
     }
 }
 
-impl std::fmt::Display for Funnel {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(f, "{}", self.start)?;
-        self.steps.iter().try_for_each(|(condition, left)| write!(f, " → {condition} {left}"))
-    }
+/// The worst verdict of several sources. `Invalid` counts only if all say it, because each source knows other names.
+pub fn overall(answers: &[Answer]) -> Verdict {
+    let understood = answers.iter().map(|answer| answer.verdict).filter(|verdict| *verdict != Verdict::Invalid);
+    understood.max().unwrap_or(if answers.is_empty() { Verdict::Unknown } else { Verdict::Invalid })
 }

@@ -1,10 +1,10 @@
-//! How many times an amount fits a inventory. Both clouds decide it alike.
+//! How many VMs of one size fit in an inventory. The rule is the same on both clouds.
 
-use super::Refusal;
+use super::refusal::Refusal;
 use crate::estate::Inventory;
 
 /// Why `needed` would not fit even if nothing were in use.
-pub(super) fn misfit(inventory: &Inventory, needed: u64) -> Option<Refusal> {
+pub(super) fn never_fits(inventory: &Inventory, needed: u64) -> Option<Refusal> {
     let class = || inventory.class.clone();
     let most = inventory.limits.map_or(inventory.capacity, |limits| limits.max_unit.min(inventory.capacity));
     match inventory.limits {
@@ -13,19 +13,19 @@ pub(super) fn misfit(inventory: &Inventory, needed: u64) -> Option<Refusal> {
             Some(Refusal::TooSmall { class: class(), least: limits.min_unit, needed })
         }
         Some(limits) if !needed.is_multiple_of(limits.step.max(1)) => {
-            Some(Refusal::Uneven { class: class(), step: limits.step, needed })
+            Some(Refusal::NotAMultiple { class: class(), step: limits.step, needed })
         }
         _ => None,
     }
 }
 
-/// At least 1, or else why not.
-pub(super) fn times(inventory: &Inventory, needed: u64) -> Result<usize, Refusal> {
-    if let Some(refusal) = misfit(inventory, needed) {
+/// How many times `needed` fits. If it does not fit once, the error says why.
+pub(super) fn how_many_fit(inventory: &Inventory, needed: u64) -> Result<usize, Refusal> {
+    if let Some(refusal) = never_fits(inventory, needed) {
         return Err(refusal);
     }
     match inventory.free() / needed.max(1) {
-        0 => Err(Refusal::Short {
+        0 => Err(Refusal::NotEnoughFree {
             class: inventory.class.clone(),
             free: inventory.free(),
             capacity: inventory.capacity,

@@ -1,51 +1,60 @@
-//! A request put to one estate, with each tool's meaning of its directives settled.
+//! A request for one estate, split into the machines that exist and those that the cloud is asked for.
 
 use std::sync::LazyLock;
 
 use itertools::Itertools;
 
-use super::{Context, Halt};
+use super::outcome::Outcome;
+use super::reasons::{Invalid, NoFit, Noun};
 use crate::estate::{CloudKind, Estate, Text};
+use crate::intent::Claims;
 use crate::request::{Directive, Request, RequestKind, Requirements, Spread};
 
-static NO_WISH: LazyLock<Requirements> = LazyLock::new(Requirements::default);
+static NO_REQUIREMENTS: LazyLock<Requirements> = LazyLock::new(Requirements::default);
 
-pub(super) struct Query<'a> {
+/// What placewatch knows about the machines that the cloud does not.
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    pub claims: &'a Claims,
+    /// Whether the machine with this id has a finding.
+    pub has_finding: &'a dyn Fn(&str) -> bool,
+}
+
+pub(super) struct PlacementQuery<'a> {
     pub request: &'a Request,
-    pub ask: &'a RequestKind,
+
     /// Empty for a `maas` command.
     pub requirements: &'a Requirements,
     pub estate: &'a Estate,
-    pub known: Context<'a>,
+    pub context: Context<'a>,
     /// The directives that name a machine that is already there.
     pub on_existing: Vec<&'a Directive>,
     /// For each machine that the cloud is asked for, its directive.
     pub new_machines: Vec<Option<&'a Directive>>,
 }
 
-impl<'a> Query<'a> {
-    pub fn new(request: &'a Request, estate: &'a Estate, known: Context<'a>) -> Result<Self, Halt> {
-        let requirements = request.requirements().unwrap_or(&NO_WISH);
+impl<'a> PlacementQuery<'a> {
+    pub fn new(request: &'a Request, estate: &'a Estate, context: Context<'a>) -> Result<Self, Invalid> {
+        let requirements = request.requirements().unwrap_or(&NO_REQUIREMENTS);
         if !request.suits(estate.kind()) {
             let (other, key) = match estate.kind() {
                 CloudKind::Maas => (CloudKind::OpenStack, requirements.openstack_key()),
                 CloudKind::OpenStack => (CloudKind::Maas, requirements.maas_key()),
             };
-            let key = key.filter(|_| matches!(request.ask, RequestKind::Line(_)));
-            let message = format!("{} is only for {}", key.unwrap_or("this command"), other.name());
-            return Err(Halt::invalid(message, key.unwrap_or_default()));
+            let key = key.filter(|_| matches!(request.kind, RequestKind::Line(_)));
+            return Err(Invalid::OnlyForCloud { cloud: other, key });
         }
-        let in_turn = matches!(request.ask, RequestKind::Juju(_));
+        let one_each = matches!(request.kind, RequestKind::Juju(_));
         let directives =
-            (0..requirements.count()).map(|turn| requirements.directives.get(if in_turn { turn } else { 0 }));
+            (0..requirements.count()).map(|index| requirements.directives.get(if one_each { index } else { 0 }));
         let (on_existing, new_machines): (Vec<_>, _) =
             directives.partition(|to| to.is_some_and(Directive::is_existing));
         let on_existing = on_existing.into_iter().flatten().collect();
-        Ok(Query { request, ask: &request.ask, requirements, estate, known, on_existing, new_machines })
+        Ok(PlacementQuery { request, requirements, estate, context, on_existing, new_machines })
     }
 
     pub fn is_juju(&self) -> bool {
-        matches!(self.ask, RequestKind::Juju(_))
+        matches!(self.request.kind, RequestKind::Juju(_))
     }
 
     /// The directive that all the new machines share.
@@ -64,7 +73,7 @@ impl<'a> Query<'a> {
     }
 
     pub fn spread(&self) -> Spread {
-        // Juju cannot ask for a pool, so whoever does is not Juju.
+        // Juju cannot ask for a pool, so a request with a pool does not come from Juju.
         let several_on_maas = self.requirements.count() > 1
             && self.estate.kind() == CloudKind::Maas
             && self.requirements.pools.is_empty();
@@ -74,7 +83,7 @@ impl<'a> Query<'a> {
     }
 
     /// Checks the zones that it names against those that the cloud would accept.
-    pub fn check_zones(&self, available: &[Text]) -> Result<(), Halt> {
+    pub fn check_zones(&self, available: &[Text]) -> Result<(), Outcome> {
         let directed = self.new_machines.iter().flatten().filter_map(|directive| match directive {
             Directive::Zone(zone) | Directive::ComputeHost { zone: Some(zone), forced: false, .. } => Some(zone),
             _ => None,
@@ -82,14 +91,12 @@ impl<'a> Query<'a> {
         let (listed, mut directed) = (&self.requirements.zones, directed.dedup());
         if let Some(zone) = directed.clone().chain(listed).find(|zone| !available.contains(zone)) {
             return Err(match self.estate.zones.contains(zone) {
-                true => Halt::invalid(format!("zone {zone} is not available: it has no enabled host"), zone),
-                false => Halt::no_such("zone", zone, available),
+                true => Invalid::ZoneUnavailable { zone: zone.clone() }.into(),
+                false => Invalid::no_such(Noun::Zone, zone, available).into(),
             });
         }
         match directed.find(|zone| !listed.is_empty() && !listed.contains(zone)) {
-            Some(zone) => {
-                Err(Halt::no_fit(format!("zone={zone} conflicts with zones={}: no zone meets both", listed.join(","))))
-            }
+            Some(zone) => Err(NoFit::ZoneConflict { zone: zone.clone(), zones: listed.clone() }.into()),
             None => Ok(()),
         }
     }

@@ -1,81 +1,87 @@
-//! Asks a cloud for each machine in turn, choosing zones as Juju or Cluster API does.
+//! Asks a cloud for each machine in index, choosing zones as Juju or Cluster API does.
 
 use std::collections::HashSet;
 
 use itertools::Itertools;
 
-use super::nearest::Change;
-use super::{Draft, Halt, Pick, Query, Verdict, container};
-use crate::estate::words::{counted, few};
-use crate::estate::{Extent, Machine, Text};
+use super::answer::Pick;
+use super::builder::AnswerBuilder;
+use super::change::Change;
+use super::container;
+use super::note::Note;
+use super::outcome::{Allocation, Outcome, ZoneCount};
+use super::query::PlacementQuery;
+use super::reasons::NoFit;
+use crate::estate::{Estate, Extent, Machine, Text};
+use crate::intent::Claims;
 use crate::request::{Directive, RequestKind, Spread};
 
-/// What one call to the cloud adds to the conditions that all the calls share.
+/// Where one call to the cloud asks for its machine. All other conditions are the same in every call.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Aim<'a> {
+pub(super) enum Target<'a> {
     Anywhere,
     /// The zone that the user named.
     Zone(&'a Text),
-    /// The zone whose turn it is in a spread.
-    Turn(&'a Text),
+    /// The zone that a spread chose.
+    SpreadZone(&'a Text),
     Hostname(&'a Text),
     SystemId(&'a Text),
 }
 
-impl<'a> Aim<'a> {
+impl<'a> Target<'a> {
     pub fn zone(self) -> Option<&'a Text> {
         match self {
-            Aim::Zone(zone) | Aim::Turn(zone) => Some(zone),
+            Target::Zone(zone) | Target::SpreadZone(zone) => Some(zone),
             _ => None,
         }
     }
 }
 
 pub(super) trait Allocator<'a> {
-    /// What the cloud would give, which is then no longer free.
-    fn take(&mut self, aim: Aim<'a>) -> Option<Pick>;
+    /// What the cloud would give. It is then no longer free for later calls.
+    fn take(&mut self, target: Target<'a>) -> Option<Pick>;
 
     /// Whether `take` would give something as asked; `None` if it would give nothing.
-    fn peek(&mut self, aim: Aim<'a>) -> Option<bool>;
+    fn peek(&mut self, target: Target<'a>) -> Option<bool>;
 
-    /// What the cloud would do, as a sentence.
-    fn tell(&self, pick: &Pick) -> String;
+    fn allocation(&self, pick: &Pick) -> Allocation;
 
     /// Why even the first machine does not fit.
-    fn why_not(&self) -> String;
+    fn why_not(&self) -> NoFit;
 }
 
-struct Turns<'a> {
+struct ZoneSpread<'a> {
     spread: Spread,
-    /// Each zone that is still in the running, with the number of peers in it.
+    /// Each zone that may still have room, with the number of peers in it.
     peers: Vec<(&'a Text, usize)>,
-    /// Those that took a machine, and those of them that then had no more room.
+    /// The zones that took a machine.
     used: HashSet<&'a Text>,
+    /// The zones that took a machine and then had no more room.
     filled: Vec<&'a Text>,
     /// The zones that the last machine could equally have gone to.
     tied: Vec<&'a Text>,
 }
 
-impl<'a> Turns<'a> {
+impl<'a> ZoneSpread<'a> {
     fn count(&mut self, zone: Option<&Text>) {
         self.peers.iter_mut().filter(|(name, _)| Some(*name) == zone).for_each(|(_, peers)| *peers += 1);
     }
 
-    /// `left` machines, this one included, are still to be placed. An error names the zone that stalls Cluster API.
+    /// `left` counts this machine and those after it. An error names the zone in which Cluster API is stuck.
     fn take(&mut self, cloud: &mut dyn Allocator<'a>, left: usize) -> Result<Option<Pick>, &'a Text> {
         while let Some(fewest) = self.peers.iter().map(|(_, peers)| *peers).min() {
             let tied = self.peers.iter().filter(|(_, peers)| *peers == fewest).map(|(zone, _)| *zone).collect_vec();
             let mut zone = tied[0];
-            // Ties are broken at random. When not every zone gets a turn, the worst draw is the one to know of.
+            // Ties are broken at random. If there are fewer machines than tied zones, assume the worst zone.
             if left < tied.len() {
-                let outlooks = tied.iter().map(|&zone| (cloud.peek(Aim::Turn(zone)), zone)).collect_vec();
-                zone = outlooks.iter().min_by_key(|(outlook, _)| *outlook).map_or(zone, |(_, zone)| zone);
-                self.tied = outlooks.iter().filter(|(outlook, _)| outlook.is_some()).map(|(_, zone)| *zone).collect();
+                let results = tied.iter().map(|&zone| (cloud.peek(Target::SpreadZone(zone)), zone)).collect_vec();
+                zone = results.iter().min_by_key(|(result, _)| *result).map_or(zone, |(_, zone)| zone);
+                self.tied = results.iter().filter(|(result, _)| result.is_some()).map(|(_, zone)| *zone).collect();
                 if self.tied.len() <= left {
                     self.tied.clear();
                 }
             }
-            match cloud.take(Aim::Turn(zone)) {
+            match cloud.take(Target::SpreadZone(zone)) {
                 Some(pick) => {
                     self.count(Some(zone));
                     self.used.insert(zone);
@@ -92,13 +98,27 @@ impl<'a> Turns<'a> {
     }
 }
 
+/// The machines that run the application.
+pub(super) fn machines_of_app<'a>(
+    app: &Text,
+    model: Option<&str>,
+    estate: &'a Estate,
+    claims: &Claims,
+) -> Vec<&'a Machine> {
+    let mut ids = claims.units_of(model, app);
+    if ids.is_empty() {
+        ids.extend(claims.groups().iter().filter(|group| group.name == *app).flat_map(|group| &group.members));
+    }
+    ids.into_iter().unique().filter_map(|id| estate.machine(id)).map(|machine| &**machine).collect()
+}
+
 /// The machines that a spread starts from: the application's, or else the model's.
-fn peers<'a>(query: &Query<'a>, draft: &mut Draft) -> Vec<&'a Machine> {
-    let (requirements, estate, claims) = (query.requirements, query.estate, query.known.claims);
+fn peers<'a>(query: &PlacementQuery<'a>, builder: &mut AnswerBuilder) -> Vec<&'a Machine> {
+    let (requirements, estate, claims) = (query.requirements, query.estate, query.context.claims);
     let Some(app) = &requirements.app else {
         let Some(model) = &requirements.model else { return Vec::new() };
         if estate.extent != Extent::Whole {
-            draft.note(format!("the machines that {model} already has were not counted in the spread"));
+            builder.note(Note::ModelNotCounted { model: model.clone() });
             return Vec::new();
         }
         let in_model = |id: &Text| id.rsplit_once("-machine-").is_some_and(|(name, _)| model == name);
@@ -106,102 +126,96 @@ fn peers<'a>(query: &Query<'a>, draft: &mut Draft) -> Vec<&'a Machine> {
             estate.machines.iter().filter(|machine| machine.marks.get("juju-machine-id").is_some_and(in_model));
         return marked.map(|machine| &**machine).collect();
     };
-    let mut ids = claims.units_of(requirements.model.as_deref(), app);
-    if ids.is_empty() {
-        ids.extend(claims.groups().iter().filter(|group| group.name == *app).flat_map(|group| &group.members));
-    }
-    let machines = ids.into_iter().unique().filter_map(|id| estate.machine(id)).map(|machine| &**machine).collect_vec();
-    let zones = machines.iter().filter_map(|machine| machine.zone.as_ref()).sorted().dedup_with_count();
-    match zones.map(|(units, zone)| format!("{units} in {zone}")).join(", ") {
-        found if found.is_empty() => draft.warn(format!("no machine of {app} is known, so the spread starts empty")),
-        found => draft.note(format!("{app} already has {found}")),
+    let machines = machines_of_app(app, requirements.model.as_deref(), estate, claims);
+    match machines.iter().filter_map(|machine| machine.zone.clone()).counts() {
+        zones if zones.is_empty() => builder.note(Note::NoKnownUnits { app: app.clone() }),
+        zones => builder.note(Note::ExistingUnits { app: app.clone(), zones: zones.into_iter().collect() }),
     }
     machines
 }
 
 /// Takes the first `count` new machines and gives the verdict. `zones` are those that a spread may use.
 pub(super) fn place<'a>(
-    query: &Query<'a>,
+    query: &PlacementQuery<'a>,
     zones: &'a [Text],
     count: usize,
     cloud: &mut dyn Allocator<'a>,
-    draft: &mut Draft,
-) -> Result<(), Halt> {
+    builder: &mut AnswerBuilder,
+) -> Result<(), Outcome> {
     let spread = if zones.is_empty() { Spread::None } else { query.spread() };
     let zones = if query.requirements.zones.is_empty() { zones } else { &query.requirements.zones };
     let peers_by_zone = zones.iter().unique().sorted().map(|zone| (zone, 0)).collect();
-    let mut turns = Turns { spread, peers: peers_by_zone, used: HashSet::new(), filled: Vec::new(), tied: Vec::new() };
+    let mut zone_spread =
+        ZoneSpread { spread, peers: peers_by_zone, used: HashSet::new(), filled: Vec::new(), tied: Vec::new() };
     if spread != Spread::None {
-        peers(query, draft).iter().for_each(|machine| turns.count(machine.zone.as_ref()));
-        draft.answer.picks.iter().for_each(|pick| turns.count(pick.zone.as_ref()));
+        peers(query, builder).iter().for_each(|machine| zone_spread.count(machine.zone.as_ref()));
+        builder.answer.picks.iter().for_each(|pick| zone_spread.count(pick.zone.as_ref()));
     }
     let mut failure = None;
-    for (turn, directive) in query.new_machines.iter().take(count).enumerate() {
-        let aim = match directive {
-            Some(Directive::Zone(zone)) => Some(Aim::Zone(zone)),
-            Some(Directive::Hostname(name)) => Some(Aim::Hostname(name)),
-            Some(Directive::SystemId(id)) => Some(Aim::SystemId(id)),
-            Some(Directive::ComputeHost { .. }) => Some(Aim::Anywhere),
-            _ => (spread == Spread::None).then_some(Aim::Anywhere),
+    for (index, directive) in query.new_machines.iter().take(count).enumerate() {
+        let target = match directive {
+            Some(Directive::Zone(zone)) => Some(Target::Zone(zone)),
+            Some(Directive::Hostname(name)) => Some(Target::Hostname(name)),
+            Some(Directive::SystemId(id)) => Some(Target::SystemId(id)),
+            Some(Directive::ComputeHost { .. }) => Some(Target::Anywhere),
+            _ => (spread == Spread::None).then_some(Target::Anywhere),
         };
-        let taken = match aim {
-            Some(aim) => Ok(cloud.take(aim).inspect(|pick| turns.count(aim.zone().or(pick.zone.as_ref())))),
-            None => turns.take(cloud, count - turn),
+        let taken = match target {
+            Some(target) => {
+                Ok(cloud.take(target).inspect(|pick| zone_spread.count(target.zone().or(pick.zone.as_ref()))))
+            }
+            None => zone_spread.take(cloud, count - index),
         };
         let Ok(Some(pick)) = taken else {
             failure = Some(match (taken, directive) {
-                (Err(zone), _) => {
-                    format!("Cluster API would stall in {zone}: nothing fits there, and it never falls back")
+                (Err(zone), _) => NoFit::ClusterApiStalls { zone: zone.clone() },
+                (_, Some(directive)) if query.directive().is_none() => {
+                    NoFit::NothingForDirective { directive: directive.to_string().into() }
                 }
-                (_, Some(directive)) if query.directive().is_none() => format!("nothing fits {directive}"),
-                _ if turn == 0 => cloud.why_not(),
-                _ => "there is no room for the rest".into(),
+                _ if index == 0 => cloud.why_not(),
+                _ => NoFit::NoRoomLeft,
             });
             break;
         };
         let machine = pick.machine.as_ref().and_then(|id| query.estate.machine(id));
         if let (Some(Directive::Container { .. }), Some(machine)) = (directive, machine) {
-            container::check_spaces(query, machine, draft)?;
+            container::check_spaces(query, machine, builder)?;
         }
-        draft.answer.picks.push(pick);
+        builder.answer.picks.push(pick);
     }
-    if !turns.filled.is_empty() && failure.is_none() {
-        draft.note(format!("the spread is uneven: Juju moves on when room runs out in {}", few(&turns.filled)));
+    if !zone_spread.filled.is_empty() && failure.is_none() {
+        builder.note(Note::UnevenSpread { full_zones: zone_spread.filled.into_iter().cloned().collect() });
     }
-    if !turns.tied.is_empty() && failure.is_none() {
-        draft.note(format!("a tie between {} is broken at random; the worst draw is shown", few(&turns.tied)));
+    if !zone_spread.tied.is_empty() && failure.is_none() {
+        builder.note(Note::TiedZones { zones: zone_spread.tied.into_iter().cloned().collect() });
     }
-    conclude(query, cloud, failure, draft);
+    conclude(query, cloud, failure, builder);
     Ok(())
 }
 
-fn conclude(query: &Query, cloud: &dyn Allocator, failure: Option<String>, draft: &mut Draft) {
-    let (picks, wanted) = (&draft.answer.picks, query.requirements.count());
+fn conclude(query: &PlacementQuery, cloud: &dyn Allocator, failure: Option<NoFit>, builder: &mut AnswerBuilder) {
+    let (picks, wanted) = (&builder.answer.picks, query.requirements.count());
     let as_asked = picks.iter().filter(|pick| pick.as_asked).count();
-    let (verdict, headline) = match (failure, picks.iter().find(|pick| !pick.as_asked), picks.as_slice()) {
-        (Some(failure), _, []) => (Verdict::NoFit, failure),
-        (Some(failure), _, _) => (Verdict::NoFit, format!("only {} of {wanted} fit: {failure}", picks.len())),
-        (None, Some(astray), [_]) => (Verdict::Misplaced, cloud.tell(astray)),
-        (None, Some(astray), _) => {
-            (Verdict::Misplaced, format!("{as_asked} of {wanted} come as asked; then {}", cloud.tell(astray)))
-        }
-        (None, None, [pick]) => (Verdict::Fits, cloud.tell(pick)),
+    let outcome = match (failure, picks.iter().find(|pick| !pick.as_asked), picks.as_slice()) {
+        (Some(reason), _, []) => reason.into(),
+        (Some(reason), _, _) => NoFit::OnlySome { placed: picks.len(), wanted, reason: reason.into() }.into(),
+        (None, Some(misplaced), _) => Outcome::Misplaced { as_asked, wanted, allocation: cloud.allocation(misplaced) },
+        (None, None, [pick]) => Outcome::Fits { allocation: cloud.allocation(pick) },
         (None, None, _) => {
-            let zones = picks.iter().map(|pick| pick.zone.as_deref().unwrap_or("any zone")).sorted().dedup_with_count();
-            let zones = few(zones.map(|(picks, zone)| format!("{picks} in {zone}")));
-            (Verdict::Fits, format!("{} fit as asked: {zones}", counted(picks.len(), "machine")))
+            let zones = picks.iter().map(|pick| &pick.zone).sorted().dedup_with_count();
+            Outcome::AllFit { zones: zones.map(|(count, zone)| ZoneCount { zone: zone.clone(), count }).collect() }
         }
     };
-    if matches!(query.ask, RequestKind::Line(_))
+    if matches!(query.request.kind, RequestKind::Line(_))
         && query.spread() == Spread::Juju
         && query.requirements.asked_zones().is_empty()
     {
-        draft.ideas.push(vec![Change::NoSpread]);
+        builder.changes_to_try.push(vec![Change::NoSpread]);
     }
-    let is_unasked = matches!(query.ask, RequestKind::Line(requirements) if requirements.spread.is_none() && requirements.directives.is_empty());
-    draft.assumes_spread = is_unasked && wanted > 1 && query.spread() == Spread::Juju;
+    let is_default_spread = matches!(&query.request.kind, RequestKind::Line(requirements) if requirements.spread.is_none() && requirements.directives.is_empty());
+    builder.assumes_spread = is_default_spread && wanted > 1 && query.spread() == Spread::Juju;
     if (1..wanted).contains(&as_asked) {
-        draft.ideas.push(vec![Change::Count(as_asked)]);
+        builder.changes_to_try.push(vec![Change::Count(as_asked)]);
     }
-    draft.conclude(verdict, headline);
+    builder.conclude(outcome);
 }

@@ -1,102 +1,114 @@
-//! What each zone could take, and whether a failure is the zone's doing.
+//! How much room each zone has, and whether another zone would help.
 
 use std::collections::{BTreeMap, HashMap};
 
 use itertools::Itertools;
 
-use super::nearest::Change;
-use super::{Draft, Query, Refusal, Spot, Subject, Verdict, inventory};
-use crate::estate::words::few;
-use crate::estate::{CloudKind, Estate, Text};
+use super::answer::{Candidate, Position};
+use super::builder::AnswerBuilder;
+use super::change::Change;
+use super::inventory;
+use super::note::Note;
+use super::outcome::Verdict;
+use super::query::PlacementQuery;
+use super::refusal::{HostRefusal, Refusal};
+use crate::estate::{Estate, Text};
 use crate::request::{Choice, Spread};
 
 #[derive(Default)]
-struct Tally<'a> {
+struct ZoneRoom<'a> {
     room: usize,
-    /// Whether anything there could take it once it had room.
-    could: bool,
-    obstacle: Option<(&'a Text, &'a Refusal)>,
+    /// Whether a host there could take the machine once it has free room.
+    could_fit_later: bool,
+    permanent_refusal: Option<(&'a Text, &'a Refusal)>,
 }
 
-fn tallies<'a>(spots: &'a [Spot], estate: &'a Estate, pools: &Choice) -> BTreeMap<&'a Text, Tally<'a>> {
-    let mut tallies: HashMap<&Text, Tally> = estate.zones.iter().map(|zone| (zone, Tally::default())).collect();
-    for spot in spots {
+fn zone_rooms<'a>(candidates: &'a [Candidate], estate: &'a Estate, pools: &Choice) -> BTreeMap<&'a Text, ZoneRoom<'a>> {
+    let mut zone_rooms: HashMap<&Text, ZoneRoom> =
+        estate.zones.iter().map(|zone| (zone, ZoneRoom::default())).collect();
+    for candidate in candidates {
         // MAAS matches a Ready VM by its labels, wherever its host is.
-        let (name, zone, own_pools) = match spot.subject {
-            Subject::Host(at) => (&estate.hosts[at].name, Some(&estate.hosts[at].zone), &*estate.hosts[at].pools),
-            Subject::Machine(at) => {
+        let (name, zone, own_pools) = match candidate.position {
+            Position::Host(at) => (&estate.hosts[at].name, Some(&estate.hosts[at].zone), &*estate.hosts[at].pools),
+            Position::Machine(at) => {
                 let machine = &estate.machines[at];
                 (&machine.name, machine.zone.as_ref(), machine.pool.as_slice())
             }
         };
         let Some(zone) = zone else { continue };
-        let tally = tallies.entry(zone).or_default();
-        tally.room = tally.room.saturating_add(if pools.admits(own_pools) { spot.room } else { 0 });
-        match &spot.refusal {
-            Some(refusal) if spot.room == 0 && !refusal.is_temporary() => {
-                _ = tally.obstacle.get_or_insert((name, refusal))
+        let entry = zone_rooms.entry(zone).or_default();
+        entry.room = entry.room.saturating_add(if pools.admits(own_pools) { candidate.room } else { 0 });
+        match &candidate.refusal {
+            Some(refusal) if candidate.room == 0 && !refusal.is_temporary() => {
+                _ = entry.permanent_refusal.get_or_insert((name, refusal))
             }
-            _ => tally.could = true,
+            _ => entry.could_fit_later = true,
         }
     }
-    tallies.into_iter().collect()
+    zone_rooms.into_iter().collect()
 }
 
-/// `thing` is what is being placed, and `asked` the zones that it is confined to.
-pub(super) fn report(query: &Query, thing: &str, asked: &[Text], pools: &Choice, draft: &mut Draft) {
-    let spots = std::mem::take(&mut draft.answer.spots);
-    let tallies = tallies(&spots, query.estate, pools);
+/// Adds the room by zone, and the notes about it. `asked` has the zones that the request is limited to.
+/// With a `flavor`, it also names the zones where that can never run.
+pub(super) fn report(
+    query: &PlacementQuery,
+    flavor: Option<&Text>,
+    asked: &[Text],
+    pools: &Choice,
+    builder: &mut AnswerBuilder,
+) {
+    let candidates = std::mem::take(&mut builder.answer.candidates);
+    let zones = zone_rooms(&candidates, query.estate, pools);
     let is_asked = |zone: &Text| asked.is_empty() || asked.contains(zone);
-    let roomy =
-        tallies.iter().filter(|(_, tally)| tally.room > 0).map(|(zone, tally)| (*zone, tally.room)).collect_vec();
-    let rooms = roomy.iter().map(|(zone, room)| format!("{room} in {zone}")).join(", ");
-    let barren = tallies.iter().filter(|(zone, tally)| tally.room == 0 && is_asked(zone)).collect_vec();
+    let mut room: BTreeMap<_, _> = zones.iter().map(|(&zone, entry)| (zone.clone(), entry.room)).collect();
+    builder.answer.room_by_zone = Some(room.clone());
+    room.retain(|_, room| *room > 0);
+    let full = zones.iter().filter(|(zone, entry)| entry.room == 0 && is_asked(zone)).collect_vec();
 
-    let impossible = barren.iter().filter(|(_, tally)| query.estate.kind() == CloudKind::OpenStack && !tally.could);
-    let never = impossible.filter_map(|(zone, tally)| Some((zone, tally.obstacle?))).collect_vec();
-    if let Some((_, (host, refusal))) = never.first() {
-        let (noun, zones) =
-            (if never.len() > 1 { "zones" } else { "zone" }, never.iter().map(|(zone, _)| zone).join(", "));
-        let text = format!("{thing} can never run in {noun} {zones}: {host}, for one, {refusal}");
-        if asked.is_empty() { draft.note(text) } else { draft.warn(text) }
+    let unsuitable = full.iter().filter(|(_, entry)| flavor.is_some() && !entry.could_fit_later);
+    let never = unsuitable.filter_map(|&(&zone, entry)| Some((zone, entry.permanent_refusal?))).collect_vec();
+    if let Some((flavor, &(_, (host, refusal)))) = flavor.zip(never.first()) {
+        builder.note(Note::NeverRunsInZones {
+            flavor: flavor.clone(),
+            zones: never.iter().map(|&(zone, _)| zone.clone()).collect(),
+            example: HostRefusal { host: host.clone(), refusal: refusal.clone() },
+            were_asked_for: !asked.is_empty(),
+        });
     }
-    if draft.answer.verdict == Verdict::NoFit {
-        explain_failure(query, &roomy, &rooms, is_asked, draft);
-    } else if asked.len() != 1 && !roomy.is_empty() {
-        draft.note(format!("room by zone: {rooms}"));
-        if barren.len() > never.len() && query.spread() != Spread::ClusterApi {
-            draft.note(format!("skipped, as nothing fits there: {}", few(barren.iter().map(|(zone, _)| zone))));
+    if builder.verdict() == Verdict::NoFit {
+        explain_failure(query, room, is_asked, builder);
+    } else if asked.len() != 1 && !room.is_empty() {
+        builder.note(Note::RoomByZone { room });
+        if full.len() > never.len() && query.spread() != Spread::ClusterApi {
+            builder.note(Note::ZonesWithoutRoom { zones: full.iter().map(|&(&zone, _)| zone.clone()).collect() });
         }
     }
-    draft.answer.spots = spots;
+    builder.answer.candidates = candidates;
 }
 
 fn explain_failure(
-    query: &Query,
-    roomy: &[(&Text, usize)],
-    rooms: &str,
+    query: &PlacementQuery,
+    room: BTreeMap<Text, usize>,
     is_asked: impl Fn(&Text) -> bool,
-    draft: &mut Draft,
+    builder: &mut AnswerBuilder,
 ) {
-    if roomy.is_empty() {
-        return draft.note("the zone is not the cause: no zone has room for it");
+    if room.is_empty() {
+        return builder.note(Note::NoZoneHasRoom);
     }
-    if inventory::total(roomy.iter().map(|(_, room)| *room)) < query.new_machines.len() {
-        return draft.note(format!("the zone is not the cause: in all there is room for just {rooms}"));
+    if inventory::total(room.values().copied()) < query.new_machines.len() {
+        return builder.note(Note::TooLittleRoomInAllZones { room });
     }
-    let (here, elsewhere): (Vec<_>, Vec<_>) = roomy.iter().partition(|(zone, _)| is_asked(zone));
-    let stalls = query.spread() == Spread::ClusterApi && !here.is_empty();
-    if elsewhere.is_empty() && !stalls {
-        return draft.note(format!("room by zone: {rooms}"));
+    let (asked, others): (Vec<_>, Vec<_>) = room.clone().into_iter().partition(|(zone, _)| is_asked(zone));
+    let stalls = query.spread() == Spread::ClusterApi && !asked.is_empty();
+    if others.is_empty() && !stalls {
+        return builder.note(Note::RoomByZone { room });
     }
-    draft.note(format!("the failure depends on the zone: there is room for {rooms}"));
+    builder.note(Note::OtherZonesHaveRoom { room });
     if stalls {
-        draft
-            .ideas
-            .insert(0, vec![Change::Zones(here.into_iter().map(|(zone, _): (&Text, usize)| zone.clone()).collect())]);
+        builder.changes_to_try.insert(0, vec![Change::Zones(asked.into_iter().map(|(zone, _)| zone).collect())]);
     } else if !query.requirements.directives.is_empty() {
-        draft.note("a zone that is named never falls back to another");
+        builder.note(Note::NamedZoneHasNoFallback);
     }
-    let roomiest = elsewhere.into_iter().k_largest_by_key(2, |(_, room)| *room);
-    draft.ideas.extend(roomiest.map(|(zone, _)| vec![Change::Zone(zone.clone())]));
+    let most_room = others.into_iter().k_largest_by_key(2, |(_, room)| *room);
+    builder.changes_to_try.extend(most_room.map(|(zone, _)| vec![Change::Zone(zone)]));
 }

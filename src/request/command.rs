@@ -2,117 +2,75 @@
 
 use itertools::Itertools;
 
-use super::options::{Arguments, JUJU, MAAS, OPENSTACK, Slip};
-use super::{Directive, JujuCommand, ParseError, Request, RequestKind, Requirements, juju, line};
+use super::error::{ParseError, Problem, Warning};
+use super::keys::ALLOCATE_KEYS;
+use super::kinds::{JujuCommand, Request, RequestKind, Unmodelled};
+use super::options::{Arguments, JUJU, MAAS, OPENSTACK, WordError};
+use super::program::{is_preamble, program};
+use super::requirements::{Directive, Requirements};
+use super::spelling::closest;
+use super::{juju, line};
 use crate::estate::Text;
-use crate::estate::words::{shell, suggestion};
-
-/// The constraints that MAAS's allocate call accepts.
-pub const ALLOCATE_KEYS: [&str; 35] = [
-    "zone",
-    "pool",
-    "cpu_count",
-    "mem",
-    "tags",
-    "storage",
-    "interfaces",
-    "arch",
-    "name",
-    "system_id",
-    "pod",
-    "pod_type",
-    "subnets",
-    "fabrics",
-    "vlans",
-    "fabric_classes",
-    "cpu_speed",
-    "link_speed",
-    "devices",
-    "owner",
-    "power_state",
-    "deployment_target",
-    "not_in_zone",
-    "not_in_pool",
-    "not_tags",
-    "not_arch",
-    "not_pod",
-    "not_pod_type",
-    "not_subnets",
-    "not_fabrics",
-    "not_vlans",
-    "not_fabric_classes",
-    "not_owner",
-    "not_power_state",
-    "not_deployment_target",
-];
-
-fn is_preamble(word: &str) -> bool {
-    let variable = word.split_once('=').is_some_and(|(name, _)| name.starts_with("OS_") || name.starts_with("JUJU_"));
-    variable || matches!(word, "$" | "sudo" | "env")
-}
-
-fn program(word: &str) -> &str {
-    word.rsplit('/').next().unwrap_or(word)
-}
-
-pub(super) fn is_command(query: &str) -> bool {
-    let first = query.split_whitespace().find(|word| !is_preamble(word));
-    first.is_some_and(|word| matches!(program(word), "maas" | "juju" | "openstack"))
-}
+use crate::estate::words::shell;
 
 pub(super) fn parse(query: &str) -> Result<Request, ParseError> {
     let whole = 0..query.len();
     let words = shlex::split(&query.replace("\r\n", "\n").replace("\\\n", ""))
-        .ok_or_else(|| ParseError::new("a quote is not closed", whole.clone()))?;
+        .ok_or_else(|| ParseError { problem: Problem::UnclosedQuote, span: whole.clone() })?;
     let ends = |word: &str| word.starts_with(['|', '&', ';', '>']) || word.starts_with("2>");
     let words: Vec<&str> = words.iter().map(String::as_str).take_while(|word| !ends(word)).collect();
     let (preamble, command) = words.split_at(words.iter().take_while(|word| is_preamble(word)).count());
     let parsed = match command.split_first().map(|(first, rest)| (program(first), rest)) {
         Some(("maas", arguments)) => allocate(arguments),
         Some(("juju", arguments)) => Arguments::of(arguments, &JUJU).and_then(|arguments| juju_command(&arguments)),
-        Some((_, arguments)) => {
+        Some(("openstack", arguments)) => {
             Arguments::of(arguments, &OPENSTACK).and_then(|arguments| server_create(&arguments, preamble))
         }
-        None => Err((String::new(), "expected a maas, juju or openstack command".into())),
+        _ => Err((String::new(), Problem::UnsupportedCommand)),
     };
-    parsed.map_err(|(word, message)| {
+    parsed.map_err(|(word, problem)| {
         let span = query.rfind(&word).filter(|_| !word.is_empty()).map(|start| start..start + word.len());
-        ParseError::new(message, span.unwrap_or(whole))
+        ParseError { problem, span: span.unwrap_or(whole) }
     })
 }
 
-fn allocate(words: &[&str]) -> Result<Request, Slip> {
+fn allocate(words: &[&str]) -> Result<Request, WordError> {
     let (options, words): (Vec<&str>, Vec<&str>) = words.iter().partition(|word| word.starts_with('-'));
     for option in options.iter().filter_map(|option| option.split('=').next()) {
-        let hint = suggestion(option.trim_start_matches('-'), ALLOCATE_KEYS.map(|key| format!("{key}=")));
-        if option.len() > 4 && !hint.is_empty() && !Arguments::of(&[option], &MAAS)?.warnings.is_empty() {
-            return Err((option.into(), format!("maas has no option {option}{hint}")));
+        let parameter = closest(option.trim_start_matches('-'), ALLOCATE_KEYS.map(|key| format!("{key}=")));
+        if let Some(suggestion) = parameter
+            && option.len() > 4
+            && !Arguments::of(&[option], &MAAS)?.warnings.is_empty()
+        {
+            return Err((option.into(), Problem::UnknownOption { tool: "maas", option: option.into(), suggestion }));
         }
     }
     let mut warnings = Arguments::of(&options, &MAAS)?.warnings;
     let [profile, "machines", "allocate", params @ ..] = words.as_slice() else {
-        return Err((String::new(), "expected maas PROFILE machines allocate …".into()));
+        return Err((String::new(), Problem::UnsupportedCommand));
     };
     let param = |word: &&str| match word.split_once('=') {
         Some((key, value)) => Ok((key.into(), value.into())),
-        None => Err((word.to_string(), "the maas client takes only name=value here".into())),
+        None => Err((word.to_string(), Problem::NotAParameter)),
     };
     let params: Vec<(Text, Text)> = params.iter().map(param).collect::<Result<_, _>>()?;
     let small = params.iter().filter(|(key, value)| *key == "mem" && line::lacks_unit(key, value).is_some());
-    let sizes = small.filter_map(|(_, value)| value.parse::<f64>().ok());
-    warnings.extend(sizes.map(|size| format!("mem={size} is {size} MiB; did you mean mem={}?", size * 1024.0).into()));
+    // MAAS takes no unit, so the suggestion is in MiB too.
+    warnings.extend(small.filter_map(|(key, value)| {
+        let suggestion = (value.parse::<f64>().ok()? * 1024.0).to_string().into();
+        Some(Warning::SmallSize { key: key.clone(), value: value.clone(), suggestion })
+    }));
     Ok(Request { warnings, ..RequestKind::Allocate { profile: (*profile).into(), params }.into() })
 }
 
-fn juju_command(arguments: &Arguments) -> Result<Request, Slip> {
+fn juju_command(arguments: &Arguments) -> Result<Request, WordError> {
     let [verb @ ("add-machine" | "deploy" | "add-unit" | "bootstrap"), rest @ ..] = arguments.plain.as_slice() else {
-        return Err((String::new(), "expected juju add-machine, deploy, add-unit or bootstrap".into()));
+        return Err((String::new(), Problem::UnsupportedCommand));
     };
     let refuse = |text: &str, error: juju::Error| {
         let word = text.get(error.span.clone()).unwrap_or_default();
-        let runs_on = word.split_once('=').is_some_and(|(key, value)| line::runs_on(key, value));
-        let reason = if runs_on { line::SEPARATE.into() } else { error.to_string() };
-        (word.to_owned(), format!("Juju would refuse this: {reason}"))
+        let is_separator = word.split_once('=').is_some_and(|(key, value)| line::has_wrong_separator(key, value));
+        (word.to_owned(), if is_separator { Problem::WrongSeparator } else { Problem::Juju(error) })
     };
     let constraints = |option: &str| {
         let text = arguments.all(&[option]).collect::<Vec<_>>().join(" ");
@@ -124,15 +82,15 @@ fn juju_command(arguments: &Arguments) -> Result<Request, Slip> {
         "bootstrap" => "--constraints --bootstrap-constraints --to",
         _ => "--constraints --to -n --num-units -m --model --bind --storage --device --overlay --map-machines",
     };
-    if let Some(option) = arguments.foreign(&JUJU, allowed) {
-        return Err((option.into(), format!("Juju would refuse this: {verb} takes no {option}")));
+    if let Some(option) = arguments.not_allowed(&JUJU, allowed) {
+        return Err((option.into(), Problem::OptionNotForVerb { verb: (*verb).into(), option: option.into() }));
     }
     let mut merged = constraints("--constraints")?;
     merged.extend(constraints("--bootstrap-constraints")?);
     if *verb == "bootstrap"
         && !["mem", "instance-type", "cores", "cpu-power"].iter().any(|key| merged.contains_key(key))
     {
-        // Juju's own floor for a controller.
+        // Juju's minimum for a controller.
         merged.insert("mem", juju::Value::Number(3584));
     }
     let mut requirements = Requirements::from_juju(merged);
@@ -141,19 +99,21 @@ fn juju_command(arguments: &Arguments) -> Result<Request, Slip> {
         arguments.last(&["-m", "--model"]).and_then(|model| model.rsplit([':', '/']).next()).map(Text::from);
     requirements.app = match (*verb, rest) {
         ("add-unit", [app, ..]) => Some((*app).into()),
-        ("deploy" | "add-unit", []) => return Err((verb.to_string(), format!("juju {verb} needs an application"))),
+        ("deploy" | "add-unit", []) => {
+            return Err((verb.to_string(), Problem::MissingApplication { verb: (*verb).into() }));
+        }
         _ => None,
     };
     let placements = if *verb == "add-machine" { rest.first().copied() } else { arguments.last(&["--to"]) };
     if let Some(word) = placements.filter(|word| word.starts_with("ssh:")) {
-        return Err((word.into(), "this enlists an existing host: no cloud places it".into()));
+        return Err((word.into(), Problem::ManualMachine));
     }
     for word in placements.into_iter().flat_map(|list| list.split(',')) {
         requirements.directives.push(juju::directive(word).map_err(|error| refuse(word, error))?);
     }
     let on_new_machines = matches!(requirements.directives[..], [] | [Directive::Container { host: None, .. }]);
     if *verb == "add-machine" && requirements.count() > 1 && !on_new_machines {
-        return Err(("-n".into(), "Juju would refuse this: -n cannot go with a placement directive".into()));
+        return Err(("-n".into(), Problem::CountWithDirective));
     }
     match requirements.directives.first() {
         Some(container) if *verb == "add-machine" => {
@@ -169,38 +129,38 @@ fn juju_command(arguments: &Arguments) -> Result<Request, Slip> {
             requirements.spaces.wanted.push(space);
         }
     }
-    let mut unmodelled = arguments.present(&["--storage", "--disks", "--device", "--overlay", "--map-machines"]);
+    let mut unmodelled = arguments.unmodelled(&["--storage", "--disks", "--device", "--overlay", "--map-machines"]);
     let bundle =
         rest.first().filter(|charm| *verb == "deploy" && (charm.ends_with(".yaml") || charm.ends_with(".yml")));
-    unmodelled.extend(bundle.map(|file| format!("the bundle {file}").into()));
+    unmodelled.extend(bundle.map(|file| Unmodelled::Bundle { file: (*file).into() }));
     let sizes = arguments.all(&["--constraints", "--bootstrap-constraints"]).flat_map(str::split_whitespace);
     let small = sizes.filter_map(|word| word.split_once('=')).filter_map(|(key, value)| line::lacks_unit(key, value));
     let warnings = arguments.warnings.iter().cloned().chain(small).collect();
     Ok(Request {
-        ask: RequestKind::Juju(requirements),
+        kind: RequestKind::Juju(requirements),
         unmodelled,
         warnings,
-        juju: Some(unplaced(arguments, verb, rest)),
+        juju: Some(without_placement(arguments, verb, rest)),
     })
 }
 
-fn unplaced(arguments: &Arguments, verb: &str, rest: &[&str]) -> JujuCommand {
+fn without_placement(arguments: &Arguments, verb: &str, rest: &[&str]) -> JujuCommand {
     let start = |plain: &[&str]| {
         let words = [shell(["juju", verb].iter().chain(plain))].into_iter();
-        words.chain(arguments.written(&["-n", "--num-units", "--to"])).join(" ").into()
+        words.chain(arguments.quoted(&["-n", "--num-units", "--to"])).join(" ").into()
     };
     if verb == "add-machine" { JujuCommand::AddMachine(start(&[])) } else { JujuCommand::WithTo(start(rest)) }
 }
 
-fn server_create(arguments: &Arguments, preamble: &[&str]) -> Result<Request, Slip> {
+fn server_create(arguments: &Arguments, preamble: &[&str]) -> Result<Request, WordError> {
     if !arguments.plain.starts_with(&["server", "create"]) {
-        return Err((String::new(), "expected openstack server create …".into()));
+        return Err((String::new(), Problem::UnsupportedCommand));
     }
     let text = |names: &[&str]| arguments.last(names).and_then(|value| Text::from(value).filled());
     let from_variable = preamble.iter().find_map(|word| word.strip_prefix("OS_PROJECT_NAME="));
     let boot_device = |device: &str| device.split(',').any(|field| field == "boot_index=0");
     let mut requirements = Requirements {
-        flavor: Some(text(&["--flavor"]).ok_or(("create".to_owned(), "server create needs --flavor".to_owned()))?),
+        flavor: Some(text(&["--flavor"]).ok_or(("create".to_owned(), Problem::MissingFlavor))?),
         project: text(&["--os-project-id"]).or(text(&["--os-project-name"])).or(from_variable.map(Text::from)),
         group: text(&["--server-group"]),
         root_on_volume: text(&["--boot-from-volume", "--volume", "--snapshot"]).is_some()
@@ -210,17 +170,14 @@ fn server_create(arguments: &Arguments, preamble: &[&str]) -> Result<Request, Sl
         ..Requirements::default()
     };
     if requirements.min_count.is_some_and(|least| least as usize > requirements.count()) {
-        return Err((
-            "--min".into(),
-            "the client would refuse this: --min is more than --max, which defaults to 1".into(),
-        ));
+        return Err(("--min".into(), Problem::MinAboveMax));
     }
-    let mut unmodelled = arguments.present(&["--port"]);
+    let mut unmodelled = arguments.unmodelled(&["--port"]);
     for hint in arguments.all(&["--hint"]) {
         match hint.split_once('=') {
             Some(("group", group)) => requirements.group = Some(group.into()),
             Some(("reservation", id)) => requirements.reservation = Some(id.into()),
-            _ => unmodelled.push(format!("--hint {hint}").into()),
+            _ => unmodelled.push(Unmodelled::Option { name: "--hint".into(), value: hint.into() }),
         }
     }
     let mut parts =
@@ -232,7 +189,7 @@ fn server_create(arguments: &Arguments, preamble: &[&str]) -> Result<Request, Sl
         (None, None) => zone.map(Directive::Zone),
     });
     Ok(Request {
-        ask: RequestKind::ServerCreate(requirements),
+        kind: RequestKind::ServerCreate(requirements),
         unmodelled,
         warnings: arguments.warnings.clone(),
         juju: None,

@@ -4,8 +4,9 @@ use std::ops::Range;
 
 use itertools::Itertools;
 
-use super::line::{self, escaped};
-use super::{ALLOCATE_KEYS, KEYS, command, juju};
+use super::format::escaped;
+use super::keys::{ALLOCATE_KEYS, KEYS, known_key};
+use super::{juju, program};
 use crate::estate::{CloudKind, Estate, Phase, Text};
 
 const OPENSTACK_KEYS: [&str; 7] = ["flavor", "project", "group", "trait", "reservation", "host", "root-disk-source"];
@@ -16,24 +17,26 @@ pub fn completions(line: &str, cursor_byte: usize, estate: &Estate) -> Option<(R
     let before = line.get(..cursor_byte)?;
     let word = before.rsplit(|c: char| c.is_whitespace() || c == '"' || c == '\'').next()?;
     let earlier = before[..before.len() - word.len()].split_whitespace().collect_vec();
-    let pasted = command::is_command(before);
+    let pasted = program::is_command(before);
     let is_maas = pasted && earlier.contains(&"allocate");
     let named = |key: &str| names(key, estate).into_iter().map(|name| escaped(&name)).collect_vec();
     let (typed, choices) = match (word.rsplit_once('='), word.split_once(':')) {
         (Some((key, values)), _) => {
             let key = key.rsplit('=').next()?;
-            let key = if pasted { key.trim_start_matches('-') } else { line::known_key(key).ok()? };
+            let key = if pasted { key.trim_start_matches('-') } else { known_key(key).ok()? };
             (values.rsplit([',', '^']).next()?, named(key))
         }
         (None, Some(("lxd" | "kvm", host))) => (host, named("lxd")),
         _ if is_maas => (word, ALLOCATE_KEYS.iter().map(|key| format!("{key}=")).collect()),
         _ if pasted => (word, named(earlier.last()?.strip_prefix("--")?)),
         _ => {
-            let foreign: &[&str] = if estate.kind() == CloudKind::Maas { &OPENSTACK_KEYS } else { &MAAS_KEYS };
-            let keys = KEYS.iter().filter(|key| !foreign.contains(key)).map(|key| format!("{key}="));
+            let (other_clouds_keys, takes_hostname): (&[&str], _) = match estate.kind() {
+                CloudKind::Maas => (&OPENSTACK_KEYS, true),
+                CloudKind::OpenStack => (&MAAS_KEYS, false),
+            };
+            let keys = KEYS.iter().filter(|key| !other_clouds_keys.contains(key)).map(|key| format!("{key}="));
             let unused = keys.filter(|key| !line.split_whitespace().any(|word| word.starts_with(key)));
-            let hostnames =
-                if word.is_empty() || estate.kind() != CloudKind::Maas { Vec::new() } else { named("name") };
+            let hostnames = if word.is_empty() || !takes_hostname { Vec::new() } else { named("name") };
             (word, unused.chain(hostnames).collect())
         }
     };

@@ -5,13 +5,13 @@ use std::ops::Range;
 
 use serde::Serialize;
 
-use super::{Choice, Directive, Requirements};
+use super::requirements::{Choice, Directive, Requirements};
 use crate::estate::Text;
 
 pub const ARCHITECTURES: [&str; 5] = ["amd64", "arm64", "ppc64el", "s390x", "riscv64"];
 
 #[derive(Clone, Copy)]
-enum Kind {
+enum ValueKind {
     Arch,
     Integer,
     Size,
@@ -22,22 +22,22 @@ enum Kind {
     Container,
 }
 
-const KEYS: [(&str, Kind); 15] = [
-    ("arch", Kind::Arch),
-    ("cores", Kind::Integer),
-    ("mem", Kind::Size),
-    ("root-disk", Kind::Size),
-    ("root-disk-source", Kind::Text),
-    ("tags", Kind::List),
-    ("spaces", Kind::Spaces),
-    ("zones", Kind::List),
-    ("instance-type", Kind::Text),
-    ("virt-type", Kind::Text),
-    ("image-id", Kind::Text),
-    ("allocate-public-ip", Kind::Bool),
-    ("container", Kind::Container),
-    ("cpu-power", Kind::Integer),
-    ("instance-role", Kind::Text),
+const KEYS: [(&str, ValueKind); 15] = [
+    ("arch", ValueKind::Arch),
+    ("cores", ValueKind::Integer),
+    ("mem", ValueKind::Size),
+    ("root-disk", ValueKind::Size),
+    ("root-disk-source", ValueKind::Text),
+    ("tags", ValueKind::List),
+    ("spaces", ValueKind::Spaces),
+    ("zones", ValueKind::List),
+    ("instance-type", ValueKind::Text),
+    ("virt-type", ValueKind::Text),
+    ("image-id", ValueKind::Text),
+    ("allocate-public-ip", ValueKind::Bool),
+    ("container", ValueKind::Container),
+    ("cpu-power", ValueKind::Integer),
+    ("instance-role", ValueKind::Text),
 ];
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -53,7 +53,7 @@ pub type Constraints = BTreeMap<&'static str, Value>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Fault {
+pub enum ErrorKind {
     Malformed,
     UnknownKey,
     Duplicate,
@@ -67,49 +67,17 @@ pub enum Fault {
     UnknownDirective,
 }
 
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Error {
-    pub fault: Fault,
+    pub kind: ErrorKind,
     /// The key, or the whole word where there is none.
     pub key: Text,
     pub span: Range<usize>,
 }
 
-impl Fault {
-    pub(super) fn expectation(self) -> &'static str {
-        match self {
-            Fault::Malformed => "expected key=value",
-            Fault::UnknownKey => "Juju has no such key",
-            Fault::Duplicate => "already set",
-            Fault::BadSize => "expected a number with an optional upper-case M, G, T or P",
-            Fault::BadInteger => "expected a whole number",
-            Fault::BadBool => "expected true or false",
-            Fault::BadArch => "expected amd64, arm64, ppc64el, s390x or riscv64",
-            Fault::BadContainer => "expected lxd, kvm or none",
-            Fault::BadSpace => "a space name is lower-case letters and digits, joined by hyphens",
-            Fault::ExpectedMachineId => "expected a machine number after the colon",
-            Fault::UnknownDirective => "expected zone=, or on MAAS system-id= or a hostname",
-        }
-    }
-}
+impl std::error::Error for Error {}
 
-/// Starts as Juju's own message does, which is how operators know it.
-impl std::fmt::Display for Error {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        let (key, expectation) = (&self.key, self.fault.expectation());
-        match self.fault {
-            Fault::Malformed => write!(f, "malformed constraint \"{key}\": {expectation}"),
-            Fault::UnknownKey if key == "pool" => write!(f, "unknown constraint \"pool\": Juju cannot ask for a pool"),
-            Fault::UnknownKey => {
-                write!(f, "unknown constraint \"{key}\"{}", crate::estate::words::suggestion(key, keys()))
-            }
-            Fault::ExpectedMachineId | Fault::UnknownDirective => write!(f, "bad placement \"{key}\": {expectation}"),
-            _ => write!(f, "bad \"{key}\" constraint: {expectation}"),
-        }
-    }
-}
-
-pub(super) fn keys() -> impl Iterator<Item = &'static str> {
+pub fn keys() -> impl Iterator<Item = &'static str> {
     KEYS.iter().map(|(key, _)| *key)
 }
 
@@ -127,44 +95,46 @@ pub fn constraints(text: &str) -> Result<Constraints, Error> {
         let span = start..start + masked_word.len();
         start = span.end + 1;
         let word = masked_word.replace("\0\0", " ");
-        let fail = |fault, key: &str| Error { fault, key: key.into(), span: span.clone() };
+        let fail = |kind, key: &str| Error { kind, key: key.into(), span: span.clone() };
         if word.is_empty() {
             continue;
         }
         let split = word.split_once('=').filter(|(name, _)| !name.is_empty());
-        let (name, raw) = split.ok_or_else(|| fail(Fault::Malformed, &word))?;
-        let key = key(name).ok_or_else(|| fail(Fault::UnknownKey, name))?;
+        let (name, raw) = split.ok_or_else(|| fail(ErrorKind::Malformed, &word))?;
+        let key = key(name).ok_or_else(|| fail(ErrorKind::UnknownKey, name))?;
         if found.contains_key(key) {
-            return Err(fail(Fault::Duplicate, key));
+            return Err(fail(ErrorKind::Duplicate, key));
         }
-        found.extend(value(key, raw).map_err(|fault| fail(fault, key))?.map(|value| (key, value)));
+        found.extend(value(key, raw).map_err(|kind| fail(kind, key))?.map(|value| (key, value)));
     }
     Ok(found)
 }
 
 /// `None` leaves the key unset.
-pub(super) fn value(key: &str, raw: &str) -> Result<Option<Value>, Fault> {
-    let (_, kind) = KEYS.iter().find(|(name, _)| *name == key).ok_or(Fault::UnknownKey)?;
+pub(super) fn value(key: &str, raw: &str) -> Result<Option<Value>, ErrorKind> {
+    let (_, value_kind) = KEYS.iter().find(|(name, _)| *name == key).ok_or(ErrorKind::UnknownKey)?;
     let list = || Value::List(raw.split(',').filter(|_| !raw.is_empty()).map(Text::from).collect());
-    let one_of = |names: &[&str], fault| match raw.is_empty() || names.contains(&raw) {
+    let one_of = |names: &[&str], kind| match raw.is_empty() || names.contains(&raw) {
         true => Ok(Value::Text(raw.into())),
-        false => Err(fault),
+        false => Err(kind),
     };
-    Ok(Some(match kind {
-        Kind::Bool => match raw {
+    Ok(Some(match value_kind {
+        ValueKind::Bool => match raw {
             "" => return Ok(None),
             "1" | "t" | "T" | "true" | "True" | "TRUE" => Value::Bool(true),
             "0" | "f" | "F" | "false" | "False" | "FALSE" => Value::Bool(false),
-            _ => return Err(Fault::BadBool),
+            _ => return Err(ErrorKind::BadBool),
         },
-        Kind::Integer | Kind::Size if raw.is_empty() => Value::Number(0),
-        Kind::Integer => Value::Number(raw.parse().ok().filter(|_| !raw.starts_with('+')).ok_or(Fault::BadInteger)?),
-        Kind::Size => Value::Number(mebibytes(raw).ok_or(Fault::BadSize)?),
-        Kind::Arch => one_of(&ARCHITECTURES, Fault::BadArch)?,
-        Kind::Container => one_of(&["lxd", "kvm", "none"], Fault::BadContainer)?,
-        Kind::Text => Value::Text(raw.into()),
-        Kind::Spaces if !raw.is_empty() && !raw.split(',').all(is_space_name) => return Err(Fault::BadSpace),
-        Kind::List | Kind::Spaces => list(),
+        ValueKind::Integer | ValueKind::Size if raw.is_empty() => Value::Number(0),
+        ValueKind::Integer => {
+            Value::Number(raw.parse().ok().filter(|_| !raw.starts_with('+')).ok_or(ErrorKind::BadInteger)?)
+        }
+        ValueKind::Size => Value::Number(mebibytes(raw).ok_or(ErrorKind::BadSize)?),
+        ValueKind::Arch => one_of(&ARCHITECTURES, ErrorKind::BadArch)?,
+        ValueKind::Container => one_of(&["lxd", "kvm", "none"], ErrorKind::BadContainer)?,
+        ValueKind::Text => Value::Text(raw.into()),
+        ValueKind::Spaces if !raw.is_empty() && !raw.split(',').all(is_space_name) => return Err(ErrorKind::BadSpace),
+        ValueKind::List | ValueKind::Spaces => list(),
     }))
 }
 
@@ -191,8 +161,8 @@ pub fn is_machine_number(word: &str) -> bool {
     }
 }
 
-/// A directive with any word as a container's host.
-pub(super) fn loose_directive(word: &str) -> Option<Directive> {
+/// Like `directive`, but it accepts any word as a container's host.
+pub(super) fn directive_with_any_host(word: &str) -> Option<Directive> {
     Some(match (word.split_once(':'), word.split_once('=')) {
         _ if is_machine_number(word) => Directive::Machine(word.into()),
         _ if matches!(word, "lxd" | "kvm") => Directive::Container { kind: word.into(), host: None },
@@ -207,10 +177,10 @@ pub(super) fn loose_directive(word: &str) -> Option<Directive> {
 }
 
 pub fn directive(word: &str) -> Result<Directive, Error> {
-    let fail = |fault| Error { fault, key: word.into(), span: 0..word.len() };
-    match loose_directive(word).ok_or_else(|| fail(Fault::UnknownDirective))? {
+    let fail = |kind| Error { kind, key: word.into(), span: 0..word.len() };
+    match directive_with_any_host(word).ok_or_else(|| fail(ErrorKind::UnknownDirective))? {
         Directive::Container { host: Some(host), .. } if !is_machine_number(&host) => {
-            Err(fail(Fault::ExpectedMachineId))
+            Err(fail(ErrorKind::ExpectedMachineId))
         }
         directive => Ok(directive),
     }
@@ -223,7 +193,7 @@ impl Requirements {
         requirements
     }
 
-    /// Zero and empty values ask for nothing. Keys that no cloud places by are passed over.
+    /// Zero and empty values ask for nothing. Keys that do not affect placement are ignored.
     pub(super) fn constrain(&mut self, key: &str, value: Value) {
         let positive = |number: u64| (number > 0).then_some(number);
         match (key, value) {

@@ -1,20 +1,22 @@
-//! The options that each tool really has, so that a slip is not passed over.
+//! The options that each tool really has, so that a misspelt one is noticed.
 
 use itertools::Itertools;
 
+use super::error::{Problem, Warning};
+use super::kinds::Unmodelled;
 use super::line;
-use crate::estate::words::{few, shell};
-use crate::estate::{Text, names_a_secret};
+use crate::estate::names_a_secret;
+use crate::estate::words::shell;
 
 /// A word to point at, and what is wrong with it.
-pub(super) type Slip = (String, String);
+pub(super) type WordError = (String, Problem);
 
-/// Each list is of names between spaces.
+/// Each list holds option names, separated by spaces.
 pub(super) struct Tool {
     name: &'static str,
-    /// Options that take a value and bear on placement.
-    placing: &'static str,
-    valued: &'static str,
+    /// Options that take a value and affect placement.
+    placement_options: &'static str,
+    other_options: &'static str,
     switches: &'static str,
     /// Whether a long option may be cut short, as in Python's argparse.
     abbreviates: bool,
@@ -22,9 +24,9 @@ pub(super) struct Tool {
 
 pub(super) const JUJU: Tool = Tool {
     name: "juju",
-    placing: "--constraints --bootstrap-constraints --to -n --num-units --bind -m --model --storage --disks --device \
+    placement_options: "--constraints --bootstrap-constraints --to -n --num-units --bind -m --model --storage --disks --device \
         --overlay --map-machines",
-    valued: "--base --series --channel --revision --config --resource --attach-storage --private-key --public-key \
+    other_options: "--base --series --channel --revision --config --resource --attach-storage --private-key --public-key \
         --logging-config --agent-version --bootstrap-base --bootstrap-series --bootstrap-image --credential --regions \
         --controller-charm-channel --controller-charm-path --db-snap --db-snap-asserts --metadata-source \
         --model-default --storage-pool --add-model --default-model -d",
@@ -35,9 +37,9 @@ pub(super) const JUJU: Tool = Tool {
 
 pub(super) const OPENSTACK: Tool = Tool {
     name: "openstack",
-    placing: "--flavor --availability-zone --host --hypervisor-hostname --server-group --hint --min --max --port \
+    placement_options: "--flavor --availability-zone --host --hypervisor-hostname --server-group --hint --min --max --port \
         --boot-from-volume --volume --snapshot --block-device --os-project-name --os-project-id",
-    valued: "--image --image-property --block-device-mapping --swap --ephemeral --network --nic --password \
+    other_options: "--image --image-property --block-device-mapping --swap --ephemeral --network --nic --password \
         --security-group --key-name --property --file --user-data --description --config-drive --tag --hostname \
         --trusted-image-cert -f --format -c --column --variable --prefix --max-width --log-file",
     switches: "--wait --delete-on-termination --no-network --auto-network --no-security-group --use-config-drive \
@@ -46,8 +48,13 @@ pub(super) const OPENSTACK: Tool = Tool {
     abbreviates: true,
 };
 
-pub(super) const MAAS: Tool =
-    Tool { name: "maas", placing: "", valued: "", switches: "-d --debug -k --insecure -h --help", abbreviates: true };
+pub(super) const MAAS: Tool = Tool {
+    name: "maas",
+    placement_options: "",
+    other_options: "",
+    switches: "-d --debug -k --insecure -h --help",
+    abbreviates: true,
+};
 
 fn lists(names: &str, name: &str) -> bool {
     names.split_whitespace().contains(&name)
@@ -55,11 +62,11 @@ fn lists(names: &str, name: &str) -> bool {
 
 impl Tool {
     fn options(&self) -> impl Iterator<Item = &'static str> {
-        [self.placing, self.valued, self.switches].into_iter().flat_map(str::split_whitespace)
+        [self.placement_options, self.other_options, self.switches].into_iter().flat_map(str::split_whitespace)
     }
 
     /// The option that the tool would take `typed` for.
-    fn resolve(&self, typed: &str) -> Result<Option<&'static str>, Slip> {
+    fn resolve(&self, typed: &str) -> Result<Option<&'static str>, WordError> {
         // Juju takes `--n` for `-n`.
         let is_typed = |name: &&str| *name == typed || (!self.abbreviates && typed.strip_prefix('-') == Some(name));
         if let Some(name) = self.options().find(is_typed) {
@@ -69,20 +76,22 @@ impl Tool {
         match self.options().filter(|name| may_be_short && name.starts_with(typed)).collect_vec()[..] {
             [] => Ok(None),
             [name] => Ok(Some(name)),
-            ref names => {
-                Err((typed.into(), format!("{} would refuse this: {typed} could be {}", self.name, few(names))))
-            }
+            ref names => Err((
+                typed.into(),
+                Problem::AmbiguousOption { tool: self.name, option: typed.into(), matches: names.to_vec() },
+            )),
         }
     }
 
-    /// The long option that `typed` is a slip for, or is the start or the end of.
+    /// The long option that `typed` is a misspelling of, or is the start or the end of.
     fn nearest(&self, typed: &str) -> Option<&'static str> {
         let typed = typed.trim_start_matches('-').to_lowercase();
         let distance = |name: &'static str| {
-            let bare = name.strip_prefix("--")?;
-            let edits = strsim::damerau_levenshtein(&typed, bare);
-            let is_part = typed.len() > 3 && (bare.starts_with(&typed) || bare.ends_with(&format!("-{typed}")));
-            (edits <= 1 + bare.len() / 6 && typed.len() > 1 || is_part).then_some((edits, name))
+            let long_name = name.strip_prefix("--")?;
+            let edits = strsim::damerau_levenshtein(&typed, long_name);
+            let is_part =
+                typed.len() > 3 && (long_name.starts_with(&typed) || long_name.ends_with(&format!("-{typed}")));
+            (edits <= 1 + long_name.len() / 6 && typed.len() > 1 || is_part).then_some((edits, name))
         };
         self.options().filter_map(distance).min_by_key(|(edits, _)| *edits).map(|(_, name)| name)
     }
@@ -93,11 +102,11 @@ pub(super) struct Arguments<'a> {
     pub plain: Vec<&'a str>,
     /// Under their full names. A switch has no value.
     options: Vec<(&'a str, Option<&'a str>)>,
-    pub warnings: Vec<Text>,
+    pub warnings: Vec<Warning>,
 }
 
 impl<'a> Arguments<'a> {
-    pub fn of(words: &[&'a str], tool: &Tool) -> Result<Self, Slip> {
+    pub fn of(words: &[&'a str], tool: &Tool) -> Result<Self, WordError> {
         let mut arguments = Arguments::default();
         let mut words = words.iter().copied().filter(|word| *word != "--").peekable();
         while let Some(word) = words.next() {
@@ -118,20 +127,21 @@ impl<'a> Arguments<'a> {
     }
 
     /// Splits a short option from its value, as in `-n3`. Anything else is refused or warned of.
-    fn unlisted(&mut self, word: &'a str, tool: &Tool) -> Result<Option<(&'a str, Option<&'a str>)>, Slip> {
+    fn unlisted(&mut self, word: &'a str, tool: &Tool) -> Result<Option<(&'a str, Option<&'a str>)>, WordError> {
         let typed = word.split('=').next().unwrap_or(word);
         let joined = word.split_at_checked(2).filter(|(short, _)| tool.options().any(|name| name == *short));
         match (tool.nearest(typed), joined) {
-            (Some(meant), _) if lists(tool.placing, meant) => {
-                let message = format!("{} has no option {typed}; did you mean {meant}?", tool.name);
-                return Err((typed.into(), message));
+            (Some(meant), _) if lists(tool.placement_options, meant) => {
+                let problem =
+                    Problem::UnknownOption { tool: tool.name, option: typed.into(), suggestion: meant.into() };
+                return Err((typed.into(), problem));
             }
             (_, Some((short, value))) => return Ok(Some((short, Some(value)))),
             // Plugins add any number of these.
             _ if tool.name == OPENSTACK.name && typed.starts_with("--os-") => {}
             (meant, None) => {
-                let hint = meant.map(|meant| format!("; did you mean {meant}?")).unwrap_or_default();
-                self.warnings.push(format!("{typed} is no known option, so {} may refuse it{hint}", tool.name).into());
+                let suggestion = meant.map(Into::into);
+                self.warnings.push(Warning::UnknownOption { tool: tool.name, option: typed.into(), suggestion });
             }
         }
         Ok(None)
@@ -145,22 +155,27 @@ impl<'a> Arguments<'a> {
         self.all(names).last()
     }
 
-    pub fn count(&self, names: &[&str]) -> Result<Option<u32>, Slip> {
-        self.last(names).map(|value| line::count(value).map_err(|message| (value.into(), message))).transpose()
+    pub fn count(&self, names: &[&str]) -> Result<Option<u32>, WordError> {
+        self.last(names).map(|value| line::count(value).map_err(|problem| (value.into(), problem))).transpose()
     }
 
-    pub fn present(&self, names: &[&str]) -> Vec<Text> {
+    pub fn unmodelled(&self, names: &[&str]) -> Vec<Unmodelled> {
         let given = self.options.iter().filter(|(name, _)| names.contains(name));
-        given.map(|(name, value)| format!("{name} {}", value.unwrap_or("")).into()).collect()
+        given
+            .map(|&(name, value)| Unmodelled::Option { name: name.into(), value: value.unwrap_or("").into() })
+            .collect()
     }
 
-    /// An option that bears on placement and is not among `allowed`.
-    pub fn foreign(&self, tool: &Tool, allowed: &str) -> Option<&'a str> {
-        self.options.iter().map(|(name, _)| *name).find(|name| lists(tool.placing, name) && !lists(allowed, name))
+    /// An option that affects placement and is not among `allowed`.
+    pub fn not_allowed(&self, tool: &Tool, allowed: &str) -> Option<&'a str> {
+        self.options
+            .iter()
+            .map(|(name, _)| *name)
+            .find(|name| lists(tool.placement_options, name) && !lists(allowed, name))
     }
 
-    /// The options but `except`, for a shell. In place of a secret stands a variable that has to be set.
-    pub fn written(&self, except: &[&str]) -> impl Iterator<Item = String> {
+    /// All options except these, quoted for a shell. A secret is replaced by a variable that the user must set.
+    pub fn quoted(&self, except: &[&str]) -> impl Iterator<Item = String> {
         let kept = self.options.iter().filter(move |(name, _)| !except.contains(name));
         kept.map(|&(name, value)| match value {
             Some(value) if names_a_secret(name) || names_a_secret(value) => {

@@ -7,11 +7,14 @@ mod config;
 mod finding;
 pub mod page;
 mod palette;
+mod placement;
 mod plan;
+mod request;
 mod source;
 mod theme;
 
 pub use activity::{look_of, rings_bell};
 pub use palette::{Colours, Palette};
+pub use placement::answer_json;
 pub use source::{Notice, notices};
 pub use theme::{PLAIN, THEMES, TextStyle, Theme, ThemeError, ThemeProblem};

@@ -11,7 +11,7 @@ use super::confirm::Confirm;
 use super::index::{IndexedOverview, SourceIndex};
 use super::input::Input;
 use super::list::{GroupId, List, Row};
-use super::query::Query;
+use super::query::QueryPanel;
 use super::run::Run;
 use super::scroll::Scroll;
 use super::sort::Sort;
@@ -81,7 +81,7 @@ pub struct CursorAdvice {
 pub enum Mode {
     Browse,
     Filter(Box<Input>),
-    Query(Box<Query>),
+    Query(Box<QueryPanel>),
     Detail {
         target: Target,
         scroll: Scroll,

@@ -13,27 +13,27 @@ use super::scroll::Scroll;
 use super::view::View;
 use crate::estate::Text;
 use crate::live::Analysis;
-use crate::placement::{Answer, Verdict};
+use crate::placement::{Answer, Failure};
 use crate::request::{self, ParseError, Request};
 
 const HISTORY_LIMIT: usize = 200;
 const PAGE_LINES: isize = 5;
 
-pub struct Query {
+pub struct QueryPanel {
     pub input: Input,
     pub error: Option<ParseError>,
-    /// The last that could be given. It stays, dimmed, while a word is half typed.
-    pub result: Option<Answered>,
-    /// What the last Tab offered.
-    pub offers: Vec<Text>,
+    /// The answer to the last line that could be parsed. It stays on screen, dimmed, while the line has an error.
+    pub result: Option<QueryResult>,
+    /// The completions that the last Tab found.
+    pub completions: Vec<Text>,
     /// The fault of the machine whose request this is.
-    pub fault: Option<String>,
+    pub fault: Option<Failure>,
     pub scroll: Scroll,
-    /// Where Up has reached in the history.
+    /// The position of the history entry that is shown.
     recalled: Option<usize>,
 }
 
-pub struct Answered {
+pub struct QueryResult {
     pub analysis: Arc<Analysis>,
     pub answer: Answer,
     /// For each cell of the analysis's grid.
@@ -45,11 +45,11 @@ impl App {
         (self.view, self.in_cell) = (View::Grid, false);
         let input = Input::new(line)
             .with_placeholder("zone=… cores=4 mem=16G, or paste a maas, juju or openstack command", &self.theme);
-        let query = Query {
+        let query = QueryPanel {
             input,
             error: None,
             result: None,
-            offers: Vec::new(),
+            completions: Vec::new(),
             fault: None,
             scroll: Scroll::default(),
             recalled: None,
@@ -60,7 +60,7 @@ impl App {
         self.ask();
     }
 
-    /// Answers the line as it now reads, turning to another source if only that one understands it.
+    /// Answers the current line. If the line is for the other kind of cloud, this switches to such a source.
     pub fn ask(&mut self) {
         let Mode::Query(query) = &mut self.mode else { return };
         query.scroll = Scroll::default();
@@ -86,12 +86,9 @@ impl App {
             .take_if(|result| analysis.as_ref().is_none_or(|analysis| !Arc::ptr_eq(analysis, &result.analysis)));
         if let (Ok(request), Some(analysis)) = (parsed, analysis) {
             let answer = analysis.answer(&request);
-            let room = if answer.verdict == Verdict::Invalid {
-                Vec::new()
-            } else {
-                answer.room(&analysis.estate, &analysis.grid)
-            };
-            query.result = Some(Answered { analysis, answer, room }).filter(|_| !query.input.text().trim().is_empty());
+            let room = answer.room(&analysis.estate, &analysis.grid);
+            query.result =
+                Some(QueryResult { analysis, answer, room }).filter(|_| !query.input.text().trim().is_empty());
         }
     }
 
@@ -109,7 +106,7 @@ impl App {
         let analysis = self.analysis(self.source).cloned();
         let Mode::Query(query) = &mut self.mode else { return Vec::new() };
         let before = query.input.text().to_owned();
-        query.offers.clear();
+        query.completions.clear();
         match (key.code, control(key)) {
             _ if closes || key.code == KeyCode::Enter => {
                 let is_query = query.error.is_none() && !before.trim().is_empty();
@@ -146,7 +143,7 @@ impl App {
     }
 }
 
-impl Query {
+impl QueryPanel {
     fn recall(&mut self, history: &[String], older: bool) {
         let recalled = match (self.recalled, older) {
             (None, false) => return,
@@ -160,22 +157,22 @@ impl Query {
         }
     }
 
-    /// Fills in as much as all the offers share, and lists them if there are several.
+    /// Fills in the start that all completions share, and lists them if there are several.
     fn complete(&mut self, analysis: &Analysis) {
-        let Some((typed, offers)) = request::completions(self.input.text(), self.input.cursor(), &analysis.estate)
+        let Some((typed, completions)) = request::completions(self.input.text(), self.input.cursor(), &analysis.estate)
         else {
             return;
         };
-        let Some(first) = offers.first() else { return };
+        let Some(first) = completions.first() else { return };
         let shared = |(at, c): &(usize, char)| {
-            offers.iter().all(|offer| offer.get(*at..).is_some_and(|rest| rest.starts_with(*c)))
+            completions.iter().all(|completion| completion.get(*at..).is_some_and(|rest| rest.starts_with(*c)))
         };
         let common: String = first.char_indices().take_while(shared).map(|(_, c)| c).collect();
         if common.len() >= typed.len() {
             self.input.replace(typed, &common);
         }
-        if offers.len() > 1 {
-            self.offers = offers;
+        if completions.len() > 1 {
+            self.completions = completions;
         }
     }
 }

@@ -37,6 +37,9 @@ fn the_answer_names_machines_hosts_and_picks() {
     let pick = &composed["picks"][0];
     assert_eq!((&pick["zone"], &pick["pool"], &pick["as_asked"]), (&json!("default"), &json!("prod"), &json!(false)));
     assert_eq!(column(&composed["reasons"], "fit"), ["elsewhere", "no"]);
+    assert_eq!(composed["reasons"][1]["refusal"], json!({"kind": "too-big", "class": "VCPU", "most": 4, "needed": 8}));
+    assert_eq!((&composed["outcome"]["kind"], &composed["room_by_zone"]["east"]), (&json!("misplaced"), &json!(0)));
+    assert!(composed["headline"].is_string() && composed["notes"][0]["text"].is_string());
 
     assert_eq!(ask("--source openstack flavor=m1.small")["hosts"], json!(["cmp-2", "cmp-1"]));
 }
@@ -46,7 +49,7 @@ fn the_text_gives_the_funnel_and_each_hosts_reason() {
     let clouds = Clouds::start();
     let ran = clouds.shell().run("place --source maas zone=east pool=dev cores=8").exits(1);
     ran.prints("✖ WOULD BE MISPLACED  MAAS would compose a VM on lxd-1, in pool prod")
-        .prints("Ready machines  1 → zone=east 0")
+        .prints("1 Ready machine → 0 with zone=east")
         .prints("lxd-2  west / dev ");
 }
 
@@ -84,7 +87,7 @@ fn a_pasted_command_goes_to_its_own_cloud_and_is_not_run() {
 }
 
 #[test]
-fn a_slip_is_pointed_at_before_any_cloud_is_asked() {
+fn a_typing_mistake_is_pointed_at_before_any_cloud_is_asked() {
     let clouds = Clouds::start();
     let shell = clouds.shell();
     shell.run("place zone=east corse=3").fails("did you mean cores?\n  zone=east corse=3\n            ^^^^^^^\n");

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 
 use crate::lab::{Lab, MEMBERS, text};
-use crate::shell::{column, items};
+use crate::shell::items;
 
 /// On top of one request for each flavor.
 const PLAIN_REQUESTS: usize = 14;
@@ -81,5 +81,6 @@ fn like_explains_a_boot_that_failed() {
     let report = lab.run(&format!("place --json --like {}", lab.planted("no-valid-host"))).exits(1).json();
     assert!(text(&report["like"]["fault"]).contains("No valid host"));
     assert_eq!(report["answers"][0]["verdict"], "no-fit");
-    assert!(column(&report["answers"][0]["reasons"], "text").iter().any(|reason| reason.contains("CUSTOM_GPU")));
+    let reasons = items(&report["answers"][0]["reasons"]);
+    assert!(reasons.iter().any(|row| row["refusal"] == json!({"kind": "lacks-trait", "key": "trait:CUSTOM_GPU"})));
 }

@@ -49,7 +49,7 @@ async fn a_list_of_projects_that_keystone_cuts_off_is_followed_or_told_of() {
 /// The verdict on a query, and its headline.
 async fn verdict(sim: &Cloud, query: &str) -> (Verdict, Text) {
     let answer = answer(sim, query).await;
-    (answer.verdict, answer.headline)
+    (answer.verdict, answer.headline.to_string().into())
 }
 
 async fn answer(sim: &Cloud, query: &str) -> Answer {

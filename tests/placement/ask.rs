@@ -2,10 +2,12 @@
 
 use std::sync::{Arc, LazyLock};
 
-use placewatch::estate::{Estate, Text};
+use placewatch::estate::Estate;
 use placewatch::intent::Claims;
 use placewatch::placement::{self, Answer, Context, Verdict};
 use placewatch::request::Request;
+use placewatch::text::answer_json;
+use serde_json::Value;
 
 use crate::support;
 
@@ -21,28 +23,37 @@ pub fn ask_knowing(estate: &Estate, claims: &Claims, query: &str) -> Answer {
     placement::answer(&request, estate, &Context { claims, has_finding: &|_| false })
 }
 
-/// The answer, which must have this verdict and say all these things.
+/// The answer, which must have this verdict and all these facts.
 #[track_caller]
-pub fn expect(estate: &Estate, query: &str, verdict: Verdict, phrases: &[&str]) -> Answer {
+pub fn expect(estate: &Estate, query: &str, verdict: Verdict, facts: &[Value]) -> Answer {
     let answer = ask(estate, query);
-    let text = text(&answer, estate);
-    assert_eq!(answer.verdict, verdict, "{query}\n{text}");
-    phrases.iter().for_each(|phrase| assert!(text.contains(phrase), "{query}: no '{phrase}' in\n{text}"));
+    let values = values(&answer, estate);
+    assert_eq!(answer.verdict, verdict, "{query}\n{values:#}");
+    facts.iter().for_each(|fact| assert!(has_fact(&values, fact), "{query}: no {fact} in\n{values:#}"));
     answer
 }
 
-/// All that the user would be shown.
-pub fn text(answer: &Answer, estate: &Estate) -> String {
-    let mut lines = vec![format!("{} {}", answer.verdict.label(), answer.headline)];
-    lines.extend(answer.picks_summary().iter().map(Text::to_string));
-    lines.extend(answer.funnels.iter().map(|funnel| format!("{} {funnel}", funnel.label)));
-    lines.extend(answer.rows(estate).map(|row| format!("  {} ({}) {}", row.name, row.place, row.text)));
-    lines.extend(
-        answer.notes.iter().map(|note| format!("{}: {}", if note.warning { "warning" } else { "note" }, note.text)),
-    );
-    lines.extend(answer.nearest.iter().map(|fix| format!("nearest: {fix}")));
-    lines.extend(answer.commands.iter().map(|command| format!("$ {command}")));
-    lines.join("\n")
+/// The whole answer, as `place --json` gives it.
+pub fn values(answer: &Answer, estate: &Estate) -> Value {
+    answer_json(answer, answer.rows(estate))
+}
+
+/// Whether an object at any depth has all the fields of `fact`.
+fn has_fact(value: &Value, fact: &Value) -> bool {
+    match value {
+        Value::Object(fields) => includes(value, fact) || fields.values().any(|field| has_fact(field, fact)),
+        Value::Array(items) => items.iter().any(|item| has_fact(item, fact)),
+        _ => false,
+    }
+}
+
+fn includes(value: &Value, fact: &Value) -> bool {
+    match fact {
+        Value::Object(fields) => {
+            fields.iter().all(|(key, field)| value.get(key).is_some_and(|own| includes(own, field)))
+        }
+        _ => value == fact,
+    }
 }
 
 pub fn sorted<T: AsRef<str>>(names: impl IntoIterator<Item = T>) -> Vec<String> {

@@ -2,11 +2,11 @@
 
 use placewatch::estate::Text;
 use placewatch::estate::words::shell;
-use placewatch::placement::Verdict;
+use placewatch::placement::{Invalid, Outcome, Verdict};
 use placewatch::request::{Directive, juju};
 use serde_json::{Value, json};
 
-use crate::ask::{MAAS, NOVA, ask, sorted, text};
+use crate::ask::{MAAS, NOVA, ask, sorted, values};
 use crate::support::{recorded_nova, rows};
 
 fn strings(list: &Value) -> Vec<&str> {
@@ -21,7 +21,7 @@ fn maas_allocates_as_predicted() {
         let params = row["params"].as_array().unwrap().iter().map(strings).collect::<Vec<_>>();
         let query = format!("maas admin machines allocate {}", shell(params.iter().map(|pair| pair.join("="))));
         let (answer, outcome) = (ask(&MAAS, &query), &row["outcome"]);
-        let context = format!("{} {query}\n{}", row["id"], text(&answer, &MAAS));
+        let context = format!("{} {query}\n{}", row["id"], values(&answer, &MAAS));
         assert_eq!(answer.machines, strings(&row["candidates"]), "{context}");
         assert_eq!(sorted(&answer.hosts), sorted(strings(&row["eligible_hosts"])), "{context}");
         match outcome["kind"].as_str().unwrap() {
@@ -35,12 +35,12 @@ fn maas_allocates_as_predicted() {
                 assert!(pick.pools.contains(&outcome["pool"].as_str().unwrap().into()), "{context}");
                 let asked =
                     |key: &str| params.iter().filter(|pair| pair[0] == key).map(|pair| pair[1]).collect::<Vec<_>>();
-                let strayed = |key: &str| {
+                let differs = |key: &str| {
                     let got = outcome[key].as_str().unwrap();
                     !(asked(key).is_empty() || asked(key).contains(&got))
                         || asked(&format!("not_in_{key}")).contains(&got)
                 };
-                let wrong = strayed("zone") || strayed("pool") || !asked("name").is_empty();
+                let wrong = differs("zone") || differs("pool") || !asked("name").is_empty();
                 let may_be_right = !wrong && answer.verdict == Verdict::Fits;
                 assert!(answer.verdict == Verdict::Misplaced || may_be_right, "{context}");
             }
@@ -75,7 +75,7 @@ fn nova_schedules_as_predicted(corpus: &str, size: usize) {
         let command = format!("openstack server create{} --min {count} --max {count} --image i x", given(&options));
         for query in [format!("count={count}{}", given(&line)), command] {
             let answer = ask(&estate, &query);
-            let context = format!("{} {query}\n{}", row["id"], text(&answer, &estate));
+            let context = format!("{} {query}\n{}", row["id"], values(&answer, &estate));
             let verdict = match row["outcome"].as_str().unwrap() {
                 "scheduled" => Verdict::Fits,
                 "no_valid_host" => Verdict::NoFit,
@@ -96,7 +96,8 @@ fn nova_schedules_as_predicted(corpus: &str, size: usize) {
                 let placed = row["placed_before_failure"]
                     .as_array()
                     .map_or(row["placed_before_failure"].clone(), |hosts| json!(hosts.len()));
-                assert!(answer.headline.starts_with(&format!("only {placed} of")), "{context}");
+                let outcome = json!(answer.headline);
+                assert_eq!((&outcome["kind"], &outcome["placed"]), (&json!("all-or-none"), &placed), "{context}");
             }
         }
     }
@@ -119,7 +120,7 @@ fn juju_grammar_is_read_as_juju_reads_it() {
         if row["cloud"] == "openstack" {
             let answer = ask(&NOVA, &format!("juju add-machine {input}"));
             assert_eq!((answer.verdict, &row["error"]), (Verdict::Invalid, &json!("unknown-directive")));
-            assert!(answer.headline.starts_with("unknown placement directive"), "{}", answer.headline);
+            assert!(matches!(answer.headline.outcome, Outcome::Invalid(Invalid::UnknownDirective { .. })), "{input}");
             continue;
         }
         let read = match row["kind"].as_str().unwrap() {
@@ -138,7 +139,7 @@ fn juju_grammar_is_read_as_juju_reads_it() {
         match read {
             Ok(read) => assert_eq!(read, row["ok"], "{input}"),
             Err(error) => {
-                assert_eq!(json!(error.fault), row["error"], "{input}");
+                assert_eq!(json!(error.kind), row["error"], "{input}");
                 assert!(row["key"].is_null() || row["key"] == error.key.as_str(), "{input}");
             }
         }

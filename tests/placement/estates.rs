@@ -66,7 +66,7 @@ pub fn add_aggregate(estate: &mut Estate, name: &str, metadata: &[(&str, &str)],
     nova_of(estate).aggregates.push(aggregate);
 }
 
-/// node1 and node2 in az1, node3 and node4 in az2, with 16, 12, 8 and 4 cores. Nova's stock scheduler, asked as `web`.
+/// node1 and node2 in az1, node3 and node4 in az2, with 16, 12, 8 and 4 cores. Nova's default scheduler, asked as `web`.
 pub fn cloud(machines: Vec<Machine>) -> Estate {
     let mut estate = world::nova(machines);
     for (host, cores) in estate.hosts.iter_mut().zip([16, 12, 8, 4]) {

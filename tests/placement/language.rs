@@ -1,7 +1,9 @@
 //! Our own line, pasted commands, and completion.
 
 use placewatch::estate::Estate;
-use placewatch::request::{MAX_QUERY_BYTES, Request, RequestKind, completions, one_line};
+use placewatch::request::Problem::*;
+use placewatch::request::juju::{self, ErrorKind};
+use placewatch::request::{MAX_QUERY_BYTES, Request, RequestKind, Unmodelled, completions, one_line};
 
 use crate::ask::{MAAS, NOVA};
 
@@ -28,30 +30,35 @@ fn our_line_forgives() {
 
 #[test]
 fn errors_point_at_the_word() {
-    for (query, word, message) in [
-        ("zone=east coers=4", "coers=4", "did you mean cores?"),
-        ("mem=lots zone=east", "mem=lots", "mem is a size"),
-        ("cores=2 cpu=4", "cpu=4", "cores is given twice"),
-        ("zone=east node-1", "node-1", "only one placement"),
-        ("zone=a,b", "zone=a,b", "use zones="),
-        ("count=1001", "count=1001", "from 1 to 1000"),
-        ("mem = 4G", "mem", "needs a value"),
-        ("pool='dev", "pool='dev", "not closed"),
-        ("juju add-machine --constraints 'cores=2 mem=8g'", "mem=8g", "bad \"mem\" constraint"),
-        ("juju deploy x --constraints pool=dev", "pool=dev", "Juju cannot ask for a pool"),
-        ("juju deploy x --to lxd:node-1", "lxd:node-1", "expected a machine number"),
-        ("juju add-machine -n 2 zone=a", "-n", "cannot go with a placement"),
-        ("juju add-unit x --constraints mem=1G", "--constraints", "takes no --constraints"),
-        ("juju add-machine ssh:root@h", "ssh:root@h", "no cloud places it"),
-        ("maas admin machines allocate zone east", "zone", "only name=value"),
-        ("openstack server create --image i x", "create", "needs --flavor"),
-        ("openstack server create --flavor f --min 2 x", "--min", "more than --max"),
+    let juju = |kind, key: &str, span| Juju(juju::Error { kind, key: key.into(), span });
+    for (query, word, problem) in [
+        ("zone=east coers=4", "coers=4", UnknownKey { key: "coers".into(), suggestion: Some("cores".into()) }),
+        ("mem=lots zone=east", "mem=lots", BadValue { key: "mem", kind: ErrorKind::BadSize }),
+        ("cores=2 cpu=4", "cpu=4", RepeatedKey { key: "cores" }),
+        ("zone=east node-1", "node-1", SecondDirective { first: "zone=east".into(), has_keyless_hostname: true }),
+        ("zone=a,b", "zone=a,b", SeveralZones),
+        ("count=1001", "count=1001", BadCount),
+        ("mem = 4G", "mem", MissingValue { key: "mem".into() }),
+        ("pool='dev", "pool='dev", UnclosedQuote),
+        ("juju add-machine --constraints 'cores=2 mem=8g'", "mem=8g", juju(ErrorKind::BadSize, "mem", 8..14)),
+        ("juju deploy x --constraints pool=dev", "pool=dev", juju(ErrorKind::UnknownKey, "pool", 0..8)),
+        ("juju deploy x --to lxd:node-1", "lxd:node-1", juju(ErrorKind::ExpectedMachineId, "lxd:node-1", 0..10)),
+        ("juju add-machine -n 2 zone=a", "-n", CountWithDirective),
+        (
+            "juju add-unit x --constraints mem=1G",
+            "--constraints",
+            OptionNotForVerb { verb: "add-unit".into(), option: "--constraints".into() },
+        ),
+        ("juju add-machine ssh:root@h", "ssh:root@h", ManualMachine),
+        ("maas admin machines allocate zone east", "zone", NotAParameter),
+        ("openstack server create --image i x", "create", MissingFlavor),
+        ("openstack server create --flavor f --min 2 x", "--min", MinAboveMax),
     ] {
         let error = Request::parse(query).unwrap_err();
         assert_eq!(&query[error.span], word, "{query}");
-        assert!(error.message.contains(message), "{query}: {}", error.message);
+        assert_eq!(error.problem, problem, "{query}");
     }
-    assert!(Request::parse(&"a".repeat(MAX_QUERY_BYTES + 1)).unwrap_err().message.contains("over 16 KiB"));
+    assert_eq!(Request::parse(&"a".repeat(MAX_QUERY_BYTES + 1)).unwrap_err().problem, TooLong);
 }
 
 #[test]
@@ -88,7 +95,7 @@ fn a_maas_command_keeps_its_repeated_parameters_in_order() {
             Request::parse(&format!("sudo maas admin machines allocate -k zone=a \\\r\n tags='x, y' zone=b {end}"));
         let params = [("zone", "a"), ("tags", "x, y"), ("zone", "b")].map(|(key, value)| (key.into(), value.into()));
         assert_eq!(
-            request.unwrap().ask,
+            request.unwrap().kind,
             RequestKind::Allocate { profile: "admin".into(), params: params.into() },
             "{end}"
         );
@@ -97,12 +104,13 @@ fn a_maas_command_keeps_its_repeated_parameters_in_order() {
 
 #[test]
 fn options_that_affect_placement_and_are_not_modelled_are_named() {
+    let option = |name: &str, value: &str| Unmodelled::Option { name: name.into(), value: value.into() };
     let unmodelled = |query| Request::parse(query).unwrap().unmodelled;
     assert_eq!(
         unmodelled("openstack server create --flavor a --hint same_host=u --port p x"),
-        ["--port p", "--hint same_host=u"]
+        [option("--port", "p"), option("--hint", "same_host=u")]
     );
-    assert_eq!(unmodelled("juju deploy ./bundle.yaml"), ["the bundle ./bundle.yaml"]);
+    assert_eq!(unmodelled("juju deploy ./bundle.yaml"), [Unmodelled::Bundle { file: "./bundle.yaml".into() }]);
 }
 
 #[test]

@@ -1,12 +1,13 @@
 //! Asking again for what a machine asked.
 
-use placewatch::estate::{Estate, Machine, Phase, Policy, Quota};
+use placewatch::estate::{Estate, Extent, Machine, Phase, Policy, Quota};
 use placewatch::intent::Claims;
 use placewatch::placement::Verdict::*;
-use placewatch::placement::{failure, like, replacement};
+use placewatch::placement::{Failure, failing_replacement, failure, like, replacement};
+use serde_json::json;
 
-use crate::ask::{MAAS, NOVA, ask, expect};
-use crate::estates::{cloud, dc};
+use crate::ask::{MAAS, NOVA, ask, expect, zones};
+use crate::estates::{cloud, dc, ready};
 use crate::world::{Edit, JUJU_JSON, import, metal, nova_of, server, vm, with_group};
 
 fn request(estate: &Estate, id: &str) -> String {
@@ -33,7 +34,7 @@ fn a_failed_boot_is_explained_by_asking_again() {
         NOVA.machines.iter().filter(|server| server.status == "ERROR" && server.host.is_none()).collect();
     assert!(!failed.is_empty());
     for server in failed {
-        expect(&NOVA, &request(&NOVA, &server.id), NoFit, &["no valid host for"]);
+        expect(&NOVA, &request(&NOVA, &server.id), NoFit, &[json!({"kind": "no-valid-host"})]);
     }
 }
 
@@ -64,8 +65,40 @@ fn a_replacement_has_the_room_that_the_release_frees() {
 fn a_failure_after_placement_is_not_blamed_on_it() {
     let failed = |machine: Machine| machine.in_state("Failed deployment", Phase::Failed, 11);
     let told = failure(&failed(metal("a", "east/dev")));
-    assert_eq!(told.unwrap(), "a was placed, so placement is not why it failed: Failed deployment");
+    assert_eq!(told.unwrap(), Failure::AfterPlacement { machine: "a".into(), fault: "Failed deployment".into() });
     let unplaced = failed(server("b", "node1")).with(|b| (b.host, b.fault) = (None, Some("No valid host".into())));
-    assert_eq!(failure(&unplaced).unwrap(), "b failed with: No valid host");
+    assert_eq!(failure(&unplaced).unwrap(), Failure::Fault { machine: "b".into(), fault: "No valid host".into() });
     assert_eq!(failure(&metal("c", "east/dev")), None);
+}
+
+#[test]
+fn a_replacement_that_would_fail_is_reported_for_a_whole_estate() {
+    let failing = |estate: &Estate| {
+        failing_replacement(&estate.machines[0], estate, &Claims::default()).map(|answer| answer.verdict)
+    };
+    let mut maas = dc(&[("east-prod", 0)], vec![vm("a", "default/prod", "east-prod")]);
+    assert_eq!(failing(&maas), Some(Misplaced));
+    maas.extent = Extent::Part;
+    assert_eq!(failing(&maas), None);
+
+    let mut nova = cloud(vec![server("a", "node1")]);
+    assert_eq!(failing(&nova), None);
+    nova_of(&mut nova).quotas.insert("web-id".into(), Quota { servers: Some(0), ..Quota::default() });
+    assert_eq!(failing(&nova), None, "the release frees the quota");
+    nova.hosts.iter_mut().for_each(|host| host.state = placewatch::estate::HostState::Down);
+    assert_eq!(failing(&nova), Some(NoFit));
+}
+
+#[test]
+fn a_replacement_is_spread_away_from_the_other_units() {
+    let unit =
+        |id, number, place| metal(id, place).juju(number).marked("juju-units-deployed", &format!("mysql/{number}"));
+    let export = r#"{"model": {"name": "shop", "cloud": "dc1"}, "machines": {"0": {"instance-id": "a"}, "1": {"instance-id": "b"}},
+        "applications": {"mysql": {"units": {"mysql/0": {"machine": "0"}, "mysql/1": {"machine": "1"}}}}}"#;
+    for (zone, other_zone) in [("east/dev", "west"), ("west/dev", "east")] {
+        let machines = vec![unit("a", 0, zone), unit("b", 1, zone), ready("c", &format!("{other_zone}/dev"))];
+        let estate = dc(&[], machines);
+        let answer = replacement(&estate.machines[0], &estate, &Claims::of(&[import(export)], &estate));
+        assert_eq!(zones(&answer), [other_zone]);
+    }
 }

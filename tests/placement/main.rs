@@ -20,5 +20,6 @@ mod nova;
 mod partial;
 mod properties;
 mod releases;
-mod slips;
 mod spreads;
+mod typos;
+mod wording;

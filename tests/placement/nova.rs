@@ -2,6 +2,8 @@
 
 use placewatch::estate::*;
 use placewatch::placement::Verdict::*;
+use placewatch::placement::{self, Note};
+use serde_json::json;
 
 use crate::ask::{NOVA, ask, expect, sorted};
 use crate::estates::{add_aggregate, add_flavor, cloud, enable, inventory, settings};
@@ -15,38 +17,53 @@ fn a_flavor_that_no_host_can_run_names_the_missing_resource() {
         &estate,
         "flavor=gpu",
         NoFit,
-        &["no valid host for gpu: at best, node1 has no VGPU", "the zone is not the cause"],
+        &[
+            json!({"kind": "no-valid-host", "closest": {"host": "node1", "refusal": {"kind": "no-inventory", "class": "VGPU"}}}),
+            json!({"kind": "no-zone-has-room"}),
+        ],
     );
-    expect(&NOVA, "flavor=gpu.vgpu6", NoFit, &["gives one VM at most 4 VGPU, needs 6"]);
+    expect(&NOVA, "flavor=gpu.vgpu6", NoFit, &[json!({"kind": "too-big", "class": "VGPU", "most": 4, "needed": 6})]);
 }
 
 #[test]
 fn with_no_zone_each_zone_is_told_of() {
     let mut estate = cloud(vec![]);
-    let answer = expect(&estate, "flavor=m1", Fits, &["room by zone: 14 in az1, 6 in az2"]);
+    let answer = expect(
+        &estate,
+        "flavor=m1",
+        Fits,
+        &[json!({"kind": "room-by-zone"}), json!({"room_by_zone": {"az1": 14, "az2": 6}})],
+    );
     assert_eq!((answer.hosts, answer.more), (texts(&["node1", "node2", "node3", "node4"]), 19));
     expect(
         &estate,
         "flavor=big",
         Fits,
-        &["note: big can never run in zone az2: node3, for one, gives one VM at most 8 cores"],
+        &[
+            json!({"kind": "never-runs-in-zones", "warning": false, "zones": ["az2"], "example": {"refusal": {"most": 8}}}),
+        ],
     );
     expect(
         &estate,
         "flavor=big zone=az2",
         NoFit,
         &[
-            "warning: big can never run in zone az2",
-            "depends on the zone",
-            "zone=az1 fits on node1",
-            "flavor=m1 fits on node3",
+            json!({"kind": "never-runs-in-zones", "warning": true, "zones": ["az2"]}),
+            json!({"kind": "other-zones-have-room"}),
+            json!({"set": ["zone=az1"], "result": {"hosts": ["node1"]}}),
+            json!({"set": ["flavor=m1"], "result": {"hosts": ["node3"]}}),
         ],
     );
 
     estate.hosts[2].inventories[0].used = 7;
     estate.hosts[3].state = HostState::Down;
-    let answer = expect(&estate, "flavor=m1 zone=az2", NoFit, &["has 1 core free of 8, needs 2", "is down"]);
-    assert!(answer.notes.iter().all(|note| !note.text.contains("can never")));
+    let answer = expect(
+        &estate,
+        "flavor=m1 zone=az2",
+        NoFit,
+        &[json!({"kind": "not-enough-free", "free": 1, "capacity": 8, "needed": 2}), json!({"kind": "down"})],
+    );
+    assert!(answer.notes.iter().all(|note| !matches!(note, Note::NeverRunsInZones { .. })));
 }
 
 #[test]
@@ -54,8 +71,15 @@ fn minimum_and_step_are_kept_to() {
     let mut estate = cloud(vec![]);
     estate.hosts[0].inventories[0].limits.as_mut().unwrap().min_unit = 4;
     estate.hosts[1].inventories[2].limits.as_mut().unwrap().step = 4;
-    let answer =
-        expect(&estate, "flavor=m1", Fits, &["at least 4 cores, not 2", "gives out 4G disk at a time, needs 10G"]);
+    let answer = expect(
+        &estate,
+        "flavor=m1",
+        Fits,
+        &[
+            json!({"kind": "too-small", "least": 4, "needed": 2}),
+            json!({"kind": "not-a-multiple", "step": 4, "needed": 10}),
+        ],
+    );
     assert_eq!(answer.hosts, ["node3", "node4"]);
 }
 
@@ -71,7 +95,7 @@ fn pinned_flavors_need_pcpu_and_volumes_need_no_disk() {
     assert!(
         ask(&estate, "openstack server create --flavor m1 --boot-from-volume 50 x").hosts.contains(&"node1".into())
     );
-    expect(&estate, "flavor=huge", Unknown, &["hw:mem_page_size=1GB cannot be predicted"]);
+    expect(&estate, "flavor=huge", Unknown, &[json!({"kind": "extra-spec", "key": "hw:mem_page_size"})]);
 }
 
 #[test]
@@ -83,7 +107,7 @@ fn a_numbered_group_takes_its_resource_and_trait_from_one_provider() {
     add_flavor(&mut estate, "a100", 1, &[("resources1:VGPU", "2"), ("trait1:CUSTOM_A100", "required")]);
     add_flavor(&mut estate, "pair", 1, &[("resources1:VGPU", "3"), ("resources2:VGPU", "3")]);
     assert_eq!(ask(&estate, "flavor=a100").hosts, ["node2"]);
-    expect(&estate, "flavor=a100 count=2", NoFit, &["only 1 of 2 fit"]);
+    expect(&estate, "flavor=a100 count=2", NoFit, &[json!({"kind": "all-or-none", "placed": 1, "wanted": 2})]);
     expect(&estate, "flavor=a100 count=2 spread=juju", Fits, &[]);
     expect(&estate, "flavor=pair", NoFit, &[]);
 }
@@ -119,7 +143,7 @@ fn without_settings_the_filters_are_inferred_and_that_is_said() {
     let mut guessed = Estate::clone(&NOVA);
     nova_of(&mut guessed).scheduler = None;
     for query in ["flavor=gp.medium project=web", "flavor=m1.small project=research", "flavor=ssd.iops project=ci"] {
-        let assumed = "with AggregateInstanceExtraSpecsFilter, AggregateMultiTenancyIsolation";
+        let assumed = json!({"added_filters": ["AggregateInstanceExtraSpecsFilter", "AggregateMultiTenancyIsolation"]});
         assert_eq!(expect(&guessed, query, Fits, &[assumed]).hosts, ask(&NOVA, query).hosts);
     }
 }
@@ -145,8 +169,8 @@ fn the_schedulers_settings_change_the_answer() {
         settings(estate).max_instances_per_host = 1;
     };
     let limited = with(&limit, "flavor=m1 count=4");
-    assert_eq!(limited.headline, "only 3 of 4 fit, and Nova builds all or none");
-    assert!(limited.notes[0].text.ends_with("HomeGrownFilter"));
+    assert_eq!(limited.headline.outcome, placement::NoFit::AllOrNone { placed: 3, wanted: 4 }.into());
+    assert_eq!(limited.notes[0], Note::UnknownFilters { filters: texts(&["HomeGrownFilter"]) });
     let typed = |estate: &mut Estate| {
         enable(estate, &["AggregateTypeAffinityFilter"]);
         add_aggregate(estate, "large", &[("instance_type", "big,huge")], &[0, 1]);
@@ -155,7 +179,7 @@ fn the_schedulers_settings_change_the_answer() {
 }
 
 #[test]
-fn a_host_that_is_busy_building_is_shunned() {
+fn a_host_that_is_busy_building_is_avoided() {
     let estate = cloud(vec![server("a", "node1").with(|server| server.status = "BUILD".into())]);
     assert_eq!(ask(&estate, "flavor=m1").hosts, ["node2", "node1", "node3", "node4"]);
 }
@@ -176,14 +200,24 @@ fn groups_hold_for_each_server_of_a_request() {
 #[test]
 fn quota_is_checked_or_said_not_to_be() {
     let mut estate = cloud(vec![]);
-    expect(&estate, "flavor=m1", Fits, &["quota was not checked"]);
+    expect(&estate, "flavor=m1", Fits, &[json!({"kind": "quota-not-checked"})]);
     nova_of(&mut estate).quotas.insert("web-id".into(), Quota { servers: Some(9), cores: Some(5), ..Quota::default() });
-    assert_eq!(expect(&estate, "flavor=m1", Fits, &["the quota of project web allows 2"]).more, 1);
-    expect(&estate, "flavor=m1 count=3", Invalid, &["over quota: project web has 5 cores left, and each needs 2"]);
-    expect(&estate, "flavor=m1 count=3 project=bank", Fits, &["quota was not checked"]);
-    let trimmed = expect(&estate, "openstack server create --flavor m1 --max 3 x", NoFit, &["would build only 2 of 3"]);
+    assert_eq!(expect(&estate, "flavor=m1", Fits, &[json!({"kind": "quota", "project": "web", "allowed": 2})]).more, 1);
+    expect(
+        &estate,
+        "flavor=m1 count=3",
+        Invalid,
+        &[json!({"kind": "over-quota", "quota": {"resource": "cores", "left": 5, "needed": 2}})],
+    );
+    expect(&estate, "flavor=m1 count=3 project=bank", Fits, &[json!({"kind": "quota-not-checked"})]);
+    let trimmed = expect(
+        &estate,
+        "openstack server create --flavor m1 --max 3 x",
+        NoFit,
+        &[json!({"kind": "quota-allows-fewer", "wanted": 3, "quota": {"allowed": 2}})],
+    );
     assert_eq!(trimmed.picks.len(), 2);
-    expect(&estate, "openstack server create --flavor m1 --min 3 --max 3 x", Invalid, &["over quota"]);
+    expect(&estate, "openstack server create --flavor m1 --min 3 --max 3 x", Invalid, &[json!({"kind": "over-quota"})]);
 }
 
 #[test]
@@ -202,13 +236,18 @@ fn blazars_hosts_are_free_only_for_their_reservation() {
     );
     add_flavor(&mut estate, "spot", 1, &[("blazar:preemptible", "true")]);
 
-    assert_eq!(expect(&estate, "flavor=m1", Fits, &["is reserved by Blazar"]).hosts, ["node4"]);
+    assert_eq!(expect(&estate, "flavor=m1", Fits, &[json!({"kind": "reserved"})]).hosts, ["node4"]);
     assert_eq!(ask(&estate, "flavor=spot").hosts, ["node1", "node2", "node4"]);
     assert_eq!(ask(&estate, "openstack server create --flavor m1 --hint reservation=r1 x").hosts, ["node3"]);
-    expect(&estate, "flavor=m1 reservation=r1 project=bank", NoFit, &["belongs to project web"]);
+    expect(
+        &estate,
+        "flavor=m1 reservation=r1 project=bank",
+        NoFit,
+        &[json!({"kind": "other-projects-reservation", "project": "web"})],
+    );
     assert_eq!(ask(&estate, "reservation=r2").hosts, ["node2"]);
-    expect(&estate, "flavor=r2 count=3", NoFit, &["only 2 of 3 fit"]);
-    expect(&estate, "flavor=m1 reservation=r9", Invalid, &["no reservation named 'r9'"]);
+    expect(&estate, "flavor=r2 count=3", NoFit, &[json!({"kind": "all-or-none", "placed": 2, "wanted": 3})]);
+    expect(&estate, "flavor=m1 reservation=r9", Invalid, &[json!({"noun": "reservation", "name": "r9"})]);
 }
 
 #[test]
@@ -216,24 +255,33 @@ fn a_named_host_is_judged_by_the_filters_and_a_forced_one_is_not() {
     let mut estate = cloud(vec![]);
     estate.hosts[1].state = HostState::Down;
     let create = |options: &str| format!("openstack server create --flavor m1 {options} x");
-    expect(&estate, &create("--host node2"), NoFit, &["node2 is down"]);
-    expect(&estate, &create("--availability-zone az1:node2"), Fits, &["skips every filter"]);
-    expect(&estate, "flavor=m1 host=node9", Invalid, &["no host named 'node9'"]);
+    expect(&estate, &create("--host node2"), NoFit, &[json!({"host": "node2", "refusal": {"kind": "down"}})]);
+    expect(&estate, &create("--availability-zone az1:node2"), Fits, &[json!({"kind": "forced-host"})]);
+    expect(&estate, "flavor=m1 host=node9", Invalid, &[json!({"noun": "host", "name": "node9"})]);
     estate.hosts[2..].iter_mut().for_each(|host| host.state = HostState::Disabled(None));
-    expect(&estate, &create("--availability-zone az2"), Invalid, &["zone az2 is not available"]);
+    expect(&estate, &create("--availability-zone az2"), Invalid, &[json!({"kind": "zone-unavailable", "zone": "az2"})]);
 }
 
 #[test]
-fn a_pool_is_only_a_requirements() {
+fn a_pool_judges_the_result_but_is_not_sent_to_nova() {
     let estate = cloud(vec![]);
-    let phrases = ["Nova would boot m1 on node1", "Nova cannot be asked for a pool", "--flavor m1 --host node2"];
-    expect(&estate, "flavor=m1 pool=ssd", Misplaced, &phrases);
-    expect(&estate, "flavor=m1 pool=ssd trait=custom_ssd", Fits, &["Nova would boot m1 on node2"]);
+    let facts = [json!({"kind": "server", "flavor": "m1", "hosts": ["node1"]}), json!({"kind": "pool-not-enforced"})];
+    let answer = expect(&estate, "flavor=m1 pool=ssd root-disk-source=volume", Misplaced, &facts);
+    let create = "openstack --os-compute-api-version 2.74 server create --flavor m1 --host node2";
+    let variables = r#"--boot-from-volume "${VOLUME_GB:?}" --image "${IMAGE:?}" "${NAME:?}""#;
+    assert_eq!(answer.commands, [format!("{create} {variables}").as_str()]);
+    expect(
+        &estate,
+        "flavor=m1 pool=ssd trait=custom_ssd",
+        Fits,
+        &[json!({"kind": "server", "flavor": "m1", "hosts": ["node2"]})],
+    );
 }
 
 #[test]
 fn the_default_zone_constrains_nothing() {
-    let answer = expect(&NOVA, "flavor=m1.small zone=nova", Fits, &["zone nova has no aggregate"]);
+    let answer =
+        expect(&NOVA, "flavor=m1.small zone=nova", Fits, &[json!({"kind": "zone-has-no-aggregate", "zone": "nova"})]);
     assert_eq!(answer.hosts, ask(&NOVA, "flavor=m1.small").hosts);
 }
 
@@ -249,13 +297,26 @@ fn a_size_takes_the_smallest_flavor_that_fits_and_names_it() {
         &estate,
         "cores=11",
         Fits,
-        &["FITS Nova would boot tuned (12 cores, 12G RAM) on node1", "for flavor=: pinned, huge"],
+        &[
+            json!({"chosen_flavor": {"name": "tuned", "cores": 12}, "allocation": {"hosts": ["node1"]}}),
+            json!({"kind": "other-flavors", "flavors": ["pinned", "huge"]}),
+        ],
     );
-    expect(&estate, "cores=11 count=2", Fits, &["FITS as tuned (12 cores, 12G RAM), 2 machines fit as asked"]);
+    expect(&estate, "cores=11 count=2", Fits, &[json!({"kind": "all-fit", "chosen_flavor": {"name": "tuned"}})]);
     let juju = "juju add-machine --constraints cores=4";
-    expect(&estate, juju, NoFit, &["NO FIT no valid host for fast (4 cores, 4G RAM)", "instance-type=big fits"]);
+    expect(
+        &estate,
+        juju,
+        NoFit,
+        &[json!({"kind": "no-valid-host", "chosen_flavor": {"name": "fast"}}), json!({"set": ["instance-type=big"]})],
+    );
     estate.hosts[..2].iter_mut().for_each(|host| host.inventories[0].used = 10);
-    expect(&estate, "cores=11", Fits, &["Nova would boot pinned (11 cores", "flavor tuned was passed over"]);
+    expect(
+        &estate,
+        "cores=11",
+        Fits,
+        &[json!({"kind": "server", "flavor": "pinned"}), json!({"kind": "flavor-skipped", "flavor": "tuned"})],
+    );
 }
 
 #[test]
@@ -270,33 +331,43 @@ fn a_size_chooses_a_plain_flavor_and_juju_chooses_blindly() {
     let mut estate = cloud(vec![]);
     add_flavor(&mut estate, "tiny", 1, &[]);
     add_flavor(&mut estate, "gpu", 4, &[("resources:VGPU", "1")]);
-    expect(&estate, "cores=4", Fits, &["Nova would boot big"]);
-    expect(&estate, "juju add-machine --constraints cores=4", NoFit, &["Juju would choose flavor gpu", "has no VGPU"]);
-    expect(&estate, "", Fits, &["Nova would boot tiny"]);
-    expect(&estate, "juju add-machine", Fits, &["Nova would boot m1", "could be chosen instead: ssd"]);
-    expect(&estate, "cores=11", NoFit, &["no flavor has 11 cores"]);
+    expect(&estate, "cores=4", Fits, &[json!({"kind": "server", "flavor": "big"})]);
+    expect(
+        &estate,
+        "juju add-machine --constraints cores=4",
+        NoFit,
+        &[json!({"kind": "juju-chooses-flavor", "flavor": "gpu"}), json!({"kind": "no-inventory", "class": "VGPU"})],
+    );
+    expect(&estate, "", Fits, &[json!({"kind": "server", "flavor": "tiny"})]);
+    expect(
+        &estate,
+        "juju add-machine",
+        Fits,
+        &[json!({"kind": "server", "flavor": "m1"}), json!({"kind": "tied-flavors", "flavors": ["ssd"]})],
+    );
+    expect(&estate, "cores=11", NoFit, &[json!({"kind": "no-flavor", "cores": 11})]);
     expect(
         &estate,
         "juju add-machine --constraints 'instance-type=m1 mem=4G'",
         Invalid,
-        &["mem cannot go with a flavor"],
+        &[json!({"kind": "size-with-flavor", "key": "mem"})],
     );
 }
 
 #[test]
 fn an_admin_may_use_a_private_flavor_and_a_member_learns_only_what_is_invalid() {
     expect(&NOVA, "flavor=private.small", Fits, &[]);
-    expect(&NOVA, "flavor=private.small project=web", Invalid, &["not granted to project web"]);
+    expect(&NOVA, "flavor=private.small project=web", Invalid, &[json!({"kind": "private-flavor", "project": "web"})]);
     let mut member = as_member(&cloud(vec![]));
     member.account.admin = false;
-    expect(&member, "flavor=m1 zone=az1", Unknown, &["only an admin can see the hosts"]);
-    expect(&member, "flavor=m2", Invalid, &["no flavor named 'm2'"]);
+    expect(&member, "flavor=m1 zone=az1", Unknown, &[json!({"kind": "hosts-not-visible"})]);
+    expect(&member, "flavor=m2", Invalid, &[json!({"noun": "flavor", "name": "m2"})]);
 
     let mut unread = cloud(vec![]);
     unread.gaps = vec![Missing::Groups.gap("cannot read server groups: timed out")];
-    expect(&unread, "flavor=m1 group=etcd", Unknown, &["UNKNOWN cannot read server groups"]);
+    expect(&unread, "flavor=m1 group=etcd", Unknown, &[json!({"outcome": {"kind": "part-unread"}})]);
     expect(&unread, "flavor=m1", Fits, &[]);
     unread.gaps = vec![Missing::Projects.gap("cannot read project names: 500 from /v3/flavors-team")];
-    expect(&unread, "flavor=m1 project=new", Unknown, &["UNKNOWN cannot read project names"]);
+    expect(&unread, "flavor=m1 project=new", Unknown, &[json!({"outcome": {"kind": "part-unread"}})]);
     expect(&unread, "flavor=m1 project=web", Fits, &[]);
 }

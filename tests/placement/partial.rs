@@ -9,6 +9,7 @@ use placewatch::placement::Verdict;
 use placewatch::request::Request;
 use placewatch::sim::maas::Machine;
 use placewatch::sim::{MaasState, OpenStackState, Sim};
+use serde_json::json;
 
 use crate::ask::{ask, expect};
 
@@ -58,5 +59,5 @@ async fn with_nothing_ready_a_command_still_counts_the_machines_by_status() {
     world.add(Machine::metal("a").deployed("juju"));
     world.add(Machine::metal("b").deployed("juju"));
     let sim = Sim::maas(world).await.unwrap();
-    expect(&*read_for(&sim.source("dc1"), "").await, "", Verdict::NoFit, &["no machine is Ready (2 Deployed)"]);
+    expect(&*read_for(&sim.source("dc1"), "").await, "", Verdict::NoFit, &[json!({"statuses": [["Deployed", 2]]})]);
 }

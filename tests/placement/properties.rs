@@ -1,13 +1,13 @@
 //! What holds for any query.
 
 use placewatch::estate::{Estate, Grid, Text};
-use placewatch::placement::Verdict;
+use placewatch::placement::{Note, Verdict};
 use placewatch::request::{ALLOCATE_KEYS, KEYS, Request, RequestKind, completions};
 use proptest::prelude::*;
 use proptest::sample::{select, subsequence};
 use proptest::test_runner::{Config, RngSeed};
 
-use crate::ask::{MAAS, NOVA, ask, text};
+use crate::ask::{MAAS, NOVA, ask, values};
 
 const STARTS: [&str; 7] = [
     "",
@@ -97,7 +97,7 @@ fn query() -> impl Strategy<Value = String> {
 
 /// Parses or points inside the query, and our own line reads back as itself.
 fn check_parser(query: &str) {
-    match Request::parse(query).map(|request| request.ask) {
+    match Request::parse(query).map(|request| request.kind) {
         Ok(RequestKind::Line(requirements)) => {
             assert_eq!(Request::parse(&requirements.to_string()), Ok(requirements.into()), "{query:?}")
         }
@@ -112,8 +112,8 @@ fn check_parser(query: &str) {
 fn check_answer(query: &str, estate: &Estate) {
     let Ok(request) = Request::parse(query) else { return };
     let (answer, wanted) = (ask(estate, query), request.requirements().map_or(1, |requirements| requirements.count()));
-    let (context, grid) = (format!("{query:?}\n{}", text(&answer, estate)), Grid::of(estate));
-    assert!(!answer.headline.is_empty(), "{context}");
+    let (context, grid) = (format!("{query:?}\n{}", values(&answer, estate)), Grid::of(estate));
+    assert_eq!(answer.headline.outcome.verdict(), answer.verdict, "{context}");
     assert!([0, grid.cells.len()].contains(&answer.room(estate, &grid).len()));
     let as_asked = answer.picks.iter().filter(|pick| pick.as_asked).count();
     match answer.verdict {
@@ -125,7 +125,7 @@ fn check_answer(query: &str, estate: &Estate) {
 }
 
 #[test]
-fn what_fuzzing_found_stays_mended() {
+fn what_fuzzing_found_stays_fixed() {
     ["pool= juju count=3", "name=cores", "zone=a\u{feff}b\u{feff} count=ß"].into_iter().for_each(check_parser);
 }
 
@@ -159,7 +159,8 @@ proptest! {
                 prop_assert_eq!(ask(estate, &query(first.more + 1)).verdict, Verdict::Fits);
                 // The promise is for one flavor, and another may be chosen past it.
                 let past = ask(estate, &query(first.more + 2));
-                prop_assert!(past.verdict != Verdict::Fits || text(&past, estate).contains("was passed over"));
+                let changed_flavor = past.notes.iter().any(|note| matches!(note, Note::FlavorSkipped { .. }));
+                prop_assert!(past.verdict != Verdict::Fits || changed_flavor);
             }
         }
     }

@@ -2,6 +2,7 @@
 
 use placewatch::estate::*;
 use placewatch::placement::Verdict::*;
+use serde_json::json;
 
 use crate::ask::expect;
 use crate::estates::{add_flavor, cloud, enable, inventory};
@@ -40,7 +41,7 @@ fn a_newer_hypervisor_counts_only_from_2023() {
 fn pinning_without_pcpu_is_not_ruled_out() {
     let mut estate = cloud(vec![]);
     add_flavor(&mut estate, "pinned", 2, &[("hw:cpu_policy", "dedicated")]);
-    expect(&estate, "flavor=pinned", Unknown, &["hosts that report no PCPU"]);
+    expect(&estate, "flavor=pinned", Unknown, &[json!({"kind": "pinning-without-pcpu"})]);
     estate.hosts[2].inventories.push(inventory(PCPU, 8));
     assert_eq!(expect(&estate, "flavor=pinned", Fits, &[]).hosts, ["node3"]);
 }
@@ -49,10 +50,11 @@ fn pinning_without_pcpu_is_not_ruled_out() {
 fn an_ironic_nodes_capabilities_are_unknown_and_a_command_names_the_node() {
     let mut estate = cloud(vec![]);
     add_flavor(&mut estate, "uefi", 2, &[("capabilities:boot_mode", "uefi")]);
-    expect(&estate, "flavor=uefi", Unknown, &["capabilities:boot_mode=uefi cannot be predicted"]);
+    expect(&estate, "flavor=uefi", Unknown, &[json!({"kind": "extra-spec", "key": "capabilities:boot_mode"})]);
     let node = compute(&mut estate, 1);
     (node.service, node.node) = ("ironic".into(), "node2".into());
-    expect(&estate, "flavor=m1 pool=ssd", Misplaced, &["--host ironic --hypervisor-hostname node2"]);
+    let answer = expect(&estate, "flavor=m1 pool=ssd", Misplaced, &[]);
+    assert!(answer.commands[0].contains("--host ironic --hypervisor-hostname node2"));
 }
 
 #[test]
@@ -60,5 +62,5 @@ fn more_hosts_than_placement_returns_are_told_of() {
     let mut estate = cloud(vec![]);
     let copy = |number| Host { name: format!("copy{number}").into(), ..estate.hosts[0].clone() };
     estate.hosts = (0..1001).map(copy).collect();
-    expect(&estate, "flavor=m1", Fits, &["max_placement_results"]);
+    expect(&estate, "flavor=m1", Fits, &[json!({"kind": "placement-results-limit"})]);
 }

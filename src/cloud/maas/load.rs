@@ -142,7 +142,7 @@ impl MaasClient {
 /// The Ready machines, in lists that are read side by side. MAAS breaks ties by an order that shows only within a list,
 /// so they are cut only by a zone or pool to which the request keeps.
 fn ready_parts(request: &Request, mirror: &Mirror) -> Vec<Query> {
-    let (one_zone, one_pool) = match &request.ask {
+    let (one_zone, one_pool) = match &request.kind {
         RequestKind::Allocate { params, .. } => {
             let names = |label| params.iter().rfind(|(key, _)| *key == label).is_some_and(|(_, name)| !name.is_empty());
             (names("zone"), names("pool"))
@@ -153,7 +153,7 @@ fn ready_parts(request: &Request, mirror: &Mirror) -> Vec<Query> {
                     (&requirements.directives[..], &requirements.zones[..]),
                     ([Directive::Zone(_)], _) | ([], [_])
                 ),
-                matches!(&request.ask, RequestKind::Line(_)) && requirements.pools.wanted.len() == 1,
+                matches!(&request.kind, RequestKind::Line(_)) && requirements.pools.wanted.len() == 1,
             )
         }
     };
@@ -178,7 +178,7 @@ fn depends_on_units(request: &Request) -> bool {
 }
 
 fn named_machines(request: &Request) -> Vec<Text> {
-    match &request.ask {
+    match &request.kind {
         RequestKind::Allocate { params, .. } => params
             .iter()
             .filter(|(key, _)| *key == "name" || *key == "system_id")

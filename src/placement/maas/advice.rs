@@ -4,134 +4,148 @@ use std::collections::HashMap;
 
 use itertools::Itertools;
 
-use super::allocator::Allocation;
-use super::compose::{HEEDED, LEAST_MEMORY};
+use super::allocator::MaasAllocator;
+use super::compose::{LEAST_MEMORY, USED_WHEN_COMPOSING};
+use super::parameters::Parameter;
 use super::ready::is_named;
 use super::strict;
-use crate::estate::words::{counted, few};
-use crate::estate::{Host, HostState, MAAS_DEFAULT, MEMORY, Machine, VCPU};
-use crate::placement::nearest::Change;
-use crate::placement::sieve::Failures;
-use crate::placement::{Draft, Fit, Query, Refusal, Verdict, container, inventory};
+use crate::estate::{Host, HostState, MAAS_DEFAULT, MEMORY, VCPU};
+use crate::placement::answer::Fit;
+use crate::placement::builder::AnswerBuilder;
+use crate::placement::change::Change;
+use crate::placement::filter::Failures;
+use crate::placement::funnel::Condition;
+use crate::placement::note::Note;
+use crate::placement::outcome::Verdict;
+use crate::placement::query::PlacementQuery;
+use crate::placement::reasons::Unchecked;
+use crate::placement::refusal::Refusal;
+use crate::placement::{container, inventory};
 use crate::request::Spread;
 
-pub(super) fn give(query: &Query, allocation: &Allocation, draft: &mut Draft) {
-    let new_picks = draft.answer.picks.iter().skip(query.on_existing.len());
+pub(super) fn add_to_answer(query: &PlacementQuery, allocator: &MaasAllocator, builder: &mut AnswerBuilder) {
+    let new_picks = builder.answer.picks.iter().skip(query.on_existing.len());
     let taken = new_picks.filter_map(|pick| Some(&**query.estate.machine(pick.machine.as_ref()?)?)).collect_vec();
-    taken.iter().for_each(|machine| container::warn_of_finding(query, machine, draft));
+    container::warn_of_findings(query, &taken, builder);
 
-    let interfaces_unchecked =
-        allocation.clauses.get("interfaces").is_some_and(|clause| allocation.unchecked.contains(&&clause.label));
-    if !draft.answer.machines.is_empty() || interfaces_unchecked {
-        allocation.unchecked.iter().for_each(|label| draft.unchecked(label.as_str()));
+    let interfaces_unchecked = allocator.unchecked.iter().any(|constraint| constraint.key == "interfaces");
+    if !builder.answer.machines.is_empty() || interfaces_unchecked {
+        allocator.unchecked.iter().for_each(|constraint| builder.unchecked(Unchecked::Constraint(constraint.clone())));
     }
-    let stalled = query.spread() == Spread::ClusterApi && draft.answer.verdict == Verdict::NoFit;
-    let right = allocation.right_hosts().filter(|_| !stalled).collect_vec();
+    let stalled = query.spread() == Spread::ClusterApi && builder.verdict() == Verdict::NoFit;
+    let suitable = allocator.suitable_hosts().filter(|_| !stalled).collect_vec();
 
-    let named = explain_names(allocation, draft);
-    if allocation.composes {
-        explain_composing(allocation, draft);
+    explain_names(allocator, builder);
+    if allocator.composes {
+        explain_composing(allocator, builder);
     }
-    strict::give(query, allocation, &taken.into_iter().chain(named).collect_vec(), &right, draft);
-    if draft.answer.verdict != Verdict::Fits {
-        suggest_machines(allocation, draft);
-        suggest_hosts(allocation, draft);
+    strict::add_to_answer(query, allocator, &taken, &suitable, builder);
+    if builder.verdict() != Verdict::Fits {
+        suggest_machines(allocator, builder);
+        suggest_hosts(allocator, builder);
     }
 }
 
-/// Says what is wrong with a machine that was asked for by name or id. Returns one that MAAS would replace with a VM.
-fn explain_names<'a>(allocation: &Allocation<'a>, draft: &mut Draft) -> Option<&'a Machine> {
-    let (estate, clauses) = (allocation.estate, allocation.clauses);
-    let word = clauses.values("name").first().or(clauses.values("system_id").first())?;
-    if !draft.answer.machines.is_empty() {
-        return None;
-    }
+/// Says what is wrong with a machine that was asked for by name or id.
+fn explain_names(allocator: &MaasAllocator, builder: &mut AnswerBuilder) {
+    let (estate, parameters) = (allocator.estate, allocator.parameters);
+    let word = parameters.values("name").first().or(parameters.values("system_id").first());
+    let Some(word) = word.filter(|_| builder.answer.machines.is_empty()) else { return };
     let found = estate.machines.iter().find(|machine| machine.id == *word || is_named(machine, word));
     let Some((machine, detail)) = found.and_then(|machine| Some((&**machine, machine.maas()?))) else {
-        let hint = container::similar_name(word, estate);
-        draft.warn(format!("no Ready machine is called '{word}'{hint}"));
-        return None;
+        let suggestion = container::similar_name(word, estate);
+        return builder.note(Note::NoReadyMachineNamed { name: word.clone(), suggestion });
     };
-    let failed = allocation.ready_sieve.conditions(allocation.ready_sieve.failures((machine, detail)));
-    draft.warn(match few(failed.map(|condition| &condition.label)) {
-        _ if machine.locked => format!("{} is locked", machine.name),
-        failed if failed.is_empty() => format!("{} is {}, not Ready", machine.name, machine.status),
-        failed => format!("{} is {}, and fails {failed}", machine.name, machine.status),
+    let (name, filters) = (machine.name.clone(), &allocator.ready_filters);
+    let fails = filters.constraints(filters.failures((machine, detail))).cloned().collect();
+    builder.note(match machine.locked {
+        true => Note::MachineLocked { machine: name },
+        false => Note::MachineUnsuitable { machine: name, status: machine.status.clone(), fails },
     });
-    (!draft.answer.hosts.is_empty()).then_some(machine)
+    // This is no strict command: MAAS would refuse it now, or give a machine that fails the constraints.
+    if !builder.answer.hosts.is_empty() {
+        builder.note(Note::AskBySystemId { id: machine.id.clone() });
+    }
 }
 
-fn explain_composing(allocation: &Allocation, draft: &mut Draft) {
-    let (clauses, estate) = (allocation.clauses, allocation.estate);
-    let refusals =
-        || draft.answer.spots.iter().filter(|spot| spot.fit == Fit::No).filter_map(|spot| spot.refusal.as_ref());
-    let by_disk = refusals().filter(|refusal| matches!(refusal, Refusal::Storage { .. } | Refusal::TinyDisk)).count();
+fn explain_composing(allocator: &MaasAllocator, builder: &mut AnswerBuilder) {
+    let (parameters, estate) = (allocator.parameters, allocator.estate);
+    let refusals = || {
+        builder
+            .answer
+            .candidates
+            .iter()
+            .filter(|candidate| candidate.fit == Fit::No)
+            .filter_map(|candidate| candidate.refusal.as_ref())
+    };
+    let by_disk = refusals()
+        .filter(|refusal| matches!(refusal, Refusal::NotEnoughStorage { .. } | Refusal::DiskTooSmall))
+        .count();
     if by_disk > 0 {
-        draft.note(format!(
-            "uncertain: {} refused for disk space may take it if thin-provisioned",
-            counted(by_disk, "host")
-        ));
+        builder.note(Note::ThinProvisioning { hosts: by_disk });
     }
-    if draft.answer.hosts.is_empty() {
+    if builder.answer.hosts.is_empty() {
         return;
     }
-    if allocation.by_juju {
-        return draft.warn("Juju composes on the first host that has room, whatever its zone, pool and tags");
+    if allocator.by_juju {
+        return builder.note(Note::JujuComposesAnywhere);
     }
-    let ignored = clauses.constraints.iter().filter(|clause| !HEEDED.contains(&clause.key));
-    let ignored = ignored.map(|clause| &clause.label).join(" ");
-    if !ignored.is_empty() {
-        draft.warn(format!("MAAS ignores {ignored} when it composes"));
+    let ignored = parameters.constraints.iter().filter(|parameter| !USED_WHEN_COMPOSING.contains(&parameter.key));
+    let constraints = ignored.map(Parameter::constraint).collect_vec();
+    if !constraints.is_empty() {
+        builder.note(Note::IgnoredWhenComposing { constraints });
     }
-    if clauses.values("not_tags").len() > 1 {
-        draft.warn("when it composes, MAAS avoids only hosts that have all the unwanted tags");
+    if parameters.values("not_tags").len() > 1 {
+        builder.note(Note::ExcludedTagsWhenComposing);
     }
-    let hosts = draft.answer.hosts.iter().filter_map(|name| estate.host(name)).collect_vec();
-    // The power state that MAAS shows can be stale, and MAAS tries such a host all the same.
-    let down = few(hosts.iter().filter(|host| host.state == HostState::Down).map(|host| &host.name));
+    let hosts = builder.answer.hosts.iter().filter_map(|name| estate.host(name)).collect_vec();
+    // The power state that MAAS shows can be out of date, and MAAS still tries such a host.
+    let down = hosts.iter().filter(|host| host.state == HostState::Down).map(|host| host.name.clone()).collect_vec();
     if !down.is_empty() {
-        draft.warn(format!("shown as powered off, so composing would probably fail there: {down}"));
+        builder.note(Note::HostsPoweredOff { hosts: down });
     }
     if hosts.iter().any(|host| host.zone != MAAS_DEFAULT) {
-        draft.warn("MAAS labels every VM that it composes zone default, wherever its host is");
+        builder.note(Note::DefaultZoneLabel);
     }
-    if draft.answer.hosts.len() > 1 {
-        draft.note("MAAS tries the hosts in an order that its API does not show");
+    if builder.answer.hosts.len() > 1 {
+        builder.note(Note::HostOrderUnknown);
     }
 }
 
-/// Ready machines that fail only a condition or two.
-fn suggest_machines(allocation: &Allocation, draft: &mut Draft) {
-    let (sieve, size) = (&allocation.ready_sieve, allocation.ready_sieve.bits(&["cpu_count", "mem"]));
+/// Suggests changes that would match a Ready machine that fails only a condition or two.
+fn suggest_machines(allocator: &MaasAllocator, builder: &mut AnswerBuilder) {
+    let (filters, size) = (&allocator.ready_filters, allocator.ready_filters.bits(&["cpu_count", "mem"]));
     let mut misses: HashMap<Failures, usize> = HashMap::new();
-    for (&at, &failures) in allocation.ready.iter().zip(&allocation.ready_failures) {
-        // They come cheapest first, and of those that are too small the largest is the nearest.
+    for (&at, &failures) in allocator.ready.iter().zip(&allocator.ready_failures) {
+        // They are sorted cheapest first. Keep the first, unless they are too small: then keep the largest.
         if matches!(failures.count_ones(), 1 | 2) && (failures & size != 0 || !misses.contains_key(&failures)) {
             misses.insert(failures, at);
         }
     }
     for (failures, at) in misses.into_iter().sorted() {
-        let machine = &allocation.estate.machines[at];
-        let changes = sieve.conditions(failures).map(|condition| match (condition.key, &machine.zone, &machine.pool) {
-            ("zone", Some(zone), _) => Change::Zone(zone.clone()),
-            ("pool", _, Some(pool)) => Change::Pool(pool.clone()),
-            ("cpu_count", ..) => Change::Cores(machine.cores),
-            ("mem", ..) => Change::Memory(machine.memory_mib),
-            (key, ..) => Change::Without(key, condition.label.clone()),
-        });
-        draft.ideas.push(changes.collect());
+        let machine = &allocator.estate.machines[at];
+        let changes =
+            filters.constraints(failures).map(|constraint| match (constraint.key, &machine.zone, &machine.pool) {
+                ("zone", Some(zone), _) => Change::Zone(zone.clone()),
+                ("pool", _, Some(pool)) => Change::Pool(pool.clone()),
+                ("cpu_count", ..) => Change::Cores(machine.cores),
+                ("mem", ..) => Change::Memory(machine.memory_mib),
+                _ => Change::Without(constraint.clone()),
+            });
+        builder.changes_to_try.push(changes.collect());
     }
 }
 
-/// A smaller VM on a host in the right place, or one condition less.
-fn suggest_hosts(allocation: &Allocation, draft: &mut Draft) {
-    let (sieve, vm) = (&allocation.host_sieve, &allocation.vm);
-    let hosts = allocation.estate.hosts.iter().zip(&allocation.host_failures);
-    let right = hosts.filter(|(host, _)| allocation.composes && allocation.wrong_place(host).is_none()).collect_vec();
-    let (room, free) = (sieve.bits(&["room"]), |host: &Host, class| {
+/// Suggests a smaller VM that fits on a host in the right place, or dropping one constraint.
+fn suggest_hosts(allocator: &MaasAllocator, builder: &mut AnswerBuilder) {
+    let (filters, vm) = (&allocator.host_filters, &allocator.vm);
+    let hosts = allocator.estate.hosts.iter().zip(&allocator.host_failures);
+    let suitable =
+        hosts.filter(|(host, _)| allocator.composes && allocator.wrong_location(host).is_none()).collect_vec();
+    let (room, free) = (filters.bit(Condition::Room), |host: &Host, class| {
         host.inventories_of(class).map(inventory::most_free).max().unwrap_or(0)
     });
-    let full = right.iter().filter(|(_, failures)| **failures == room);
+    let full = suitable.iter().filter(|(_, failures)| **failures == room);
     let sizes = full.map(|(host, _)| (free(host, VCPU).min(vm.cores), free(host, MEMORY).min(vm.memory_mib)));
     let usable = sizes.filter(|(cores, mib)| *cores > 0 && *mib >= LEAST_MEMORY);
     if let Some((cores, mib)) = usable.max_by_key(|(cores, mib)| cores.saturating_mul(*mib)) {
@@ -139,12 +153,12 @@ fn suggest_hosts(allocation: &Allocation, draft: &mut Draft) {
             (cores < vm.cores).then_some(Change::Cores(cores)),
             (mib < vm.memory_mib).then_some(Change::Memory(mib / 1024 * 1024)),
         ];
-        let disk = allocation.clauses.get("storage").map(|clause| Change::Without("storage", clause.label.clone()));
+        let disk = allocator.parameters.get("storage").map(|parameter| Change::Without(parameter.constraint()));
         let smaller = smaller.into_iter().flatten().collect_vec();
-        draft.ideas.push(if smaller.is_empty() { disk.into_iter().collect() } else { smaller });
+        builder.changes_to_try.push(if smaller.is_empty() { disk.into_iter().collect() } else { smaller });
     }
-    let other = !sieve.bits(&["room", "zone"]);
-    let single = right.iter().map(|(_, failures)| **failures).filter(|failures| failures.count_ones() == 1);
-    let droppable = sieve.conditions(single.fold(0, |all, failures| all | failures) & other);
-    draft.ideas.extend(droppable.map(|condition| vec![Change::Without(condition.key, condition.label.clone())]));
+    let other = !filters.bits(&["zone"]);
+    let single = suitable.iter().map(|(_, failures)| **failures).filter(|failures| failures.count_ones() == 1);
+    let droppable = filters.constraints(single.fold(0, |all, failures| all | failures) & other);
+    builder.changes_to_try.extend(droppable.map(|constraint| vec![Change::Without(constraint.clone())]));
 }

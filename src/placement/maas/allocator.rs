@@ -1,46 +1,53 @@
 //! A run of allocate calls against one snapshot.
 
+use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::rc::Rc;
 
 use itertools::Itertools;
 
-use super::clauses::Clauses;
 use super::compose::{self, Vm};
-use super::ready::{self, Candidate};
-use crate::estate::words::few;
+use super::parameters::Parameters;
+use super::ready::{self, MachineWithDetail};
 use crate::estate::{Estate, Extent, Host, MAAS_DEFAULT, Maas, Missing, Phase, Text};
-use crate::placement::sieve::{Failures, HostSieve, Sieve, sort_hosts};
-use crate::placement::spread::{Aim, Allocator};
-use crate::placement::{Draft, Fit, Halt, Pick, Query, Refusal, Spot, Subject, Verdict, host_names, inventory};
+use crate::placement::answer::{Candidate, Fit, Pick, Position, host_names};
+use crate::placement::builder::AnswerBuilder;
+use crate::placement::filter::{Failures, Filters, HostFilters, sort_hosts};
+use crate::placement::funnel::{Condition, Constraint, FunnelKind};
+use crate::placement::inventory;
+use crate::placement::outcome::{Allocation, Verdict};
+use crate::placement::query::PlacementQuery;
+use crate::placement::reasons::{Invalid, NoFit, NoReadyMachine, NoVmHost, Unknown};
+use crate::placement::refusal::Refusal;
+use crate::placement::spread::{Allocator, Target};
 
-pub(super) struct Allocation<'a> {
+pub(super) struct MaasAllocator<'a> {
     pub estate: &'a Estate,
     pub maas: &'a Maas,
-    pub clauses: &'a Clauses,
+    pub parameters: &'a Parameters,
     pub vm: Rc<Vm>,
     /// Juju composes it, and labels it with the zone that it wanted.
     pub by_juju: bool,
-    pub ready_sieve: Sieve<'a, Candidate<'a>, ()>,
+    pub ready_filters: Filters<'a, MachineWithDetail<'a>, ()>,
     /// The positions of the Ready machines in MAAS's order, and what each fails.
     pub ready: Vec<usize>,
     pub ready_failures: Vec<Failures>,
-    pub host_sieve: HostSieve<'a>,
+    pub host_filters: HostFilters<'a>,
     pub host_failures: Vec<Failures>,
-    /// Whether some call found nothing Ready, if only in a zone that a spread passed over.
-    pub ran_dry: bool,
-    /// Whether composing bears on the verdict.
+    /// Whether any call found no Ready machine. This includes a zone that a spread then skipped.
+    pub ready_ran_out: bool,
+    /// Whether composing affects the verdict.
     pub composes: bool,
-    pub unchecked: Vec<&'a Text>,
+    pub unchecked: Vec<Constraint>,
     default_zone: Text,
     taken: Vec<bool>,
     /// By host, how many more VMs it can take.
     room: Vec<usize>,
-    offers: HashMap<Aim<'a>, Offer>,
+    available_by_target: HashMap<Target<'a>, Available>,
 }
 
-/// What is there for one aim.
-struct Offer {
+/// The machines and hosts that match one target.
+struct Available {
     /// Indexes into `ready`, the cheapest last.
     machines: Vec<usize>,
     hosts: Vec<usize>,
@@ -53,128 +60,132 @@ enum Next {
     Compose { host: usize, vm: Pick },
 }
 
-impl<'a> Allocation<'a> {
-    pub fn new(query: &Query<'a>, maas: &'a Maas, clauses: &'a Clauses) -> Result<Self, Halt> {
+impl<'a> MaasAllocator<'a> {
+    pub fn new(query: &PlacementQuery<'a>, maas: &'a Maas, parameters: &'a Parameters) -> Result<Self, Invalid> {
         let (estate, by_juju) = (query.estate, query.requirements.must_be_vm);
-        let (ready_sieve, unchecked) = ready::sieve(clauses, estate, maas)?;
+        let (ready_filters, unchecked) = ready::filters(parameters, estate, maas)?;
         let available =
             estate.machines.iter().enumerate().filter(|(_, m)| m.phase == Phase::Ready && !m.locked && !by_juju);
-        let mut costed = Vec::new();
+        let mut by_cost = Vec::new();
         for (at, machine) in available {
             let cost = machine.cores.saturating_mul(1024).saturating_add(machine.memory_mib);
-            costed.extend(machine.maas().map(|detail| (cost, at, ready_sieve.failures((machine, detail)))));
+            by_cost.extend(machine.maas().map(|detail| (cost, at, ready_filters.failures((machine, detail)))));
         }
-        costed.sort_unstable();
-        let (ready, ready_failures): (Vec<_>, _) = costed.into_iter().map(|(_, at, failures)| (at, failures)).unzip();
-        let vm = Rc::new(Vm::of(clauses)?);
-        let host_sieve = compose::sieve(query, maas, clauses, vm.clone())?;
-        Ok(Allocation {
-            host_failures: (0..estate.hosts.len()).map(|at| host_sieve.failures(at)).collect(),
-            room: estate.hosts.iter().map(|host| vm.times(host).unwrap_or(0)).collect(),
+        by_cost.sort_unstable();
+        let (ready, ready_failures): (Vec<_>, _) = by_cost.into_iter().map(|(_, at, failures)| (at, failures)).unzip();
+        let vm = Rc::new(Vm::of(parameters)?);
+        let host_filters = compose::filters(query, maas, parameters, vm.clone())?;
+        Ok(MaasAllocator {
+            host_failures: (0..estate.hosts.len()).map(|at| host_filters.failures(at)).collect(),
+            room: estate.hosts.iter().map(|host| vm.how_many_fit(host).unwrap_or(0)).collect(),
             taken: vec![false; ready.len()],
-            ran_dry: false,
+            ready_ran_out: false,
             composes: false,
             default_zone: MAAS_DEFAULT.into(),
-            offers: HashMap::new(),
+            available_by_target: HashMap::new(),
             estate,
             maas,
-            clauses,
+            parameters,
             vm,
             by_juju,
-            ready_sieve,
+            ready_filters,
             ready,
             ready_failures,
-            host_sieve,
+            host_filters,
             unchecked,
         })
     }
 
     pub fn may_compose(&self) -> bool {
-        self.clauses.get("system_id").is_none()
+        self.parameters.get("system_id").is_none()
     }
 
     /// Why the host itself is not where the request wants its machine.
-    pub fn wrong_place(&self, host: &Host) -> Option<Refusal> {
-        let lacked_tag =
-            || self.clauses.values("tags").iter().find(|tag| host.vm_host().is_some_and(|vm| !vm.tags.contains(tag)));
-        if !self.clauses.admit("zone", "not_in_zone", &host.zone) {
-            Some(Refusal::InZone(host.zone.clone()))
-        } else if !host.pools.iter().all(|pool| self.clauses.admit("pool", "not_in_pool", pool)) {
-            Some(Refusal::OutsidePool)
+    pub fn wrong_location(&self, host: &Host) -> Option<Refusal> {
+        let lacked_tag = || {
+            self.parameters.values("tags").iter().find(|tag| host.vm_host().is_some_and(|vm| !vm.tags.contains(tag)))
+        };
+        if !self.parameters.admit("zone", "not_in_zone", &host.zone) {
+            Some(Refusal::OtherZone { zone: host.zone.clone() })
+        } else if !host.pools.iter().all(|pool| self.parameters.admit("pool", "not_in_pool", pool)) {
+            Some(Refusal::OtherPool)
         } else {
-            lacked_tag().filter(|_| self.by_juju).cloned().map(Refusal::LacksTag)
+            lacked_tag().filter(|_| self.by_juju).cloned().map(|tag| Refusal::LacksTag { tag })
         }
     }
 
     /// Why a VM on the host would not be what was asked for.
-    fn astray(&self, host: &Host, aim: Aim) -> Option<Refusal> {
-        let named = matches!(aim, Aim::Hostname(_)) || self.clauses.get("name").is_some();
-        let zone = if let Aim::Zone(zone) = aim { Some(zone) } else { None };
-        let label_passes = self.clauses.admit("zone", "not_in_zone", &self.default_zone)
+    fn misplacement(&self, host: &Host, target: Target) -> Option<Refusal> {
+        let named = matches!(target, Target::Hostname(_)) || self.parameters.get("name").is_some();
+        let zone = if let Target::Zone(zone) = target { Some(zone) } else { None };
+        let label_passes = self.parameters.admit("zone", "not_in_zone", &self.default_zone)
             && zone.is_none_or(|zone| zone == MAAS_DEFAULT);
-        self.wrong_place(host).or_else(|| match self.by_juju {
-            true => zone.is_some_and(|zone| host.zone != *zone).then(|| Refusal::InZone(host.zone.clone())),
+        self.wrong_location(host).or_else(|| match self.by_juju {
+            true => zone.is_some_and(|zone| host.zone != *zone).then(|| Refusal::OtherZone { zone: host.zone.clone() }),
             false if named => Some(Refusal::NewName),
-            false => (!label_passes).then_some(Refusal::Mislabels),
+            false => (!label_passes).then_some(Refusal::DefaultZoneLabel),
         })
     }
 
-    fn offer(&self, aim: Aim) -> Offer {
+    fn find_available(&self, target: Target) -> Available {
         let estate = self.estate;
-        let excused = if aim.zone().is_none() && aim != Aim::Anywhere { self.ready_sieve.bits(&["zone"]) } else { 0 };
-        let aimed_at = |index: &usize| {
+        let ignored =
+            if target.zone().is_none() && target != Target::Anywhere { self.ready_filters.bits(&["zone"]) } else { 0 };
+        let matches_target = |index: &usize| {
             let machine = &estate.machines[self.ready[*index]];
-            match aim {
-                Aim::Anywhere => true,
-                Aim::Zone(zone) | Aim::Turn(zone) => machine.zone.as_ref() == Some(zone),
-                Aim::Hostname(name) => ready::is_named(machine, name),
-                Aim::SystemId(id) => machine.id == *id,
+            match target {
+                Target::Anywhere => true,
+                Target::Zone(zone) | Target::SpreadZone(zone) => machine.zone.as_ref() == Some(zone),
+                Target::Hostname(name) => ready::is_named(machine, name),
+                Target::SystemId(id) => machine.id == *id,
             }
         };
-        let machines = self.ready_failures.iter().positions(|failures| failures & !excused == 0).filter(aimed_at).rev();
-        let composes = self.may_compose() && !matches!(aim, Aim::SystemId(_));
-        let in_zone = |at: &usize| self.by_juju || aim.zone().is_none_or(|zone| estate.hosts[*at].zone == *zone);
+        let machines =
+            self.ready_failures.iter().positions(|failures| failures & !ignored == 0).filter(matches_target).rev();
+        let composes = self.may_compose() && !matches!(target, Target::SystemId(_));
+        let in_zone = |at: &usize| self.by_juju || target.zone().is_none_or(|zone| estate.hosts[*at].zone == *zone);
         let hosts =
             self.host_failures.iter().positions(|failures| composes && *failures == 0).filter(in_zone).collect_vec();
         let records = hosts.iter().map(|&at| &estate.hosts[at]).collect_vec();
-        let label = aim.zone().filter(|_| self.by_juju).unwrap_or(&self.default_zone);
-        let vm = Pick::new_vm(&records, Some(label), records.iter().all(|host| self.astray(host, aim).is_none()));
-        Offer { machines: machines.collect(), hosts, vm }
+        let label = target.zone().filter(|_| self.by_juju).unwrap_or(&self.default_zone);
+        let vm =
+            Pick::new_vm(&records, Some(label), records.iter().all(|host| self.misplacement(host, target).is_none()));
+        Available { machines: machines.collect(), hosts, vm }
     }
 
-    fn next(&mut self, aim: Aim<'a>) -> Option<Next> {
-        if !self.offers.contains_key(&aim) {
-            self.offers.insert(aim, self.offer(aim));
+    fn next(&mut self, target: Target<'a>) -> Option<Next> {
+        if !self.available_by_target.contains_key(&target) {
+            self.available_by_target.insert(target, self.find_available(target));
         }
-        let offer = self.offers.get_mut(&aim)?;
-        while offer.machines.pop_if(|index| self.taken[*index]).is_some() {}
-        while offer.hosts.pop_if(|at| self.room[*at] == 0).is_some() {}
-        self.ran_dry |= offer.machines.is_empty();
-        let compose = || offer.hosts.last().map(|&host| Next::Compose { host, vm: offer.vm.clone() });
-        offer.machines.last().map(|&index| Next::Ready(index)).or_else(compose)
+        let available = self.available_by_target.get_mut(&target)?;
+        while available.machines.pop_if(|index| self.taken[*index]).is_some() {}
+        while available.hosts.pop_if(|at| self.room[*at] == 0).is_some() {}
+        self.ready_ran_out |= available.machines.is_empty();
+        let compose = || available.hosts.last().map(|&host| Next::Compose { host, vm: available.vm.clone() });
+        available.machines.last().map(|&index| Next::Ready(index)).or_else(compose)
     }
 
     /// The hosts with room that are where the request wants its machine, whether or not MAAS would try them.
-    pub fn right_hosts(&self) -> impl Iterator<Item = &'a Host> {
-        let (zone, wanted) = (self.host_sieve.bits(&["zone"]), self.composes && self.clauses.get("name").is_none());
+    pub fn suitable_hosts(&self) -> impl Iterator<Item = &'a Host> {
+        let (zone, wanted) =
+            (self.host_filters.bits(&["zone"]), self.composes && self.parameters.get("name").is_none());
         let with_room = self.host_failures.iter().positions(move |failures| wanted && failures & !zone == 0);
-        with_room.map(|at| &self.estate.hosts[at]).filter(|host| self.wrong_place(host).is_none())
+        with_room.map(|at| &self.estate.hosts[at]).filter(|host| self.wrong_location(host).is_none())
     }
 
-    /// What hides VM hosts that might take it.
-    pub fn blind_spot(&self) -> Option<String> {
-        let (estate, network) = (self.estate, self.host_sieve.bits(&["interfaces"]));
-        let is_hidden = |at: &usize| self.host_sieve.reason(*at, network) == Some(Refusal::HiddenMachine);
+    /// Why VM hosts that might take the VM cannot be seen.
+    pub fn hidden_hosts(&self) -> Option<Unknown> {
+        let (estate, network) = (self.estate, self.host_filters.bits(&["interfaces"]));
+        let is_hidden = |at: &usize| self.host_filters.reason(*at, network) == Some(Refusal::HiddenMachine);
         let hidden = self.host_failures.iter().positions(|failures| *failures == network).filter(is_hidden);
-        let hidden = Some(few(hidden.map(|at| &estate.hosts[at].name))).filter(|hosts| !hosts.is_empty());
-        let unread = estate.gap(Missing::Hosts);
-        let reason = hidden.map(|hosts| format!("this account cannot see the networks of {hosts}"));
-        reason.or(unread.map(Text::to_string)).filter(|_| self.may_compose())
+        let hosts = hidden.map(|at| estate.hosts[at].name.clone()).collect_vec();
+        let unread = estate.gap(Missing::Hosts).map(|error| Unknown::PartUnread { error: error.clone() });
+        (!hosts.is_empty()).then_some(Unknown::NetworksNotVisible { hosts }).or(unread).filter(|_| self.may_compose())
     }
 
     /// Fills in the candidates and the room left, once the picks are made.
-    pub fn summarise(&mut self, query: &Query, draft: &mut Draft) {
-        let (estate, answer) = (self.estate, &mut draft.answer);
+    pub fn count_matches(&mut self, query: &PlacementQuery, builder: &mut AnswerBuilder) {
+        let (estate, answer) = (self.estate, &mut builder.answer);
         let matching = self.ready_failures.iter().positions(|failures| *failures == 0).collect_vec();
         let eligible =
             self.host_failures.iter().positions(|failures| self.may_compose() && *failures == 0).collect_vec();
@@ -188,58 +199,58 @@ impl<'a> Allocation<'a> {
             pick => pick.map(|pick| pick.hosts.to_vec()).unwrap_or_default(),
         };
 
-        self.composes = self.may_compose() && (new_vm.is_some() || (self.ran_dry && answer.verdict != Verdict::Fits));
-        let as_asked = eligible.iter().all(|&at| self.astray(&estate.hosts[at], Aim::Anywhere).is_none());
+        self.composes =
+            self.may_compose() && (new_vm.is_some() || (self.ready_ran_out && answer.verdict != Verdict::Fits));
+        let as_asked = eligible.iter().all(|&at| self.misplacement(&estate.hosts[at], Target::Anywhere).is_none());
         let new_vms = eligible.iter().filter(|_| as_asked).map(|&at| self.room[at]);
         answer.more = inventory::total(new_vms.chain([matching.iter().filter(|&&index| !self.taken[index]).count()]));
-        draft.right_hosts = host_names(self.right_hosts());
+        builder.suitable_hosts = host_names(self.suitable_hosts());
     }
 
     /// Fills in the funnels, and what was found of each candidate.
-    pub fn survey(&self, draft: &mut Draft) {
-        let (hosts, answer) = (&self.estate.hosts, &mut draft.answer);
+    pub fn list_candidates(&self, builder: &mut AnswerBuilder) {
+        let (hosts, answer) = (&self.estate.hosts, &mut builder.answer);
         if !self.by_juju {
-            answer.funnels.push(self.ready_sieve.funnel("Ready machines", &self.ready_failures));
+            answer.funnels.push(self.ready_filters.funnel(FunnelKind::ReadyMachines, &self.ready_failures));
         }
-        let place = self.ready_sieve.bits(&["zone", "not_in_zone", "pool", "not_in_pool"]);
+        let place = self.ready_filters.bits(&["zone", "not_in_zone", "pool", "not_in_pool"]);
         let suitable = self.ready.iter().zip(&self.ready_failures).filter(|(_, failures)| *failures & !place == 0);
-        answer.spots.extend(suitable.map(|(&at, &failures)| {
+        answer.candidates.extend(suitable.map(|(&at, &failures)| {
             let fit = if failures == 0 { Fit::Fits } else { Fit::No };
-            Spot { subject: Subject::Machine(at), fit, room: 1, refusal: None }
+            Candidate { position: Position::Machine(at), fit, room: 1, refusal: None }
         }));
         if !self.may_compose() || hosts.is_empty() {
             return;
         }
         if self.composes {
-            answer.funnels.push(self.host_sieve.funnel("VM hosts", &self.host_failures));
+            answer.funnels.push(self.host_filters.funnel(FunnelKind::VmHosts, &self.host_failures));
         }
-        let room = |at: usize| self.vm.times(&hosts[at]).unwrap_or(0);
-        let mut spots = self.host_sieve.spots(&self.host_failures, room, |at| self.astray(&hosts[at], Aim::Anywhere));
-        sort_hosts(&mut spots, &self.host_failures, self.host_sieve.bits(&["zone"]), |_| 0);
-        answer.spots.extend(spots);
+        let room = |at: usize| self.vm.how_many_fit(&hosts[at]).unwrap_or(0);
+        let mut candidates = self
+            .host_filters
+            .candidates(&self.host_failures, room, |at| self.misplacement(&hosts[at], Target::Anywhere));
+        sort_hosts(&mut candidates, &self.host_failures, self.host_filters.bits(&["zone"]), |_| 0);
+        answer.candidates.extend(candidates);
     }
 
-    fn why_nothing_is_ready(&self) -> String {
-        let funnel = self.ready_sieve.funnel("", &self.ready_failures);
-        let statuses =
-            self.estate.machines.iter().map(|machine| {
-                if machine.locked && machine.phase == Phase::Ready { "locked" } else { &machine.status }
-            });
-        match funnel.steps.iter().find(|(_, left)| *left == 0) {
-            Some((condition, _)) if funnel.start > 0 => format!("no Ready machine is left after {condition}"),
-            _ if self.estate.extent != Extent::Whole || self.estate.machines.is_empty() => "no machine is Ready".into(),
-            _ => {
-                let counts =
-                    statuses.counts().into_iter().sorted_by_key(|(status, count)| (usize::MAX - count, *status));
-                format!("no machine is Ready ({})", few(counts.map(|(status, count)| format!("{count} {status}"))))
-            }
+    fn why_nothing_is_ready(&self) -> NoReadyMachine {
+        let funnel = self.ready_filters.funnel(FunnelKind::ReadyMachines, &self.ready_failures);
+        if let Some((Condition::Constraint(constraint), _)) = funnel.steps.into_iter().find(|(_, left)| *left == 0) {
+            return NoReadyMachine::NoneMatches { constraint };
         }
+        let counted = self.estate.machines.iter().filter(|_| self.estate.extent == Extent::Whole);
+        let counts =
+            counted.counts_by(
+                |machine| if machine.locked && machine.phase == Phase::Ready { "locked" } else { &machine.status },
+            );
+        let largest_first = counts.into_iter().sorted_by_key(|&(status, count)| (Reverse(count), status));
+        NoReadyMachine::NoneReady { statuses: largest_first.map(|(status, count)| (status.into(), count)).collect() }
     }
 }
 
-impl<'a> Allocator<'a> for Allocation<'a> {
-    fn take(&mut self, aim: Aim<'a>) -> Option<Pick> {
-        Some(match self.next(aim)? {
+impl<'a> Allocator<'a> for MaasAllocator<'a> {
+    fn take(&mut self, target: Target<'a>) -> Option<Pick> {
+        Some(match self.next(target)? {
             Next::Ready(index) => {
                 self.taken[index] = true;
                 let machine = &self.estate.machines[self.ready[index]];
@@ -252,34 +263,29 @@ impl<'a> Allocator<'a> for Allocation<'a> {
         })
     }
 
-    fn peek(&mut self, aim: Aim<'a>) -> Option<bool> {
-        self.next(aim).map(|next| !matches!(next, Next::Compose { vm, .. } if !vm.as_asked))
+    fn peek(&mut self, target: Target<'a>) -> Option<bool> {
+        self.next(target).map(|next| !matches!(next, Next::Compose { vm, .. } if !vm.as_asked))
     }
 
-    fn tell(&self, pick: &Pick) -> String {
-        let Some(name) = &pick.name else {
-            let who = if self.by_juju { "Juju" } else { "MAAS" };
-            let either = |names: &[Text], noun: &str| match names {
-                [_] | [_, _] => names.join(" or "),
-                many => format!("any of {} {noun}", many.len()),
-            };
-            let (hosts, pools) = (either(&pick.hosts, "hosts"), either(&pick.pools, "pools"));
-            let (pool, zone) = (if pick.pools.len() > 2 { "" } else { "pool " }, pick.zone.clone().unwrap_or_default());
-            return format!("{who} would compose a VM on {hosts}, in {pool}{pools}, labelled zone {zone}");
-        };
-        format!("MAAS would allocate {name}, in {}", pick.place())
+    fn allocation(&self, pick: &Pick) -> Allocation {
+        match pick.name.clone() {
+            Some(machine) => Allocation::ReadyMachine { machine, location: pick.location() },
+            None => {
+                Allocation::ComposedVm { by_juju: self.by_juju, hosts: pick.hosts.clone(), location: pick.location() }
+            }
+        }
     }
 
-    fn why_not(&self) -> String {
-        let no_host = match self.host_sieve.nearest_miss(&self.host_failures, self.estate) {
-            Some(miss) => format!("no VM host can compose it: {miss}"),
-            None if self.estate.hosts.is_empty() => "there is no VM host".into(),
-            None => "there is no VM host in that zone".into(),
+    fn why_not(&self) -> NoFit {
+        let has_hosts = !self.estate.hosts.is_empty();
+        let no_host = || match self.host_filters.closest_host(&self.host_failures, self.estate) {
+            Some(closest) => NoVmHost::AllRefuse { closest },
+            None if has_hosts => NoVmHost::NoHostInZone,
+            None => NoVmHost::NoHosts,
         };
-        match (self.by_juju, self.may_compose() && !self.estate.hosts.is_empty()) {
-            (true, _) => no_host,
-            (false, true) => format!("{}, and {no_host}", self.why_nothing_is_ready()),
-            (false, false) => self.why_nothing_is_ready(),
+        NoFit::NothingToAllocate {
+            ready: (!self.by_juju).then(|| self.why_nothing_is_ready()),
+            compose: (self.by_juju || (self.may_compose() && has_hosts)).then(no_host),
         }
     }
 }

@@ -1,4 +1,5 @@
-//! The `subnets` and `interfaces` constraints. `None` stands for one that depends on what the API does not show.
+//! The `subnets` and `interfaces` constraints.
+//! A function here returns `None` if the API does not show enough to check one.
 
 use std::net::IpAddr;
 
@@ -6,7 +7,7 @@ use ipnet::IpNet;
 use itertools::Itertools;
 
 use crate::estate::{Interface, Maas, Subnet, Text};
-use crate::placement::Halt;
+use crate::placement::reasons::{Invalid, Noun};
 
 const KEYS: [&str; 11] =
     ["space", "subnet", "subnet_cidr", "fabric", "vid", "tag", "name", "id", "ip", "vlan", "hostname"];
@@ -20,24 +21,24 @@ pub(super) fn vid(specifier: &str) -> Option<u16> {
 }
 
 /// A space's name, given its name or id.
-fn space(specifier: &str, maas: &Maas) -> Result<Text, Halt> {
+fn space(specifier: &str, maas: &Maas) -> Result<Text, Invalid> {
     let word = specifier.strip_prefix("name:").unwrap_or(specifier);
     let Some(spaces) = maas.spaces.as_ref().filter(|_| word != "undefined") else { return Ok(word.into()) };
     let found = spaces.iter().find(|space| space.id == word || space.name == word);
-    let unknown = || Halt::no_such("space", word, spaces.iter().map(|space| &space.name));
+    let unknown = || Invalid::no_such(Noun::Space, word, spaces.iter().map(|space| &space.name));
     found.map(|space| space.name.clone()).ok_or_else(unknown)
 }
 
 /// The ids of the subnets that the specifiers stand for. Each adds to those before it, unless it starts with `&`,
 /// `!` or `not_`.
-pub(super) fn subnets(specifiers: &[Text], maas: &Maas) -> Result<Option<Vec<u64>>, Halt> {
+pub(super) fn subnets(specifiers: &[Text], maas: &Maas) -> Result<Option<Vec<u64>>, Invalid> {
     let Some(all) = &maas.subnets else { return Ok(None) };
     let mut chosen: Option<Vec<bool>> = None;
     for specifier in specifiers.iter().map(|specifier| specifier.trim()) {
         let excluded = specifier.strip_prefix('!').or(specifier.strip_prefix("not_"));
         let narrows = excluded.is_some() || specifier.starts_with('&');
-        let bare = excluded.or(specifier.strip_prefix(['&', '|'])).unwrap_or(specifier);
-        let Some(test) = subnet_test(bare, maas)? else { return Ok(None) };
+        let term = excluded.or(specifier.strip_prefix(['&', '|'])).unwrap_or(specifier);
+        let Some(test) = subnet_test(term, maas)? else { return Ok(None) };
         let before = chosen.unwrap_or_else(|| vec![narrows; all.len()]);
         let combine = |(subnet, was): (&Subnet, bool)| match narrows {
             true => was && test(subnet) != excluded.is_some(),
@@ -50,7 +51,7 @@ pub(super) fn subnets(specifiers: &[Text], maas: &Maas) -> Result<Option<Vec<u64
 
 type SubnetTest<'a> = Box<dyn Fn(&Subnet) -> bool + 'a>;
 
-fn subnet_test<'a>(specifier: &'a str, maas: &Maas) -> Result<Option<SubnetTest<'a>>, Halt> {
+fn subnet_test<'a>(specifier: &'a str, maas: &Maas) -> Result<Option<SubnetTest<'a>>, Invalid> {
     let network = |text: &str| text.parse::<IpNet>().ok().map(|network| network.trunc());
     let with_cidr =
         |cidr: Option<IpNet>| -> SubnetTest { Box::new(move |s| cidr.is_some() && network(&s.cidr) == cidr) };
@@ -87,7 +88,7 @@ enum Property {
 }
 
 impl Property {
-    fn parse(key: &str, value: &str, maas: &Maas) -> Result<Option<Property>, Halt> {
+    fn parse(key: &str, value: &str, maas: &Maas) -> Result<Option<Property>, Invalid> {
         let subnets = |specifier: String| Ok(subnets(&[specifier.into()], maas)?.map(Property::Subnets));
         Ok(match key {
             "space" => Some(Property::Space(space(value, maas)?)),
@@ -103,7 +104,7 @@ impl Property {
         })
     }
 
-    fn holds(&self, interface: &Interface) -> bool {
+    fn matches(&self, interface: &Interface) -> bool {
         let vlan = interface.vlan.as_ref();
         match self {
             Property::Space(name) => vlan.map_or(name == "undefined", |vlan| vlan.space == *name),
@@ -118,47 +119,47 @@ impl Property {
     }
 }
 
-/// One interface that is asked for. Every key must hold: by any of its values, or for a `not_` key by none.
-struct Wanted {
+/// One interface that is asked for. For each key one value must match. For a `not_` key, none may match.
+struct WantedInterface {
     text: Text,
     keys: Vec<(bool, Vec<Property>)>,
 }
 
-impl Wanted {
-    fn is(&self, interface: &Interface) -> bool {
-        self.keys.iter().all(|(negated, values)| values.iter().any(|value| value.holds(interface)) != *negated)
+impl WantedInterface {
+    fn matches(&self, interface: &Interface) -> bool {
+        self.keys.iter().all(|(negated, values)| values.iter().any(|value| value.matches(interface)) != *negated)
     }
 }
 
 /// `label:key=value,…;label:…`
-pub(super) struct Interfaces(Vec<Wanted>);
+pub(super) struct Interfaces(Vec<WantedInterface>);
 
 impl Interfaces {
-    pub fn parse(text: &str, maas: &Maas) -> Result<Option<Interfaces>, Halt> {
+    pub fn parse(text: &str, maas: &Maas) -> Result<Option<Interfaces>, Invalid> {
         let (mut labels, mut all, mut readable) = (Vec::new(), Vec::new(), true);
         for entry in text.split(';').filter(|_| text.trim().len() > 1) {
-            let malformed =
-                || Halt::invalid(format!("malformed interfaces '{entry}': expected label:key=value,…"), entry);
+            let malformed = || Invalid::MalformedInterfaces { entry: entry.into() };
             let is_label = |label: &str| {
                 label.starts_with(|c: char| c.is_ascii_alphanumeric())
                     && label.bytes().all(|c| c.is_ascii_alphanumeric() || b"-_".contains(&c))
             };
             let (label, text) = entry.split_once(':').filter(|(label, _)| is_label(label)).ok_or_else(malformed)?;
             if labels.contains(&label) {
-                return Err(Halt::invalid(format!("the interface label '{label}' is given twice"), entry));
+                return Err(Invalid::RepeatedInterfaceLabel { label: label.into(), entry: entry.into() });
             }
             labels.push(label);
             let pairs: Vec<_> = text.split(',').map(|pair| pair.split_once('=').ok_or_else(malformed)).try_collect()?;
-            let mut wanted = Wanted { text: text.into(), keys: Vec::new() };
+            let mut wanted = WantedInterface { text: text.into(), keys: Vec::new() };
             for key in pairs.iter().map(|(key, _)| *key).unique() {
-                let bare = key.strip_prefix("not_").unwrap_or(key);
-                if !KEYS.contains(&bare) && !OTHER_KEYS.contains(&key) {
-                    return Err(Halt::no_such("interface constraint", key, KEYS));
+                let positive_key = key.strip_prefix("not_").unwrap_or(key);
+                if !KEYS.contains(&positive_key) && !OTHER_KEYS.contains(&key) {
+                    return Err(Invalid::no_such(Noun::InterfaceConstraint, key, KEYS));
                 }
                 let values = pairs.iter().filter(|(name, _)| *name == key);
-                let values: Vec<_> = values.map(|(_, value)| Property::parse(bare, value, maas)).try_collect()?;
+                let values: Vec<_> =
+                    values.map(|(_, value)| Property::parse(positive_key, value, maas)).try_collect()?;
                 readable &= values.iter().all(Option::is_some);
-                wanted.keys.push((bare != key, values.into_iter().flatten().collect()));
+                wanted.keys.push((positive_key != key, values.into_iter().flatten().collect()));
             }
             all.push(wanted);
         }
@@ -171,7 +172,7 @@ impl Interfaces {
 
     /// The first interface that the machine lacks.
     pub fn unmet(&self, interfaces: &[Interface]) -> Option<&Text> {
-        let lacking = |wanted: &&Wanted| !interfaces.iter().any(|interface| wanted.is(interface));
+        let lacking = |wanted: &&WantedInterface| !interfaces.iter().any(|interface| wanted.matches(interface));
         self.0.iter().find(lacking).map(|wanted| &wanted.text)
     }
 
@@ -179,7 +180,7 @@ impl Interfaces {
     /// any interface.
     pub fn has_dhcp(&self, interfaces: &[Interface]) -> bool {
         self.0.iter().any(|wanted| {
-            let matching = interfaces.iter().filter(|interface| wanted.is(interface));
+            let matching = interfaces.iter().filter(|interface| wanted.matches(interface));
             let attached = matching.max_by_key(|interface| (interface.kind == "bridge", interface.kind == "bond"));
             attached.and_then(|interface| interface.vlan.as_ref()).is_some_and(|vlan| vlan.dhcp)
         })

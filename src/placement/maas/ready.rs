@@ -2,57 +2,58 @@
 
 use itertools::Itertools;
 
-use super::clauses::{Clause, Clauses};
 use super::network::{self, Interfaces};
+use super::parameters::{Parameter, Parameters};
 use super::storage;
 use crate::estate::{Estate, Interface, Maas, MaasMachine, Machine, Text};
-use crate::placement::Halt;
-use crate::placement::sieve::Sieve;
+use crate::placement::filter::Filters;
+use crate::placement::funnel::Constraint;
+use crate::placement::reasons::{Invalid, Noun};
 
-pub(super) type Candidate<'a> = (&'a Machine, &'a MaasMachine);
+pub(super) type MachineWithDetail<'a> = (&'a Machine, &'a MaasMachine);
 type Test<'a> = Box<dyn Fn(&Machine, &MaasMachine) -> bool + 'a>;
 
 const POWER_STATES: [&str; 4] = ["on", "off", "unknown", "error"];
 
-/// The conditions, and the labels of those that depend on what the API does not show.
-pub(super) fn sieve<'a>(
-    clauses: &'a Clauses,
+/// The filters, and the constraints that cannot be checked because the API does not show enough.
+pub(super) fn filters<'a>(
+    parameters: &'a Parameters,
     estate: &Estate,
     maas: &Maas,
-) -> Result<(Sieve<'a, Candidate<'a>, ()>, Vec<&'a Text>), Halt> {
-    let (mut sieve, mut unchecked) = (Sieve::new(), Vec::new());
-    for clause in &clauses.constraints {
-        let Some(test) = test(clause, estate, maas)? else {
-            unchecked.push(&clause.label);
+) -> Result<(Filters<'a, MachineWithDetail<'a>, ()>, Vec<Constraint>), Invalid> {
+    let (mut filters, mut unchecked) = (Filters::new(), Vec::new());
+    for parameter in &parameters.constraints {
+        let Some(test) = test(parameter, estate, maas)? else {
+            unchecked.push(parameter.constraint());
             continue;
         };
-        let negated = clause.key.starts_with("not_");
-        let fails = move |(machine, detail): Candidate| (test(machine, detail) == negated).then_some(());
-        sieve.add(clause.key, clause.label.clone(), fails);
+        let negated = parameter.key.starts_with("not_");
+        let fails = move |(machine, detail): MachineWithDetail| (test(machine, detail) == negated).then_some(());
+        filters.add_constraint(parameter.key, parameter.written.clone(), fails);
     }
-    Ok((sieve, unchecked))
+    Ok((filters, unchecked))
 }
 
 /// For a `not_` parameter, the test of what is excluded.
-fn test<'a>(clause: &'a Clause, estate: &Estate, maas: &Maas) -> Result<Option<Test<'a>>, Halt> {
-    let values = &clause.values;
+fn test<'a>(parameter: &'a Parameter, estate: &Estate, maas: &Maas) -> Result<Option<Test<'a>>, Invalid> {
+    let values = &parameter.values;
     let among = move |name: &Option<Text>| name.as_ref().is_some_and(|name| values.contains(name));
     let on_any_interface = |test: Box<dyn Fn(&Interface) -> bool + 'a>| -> Test<'a> {
         Box::new(move |_, detail| detail.interfaces.iter().any(&test))
     };
-    Ok(Some(match clause.key {
+    Ok(Some(match parameter.key {
         "zone" | "not_in_zone" => {
-            all_known("zone", values, &estate.zones)?;
+            all_known(Noun::Zone, values, &estate.zones)?;
             Box::new(move |machine, _| among(&machine.zone))
         }
         "pool" | "not_in_pool" => {
-            all_known("pool", values, &estate.pools)?;
+            all_known(Noun::Pool, values, &estate.pools)?;
             Box::new(move |machine, _| among(&machine.pool))
         }
         "tags" => {
             let words = values.iter().flat_map(|value| value.split([',', ' ']));
             let tags = words.filter_map(|word| Text::from(word).filled()).collect_vec();
-            maas.tags.iter().try_for_each(|known| all_known("tag", &tags, known))?;
+            maas.tags.iter().try_for_each(|known| all_known(Noun::Tag, &tags, known))?;
             Box::new(move |machine, _| tags.iter().all(|tag| machine.tags.contains(tag)))
         }
         "not_tags" => Box::new(move |machine, _| values.iter().any(|tag| machine.tags.contains(tag))),
@@ -67,12 +68,12 @@ fn test<'a>(clause: &'a Clause, estate: &Estate, maas: &Maas) -> Result<Option<T
         "pod_type" | "not_pod_type" => Box::new(move |_, detail| values.contains(&detail.power_type)),
         "owner" | "not_owner" => Box::new(move |machine, _| among(&machine.owner)),
         "power_state" | "not_power_state" => {
-            all_known("power state", values, &POWER_STATES.map(Text::from))?;
+            all_known(Noun::PowerState, values, &POWER_STATES.map(Text::from))?;
             Box::new(move |_, detail| values.contains(&detail.power_state))
         }
         "cpu_count" | "mem" | "cpu_speed" | "link_speed" => {
-            let least = least(clause)?;
-            match clause.key {
+            let least = least(parameter)?;
+            match parameter.key {
                 "cpu_count" => Box::new(move |machine, _| machine.cores as f64 >= least),
                 "mem" => Box::new(move |machine, _| machine.memory_mib as f64 >= least),
                 "cpu_speed" => Box::new(move |_, detail| detail.cpu_mhz as f64 >= least),
@@ -91,19 +92,19 @@ fn test<'a>(clause: &'a Clause, estate: &Estate, maas: &Maas) -> Result<Option<T
         "subnets" | "not_subnets" => {
             let Some(ids) = network::subnets(values, maas)? else { return Ok(None) };
             if ids.is_empty() {
-                return Err(Halt::invalid(format!("no subnet matches {}", clause.label), clause.last()));
+                return Err(Invalid::NoMatchingSubnet { key: parameter.key, specifiers: values.clone() });
             }
             let linked = |detail: &MaasMachine, id| detail.interfaces.iter().any(|nic| nic.subnets.contains(&id));
-            match clause.key {
+            match parameter.key {
                 "subnets" => Box::new(move |_, detail| ids.iter().all(|id| linked(detail, *id))),
                 _ => Box::new(move |_, detail| ids.iter().any(|id| linked(detail, *id))),
             }
         }
-        "interfaces" => match Interfaces::parse(clause.last(), maas)? {
+        "interfaces" => match Interfaces::parse(parameter.last(), maas)? {
             Some(wanted) => Box::new(move |_, detail| wanted.unmet(&detail.interfaces).is_none()),
             None => return Ok(None),
         },
-        "storage" => match storage::parse(clause.last())? {
+        "storage" => match storage::parse(parameter.last())? {
             wanted if wanted.iter().any(storage::Volume::is_partition) => return Ok(None),
             wanted => Box::new(move |_, detail| storage::is_met(&wanted, &detail.disks)),
         },
@@ -111,8 +112,8 @@ fn test<'a>(clause: &'a Clause, estate: &Estate, maas: &Maas) -> Result<Option<T
     }))
 }
 
-fn all_known(noun: &str, names: &[Text], known: &[Text]) -> Result<(), Halt> {
-    names.iter().find(|name| !known.contains(name)).map_or(Ok(()), |name| Err(Halt::no_such(noun, name, known)))
+fn all_known(noun: Noun, names: &[Text], known: &[Text]) -> Result<(), Invalid> {
+    names.iter().find(|name| !known.contains(name)).map_or(Ok(()), |name| Err(Invalid::no_such(noun, name, known)))
 }
 
 pub(super) fn is_named(machine: &Machine, name: &str) -> bool {
@@ -120,13 +121,12 @@ pub(super) fn is_named(machine: &Machine, name: &str) -> bool {
 }
 
 /// Of several minimums, MAAS uses the smallest.
-pub(super) fn least(clause: &Clause) -> Result<f64, Halt> {
+pub(super) fn least(parameter: &Parameter) -> Result<f64, Invalid> {
     let number = |value: &Text| {
-        let unit = if clause.key == "mem" { " of MiB" } else { "" };
         let parsed = value.trim().parse().ok().filter(|number: &f64| number.is_finite());
-        parsed.ok_or_else(|| Halt::invalid(format!("{} is a plain number{unit}, not '{value}'", clause.key), value))
+        parsed.ok_or_else(|| Invalid::NotANumber { key: parameter.key, value: value.clone() })
     };
-    clause.values.iter().try_fold(f64::MAX, |least, value| Ok(least.min(number(value)?)))
+    parameter.values.iter().try_fold(f64::MAX, |least, value| Ok(least.min(number(value)?)))
 }
 
 /// `amd64` covers every `amd64/…`.
@@ -134,8 +134,8 @@ pub(super) fn covers(wanted: &str, architecture: &str) -> bool {
     architecture.strip_prefix(wanted).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }
 
-/// Those with a boot image that the values cover, or the values themselves if the images could not be listed.
-pub(super) fn architectures(values: &[Text], maas: &Maas) -> Result<Vec<Text>, Halt> {
+/// The matching architectures that have a boot image. If the images could not be listed, the values themselves.
+pub(super) fn architectures(values: &[Text], maas: &Maas) -> Result<Vec<Text>, Invalid> {
     let Some(usable) = &maas.architectures else { return Ok(values.to_vec()) };
     let mut wanted = Vec::new();
     for value in values {
@@ -143,7 +143,7 @@ pub(super) fn architectures(values: &[Text], maas: &Maas) -> Result<Vec<Text>, H
         let before = wanted.len();
         wanted.extend(usable.iter().filter(|architecture| covers(family, architecture)).cloned());
         if wanted.len() == before {
-            return Err(Halt::invalid(format!("MAAS has no boot image for architecture '{value}'"), value));
+            return Err(Invalid::NoBootImage { architecture: value.clone() });
         }
     }
     Ok(wanted)

@@ -3,7 +3,8 @@
 use itertools::Itertools;
 
 use crate::estate::{Disk, DiskRole, StoragePool, Text};
-use crate::placement::{Halt, Refusal};
+use crate::placement::reasons::Invalid;
+use crate::placement::refusal::Refusal;
 
 const SMALLEST_DISK: u64 = 4 << 20;
 
@@ -14,7 +15,7 @@ pub(super) struct Volume {
 
 impl Volume {
     /// The disk of a VM that asks for none.
-    pub fn inventory() -> Volume {
+    pub fn default_root() -> Volume {
         Volume { bytes: 8_000_000_000, tags: vec!["local".into()] }
     }
 
@@ -41,8 +42,8 @@ impl Volume {
 }
 
 /// In the order in which MAAS matches them: the root, then those with the most tags.
-pub(super) fn parse(text: &str) -> Result<Vec<Volume>, Halt> {
-    let malformed = || Halt::invalid(format!("malformed storage '{text}': expected [label:]GB[(tag,…)],…"), text);
+pub(super) fn parse(text: &str) -> Result<Vec<Volume>, Invalid> {
+    let malformed = || Invalid::MalformedStorage { value: text.into() };
     let (mut volumes, mut unread) = (Vec::new(), Some(text).filter(|text| !text.is_empty()));
     while let Some(entries) = unread {
         let (volume, rest) = Volume::read(entries).ok_or_else(malformed)?;
@@ -67,7 +68,7 @@ pub(super) fn is_met(volumes: &[Volume], disks: &[Disk]) -> bool {
 }
 
 /// How many VMs with these disks the pools hold. A disk goes to a pool that one of its tags names, else to the default.
-pub(super) fn times(volumes: &[Volume], pools: &[StoragePool]) -> Result<usize, Refusal> {
+pub(super) fn how_many_fit(volumes: &[Volume], pools: &[StoragePool]) -> Result<usize, Refusal> {
     let mut claimed = vec![0u64; pools.len()];
     for volume in volumes {
         let named = pools.iter().positions(|pool| volume.tags.contains(&pool.name));
@@ -76,10 +77,14 @@ pub(super) fn times(volumes: &[Volume], pools: &[StoragePool]) -> Result<usize, 
         let at = roomiest(&mut { named }).or_else(default).ok_or(Refusal::NoStorage)?;
         let (pool, needed_bytes) = (&pools[at], volume.bytes);
         if needed_bytes < SMALLEST_DISK {
-            return Err(Refusal::TinyDisk);
+            return Err(Refusal::DiskTooSmall);
         }
         if needed_bytes > pool.free_bytes {
-            return Err(Refusal::Storage { pool: pool.name.clone(), free_bytes: pool.free_bytes, needed_bytes });
+            return Err(Refusal::NotEnoughStorage {
+                pool: pool.name.clone(),
+                free_bytes: pool.free_bytes,
+                needed_bytes,
+            });
         }
         claimed[at] = claimed[at].saturating_add(needed_bytes);
     }

@@ -1,4 +1,4 @@
-//! What to tell the user about a Nova answer: what was passed over, the strict command, and changes to try.
+//! What to tell the user about a Nova answer: what was not checked, the strict command, and changes to try.
 
 use std::cmp::Reverse;
 
@@ -6,64 +6,71 @@ use itertools::Itertools;
 
 use super::scheduler::Schedule;
 use super::{filters, flavor, needs};
-use crate::estate::words::{few, shell};
-use crate::estate::{DISK, Nova, PCPU, SPECS_FILTER, Shape, SharedDisk, Text, figure};
-use crate::placement::nearest::Change;
+use crate::estate::words::shell;
+use crate::estate::{CloudKind, DISK, Nova, PCPU, SPECS_FILTER, Shape, Text};
+use crate::placement::answer::{Fit, Position};
+use crate::placement::builder::AnswerBuilder;
+use crate::placement::change::Change;
+use crate::placement::funnel::Condition;
+use crate::placement::inventory;
+use crate::placement::note::Note;
+use crate::placement::outcome::Verdict;
+use crate::placement::query::PlacementQuery;
 use crate::placement::specs::AGGREGATE_SCOPE;
-use crate::placement::{Draft, Fit, Query, Subject, Verdict, inventory};
 
-/// The most that the scheduler asks Placement for, by default.
-const CANDIDATES: usize = 1000;
+/// The most hosts that the scheduler asks Placement for, by default.
+const MAX_PLACEMENT_RESULTS: usize = 1000;
 
-pub(super) fn give(query: &Query, nova: &Nova, schedule: &Schedule, draft: &mut Draft) {
+/// The shell refuses to run the command until the user sets these.
+const IMAGE_AND_NAME: &str = r#"--image "${IMAGE:?}" "${NAME:?}""#;
+
+pub(super) fn add_to_answer(query: &PlacementQuery, nova: &Nova, schedule: &Schedule, builder: &mut AnswerBuilder) {
     let (requirements, boot, settings) = (query.requirements, schedule.boot, schedule.settings);
     let scoped = boot.shape.specs.keys().any(|key| key.starts_with(AGGREGATE_SCOPE));
-    let warnings = [
-        (!requirements.pools.is_empty(), "Nova cannot be asked for a pool: only a flavor's specs keep a server in one"),
-        (!requirements.tags.is_empty(), "Juju ignores tags= on OpenStack"),
-        (matches!(boot.host, Some((_, true))), "a host forced with ZONE:HOST skips every filter"),
-        (scoped && !settings.runs(SPECS_FILTER), "the flavor's aggregate specs do nothing: their filter is off"),
-        (boot.peers.is_some() && filters::policy(settings, boot).is_none(), "no filter enforces the group's policy"),
-    ];
     let passed = schedule.failures.iter().filter(|failures| **failures == 0).count();
+    let needs = |class: &str| boot.needs.iter().any(|need| need.class == class);
+    let free_gb = nova.shared_disks.iter().map(|disk| (disk.name.clone(), disk.inventory.free())).collect();
     let notes = [
-        (!requirements.spaces.is_empty(), "spaces were not checked: they choose subnets, not hosts"),
-        (requirements.arch.is_some(), "arch was not checked: it chooses the image"),
-        (boot.needs.iter().any(|need| need.class == PCPU), "pinned CPUs were counted by host, not by NUMA node"),
-        (settings.host_subset_size > 1, "Nova draws at random from the best few hosts (host_subset_size)"),
-        (passed > CANDIDATES, "Nova weighs only 1,000 hosts (max_placement_results), so it may choose another"),
+        (!requirements.pools.is_empty(), Note::PoolNotEnforced),
+        (
+            !requirements.tags.is_empty(),
+            Note::JujuIgnores { constraint: format!("tags={}", requirements.tags).into(), cloud: CloudKind::OpenStack },
+        ),
+        (matches!(boot.host, Some((_, true))), Note::ForcedHost),
+        (scoped && !settings.runs(SPECS_FILTER), Note::AggregateSpecsNotEnforced),
+        (boot.group_members.is_some() && filters::policy(settings, boot).is_none(), Note::GroupPolicyNotEnforced),
+        (!requirements.spaces.is_empty(), Note::SpacesNotChecked),
+        (requirements.arch.is_some(), Note::ArchitectureNotChecked),
+        (needs(PCPU), Note::NumaNotChecked),
+        (settings.host_subset_size > 1, Note::RandomHostSubset { size: settings.host_subset_size }),
+        (passed > MAX_PLACEMENT_RESULTS, Note::PlacementResultsLimit { most: MAX_PLACEMENT_RESULTS }),
+        (!nova.shared_disks.is_empty() && needs(DISK), Note::SharedDisks { free_gb }),
     ];
-    warnings.into_iter().filter(|(applies, _)| *applies).for_each(|(_, text)| draft.warn(text));
-    notes.into_iter().filter(|(applies, _)| *applies).for_each(|(_, text)| draft.note(text));
+    notes.into_iter().filter(|(applies, _)| *applies).for_each(|(_, note)| builder.note(note));
 
-    if !nova.shared_disks.is_empty() && boot.needs.iter().any(|need| need.class == DISK) {
-        let free = |disk: &SharedDisk| format!("{} on {}", figure(DISK, disk.inventory.free()), disk.name);
-        draft.note(format!(
-            "hosts share disk, so their room does not add up: {} free",
-            few(nova.shared_disks.iter().map(free))
-        ));
+    if builder.verdict() == Verdict::Misplaced {
+        strict_commands(query, schedule, builder);
+        let pools = builder.answer.picks.iter().find(|pick| !pick.as_asked).and_then(|pick| pick.pools.first());
+        builder.changes_to_try.extend(pools.map(|pool| vec![Change::Pool(pool.clone())]));
     }
-
-    if draft.answer.verdict == Verdict::Misplaced {
-        strict_commands(query, schedule, draft);
-        let pools = draft.answer.picks.iter().find(|pick| !pick.as_asked).and_then(|pick| pick.pools.first());
-        draft.ideas.extend(pools.map(|pool| vec![Change::Pool(pool.clone())]));
-    }
-    if draft.answer.verdict == Verdict::NoFit {
-        let droppable = schedule.sieve.conditions(schedule.sieve.bits(&["group", "host", "trait"]));
-        let droppable = droppable.filter(|condition| condition.key != "trait" || !requirements.traits.is_empty());
-        draft.ideas.extend(droppable.map(|condition| vec![Change::Without(condition.key, condition.label.clone())]));
-        suggest_flavors(query, nova, schedule, draft);
+    if builder.verdict() == Verdict::NoFit {
+        let droppable = schedule.filters.constraints(schedule.filters.bits(&["group", "host", "trait"]));
+        let droppable = droppable.filter(|constraint| constraint.key != "trait" || !requirements.traits.is_empty());
+        builder.changes_to_try.extend(droppable.map(|constraint| vec![Change::Without(constraint.clone())]));
+        suggest_flavors(query, nova, schedule, builder);
     }
 }
 
 /// Names the best hosts in the pool that was asked for, each for as many servers as it has room for.
-fn strict_commands(query: &Query, schedule: &Schedule, draft: &mut Draft) {
+fn strict_commands(query: &PlacementQuery, schedule: &Schedule, builder: &mut AnswerBuilder) {
     let (boot, wanted) = (schedule.boot, query.new_machines.len());
-    let hosts = draft.answer.spots.iter().filter_map(|spot| match spot.subject {
-        Subject::Host(at) if spot.fit == Fit::Fits => Some((query.estate.hosts[at].compute()?, spot.room)),
+    let hosts = builder.answer.candidates.iter().filter_map(|candidate| match candidate.position {
+        Position::Host(at) if candidate.fit == Fit::Fits => Some((query.estate.hosts[at].compute()?, candidate.room)),
         _ => None,
     });
+    let reservation = query.requirements.reservation.as_ref().map(|id| Text::from(format!("reservation={id}")));
+    // Without this option the server would need a root disk on its host.
+    let volume = if query.requirements.root_on_volume { " --boot-from-volume \"${VOLUME_GB:?}\"" } else { "" };
     let mut left = wanted;
     for (host, room) in hosts {
         let servers = room.min(left);
@@ -77,7 +84,8 @@ fn strict_commands(query: &Query, schedule: &Schedule, draft: &mut Draft) {
             ("--os-project-id", boot.project.as_ref().filter(|_| query.requirements.project.is_some())),
             ("--flavor", Some(&boot.shape.name)),
             ("--availability-zone", boot.zones.iter().exactly_one().ok()),
-            ("--server-group", query.requirements.group.as_ref()),
+            ("--server-group", boot.group_id.as_ref()),
+            ("--hint", reservation.as_ref()),
             ("--host", Some(&host.service)),
             ("--hypervisor-hostname", Some(&host.node).filter(|_| has_other_nodes)),
             ("--min", count.as_ref()),
@@ -85,17 +93,18 @@ fn strict_commands(query: &Query, schedule: &Schedule, draft: &mut Draft) {
         ];
         let words = options.into_iter().filter_map(|(option, value)| Some([option, value?.as_str()])).flatten();
         let command =
-            format!("openstack --os-compute-api-version 2.74 server create {} --image $IMAGE $NAME", shell(words));
-        draft.answer.commands.push(command.into());
+            format!("openstack --os-compute-api-version 2.74 server create {}{volume} {IMAGE_AND_NAME}", shell(words));
+        builder.answer.commands.push(command.into());
     }
     if (1..wanted).contains(&left) {
-        draft.warn(format!("the strict commands get only {} of the {wanted} servers", wanted - left));
+        builder.note(Note::CommandsGetFewer { shortfall: left, wanted });
     }
 }
 
-/// The largest smaller flavors with the same specs.
-fn suggest_flavors(query: &Query, nova: &Nova, schedule: &Schedule, draft: &mut Draft) {
-    let (boot, size) = (schedule.boot, schedule.sieve.bits(&["big enough", "room"]));
+/// Suggests smaller flavors with the same extra specs, largest first.
+fn suggest_flavors(query: &PlacementQuery, nova: &Nova, schedule: &Schedule, builder: &mut AnswerBuilder) {
+    let (boot, size) =
+        (schedule.boot, schedule.filters.bit(Condition::BigEnough) | schedule.filters.bit(Condition::Room));
     let otherwise_fit =
         query.estate.hosts.iter().zip(&schedule.failures).filter(|(_, failures)| **failures & !size == 0);
     let inventories = otherwise_fit.flat_map(|(host, _)| &host.inventories).collect_vec();
@@ -127,5 +136,5 @@ fn suggest_flavors(query: &Query, nova: &Nova, schedule: &Schedule, draft: &mut 
     let largest = smaller
         .sorted_by_key(|shape| Reverse((shape.ram_mib, shape.vcpus, shape.root_gb)))
         .filter(|shape| could_fit(shape));
-    draft.ideas.extend(largest.take(2).map(|shape| vec![Change::Flavor(shape.name.clone())]));
+    builder.changes_to_try.extend(largest.take(2).map(|shape| vec![Change::Flavor(shape.name.clone())]));
 }

@@ -5,17 +5,18 @@ use std::cmp::Reverse;
 
 use itertools::Itertools;
 
-use super::boot::{Boot, Peers};
+use super::boot::{Boot, GroupMembers};
 use super::needs::{Need, needs, rooms};
 use super::scheduler::Schedule;
 use super::settings;
 use crate::estate::{Estate, Group, Host, Machine, Nova, PINNED_ZONE_VERSION, Phase, Policy, Scheduler, Text};
 use crate::intent::host_name;
-use crate::placement::{Context, Draft};
+use crate::placement::builder::AnswerBuilder;
+use crate::placement::query::Context;
 use crate::request::Choice;
 
-/// Of the hosts that a split group is on, this many are tried as its one host.
-const MOST_HOMES: usize = 3;
+/// How many of the hosts of a split affinity group are tried as the host for all its members.
+const MOST_HOSTS_TRIED: usize = 3;
 
 #[derive(Debug, PartialEq)]
 pub enum Migration<'a> {
@@ -23,37 +24,37 @@ pub enum Migration<'a> {
     To(&'a Host),
     /// It should move, and no host that can be seen would take it.
     Nowhere,
-    /// It should stay: moving these mends its group.
+    /// It should stay: moving these fixes its group.
     Instead(Vec<&'a Machine>),
 }
 
 struct Planner<'a, 'k> {
     estate: &'a Estate,
     nova: &'a Nova,
-    known: &'k Context<'k>,
+    context: &'k Context<'k>,
     settings: Scheduler,
 }
 
-/// What to do with a server that is misplaced, or is in a group whose policy is broken. `known.has_finding` tells of the
-/// servers that must move whatever their group does.
-pub fn migration<'a>(machine: &'a Machine, estate: &'a Estate, known: &Context) -> Migration<'a> {
+/// What to do with a server that is misplaced, or is in a group whose policy is broken. `context.has_finding` says
+/// which servers must move in any case.
+pub fn migration<'a>(machine: &'a Machine, estate: &'a Estate, context: &Context) -> Migration<'a> {
     let Some(nova) = estate.nova() else { return Migration::Nowhere };
-    let mut settings = Scheduler::clone(&settings::of(nova, &mut Draft::default()));
-    // A move is to keep the policy, whether or not Nova would enforce it.
+    let mut settings = Scheduler::clone(&settings::of(nova, &mut AnswerBuilder::default()));
+    // A migration must respect the group's policy, even if Nova would not enforce it.
     settings.enabled_filters.extend(["ServerGroupAffinityFilter", "ServerGroupAntiAffinityFilter"].map(Text::from));
-    let planner = Planner { estate, nova, known, settings };
+    let planner = Planner { estate, nova, context, settings };
     let Some(group) = nova.groups.iter().find(|group| group.members.contains(&machine.id)) else {
-        return planner.move_last(&[machine], None);
+        return planner.destination_of_last(&[machine], None);
     };
     let planned = match group.policy {
-        Policy::AntiAffinity { per_host } => planner.part(machine, group, per_host.max(1)),
-        Policy::SoftAntiAffinity => planner.part(machine, group, 1),
-        Policy::Affinity | Policy::SoftAffinity => planner.gather(machine, group),
+        Policy::AntiAffinity { per_host } => planner.separate(machine, group, per_host.max(1)),
+        Policy::SoftAntiAffinity => planner.separate(machine, group, 1),
+        Policy::Affinity | Policy::SoftAffinity => planner.bring_together(machine, group),
     };
     let is_soft = matches!(group.policy, Policy::SoftAffinity | Policy::SoftAntiAffinity);
     match planned {
         Migration::Nowhere if is_soft && planner.must_move(machine) => {
-            planner.move_last(&[machine], Some(Peers::of(group, estate, Some(&machine.id))))
+            planner.destination_of_last(&[machine], Some(GroupMembers::of(group, estate, Some(&machine.id))))
         }
         planned => planned,
     }
@@ -61,7 +62,7 @@ pub fn migration<'a>(machine: &'a Machine, estate: &'a Estate, known: &Context) 
 
 impl<'a> Planner<'a, '_> {
     fn must_move(&self, machine: &Machine) -> bool {
-        (self.known.has_finding)(&machine.id)
+        (self.context.has_finding)(&machine.id)
     }
 
     fn has_moved(&self, machine: &Machine) -> bool {
@@ -69,30 +70,32 @@ impl<'a> Planner<'a, '_> {
         last.is_some_and(|last| last.from != last.to && machine.host.as_ref() == Some(&last.to))
     }
 
-    /// The members by host, each host's with the best right to stay first.
-    fn crowds(&self, group: &Group) -> Vec<Vec<&'a Machine>> {
+    /// The members, grouped by host. On each host, those that should stay come first.
+    fn members_by_host(&self, group: &Group) -> Vec<Vec<&'a Machine>> {
         let members = group.members.iter().filter_map(|id| self.estate.machine(id)).map(|member| &**member);
         let hosted = members.filter(|member| member.phase != Phase::Releasing).filter_map(|member| {
-            let right = (self.must_move(member), self.has_moved(member), member.held_since, &member.name, &member.id);
-            Some((host_name(self.estate, member)?, right, member))
+            let stay_order =
+                (self.must_move(member), self.has_moved(member), member.held_since, &member.name, &member.id);
+            Some((host_name(self.estate, member)?, stay_order, member))
         });
         let hosted = hosted.sorted_by(|a, b| (&a.0, a.1).cmp(&(&b.0, b.1))).collect_vec();
-        hosted.chunk_by(|a, b| a.0 == b.0).map(|crowd| crowd.iter().map(|(.., member)| *member).collect()).collect()
+        hosted.chunk_by(|a, b| a.0 == b.0).map(|members| members.iter().map(|(.., member)| *member).collect()).collect()
     }
 
-    /// Anti-affinity: each host keeps as many as it may.
-    fn part(&self, machine: &'a Machine, group: &Group, per_host: usize) -> Migration<'a> {
-        let mut peers = Peers { policy: Policy::AntiAffinity { per_host }, ..Peers::of(group, self.estate, None) };
+    /// Anti-affinity: each host keeps as many members as the policy allows, and the others move.
+    fn separate(&self, machine: &'a Machine, group: &Group, per_host: usize) -> Migration<'a> {
+        let mut group_members =
+            GroupMembers { policy: Policy::AntiAffinity { per_host }, ..GroupMembers::of(group, self.estate, None) };
         let mut movers = Vec::new();
-        for crowd in self.crowds(group) {
-            let staying = crowd.iter().take(per_host).take_while(|member| !self.must_move(member)).count();
-            let (stayers, leavers) = crowd.split_at(staying);
-            if holds(stayers, machine) && !leavers.is_empty() {
+        for members in self.members_by_host(group) {
+            let staying = members.iter().take(per_host).take_while(|member| !self.must_move(member)).count();
+            let (stayers, leavers) = members.split_at(staying);
+            if includes(stayers, machine) && !leavers.is_empty() {
                 return Migration::Instead(leavers.to_vec());
             }
-            // The moves may be made in any order, so a host that is being left takes none.
+            // The moves may be made in any order, so no member moves to a host that another is leaving.
             let left = leavers.first().and_then(|leaver| self.estate.host_position(leaver));
-            left.into_iter().for_each(|at| peers.hosts[at] = per_host);
+            left.into_iter().for_each(|at| group_members.hosts[at] = per_host);
             movers.extend(leavers);
         }
         movers.sort_by_key(|mover: &&Machine| {
@@ -100,25 +103,26 @@ impl<'a> Planner<'a, '_> {
         });
         movers.truncate(movers.iter().position(|mover| mover.id == machine.id).unwrap_or(movers.len()));
         movers.push(machine);
-        self.move_last(&movers, Some(peers))
+        self.destination_of_last(&movers, Some(group_members))
     }
 
-    /// Affinity: all go to the host that most were on to begin with, or else to one that can take them.
-    fn gather(&self, machine: &'a Machine, group: &Group) -> Migration<'a> {
-        let crowds = self.crowds(group);
-        let claim = |crowd: &&Vec<&Machine>| {
-            let unmoved = crowd.iter().filter(|member| !self.has_moved(member)).count();
-            (Reverse((unmoved, crowd.len())), crowd.iter().map(|member| member.held_since).min())
+    /// Affinity: all move to the host where most of them started. If that has no room, another of their hosts is tried.
+    fn bring_together(&self, machine: &'a Machine, group: &Group) -> Migration<'a> {
+        let by_host = self.members_by_host(group);
+        let preference = |members: &&Vec<&Machine>| {
+            let unmoved = members.iter().filter(|member| !self.has_moved(member)).count();
+            (Reverse((unmoved, members.len())), members.iter().map(|member| member.held_since).min())
         };
-        let homes = crowds.iter().filter(|crowd| !crowd.iter().any(|member| self.must_move(member)));
+        let destinations = by_host.iter().filter(|members| !members.iter().any(|member| self.must_move(member)));
         let mut plans = Vec::new();
-        for home in homes.sorted_by_key(claim).take(MOST_HOMES) {
-            let movers = crowds.iter().filter(|crowd| !std::ptr::eq(*crowd, home)).flatten().copied().collect_vec();
+        for destination in destinations.sorted_by_key(preference).take(MOST_HOSTS_TRIED) {
+            let movers =
+                by_host.iter().filter(|members| !std::ptr::eq(*members, destination)).flatten().copied().collect_vec();
             let mut hosts = vec![0; self.estate.hosts.len()];
-            let at = home.first().and_then(|member| self.estate.host_position(member));
-            at.into_iter().for_each(|at| hosts[at] = home.len());
+            let at = destination.first().and_then(|member| self.estate.host_position(member));
+            at.into_iter().for_each(|at| hosts[at] = destination.len());
             let targets =
-                self.targets(&movers, Some(Peers { name: group.name.clone(), policy: Policy::Affinity, hosts }));
+                self.targets(&movers, Some(GroupMembers { name: group.name.clone(), policy: Policy::Affinity, hosts }));
             if targets.iter().all(Option::is_some) {
                 plans = vec![(movers, targets.first().copied().flatten())];
                 break;
@@ -126,18 +130,18 @@ impl<'a> Planner<'a, '_> {
             plans.push((movers, None));
         }
         match plans.into_iter().next() {
-            Some((movers, Some(host))) if holds(&movers, machine) => Migration::To(host),
-            Some((movers, _)) if !movers.is_empty() && !holds(&movers, machine) => Migration::Instead(movers),
+            Some((movers, Some(host))) if includes(&movers, machine) => Migration::To(host),
+            Some((movers, _)) if !movers.is_empty() && !includes(&movers, machine) => Migration::Instead(movers),
             _ => Migration::Nowhere,
         }
     }
 
-    fn move_last(&self, movers: &[&Machine], peers: Option<Peers>) -> Migration<'a> {
-        self.targets(movers, peers).pop().flatten().map_or(Migration::Nowhere, Migration::To)
+    fn destination_of_last(&self, movers: &[&Machine], group_members: Option<GroupMembers>) -> Migration<'a> {
+        self.targets(movers, group_members).pop().flatten().map_or(Migration::Nowhere, Migration::To)
     }
 
-    /// A host for each in turn. Like servers share one schedule, which keeps a large group quick.
-    fn targets(&self, movers: &[&Machine], mut peers: Option<Peers>) -> Vec<Option<&'a Host>> {
+    /// A host for each server, in order. Servers that are alike share one schedule, so that a large group is quick.
+    fn targets(&self, movers: &[&Machine], mut group_members: Option<GroupMembers>) -> Vec<Option<&'a Host>> {
         let boots = movers.iter().map(|mover| self.boot(mover)).collect_vec();
         let alike = |a: &Boot, b: &Boot| {
             (&a.shape, &a.project, &a.zones, &a.pools) == (&b.shape, &b.project, &b.zones, &b.pools)
@@ -147,19 +151,23 @@ impl<'a> Planner<'a, '_> {
         let mut claimed: Vec<Vec<Need>> = vec![Vec::new(); self.estate.hosts.len()];
         let mut targets = Vec::new();
         for run in boots.chunk_by(alike) {
-            let boot = Boot { peers: peers.clone(), ..run[0].clone() };
+            let boot = Boot { group_members: group_members.clone(), ..run[0].clone() };
             let ranking = Schedule::new(self.estate, self.nova, &self.settings, &boot, false).ranking();
-            let mut offers = ranking.into_iter().flat_map(|(at, room)| std::iter::repeat_n(at, room.min(run.len())));
+            let mut free_slots =
+                ranking.into_iter().flat_map(|(at, room)| std::iter::repeat_n(at, room.min(run.len())));
             for _ in run {
                 let has_room = |at: &usize| {
                     let host = &self.estate.hosts[*at];
-                    let all = claimed[*at].iter().chain(&boot.needs).filter(|need| need.falls_on(host, self.nova));
+                    let all = claimed[*at].iter().chain(&boot.needs).filter(|need| need.is_local(host, self.nova));
                     rooms(&all.cloned().collect_vec(), std::slice::from_ref(host)).iter().all(Result::is_ok)
                 };
-                let target = offers.find(has_room);
+                let target = free_slots.find(has_room);
                 if let Some(at) = target {
                     claimed[at].extend(boot.needs.iter().cloned());
-                    peers.iter_mut().filter_map(|peers| peers.hosts.get_mut(at)).for_each(|members| *members += 1);
+                    group_members
+                        .iter_mut()
+                        .filter_map(|group_members| group_members.hosts.get_mut(at))
+                        .for_each(|members| *members += 1);
                 }
                 targets.push(target.map(|at| &self.estate.hosts[at]));
             }
@@ -167,10 +175,10 @@ impl<'a> Planner<'a, '_> {
         targets
     }
 
-    /// It keeps to its pinned zone, and to the zones and pools that its intent asks for.
+    /// The request for a migration. It stays in the server's pinned zone, and in the zones and pools of its intent.
     fn boot(&self, machine: &Machine) -> Option<Boot> {
         let server = machine.server()?;
-        let requirements = self.known.claims.get(&machine.id).and_then(|claim| claim.requirements());
+        let requirements = self.context.claims.get(&machine.id).and_then(|claim| claim.requirements());
         // Where the pin cannot be read, staying in the zone is the only move that is sure to be allowed.
         let pin = if self.nova.microversion >= PINNED_ZONE_VERSION { &server.pinned_zone } else { &machine.zone };
         let zones = match pin.as_ref().filter(|zone| self.nova.zone_binds(zone)) {
@@ -183,7 +191,8 @@ impl<'a> Planner<'a, '_> {
             project: machine.owner.clone(),
             zones,
             pools: requirements.map_or(Choice::default(), |requirements| requirements.pools.clone()),
-            peers: None,
+            group_members: None,
+            group_id: None,
             host: None,
             leaving: self.estate.host_position(machine),
             reservation: None,
@@ -191,6 +200,6 @@ impl<'a> Planner<'a, '_> {
     }
 }
 
-fn holds(machines: &[&Machine], machine: &Machine) -> bool {
+fn includes(machines: &[&Machine], machine: &Machine) -> bool {
     machines.iter().any(|other| other.id == machine.id)
 }

@@ -3,7 +3,8 @@
 use itertools::Itertools;
 
 use crate::estate::{DISK, Host, Inventory, MEMORY, Nova, PCPU, Shape, Text, VCPU};
-use crate::placement::{Refusal, inventory, specs};
+use crate::placement::refusal::Refusal;
+use crate::placement::{inventory, specs};
 
 /// An amount that must come from one provider.
 #[derive(Clone)]
@@ -43,7 +44,7 @@ pub(in crate::placement) fn needs(shape: &Shape, on_volume: bool) -> Vec<Need> {
 
 impl Need {
     /// Whether the host's own providers have to meet it, with no shared disk to fall back on.
-    pub(super) fn falls_on(&self, host: &Host, nova: &Nova) -> bool {
+    pub(super) fn is_local(&self, host: &Host, nova: &Nova) -> bool {
         self.class != DISK || nova.shared_disk(host).is_none()
     }
 
@@ -57,23 +58,23 @@ impl Need {
     }
 
     /// Why it would not fit the host even if that were empty.
-    pub(super) fn misfit(&self, host: &Host) -> Option<Refusal> {
+    pub(super) fn never_fits(&self, host: &Host) -> Option<Refusal> {
         let mut refusal = None;
         for inventory in self.providers(host) {
-            refusal = Some(inventory::misfit(inventory, self.amount)?);
+            refusal = Some(inventory::never_fits(inventory, self.amount)?);
         }
-        refusal.or_else(|| Some(Refusal::NoInventory(self.class.clone())))
+        refusal.or_else(|| Some(Refusal::NoInventory { class: self.class.clone() }))
     }
 
     fn room(&self, host: &Host) -> Result<Room, Refusal> {
-        let fitting = self.providers(host).filter_map(|inventory| inventory::times(inventory, self.amount).ok());
+        let fitting = self.providers(host).filter_map(|inventory| inventory::how_many_fit(inventory, self.amount).ok());
         let add =
             |room: Room, times| Room { total: room.total.saturating_add(times), at_once: room.at_once.max(times) };
         match fitting.fold(Room::default(), add) {
             Room { total: 0, .. } => {
                 let roomiest = self.providers(host).max_by_key(|inventory| inventory::most_free(inventory));
-                let refusal = roomiest.and_then(|inventory| inventory::times(inventory, self.amount).err());
-                Err(refusal.unwrap_or_else(|| Refusal::NoInventory(self.class.clone())))
+                let refusal = roomiest.and_then(|inventory| inventory::how_many_fit(inventory, self.amount).err());
+                Err(refusal.unwrap_or_else(|| Refusal::NoInventory { class: self.class.clone() }))
             }
             room => Ok(room),
         }
@@ -88,7 +89,7 @@ pub(super) struct Room {
     pub at_once: usize,
 }
 
-/// By host: room for at least 1, or else why not.
+/// The room on each host. If a host has none, the error says why.
 pub(super) fn rooms(needs: &[Need], hosts: &[Host]) -> Vec<Result<Room, Refusal>> {
     // Request groups that ask for one class share its inventories.
     let total = |class: &Text| {
@@ -101,7 +102,7 @@ pub(super) fn rooms(needs: &[Need], hosts: &[Host]) -> Vec<Result<Room, Refusal>
                 |figure: fn(&Inventory) -> u64| host.inventories_of(class).map(figure).fold(0, u64::saturating_add);
             let (free, capacity) = (sum(Inventory::free), sum(|inventory| inventory.capacity));
             match (free / needed) as usize {
-                0 => Err(Refusal::Short { class: class.clone(), free, capacity, needed }),
+                0 => Err(Refusal::NotEnoughFree { class: class.clone(), free, capacity, needed }),
                 times => Ok(Room { total: times, at_once: times }),
             }
         });

@@ -5,18 +5,23 @@ use std::collections::HashMap;
 use itertools::Itertools;
 
 use super::boot::Boot;
-use super::sharing::Sharing;
-use super::weigh::{self, Scales, Weight};
+use super::shared_disks::SharedDisks;
+use super::weigh::{self, Weighers, Weight};
 use super::{filters, needs};
-use crate::estate::words::few;
 use crate::estate::{Estate, Host, Nova, Policy, Scheduler, Text};
-use crate::placement::sieve::{Failures, HostSieve, sort_hosts};
-use crate::placement::spread::{Aim, Allocator};
-use crate::placement::{Draft, Pick, Refusal, admission, host_names};
+use crate::placement::admission;
+use crate::placement::answer::{Pick, host_names};
+use crate::placement::builder::AnswerBuilder;
+use crate::placement::filter::{Failures, HostFilters, sort_hosts};
+use crate::placement::funnel::FunnelKind;
+use crate::placement::outcome::Allocation;
+use crate::placement::reasons::NoFit;
+use crate::placement::refusal::Refusal;
+use crate::placement::spread::{Allocator, Target};
 
-/// Totals this close are equal but for rounding.
+/// Weights that differ by less than this are equal. The difference is a rounding error.
 const TIE: f64 = 1e-9;
-/// A pick lists no more of the hosts that tie for it. A large estate of like hosts would list them all for each.
+/// The most tied hosts that a pick lists. Without a limit, each pick in a uniform cloud would list every host.
 const MOST_TIED: usize = 64;
 
 pub(super) struct Schedule<'a> {
@@ -24,31 +29,32 @@ pub(super) struct Schedule<'a> {
     pub nova: &'a Nova,
     pub settings: &'a Scheduler,
     pub boot: &'a Boot,
-    pub sieve: HostSieve<'a>,
+    pub filters: HostFilters<'a>,
     pub failures: Vec<Failures>,
     /// One request for all the servers, not one for each.
     together: bool,
     policy: Option<Policy>,
-    scales: Scales,
+    weighers: Weighers,
     rooms: filters::Rooms,
-    sharing: Sharing,
-    contenders: Vec<Contender>,
-    /// Indexes into `contenders`, by the zone that is asked for.
-    fields: HashMap<Option<&'a Text>, Vec<usize>>,
+    shared_disks: SharedDisks,
+    passing: Vec<PassingHost>,
+    /// Indexes into `passing`, by the zone that is asked for.
+    passing_by_zone: HashMap<Option<&'a Text>, Vec<usize>>,
     /// The host that an empty affinity group has taken.
-    home: Option<usize>,
+    affinity_host: Option<usize>,
 }
 
 /// A host that passed for the first server.
-struct Contender {
+struct PassingHost {
     at: usize,
-    /// How many more Placement would grant, and the filters would pass.
+    /// How many more servers Placement would accept.
     claims: usize,
+    /// How many more servers the filters would allow.
     passes: usize,
     weight: Weight,
 }
 
-impl Contender {
+impl PassingHost {
     fn room(&self) -> usize {
         self.claims.min(self.passes)
     }
@@ -57,37 +63,37 @@ impl Contender {
 impl<'a> Schedule<'a> {
     pub fn new(estate: &'a Estate, nova: &'a Nova, settings: &'a Scheduler, boot: &'a Boot, together: bool) -> Self {
         let mut rooms = needs::rooms(&boot.needs, &estate.hosts);
-        let sharing = Sharing::widen(&mut rooms, &boot.needs, &estate.hosts, nova);
+        let shared_disks = SharedDisks::add_to_rooms(&mut rooms, &boot.needs, &estate.hosts, nova);
         let rooms = rooms.into();
-        let sieve = filters::sieve(estate, nova, settings, boot, &rooms);
+        let filters = filters::for_boot(estate, nova, settings, boot, &rooms);
         let mut schedule = Schedule {
-            failures: (0..estate.hosts.len()).map(|at| sieve.failures(at)).collect(),
+            failures: (0..estate.hosts.len()).map(|at| filters.failures(at)).collect(),
             policy: filters::policy(settings, boot),
-            scales: Scales::new(nova, settings, boot),
-            contenders: Vec::new(),
-            fields: HashMap::new(),
-            home: None,
+            weighers: Weighers::new(nova, settings, boot),
+            passing: Vec::new(),
+            passing_by_zone: HashMap::new(),
+            affinity_host: None,
             rooms,
-            sharing,
+            shared_disks,
             estate,
             nova,
             settings,
             boot,
-            sieve,
+            filters,
             together,
         };
-        let contender = |at: usize| Contender {
+        let passing_host = |at: usize| PassingHost {
             at,
             claims: schedule.rooms[at].as_ref().map_or(0, |room| if together { room.at_once } else { room.total }),
             passes: schedule.passes(at),
-            weight: schedule.scales.weight(estate, at, schedule.members(at)),
+            weight: schedule.weighers.weight(estate, at, schedule.members(at)),
         };
-        schedule.contenders = schedule.failures.iter().positions(|failures| *failures == 0).map(contender).collect();
+        schedule.passing = schedule.failures.iter().positions(|failures| *failures == 0).map(passing_host).collect();
         schedule
     }
 
     fn members(&self, at: usize) -> usize {
-        self.boot.peers.as_ref().map_or(0, |peers| peers.on(at))
+        self.boot.group_members.as_ref().map_or(0, |group_members| group_members.on(at))
     }
 
     fn passes(&self, at: usize) -> usize {
@@ -104,77 +110,81 @@ impl<'a> Schedule<'a> {
         self.boot.pools.admits(&host.pools)
     }
 
-    /// The contenders with room, each with its total weight, in the order of the hypervisor list.
-    fn weighed(&mut self, aim: Aim<'a>) -> Vec<(usize, f64)> {
-        let (contenders, hosts) = (&self.contenders, &self.estate.hosts);
-        let zone = aim.zone().filter(|zone| self.nova.zone_binds(zone));
+    /// The passing hosts that have room, each with its total weight, in the order of the hypervisor list.
+    fn weighed(&mut self, target: Target<'a>) -> Vec<(usize, f64)> {
+        let (passing, hosts) = (&self.passing, &self.estate.hosts);
+        let zone = target.zone().filter(|zone| self.nova.zone_binds(zone));
         let is_in = |host: &Host, zone| host.zone == zone && admission::lost_zone(self.nova, host).is_none();
-        let in_zone = |contender: &Contender| zone.is_none_or(|zone| is_in(&hosts[contender.at], zone.as_str()));
-        let field = self.fields.entry(zone).or_insert_with(|| contenders.iter().positions(in_zone).collect());
+        let in_zone = |entry: &PassingHost| zone.is_none_or(|zone| is_in(&hosts[entry.at], zone.as_str()));
+        let indexes = self.passing_by_zone.entry(zone).or_insert_with(|| passing.iter().positions(in_zone).collect());
         // Within one request a host that has filled up still passes the filters and is weighed; only its claim fails.
-        field.retain(|&index| {
-            let contender = &contenders[index];
-            contender.passes > 0
-                && (self.together || contender.claims > 0)
-                && self.home.is_none_or(|home| home == contender.at)
+        indexes.retain(|&index| {
+            let entry = &passing[index];
+            entry.passes > 0
+                && (self.together || entry.claims > 0)
+                && self.affinity_host.is_none_or(|affinity_host| affinity_host == entry.at)
         });
-        let totals = weigh::totals(field.iter().map(|&index| &contenders[index].weight));
-        field.iter().copied().zip(totals).filter(|(index, _)| contenders[*index].claims > 0).collect()
+        let totals = weigh::totals(indexes.iter().map(|&index| &passing[index].weight));
+        indexes.iter().copied().zip(totals).filter(|(index, _)| passing[*index].claims > 0).collect()
     }
 
-    /// The contenders that the next server may get. The first is the one that is assumed.
-    fn leaders(&mut self, aim: Aim<'a>) -> Vec<usize> {
-        let weighed = self.weighed(aim);
+    /// The hosts that the next server may get. The prediction continues with the first.
+    fn best_hosts(&mut self, target: Target<'a>) -> Vec<usize> {
+        let weighed = self.weighed(target);
         let best =
             weighed.iter().copied().k_smallest_by(self.settings.host_subset_size.max(1), |a, b| b.1.total_cmp(&a.1));
-        let Some(bar) = best.last().map(|(_, total)| total - TIE) else { return Vec::new() };
-        let leaders = weighed.into_iter().filter(|(_, total)| *total >= bar);
-        ranked(leaders.collect())
+        let Some(lowest_weight) = best.last().map(|(_, total)| total - TIE) else { return Vec::new() };
+        let best_hosts = weighed.into_iter().filter(|(_, total)| *total >= lowest_weight);
+        ranked(best_hosts.collect())
     }
 
     /// The host that the next server is assumed to get, and all that it may get.
-    pub fn take_host(&mut self, aim: Aim<'a>) -> Option<(&'a Host, Vec<&'a Host>)> {
-        let (leaders, hosts) = (self.leaders(aim), &self.estate.hosts);
-        let possible = leaders.iter().map(|&index| &hosts[self.contenders[index].at]).collect();
-        let chosen = &mut self.contenders[*leaders.first()?];
+    pub fn take_host(&mut self, target: Target<'a>) -> Option<(&'a Host, Vec<&'a Host>)> {
+        let (best_hosts, hosts) = (self.best_hosts(target), &self.estate.hosts);
+        let possible = best_hosts.iter().map(|&index| &hosts[self.passing[index].at]).collect();
+        let chosen = &mut self.passing[*best_hosts.first()?];
         (chosen.claims, chosen.passes) = (chosen.claims - 1, chosen.passes - 1);
-        self.scales.add_server(&mut chosen.weight);
-        if self.policy == Some(Policy::Affinity) && self.boot.peers.as_ref().is_some_and(|peers| peers.hosts.is_empty())
+        self.weighers.add_server(&mut chosen.weight);
+        if self.policy == Some(Policy::Affinity)
+            && self.boot.group_members.as_ref().is_some_and(|group_members| group_members.hosts.is_empty())
         {
-            self.home = Some(chosen.at);
+            self.affinity_host = Some(chosen.at);
         }
         let at = chosen.at;
-        if self.sharing.take(at) {
-            self.contenders.iter_mut().for_each(|other| other.claims = other.claims.min(self.sharing.most(other.at)));
+        if self.shared_disks.take(at) {
+            self.passing.iter_mut().for_each(|other| other.claims = other.claims.min(self.shared_disks.most(other.at)));
         }
         Some((&hosts[at], possible))
     }
 
     /// The position of each host that would take a server, best first, with its room.
     pub fn ranking(&mut self) -> Vec<(usize, usize)> {
-        let best_first = ranked(self.weighed(Aim::Anywhere)).into_iter().map(|index| &self.contenders[index]);
-        best_first.map(|contender| (contender.at, contender.room())).collect()
+        let best_first = ranked(self.weighed(Target::Anywhere)).into_iter().map(|index| &self.passing[index]);
+        best_first.map(|entry| (entry.at, entry.room())).collect()
     }
 
-    /// Fills in what holds for the first server.
-    pub fn describe(&mut self, draft: &mut Draft) {
-        let (hosts, answer) = (&self.estate.hosts, &mut draft.answer);
+    /// Adds the hosts, the funnel and the candidates for the first server to the answer.
+    pub fn describe(&mut self, builder: &mut AnswerBuilder) {
+        let (hosts, answer) = (&self.estate.hosts, &mut builder.answer);
         let order = self.ranking().into_iter().map(|(at, _)| at).collect_vec();
         answer.hosts = host_names(order.iter().map(|&at| &hosts[at]));
-        answer.funnels.push(self.sieve.funnel("Compute hosts", &self.failures));
+        answer.funnels.push(self.filters.funnel(FunnelKind::ComputeHosts, &self.failures));
         let room = |at: usize| self.rooms[at].as_ref().map_or(0, |room| room.total).min(self.passes(at));
-        let astray = |at: usize| (!self.is_as_asked(&hosts[at])).then_some(Refusal::OutsidePool);
+        let misplacement = |at: usize| (!self.is_as_asked(&hosts[at])).then_some(Refusal::OtherPool);
         answer.knows_room = true;
-        answer.spots = self.sieve.spots(&self.failures, room, astray);
+        answer.candidates = self.filters.candidates(&self.failures, room, misplacement);
         let mut ranks = vec![usize::MAX; hosts.len()];
         order.into_iter().enumerate().for_each(|(rank, at)| ranks[at] = rank);
-        sort_hosts(&mut answer.spots, &self.failures, self.sieve.bits(&["zone"]), |at| ranks[at]);
+        sort_hosts(&mut answer.candidates, &self.failures, self.filters.bits(&["zone"]), |at| ranks[at]);
     }
 
     pub fn more(&self) -> usize {
-        let open = self.contenders.iter().filter(|contender| self.home.is_none_or(|home| home == contender.at));
-        let as_asked = open.filter(|contender| self.is_as_asked(&self.estate.hosts[contender.at]));
-        self.sharing.total(as_asked.map(|contender| (contender.at, contender.room())))
+        let open = self
+            .passing
+            .iter()
+            .filter(|entry| self.affinity_host.is_none_or(|affinity_host| affinity_host == entry.at));
+        let as_asked = open.filter(|entry| self.is_as_asked(&self.estate.hosts[entry.at]));
+        self.shared_disks.total(as_asked.map(|entry| (entry.at, entry.room())))
     }
 }
 
@@ -185,30 +195,30 @@ fn ranked(mut weighed: Vec<(usize, f64)>) -> Vec<usize> {
 }
 
 impl<'a> Allocator<'a> for Schedule<'a> {
-    fn take(&mut self, aim: Aim<'a>) -> Option<Pick> {
-        let (_, possible) = self.take_host(aim)?;
+    fn take(&mut self, target: Target<'a>) -> Option<Pick> {
+        let (_, possible) = self.take_host(target)?;
         let as_asked = possible.iter().all(|host| self.is_as_asked(host));
         let in_one_zone = possible.iter().map(|host| &host.zone).all_equal();
         let pick = Pick::new_vm(&possible[..possible.len().min(MOST_TIED)], None, as_asked);
         Some(Pick { zone: pick.zone.clone().filter(|_| in_one_zone), ..pick })
     }
 
-    fn peek(&mut self, aim: Aim<'a>) -> Option<bool> {
-        let leaders = self.leaders(aim);
-        let mut hosts = leaders.iter().map(|&index| &self.estate.hosts[self.contenders[index].at]);
-        (!leaders.is_empty()).then(|| hosts.all(|host| self.is_as_asked(host)))
+    fn peek(&mut self, target: Target<'a>) -> Option<bool> {
+        let best_hosts = self.best_hosts(target);
+        let mut hosts = best_hosts.iter().map(|&index| &self.estate.hosts[self.passing[index].at]);
+        (!best_hosts.is_empty()).then(|| hosts.all(|host| self.is_as_asked(host)))
     }
 
-    fn tell(&self, pick: &Pick) -> String {
-        let one_of = if pick.hosts.len() > 1 { "one of " } else { "" };
-        format!("Nova would boot {} on {one_of}{}, in {}", self.boot.shape.name, few(pick.hosts.iter()), pick.place())
-    }
-
-    fn why_not(&self) -> String {
-        let flavor = &self.boot.shape.name;
-        match self.sieve.nearest_miss(&self.failures, self.estate) {
-            Some(miss) => format!("no valid host for {flavor}: at best, {miss}"),
-            None => format!("no valid host for {flavor}"),
+    fn allocation(&self, pick: &Pick) -> Allocation {
+        Allocation::Server {
+            flavor: self.boot.shape.name.clone(),
+            hosts: pick.hosts.clone(),
+            location: pick.location(),
         }
+    }
+
+    fn why_not(&self) -> NoFit {
+        let closest = self.filters.closest_host(&self.failures, self.estate);
+        NoFit::NoValidHost { flavor: self.boot.shape.name.clone(), closest }
     }
 }

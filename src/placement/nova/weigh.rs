@@ -20,7 +20,7 @@ pub(super) struct Weight {
     multipliers: Figures,
 }
 
-pub(super) struct Scales {
+pub(super) struct Weighers {
     /// The multipliers that some aggregate overrides.
     overridden: Vec<(usize, &'static str)>,
     multipliers: Figures,
@@ -30,9 +30,9 @@ pub(super) struct Scales {
     member: f64,
 }
 
-impl Scales {
-    pub fn new(nova: &Nova, settings: &Scheduler, boot: &Boot) -> Scales {
-        let (group_option, member) = match boot.peers.as_ref().map(|peers| peers.policy) {
+impl Weighers {
+    pub fn new(nova: &Nova, settings: &Scheduler, boot: &Boot) -> Weighers {
+        let (group_option, member) = match boot.group_members.as_ref().map(|group_members| group_members.policy) {
             Some(Policy::SoftAffinity) => ("soft_affinity_weight_multiplier", 1.0),
             Some(Policy::SoftAntiAffinity) => ("soft_anti_affinity_weight_multiplier", -1.0),
             _ => ("", 0.0),
@@ -49,7 +49,7 @@ impl Scales {
         let is_overridden =
             |option: &str| nova.aggregates.iter().any(|aggregate| aggregate.metadata.contains_key(option));
         let Shape { ram_mib, vcpus, root_gb, ephemeral_gb, .. } = boot.shape;
-        Scales {
+        Weighers {
             overridden: options
                 .iter()
                 .map(|(option, _)| *option)
@@ -110,7 +110,7 @@ fn free(host: &Host) -> [f64; 3] {
 }
 
 /// Takes a deleted server out of a host's counts.
-pub(in crate::placement) fn give_back(counts: &mut HypervisorCounts, shape: &Shape) {
+pub(in crate::placement) fn remove_from_counts(counts: &mut HypervisorCounts, shape: &Shape) {
     counts.vcpus_used = counts.vcpus_used.saturating_sub_unsigned(shape.vcpus);
     counts.free_ram_mib = counts.free_ram_mib.saturating_add_unsigned(shape.ram_mib);
     counts.free_disk_gb = counts.free_disk_gb.saturating_add_unsigned(shape.root_gb.saturating_add(shape.ephemeral_gb));

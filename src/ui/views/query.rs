@@ -11,12 +11,12 @@ use crate::estate::CloudKind;
 use crate::text::PLAIN;
 use crate::text::page::Page;
 use crate::ui::app::App;
-use crate::ui::query::Query;
+use crate::ui::query::QueryPanel;
 
 const MOST_ROWS: usize = 100;
-const MOST_OFFERS: usize = 40;
+const MOST_COMPLETIONS: usize = 40;
 
-pub fn draw(frame: &mut Frame, area: Rect, app: &App, query: &Query) {
+pub fn draw(frame: &mut Frame, area: Rect, app: &App, query: &QueryPanel) {
     let Some(source) = app.data.overview.sources.get(app.source) else { return };
     let theme = &app.theme;
     let mut area = panel(
@@ -33,19 +33,19 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &App, query: &Query) {
 }
 
 /// What stands in `area`, under the typed line. That line has `scrolled` columns out to the left.
-pub fn lines(app: &App, query: &Query, area: Rect, scrolled: usize) -> Vec<Line<'static>> {
+pub fn lines(app: &App, query: &QueryPanel, area: Rect, scrolled: usize) -> Vec<Line<'static>> {
     let Some(source) = app.data.overview.sources.get(app.source) else { return Vec::new() };
     let theme = &app.theme;
     let mut page = Page::on_screen(theme, area.width);
     let text = query.input.text();
-    let culprit = query.result.as_ref().and_then(|result| result.answer.culprit.as_ref());
+    let invalid_word = query.result.as_ref().and_then(|result| result.answer.invalid_word());
     let wrong = match &query.error {
         Some(error) => Some(error.span.clone()),
-        None => culprit.and_then(|word| text.rfind(word.as_str()).map(|start| start..start + word.len())),
+        None => invalid_word.and_then(|word| text.rfind(word).map(|start| start..start + word.len())),
     };
     match wrong.and_then(|span| text.get(..span.start).zip(text.get(span))) {
-        _ if !query.offers.is_empty() => {
-            page.hang([PLAIN.of("  ")], theme.accent, &query.offers.iter().take(MOST_OFFERS).join("  "))
+        _ if !query.completions.is_empty() => {
+            page.hang([PLAIN.of("  ")], theme.accent, &query.completions.iter().take(MOST_COMPLETIONS).join("  "))
         }
         Some((before, word)) => {
             let (start, end) =
@@ -55,10 +55,10 @@ pub fn lines(app: &App, query: &Query, area: Rect, scrolled: usize) -> Vec<Line<
         None => page.line([]),
     }
     if let Some(error) = &query.error {
-        page.hang([theme.warning.of("! ")], theme.warning, &error.message);
+        page.hang([theme.warning.of("! ")], theme.warning, &error.to_string());
     }
     if let Some(fault) = &query.fault {
-        page.hang([theme.failed.of("! ")], PLAIN, fault);
+        page.hang([theme.failed.of("! ")], PLAIN, &fault.to_string());
     }
     let answer_starts = page.lines.len();
     match &query.result {
@@ -68,7 +68,7 @@ pub fn lines(app: &App, query: &Query, area: Rect, scrolled: usize) -> Vec<Line<
         None => {}
     }
     if query.error.is_some() {
-        // The answer is to the line as it last made sense.
+        // This answer is for an earlier version of the line.
         for span in page.lines[answer_starts..].iter_mut().flat_map(|line| &mut line.spans) {
             span.style = theme.dim.0;
         }
@@ -83,16 +83,16 @@ pub fn lines(app: &App, query: &Query, area: Rect, scrolled: usize) -> Vec<Line<
 fn examples(page: &mut Page, kind: CloudKind) {
     let examples: &[(&str, &str)] = match kind {
         CloudKind::Maas => &[
-            ("zone=east pool=dev cores=8 mem=16G", "would it land there?"),
+            ("zone=east pool=dev cores=8 mem=16G", "would it be placed there?"),
             ("cores=4 mem=8G count=5", "do five more fit?"),
             ("lxd:HOST spaces=oam", "a container on a machine"),
-            ("maas admin machines allocate zone=east", "the command that you would run"),
+            ("maas admin machines allocate zone=east", "paste a command to test it"),
         ],
         CloudKind::OpenStack => &[
             ("flavor=m1.large zone=az1", "would it boot there?"),
             ("flavor=m1.large count=5 group=NAME", "do five more fit?"),
-            ("flavor=m1.large count=3 spread=capi", "a control plane over zones"),
-            ("openstack server create --flavor …", "the command that you would run"),
+            ("flavor=m1.large count=3 spread=capi", "a control plane spread over zones"),
+            ("openstack server create --flavor …", "paste a command to test it"),
         ],
     };
     for (example, meaning) in examples {

@@ -1,18 +1,9 @@
-//! The smallest changes that would make a request fit. Each is tried before it is offered.
+//! A small change to a request.
 
-use std::cmp::Reverse;
-
-use itertools::Itertools;
-
-use super::{Context, Draft, Verdict, attempt};
-use crate::estate::words::{exact_size, few};
-use crate::estate::{Estate, Text};
-use crate::request::{Directive, Request, RequestKind, Requirements, Spread};
-
-const MOST_TRIED: usize = 5;
-const MOST_SHOWN: usize = 3;
-/// A larger count is tried this far, and judged by the room that is then left.
-const MOST_PLACED: usize = 16;
+use super::funnel::Constraint;
+use crate::estate::Text;
+use crate::estate::words::exact_size;
+use crate::request::{Directive, RequestKind, Requirements, Spread};
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) enum Change {
@@ -25,8 +16,7 @@ pub(super) enum Change {
     Memory(u64),
     Flavor(Text),
     Count(usize),
-    /// Drops the condition with this key and label.
-    Without(&'static str, Text),
+    Without(Constraint),
 }
 
 impl Change {
@@ -41,13 +31,14 @@ impl Change {
             Change::Memory(mib) => ("mem", Some(mib.to_string())),
             Change::Flavor(flavor) => ("flavor", Some(flavor.to_string())),
             Change::Count(count) => ("count", Some(count.to_string())),
-            Change::Without(key, _) => (key, None),
+            Change::Without(constraint) => (constraint.key, None),
         }
     }
 
-    fn word(&self, ask: &RequestKind) -> String {
-        match (self, ask) {
-            (Change::Without(_, label), _) => format!("without {label}"),
+    /// As it is written for the tool of the request.
+    pub fn word(&self, kind: &RequestKind) -> String {
+        match (self, kind) {
+            (Change::Without(constraint), _) => constraint.written.to_string(),
             (Change::Zone(zone), RequestKind::ServerCreate(_)) => format!("--availability-zone {zone}"),
             (Change::Flavor(flavor), RequestKind::ServerCreate(_)) => format!("--flavor {flavor}"),
             (Change::Count(count), RequestKind::ServerCreate(_)) => format!("--max {count}"),
@@ -67,11 +58,11 @@ impl Change {
         }
     }
 
-    fn apply(&self, ask: &mut RequestKind) {
-        match ask {
+    pub fn apply(&self, kind: &mut RequestKind) {
+        match kind {
             RequestKind::Line(requirements)
             | RequestKind::Juju(requirements)
-            | RequestKind::ServerCreate(requirements) => self.amend(requirements),
+            | RequestKind::ServerCreate(requirements) => self.apply_to_requirements(requirements),
             RequestKind::Allocate { params, .. } => {
                 let (key, value) = self.param();
                 params.retain(|(name, _)| name != key);
@@ -80,7 +71,7 @@ impl Change {
         }
     }
 
-    fn amend(&self, requirements: &mut Requirements) {
+    fn apply_to_requirements(&self, requirements: &mut Requirements) {
         match self {
             Change::Zone(zone) => {
                 for directive in &mut requirements.directives {
@@ -102,7 +93,7 @@ impl Change {
                 requirements.flavor = Some(flavor.clone());
             }
             Change::Count(count) => requirements.count = Some(*count as u32),
-            Change::Without(key, _) => match *key {
+            Change::Without(constraint) => match constraint.key {
                 "tags" => requirements.tags.wanted.clear(),
                 "not_tags" => requirements.tags.shunned.clear(),
                 "interfaces" => requirements.spaces.wanted.clear(),
@@ -117,40 +108,4 @@ impl Change {
             },
         }
     }
-}
-
-pub(super) fn fixes(request: &Request, estate: &Estate, known: &Context, failed: &Draft) -> Vec<Text> {
-    let try_out = |changes: &Vec<Change>| {
-        let mut ask = request.ask.clone();
-        changes.iter().for_each(|change| change.apply(&mut ask));
-        let mut unplaced = 0;
-        if let RequestKind::Line(requirements)
-        | RequestKind::Juju(requirements)
-        | RequestKind::ServerCreate(requirements) = &mut ask
-        {
-            unplaced = requirements.count().saturating_sub(MOST_PLACED);
-            requirements.count = Some(requirements.count().min(MOST_PLACED) as u32);
-        }
-        let tried = attempt(&ask.into(), estate, known, Draft::trial());
-        let outcome = match (tried.answer.verdict, tried.answer.picks.as_slice()) {
-            (Verdict::Fits, [pick]) => match &pick.name {
-                Some(name) => format!("gets {name}"),
-                None => format!("fits on {}", few(pick.hosts.iter())),
-            },
-            (Verdict::Fits, _) if tried.answer.more >= unplaced => "fits".into(),
-            (Verdict::Misplaced, [_]) if failed.right_hosts.is_empty() && !tried.right_hosts.is_empty() => {
-                format!("leaves room on {}, with the strict command", few(&tried.right_hosts))
-            }
-            _ => return None,
-        };
-        let separator = if changes.iter().any(|change| matches!(change, Change::Without(..))) { ", " } else { " " };
-        Some(format!("{} {outcome}", changes.iter().map(|change| change.word(&request.ask)).join(separator)).into())
-    };
-    // Of two smaller sizes, the larger is the nearer.
-    let distance = |changes: &&Vec<Change>| match changes[..] {
-        [Change::Cores(size) | Change::Memory(size)] => (1, Reverse(size)),
-        _ => (changes.len(), Reverse(u64::MAX)),
-    };
-    let ideas = failed.ideas.iter().filter(|changes| !changes.is_empty()).unique().sorted_by_key(distance);
-    ideas.take(MOST_TRIED).filter_map(try_out).take(MOST_SHOWN).collect()
 }

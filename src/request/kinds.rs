@@ -1,0 +1,92 @@
+//! A request, and the tool that it was written for.
+
+use serde::Serialize;
+
+use super::error::Warning;
+use super::requirements::{Directive, Requirements};
+use crate::estate::{CloudKind, Text};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Request {
+    pub kind: RequestKind,
+    pub unmodelled: Vec<Unmodelled>,
+    pub warnings: Vec<Warning>,
+    pub juju: Option<JujuCommand>,
+}
+
+/// A pasted juju command without its count and placement, quoted for a shell.
+#[derive(Clone, Debug, PartialEq)]
+pub enum JujuCommand {
+    AddMachine(Text),
+    /// One that takes `--to`.
+    WithTo(Text),
+}
+
+/// The tool that a request was written for. The same words mean different things to different tools.
+#[derive(Clone, Debug, PartialEq)]
+pub enum RequestKind {
+    Line(Requirements),
+    Juju(Requirements),
+    ServerCreate(Requirements),
+    /// The parameters of `maas PROFILE machines allocate`, in order.
+    Allocate {
+        profile: Text,
+        params: Vec<(Text, Text)>,
+    },
+}
+
+impl Request {
+    pub fn requirements(&self) -> Option<&Requirements> {
+        match &self.kind {
+            RequestKind::Line(requirements)
+            | RequestKind::Juju(requirements)
+            | RequestKind::ServerCreate(requirements) => Some(requirements),
+            RequestKind::Allocate { .. } => None,
+        }
+    }
+
+    /// Whether it makes sense to put this request to a cloud of that kind.
+    pub fn suits(&self, kind: CloudKind) -> bool {
+        match (&self.kind, kind) {
+            (RequestKind::Allocate { .. }, CloudKind::Maas) | (RequestKind::ServerCreate(_), CloudKind::OpenStack) => {
+                true
+            }
+            (RequestKind::Allocate { .. }, CloudKind::OpenStack) | (RequestKind::ServerCreate(_), CloudKind::Maas) => {
+                false
+            }
+            (RequestKind::Juju(_), CloudKind::Maas | CloudKind::OpenStack) => true,
+            (RequestKind::Line(requirements), CloudKind::Maas) => requirements.openstack_key().is_none(),
+            (RequestKind::Line(requirements), CloudKind::OpenStack) => {
+                requirements.maas_key().is_none() || requirements.openstack_key().is_some()
+            }
+        }
+    }
+
+    /// Whether the answer depends on machines that are already in use.
+    pub fn builds_on_machines(&self) -> bool {
+        let has_peers = |requirements: &Requirements| requirements.app.is_some() || requirements.model.is_some();
+        self.requirements().is_some_and(|requirements| {
+            has_peers(requirements) || requirements.directives.iter().any(Directive::is_existing)
+        })
+    }
+}
+
+impl From<Requirements> for Request {
+    fn from(requirements: Requirements) -> Self {
+        RequestKind::Line(requirements).into()
+    }
+}
+
+impl From<RequestKind> for Request {
+    fn from(kind: RequestKind) -> Self {
+        Request { kind, unmodelled: Vec::new(), warnings: Vec::new(), juju: None }
+    }
+}
+
+/// A part of a request that affects placement in a way that is not predicted.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(tag = "kind", rename_all = "kebab-case")]
+pub enum Unmodelled {
+    Option { name: Text, value: Text },
+    Bundle { file: Text },
+}

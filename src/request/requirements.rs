@@ -1,0 +1,148 @@
+//! What a machine must have, and where it must be.
+
+use serde::{Deserialize, Serialize};
+
+use crate::estate::Text;
+
+pub const MAX_COUNT: u32 = 1000;
+
+/// A request in terms common to both clouds.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Requirements {
+    /// Juju gives one to each machine in turn. On our own line there is one, for all.
+    pub directives: Vec<Directive>,
+    /// The hostname was written without its key.
+    #[serde(skip)]
+    pub keyless_hostname: bool,
+    pub zones: Vec<Text>,
+    pub pools: Choice,
+    pub tags: Choice,
+    pub spaces: Choice,
+    pub traits: Choice,
+    pub arch: Option<Text>,
+    pub cores: Option<u64>,
+    pub mem_mib: Option<u64>,
+    pub root_disk_mib: Option<u64>,
+    pub root_on_volume: bool,
+    /// Juju's `virt-type=virtual-machine`.
+    pub must_be_vm: bool,
+    pub flavor: Option<Text>,
+    pub project: Option<Text>,
+    pub group: Option<Text>,
+    pub reservation: Option<Text>,
+    pub count: Option<u32>,
+    /// `server create --min`: how few Nova may build when the quota is short.
+    pub min_count: Option<u32>,
+    pub spread: Option<Spread>,
+    /// The Juju application whose units a spread starts from.
+    pub app: Option<Text>,
+    pub model: Option<Text>,
+}
+
+/// A list such as `a,b,^c`. The names after a `^` are not wanted, and are kept in `shunned`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Choice {
+    pub wanted: Vec<Text>,
+    pub shunned: Vec<Text>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Directive {
+    Zone(Text),
+    SystemId(Text),
+    Hostname(Text),
+    /// An existing Juju machine or container, by number.
+    Machine(Text),
+    /// A new container: on `host`, or else on a new machine.
+    Container {
+        kind: Text,
+        host: Option<Text>,
+    },
+    /// Nova's `--host`, where the filters still run, or `ZONE:HOST`, which is `forced` and skips them.
+    ComputeHost {
+        zone: Option<Text>,
+        host: Text,
+        forced: bool,
+    },
+}
+
+/// Who chooses the zone of each machine.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Spread {
+    /// No orchestrator: the cloud chooses.
+    None,
+    Juju,
+    ClusterApi,
+}
+
+impl Requirements {
+    pub fn count(&self) -> usize {
+        self.count.unwrap_or(1) as usize
+    }
+
+    /// The zones that would satisfy it. Empty when any would.
+    pub fn asked_zones(&self) -> &[Text] {
+        match self.directives.as_slice() {
+            [Directive::Zone(zone)] => std::slice::from_ref(zone),
+            _ => &self.zones,
+        }
+    }
+
+    /// A key that is set and that only OpenStack has.
+    pub fn openstack_key(&self) -> Option<&'static str> {
+        first_set([
+            ("flavor", self.flavor.is_some()),
+            ("project", self.project.is_some()),
+            ("group", self.group.is_some()),
+            ("reservation", self.reservation.is_some()),
+            ("trait", !self.traits.is_empty()),
+            ("host", matches!(self.directives.first(), Some(Directive::ComputeHost { .. }))),
+        ])
+    }
+
+    /// A key that is set and that only MAAS has.
+    pub fn maas_key(&self) -> Option<&'static str> {
+        first_set([
+            ("tags", !self.tags.is_empty()),
+            ("system-id", matches!(self.directives.first(), Some(Directive::SystemId(_)))),
+            ("hostname", !self.keyless_hostname && matches!(self.directives.first(), Some(Directive::Hostname(_)))),
+        ])
+    }
+}
+
+impl Directive {
+    /// Whether it names a machine that is already there, so that the cloud is not asked.
+    pub fn is_existing(&self) -> bool {
+        matches!(self, Directive::Machine(_) | Directive::Container { host: Some(_), .. })
+    }
+}
+
+fn first_set<const N: usize>(keys: [(&'static str, bool); N]) -> Option<&'static str> {
+    keys.into_iter().find_map(|(key, set)| set.then_some(key))
+}
+
+impl Choice {
+    pub fn of<T: AsRef<str>>(items: impl IntoIterator<Item = T>) -> Choice {
+        let mut choice = Choice::default();
+        for item in items {
+            match item.as_ref().strip_prefix('^') {
+                Some(name) => choice.shunned.extend(Text::from(name).filled()),
+                None => choice.wanted.extend(Text::from(item.as_ref()).filled()),
+            }
+        }
+        choice
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.wanted.is_empty() && self.shunned.is_empty()
+    }
+
+    /// Whether `names` has one that is wanted, and none that is negated. An empty `wanted` accepts any name.
+    pub fn admits(&self, names: &[Text]) -> bool {
+        let any_of = |listed: &[Text]| names.iter().any(|name| listed.contains(name));
+        (self.wanted.is_empty() || any_of(&self.wanted)) && !any_of(&self.shunned)
+    }
+}

@@ -1,0 +1,69 @@
+//! An answer as JSON. Each sentence has its value beside it.
+
+use itertools::Itertools;
+use serde_json::{Value, json};
+
+use crate::placement::{Answer, Funnel, FunnelKind, HostRow, Note, RowDetail};
+
+pub fn answer_json(answer: &Answer, rows: impl Iterator<Item = HostRow>) -> Value {
+    json!({
+        "source": answer.source,
+        "verdict": answer.verdict,
+        "headline": answer.headline.to_string(),
+        "outcome": answer.headline,
+        "culprit": answer.invalid_word(),
+        "machines": answer.machines,
+        "hosts": answer.hosts,
+        "picks": answer.picks,
+        "more": answer.more,
+        "room_by_zone": answer.room_by_zone,
+        "funnels": answer.funnels.iter().map(funnel).collect_vec(),
+        "notes": answer.notes.iter().map(note).collect_vec(),
+        "nearest": answer.alternatives.iter().map(ToString::to_string).collect_vec(),
+        "alternatives": answer.alternatives,
+        "commands": answer.commands,
+        "reasons": rows.map(row).collect_vec(),
+    })
+}
+
+fn funnel(funnel: &Funnel) -> Value {
+    let label = match funnel.kind {
+        FunnelKind::ReadyMachines => "Ready machines",
+        FunnelKind::VmHosts => "VM hosts",
+        FunnelKind::ComputeHosts => "Compute hosts",
+    };
+    let steps = funnel.steps.iter().map(|(condition, left)| {
+        (condition.constraint().map_or_else(|| condition.to_string(), ToString::to_string), left)
+    });
+    json!({
+        "label": label,
+        "kind": funnel.kind,
+        "start": funnel.start,
+        "steps": steps.collect_vec(),
+        "conditions": funnel.steps.iter().map(|(condition, _)| condition).collect_vec(),
+    })
+}
+
+fn note(note: &Note) -> Value {
+    let mut entry = json!(note);
+    entry["warning"] = note.is_warning().into();
+    entry["text"] = note.to_string().into();
+    entry
+}
+
+fn row(row: HostRow) -> Value {
+    let (room, refusal) = match &row.detail {
+        RowDetail::ReadyMachine { .. } => (1, None),
+        RowDetail::Host { room, refusal } => (*room, refusal.as_ref()),
+    };
+    json!({
+        "name": row.name,
+        "place": row.place(),
+        "zone": row.location.zone,
+        "pools": row.location.pools,
+        "fit": row.fit,
+        "text": row.detail.to_string(),
+        "room": room,
+        "refusal": refusal,
+    })
+}

@@ -1,0 +1,11 @@
+//! The sentences of an answer to a placement query.
+
+mod candidates;
+mod headline;
+mod json;
+mod note;
+mod reasons;
+mod refusal;
+
+pub use candidates::picks_summary;
+pub use json::answer_json;
