@@ -181,7 +181,7 @@ impl Answer {
         }
     }
 
-    /// Matching Ready machines, then every host, best first. `estate` is the one that was asked.
+    /// Matching Ready machines, then every host, best first. `estate` must be the one that gave this answer.
     pub fn rows<'a>(&'a self, estate: &'a Estate) -> impl Iterator<Item = HostRow> + 'a {
         let shown = self
             .candidates

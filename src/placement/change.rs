@@ -9,7 +9,7 @@ use crate::request::{Directive, RequestKind, Requirements, Spread};
 pub(super) enum Change {
     Zone(Text),
     Zones(Vec<Text>),
-    /// Leaves the zones to the cloud.
+    /// Lets the cloud choose the zones.
     NoSpread,
     Pool(Text),
     Cores(u64),

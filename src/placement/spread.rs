@@ -58,7 +58,7 @@ struct ZoneSpread<'a> {
     used: HashSet<&'a Text>,
     /// The zones that took a machine and then had no more room.
     filled: Vec<&'a Text>,
-    /// The zones that the last machine could equally have gone to.
+    /// The zones that were tied for the last machine.
     tied: Vec<&'a Text>,
 }
 

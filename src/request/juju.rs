@@ -88,7 +88,7 @@ pub(super) fn key(name: &str) -> Option<&'static str> {
 
 pub fn constraints(text: &str) -> Result<Constraints, Error> {
     let mut found = Constraints::new();
-    // Two bytes stand in for each escaped space, so that spans stay right.
+    // Each escaped space is replaced by two other bytes, so that error positions stay right.
     let masked = text.replace("\\ ", "\0\0");
     let mut start = 0;
     for masked_word in masked.split(' ') {
@@ -142,7 +142,7 @@ fn mebibytes(raw: &str) -> Option<u64> {
     let unit = ['M', 'G', 'T', 'P'].iter().position(|&unit| raw.ends_with(unit));
     let number: f64 = raw[..raw.len() - usize::from(unit.is_some())].parse().ok()?;
     let mib = (number * 1024f64.powi(unit.unwrap_or(0) as i32)).ceil();
-    // Past 2^53 a size would not read back as itself.
+    // Above 2^53 a float cannot hold the size exactly.
     (number >= 0.0 && mib < 9e15).then_some(mib as u64)
 }
 

@@ -18,7 +18,7 @@ pub struct Request {
 #[derive(Clone, Debug, PartialEq)]
 pub enum JujuCommand {
     AddMachine(Text),
-    /// One that takes `--to`.
+    /// A command that takes `--to`.
     WithTo(Text),
 }
 
@@ -45,7 +45,7 @@ impl Request {
         }
     }
 
-    /// Whether it makes sense to put this request to a cloud of that kind.
+    /// Whether a cloud of that kind could understand this request.
     pub fn suits(&self, kind: CloudKind) -> bool {
         match (&self.kind, kind) {
             (RequestKind::Allocate { .. }, CloudKind::Maas) | (RequestKind::ServerCreate(_), CloudKind::OpenStack) => {

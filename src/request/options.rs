@@ -100,7 +100,7 @@ impl Tool {
 #[derive(Default)]
 pub(super) struct Arguments<'a> {
     pub plain: Vec<&'a str>,
-    /// Under their full names. A switch has no value.
+    /// Each option's full name and its value. A switch has no value.
     options: Vec<(&'a str, Option<&'a str>)>,
     pub warnings: Vec<Warning>,
 }
@@ -126,7 +126,7 @@ impl<'a> Arguments<'a> {
         Ok(arguments)
     }
 
-    /// Splits a short option from its value, as in `-n3`. Anything else is refused or warned of.
+    /// Splits a short option from its value, as in `-n3`. Any other unknown option gives an error or a warning.
     fn unlisted(&mut self, word: &'a str, tool: &Tool) -> Result<Option<(&'a str, Option<&'a str>)>, WordError> {
         let typed = word.split('=').next().unwrap_or(word);
         let joined = word.split_at_checked(2).filter(|(short, _)| tool.options().any(|name| name == *short));
@@ -137,7 +137,7 @@ impl<'a> Arguments<'a> {
                 return Err((typed.into(), problem));
             }
             (_, Some((short, value))) => return Ok(Some((short, Some(value)))),
-            // Plugins add any number of these.
+            // Plugins add their own `--os-` options, so no list of them is complete.
             _ if tool.name == OPENSTACK.name && typed.starts_with("--os-") => {}
             (meant, None) => {
                 let suggestion = meant.map(Into::into);

@@ -6,11 +6,11 @@ use crate::estate::Text;
 
 pub const MAX_COUNT: u32 = 1000;
 
-/// A request in terms common to both clouds.
+/// A request in a form that suits both clouds.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Requirements {
-    /// Juju gives one to each machine in turn. On our own line there is one, for all.
+    /// In a juju command, each directive places one machine. On our own line, one directive places all.
     pub directives: Vec<Directive>,
     /// The hostname was written without its key.
     #[serde(skip)]
@@ -32,7 +32,7 @@ pub struct Requirements {
     pub group: Option<Text>,
     pub reservation: Option<Text>,
     pub count: Option<u32>,
-    /// `server create --min`: how few Nova may build when the quota is short.
+    /// `server create --min`: the fewest servers that Nova may build if the quota does not allow all.
     pub min_count: Option<u32>,
     pub spread: Option<Spread>,
     /// The Juju application whose units a spread starts from.

@@ -105,7 +105,7 @@ async fn disk_on_a_shared_provider_is_counted_once_for_the_hosts_that_it_serves(
     let one = answer(&sim, "flavor=one").await;
     assert_eq!((one.verdict, one.hosts.len(), one.more), (Verdict::Fits, 2, 2));
     assert_eq!(verdict(&sim, "flavor=one count=3").await.0, Verdict::Fits);
-    assert_says(&verdict(&sim, "flavor=one count=4").await.1, "only 3 of 4 fit");
+    assert_says(&verdict(&sim, "flavor=one count=4").await.1, "only 3 of 4 would fit");
     assert_says(&verdict(&sim, "flavor=one zone=az2").await.1, "node3 has no DISK_GB");
 }
 

@@ -55,7 +55,7 @@ fn the_strict_commands_get_every_machine_or_say_how_many() {
     let estate = dc(&[("east-prod", 16), ("east-dev", 6)], vec![ready("a", "east/dev")]);
     let answer = expect(&estate, "zone=east pool=dev cores=2 count=3", Misplaced, &[]);
     let repeated = "for n in $(seq 2); do vm=$(maas $PROFILE machines allocate pod=east-dev zone=east pool=dev \
-        cpu_count=2 | jq -er .system_id) && maas $PROFILE machines set-zone zone=east nodes=\"$vm\" || break; done";
+        cpu_count=2 | jq -er .system_id) || break; maas $PROFILE machines set-zone zone=east nodes=\"$vm\"; done";
     assert_eq!(answer.commands, ["maas $PROFILE machines allocate system_id=a", repeated]);
     let answer = expect(
         &estate,

@@ -1,4 +1,4 @@
-//! A run of allocate calls against one snapshot.
+//! Simulates several allocate calls in a row. Each call sees what the earlier ones took.
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
@@ -183,7 +183,7 @@ impl<'a> MaasAllocator<'a> {
         (!hosts.is_empty()).then_some(Unknown::NetworksNotVisible { hosts }).or(unread).filter(|_| self.may_compose())
     }
 
-    /// Fills in the candidates and the room left, once the picks are made.
+    /// Adds the matching machines and hosts, and the room left. Call it after the picks are made.
     pub fn count_matches(&mut self, query: &PlacementQuery, builder: &mut AnswerBuilder) {
         let (estate, answer) = (self.estate, &mut builder.answer);
         let matching = self.ready_failures.iter().positions(|failures| *failures == 0).collect_vec();
@@ -192,7 +192,7 @@ impl<'a> MaasAllocator<'a> {
         answer.machines = matching.iter().map(|&index| estate.machines[self.ready[index]].id.clone()).collect();
         let new_vm = answer.picks.iter().find(|pick| pick.machine.is_none());
         answer.hosts = match new_vm {
-            // A spread may come to any of its zones first.
+            // A spread may start in any of its zones, so every eligible host is possible.
             Some(_) if query.new_machines.iter().all_equal() => {
                 host_names(eligible.iter().map(|&at| &estate.hosts[at]))
             }
@@ -207,7 +207,7 @@ impl<'a> MaasAllocator<'a> {
         builder.suitable_hosts = host_names(self.suitable_hosts());
     }
 
-    /// Fills in the funnels, and what was found of each candidate.
+    /// Adds the funnels and the candidates to the answer.
     pub fn list_candidates(&self, builder: &mut AnswerBuilder) {
         let (hosts, answer) = (&self.estate.hosts, &mut builder.answer);
         if !self.by_juju {

@@ -72,7 +72,7 @@ pub(super) fn filters<'a>(
 ) -> Result<HostFilters<'a>, Invalid> {
     let (estate, mut filters) = (query.estate, HostFilters::new());
     for parameter in &parameters.constraints {
-        let (values, mut label) = (parameter.values.as_slice(), parameter.written.clone());
+        let (values, mut written) = (parameter.values.as_slice(), parameter.written.clone());
         let refuse_if = |refused: bool, refusal: Refusal| refused.then_some(refusal);
         type Test<'t> = Box<dyn Fn(&Host, &VmHost) -> Option<Refusal> + 't>;
         let test: Test = match parameter.key {
@@ -82,7 +82,7 @@ pub(super) fn filters<'a>(
                 let pasted = matches!(query.request.kind, RequestKind::Allocate { .. });
                 let zones = if pasted { &values[values.len() - 1..] } else { values };
                 if pasted {
-                    label = format!("zone={}", parameter.last()).into();
+                    written = format!("zone={}", parameter.last()).into();
                 }
                 Box::new(move |host, _| {
                     (!zones.contains(&host.zone)).then(|| Refusal::OtherZone { zone: host.zone.clone() })
@@ -122,7 +122,7 @@ pub(super) fn filters<'a>(
             },
             _ => continue,
         };
-        filters.add_constraint(parameter.key, label, move |at| test(&estate.hosts[at], estate.hosts[at].vm_host()?));
+        filters.add_constraint(parameter.key, written, move |at| test(&estate.hosts[at], estate.hosts[at].vm_host()?));
     }
     filters.add(Condition::Room, move |at| vm.how_many_fit(&estate.hosts[at]).err());
     Ok(filters)

@@ -1,4 +1,4 @@
-//! Any request as the parameters of an allocate call.
+//! Turns any request into the parameters of an allocate call.
 
 use itertools::Itertools;
 
@@ -26,7 +26,7 @@ pub(super) struct Parameter {
 #[derive(Default)]
 pub(super) struct Parameters {
     pub constraints: Vec<Parameter>,
-    /// To be kept in a strict command.
+    /// Parameters that are not constraints. A strict command repeats them.
     pub options: Vec<String>,
 }
 
@@ -55,10 +55,10 @@ impl Parameters {
         self.get(key).is_none_or(|parameter| parameter.values.contains(name)) && !self.values(not_key).contains(name)
     }
 
-    fn add<T: Into<Text>>(&mut self, key: &'static str, label: String, values: impl IntoIterator<Item = T>) {
+    fn add<T: Into<Text>>(&mut self, key: &'static str, written: String, values: impl IntoIterator<Item = T>) {
         let values = values.into_iter().map(Into::into).collect_vec();
         if !values.is_empty() {
-            self.constraints.push(Parameter { key, values, written: label.into() });
+            self.constraints.push(Parameter { key, values, written: written.into() });
         }
     }
 }

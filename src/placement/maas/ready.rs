@@ -1,4 +1,4 @@
-//! Step one of allocate: the constraints on a Ready machine, refused where MAAS would refuse them.
+//! Step one of allocate: checks that the constraints are valid, and tests Ready machines against them.
 
 use itertools::Itertools;
 

@@ -88,7 +88,7 @@ pub(super) fn how_many_fit(volumes: &[Volume], pools: &[StoragePool]) -> Result<
         }
         claimed[at] = claimed[at].saturating_add(needed_bytes);
     }
-    // The hypervisor tests each disk alone, so the first VM can have more than there is.
+    // The hypervisor checks each disk alone, so one VM fits even if its disks together exceed the pool.
     let fitting = pools.iter().zip(claimed).filter_map(|(pool, claimed)| pool.free_bytes.checked_div(claimed));
     Ok(fitting.min().map_or(usize::MAX, |times| times.max(1) as usize))
 }

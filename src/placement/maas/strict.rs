@@ -105,7 +105,7 @@ fn for_maas(
         (_, None) => commands.push(format!("for n in $(seq {vms}); do {compose} || break; done")),
         // The loop has a variable of its own, so that it leaves no old id in `SYSTEM_ID` for a later command.
         (_, Some(relabel)) => commands.push(format!(
-            "for n in $(seq {vms}); do vm=$({compose} | jq -er .system_id) && {relabel}\"$vm\" || break; done"
+            "for n in $(seq {vms}); do vm=$({compose} | jq -er .system_id) || break; {relabel}\"$vm\"; done"
         )),
     }
     commands

@@ -102,7 +102,7 @@ impl Boot {
         let reservation = requirements.reservation.as_ref().filter(|_| nova.sees_hosts);
         let mut needs = needs(&shape, requirements.root_on_volume);
         let lacks_pcpu = || estate.hosts.iter().all(|host| host.inventories_of(PCPU).next().is_none());
-        // Nova falls back on hosts that set no cpu_dedicated_set. They pin any core, and report only VCPU.
+        // If no host has PCPU, Nova uses hosts with no cpu_dedicated_set. Those pin any core, and report only VCPU.
         if shape.specs.get("hw:cpu_policy").is_some_and(|policy| policy == "dedicated") && lacks_pcpu() {
             needs.iter_mut().filter(|need| need.class == PCPU).for_each(|need| need.class = VCPU.into());
             builder.unchecked(Unchecked::PinningWithoutPcpu);

@@ -179,7 +179,7 @@ impl<'a> Planner<'a, '_> {
     fn boot(&self, machine: &Machine) -> Option<Boot> {
         let server = machine.server()?;
         let requirements = self.context.claims.get(&machine.id).and_then(|claim| claim.requirements());
-        // Where the pin cannot be read, staying in the zone is the only move that is sure to be allowed.
+        // An old API does not show whether the server is pinned, so assume that it must stay in its zone.
         let pin = if self.nova.microversion >= PINNED_ZONE_VERSION { &server.pinned_zone } else { &machine.zone };
         let zones = match pin.as_ref().filter(|zone| self.nova.zone_binds(zone)) {
             Some(zone) => vec![zone.clone()],

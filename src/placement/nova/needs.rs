@@ -43,7 +43,7 @@ pub(in crate::placement) fn needs(shape: &Shape, on_volume: bool) -> Vec<Need> {
 }
 
 impl Need {
-    /// Whether the host's own providers have to meet it, with no shared disk to fall back on.
+    /// Whether the host's own providers must supply it, because no shared disk can.
     pub(super) fn is_local(&self, host: &Host, nova: &Nova) -> bool {
         self.class != DISK || nova.shared_disk(host).is_none()
     }

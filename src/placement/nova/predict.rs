@@ -51,7 +51,7 @@ pub(in crate::placement) fn predict(
     let together = query.spread() == Spread::None;
     let mut schedule = Schedule::new(estate, nova, &settings, &boot, together);
     if !builder.is_trial {
-        schedule.describe(builder);
+        schedule.list_candidates(builder);
     }
     let count = short_quota.map_or(wanted, |quota| quota.allowed);
     spread::place(query, &available, count, &mut schedule, builder)?;
@@ -90,7 +90,7 @@ fn available_zones(estate: &Estate, nova: &Nova) -> Vec<Text> {
     }
 }
 
-/// What the same control plane would get if Nova were left to spread it.
+/// What the same control plane would get with soft anti-affinity and no zones.
 fn without_zones(schedule: &Schedule, count: usize) -> Note {
     let group_members = GroupMembers { name: Text::default(), policy: Policy::SoftAntiAffinity, hosts: Vec::new() };
     let boot = Boot { zones: Vec::new(), group_members: Some(group_members), ..schedule.boot.clone() };

@@ -1,4 +1,4 @@
-//! A run of scheduling decisions against one snapshot.
+//! Simulates the scheduler for several servers in a row. Each one sees the room that the earlier ones took.
 
 use std::collections::HashMap;
 
@@ -31,7 +31,7 @@ pub(super) struct Schedule<'a> {
     pub boot: &'a Boot,
     pub filters: HostFilters<'a>,
     pub failures: Vec<Failures>,
-    /// One request for all the servers, not one for each.
+    /// Whether Nova gets one request for all the servers, and not one for each.
     together: bool,
     policy: Option<Policy>,
     weighers: Weighers,
@@ -40,7 +40,7 @@ pub(super) struct Schedule<'a> {
     passing: Vec<PassingHost>,
     /// Indexes into `passing`, by the zone that is asked for.
     passing_by_zone: HashMap<Option<&'a Text>, Vec<usize>>,
-    /// The host that an empty affinity group has taken.
+    /// The host of the first server of an affinity group that was empty. The other servers must join it.
     affinity_host: Option<usize>,
 }
 
@@ -117,7 +117,7 @@ impl<'a> Schedule<'a> {
         let is_in = |host: &Host, zone| host.zone == zone && admission::lost_zone(self.nova, host).is_none();
         let in_zone = |entry: &PassingHost| zone.is_none_or(|zone| is_in(&hosts[entry.at], zone.as_str()));
         let indexes = self.passing_by_zone.entry(zone).or_insert_with(|| passing.iter().positions(in_zone).collect());
-        // Within one request a host that has filled up still passes the filters and is weighed; only its claim fails.
+        // Within one request, a full host still passes the filters and affects the weights. Only its claim fails.
         indexes.retain(|&index| {
             let entry = &passing[index];
             entry.passes > 0
@@ -164,7 +164,7 @@ impl<'a> Schedule<'a> {
     }
 
     /// Adds the hosts, the funnel and the candidates for the first server to the answer.
-    pub fn describe(&mut self, builder: &mut AnswerBuilder) {
+    pub fn list_candidates(&mut self, builder: &mut AnswerBuilder) {
         let (hosts, answer) = (&self.estate.hosts, &mut builder.answer);
         let order = self.ranking().into_iter().map(|(at, _)| at).collect_vec();
         answer.hosts = host_names(order.iter().map(|&at| &hosts[at]));

@@ -4,7 +4,7 @@ use super::boot::Boot;
 use crate::estate::{DISK, Estate, Host, HypervisorCounts, MEMORY, Machine, Nova, Policy, Scheduler, Shape, VCPU};
 
 const WEIGHERS: usize = 7;
-/// The first four are scaled from zero, and the others from the lowest figure.
+/// Nova scales the first four weighers from zero, and the others from the lowest figure among the hosts.
 const FROM_ZERO: usize = 4;
 /// The weigher came in 2023.2, which has the same microversion as 2023.1.
 const VERSION_WEIGHER_VERSION: u16 = 95;
@@ -26,7 +26,7 @@ pub(super) struct Weighers {
     multipliers: Figures,
     /// What one more server does to a host's figures.
     step: Figures,
-    /// What one member of the group counts for.
+    /// How much each member of the server group adds to its host's figure.
     member: f64,
 }
 
@@ -88,7 +88,7 @@ fn is_busy(machine: &Machine) -> bool {
     machine.status == "BUILD" || task.is_some_and(|task| BUSY_TASKS.contains(&task))
 }
 
-/// Free RAM, CPU and disk by Nova's own counts, or failing those by Placement's. Only CPU is overcommitted.
+/// Free RAM, CPU and disk by Nova's own counts, or by Placement's if Nova shows none. Only CPU is overcommitted.
 fn free(host: &Host) -> [f64; 3] {
     let ratio = |class| {
         host.inventories_of(class)
@@ -116,7 +116,7 @@ pub(in crate::placement) fn remove_from_counts(counts: &mut HypervisorCounts, sh
     counts.free_disk_gb = counts.free_disk_gb.saturating_add_unsigned(shape.root_gb.saturating_add(shape.ephemeral_gb));
 }
 
-/// The total of each, in order.
+/// The total weight of each host, in the same order.
 pub(super) fn totals<'a>(weights: impl Iterator<Item = &'a Weight> + Clone) -> Vec<f64> {
     let (mut low, mut high) = ([f64::MAX; WEIGHERS], [f64::MIN; WEIGHERS]);
     for weight in weights.clone() {

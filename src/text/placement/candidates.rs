@@ -64,7 +64,7 @@ impl Display for RowDetail {
 impl Display for Alternative {
     fn fmt(&self, f: &mut Formatter) -> Result {
         let with = (!self.set.is_empty()).then(|| format!("with {}", self.set.join(" ")));
-        let without = (!self.remove.is_empty()).then(|| format!("without {}", self.remove.join(" ")));
+        let without = (!self.remove.is_empty()).then(|| format!("without {}", self.remove.join(" and ")));
         write!(f, "{}, ", with.into_iter().chain(without).join(" and "))?;
         match &self.result {
             AlternativeResult::GetsMachine { machine } => write!(f, "MAAS would allocate {machine}"),

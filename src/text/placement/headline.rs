@@ -40,6 +40,9 @@ impl Display for Outcome {
                 let total: usize = zones.iter().map(|zone| zone.count).sum();
                 write!(f, "{} fit: {}", counted(total, "machine"), few(zones))
             }
+            Outcome::Misplaced { as_asked: 0, wanted, allocation } => {
+                write!(f, "all {wanted} would be misplaced; for example, {allocation}")
+            }
             Outcome::Misplaced { as_asked, wanted, allocation } => {
                 write!(f, "{} of {wanted} would be misplaced; for example, {allocation}", wanted - as_asked)
             }

@@ -26,7 +26,7 @@ impl Display for Note {
         use Note::*;
         match self {
             Otherwise { outcome } => f.write_str(&sentence(&format!("If that makes no difference: {outcome}"))),
-            NotChecked { reason } => write!(f, "Also, {reason}."),
+            NotChecked { reason } => write!(f, "Note that {reason}."),
             PartUnread { error } => f.write_str(&sentence(error)),
             Request(warning) => warning.fmt(f),
             NumberIsJujuMachine { number } => {
@@ -46,7 +46,7 @@ impl Display for Note {
             RoomByZone { room } => write!(f, "Room by zone: {}.", by_zone(room)),
             NoZoneHasRoom => write!(f, "Another zone would not help: no zone has room for it."),
             TooLittleRoomInAllZones { room } => {
-                write!(f, "Another zone would not help: there is room for only {}.", by_zone(room))
+                write!(f, "Even all zones together have too little room: {}.", by_zone(room))
             }
             OtherZonesHaveRoom { room } => {
                 write!(f, "The choice of zone is the problem. There is room for {}.", by_zone(room))
@@ -153,7 +153,7 @@ impl Display for Note {
             SetSystemId => write!(f, "Before the last command, set SYSTEM_ID to the id of the new VM."),
             RelabelNeedsAdmin => write!(f, "Only an admin can set the zone of the new VM. Ask one to do that."),
 
-            FlavorSkipped { flavor, outcome } => write!(f, "Flavor {flavor} was tried first: {outcome}."),
+            FlavorSkipped { flavor, outcome } => write!(f, "Flavor {flavor} was skipped. With it, {outcome}."),
             OtherFlavors { flavors } => {
                 write!(f, "Other flavors that are large enough: {}. Choose one with flavor=.", few(flavors))
             }

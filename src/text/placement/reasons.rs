@@ -85,7 +85,7 @@ impl Display for NoReadyMachine {
     fn fmt(&self, f: &mut Formatter) -> Result {
         match self {
             NoReadyMachine::NoneMatches { constraint } => {
-                write!(f, "no Ready machine matches (the last ones fail {constraint})")
+                write!(f, "no Ready machine is left after checking {constraint}")
             }
             NoReadyMachine::NoneReady { statuses } if statuses.is_empty() => write!(f, "no machine is Ready"),
             NoReadyMachine::NoneReady { statuses } => {
