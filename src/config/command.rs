@@ -11,7 +11,7 @@ use rustix::process::{Pid, Signal, kill_process_group};
 
 use super::error::{Error, ErrorOutput, Problem};
 use super::input::text_of;
-use crate::estate::{Text, without_secrets_in};
+use crate::estate::{printable, without_secrets_in};
 
 const MAX_STDERR_BYTES: u64 = 64 << 10;
 const MAX_SHOWN_CHARS: usize = 200;
@@ -90,5 +90,5 @@ fn error_output(mut pipe: impl Read) -> Option<ErrorOutput> {
 }
 
 fn has_secret(text: &str) -> bool {
-    without_secrets_in(text) != Text::from(text)
+    without_secrets_in(text) != *printable(text)
 }

@@ -34,7 +34,7 @@ fn files_past_the_limit_or_not_in_utf8_are_refused() {
 #[test]
 fn a_command_gives_its_output_or_its_last_line_of_errors() {
     assert_eq!(config::run("echo out; echo noise >&2", AMPLE, 1000).unwrap(), "out\n");
-    assert_eq!(error_output("echo a >&2; echo no model >&2; exit 3"), ErrorOutput::LastLine("no model".into()));
+    assert_eq!(error_output("echo a >&2\n\techo no model >&2; exit 3"), ErrorOutput::LastLine("no model".into()));
     assert_eq!(error_output("false"), ErrorOutput::Empty);
     assert!(matches!(failure("exit 3", AMPLE), Problem::CommandFailed { status, .. } if status.code() == Some(3)));
     assert_eq!(failure("yes", AMPLE), Problem::BadCommandOutput(Box::new(Problem::TooLarge { limit_bytes: 1000 })));
