@@ -8,21 +8,20 @@ use serde_json::json;
 use super::Status;
 use super::output::Stream;
 use super::setup::Setup;
-use crate::cloud::{Health, Step};
+use crate::cloud::Health;
 use crate::live::{SourceState, read_intent};
-use crate::text::PLAIN;
-use crate::text::page::Page;
+use crate::text::DoctorLine;
 
 pub async fn run(setup: Setup) -> Result<Status> {
     let overview = setup.live.overview();
     let examine = async |(position, source): (usize, &SourceState)| {
         let steps = match (setup.live.client(position), source.failure()) {
-            (Some(client), _) => client.examine().await,
+            (Some(client), _) => client.examine().await.iter().map(DoctorLine::of_step).collect(),
             (None, Some(failure)) => {
-                vec![Step { name: "settings", health: Health::Failed, found: failure.reason.clone(), mend: None }]
+                vec![DoctorLine::bad_settings(&failure.reason)]
             }
             (None, None) => {
-                vec![Step { name: "snapshot", health: Health::Good, found: "no cloud is contacted".into(), mend: None }]
+                vec![DoctorLine::snapshot()]
             }
         };
         (source.name.to_string(), source.kind.name(), steps)
@@ -30,13 +29,8 @@ pub async fn run(setup: Setup) -> Result<Status> {
     let mut sections = join_all(overview.sources.iter().enumerate().map(examine)).await;
     let imports = join_all(setup.settings.intents.iter().cloned().map(read_intent)).await;
     let intent_steps = imports.into_iter().map(|import| match import {
-        Ok(import) => Step {
-            name: "read",
-            health: Health::Good,
-            found: format!("{}: {}", import.name, import.summary()).into(),
-            mend: None,
-        },
-        Err(found) => Step { name: "read", health: Health::Failed, found, mend: None },
+        Ok(import) => DoctorLine::intent_read(&import.name, &import.summary()),
+        Err(reason) => DoctorLine::intent_unread(&reason),
     });
     if !setup.settings.intents.is_empty() {
         sections.push(("intent".into(), "", intent_steps.collect()));
@@ -50,24 +44,11 @@ pub async fn run(setup: Setup) -> Result<Status> {
                 page.gap();
                 page.line([page.theme.title.of(name), page.theme.dim.of(format!("  {kind}"))]);
                 for step in steps {
-                    write_step(page, step);
+                    page.doctor_line(step);
                 }
             }
         })?;
     }
     let failed = sections.iter().flat_map(|(_, _, steps)| steps).any(|step| step.health == Health::Failed);
     Ok(if failed { Status::Error } else { Status::Clean })
-}
-
-fn write_step(page: &mut Page, step: &Step) {
-    let theme = page.theme;
-    let (ink, symbol) = match step.health {
-        Health::Good => (theme.good, "✔"),
-        Health::Limited => (theme.warning, "▲"),
-        Health::Failed => (theme.misplaced, "✖"),
-    };
-    page.hang([ink.of(format!("  {symbol} {:10}", step.name))], PLAIN, &step.found);
-    if let Some(mend) = &step.mend {
-        page.hang([theme.accent.of(format!("{:>14}", "→ "))], PLAIN, mend);
-    }
 }

@@ -7,37 +7,41 @@ use std::time::Duration;
 use futures_util::future::BoxFuture;
 use serde::Serialize;
 
-use super::{Error, WriteError};
+use super::{Error, Step, WriteError};
 use crate::estate::{Estate, Machine, Text};
 use crate::request::Request;
 
 pub type Call<'a, T> = BoxFuture<'a, Result<T, Error>>;
 
 /// A connection to one cloud, and a mirror of what has been read from it. It has no timers of its own.
-/// There is one `load`, `poll` and `sweep` at a time; other calls overlap freely. An older reply never replaces a newer one.
+///
+/// At most one `load`, one `poll` and one `sweep` may run at a time. Other calls may overlap freely, because an older
+/// reply never replaces a newer one.
 pub trait Client: Send + Sync {
-    /// The mirror. It is the same `Arc` for as long as nothing has changed.
+    /// What has been read so far. It is the same `Arc` until something changes.
     fn estate(&self) -> Option<Arc<Estate>>;
 
-    /// `None` when nothing is known to be unread.
+    /// `None` when the client knows of nothing that it still has to read.
     fn progress(&self) -> Option<Progress>;
 
     /// The first read. `on_part` is called whenever the mirror has more to show.
     fn load<'a>(&'a self, need: &'a Need, on_part: &'a (dyn Fn() + Sync)) -> Call<'a, ()>;
 
-    /// Lets credentials that were refused be sent once more, where that cannot lock the account.
+    /// Allows one more login with credentials that were refused, unless that could lock the account.
     fn allow_login(&self) {}
 
-    /// The quick look for changes, once an interval.
+    /// Asks the cloud what has changed. Call it once an interval.
     fn poll(&self) -> Call<'_, ()>;
 
-    /// The slow look for changes that leave no trace. It does the share of that work that is due after `elapsed`.
+    /// Looks for changes that the cloud does not report. Each call does the share of that work that is due after
+    /// `elapsed`. A part that keeps failing keeps returning an error, or leaves a gap in the estate.
     fn sweep(&self, elapsed: Duration) -> Call<'_, ()>;
 
-    /// Gives these machines with all that their findings and the guards on a write depend on.
+    /// Returns an estate with these machines, and with everything that their findings and a write's guards depend on.
+    /// It fails if one of them is hidden or cannot be decoded.
     fn read_for_guards<'a>(&'a self, ids: &'a [Text], refresh: Refresh) -> Call<'a, Reading>;
 
-    /// Reads one machine again, as cheaply as can be. `None` when it is gone.
+    /// Reads one machine again, with as few requests as possible. `None` when the cloud says that it is deleted.
     fn read_machine<'a>(&'a self, id: &'a Text) -> Call<'a, Option<Arc<Machine>>>;
 
     /// By machine id, the hostnames of the MAAS devices whose parent it is. A release deletes them.
@@ -75,10 +79,11 @@ pub enum Progress {
 /// What `read_for_guards` reads again first.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Refresh {
-    /// The caller has only just loaded the machines.
+    /// Nothing, because the caller has just loaded the machines.
     Nothing,
-    /// For the moment before a write: it skips the slow lists of every host, and reads each machine last.
+    /// Each machine's own host, then the machine. It is quick, for the moment before a write.
     WithOwnHosts,
+    /// Every host, and the machines.
     WithAllHosts,
 }
 
@@ -89,7 +94,7 @@ impl Progress {
     }
 }
 
-/// How much of a cloud a caller has use for.
+/// How much of a cloud a caller needs.
 #[derive(Clone, Debug)]
 pub enum Need {
     Everything,
@@ -127,21 +132,4 @@ pub enum Erase {
     Secure,
     /// Overwrite each disk
     Full,
-}
-
-/// One line of `placewatch doctor`.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Step {
-    pub name: &'static str,
-    pub health: Health,
-    pub found: Text,
-    pub mend: Option<Text>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Health {
-    Good,
-    Limited,
-    Failed,
 }

@@ -1,75 +1,199 @@
-//! The steps of `placewatch doctor` that both clouds share.
+//! The steps of `placewatch doctor`, and the checks that both clouds share.
 
-use std::time::Instant;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
 
 use reqwest::Method;
+use serde::Serialize;
 use url::Url;
 
-use super::http::Http;
-use super::{Error, ErrorKind, Health, Step, failure};
+use super::http::{Http, host_and_port};
+use super::{Error, ErrorKind, GapCause, List};
 use crate::config::Trust;
 use crate::estate::Text;
 
-const NOTABLE_SKEW_SECONDS: u64 = 30;
+const CLOCK_TOLERANCE_SECONDS: u64 = 30;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Step {
+    pub check: Check,
+    pub result: Result<Observation, Error>,
+}
+
+/// These names are in the JSON output.
+#[derive(Clone, Copy, Debug, PartialEq, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
+pub enum Check {
+    Reach,
+    #[strum(serialize = "TLS")]
+    Tls,
+    Clock,
+    Version,
+    Login,
+    Role,
+    #[strum(serialize = "VM hosts")]
+    VmHosts,
+    Events,
+    Pools,
+    #[strum(serialize = "Nova")]
+    Nova,
+    #[strum(serialize = "Placement")]
+    Placement,
+    /// Which findings and predictions are possible.
+    Checks,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Health {
+    Good,
+    Limited,
+    Failed,
+}
+
+/// What a check found, when it did not fail.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Observation {
+    Answered {
+        server: Text,
+        after: Duration,
+    },
+    Connected {
+        server: Text,
+    },
+    /// `None` is the system's CAs.
+    TlsVerified {
+        ca_file: Option<PathBuf>,
+    },
+    TlsNotVerified,
+    NoTlsOnLoopback,
+    NoTls,
+    ClockAgrees {
+        within_seconds: u64,
+    },
+    /// Positive when the server's clock is ahead of ours.
+    ClockDiffers {
+        seconds: i64,
+    },
+    Gap(GapCause),
+
+    MaasVersion(Text),
+    OldMaasVersion(Text),
+    MaasUser(Text),
+    MaasAdmin,
+    /// Through Candid or RBAC.
+    ExternalMaasAdmin,
+    VmHosts(usize),
+    NoVmHostSupport,
+    EventsReadable,
+    NoHiddenPools,
+    /// The account may not read these, so a query that names one cannot be checked.
+    ListsWithheld(Vec<List>),
+    OnlyBareMetal,
+    AllMaasChecks {
+        on_every_machine: bool,
+    },
+
+    OpenStackUser {
+        user: Text,
+        project: Option<Text>,
+    },
+    /// `version` is the N of microversion 2.N.
+    NovaApi {
+        version: u16,
+        server: Text,
+        shows_pinned_zones: bool,
+    },
+    PlacementApi {
+        version: u16,
+        server: Text,
+    },
+    Roles {
+        names: Vec<Text>,
+        sees_all_projects: bool,
+        sees_hosts: bool,
+    },
+    SchedulerUnknown,
+    AllNovaChecks {
+        filters: usize,
+    },
+}
 
 impl Step {
-    pub fn good(name: &'static str, found: impl Into<Text>) -> Step {
-        Step { name, health: Health::Good, found: found.into(), mend: None }
+    pub(super) fn found(check: Check, observation: Observation) -> Step {
+        Step { check, result: Ok(observation) }
     }
 
-    pub fn limited(name: &'static str, found: impl Into<Text>, mend: impl Into<Text>) -> Step {
-        Step { name, health: Health::Limited, found: found.into(), mend: Some(mend.into()) }
+    pub(super) fn failed(check: Check, error: Error) -> Step {
+        Step { check, result: Err(error) }
     }
 
-    /// An error's advice follows its last semicolon.
-    pub fn failed(name: &'static str, error: &Error) -> Step {
-        let (found, mend) = match error.message.rsplit_once("; ") {
-            Some((found, mend)) => (found.into(), Some(mend.into())),
-            None => (error.message.clone(), None),
+    pub fn health(&self) -> Health {
+        use Observation::*;
+        let Ok(observation) = &self.result else { return Health::Failed };
+        let is_good = match observation {
+            TlsNotVerified
+            | NoTls
+            | ClockDiffers { .. }
+            | Gap(_)
+            | OldMaasVersion(_)
+            | ExternalMaasAdmin
+            | ListsWithheld(_)
+            | SchedulerUnknown => false,
+            NovaApi { shows_pinned_zones, .. } => *shows_pinned_zones,
+            Roles { sees_all_projects, sees_hosts, .. } => *sees_all_projects && *sees_hosts,
+            Answered { .. }
+            | Connected { .. }
+            | TlsVerified { .. }
+            | NoTlsOnLoopback
+            | ClockAgrees { .. }
+            | MaasVersion(_)
+            | MaasUser(_)
+            | MaasAdmin
+            | VmHosts(_)
+            | NoVmHostSupport
+            | EventsReadable
+            | NoHiddenPools
+            | OnlyBareMetal
+            | AllMaasChecks { .. }
+            | OpenStackUser { .. }
+            | PlacementApi { .. }
+            | AllNovaChecks { .. } => true,
         };
-        Step { name, health: Health::Failed, found, mend }
+        if is_good { Health::Good } else { Health::Limited }
     }
 }
 
-impl Http {
-    /// Reach, TLS and clock, from one request without credentials. Only the last step can have failed.
-    pub async fn examine(&self, url: &Url) -> Vec<Step> {
-        let (server, started) = (failure::server(url), Instant::now());
-        match self.exchange(self.request(Method::GET, url.clone())).await {
-            Ok(_) => {
-                let reached = format!("{server} answered in {} ms", started.elapsed().as_millis());
-                vec![Step::good("reach", reached), self.tls_step(url), self.clock_step()]
-            }
-            Err(error) if error.kind == ErrorKind::Tls => {
-                vec![Step::good("reach", format!("{server} took the connection")), Step::failed("TLS", &error)]
-            }
-            Err(error) => vec![Step::failed("reach", &error)],
+/// Checks reach, TLS and the clock, with one request that has no credentials. It stops at the first failure.
+pub(super) async fn check_connection(http: &Http, url: &Url, steps: &mut Vec<Step>) -> Result<(), Step> {
+    let (server, started) = (host_and_port(url), Instant::now());
+    match http.exchange(http.request(Method::GET, url.clone())).await {
+        Ok(_) => steps.push(Step::found(Check::Reach, Observation::Answered { server, after: started.elapsed() })),
+        Err(error) if error.kind == ErrorKind::Tls => {
+            steps.push(Step::found(Check::Reach, Observation::Connected { server }));
+            return Err(Step::failed(Check::Tls, error));
         }
+        Err(error) => return Err(Step::failed(Check::Reach, error)),
     }
+    let clock = match http.skew_seconds() {
+        seconds if seconds.unsigned_abs() > CLOCK_TOLERANCE_SECONDS => Observation::ClockDiffers { seconds },
+        _ => Observation::ClockAgrees { within_seconds: CLOCK_TOLERANCE_SECONDS },
+    };
+    steps.extend([Step::found(Check::Tls, tls(url, &http.network().trust)), Step::found(Check::Clock, clock)]);
+    Ok(())
+}
 
-    fn tls_step(&self, url: &Url) -> Step {
-        let local = match url.host() {
-            Some(url::Host::Ipv4(address)) => address.is_loopback(),
-            Some(url::Host::Ipv6(address)) => address.is_loopback(),
-            host => host == Some(url::Host::Domain("localhost")),
-        };
-        match (url.scheme(), &self.network().trust) {
-            ("https", Trust::System) => Step::good("TLS", "verified against the system's CAs"),
-            ("https", Trust::Authority(path)) => Step::good("TLS", format!("verified against {}", path.display())),
-            ("https", Trust::Anyone) => {
-                Step::limited("TLS", "the certificate is not verified", "set cacert to its CA's file, and verify again")
-            }
-            _ if local => Step::good("TLS", "not used, on a loopback address"),
-            _ => Step::limited("TLS", "not used, so credentials travel in the clear", "use https:// or an SSH tunnel"),
-        }
-    }
-
-    fn clock_step(&self) -> Step {
-        let skew = self.skew_seconds();
-        if skew.unsigned_abs() <= NOTABLE_SKEW_SECONDS {
-            return Step::good("clock", format!("within {NOTABLE_SKEW_SECONDS} s of the server's"));
-        }
-        let side = if skew > 0 { "behind" } else { "ahead of" };
-        Step::limited("clock", format!("{} s {side} the server's", skew.unsigned_abs()), "run NTP on both machines")
+fn tls(url: &Url, trust: &Trust) -> Observation {
+    let is_loopback = match url.host() {
+        Some(url::Host::Ipv4(address)) => address.is_loopback(),
+        Some(url::Host::Ipv6(address)) => address.is_loopback(),
+        host => host == Some(url::Host::Domain("localhost")),
+    };
+    match (url.scheme(), trust) {
+        ("https", Trust::System) => Observation::TlsVerified { ca_file: None },
+        ("https", Trust::Authority(path)) => Observation::TlsVerified { ca_file: Some(path.clone()) },
+        ("https", Trust::Anyone) => Observation::TlsNotVerified,
+        _ if is_loopback => Observation::NoTlsOnLoopback,
+        _ => Observation::NoTls,
     }
 }

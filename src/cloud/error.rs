@@ -1,18 +1,17 @@
-//! Why a call failed, in words that hold no secret.
+//! A failed call, and what its failure means for a retry or a write.
 
 use std::time::Duration;
 
-use crate::estate::Text;
+use super::cause::{Cause, ErrorBody, SettingsProblem};
 
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
-#[error("{message}")]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Error {
+    /// It follows from the cause.
     pub kind: ErrorKind,
-    /// The cause, and what to do about it.
-    pub message: Text,
-    pub(super) is_web_page: bool,
-    pub(super) is_openstack_not_found: bool,
+    pub cause: Box<Cause>,
 }
+
+impl std::error::Error for Error {}
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum ErrorKind {
@@ -42,9 +41,51 @@ pub enum WriteError {
     Unknown(Error),
 }
 
+impl From<Cause> for Error {
+    fn from(cause: Cause) -> Error {
+        let status = |code| ErrorKind::Status { code, retry_after: None };
+        let kind = match cause {
+            Cause::Settings(_) => ErrorKind::Settings,
+            Cause::Unreachable { .. } | Cause::CatalogAddressUnreachable { .. } => ErrorKind::Unreachable,
+            Cause::Tls { .. } => ErrorKind::Tls,
+            Cause::TimedOut { .. } | Cause::CutOff { .. } => ErrorKind::Interrupted,
+            Cause::Unauthorized { .. }
+            | Cause::MaasKeyRefused
+            | Cause::LoginRefused { .. }
+            | Cause::LoginForbidden(_) => ErrorKind::Login,
+            Cause::Status { code, retry_after, .. } => ErrorKind::Status { code, retry_after },
+            Cause::NoKeystone { code, .. } => status(code),
+            // Not `Login`: the credentials are good, and the service may recover.
+            Cause::TokenNotAccepted { .. } => status(401),
+            Cause::LockedOrForbidden | Cause::MachineHidden { .. } => status(403),
+            Cause::NoMaasApi { .. } => status(404),
+            Cause::BadReply { .. }
+            | Cause::BadRecord(_)
+            | Cause::EndlessList { .. }
+            | Cause::BadMachine { .. }
+            | Cause::NoToken { .. }
+            | Cause::NoApiVersion { .. }
+            | Cause::ListTruncated { .. }
+            | Cause::UnusableServer { .. }
+            | Cause::UnexpectedSuccess { .. } => ErrorKind::Reply,
+        };
+        Error { kind, cause: Box::new(cause) }
+    }
+}
+
+impl From<SettingsProblem> for Error {
+    fn from(problem: SettingsProblem) -> Error {
+        Cause::Settings(problem).into()
+    }
+}
+
 impl Error {
-    pub fn new(kind: ErrorKind, message: impl Into<Text>) -> Error {
-        Error { kind, message: message.into(), is_web_page: false, is_openstack_not_found: false }
+    /// What came with the status, if the failure is a status.
+    pub fn body(&self) -> Option<&ErrorBody> {
+        match &*self.cause {
+            Cause::Status { body, .. } => Some(body),
+            _ => None,
+        }
     }
 
     pub fn status(&self) -> Option<u16> {

@@ -1,25 +1,20 @@
-//! HTTP, authentication, wire types and reading changes.
+//! A client for each cloud: HTTP, logins, wire types, and a mirror of what has been read.
 
+mod cause;
 mod client;
+mod connect;
 mod doctor;
 mod error;
-mod failure;
-pub mod http;
-pub mod maas;
-pub mod openstack;
-mod reply;
-mod tls;
+mod gap;
+mod http;
+mod lock;
+mod maas;
+mod openstack;
+mod store;
 
-use std::sync::Arc;
-
-use crate::config::{Login, Source};
+pub use cause::*;
 pub use client::*;
+pub use connect::connect;
+pub use doctor::{Check, Health, Observation, Step};
 pub use error::*;
-
-/// Makes no request.
-pub fn connect(source: &Source) -> Result<Arc<dyn Client>, Error> {
-    match &source.login {
-        Login::Maas(login) => maas::connect(source, login),
-        Login::OpenStack(login) => openstack::connect(source, login),
-    }
-}
+pub use gap::{GapCause, List};

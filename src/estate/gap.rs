@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::Text;
 
-/// Something that is hidden from this account or could not be read. It reads as its sentence.
+/// Something that is hidden from this account or could not be read. A client makes one from a
+/// `cloud::GapCause`. Only the sentence is kept, because snapshots store it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Gap {
     #[serde(rename = "lack")]
@@ -17,15 +18,16 @@ pub struct Gap {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Missing {
-    /// The account sees only its own share of the cloud.
+    /// The account is not an admin, and sees only part of the cloud.
     Rights,
+    /// A machine or server may be unknown, or out of date.
     Machines,
-    /// Hosts, their places or their room.
+    /// A host, or its zone, pool or capacity, may be unknown.
     Hosts,
     Flavors,
     Groups,
     Projects,
-    /// What no verdict rests on.
+    /// Something that no verdict depends on.
     Details,
 }
 

@@ -3,6 +3,8 @@
 mod activity;
 mod answer;
 mod cloud;
+mod cloud_doctor;
+mod cloud_error;
 mod config;
 mod finding;
 pub mod page;
@@ -14,6 +16,7 @@ mod source;
 mod theme;
 
 pub use activity::{look_of, rings_bell};
+pub use cloud_doctor::DoctorLine;
 pub use palette::{Colours, Palette};
 pub use placement::answer_json;
 pub use source::{Notice, notices};

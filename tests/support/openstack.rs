@@ -133,8 +133,7 @@ fn nova_source(server: &Url, scheduler: Option<Scheduler>) -> Source {
 }
 
 fn nova_client(source: &Source) -> Arc<dyn Client> {
-    let Login::OpenStack(login) = &source.login else { panic!("not an OpenStack source") };
-    cloud::openstack::connect(source, login).unwrap()
+    cloud::connect(source).unwrap()
 }
 
 /// The estate that a corpus's boot requests ran against, as an admin sees it, with the scheduler's settings.

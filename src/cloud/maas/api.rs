@@ -12,12 +12,15 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 use url::Url;
 
 use super::wire;
-use crate::cloud::http::{Http, Listing, Reply};
-use crate::cloud::{Erase, Error, ErrorKind, Write, WriteError};
+use crate::cloud::http::{Http, Listing, Reply, host_and_port};
+use crate::cloud::{Cause, Erase, Error, ErrorBody, ErrorKind, SettingsProblem, Write, WriteError};
 use crate::config::{MaasLogin, Source};
 use crate::estate::Text;
 
-/// MAAS refuses a signature that is over 300 s old by its clock.
+/// The most that MAAS sends at once.
+pub const EVENTS_PER_PAGE: usize = 1000;
+/// MAAS refuses a signature that is over 300 s old by its clock. If a 401 shows that the clocks differ by this much more
+/// than we thought, the request is signed again.
 const CLOCK_JUMP_SECONDS: u64 = 60;
 
 pub struct Api {
@@ -39,8 +42,7 @@ impl Api {
     }
 
     pub fn url(&self, path: &str) -> Result<Url, Error> {
-        let unusable = |error| Error::new(ErrorKind::Settings, format!("the MAAS address is unusable: {error}"));
-        self.login.api.join(path).map_err(unusable)
+        Ok(self.login.api.join(path).map_err(SettingsProblem::BadMaasUrl)?)
     }
 
     /// PLAINTEXT, because MAAS's HMAC check fails on repeated parameters and through tunnels.
@@ -54,8 +56,7 @@ impl Api {
             .timestamp(NonZeroU64::new(their_time.unsigned_abs()))
             .version(true)
             .authorize(method.as_str(), self.login.api.as_str(), &());
-        let mut header = HeaderValue::try_from(header)
-            .map_err(|_| Error::new(ErrorKind::Settings, "the API key holds a character that HTTP cannot carry"))?;
+        let mut header = HeaderValue::try_from(header).map_err(|_| SettingsProblem::BadCharacter)?;
         header.set_sensitive(true);
         Ok(self.http.request(method, self.url(path)?).header(AUTHORIZATION, header))
     }
@@ -82,9 +83,9 @@ impl Api {
         self.get(path).await?.list(None, keep).await
     }
 
-    /// `filter` is empty, or more of the query from its `&`. The default level hides allocation.
-    pub async fn events(&self, filter: &str) -> Result<Listing<wire::Event>, Error> {
-        let path = format!("events/?op=query&level=DEBUG&limit={}{filter}", super::events::PAGE);
+    /// `query` is empty, or more parameters that start with `&`. The level is DEBUG, because allocations are logged at it.
+    pub async fn events(&self, query: &str) -> Result<Listing<wire::Event>, Error> {
+        let path = format!("events/?op=query&level=DEBUG&limit={EVENTS_PER_PAGE}{query}");
         self.get(&path).await?.list(Some("events"), std::convert::identity).await
     }
 
@@ -94,14 +95,10 @@ impl Api {
         match self.http.send(self.http.request(Method::GET, url.clone())).await {
             Err(error) if error.status() == Some(404) => {
                 let address = &url[url::Position::BeforeHost..];
-                Err(Error::new(error.kind, format!("no MAAS API at {address}; the URL usually ends in :5240/MAAS")))
+                Err(Cause::NoMaasApi { address: address.into() }.into())
             }
             outcome => outcome?.json().await,
         }
-    }
-
-    pub async fn whoami(&self) -> Result<wire::User, Error> {
-        self.one("users/?op=whoami").await
     }
 
     /// MAAS cannot filter devices by parent, so one list serves all the machines.
@@ -118,10 +115,9 @@ impl Api {
     pub async fn host_has_certificate(&self, id: &str) -> Result<bool, Error> {
         let reply =
             self.http.exchange(self.signed(Method::GET, &format!("{}?op=parameters", path_of("pods", id)?))?).await?;
-        let (code, is_success) = (reply.status().as_u16(), reply.status().is_success());
-        let unread = |kind| Error::new(kind, format!("cannot read the power settings of VM host {id}"));
-        if !is_success {
-            return Err(unread(ErrorKind::Status { code, retry_after: None }));
+        if !reply.status().is_success() {
+            let (server, code) = (host_and_port(&self.login.api), reply.status().as_u16());
+            return Err(Cause::Status { server, code, retry_after: None, body: ErrorBody::Nothing }.into());
         }
         Ok(reply.json::<wire::HostParameters>().await?.has_certificate())
     }
@@ -132,8 +128,8 @@ impl Api {
         path: &str,
         keep: fn(T) -> U,
     ) -> Result<Vec<U>, Error> {
-        let Listing { items, odd, .. } = self.list(path, keep).await?;
-        odd.first().map_or(Ok(items), |odd| Err(Error::new(ErrorKind::Reply, odd.reason.clone())))
+        let Listing { items, bad, .. } = self.list(path, keep).await?;
+        bad.into_iter().next().map_or(Ok(items), |bad| Err(Cause::BadRecord(bad).into()))
     }
 
     pub async fn write(&self, write: &Write) -> Result<(), WriteError> {
@@ -142,7 +138,7 @@ impl Api {
                 let path = format!("{}?op=release", machine_path(id)?);
                 let mut form = vec![("comment", comment.as_str())];
                 if let Some(erase) = *erase {
-                    // Each that is left out falls back on the server's setting.
+                    // Send both options, because MAAS uses its own setting for one that is left out.
                     let is = |kind| if erase == kind { "true" } else { "false" };
                     form.extend([
                         ("erase", "true"),
@@ -164,8 +160,7 @@ impl Api {
             // A proxy's own page can come with a 200 too.
             Ok(reply) => reply.json::<IgnoredAny>().await.map(drop).map_err(WriteError::Unknown),
             Err(WriteError::Refused(error)) if error.status() == Some(403) => {
-                let message = "MAAS refused: the machine is locked, or this account may not change it";
-                Err(WriteError::Refused(Error::new(error.kind, message)))
+                Err(WriteError::Refused(Cause::LockedOrForbidden.into()))
             }
             Err(WriteError::Refused(error)) => Err(WriteError::Refused(about_the_key(error))),
             Err(unknown) => Err(unknown),
@@ -176,7 +171,7 @@ impl Api {
 /// An id such as `..` must not turn a request for one machine into another request.
 pub fn path_of(list: &str, id: &str) -> Result<String, Error> {
     if id.is_empty() || !id.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c)) {
-        return Err(Error::new(ErrorKind::Settings, format!("'{id}' is not a MAAS system id")));
+        return Err(SettingsProblem::BadMaasId(id.into()).into());
     }
     Ok(format!("{list}/{id}/"))
 }
@@ -186,10 +181,19 @@ pub fn machine_path(id: &str) -> Result<String, Error> {
 }
 
 fn about_the_key(error: Error) -> Error {
-    match error.kind {
-        ErrorKind::Login => {
-            Error::new(error.kind, "MAAS refused the API key; copy it again from API keys in the web UI")
-        }
-        _ => error,
-    }
+    if error.kind == ErrorKind::Login { Cause::MaasKeyRefused.into() } else { error }
+}
+
+/// MAAS does not know a filter, or a zone or pool that it names.
+pub fn refuses_filter(error: &Error) -> bool {
+    matches!(error.status(), Some(400 | 414))
+}
+
+/// This account may not read it, or MAAS does not have it. MAAS says so in plain text, so a web page is a proxy's.
+pub fn is_withheld(error: &Error) -> bool {
+    matches!(error.status(), Some(403 | 404 | 410)) && error.body() != Some(&ErrorBody::WebPage)
+}
+
+pub fn is_forbidden(error: &Error) -> bool {
+    is_withheld(error) && error.status() == Some(403)
 }

@@ -1,81 +1,88 @@
 //! The steps of `placewatch doctor` for MAAS.
 
-use super::mirror::hidden_from;
-use super::read::Reader;
-use crate::cloud::{Error, Health, Step};
-use crate::estate::words::counted;
+use super::gaps;
+use super::load::Loader;
+use super::mirror::Mirror;
+use super::reader::Reader;
+use crate::cloud::doctor::check_connection;
+use crate::cloud::{Check, GapCause, List, Need, Observation, Step};
 
 const OLDEST_VERSION: [u32; 2] = [3, 3];
 
-pub async fn examine(reader: &Reader) -> Vec<Step> {
-    let mut steps = Vec::new();
-    if let Err((name, error)) = walk(reader, &mut steps).await {
-        steps.push(Step::failed(name, &error));
+/// Adds each step that passes to `steps`. The error is the step that failed.
+pub async fn examine(reader: &Reader, loader: &Loader, steps: &mut Vec<Step>) -> Result<(), Step> {
+    let (api, at) = (&reader.api, |check| move |error| Step::failed(check, error));
+    check_connection(&api.http, &api.url("version/").map_err(at(Check::Reach))?, steps).await?;
+    let mut found = |check, observation| steps.push(Step::found(check, observation));
+
+    reader.read_version().await.map_err(at(Check::Version))?;
+    found(Check::Version, version(&reader.mirror()));
+
+    reader.read_account().await.map_err(at(Check::Login))?;
+    found(Check::Login, Observation::MaasUser(reader.mirror().account.user.clone()));
+    found(Check::Role, role(&reader.mirror()));
+
+    reader.read_hosts().await.map_err(at(Check::VmHosts))?;
+    found(Check::VmHosts, vm_hosts(&reader.mirror()));
+
+    api.events("").await.map_err(at(Check::Events))?;
+    found(Check::Events, Observation::EventsReadable);
+
+    // A hidden machine can be found only by comparing with every visible one.
+    let searches = reader.mirror().may_be_limited_by_pool();
+    if searches {
+        loader.load(&Need::Everything, &|| ()).await.map_err(at(Check::Pools))?;
+    } else {
+        reader.read_catalog().await.map_err(at(Check::Checks))?;
     }
-    steps
+    let mirror = reader.mirror();
+    match gaps::hidden_pools(&mirror).into_iter().next() {
+        Some(gap) => found(Check::Pools, Observation::Gap(gap)),
+        None if searches => found(Check::Pools, Observation::NoHiddenPools),
+        None => {}
+    }
+    found(Check::Checks, checks(&mirror));
+    Ok(())
 }
 
-async fn walk(reader: &Reader, steps: &mut Vec<Step>) -> Result<(), (&'static str, Error)> {
-    let (api, at) = (&reader.api, |name| move |error| (name, error));
-    steps.extend(api.http.examine(&api.url("version/").map_err(at("reach"))?).await);
-    if steps.iter().any(|step| step.health == Health::Failed) {
-        return Ok(());
+fn version(mirror: &Mirror) -> Observation {
+    match mirror.catalog.is_before(OLDEST_VERSION) {
+        true => Observation::OldMaasVersion(mirror.catalog.version.clone()),
+        false => Observation::MaasVersion(mirror.catalog.version.clone()),
     }
+}
 
-    let version = api.version().await.map_err(at("version"))?.version;
-    reader.mirror().catalog.version = version.clone();
-    steps.push(match reader.mirror().catalog.is_before(OLDEST_VERSION) {
-        true => {
-            let found = format!("MAAS {version}, which may allocate by other rules and be slow to read");
-            Step::limited("version", found, "upgrade to MAAS 3.3 or later")
-        }
-        false => Step::good("version", format!("MAAS {version}").trim_end()),
-    });
+fn role(mirror: &Mirror) -> Observation {
+    match (mirror.account.admin, mirror.has_external_login) {
+        (true, true) => Observation::ExternalMaasAdmin,
+        (true, false) => Observation::MaasAdmin,
+        (false, _) => Observation::Gap(GapCause::NotMaasAdmin { user: mirror.account.user.clone() }),
+    }
+}
 
-    let user = api.whoami().await.map_err(at("login"))?;
-    steps.push(Step::good("login", format!("the key is {}'s", user.username)));
-    steps.push(match user.is_superuser {
-        true if user.is_local == Some(false) => Step::limited(
-            "role",
-            "admin through an outside login; with RBAC, MAAS silently shows only the pools granted",
-            "with RBAC, grant this user at least Auditor on all resource pools",
-        ),
-        true => Step::good("role", "admin"),
-        false => Step::limited("role", hidden_from(&user.username), "use an admin's key to see all and to relabel"),
-    });
+fn vm_hosts(mirror: &Mirror) -> Observation {
+    match mirror.unread.get(&List::VmHosts) {
+        Some(error) => Observation::Gap(GapCause::Unread { list: List::VmHosts, error: error.clone() }),
+        None if mirror.lacks_vm_hosts => Observation::NoVmHostSupport,
+        None => Observation::VmHosts(mirror.hosts.rows().count()),
+    }
+}
 
-    reader.hosts().await.map_err(at("VM hosts"))?;
-    let has_hosts = !reader.mirror().lacks_vm_hosts;
-    let hosts = reader.mirror().hosts.rows().count();
-    steps.push(match has_hosts {
-        true => Step::good("VM hosts", counted(hosts, "VM host")),
-        false => Step::good("VM hosts", "this MAAS has none, and never composes"),
-    });
-
-    api.events("").await.map_err(at("events"))?;
-    steps.push(Step::good("events", "readable, so changes show within one interval"));
-
-    reader.catalog().await.map_err(at("checks"))?;
-    let mirror = reader.mirror();
+fn checks(mirror: &Mirror) -> Observation {
     let catalog = &mirror.catalog;
     let lists = [
-        ("tags", catalog.tags.is_some()),
-        ("spaces", catalog.spaces.is_some()),
-        ("subnets", catalog.subnets.is_some()),
-        ("architectures", catalog.architectures.is_some()),
+        (List::Tags, catalog.tags.is_some()),
+        (List::Spaces, catalog.spaces.is_some()),
+        (List::Subnets, catalog.subnets.is_some()),
+        (List::BootImages, catalog.architectures.is_some()),
     ];
-    let unchecked: Vec<_> = lists.into_iter().filter(|(_, read)| !read).map(|(name, _)| name).collect();
-    steps.push(match (mirror.unread.first_key_value(), unchecked.as_slice()) {
-        (Some((list, why)), _) => {
-            Step::limited("checks", format!("cannot read {list}: {why}"), "check this account's rights and MAAS's log")
-        }
-        (None, [_, ..]) => {
-            let found = format!("a query's {} cannot be checked", unchecked.join(", "));
-            Step::limited("checks", found, "use a key that may read them")
-        }
-        (None, []) if hosts == 0 => Step::good("checks", "bare metal needs --intent to be judged misplaced"),
-        (None, []) if user.is_superuser => Step::good("checks", "all available"),
-        (None, []) => Step::good("checks", "all available, on the machines that this account sees"),
-    });
-    Ok(())
+    let withheld: Vec<_> = lists.into_iter().filter(|(_, is_read)| !is_read).map(|(list, _)| list).collect();
+    match mirror.unread.first_key_value() {
+        Some((&list, error)) => Observation::Gap(GapCause::Unread { list, error: error.clone() }),
+        None if !withheld.is_empty() => Observation::ListsWithheld(withheld),
+        None if mirror.hosts.rows().next().is_none() => Observation::OnlyBareMetal,
+        None => Observation::AllMaasChecks {
+            on_every_machine: mirror.account.admin && gaps::hidden_pools(mirror).is_empty(),
+        },
+    }
 }

@@ -5,39 +5,14 @@
 
 use foldhash::HashSet;
 use itertools::Itertools;
-use serde::de::IgnoredAny;
 
-use super::api::path_of;
-use super::query::Query;
-use super::read::{Reader, is_forbidden, is_withheld, refuses_filter};
+use super::api::{is_withheld, refuses_filter};
+use super::filter::Filter;
+use super::reader::Reader;
 use super::{plan, wire};
 use crate::cloud::Error;
-use crate::estate::Text;
 
 impl Reader {
-    /// The first of these ids in `list` that exists and that this account may not read.
-    pub async fn first_forbidden(&self, list: &str, ids: Vec<Text>) -> Result<Option<Text>, Error> {
-        for id in ids.into_iter().unique() {
-            let Ok(path) = path_of(list, &id) else { continue };
-            match self.api.one::<IgnoredAny>(&path).await {
-                Err(error) if is_forbidden(&error) => return Ok(Some(id)),
-                Err(error) if !is_withheld(&error) => return Err(error),
-                _ => {}
-            }
-        }
-        Ok(None)
-    }
-
-    /// Notes whether any of these machines, which a list left out, is hidden and not deleted.
-    pub async fn check_absent_machines(&self, ids: Vec<Text>) -> Result<(), Error> {
-        if self.mirror().may_be_limited_by_pool()
-            && let Some(id) = self.first_forbidden("machines", ids).await?
-        {
-            self.mirror().hidden.machine = Some(id);
-        }
-        Ok(())
-    }
-
     /// Asks again for the machine that was hidden, in case the account has been given its pool.
     pub async fn check_hidden_machine(&self) -> Result<(), Error> {
         let Some(id) = self.mirror().hidden.machine.clone() else { return Ok(()) };
@@ -85,8 +60,8 @@ impl Reader {
         let mut count = 0;
         if !before.is_empty() {
             let searches = plan::unknown_guests(&self.mirror(), before.iter().map(|vm| &vm.bmc_id));
-            match self.each(searches).await {
-                Err(error) if refuses_filter(&error) => drop(self.machines(&Query::default()).await?),
+            match self.read_each(searches).await {
+                Err(error) if refuses_filter(&error) => drop(self.read_machines(&Filter::default()).await?),
                 outcome => outcome?,
             }
             let before: HashSet<u64> = before.iter().map(|vm| vm.id).collect();
@@ -103,7 +78,7 @@ impl Reader {
         let known: HashSet<u64> = mirror.machines.rows().filter_map(|row| row.vm_id).collect();
         vms.retain(|vm| vm.machine_id.is_some() && !known.contains(&vm.id) && mirror.hosts.get(&vm.bmc_id).is_some());
         // A machine that cannot be decoded has its own gap, and may be any of these.
-        if mirror.machines.odd().next().is_some() {
+        if mirror.machines.bad().next().is_some() {
             vms.clear();
         }
         Ok(vms)

@@ -1,13 +1,18 @@
-//! The first read: of everything, in the order that it is wanted on screen, or of what one command needs.
+//! The first read. It reads everything, in the order that the screen needs it, or only what one command needs.
+
+use std::sync::{Arc, Mutex};
 
 use futures_util::future::try_join_all;
 use futures_util::{FutureExt, try_join};
 use itertools::Itertools;
 
+use super::api::refuses_filter;
+use super::filter::{self, Filter, POOL, STATUS, ZONE};
 use super::mirror::Mirror;
-use super::query::{self, POOL, Query, STATUS, ZONE};
-use super::read::{locked, refuses_filter};
-use super::{MaasClient, plan, sweep};
+use super::plan;
+use super::poll::Poller;
+use super::reader::Reader;
+use crate::cloud::lock::locked;
 use crate::cloud::{Error, Need};
 use crate::estate::{Extent, Phase, Text};
 use crate::request::{Directive, Request, RequestKind};
@@ -16,24 +21,35 @@ const READY_PARTS: usize = 4;
 
 type OnPart<'a> = &'a (dyn Fn() + Sync);
 
-impl MaasClient {
-    pub(super) async fn read(&self, need: &Need, on_part: OnPart<'_>) -> Result<(), Error> {
-        self.quick.identity().await?;
+pub struct Loader {
+    reader: Reader,
+    poller: Arc<Poller>,
+    /// The parts of the machine list that have not been read yet.
+    parts: Mutex<Vec<Filter>>,
+}
+
+impl Loader {
+    pub fn new(reader: Reader, poller: Arc<Poller>) -> Loader {
+        Loader { reader, poller, parts: Mutex::default() }
+    }
+
+    pub async fn load(&self, need: &Need, on_part: OnPart<'_>) -> Result<(), Error> {
+        self.reader.read_version_and_account().await?;
         let extent = match need {
             Need::Answer(request) if !depends_on_units(request) => {
-                self.for_answer(request).await?;
-                // With nothing to allocate or compose, the answer is what state the machines are in instead.
-                match self.has_nothing_to_give() && !request.builds_on_machines() {
-                    true => self.everything(on_part).await.map(|()| Extent::Whole),
+                self.read_for_answer(request).await?;
+                // If nothing can be allocated or composed, the answer lists the states that the machines are in.
+                match self.has_no_hosts_or_ready_machines() && !request.builds_on_machines() {
+                    true => self.read_everything(on_part).await.map(|()| Extent::Whole),
                     false => Ok(Extent::Part),
                 }
             }
-            Need::Machines(words) => self.for_machines(words).await.map(|()| Extent::Part),
-            Need::Everything | Need::Answer(_) => self.everything(on_part).await.map(|()| Extent::Whole),
+            Need::Machines(words) => self.read_for_machines(words).await.map(|()| Extent::Part),
+            Need::Everything | Need::Answer(_) => self.read_everything(on_part).await.map(|()| Extent::Whole),
         }?;
         {
-            let mut mirror = self.quick.mirror();
-            // A part read beside a whole read says nothing of how far that one has got.
+            let mut mirror = self.reader.mirror();
+            // A partial read must not overwrite the progress of a whole read that runs beside it.
             if extent == Extent::Whole || mirror.extent.is_none() {
                 mirror.extent = Some(extent);
             }
@@ -42,106 +58,114 @@ impl MaasClient {
         Ok(())
     }
 
-    async fn everything(&self, on_part: OnPart<'_>) -> Result<(), Error> {
-        // After a failure it goes on from where it was, or a flaky server might never be read to the end.
-        if self.quick.mirror().extent != Some(Extent::Loading) {
+    async fn read_everything(&self, on_part: OnPart<'_>) -> Result<(), Error> {
+        // After a failure, go on from the same place. Otherwise an unreliable server might never be read to the end.
+        if self.reader.mirror().extent != Some(Extent::Loading) {
             self.begin().await?;
         }
         on_part();
-        let machines = async { self.or_plain_list(self.in_parts(on_part).await).await };
-        try_join!(machines, self.quick.catalog())?;
-        self.quick.controllers(&self.quick.under_hosts()).await?;
-        self.quick.mirror().is_counted = true;
-        self.catch_up(usize::MAX).await?;
-        self.quick.find_hidden_machines().await
+        let machines = async { self.or_plain_list(self.read_parts(on_part).await).await };
+        try_join!(machines, self.reader.read_catalog())?;
+        let host_machines = self.reader.mirror().host_machine_ids();
+        self.reader.read_controllers(&host_machines).await?;
+        self.reader.mirror().has_listed_all = true;
+        self.poller.poll(usize::MAX).await?;
+        self.reader.find_hidden_machines().await
     }
 
     async fn begin(&self) -> Result<(), Error> {
-        let reader = &self.quick;
-        // The log's cursor and the list of VMs come before what they vouch for, so that no change falls between.
+        let reader = &self.reader;
+        // Polls compare against the event cursor and the list of VMs. Those are read first, so that no change is missed.
         let hosts = async {
-            self.watch_vms().await?;
-            reader.hosts().await
+            self.poller.compare_vms().await?;
+            reader.read_hosts().await
         };
-        try_join!(hosts, reader.labels(), self.begin_events())?;
+        try_join!(hosts, reader.read_zones_and_pools(), self.poller.restart_events())?;
         let (mut parts, mut mirror) = (locked(&self.parts), reader.mirror());
-        (mirror.extent, mirror.is_counted) = (Some(Extent::Loading), false);
+        (mirror.extent, mirror.has_listed_all) = (Some(Extent::Loading), false);
         mirror.order.clear();
-        // Whatever was read before the cursor must be seen again.
-        mirror.doubt_where(|_| true);
+        // Machines that were read before the cursor may have changed since.
+        mirror.mark_stale_if(|_| true);
         *parts = plan::first_read(&mirror.hosts_in_order(), &mirror.zones, &mirror.pools);
         Ok(())
     }
 
-    async fn in_parts(&self, on_part: OnPart<'_>) -> Result<(), Error> {
-        let read = async |part: Query| {
-            self.quick.machines(&part).await?;
+    async fn read_parts(&self, on_part: OnPart<'_>) -> Result<(), Error> {
+        let read = async |part: Filter| {
+            self.reader.read_machines(&part).await?;
             locked(&self.parts).retain(|other| *other != part);
             on_part();
             Ok(())
         };
         let parts = locked(&self.parts).clone();
-        self.quick.all(parts.into_iter().map(|part| read(part).boxed()).collect()).await?;
-        // A machine can be edited out of a part still to be read and into one that is done.
-        let census = sweep::census(&self.quick.mirror());
-        self.quick.each(census.into_iter().filter(|count| !count.overflows).map(|count| count.query).collect()).await
+        self.reader.run_all(parts.into_iter().map(|part| read(part).boxed()).collect()).await?;
+        // An edit can move a machine from a part that was unread into one that was already read.
+        let searches = plan::unknown_machines(&self.reader.mirror());
+        self.reader
+            .read_each(searches.into_iter().filter(|search| !search.overflows).map(|search| search.filter).collect())
+            .await
     }
 
     async fn or_plain_list(&self, filtered: Result<(), Error>) -> Result<(), Error> {
         match filtered {
-            Err(error) if refuses_filter(&error) => self.quick.machines(&Query::default()).await.map(drop),
+            Err(error) if refuses_filter(&error) => self.reader.read_machines(&Filter::default()).await.map(drop),
             outcome => outcome,
         }
     }
 
-    /// Every Ready machine, since the answer says how many each constraint ruled out and what would fit instead.
-    fn has_nothing_to_give(&self) -> bool {
-        let mirror = self.quick.mirror();
+    fn has_no_hosts_or_ready_machines(&self) -> bool {
+        let mirror = self.reader.mirror();
         mirror.hosts.rows().next().is_none() && mirror.machines.rows().all(|row| row.machine.phase != Phase::Ready)
     }
 
-    async fn for_answer(&self, request: &Request) -> Result<(), Error> {
-        let reader = &self.quick;
+    /// Reads every Ready machine, because the answer says how many each constraint rules out, and what would fit.
+    async fn read_for_answer(&self, request: &Request) -> Result<(), Error> {
+        let reader = &self.reader;
         let ready = async {
-            reader.labels().await?;
+            reader.read_zones_and_pools().await?;
             let parts = ready_parts(request, &reader.mirror());
-            let lists = try_join_all(parts.iter().map(|part| reader.machines(part))).await;
+            let lists = try_join_all(parts.iter().map(|part| reader.read_machines(part))).await;
             let ready = lists.map(|lists| reader.mirror().order = lists.into_iter().flatten().zip(0..).collect());
             self.or_plain_list(ready).await
         };
         let hosts = async {
-            reader.hosts().await?;
-            let under = reader.under_hosts();
-            self.or_plain_list(reader.by_id(&under).await).await?;
-            reader.controllers(&under).await
+            reader.read_hosts().await?;
+            let host_machines = reader.mirror().host_machine_ids();
+            self.or_plain_list(reader.read_by_id(&host_machines).await).await?;
+            reader.read_controllers(&host_machines).await
         };
         let named = named_machines(request);
-        try_join!(ready, hosts, self.by_word(&named), reader.catalog()).map(drop)
+        try_join!(ready, hosts, self.read_named(&named), reader.read_catalog()).map(drop)
     }
 
-    async fn for_machines(&self, words: &[Text]) -> Result<(), Error> {
-        let reader = &self.quick;
-        try_join!(reader.hosts(), self.by_word(words), reader.labels(), reader.erase_setting())?;
+    async fn read_for_machines(&self, words: &[Text]) -> Result<(), Error> {
+        let reader = &self.reader;
+        try_join!(
+            reader.read_hosts(),
+            self.read_named(words),
+            reader.read_zones_and_pools(),
+            reader.read_erase_setting()
+        )?;
         let ids = {
             let mirror = reader.mirror();
             let named = mirror.machines.rows().filter(|row| words.iter().any(|word| row.machine.answers_to(word)));
             named.map(|row| row.machine.id.clone()).collect_vec()
         };
-        reader.surroundings(&ids).await
+        reader.read_host_machines_and_events(&ids).await
     }
 
     /// Each word may be an id, a hostname, or a hostname and its domain.
-    async fn by_word(&self, words: &[Text]) -> Result<(), Error> {
+    async fn read_named(&self, words: &[Text]) -> Result<(), Error> {
         let names = words.iter().filter_map(|word| Text::from(word.split('.').next()?).filled()).collect_vec();
         let ids = words.iter().filter(|word| !word.is_empty());
-        let queries = [query::by_id(ids), Query::default().split("hostname", &names, 20)].concat();
-        self.or_plain_list(self.quick.each(queries).await).await
+        let filters = [filter::by_id(ids), Filter::default().split("hostname", &names, 20)].concat();
+        self.or_plain_list(self.reader.read_each(filters).await).await
     }
 }
 
-/// The Ready machines, in lists that are read side by side. MAAS breaks ties by an order that shows only within a list,
-/// so they are cut only by a zone or pool to which the request keeps.
-fn ready_parts(request: &Request, mirror: &Mirror) -> Vec<Query> {
+/// The Ready machines, in lists that are read in parallel. MAAS breaks ties by an order that shows only within one list.
+/// So they are split by zone or pool only if the request names one, and all its candidates are then in the same list.
+fn ready_parts(request: &Request, mirror: &Mirror) -> Vec<Filter> {
     let (one_zone, one_pool) = match &request.kind {
         RequestKind::Allocate { params, .. } => {
             let names = |label| params.iter().rfind(|(key, _)| *key == label).is_some_and(|(_, name)| !name.is_empty());
@@ -157,8 +181,8 @@ fn ready_parts(request: &Request, mirror: &Mirror) -> Vec<Query> {
             )
         }
     };
-    let ready = Query::default().with(STATUS.is, [&"ready".into()]);
-    let cut = |field: query::Field, labels: &[Text]| ready.split(field.is, labels, labels.len().div_ceil(READY_PARTS));
+    let ready = Filter::default().with(STATUS.is, [&"ready".into()]);
+    let cut = |field: filter::Field, labels: &[Text]| ready.split(field.is, labels, labels.len().div_ceil(READY_PARTS));
     match (one_zone, one_pool) {
         (true, _) if !mirror.zones.is_empty() => cut(ZONE, &mirror.zones),
         (_, true) if !mirror.pools.is_empty() => cut(POOL, &mirror.pools),
@@ -166,7 +190,7 @@ fn ready_parts(request: &Request, mirror: &Mirror) -> Vec<Query> {
     }
 }
 
-/// Only an export or the marks on machines in use can say where a Juju machine or an application's units are.
+/// Only an export or the annotations on machines in use can say where a Juju machine or an application's units are.
 fn depends_on_units(request: &Request) -> bool {
     let by_number = |to: &Directive| match to {
         Directive::Container { host: Some(host), .. } => host.starts_with(|c: char| c.is_ascii_digit()),

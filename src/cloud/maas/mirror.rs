@@ -7,15 +7,16 @@ use std::time::Duration;
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
-use super::events::Log;
-use super::table::{Cell, Table, Ticket, Tickets};
+use super::events::EventLog;
+use super::table::{InFlight, Table};
 use super::wire::Row;
 use crate::cloud::http::Listing;
-use crate::estate::words::{counted, few};
-use crate::estate::{Account, Cloud, Estate, Extent, Gap, Host, HostState, Interner, Maas, Machine, Missing, Text};
+use crate::cloud::store::Sequence;
+use crate::cloud::{Error, List};
+use crate::estate::{Account, Cloud, Estate, Extent, Gap, Host, HostState, Interner, Maas, Machine, Text};
 
-pub const VM_HOSTS: &str = "the VM hosts";
-
+/// From this version on, events are dated in UTC. An older region may use its own time zone, and does not name it.
+const UTC_VERSION: [u32; 2] = [3, 6];
 /// From this version on, a group's permissions can be limited to some pools, without RBAC.
 const POOL_PERMISSIONS_VERSION: [u32; 2] = [3, 8];
 
@@ -35,26 +36,26 @@ pub struct Mirror {
     pub has_external_login: bool,
     /// This MAAS no longer has VM hosts as a feature.
     pub lacks_vm_hosts: bool,
-    /// What the sweep's failing requests leave unknown.
-    pub sweep_gaps: Vec<Gap>,
-    pub tickets: Tickets,
+    pub in_flight: InFlight,
     /// `None` until there is something to show.
     pub extent: Option<Extent>,
-    /// Every machine has been listed, so one that turns up now is new.
-    pub is_counted: bool,
+    /// Every machine has been listed, so one that appears now is new.
+    pub has_listed_all: bool,
     pub account: Account,
     pub catalog: Maas,
     pub zones: Vec<Text>,
     pub pools: Vec<Text>,
     pub hosts: Table<Host>,
     pub machines: Table<Row>,
-    pub log: Log,
-    /// MAAS's own order of some machines, which is surer than their ranks.
+    pub log: EventLog,
+    /// MAAS's own order of some machines. It is exact, where `Row::rank` is a guess.
     pub order: HashMap<Text, usize>,
-    /// Why a list could not be read, or not all of it, by the list's name.
-    pub unread: BTreeMap<&'static str, Text>,
+    /// Why a list could not be read, or not all of it.
+    pub unread: BTreeMap<List, Error>,
+    /// The sweep's requests that keep failing.
+    pub sweep_failures: BTreeMap<List, Error>,
     /// Why a machine's record without an id could not be read, and how long ago.
-    nameless: Option<(Text, Duration)>,
+    pub machine_without_id: Option<(Text, Duration)>,
     published: Option<Arc<Estate>>,
 }
 
@@ -73,43 +74,38 @@ impl Mirror {
         self.hosts.stale().iter().any(|id| self.hosts.get(id).is_none())
     }
 
-    pub fn hidden_pools(&self) -> Vec<Gap> {
-        let Hidden { host, machine, vms } = &self.hidden;
-        let hides_machines = machine.is_some() || *vms > 0;
-        // RBAC hides a pool's VM hosts with its machines, and a host without VMs leaves no other sign.
-        let hides_hosts = host.is_some() || hides_machines && self.has_external_login && !self.lacks_vm_hosts;
-        let machines = Missing::Machines
-            .gap("some resource pools are hidden from this account, so their machines are not checked");
-        let hosts =
-            Missing::Hosts.gap("some resource pools are hidden from this account, so some VM hosts may be unknown");
-        [(hides_machines || hides_hosts).then_some(machines), hides_hosts.then_some(hosts)]
-            .into_iter()
-            .flatten()
-            .collect()
+    pub fn has_local_event_times(&self) -> bool {
+        self.catalog.is_before(UTC_VERSION)
     }
 
-    pub fn doubt_machines(&mut self, ids: impl IntoIterator<Item = Text>) {
-        ids.into_iter().for_each(|id| self.machines.doubt(id, &self.tickets));
+    /// The hosts that have been read, and those that have only been named.
+    pub fn host_ids(&self) -> Vec<Text> {
+        [self.hosts.ids(), self.hosts.stale()].concat()
     }
 
-    pub fn doubt_where(&mut self, test: impl Fn(&Row) -> bool) {
+    pub fn host_machine_ids(&self) -> Vec<Text> {
+        host_machines(self.hosts.rows()).cloned().collect()
+    }
+
+    pub fn mark_stale_if(&mut self, test: impl Fn(&Row) -> bool) {
         let ids = self.machines.rows().filter(|row| test(row)).map(|row| row.machine.id.clone()).collect_vec();
-        self.doubt_machines(ids);
+        ids.into_iter().for_each(|id| self.machines.mark_stale(id));
     }
 
-    pub fn note_unread(&mut self, list: &'static str, reason: Option<Text>) {
-        match reason {
-            Some(reason) => self.unread.insert(list, reason),
-            None => self.unread.remove(list),
+    /// `None` says that the list has been read.
+    pub fn set_unread(&mut self, list: List, failure: Option<Error>) {
+        match failure {
+            Some(error) => self.unread.insert(list, error),
+            None => self.unread.remove(&list),
         };
     }
 
-    pub fn store_machines(&mut self, ticket: &Ticket, expected: Vec<Text>, mut listing: Listing<(Text, Row)>) {
+    pub fn store_machines(&mut self, sequence: Sequence, expected: Vec<Text>, mut listing: Listing<(Text, Row)>) {
         let mut interner = Interner::default();
         for (id, row) in &mut listing.items {
             let old = self.machines.get(id).map(|old| &old.machine);
-            if old.map_or(self.is_counted, |old| old.owner != row.machine.owner) {
-                self.log.changed_hands(id);
+            if old.map_or(self.has_listed_all, |old| old.owner != row.machine.owner) {
+                self.log.owner_changed(id);
             }
             if let Some(old) = old {
                 let new = Arc::make_mut(&mut row.machine);
@@ -120,53 +116,55 @@ impl Mirror {
                 }
             }
             row.machine = interner.machine(Machine::clone(&row.machine));
-            let is_news = |host: &&Text| self.hosts.get(host).map(|host| &host.name) != row.machine.host.as_ref();
-            if let Some(host) = row.host_id.as_ref().filter(is_news) {
-                self.hosts.doubt(host.clone(), &self.tickets);
+            let is_new_or_renamed =
+                |host: &&Text| self.hosts.get(host).map(|host| &host.name) != row.machine.host.as_ref();
+            if let Some(host) = row.host_id.as_ref().filter(is_new_or_renamed) {
+                self.hosts.mark_stale(host.clone());
             }
         }
-        if let Some(odd) = listing.odd.iter().find(|odd| odd.id.is_none()) {
-            self.nameless = Some((odd.reason.clone(), Duration::ZERO));
+        if let Some(bad) = listing.bad.iter().find(|bad| bad.id.is_none()) {
+            self.machine_without_id = Some((bad.reason.clone(), Duration::ZERO));
         }
-        self.machines.store(ticket, expected, listing.items, listing.odd);
+        self.machines.store(sequence, expected, listing);
     }
 
-    pub fn store_hosts(&mut self, ticket: &Ticket, expected: Vec<Text>, listing: Listing<(Text, Host)>) {
+    pub fn store_hosts(&mut self, sequence: Sequence, expected: Vec<Text>, listing: Listing<(Text, Host)>) {
         let known = expected.iter().filter(|id| self.hosts.get(id).is_some()).cloned().collect_vec();
-        self.hosts.store(ticket, expected, listing.items, listing.odd);
+        self.hosts.store(sequence, expected, listing);
         for id in known {
-            if matches!(self.hosts.cell(&id), Some(Cell::Gone)) {
-                self.doubt_where(|row| row.host_id.as_ref() == Some(&id));
+            if !self.hosts.contains(&id) {
+                self.mark_stale_if(|row| row.host_id.as_ref() == Some(&id));
             }
         }
     }
 
-    /// Such a record cannot be asked for again, but every census meets it for as long as it lasts.
-    pub fn age_nameless(&mut self, elapsed: Duration, lifetime: Duration) {
-        self.nameless.take_if(|(_, age)| {
+    /// Such a record cannot be asked for by id. But the sweep's search for unknown machines finds it in every round,
+    /// so it is forgotten when it has not been seen for `lifetime`.
+    pub fn age_machine_without_id(&mut self, elapsed: Duration, lifetime: Duration) {
+        self.machine_without_id.take_if(|(_, age)| {
             *age = age.saturating_add(elapsed);
             *age > lifetime
         });
     }
 
     /// Drops what is kept about things that no longer exist.
-    pub fn tidy(&mut self) {
-        let oldest = self.tickets.oldest_in_flight();
-        self.hosts.forget_gone(oldest);
-        self.machines.forget_gone(oldest);
+    pub fn forget_deleted(&mut self) {
+        let oldest = self.in_flight.oldest();
+        self.hosts.forget_removals(oldest);
+        self.machines.forget_removals(oldest);
         if self.is_whole() {
-            self.log.keep_stories(|id| self.machines.cell(id).is_some() || self.machines.is_stale(id));
+            self.log.retain_histories(|id| self.machines.contains(id) || self.machines.is_stale(id));
         }
     }
 
     /// The same `Arc` as last time, unless something has changed.
-    pub fn publish(&mut self, source: &Text, clock_skew_seconds: i64) -> Option<Arc<Estate>> {
+    pub fn publish(&mut self, source: &Text, gaps: Vec<Gap>, clock_skew_seconds: i64) -> Option<Arc<Estate>> {
         let mut estate = Estate::new(source.clone(), self.account.clone(), Cloud::Maas(self.catalog.clone()));
         estate.extent = self.extent?;
         estate.clock_skew_seconds = clock_skew_seconds;
         estate.machines = self.listed_machines();
         estate.hosts = self.listed_hosts();
-        estate.gaps = self.gaps();
+        estate.gaps = gaps;
         // A machine can show a new zone or pool before the list of them does.
         let zones =
             estate.machines.iter().flat_map(|machine| &machine.zone).chain(estate.hosts.iter().map(|host| &host.zone));
@@ -184,7 +182,7 @@ impl Mirror {
     }
 
     fn listed_machines(&mut self) -> Vec<Arc<Machine>> {
-        // Until the events of the first read are in, a machine may have changed hands unseen.
+        // Until the events of the first read are in, a machine may have a new owner that we have not seen.
         let settled = self.extent != Some(Extent::Loading);
         for Row { machine, host_id, .. } in self.machines.rows_mut() {
             let (since, held_since) = (self.log.since(machine), self.log.held_since(machine).filter(|_| settled));
@@ -205,37 +203,17 @@ impl Mirror {
 
     fn listed_hosts(&self) -> Vec<Host> {
         let is_off = |host: &Host| {
-            let under = self.machines.get(host.vm_host()?.machine.as_ref()?)?;
-            Some(under.machine.maas()?.power_state == "off")
+            let host_machine = self.machines.get(host.vm_host()?.machine.as_ref()?)?;
+            Some(host_machine.machine.maas()?.power_state == "off")
         };
         let state = |host| if is_off(host) == Some(true) { HostState::Down } else { HostState::Up };
         self.hosts_in_order().into_iter().map(|host| Host { state: state(host), ..host.clone() }).collect()
     }
-
-    fn gaps(&self) -> Vec<Gap> {
-        let cannot_read = |lack: Missing, list: &str, reason: &Text| lack.gap(format!("cannot read {list}: {reason}"));
-        let hidden = (!self.account.admin).then(|| Missing::Rights.gap(hidden_from(&self.account.user)));
-        let unread = self.unread.iter().map(|(&list, reason)| {
-            cannot_read(if list == VM_HOSTS { Missing::Hosts } else { Missing::Details }, list, reason)
-        });
-        let odd = [
-            self.nameless.as_ref().map(|(reason, _)| cannot_read(Missing::Machines, "a machine", reason)),
-            odd_gap("machine", self.machines.odd()).map(|text| Missing::Machines.gap(text)),
-            odd_gap("VM host", self.hosts.odd()).map(|text| Missing::Hosts.gap(text)),
-        ];
-        let unread = unread.chain(odd.into_iter().flatten()).chain(self.sweep_gaps.iter().cloned());
-        hidden.into_iter().chain(self.hidden_pools()).chain(unread).collect()
-    }
 }
 
-pub fn hidden_from(user: &str) -> String {
-    format!("{user} is not an admin: other users' machines are hidden, and go unchecked")
-}
-
-fn odd_gap<'a>(noun: &str, odd: impl Iterator<Item = (&'a Text, &'a Text)>) -> Option<String> {
-    let odd = odd.collect_vec();
-    let (_, reason) = odd.first()?;
-    Some(format!("cannot read {} ({}): {reason}", counted(odd.len(), noun), few(odd.iter().map(|(id, _)| id))))
+/// The system ids of the machines that these VM hosts run on.
+pub fn host_machines<'a>(hosts: impl IntoIterator<Item = &'a Host>) -> impl Iterator<Item = &'a Text> {
+    hosts.into_iter().filter_map(|host| host.vm_host()?.machine.as_ref()).unique()
 }
 
 fn is_same(old: &Estate, new: &Estate) -> bool {

@@ -1,75 +1,73 @@
-//! Which queries to send. MAAS's time goes on the rows that it returns, so these return few, or none twice.
+//! Which filters to send. MAAS spends its time on the rows that it returns, so these filters return as few as possible.
 
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
-use super::mirror::Mirror;
-use super::query::{self, Field, POOL, Query, STATUS, ZONE};
+use super::filter::{self, Field, Filter, POOL, STATUS, ZONE};
+use super::mirror::{Mirror, host_machines};
 use crate::estate::{Host, Machine, Phase, Text};
 
-const HOSTS_IN_A_QUERY: usize = 25;
+const HOSTS_IN_A_FILTER: usize = 25;
 /// The last parts are small, so that the server's workers finish together.
-const HOSTS_IN_A_LAST_QUERY: usize = 10;
+const HOSTS_IN_A_LAST_FILTER: usize = 10;
 /// Even an empty reply costs as much as seven machines.
 const MOST_SLICES: usize = 16;
 const FEWEST_SLICES: usize = 6;
 
-pub fn host_machines<'a>(hosts: impl IntoIterator<Item = &'a Host>) -> impl Iterator<Item = &'a Text> {
-    hosts.into_iter().filter_map(|host| host.vm_host()?.machine.as_ref()).unique()
-}
-
-/// Every machine, in parts that can be read side by side: first those that findings are made of.
-pub fn first_read(hosts: &[&Host], zones: &[Text], pools: &[Text]) -> Vec<Query> {
-    let all = Query::default();
+/// Every machine, in parts that can be read in parallel. The machines that may have findings come first.
+pub fn first_read(hosts: &[&Host], zones: &[Text], pools: &[Text]) -> Vec<Filter> {
+    let all = Filter::default();
     let guests = |key, most, label: fn(&Host) -> Option<&Text>| {
         let by_label = grouped(hosts.iter().filter_map(|host| Some((label(host)?, &host.name))));
-        let queries = |(label, names)| all.with(key, [label]).split("pod", names, most);
-        by_label.into_iter().flat_map(queries).collect_vec()
+        let filters = |(label, names)| all.with(key, [label]).split("pod", names, most);
+        by_label.into_iter().flat_map(filters).collect_vec()
     };
-    let under_hosts = host_machines(hosts.iter().copied()).collect_vec();
+    let host_machines = host_machines(hosts.iter().copied()).collect_vec();
     let metal = slices(zones, pools).into_iter().map(|slice| {
-        slice.sparing("not_pod", hosts.iter().map(|host| &host.name)).sparing("not_id", under_hosts.iter().copied())
+        slice
+            .with_those_that_fit("not_pod", hosts.iter().map(|host| &host.name))
+            .with_those_that_fit("not_id", host_machines.iter().copied())
     });
     [
-        query::by_id(under_hosts.iter().copied()),
-        guests(ZONE.is_not, HOSTS_IN_A_QUERY, |host| Some(&host.zone)),
-        guests(POOL.is_not, HOSTS_IN_A_QUERY, |host| host.pools.first()),
+        filter::by_id(host_machines.iter().copied()),
+        guests(ZONE.is_not, HOSTS_IN_A_FILTER, |host| Some(&host.zone)),
+        guests(POOL.is_not, HOSTS_IN_A_FILTER, |host| host.pools.first()),
         metal.collect(),
-        guests(ZONE.is, HOSTS_IN_A_LAST_QUERY, |host| Some(&host.zone)),
+        guests(ZONE.is, HOSTS_IN_A_LAST_FILTER, |host| Some(&host.zone)),
     ]
     .concat()
 }
 
-/// Queries for the machines on these hosts that the mirror lacks.
-pub fn unknown_guests<'a>(mirror: &Mirror, host_ids: impl Iterator<Item = &'a Text>) -> Vec<Query> {
+/// Filters for the machines on these hosts that the mirror lacks.
+pub fn unknown_guests<'a>(mirror: &Mirror, host_ids: impl Iterator<Item = &'a Text>) -> Vec<Filter> {
     let hosts = host_ids.unique().filter_map(|id| mirror.hosts.get(id)).collect_vec();
     if hosts.is_empty() {
         return Vec::new();
     }
     let guests =
         mirror.machines.rows().filter_map(|row| Some((row.host_id.as_ref()?, &row.machine.id))).into_group_map();
-    let query = |hosts: &[&Host]| {
+    let filter = |hosts: &[&Host]| {
         let known = hosts.iter().filter_map(|host| guests.get(&host.id)).flatten().copied();
-        Query::default().with("pod", hosts.iter().map(|host| &host.name)).sparing("not_id", known)
+        Filter::default().with("pod", hosts.iter().map(|host| &host.name)).with_those_that_fit("not_id", known)
     };
-    hosts.chunks(HOSTS_IN_A_LAST_QUERY).map(query).collect()
+    hosts.chunks(HOSTS_IN_A_LAST_FILTER).map(filter).collect()
 }
 
-fn slices(zones: &[Text], pools: &[Text]) -> Vec<Query> {
-    let cut = |slices: Vec<Query>, field: Field, labels: &[Text]| {
+fn slices(zones: &[Text], pools: &[Text]) -> Vec<Filter> {
+    let cut = |slices: Vec<Filter>, field: Field, labels: &[Text]| {
         let parts = MOST_SLICES / slices.len();
         if labels.len() < 2 || parts < 2 {
             return slices;
         }
         slices.iter().flat_map(|slice| slice.split(field.is, labels, labels.len().div_ceil(parts))).collect()
     };
-    let slices = cut(cut(vec![Query::default()], ZONE, zones), POOL, pools);
+    let slices = cut(cut(vec![Filter::default()], ZONE, zones), POOL, pools);
     if slices.len() >= FEWEST_SLICES {
         return slices;
     }
     let common = ["deployed".into(), "ready".into()];
-    let by_status = |slice: &Query| [slice.split(STATUS.is, &common, 1), vec![slice.with(STATUS.is_not, &common)]];
+    let by_status = |slice: &Filter| [slice.split(STATUS.is, &common, 1), vec![slice.with(STATUS.is_not, &common)]];
     slices.iter().flat_map(by_status).flatten().collect()
 }
 
@@ -79,27 +77,40 @@ fn grouped<K: Ord, V>(pairs: impl Iterator<Item = (K, V)>) -> BTreeMap<K, Vec<V>
     groups
 }
 
-/// Queries that return only the machines that have left their zone or pool. `labelled` is (label, id).
-pub fn leavers<'a>(field: Field, labelled: impl Iterator<Item = (&'a Text, &'a Text)>) -> Vec<Query> {
+/// Filters that return only the machines whose zone or pool has changed.
+pub fn relabelled(mirror: &Mirror) -> Vec<Filter> {
+    let filters = |field, known: &[Text], label: fn(&Machine) -> Option<&Text>| {
+        let labelled = mirror.machines.rows().filter_map(|row| Some((label(&row.machine)?, &row.machine.id)));
+        // MAAS refuses a name that no longer exists.
+        relabelled_in(field, labelled.filter(|(label, _)| known.binary_search(label).is_ok()).sorted())
+    };
+    [filters(ZONE, &mirror.zones, |it| it.zone.as_ref()), filters(POOL, &mirror.pools, |it| it.pool.as_ref())].concat()
+}
+
+/// `labelled` gives each machine's zone or pool, and its id.
+fn relabelled_in<'a>(field: Field, labelled: impl Iterator<Item = (&'a Text, &'a Text)>) -> Vec<Filter> {
     let groups = grouped(labelled).into_iter().collect_vec();
-    let probe = |groups: &[&(&Text, Vec<&Text>)]| {
-        let elsewhere = Query::default().sparing(field.is_not, groups.iter().map(|(label, _)| *label));
+    let filters_for = |groups: &[&(&Text, Vec<&Text>)]| {
+        let elsewhere = Filter::default().with_those_that_fit(field.is_not, groups.iter().map(|(label, _)| *label));
         let ids = groups.iter().flat_map(|(_, ids)| ids.iter().copied());
         (elsewhere.room() > 1000).then(|| elsewhere.split("id", ids, usize::MAX))
     };
-    let one_by_one = groups.iter().filter_map(|group| probe(&[group])).flatten().collect_vec();
-    // Number the labels. A move changes some bit of the number, so two probes for each bit see every move.
+    let one_by_one = groups.iter().filter_map(|group| filters_for(&[group])).flatten().collect_vec();
+    // With many labels, number them. A move changes at least one bit of that number, so two filters for each bit (one
+    // for the labels where it is 0, one for those where it is 1) find every move.
     let bits = groups.len().next_power_of_two().ilog2().max(1);
     let half = |(bit, value)| {
-        probe(&groups.iter().zip(0usize..).filter(|(_, n)| n >> bit & 1 == value).map(|(group, _)| group).collect_vec())
+        filters_for(
+            &groups.iter().zip(0usize..).filter(|(_, n)| n >> bit & 1 == value).map(|(group, _)| group).collect_vec(),
+        )
     };
     let by_halves = (0..bits).cartesian_product([0, 1]).map(half).collect::<Option<Vec<_>>>().map(|all| all.concat());
     by_halves.filter(|halves| halves.len() < one_by_one.len()).unwrap_or(one_by_one)
 }
 
-type Facet = (Field, fn(&Machine) -> Option<Text>);
+type Attribute = (Field, fn(&Machine) -> Option<Text>);
 
-const FACETS: [Facet; 5] = [
+const ATTRIBUTES: [Attribute; 5] = [
     (ZONE, |machine| machine.zone.clone()),
     (POOL, |machine| machine.pool.clone()),
     (STATUS, |machine| match (machine.phase, machine.maas()?.status_code) {
@@ -115,38 +126,46 @@ const FACETS: [Facet; 5] = [
 ];
 
 /// One part of the search for machines that we do not know.
-pub struct Count {
-    pub query: Query,
-    /// Too many alike to name in a URL, so that known machines come back too.
+pub struct Search {
+    pub filter: Filter,
+    /// The known machines in this part do not all fit in the URL, so some of them are returned too.
     pub overflows: bool,
 }
 
-/// A `not_id` list cannot be split, so the estate is, until each part's list fits. `odd` ids go in every part.
-pub fn census(known: Vec<&Machine>, odd: &[&Text]) -> Vec<Count> {
-    let mut counts = Vec::new();
-    divide(Query::default(), known, &FACETS, &mut counts);
-    let spare_odd =
-        |Count { query, overflows }| Count { query: query.sparing("not_id", odd.iter().copied()), overflows };
-    counts.into_iter().map(spare_odd).collect()
+/// Filters that return only the machines that the mirror lacks, by naming the known ones in `not_id`.
+///
+/// Two requests with half of that list each would return the other half. So the estate is divided instead, until the
+/// known ids of each part fit in one URL.
+pub fn unknown_machines(mirror: &Mirror) -> Vec<Search> {
+    let known = mirror.machines.rows().map(|row| row.machine.as_ref()).collect();
+    // Nothing is known of an undecodable machine but its id, so it is named in every part.
+    let bad = mirror.machines.bad().map(|(id, _)| id).collect_vec();
+    let mut searches = Vec::new();
+    divide(Filter::default(), known, &ATTRIBUTES, &mut searches);
+    let without_bad = |Search { filter, overflows }| Search {
+        filter: filter.with_those_that_fit("not_id", bad.iter().copied()),
+        overflows,
+    };
+    searches.into_iter().map(without_bad).collect()
 }
 
-fn divide(part: Query, known: Vec<&Machine>, facets: &[Facet], counts: &mut Vec<Count>) {
-    let query = part.sparing("not_id", known.iter().map(|machine| &machine.id));
-    let overflows = query.values("not_id").count() < known.len();
-    let Some((&(field, value_of), finer)) = facets.split_first().filter(|_| overflows) else {
-        return counts.push(Count { query, overflows });
+fn divide(part: Filter, known: Vec<&Machine>, attributes: &[Attribute], searches: &mut Vec<Search>) {
+    let filter = part.with_those_that_fit("not_id", known.iter().map(|machine| &machine.id));
+    let overflows = filter.values("not_id").count() < known.len();
+    let Some((&(field, value_of), finer)) = attributes.split_first().filter(|_| overflows) else {
+        return searches.push(Search { filter, overflows });
     };
-    // Only a large group is worth a request of its own. The rest go on together, with any value that is new to us.
+    // Only a large group is worth a request of its own. The rest stay together, which also covers new values.
     let large = (known.len() / 64).max(50);
     let (mut named, mut rest) = (Vec::new(), Vec::new());
     for (value, members) in grouped(known.into_iter().map(|machine| (value_of(machine), machine))) {
         match value {
             Some(value) if members.len() >= large => {
-                divide(part.with(field.is, [&value]), members, finer, counts);
+                divide(part.with(field.is, [&value]), members, finer, searches);
                 named.push(value);
             }
             _ => rest.extend(members),
         }
     }
-    divide(part.sparing(field.is_not, &named), rest, finer, counts);
+    divide(part.with_those_that_fit(field.is_not, &named), rest, finer, searches);
 }

@@ -1,4 +1,4 @@
-//! Rows that overlapping requests write to, in which an older reply never wins.
+//! MAAS's machines or VM hosts, and which of them have to be read again.
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Weak};
@@ -6,129 +6,107 @@ use std::sync::{Arc, Weak};
 use foldhash::HashMap;
 use itertools::Itertools;
 
-use crate::cloud::http::Odd;
+use crate::cloud::http::Listing;
+use crate::cloud::store::{Sequence, Store};
 use crate::estate::Text;
 
-/// Taken before a request is sent, and held until its reply is stored.
-pub struct Ticket {
-    pub number: u64,
-    _alive: Arc<()>,
-}
-
+/// The requests whose replies have not been stored yet.
 #[derive(Default)]
-pub struct Tickets {
-    last: u64,
-    issued: VecDeque<(u64, Weak<()>)>,
-}
+pub struct InFlight(VecDeque<Weak<Sequence>>);
 
-impl Tickets {
-    pub fn take(&mut self) -> Ticket {
-        let alive = Arc::new(());
-        self.last += 1;
-        self.issued.push_back((self.last, Arc::downgrade(&alive)));
-        Ticket { number: self.last, _alive: alive }
+impl InFlight {
+    /// Call it before a request is sent, and keep the result until the reply is stored.
+    pub fn begin(&mut self) -> Arc<Sequence> {
+        let sequence = Arc::new(Sequence::next());
+        self.0.push_back(Arc::downgrade(&sequence));
+        sequence
     }
 
-    pub fn last(&self) -> u64 {
-        self.last
+    pub fn oldest(&mut self) -> Sequence {
+        self.0.retain(|request| request.strong_count() > 0);
+        self.0.iter().find_map(Weak::upgrade).map_or_else(Sequence::next, |oldest| *oldest)
     }
-
-    pub fn oldest_in_flight(&mut self) -> u64 {
-        self.issued.retain(|(_, alive)| alive.strong_count() > 0);
-        self.issued.front().map_or(u64::MAX, |(number, _)| *number)
-    }
-}
-
-pub enum Cell<T> {
-    Row(T),
-    /// It exists, but could not be decoded, for this reason.
-    Odd(Text),
-    Gone,
 }
 
 pub struct Table<T> {
-    cells: HashMap<Text, (u64, Cell<T>)>,
-    /// What has changed since it was read, with the last ticket taken before we heard so.
-    stale: HashMap<Text, Staleness>,
+    /// `Err` is a record that exists but could not be decoded, with the reason.
+    records: Store<Result<T, Text>>,
+    stale: HashMap<Text, Stale>,
 }
 
-struct Staleness {
-    first: u64,
-    last: u64,
+/// When we first and last heard that a record had changed.
+struct Stale {
+    first: Sequence,
+    last: Sequence,
 }
 
 impl<T> Default for Table<T> {
     fn default() -> Self {
-        Table { cells: HashMap::default(), stale: HashMap::default() }
+        Table { records: Store::default(), stale: HashMap::default() }
     }
 }
 
-impl<T> Table<T> {
-    pub fn cell(&self, id: &str) -> Option<&Cell<T>> {
-        self.cells.get(id).map(|(_, cell)| cell)
+impl<T: PartialEq> Table<T> {
+    /// Whether it exists, even if it could not be decoded.
+    pub fn contains(&self, id: &str) -> bool {
+        self.records.get(id).is_some()
     }
 
     pub fn get(&self, id: &str) -> Option<&T> {
-        match self.cell(id)? {
-            Cell::Row(row) => Some(row),
-            Cell::Odd(_) | Cell::Gone => None,
-        }
+        self.records.get(id)?.as_ref().ok()
+    }
+
+    pub fn decoding_error(&self, id: &str) -> Option<&Text> {
+        self.records.get(id)?.as_ref().err()
     }
 
     pub fn rows(&self) -> impl Iterator<Item = &T> {
-        self.cells.values().filter_map(|(_, cell)| if let Cell::Row(row) = cell { Some(row) } else { None })
+        self.records.iter().flat_map(|(_, record)| record)
     }
 
     pub fn rows_mut(&mut self) -> impl Iterator<Item = &mut T> {
-        self.cells.values_mut().filter_map(|(_, cell)| if let Cell::Row(row) = cell { Some(row) } else { None })
+        self.records.values_mut().flatten()
     }
 
-    /// Ids and reasons.
-    pub fn odd(&self) -> impl Iterator<Item = (&Text, &Text)> {
-        let odd = self
-            .cells
-            .iter()
-            .filter_map(|(id, (_, cell))| if let Cell::Odd(why) = cell { Some((id, why)) } else { None });
-        odd.sorted()
+    /// The ids of the records that could not be decoded, with the reasons.
+    pub fn bad(&self) -> impl Iterator<Item = (&Text, &Text)> {
+        self.records.iter().filter_map(|(id, record)| Some((id, record.as_ref().err()?))).sorted()
     }
 
-    /// All that exist, the longest unread first.
+    /// All that exist, starting with the one that was read longest ago.
     pub fn ids(&self) -> Vec<Text> {
-        let existing = self.cells.iter().filter(|(_, (_, cell))| !matches!(cell, Cell::Gone));
-        existing.map(|(id, (read, _))| (read, id)).sorted().map(|(_, id)| id.clone()).collect()
+        self.records.ids_oldest_first()
     }
 
-    /// Stores a reply. Those of `expected` that it lacks are gone, unless it has a record with no id.
-    pub fn store(&mut self, ticket: &Ticket, expected: Vec<Text>, rows: Vec<(Text, T)>, odd: Vec<Odd>) {
-        let nameless = odd.iter().find(|odd| odd.id.is_none()).map(|odd| odd.reason.clone());
-        let absent = expected.into_iter().map(|id| (id, nameless.clone().map_or(Cell::Gone, Cell::Odd)));
-        let odd = odd.into_iter().filter_map(|odd| Some((odd.id?, Cell::Odd(odd.reason))));
-        for (id, cell) in absent.chain(odd).chain(rows.into_iter().map(|(id, row)| (id, Cell::Row(row)))) {
-            if self.stale.get(&id).is_some_and(|stale| stale.last < ticket.number) {
+    /// Stores a reply. An `expected` id that it lacks is removed, unless it may be a bad record that has no id.
+    pub fn store(&mut self, sequence: Sequence, expected: Vec<Text>, listing: Listing<(Text, T)>) {
+        let without_id = listing.bad.iter().find(|bad| bad.id.is_none()).map(|bad| bad.reason.clone());
+        let absent = expected.into_iter().map(|id| (id, without_id.clone().map(Err)));
+        let bad = listing.bad.into_iter().filter_map(|bad| Some((bad.id?, Some(Err(bad.reason)))));
+        for (id, record) in absent.chain(bad).chain(listing.items.into_iter().map(|(id, row)| (id, Some(Ok(row))))) {
+            if self.stale.get(&id).is_some_and(|stale| stale.last < sequence) {
                 self.stale.remove(&id);
             }
-            if self.cells.get(&id).is_none_or(|(read, _)| *read <= ticket.number) {
-                self.cells.insert(id, (ticket.number, cell));
-            }
+            self.records.set(sequence, id, record);
         }
     }
 
-    pub fn doubt(&mut self, id: Text, tickets: &Tickets) {
-        let now = tickets.last();
-        self.stale.entry(id).or_insert(Staleness { first: now, last: now }).last = now;
+    /// It stays stale until the reply to a later request is stored.
+    pub fn mark_stale(&mut self, id: Text) {
+        let now = Sequence::next();
+        self.stale.entry(id).or_insert(Stale { first: now, last: now }).last = now;
     }
 
     pub fn is_stale(&self, id: &str) -> bool {
         self.stale.contains_key(id)
     }
 
-    /// The longest waiting first.
+    /// Starting with the one that has waited longest.
     pub fn stale(&self) -> Vec<Text> {
         self.stale.iter().map(|(id, stale)| (stale.first, id)).sorted().map(|(_, id)| id.clone()).collect()
     }
 
-    /// What is gone is remembered only while an older reply could bring it back.
-    pub fn forget_gone(&mut self, oldest_in_flight: u64) {
-        self.cells.retain(|_, (read, cell)| !matches!(cell, Cell::Gone) || *read > oldest_in_flight);
+    pub fn forget_removals(&mut self, oldest_in_flight: Sequence) {
+        self.records.forget_removals(oldest_in_flight);
     }
 }

@@ -1,4 +1,4 @@
-//! The mirror, as an estate.
+//! Makes an estate from the mirror.
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use super::mirror::Mirror;
 use super::wire::{ComputeService, Hypervisor, Provider};
-use super::{gaps, leaks};
+use super::{gaps, unexplained};
 use crate::config::OpenStackLogin;
 use crate::estate::{
     Aggregate, Cloud, ComputeHost, Estate, Extent, Host, HostDetail, HostState, Inventory, Move, Nova,
@@ -45,11 +45,11 @@ pub fn estate(mirror: &Mirror, source: &Text, login: &OpenStackLogin, extent: Ex
     }
     estate.machines = mirror.machines().cloned().collect();
     estate.machines.sort_unstable_by(|a, b| (&a.name, &a.id).cmp(&(&b.name, &b.id)));
-    estate.gaps = gaps::of(mirror);
+    estate.gaps = gaps::of(mirror).into_iter().map(Into::into).collect();
     estate.extent = extent;
-    let standing = leaks::standing(mirror.leaks.items(), &estate);
+    let leaks = unexplained::remaining_leaks(mirror.leaks.items(), &estate);
     if let Cloud::Nova(nova) = &mut estate.cloud {
-        nova.leaks = standing;
+        nova.leaks = leaks;
     }
     estate
 }
@@ -125,7 +125,7 @@ impl<'a> Layout<'a> {
         let namesake = self.providers_by_name.get(node).filter(|_| !self.trees.contains_key(&hypervisor.id));
         let id = namesake.map_or(&hypervisor.id, |provider| &provider.uuid);
         let tree = self.trees.get(id).map_or(&[][..], Vec::as_slice);
-        let traits = if tree.is_empty() { Arc::default() } else { self.mirror.holdings.get(id)?.traits.clone() };
+        let traits = if tree.is_empty() { Arc::default() } else { self.mirror.usage.get(id)?.traits.clone() };
 
         let aggregates = self.memberships.get(&service.host).cloned().unwrap_or_default();
         let reported = service.zone.clone().filled().filter(|_| aggregates.iter().all(|of| of.zone().is_none()));
@@ -178,14 +178,14 @@ impl<'a> Layout<'a> {
     }
 
     fn inventories(&self, provider: &Provider) -> Vec<Inventory> {
-        let Some(holding) = self.mirror.holdings.get(&provider.uuid) else { return Vec::new() };
+        let Some(usage) = self.mirror.usage.get(&provider.uuid) else { return Vec::new() };
         let inventories = self.mirror.inventories.get(&provider.uuid);
-        let inventories = holding.levels.iter().map(|(class, level)| Inventory {
+        let inventories = usage.levels.iter().map(|(class, level)| Inventory {
             class: class.clone(),
             capacity: level.capacity,
             used: level.used,
             limits: inventories.and_then(|read| read.inventories.get(class)).map(|inventory| inventory.limits()),
-            traits: if provider.root() == &provider.uuid { Vec::new() } else { holding.traits.to_vec() },
+            traits: if provider.root() == &provider.uuid { Vec::new() } else { usage.traits.to_vec() },
         });
         inventories.collect()
     }

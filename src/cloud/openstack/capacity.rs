@@ -4,14 +4,15 @@ use std::collections::{BTreeMap, HashSet};
 
 use itertools::Itertools;
 
-use super::ledger::Ticket;
-use super::mirror::{Holding, Mirror};
-use super::reader::{Reader, locked};
+use super::mirror::{Mirror, ProviderUsage};
+use super::reader::Reader;
+use super::request::ApiRequest;
+use super::request::Service::Placement;
 use super::schedule::Part;
-use super::session::Query;
-use super::session::Service::Placement;
 use super::wire::{self, Level, Provider};
 use crate::cloud::Error;
+use crate::cloud::lock::locked;
+use crate::cloud::store::Sequence;
 use crate::estate::{DISK, MEMORY, Text};
 
 /// From here on, a summary has every class of every provider in a matching tree.
@@ -19,7 +20,7 @@ const SUMMARY_VERSION: u16 = 29;
 /// When the summary leaves out more providers than this, a second summary is cheaper than reading each.
 const FEW_OMISSIONS: usize = 8;
 
-pub fn provider(id: &str, aspect: &str) -> Query {
+pub fn provider(id: &str, aspect: &str) -> ApiRequest {
     Placement.about("resource_providers", id, aspect)
 }
 
@@ -34,8 +35,8 @@ impl Mirror {
 }
 
 impl Reader {
-    /// A search for the least of anything sums up, in one reply, every provider that has some left.
-    pub async fn read_usage(&self, ticket: Ticket) -> Result<(), Error> {
+    /// Asks for candidates with one unit of disk. The reply has a summary of every provider that has any disk left.
+    pub async fn read_usage(&self, sequence: Sequence) -> Result<(), Error> {
         let mut summaries = BTreeMap::new();
         if self.session.placement().await?.version >= SUMMARY_VERSION {
             summaries = self.summaries(DISK).await?;
@@ -45,16 +46,14 @@ impl Reader {
             }
         }
         let covered = summaries.keys().cloned().collect();
-        let holdings = summaries.into_iter().map(|(id, summary)| {
+        let usage = summaries.into_iter().map(|(id, summary)| {
             let traits = locked(&self.interner).traits(summary.traits);
-            (id, Holding { levels: summary.resources, traits, generation: None })
+            (id, ProviderUsage { levels: summary.resources, traits, generation: None })
         });
-        let holdings = holdings.collect_vec();
+        let usage = usage.collect_vec();
         self.edit(&[Part::Providers, Part::Hypervisors, Part::Leaks], |mirror| {
-            let changed = mirror.summarised.set(ticket, Some(covered));
-            holdings
-                .into_iter()
-                .fold(changed, |changed, (id, new)| mirror.holdings.set(ticket, id, Some(new)) | changed)
+            let changed = mirror.summarised.set(sequence, Some(covered));
+            usage.into_iter().fold(changed, |changed, (id, new)| mirror.usage.set(sequence, id, Some(new)) | changed)
         });
         Ok(())
     }
@@ -64,40 +63,43 @@ impl Reader {
         Ok(self.session.json::<wire::Candidates>(query).await?.provider_summaries)
     }
 
-    pub async fn read_providers(&self, ticket: Ticket) -> Result<(), Error> {
+    pub async fn read_providers(&self, sequence: Sequence) -> Result<(), Error> {
         if self.mirror().summarised.get().is_none() {
             return Ok(());
         }
         let query = Placement.at("resource_providers");
-        let (providers, odd) = self.session.all::<Provider>(query, "resource_providers").await?;
+        let (providers, bad) = self.session.all::<Provider>(query, "resource_providers").await?;
         // A host without its provider would seem to have lost its traits.
-        odd?;
+        bad?;
         let ids: HashSet<Text> = providers.iter().map(|provider| provider.uuid.clone()).collect();
         self.edit(&[Part::Inventories], |mirror| {
-            mirror.holdings.drop_if(ticket, |id| !ids.contains(id));
-            mirror.inventories.drop_if(ticket, |id| !ids.contains(id));
-            mirror.providers.set(ticket, Some(providers))
+            mirror.usage.drop_if(sequence, |id| !ids.contains(id));
+            mirror.inventories.drop_if(sequence, |id| !ids.contains(id));
+            mirror.providers.set(sequence, Some(providers))
         });
         self.read_unsummarised(false).await
     }
 
     /// Reads one by one the providers that the summary leaves out: all, or those that may have changed.
     pub async fn read_unsummarised(&self, all: bool) -> Result<(), Error> {
-        let (due, touched) = {
+        let (due, changed_nodes) = {
             let mut mirror = self.mirror();
-            let touched = std::mem::take(&mut mirror.touched);
+            let changed_nodes = std::mem::take(&mut mirror.changed_nodes);
             let is_omitted = |of: &&Provider| mirror.summarised.get().is_some_and(|ids| !ids.contains(&of.uuid));
             let is_known =
-                |of: &Provider| mirror.holdings.get(&of.uuid).and_then(|held| held.generation) == Some(of.generation);
+                |of: &Provider| mirror.usage.get(&of.uuid).and_then(|held| held.generation) == Some(of.generation);
             let omitted = mirror.providers.items().iter().filter(is_omitted);
-            (omitted.filter(|of| all || !is_known(of) || touched.contains(&of.name)).cloned().collect_vec(), touched)
+            (
+                omitted.filter(|of| all || !is_known(of) || changed_nodes.contains(&of.name)).cloned().collect_vec(),
+                changed_nodes,
+            )
         };
-        let outcome = self.session.each(due.iter().map(|provider| self.read_holding(provider)).collect()).await;
-        outcome.map(drop).inspect_err(|_| self.mirror().touched.extend(touched))
+        let outcome = self.session.each(due.iter().map(|provider| self.read_provider_usage(provider)).collect()).await;
+        outcome.map(drop).inspect_err(|_| self.mirror().changed_nodes.extend(changed_nodes))
     }
 
-    async fn read_holding(&self, of: &Provider) -> Result<(), Error> {
-        let ticket = Ticket::take();
+    async fn read_provider_usage(&self, of: &Provider) -> Result<(), Error> {
+        let sequence = Sequence::next();
         let Some(wire::Usages { usages }) = self.session.find(provider(&of.uuid, "usages")).await? else {
             return Ok(());
         };
@@ -107,7 +109,7 @@ impl Reader {
         let generation = Some(of.generation);
         let known = self
             .mirror()
-            .holdings
+            .usage
             .get(&of.uuid)
             .filter(|held| held.generation == generation)
             .map(|held| held.traits.clone());
@@ -125,8 +127,8 @@ impl Reader {
             let level = |(class, inventory): (&Text, &wire::Inventory)| {
                 (class.clone(), Level { capacity: inventory.capacity(), used: usages.get(class).copied().unwrap_or(0) })
             };
-            let holding = Holding { levels: inventories.map(level).collect(), traits, generation };
-            mirror.holdings.set(ticket, of.uuid.clone(), Some(holding))
+            let usage = ProviderUsage { levels: inventories.map(level).collect(), traits, generation };
+            mirror.usage.set(sequence, of.uuid.clone(), Some(usage))
         });
         Ok(())
     }
@@ -138,9 +140,9 @@ impl Reader {
     }
 
     async fn read_inventory(&self, id: &Text) -> Result<(), Error> {
-        let ticket = Ticket::take();
+        let sequence = Sequence::next();
         let inventories = self.session.find(provider(id, "inventories")).await?;
-        self.edit(&[], |mirror| mirror.inventories.set(ticket, id.clone(), inventories));
+        self.edit(&[], |mirror| mirror.inventories.set(sequence, id.clone(), inventories));
         Ok(())
     }
 }

@@ -9,10 +9,10 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use url::Url;
 
-use crate::cloud::http::{Http, or_default};
-use crate::cloud::{Error, ErrorKind, failure};
+use crate::cloud::http::{Http, host_and_port, or_default};
+use crate::cloud::{Cause, CredentialKind, Error, ErrorBody, ErrorKind, SettingsProblem};
 use crate::config::{ApplicationCredential, Credential, Domain, Named, OpenStackLogin, Scope};
-use crate::estate::{Text, words};
+use crate::estate::Text;
 
 const RENEW_EARLY_SECONDS: i64 = 120;
 
@@ -73,7 +73,7 @@ impl Endpoint {
     }
 }
 
-/// `url` up to its version, with `version` in that place: catalogs give it with or without one, or with a project.
+/// Makes `url` end in `version`. A catalog may give it without a version, with another one, or with a project after it.
 pub fn versioned(url: &Url, version: &str) -> Url {
     let is_version = |segment: &&str| matches!(*segment, "v2" | "v2.1" | "v3");
     let segments = url.path().split('/').filter(|segment| !segment.is_empty());
@@ -91,37 +91,39 @@ pub async fn log_in(http: &Http, login: &OpenStackLogin) -> Result<Token, Error>
     url.set_path(&format!("{}/auth/tokens", url.path()));
     let request = http.request(Method::POST, url.clone()).json(&request_body(&login.credential));
     let reply = http.send(request).await.map_err(|error| explained(error, &url, &login.credential))?;
-    let mut header = reply.headers().get("x-subject-token").cloned().ok_or_else(|| {
-        Error::new(ErrorKind::Reply, format!("{} gave no token; check auth_url, and any proxy", failure::server(&url)))
-    })?;
+    let mut header = reply
+        .headers()
+        .get("x-subject-token")
+        .cloned()
+        .ok_or_else(|| Cause::NoToken { server: host_and_port(&url) })?;
     header.set_sensitive(true);
     http.hide(&header.to_str().unwrap_or_default().into());
     let Body { expires_at, user, project, roles, catalog } = reply.json::<Issued>().await?.token;
     let now = Timestamp::now().as_second();
     let life = expires_at.map_or(3600, |end| end.as_second() - now - http.skew_seconds());
-    // A token that seems to be dead on arrival is tried anyway: a clock may be wrong.
+    // A token that seems to have expired already is tried anyway, because a clock may be wrong.
     let renew_at = now + (life - RENEW_EARLY_SECONDS).max(life / 2).max(1);
     let roles = roles.into_iter().map(|role| role.name).collect();
     Ok(Token { header, renew_at, user: user.name, project, roles, catalog })
 }
 
 fn explained(error: Error, url: &Url, credential: &Credential) -> Error {
-    let server = failure::server(url);
-    let (what, advice) = match (credential, error.kind == ErrorKind::Login, error.status()) {
-        (Credential::Password { .. }, true, _) => ("login", "check the user, password, project and their domains"),
-        (Credential::Token { .. }, true, _) => ("token", "it may have expired, so issue a new one"),
-        // Keystone answers 404 for a token or an application credential that it does not know.
-        (Credential::Token { .. }, _, Some(404)) => ("token", "issue a new one, and check auth_url"),
-        (Credential::Application { .. }, true, _) | (Credential::Application { .. }, _, Some(404)) => {
-            ("application credential", "check its id, its secret and its expiry")
-        }
-        (_, _, Some(403)) => return Error::new(ErrorKind::Login, error.message),
-        (_, _, Some(404 | 405)) => {
-            return Error::new(error.kind, format!("no Keystone v3 at {server}{}; check auth_url", url.path()));
-        }
-        _ => return error,
+    let credential = match credential {
+        Credential::Password { .. } => CredentialKind::Password,
+        Credential::Token { .. } => CredentialKind::Token,
+        Credential::Application { .. } => CredentialKind::Application,
     };
-    Error::new(ErrorKind::Login, format!("{server} refused the {what}; {advice}"))
+    let server = host_and_port(url);
+    Error::from(match error.status() {
+        _ if error.kind == ErrorKind::Login => Cause::LoginRefused { server, credential },
+        // Keystone answers 404 for a token or an application credential that it does not know.
+        Some(404) if credential != CredentialKind::Password && error.body() != Some(&ErrorBody::WebPage) => {
+            Cause::LoginRefused { server, credential }
+        }
+        Some(403) => Cause::LoginForbidden(error.cause),
+        Some(code @ (404 | 405)) => Cause::NoKeystone { address: format!("{server}{}", url.path()).into(), code },
+        _ => return error,
+    })
 }
 
 fn request_body(credential: &Credential) -> Value {
@@ -164,17 +166,16 @@ impl Token {
         Timestamp::now().as_second() >= self.renew_at
     }
 
-    /// Where a type of service is: by the user's word, or else by the catalog's.
-    pub fn endpoint(&self, service: &str, login: &OpenStackLogin) -> Result<Url, Error> {
+    /// The address of a type of service: from the settings, or else from the catalog.
+    pub fn endpoint(&self, service: &'static str, login: &OpenStackLogin) -> Result<Url, Error> {
         if let Some(url) = login.endpoints.get(service) {
             return Ok(url.clone());
         }
-        let fault = |message: String| Error::new(ErrorKind::Settings, message);
         if self.catalog.is_empty() {
-            return Err(fault("the login has no project, and so no catalog; set project_name".into()));
+            return Err(SettingsProblem::NoProject.into());
         }
         let all = self.endpoints(service).collect_vec();
-        // With no region named, Placement must still be that of the Nova which is taken.
+        // If no region is set, use the region of the Nova that was chosen, so that Placement matches it.
         let first = login
             .interface
             .of("compute")
@@ -184,15 +185,20 @@ impl Token {
         let near = all.iter().filter(|at| region.is_none_or(|region| at.region() == region)).collect_vec();
         let wanted = login.interface.of(service);
         let Some(found) = wanted.iter().find_map(|name| near.iter().find(|at| at.interface == **name)) else {
-            let lack = match (region, near.is_empty()) {
-                _ if all.is_empty() => "no endpoint; set one in [openstack.endpoints]".into(),
-                (Some(region), true) => words::no_such("region", region, all.iter().map(|at| at.region()).unique()),
-                _ => words::no_such("interface", &wanted.join(", "), near.iter().map(|at| &at.interface)),
-            };
-            return Err(fault(format!("the catalog's {service} service has {lack}")));
+            return Err(Error::from(match (region, near.is_empty()) {
+                _ if all.is_empty() => SettingsProblem::NoEndpoint { service },
+                (Some(region), true) => {
+                    let known = all.iter().map(|at| at.region()).unique().map(Into::into).collect();
+                    SettingsProblem::NoSuchRegion { service, wanted: region.into(), known }
+                }
+                _ => {
+                    let known = near.iter().map(|at| at.interface.clone()).collect();
+                    SettingsProblem::NoSuchInterface { service, wanted: wanted.join(", ").into(), known }
+                }
+            }));
         };
         let url = Url::parse(&found.url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-        url.ok_or_else(|| fault(format!("the catalog's {service} address is no URL; set [openstack.endpoints]")))
+        url.ok_or_else(|| SettingsProblem::BadEndpointUrl { service }.into())
     }
 
     fn endpoints<'a>(&'a self, service: &'a str) -> impl Iterator<Item = &'a Endpoint> {

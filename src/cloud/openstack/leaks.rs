@@ -1,49 +1,18 @@
 //! Allocations that belong to no server and no migration.
 
-use std::collections::HashSet;
-
 use itertools::Itertools;
 
 use super::capacity::provider;
-use super::ledger::Ticket;
 use super::lists::MIGRATIONS_VERSION;
 use super::reader::Reader;
 use super::schedule::Part;
-use super::{assemble, wire};
+use super::{assemble, unexplained, wire};
 use crate::cloud::Error;
-use crate::estate::{Estate, Extent, Host, Leak, MEMORY, Machine, Text};
-
-/// The hosts that hold more than their servers account for. Allocations cost a request a host, so no others are read.
-fn suspects(estate: &Estate) -> impl Iterator<Item = &Host> {
-    let claim = |machine: &Machine| {
-        let stated = machine.server().and_then(|server| server.shape.specs.get("resources:MEMORY_MB")?.parse().ok());
-        stated.unwrap_or(machine.memory_mib)
-    };
-    let is_suspect = move |&(position, host): &(usize, &Host)| match estate.guests(position) {
-        [] => host.inventories.iter().any(|inventory| inventory.used > 0),
-        guests => {
-            let claimed = guests.iter().map(|&guest| claim(&estate.machines[guest])).fold(0, u64::saturating_add);
-            host.inventories_of(MEMORY).map(|inventory| inventory.used).fold(0, u64::saturating_add) > claimed
-        }
-    };
-    estate.hosts.iter().enumerate().filter(is_suspect).map(|(_, host)| host)
-}
-
-/// Those of the leaks that nothing read since has disproved.
-pub fn standing(leaks: &[Leak], estate: &Estate) -> Vec<Leak> {
-    if leaks.is_empty() {
-        return Vec::new();
-    }
-    let hosts: HashSet<_> = suspects(estate).map(|host| &host.name).collect();
-    leaks
-        .iter()
-        .filter(|leak| hosts.contains(&leak.host) && estate.machine(&leak.consumer).is_none())
-        .cloned()
-        .collect()
-}
+use crate::cloud::store::Sequence;
+use crate::estate::{Extent, Leak, Text};
 
 impl Reader {
-    pub async fn read_leaks(&self, ticket: Ticket) -> Result<(), Error> {
+    pub async fn read_leaks(&self, sequence: Sequence) -> Result<(), Error> {
         let hosts = {
             let mirror = self.mirror();
             let can_tell = mirror.account.admin
@@ -54,15 +23,15 @@ impl Reader {
                 return Ok(());
             }
             let estate = assemble::estate(&mirror, &Text::default(), self.session.login(), Extent::Whole);
-            suspects(&estate).map(|host| (host.id.clone(), host.name.clone())).collect_vec()
+            unexplained::hosts(&estate).map(|host| (host.id.clone(), host.name.clone())).collect_vec()
         };
         let found = self.session.each(hosts.iter().map(|(id, name)| self.leaks_on(id, name)).collect()).await?;
-        self.edit(&[], |mirror| mirror.leaks.set(ticket, Some(found.concat())));
+        self.edit(&[], |mirror| mirror.leaks.set(sequence, Some(found.concat())));
         Ok(())
     }
 
     /// A consumer may be a server or a migration that began a moment ago, or one that is just ending. So a new one
-    /// counts only when Nova denies it, and the allocation is still there afterwards.
+    /// is a leak only if Nova does not know it, and the allocation is still there afterwards.
     async fn leaks_on(&self, id: &Text, host: &Text) -> Result<Vec<Leak>, Error> {
         let first = self.unexplained(id, host).await?;
         let (known, new): (Vec<_>, Vec<_>) =
@@ -70,15 +39,15 @@ impl Reader {
         if new.is_empty() {
             return Ok(known);
         }
-        self.read_migrations(Ticket::take()).await?;
-        let mut denied = known;
+        self.read_migrations(Sequence::next()).await?;
+        let mut confirmed = known;
         for leak in new {
-            // A soft-deleted server is in no list, and yet rightly keeps its allocation.
+            // A soft-deleted server is in no list, but correctly keeps its allocation.
             if !self.exists(&leak.consumer).await? {
-                denied.push(leak);
+                confirmed.push(leak);
             }
         }
-        Ok(self.unexplained(id, host).await?.into_iter().filter(|leak| denied.contains(leak)).collect())
+        Ok(self.unexplained(id, host).await?.into_iter().filter(|leak| confirmed.contains(leak)).collect())
     }
 
     async fn unexplained(&self, id: &Text, host: &Text) -> Result<Vec<Leak>, Error> {

@@ -7,14 +7,14 @@ use itertools::Itertools;
 use jiff::Timestamp;
 
 use super::keystone::Entity;
-use super::ledger::Ticket;
-use super::paging::{MAX_PAGES, Pager, complaint, endless};
+use super::paging::{MAX_PAGES, Pager, require_all_decoded};
 use super::reader::Reader;
+use super::request::Service::{Compute, Identity};
 use super::schedule::Part;
 use super::servers::changed_since;
-use super::session::Service::{Compute, Identity};
 use super::wire;
-use crate::cloud::Error;
+use crate::cloud::store::Sequence;
+use crate::cloud::{Cause, Error};
 use crate::estate::{Access, Extent, Flavor, Text};
 
 /// The last version in which a hypervisor has the counts that the weighers read.
@@ -27,83 +27,84 @@ const MAX_MIGRATION_PAGES: usize = 10;
 const FEW_PROJECTS: usize = 20;
 
 impl Reader {
-    pub async fn read_services(&self, ticket: Ticket) -> Result<(), Error> {
-        let (mut services, odd) =
+    pub async fn read_services(&self, sequence: Sequence) -> Result<(), Error> {
+        let (mut services, bad) =
             self.session.all::<wire::ComputeService>(Compute.at("os-services"), "services").await?;
         services.retain(|service| service.binary == "nova-compute");
         let mut mirror = self.mirror();
         let hosts = |services: &[wire::ComputeService]| services.iter().map(|of| of.host.clone()).collect_vec();
-        let (old_hosts, cut_off) = (hosts(mirror.services.items()), mirror.hosts_in_down_cells().count());
-        let changed = mirror.services.set(ticket, Some(services));
-        mirror.note(changed, &[Part::Usage]);
-        let is_back = mirror.hosts_in_down_cells().count() < cut_off;
-        let are_others = old_hosts != hosts(mirror.services.items());
-        mirror.note(are_others, &[Part::Hypervisors, Part::Providers]);
-        mirror.has_unread_hosts |= are_others && mirror.hypervisors.get().is_some() && mirror.lacks_a_hypervisor();
-        mirror.note(is_back, &[Part::Hypervisors, Part::Servers, Part::Groups, Part::Migrations, Part::Leaks]);
+        let (old_hosts, in_down_cells) = (hosts(mirror.services.items()), mirror.hosts_in_down_cells().count());
+        let changed = mirror.services.set(sequence, Some(services));
+        mirror.after_edit(changed, &[Part::Usage]);
+        let is_back = mirror.hosts_in_down_cells().count() < in_down_cells;
+        let hosts_changed = old_hosts != hosts(mirror.services.items());
+        mirror.after_edit(hosts_changed, &[Part::Hypervisors, Part::Providers]);
+        mirror.has_unread_hosts |= hosts_changed && mirror.hypervisors.get().is_some() && mirror.lacks_a_hypervisor();
+        mirror.after_edit(is_back, &[Part::Hypervisors, Part::Servers, Part::Groups, Part::Migrations, Part::Leaks]);
         if is_back {
-            mirror.migrations_looked_at = None;
+            mirror.migrations_read_at = None;
         }
-        odd
+        bad
     }
 
-    pub async fn read_hypervisors(&self, ticket: Ticket) -> Result<(), Error> {
+    pub async fn read_hypervisors(&self, sequence: Sequence) -> Result<(), Error> {
         let query = Compute.at("os-hypervisors/detail").at_most(COUNTS_VERSION);
-        let (mut hypervisors, odd) =
+        let (mut hypervisors, bad) =
             self.session.all_by::<wire::Hypervisor>(query, "hypervisors", |of| Some(&of.id)).await?;
         self.edit(&[], |mirror| {
             // Nova leaves out the hosts of a cell that is down.
-            let cut_off: HashSet<_> = mirror.hosts_in_down_cells().collect();
-            let kept = mirror.hypervisors.items().iter().filter(|known| cut_off.contains(&known.service.host));
+            let in_down_cells: HashSet<_> = mirror.hosts_in_down_cells().collect();
+            let kept = mirror.hypervisors.items().iter().filter(|known| in_down_cells.contains(&known.service.host));
             hypervisors.extend(kept.cloned());
             let hypervisors = hypervisors.into_iter().unique_by(|hypervisor| hypervisor.id.clone()).collect();
             mirror.has_unread_hosts = false;
-            mirror.hypervisors.set(ticket, Some(hypervisors))
+            mirror.hypervisors.set(sequence, Some(hypervisors))
         });
-        odd
+        bad
     }
 
-    pub async fn read_aggregates(&self, ticket: Ticket) -> Result<(), Error> {
-        let (aggregates, odd) = self.session.all(Compute.at("os-aggregates"), "aggregates").await?;
+    pub async fn read_aggregates(&self, sequence: Sequence) -> Result<(), Error> {
+        let (aggregates, bad) = self.session.all(Compute.at("os-aggregates"), "aggregates").await?;
         // With one left out, its hosts would seem to be in the wrong zone.
-        odd?;
-        self.edit(&[Part::Members], |mirror| mirror.aggregates.set(ticket, Some(aggregates)));
+        bad?;
+        self.edit(&[Part::AggregateMembers], |mirror| mirror.aggregates.set(sequence, Some(aggregates)));
         Ok(())
     }
 
-    /// The zones' names, for when the aggregates cannot give them.
-    pub async fn read_zones(&self, ticket: Ticket) -> Result<(), Error> {
+    /// Only for an account that cannot read the aggregates, which otherwise give the zones.
+    pub async fn read_zones(&self, sequence: Sequence) -> Result<(), Error> {
         if self.mirror().sees_hosts() {
             return Ok(());
         }
         let query = Compute.at("os-availability-zone");
-        let (zones, odd) = self.session.all::<wire::Zone>(query, "availabilityZoneInfo").await?;
+        let (zones, bad) = self.session.all::<wire::Zone>(query, "availabilityZoneInfo").await?;
         let names = zones.into_iter().map(|zone| zone.name).filter(|name| !name.starts_with("blazar_"));
-        self.edit(&[], |mirror| mirror.zones.set(ticket, Some(names.sorted().collect())));
-        odd
+        self.edit(&[], |mirror| mirror.zones.set(sequence, Some(names.sorted().collect())));
+        bad
     }
 
-    pub async fn read_projects(&self, ticket: Ticket) -> Result<(), Error> {
-        let (projects, odd) = match self.session.all::<Entity>(Identity.at("projects"), "projects").await {
+    pub async fn read_projects(&self, sequence: Sequence) -> Result<(), Error> {
+        let (projects, bad) = match self.session.all::<Entity>(Identity.at("projects"), "projects").await {
             Err(error) if error.status() == Some(403) => {
                 self.session.all(Identity.at("auth/projects"), "projects").await?
             }
             outcome => outcome?,
         };
         let names = projects.into_iter().map(|project| (project.id, project.name)).collect();
-        self.edit(&[Part::Quotas], |mirror| mirror.projects.set(ticket, Some(names)));
-        odd
+        self.edit(&[Part::Quotas], |mirror| mirror.projects.set(sequence, Some(names)));
+        bad
     }
 
-    pub async fn read_flavors(&self, ticket: Ticket) -> Result<(), Error> {
+    pub async fn read_flavors(&self, sequence: Sequence) -> Result<(), Error> {
         let query = Compute.at("flavors/detail").with("is_public", "None");
-        let (listed, odd) = self.session.all(query, "flavors").await?;
-        let flavors = self.session.each(listed.into_iter().map(|flavor| self.completed(flavor)).collect()).await?;
-        self.edit(&[], |mirror| mirror.flavors.set(ticket, Some(flavors)));
-        odd
+        let (listed, bad) = self.session.all(query, "flavors").await?;
+        let flavors =
+            self.session.each(listed.into_iter().map(|flavor| self.with_specs_and_access(flavor)).collect()).await?;
+        self.edit(&[], |mirror| mirror.flavors.set(sequence, Some(flavors)));
+        bad
     }
 
-    async fn completed(&self, mut flavor: wire::Flavor) -> Result<Flavor, Error> {
+    async fn with_specs_and_access(&self, mut flavor: wire::Flavor) -> Result<Flavor, Error> {
         if flavor.extra_specs.is_none() {
             let specs =
                 self.session.find::<wire::Specs>(Compute.about("flavors", &flavor.id, "os-extra_specs")).await?;
@@ -129,48 +130,48 @@ impl Reader {
     }
 
     /// This list is cut at a limit that we cannot know, and has no link to the rest: only an empty page ends it.
-    pub async fn read_groups(&self, ticket: Ticket) -> Result<(), Error> {
+    pub async fn read_groups(&self, sequence: Sequence) -> Result<(), Error> {
         let list = Compute.at("os-server-groups");
         let list = if self.mirror().account.admin { list.with("all_projects", true) } else { list };
-        let (mut groups, mut odd, mut offset) = (BTreeMap::new(), Vec::new(), 0);
+        let (mut groups, mut bad, mut offset) = (BTreeMap::new(), Vec::new(), 0);
         for _ in 0..MAX_PAGES {
             let query = if offset == 0 { list.clone() } else { list.clone().with("offset", offset) };
             let page = self.session.get(&query).await?.list(Some("server_groups"), wire::Group::known).await?;
             let before = groups.len();
-            offset += page.items.len() + page.odd.len();
+            offset += page.items.len() + page.bad.len();
             groups.extend(page.items.into_iter().flatten().map(|group| (group.id.clone(), group)));
-            odd.extend(page.odd);
+            bad.extend(page.bad);
             if groups.len() == before {
                 let groups = groups.into_values().sorted_by_key(|group| group.name.clone()).collect();
-                self.edit(&[], |mirror| mirror.groups.set(ticket, Some(groups)));
-                return complaint(&odd);
+                self.edit(&[], |mirror| mirror.groups.set(sequence, Some(groups)));
+                return require_all_decoded(&bad);
             }
         }
-        Err(endless("server groups", MAX_PAGES))
+        Err(Cause::EndlessList { list: "server groups", pages: MAX_PAGES }.into())
     }
 
-    /// Those that changed since the last look; or all, when that look was forgotten.
-    pub async fn read_migrations(&self, ticket: Ticket) -> Result<(), Error> {
+    /// Reads those that changed since the last read, or all of them if `migrations_read_at` is `None`.
+    pub async fn read_migrations(&self, sequence: Sequence) -> Result<(), Error> {
         let began = Timestamp::now();
         let is_by_time = self.session.compute().await?.version >= MIGRATIONS_VERSION;
-        let since = self.mirror().migrations_looked_at.filter(|_| is_by_time);
+        let since = self.mirror().migrations_read_at.filter(|_| is_by_time);
         let mut pager = Pager::new(since.into_iter().fold(Compute.at("os-migrations"), changed_since), "migrations");
         while !pager.done && pager.pages < MAX_MIGRATION_PAGES {
-            // One that is odd costs only the name of the host that a server came from.
+            // A record that cannot be decoded is skipped. Only the name of the server's previous host is lost.
             let page = pager.next(&self.session, identity::<wire::Migration>).await?;
             for migration in page.items {
                 let key = migration.uuid.clone().filled().unwrap_or_else(|| migration.id.to_string().into());
-                self.edit(&[], |mirror| mirror.migrations.set(ticket, key, Some(migration)));
+                self.edit(&[], |mirror| mirror.migrations.set(sequence, key, Some(migration)));
             }
         }
         self.edit(&[], |mirror| {
-            mirror.migrations_looked_at = Some(self.session.in_nova_time(began));
-            since.is_none() && mirror.migrations.drop_unseen_since(ticket)
+            mirror.migrations_read_at = Some(self.session.in_nova_time(began));
+            since.is_none() && mirror.migrations.drop_unseen_since(sequence)
         });
         Ok(())
     }
 
-    pub async fn read_quotas(&self, ticket: Ticket) -> Result<(), Error> {
+    pub async fn read_quotas(&self, sequence: Sequence) -> Result<(), Error> {
         let ids = {
             let mirror = self.mirror();
             let (projects, wanted) = (mirror.projects.get().into_iter().flatten(), &mirror.projects_of_interest);
@@ -179,18 +180,18 @@ impl Reader {
             let others = chosen.map(|(id, _)| id).filter(|_| mirror.account.admin);
             mirror.account.project.iter().chain(others).unique().cloned().collect_vec()
         };
-        let outcome = self.session.each(ids.iter().map(|id| self.read_quota(ticket, id)).collect()).await;
+        let outcome = self.session.each(ids.iter().map(|id| self.read_quota(sequence, id)).collect()).await;
         // An old figure is worse than "not checked".
-        self.edit(&[], |mirror| mirror.quotas.drop_unseen_since(ticket));
+        self.edit(&[], |mirror| mirror.quotas.drop_unseen_since(sequence));
         outcome.map(drop)
     }
 
-    async fn read_quota(&self, ticket: Ticket, project: &Text) -> Result<(), Error> {
+    async fn read_quota(&self, sequence: Sequence, project: &Text) -> Result<(), Error> {
         let quota = match self.session.json::<wire::Quotas>(Compute.about("os-quota-sets", project, "detail")).await {
             Err(error) if matches!(error.status(), Some(400 | 403 | 404)) => None,
             outcome => Some(outcome?.headroom()),
         };
-        self.edit(&[], |mirror| mirror.quotas.set(ticket, project.clone(), quota));
+        self.edit(&[], |mirror| mirror.quotas.set(sequence, project.clone(), quota));
         Ok(())
     }
 }

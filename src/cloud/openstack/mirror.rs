@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::ledger::{Latest, Ledger, Ticket};
-use super::members::Members;
 use super::paging::Pager;
 use super::schedule::{Part, Schedule};
-use super::server::{Flaw, Seen, Sighting};
+use super::server::{ServerRecord, ServerState};
 use super::wire;
+use crate::cloud::ServerProblem;
+use crate::cloud::store::{Latest, Sequence, Store};
 use crate::estate::{Account, Estate, Extent, Flavor, Group, Leak, Machine, Quota, Text};
 
 #[derive(Default)]
@@ -23,14 +23,14 @@ pub struct Mirror {
     pub microversion: u16,
     pub schedule: Schedule,
 
-    pub servers: Ledger<Row>,
-    /// By Nova's clock, when the last look for changed servers began.
-    pub looked_at: Option<Timestamp>,
-    pub pass: Option<Pass>,
-    pub pages_in_last_pass: usize,
+    pub servers: Store<Row>,
+    /// By Nova's clock, when the last request for changed servers began.
+    pub changes_read_at: Option<Timestamp>,
+    pub scan: Option<ServerScan>,
+    pub pages_in_last_scan: usize,
     pub groups: Latest<Vec<Group>>,
-    pub migrations: Ledger<wire::Migration>,
-    pub migrations_looked_at: Option<Timestamp>,
+    pub migrations: Store<wire::Migration>,
+    pub migrations_read_at: Option<Timestamp>,
 
     pub services: Latest<Vec<wire::ComputeService>>,
     pub hypervisors: Latest<Vec<wire::Hypervisor>>,
@@ -42,19 +42,19 @@ pub struct Mirror {
     pub providers: Latest<Vec<wire::Provider>>,
     /// The providers that Placement's last summary covered.
     pub summarised: Latest<HashSet<Text>>,
-    pub holdings: Ledger<Holding>,
-    pub inventories: Ledger<wire::Inventories>,
-    /// Nodes whose servers have changed. A deletion lowers usage, and yet leaves the generation as it was.
-    pub touched: HashSet<Text>,
+    pub usage: Store<ProviderUsage>,
+    pub inventories: Store<wire::Inventories>,
+    /// Nodes whose servers have changed. A deletion lowers usage, but does not change the provider's generation.
+    pub changed_nodes: HashSet<Text>,
     /// By the name of Nova's aggregate.
-    pub members: Latest<BTreeMap<Text, Members>>,
+    pub members: Latest<BTreeMap<Text, AggregateMembers>>,
     /// By sharing provider, the root providers that it serves.
     pub sharers: Latest<BTreeMap<Text, HashSet<Text>>>,
     pub leaks: Latest<Vec<Leak>>,
 
     pub flavors: Latest<Vec<Flavor>>,
     pub projects: Latest<BTreeMap<Text, Text>>,
-    pub quotas: Ledger<Quota>,
+    pub quotas: Store<Quota>,
     /// Projects whose quota a caller needs, by id or name.
     pub projects_of_interest: HashSet<Text>,
 
@@ -65,38 +65,47 @@ pub struct Mirror {
 
 #[derive(PartialEq)]
 pub struct Row {
-    /// With a flaw, the last record that could be used.
+    /// If there is a problem, the last record that could be used.
     pub machine: Option<Arc<Machine>>,
-    pub flaw: Option<Flaw>,
+    pub problem: Option<ServerProblem>,
 }
 
-/// A walk through the whole server list, which a sweep spreads over time.
+/// One reading of the whole server list, which a sweep spreads over time.
 #[derive(Clone)]
-pub struct Pass {
-    pub start: Ticket,
+pub struct ServerScan {
+    pub start: Sequence,
     pub pager: Pager,
     pub servers: usize,
     /// Whether a cell was down at some point, so that the list may be short.
-    pub short: bool,
+    pub may_be_short: bool,
     /// Whether it began because servers are known to be out of date, as when a cell has come back.
     pub is_catching_up: bool,
 }
 
 /// One provider's capacity, use and traits.
 #[derive(PartialEq)]
-pub struct Holding {
+pub struct ProviderUsage {
     pub levels: BTreeMap<Text, wire::Level>,
     pub traits: Arc<[Text]>,
     /// Known when the provider was read on its own.
     pub generation: Option<u64>,
 }
 
+/// One aggregate's members in Nova and in Placement. They can differ: Nova copies a host to Placement only when it is
+/// added, and a provider that is created again is in no aggregate.
+#[derive(PartialEq)]
+pub struct AggregateMembers {
+    /// The service hosts that Nova listed before Placement was asked.
+    pub hosts: HashSet<Text>,
+    pub providers: HashSet<Text>,
+}
+
 impl Mirror {
-    /// Notes the result of an edit: if it changed anything, these parts may have changed too.
-    pub fn note(&mut self, changed: bool, dependents: &[Part]) {
+    /// If an edit changed anything, marks the parts that depend on it as stale.
+    pub fn after_edit(&mut self, changed: bool, dependents: &[Part]) {
         if changed {
             self.changed = true;
-            self.schedule.hint(dependents);
+            self.schedule.mark_stale(dependents);
         }
     }
 
@@ -108,12 +117,12 @@ impl Mirror {
         self.servers.iter().filter_map(|(_, row)| row.machine.as_ref())
     }
 
-    pub fn flawed(&self) -> impl Iterator<Item = (&Text, &Flaw)> {
-        self.servers.iter().filter_map(|(id, row)| Some((id, row.flaw.as_ref()?)))
+    pub fn unusable_servers(&self) -> impl Iterator<Item = (&Text, &ServerProblem)> {
+        self.servers.iter().filter_map(|(id, row)| Some((id, row.problem.as_ref()?)))
     }
 
-    pub fn is_cut_off(&self, id: &str) -> bool {
-        self.servers.get(id).is_some_and(|row| row.flaw == Some(Flaw::CellDown))
+    pub fn is_in_down_cell(&self, id: &str) -> bool {
+        self.servers.get(id).is_some_and(|row| row.problem == Some(ServerProblem::CellDown))
     }
 
     pub fn hosts_in_down_cells(&self) -> impl Iterator<Item = &Text> {
@@ -143,21 +152,21 @@ impl Mirror {
     /// Whether a change is known that only the sweep will read.
     pub fn is_behind(&self) -> bool {
         let schedule = &self.schedule;
-        schedule.is_hinted(Part::Servers)
-            || self.pass.as_ref().is_some_and(|pass| pass.is_catching_up)
-            || schedule.is_hinted(Part::Groups) && !schedule.is_urgent(Part::Groups)
+        schedule.is_stale(Part::Servers)
+            || self.scan.as_ref().is_some_and(|scan| scan.is_catching_up)
+            || schedule.is_stale(Part::Groups) && !schedule.is_urgent(Part::Groups)
             || self.has_unread_hosts
     }
 
-    pub fn take_in(&mut self, ticket: Ticket, Sighting { id, seen, .. }: Sighting) {
-        let was_cut_off = self.is_cut_off(&id);
+    pub fn store_server(&mut self, sequence: Sequence, ServerRecord { id, state, .. }: ServerRecord) {
+        let was_in_down_cell = self.is_in_down_cell(&id);
         let old = self.machine(&id).cloned();
-        let row = match seen {
-            Seen::Whole(machine) => Some(Row { machine: Some(machine), flaw: None }),
-            Seen::Flawed(flaw) => Some(Row { machine: old.clone(), flaw: Some(flaw) }),
-            Seen::Gone => None,
+        let row = match state {
+            ServerState::Usable(machine) => Some(Row { machine: Some(machine), problem: None }),
+            ServerState::Unusable(problem) => Some(Row { machine: old.clone(), problem: Some(problem) }),
+            ServerState::Deleted => None,
         };
-        let is_back = was_cut_off && row.as_ref().is_none_or(|row| row.flaw.is_none());
+        let is_back = was_in_down_cell && row.as_ref().is_none_or(|row| row.problem.is_none());
         let new = row.as_ref().and_then(|row| row.machine.clone());
         let dependents: &[Part] = match (&old, &new) {
             (None, Some(new)) if !self.knows_project(new) => &[Part::Groups, Part::Quotas, Part::Projects],
@@ -166,10 +175,10 @@ impl Mirror {
             (Some(_), Some(_)) => &[Part::Migrations, Part::Quotas],
             _ => &[Part::Groups, Part::Quotas],
         };
-        let changed = self.servers.set(ticket, id, row);
-        self.note(changed, dependents);
-        // A list of changes passes over a cell that is down without a word, so its return calls for a whole list.
-        self.note(changed && is_back && self.pass.is_none(), &[Part::Servers]);
+        let changed = self.servers.set(sequence, id, row);
+        self.after_edit(changed, dependents);
+        // A list of changes silently skips a cell that is down. So when the cell is back, read the whole list.
+        self.after_edit(changed && is_back && self.scan.is_none(), &[Part::Servers]);
     }
 
     fn knows_project(&self, machine: &Machine) -> bool {

@@ -1,14 +1,13 @@
-//! Reads one part of the cloud into the mirror, and records how that went.
+//! What every read shares: the session, the mirror, and the record of how each read ended.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Instant;
 
-use futures_util::FutureExt;
-
-use super::ledger::Ticket;
 use super::mirror::Mirror;
 use super::schedule::{Outcome, Part};
 use super::session::Session;
+use crate::cloud::lock::locked;
+use crate::cloud::store::Sequence;
 use crate::cloud::{Call, Error, ErrorKind};
 use crate::estate::Interner;
 
@@ -19,12 +18,8 @@ pub struct Reader {
     pub interner: Arc<Mutex<Interner>>,
 }
 
-pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// Lets the rest go on after a failure, which the estate shows as a gap, unless the cloud wants us to stop.
-pub fn tolerated(outcome: Result<(), Error>) -> Result<(), Error> {
+/// Drops a failure, which the estate shows as a gap. A refused login or a request to slow down is kept.
+pub fn as_gap(outcome: Result<(), Error>) -> Result<(), Error> {
     match outcome.as_ref().map_err(|error| error.kind) {
         Err(
             ErrorKind::Login | ErrorKind::Status { code: 429, .. } | ErrorKind::Status { retry_after: Some(_), .. },
@@ -42,55 +37,19 @@ impl Reader {
     pub fn edit(&self, dependents: &[Part], edit: impl FnOnce(&mut Mirror) -> bool) {
         let mut mirror = self.mirror();
         let changed = edit(&mut mirror);
-        mirror.note(changed, dependents);
+        mirror.after_edit(changed, dependents);
     }
 
-    /// A part that is hidden from the account is no failure.
-    pub async fn read(&self, part: Part) -> Result<(), Error> {
-        if self.mirror().schedule.is_barred(part) {
-            return Ok(());
-        }
-        let start = Ticket::take();
-        self.recorded(part, start, self.work(part, start)).await
-    }
-
-    pub async fn try_read(&self, part: Part) -> Result<(), Error> {
-        tolerated(self.read(part).await)
-    }
-
-    pub async fn recorded(&self, part: Part, start: Ticket, work: Call<'_, ()>) -> Result<(), Error> {
+    pub async fn run_and_record(&self, part: Part, start: Sequence, work: Call<'_, ()>) -> Result<(), Error> {
         let began = Instant::now();
         let result = work.await;
         let outcome = match &result {
             Ok(()) => Outcome::Read,
             Err(error) if error.status() == Some(403) && part != Part::Servers => Outcome::Hidden,
-            Err(error) => Outcome::Failed(error.message.clone()),
+            Err(error) => Outcome::Failed(error.clone()),
         };
         let is_hidden = outcome == Outcome::Hidden;
         self.edit(&[], |mirror| mirror.schedule.record(part, start, began.elapsed(), outcome));
         if is_hidden { Ok(()) } else { result }
-    }
-
-    fn work(&self, part: Part, ticket: Ticket) -> Call<'_, ()> {
-        match part {
-            Part::Rights => self.read_rights().boxed(),
-            Part::Services => self.read_services(ticket).boxed(),
-            Part::Aggregates => self.read_aggregates(ticket).boxed(),
-            Part::Hypervisors => self.read_hypervisors(ticket).boxed(),
-            Part::Zones => self.read_zones(ticket).boxed(),
-            Part::Usage => self.read_usage(ticket).boxed(),
-            Part::Providers => self.read_providers(ticket).boxed(),
-            Part::Recount => self.read_unsummarised(true).boxed(),
-            Part::Inventories => self.read_inventories().boxed(),
-            Part::Members => self.read_members(ticket).boxed(),
-            Part::Projects => self.read_projects(ticket).boxed(),
-            Part::Flavors => self.read_flavors(ticket).boxed(),
-            Part::Groups => self.read_groups(ticket).boxed(),
-            Part::Flawed => self.read_flawed().boxed(),
-            Part::Servers => self.read_servers(&|| ()).boxed(),
-            Part::Migrations => self.read_migrations(ticket).boxed(),
-            Part::Quotas => self.read_quotas(ticket).boxed(),
-            Part::Leaks => self.read_leaks(ticket).boxed(),
-        }
     }
 }

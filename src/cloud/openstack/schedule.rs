@@ -3,17 +3,19 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::ledger::Ticket;
-use crate::estate::Text;
+use strum::{EnumIter, IntoEnumIterator};
 
-/// Whatever leaves no trace is seen again within this time.
+use crate::cloud::Error;
+use crate::cloud::store::Sequence;
+
+/// Every part is read again within this time, even if nothing suggests that it has changed.
 pub const ROUND: Duration = Duration::from_secs(12 * 60);
 const SOONEST_RETRY: Duration = Duration::from_secs(20);
 const LATEST_RETRY: Duration = Duration::from_secs(120);
 const SLOW: Duration = Duration::from_secs(2);
 
 /// In the order of a sweep: each comes after those that it builds on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, EnumIter)]
 pub enum Part {
     /// Whether the account may list everyone's servers.
     Rights,
@@ -23,16 +25,16 @@ pub enum Part {
     Hypervisors,
     Providers,
     /// The usage of the providers that Placement's summary leaves out.
-    Recount,
+    UnsummarisedUsage,
     Inventories,
-    /// Who is in Placement's aggregates.
-    Members,
+    /// Which providers are in Placement's aggregates.
+    AggregateMembers,
     Zones,
     Projects,
     Flavors,
     Groups,
     /// The servers whose records could not be used.
-    Flawed,
+    UnusableServers,
     Servers,
     Migrations,
     Quotas,
@@ -42,47 +44,34 @@ pub enum Part {
 use Part::*;
 
 impl Part {
-    pub const ALL: [Part; 18] = [
-        Rights,
-        Services,
-        Aggregates,
-        Usage,
-        Hypervisors,
-        Providers,
-        Recount,
-        Inventories,
-        Members,
-        Zones,
-        Projects,
-        Flavors,
-        Groups,
-        Flawed,
-        Servers,
-        Migrations,
-        Quotas,
-        Leaks,
-    ];
-
-    /// Whether it is of any use only to an account that sees hosts.
+    /// Whether only an account that sees hosts needs it.
     fn is_about_hosts(self) -> bool {
         matches!(
             self,
-            Aggregates | Usage | Hypervisors | Providers | Recount | Inventories | Members | Migrations | Leaks
+            Aggregates
+                | Usage
+                | Hypervisors
+                | Providers
+                | UnsummarisedUsage
+                | Inventories
+                | AggregateMembers
+                | Migrations
+                | Leaks
         )
     }
 
-    /// How long it may go unread when nothing hints at a change.
+    /// How long it may go unread when nothing suggests a change.
     fn period(self) -> Duration {
         match self {
-            Usage | Flawed => Duration::from_secs(30),
+            Usage | UnusableServers => Duration::from_secs(30),
             Providers | Groups => Duration::from_secs(120),
-            Flavors | Zones | Members => Duration::from_secs(300),
+            Flavors | Zones | AggregateMembers => Duration::from_secs(300),
             _ => ROUND,
         }
     }
 
     /// The least time between reads, however much changes.
-    fn rest(self) -> Duration {
+    fn min_pause(self) -> Duration {
         if matches!(self, Quotas | Leaks) { Duration::from_secs(30) } else { Duration::ZERO }
     }
 }
@@ -93,7 +82,7 @@ pub enum Outcome {
     Read,
     /// The cloud's policy keeps it from this account.
     Hidden,
-    Failed(Text),
+    Failed(Error),
 }
 
 #[derive(Default)]
@@ -101,8 +90,8 @@ struct Entry {
     age: Duration,
     /// How long the last read took.
     took: Duration,
-    /// When something last hinted at a change, unless a read has begun since and succeeded.
-    hint: Option<Ticket>,
+    /// When something last suggested a change. A later read that succeeds clears it.
+    stale_since: Option<Sequence>,
     outcome: Outcome,
 }
 
@@ -123,32 +112,32 @@ impl Schedule {
         *self.outcome(part) == Outcome::Hidden
     }
 
-    /// Whether asking for it is sure to be in vain.
-    pub fn is_barred(&self, part: Part) -> bool {
+    /// Whether a request for it is certain to be refused.
+    pub fn is_forbidden(&self, part: Part) -> bool {
         part.is_about_hosts() && self.is_hidden(Services)
     }
 
-    pub fn hint(&mut self, parts: &[Part]) {
+    pub fn mark_stale(&mut self, parts: &[Part]) {
         for &part in parts {
-            self.entry(part).hint = Some(Ticket::take());
+            self.entry(part).stale_since = Some(Sequence::next());
         }
     }
 
-    pub fn forget_hints(&mut self) {
-        self.0.values_mut().for_each(|entry| entry.hint = None);
+    pub fn clear_stale(&mut self) {
+        self.0.values_mut().for_each(|entry| entry.stale_since = None);
     }
 
-    /// Whether a poll should read it. One that is slow or hangs is left to the sweep, so that it holds up no change.
+    /// Whether a poll should read it. One that is slow or hangs is left to the sweep, so that it does not delay other changes.
     pub fn is_urgent(&self, part: Part) -> bool {
-        !self.is_hidden(part) && self.0.get(&part).is_some_and(|entry| entry.hint.is_some() && entry.took < SLOW)
+        !self.is_hidden(part) && self.0.get(&part).is_some_and(|entry| entry.stale_since.is_some() && entry.took < SLOW)
     }
 
-    pub fn is_hinted(&self, part: Part) -> bool {
-        !self.is_hidden(part) && self.0.get(&part).is_some_and(|entry| entry.hint.is_some())
+    pub fn is_stale(&self, part: Part) -> bool {
+        !self.is_hidden(part) && self.0.get(&part).is_some_and(|entry| entry.stale_since.is_some())
     }
 
-    pub fn pass(&mut self, elapsed: Duration) {
-        for part in Part::ALL {
+    pub fn advance(&mut self, elapsed: Duration) {
+        for part in Part::iter() {
             let entry = self.entry(part);
             entry.age = entry.age.saturating_add(elapsed);
         }
@@ -157,22 +146,22 @@ impl Schedule {
     pub fn is_due(&self, part: Part) -> bool {
         let Some(entry) = self.0.get(&part) else { return false };
         // No part keeps one of the cloud's workers busy for more than a tenth of the time.
-        let rest = entry.took.saturating_mul(10).max(part.rest());
+        let min_pause = entry.took.saturating_mul(10).max(part.min_pause());
         let wait = match self.outcome(part) {
             Outcome::Hidden => ROUND,
-            Outcome::Failed(_) => rest.clamp(SOONEST_RETRY, LATEST_RETRY),
-            Outcome::Read if entry.hint.is_some() => rest.min(ROUND),
-            Outcome::Read => rest.clamp(part.period(), ROUND),
+            Outcome::Failed(_) => min_pause.clamp(SOONEST_RETRY, LATEST_RETRY),
+            Outcome::Read if entry.stale_since.is_some() => min_pause.min(ROUND),
+            Outcome::Read => min_pause.clamp(part.period(), ROUND),
         };
         entry.age >= wait
     }
 
-    /// Notes how a read that began at `start` ended. Whether the outcome is a new one.
-    pub fn record(&mut self, part: Part, start: Ticket, took: Duration, outcome: Outcome) -> bool {
+    /// Notes how a read that began at `start` ended. Returns whether the outcome differs from the last one.
+    pub fn record(&mut self, part: Part, start: Sequence, took: Duration, outcome: Outcome) -> bool {
         let entry = self.entry(part);
         (entry.age, entry.took) = (Duration::ZERO, took);
         if !matches!(outcome, Outcome::Failed(_)) {
-            entry.hint.take_if(|hint| *hint < start);
+            entry.stale_since.take_if(|stale_since| *stale_since < start);
         }
         std::mem::replace(&mut entry.outcome, outcome) != entry.outcome
     }

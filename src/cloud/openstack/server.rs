@@ -9,6 +9,7 @@ use serde::Deserialize;
 
 use super::keystone::Entity;
 use super::wire::Size;
+use crate::cloud::ServerProblem;
 use crate::cloud::http::or_default;
 use crate::estate::{Detail, Interner, Machine, Phase, Server, Shape, Text, without_secrets};
 
@@ -78,39 +79,33 @@ struct Fault {
 }
 
 /// What one reply says of one server.
-pub struct Sighting {
+pub struct ServerRecord {
     pub id: Text,
     pub node: Option<Text>,
-    pub seen: Seen,
+    pub state: ServerState,
 }
 
-pub enum Seen {
-    Whole(Arc<Machine>),
-    Gone,
-    Flawed(Flaw),
-}
-
-#[derive(Clone, PartialEq)]
-pub enum Flaw {
-    CellDown,
-    Odd(Text),
+pub enum ServerState {
+    Usable(Arc<Machine>),
+    Deleted,
+    Unusable(ServerProblem),
 }
 
 impl WireServer {
-    pub fn sighting(mut self, interner: &mut Interner) -> Sighting {
+    pub fn into_record(mut self, interner: &mut Interner) -> ServerRecord {
         let (id, node) = (self.id.clone(), self.node.clone().filled());
-        let lacks = |field: &str| Seen::Flawed(Flaw::Odd(format!("it has no {field}").into()));
-        let seen = match (self.status.as_str(), self.flavor.take(), self.locked) {
+        let lacks = |field| ServerState::Unusable(ServerProblem::MissingField(field));
+        let state = match (self.status.as_str(), self.flavor.take(), self.locked) {
             _ if id.is_empty() => lacks("id"),
             ("", ..) => lacks("status"),
-            ("DELETED" | "SOFT_DELETED", ..) => Seen::Gone,
-            ("UNKNOWN", _, None) => Seen::Flawed(Flaw::CellDown),
+            ("DELETED" | "SOFT_DELETED", ..) => ServerState::Deleted,
+            ("UNKNOWN", _, None) => ServerState::Unusable(ServerProblem::CellDown),
             (_, None, _) => lacks("flavor"),
-            // Nova lets an admin delete a locked server, so a lock that cannot be read is never taken for none.
-            (_, _, None) => lacks("lock state"),
-            (_, Some(shape), Some(locked)) => Seen::Whole(interner.machine(self.machine(shape, locked))),
+            // Nova lets an admin delete a locked server, so an unknown lock state must not count as unlocked.
+            (_, _, None) => lacks("locked"),
+            (_, Some(shape), Some(locked)) => ServerState::Usable(interner.machine(self.machine(shape, locked))),
         };
-        Sighting { id, node, seen }
+        ServerRecord { id, node, state }
     }
 
     fn phase(&self) -> Phase {

@@ -12,23 +12,17 @@ use tokio::sync::{Mutex, OnceCell};
 use url::Url;
 
 use super::keystone::{self, Token};
-use crate::cloud::http::{Http, Reply};
-use crate::cloud::{Error, ErrorKind, WriteError, failure};
+use super::request::{ApiRequest, Service};
+use crate::cloud::http::{Http, Reply, host_and_port};
+use crate::cloud::{Cause, Error, ErrorBody, ErrorKind, SettingsProblem, WriteError};
 use crate::config::{Credential, OpenStackLogin};
 use crate::estate::{PINNED_ZONE_VERSION, Text};
 
-/// Pike's: hypervisors have the UUIDs of their providers from here on.
+/// Pike's microversion. From it on, a hypervisor has the UUID of its resource provider.
 const OLDEST_COMPUTE: u16 = 53;
 /// Later versions add nothing that we use, and make each server cost Nova more.
 const NEWEST_COMPUTE: u16 = PINNED_ZONE_VERSION;
 const NEWEST_PLACEMENT: u16 = 39;
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Service {
-    Identity,
-    Compute,
-    Placement,
-}
 
 pub struct Endpoint {
     pub root: Url,
@@ -37,46 +31,13 @@ pub struct Endpoint {
     pub highest: u16,
 }
 
-/// One request, which may have to be built twice.
-#[derive(Clone)]
-pub struct Query {
-    service: Service,
-    path: String,
-    pairs: Vec<(&'static str, String)>,
-    version_cap: u16,
-}
-
-impl Service {
-    pub fn at(self, path: impl Into<String>) -> Query {
-        Query { service: self, path: path.into(), pairs: Vec::new(), version_cap: u16::MAX }
-    }
-
-    /// A query about one thing. The id is from outside, and must not be able to name another path.
-    pub fn about(self, list: &str, id: &str, aspect: &str) -> Query {
-        let id: String = form_urlencoded::byte_serialize(id.as_bytes()).collect();
-        let id = if id.chars().all(|c| c == '.') || id == "detail" { "-".into() } else { id.replace('+', "%20") };
-        self.at(format!("{list}/{id}/{aspect}").trim_end_matches('/'))
-    }
-}
-
-impl Query {
-    pub fn with(mut self, name: &'static str, value: impl ToString) -> Query {
-        self.pairs.push((name, value.to_string()));
-        self
-    }
-
-    pub fn at_most(self, version_cap: u16) -> Query {
-        Query { version_cap, ..self }
-    }
-}
-
 /// Keystone is often set to lock an account at the third wrong password.
 const MOST_REFUSALS: u8 = 2;
 
-enum Standing {
+enum LoginState {
     LoggedOut,
     LoggedIn(Arc<Token>),
-    /// Until the user asks for another try, which could lock the account.
+    /// It stays so until the user asks for another try, because repeated tries could lock the account.
     Refused(Error),
 }
 
@@ -84,7 +45,7 @@ struct Shared {
     login: OpenStackLogin,
     /// Logins never wait behind slow work.
     http: Http,
-    standing: Mutex<Standing>,
+    login_state: Mutex<LoginState>,
     compute: OnceCell<Endpoint>,
     placement: OnceCell<Endpoint>,
     /// As of Nova's last reply. Keystone's and Placement's clocks may differ from Nova's.
@@ -120,10 +81,10 @@ impl Session {
         | Credential::Token { token: secret, .. }
         | Credential::Application { secret, .. }) = &login.credential;
         http.hide(secret);
-        let (standing, skew) = (Mutex::new(Standing::LoggedOut), AtomicI64::new(0));
+        let (login_state, skew) = (Mutex::new(LoginState::LoggedOut), AtomicI64::new(0));
         let (compute, placement, refusals) = Default::default();
         Session {
-            shared: Arc::new(Shared { login, http: http.clone(), standing, compute, placement, skew, refusals }),
+            shared: Arc::new(Shared { login, http: http.clone(), login_state, compute, placement, skew, refusals }),
             http,
         }
     }
@@ -147,11 +108,11 @@ impl Session {
     }
 
     pub fn allow_login(&self) {
-        let mut standing = self.shared.standing.try_lock();
-        if let Ok(standing @ Standing::Refused(_)) = standing.as_deref_mut()
+        let mut login_state = self.shared.login_state.try_lock();
+        if let Ok(login_state @ LoginState::Refused(_)) = login_state.as_deref_mut()
             && self.shared.refusals.load(Ordering::Relaxed) < MOST_REFUSALS
         {
-            *standing = Standing::LoggedOut;
+            *login_state = LoginState::LoggedOut;
         }
     }
 
@@ -160,10 +121,12 @@ impl Session {
     }
 
     async fn token_other_than(&self, rejected: Option<&Arc<Token>>) -> Result<Arc<Token>, Error> {
-        let mut standing = self.shared.standing.lock().await;
-        let usable = match &*standing {
-            Standing::Refused(error) => return Err(error.clone()),
-            Standing::LoggedIn(token) if !rejected.is_some_and(|rejected| Arc::ptr_eq(rejected, token)) => Some(token),
+        let mut login_state = self.shared.login_state.lock().await;
+        let usable = match &*login_state {
+            LoginState::Refused(error) => return Err(error.clone()),
+            LoginState::LoggedIn(token) if !rejected.is_some_and(|rejected| Arc::ptr_eq(rejected, token)) => {
+                Some(token)
+            }
             _ => None,
         };
         if let Some(token) = usable.filter(|token| !token.is_due()) {
@@ -173,12 +136,12 @@ impl Session {
         match keystone::log_in(&self.shared.http, self.login()).await.map(Arc::new) {
             Ok(token) => {
                 self.shared.refusals.store(0, Ordering::Relaxed);
-                *standing = Standing::LoggedIn(token.clone());
+                *login_state = LoginState::LoggedIn(token.clone());
                 Ok(token)
             }
             Err(error) if error.kind == ErrorKind::Login => {
                 self.shared.refusals.fetch_add(1, Ordering::Relaxed);
-                *standing = Standing::Refused(error.clone());
+                *login_state = LoginState::Refused(error.clone());
                 Err(error)
             }
             // Renewal is early, so the old token may outlast a short outage of Keystone.
@@ -191,9 +154,7 @@ impl Session {
             let root = keystone::versioned(&self.token().await?.endpoint("compute", self.login())?, "v2.1");
             let endpoint = self.discover(root, NEWEST_COMPUTE).await?;
             if endpoint.version < OLDEST_COMPUTE {
-                let message =
-                    format!("Nova's API is 2.{}; 2.{OLDEST_COMPUTE} (Pike) or later is needed", endpoint.version);
-                return Err(Error::new(ErrorKind::Settings, message));
+                return Err(SettingsProblem::NovaTooOld { version: endpoint.version, oldest: OLDEST_COMPUTE }.into());
             }
             Ok(endpoint)
         };
@@ -213,14 +174,12 @@ impl Session {
         let found: Versions = self.read(|| self.http.request(Method::GET, url.clone())).await?.json().await?;
         let numbers = found.version.iter().chain(&found.versions).flat_map(|at| [&at.version, &at.max_version]);
         let highest = numbers.filter_map(|number| number.split_once('.')?.1.parse().ok()).max();
-        let highest: u16 = highest.ok_or_else(|| {
-            let at = format!("{}{}", failure::server(&url), url.path());
-            Error::new(ErrorKind::Reply, format!("{at} names no API version; check the endpoint"))
-        })?;
+        let highest: u16 = highest
+            .ok_or_else(|| Cause::NoApiVersion { address: format!("{}{}", host_and_port(&url), url.path()).into() })?;
         Ok(Endpoint { root, version: highest.min(newest), highest })
     }
 
-    async fn builder(&self, method: Method, query: &Query) -> Result<impl Fn() -> RequestBuilder + use<>, Error> {
+    async fn builder(&self, method: Method, query: &ApiRequest) -> Result<impl Fn() -> RequestBuilder + use<>, Error> {
         let of = |endpoint: &Endpoint, prefix: &str| {
             (endpoint.root.clone(), Some(format!("{prefix}.{}", endpoint.version.min(query.version_cap))))
         };
@@ -236,7 +195,7 @@ impl Session {
         })
     }
 
-    pub async fn get(&self, query: &Query) -> Result<Reply, Error> {
+    pub async fn get(&self, query: &ApiRequest) -> Result<Reply, Error> {
         let reply = self.read(self.builder(Method::GET, query).await?).await?;
         if query.service == Service::Compute {
             self.shared.skew.store(self.http.skew_seconds(), Ordering::Relaxed);
@@ -244,14 +203,14 @@ impl Session {
         Ok(reply)
     }
 
-    pub async fn json<T: DeserializeOwned + Send + 'static>(&self, query: Query) -> Result<T, Error> {
+    pub async fn json<T: DeserializeOwned + Send + 'static>(&self, query: ApiRequest) -> Result<T, Error> {
         self.get(&query).await?.json().await
     }
 
     /// `None` when the cloud itself says that the thing does not exist. A proxy's 404 is an error.
-    pub async fn find<T: DeserializeOwned + Send + 'static>(&self, query: Query) -> Result<Option<T>, Error> {
+    pub async fn find<T: DeserializeOwned + Send + 'static>(&self, query: ApiRequest) -> Result<Option<T>, Error> {
         match self.json(query).await {
-            Err(error) if error.is_openstack_not_found => Ok(None),
+            Err(error) if matches!(error.body(), Some(ErrorBody::OpenStackNotFound(_))) => Ok(None),
             outcome => outcome.map(Some),
         }
     }
@@ -261,21 +220,21 @@ impl Session {
         match self.http.send(signed(build(), &token)).await {
             Err(error) if error.kind == ErrorKind::Login => {
                 let token = self.token_other_than(Some(&token)).await?;
-                self.http.send(signed(build(), &token)).await.map_err(not_our_login)
+                self.http.send(signed(build(), &token)).await.map_err(with_new_token)
             }
             outcome => outcome,
         }
     }
 
     /// It is sent again only after a 401, which means that Nova never saw it.
-    pub async fn delete(&self, query: &Query) -> Result<(), WriteError> {
+    pub async fn delete(&self, query: &ApiRequest) -> Result<(), WriteError> {
         let build = self.builder(Method::DELETE, query).await.map_err(WriteError::Refused)?;
         let token = self.token().await.map_err(WriteError::Refused)?;
         let reply = match self.http.write(signed(build(), &token)).await {
             Err(WriteError::Refused(error)) if error.kind == ErrorKind::Login => {
                 let token = self.token_other_than(Some(&token)).await.map_err(WriteError::Refused)?;
                 match self.http.write(signed(build(), &token)).await {
-                    Err(WriteError::Refused(error)) => Err(WriteError::Refused(not_our_login(error))),
+                    Err(WriteError::Refused(error)) => Err(WriteError::Refused(with_new_token(error))),
                     outcome => outcome,
                 }
             }
@@ -284,9 +243,7 @@ impl Session {
         // Nova accepts a deletion with 204. A proxy's login page comes with 200.
         match reply.status().as_u16() {
             202 | 204 => Ok(()),
-            code => {
-                Err(WriteError::Unknown(Error::new(ErrorKind::Reply, format!("the reply was {code}, not Nova's 204"))))
-            }
+            code => Err(WriteError::Unknown(Cause::UnexpectedSuccess { code }.into())),
         }
     }
 }
@@ -301,11 +258,10 @@ fn signed(request: RequestBuilder, token: &Token) -> RequestBuilder {
     request.header("x-auth-token", token.header.clone()).header(ACCEPT, "application/json")
 }
 
-/// A service that refuses a token which Keystone has just issued is at fault itself, and may recover.
-fn not_our_login(error: Error) -> Error {
-    if error.kind != ErrorKind::Login {
-        return error;
+/// If a service refuses a token that Keystone has just issued, the credentials are not at fault.
+fn with_new_token(error: Error) -> Error {
+    match *error.cause {
+        Cause::Unauthorized { server } => Cause::TokenNotAccepted { server }.into(),
+        _ => error,
     }
-    let message = format!("{}, though Keystone took them; check that service's link to Keystone", error.message);
-    Error::new(ErrorKind::Status { code: 401, retry_after: None }, message)
 }

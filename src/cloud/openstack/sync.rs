@@ -6,13 +6,14 @@ use std::time::Duration;
 use futures_util::FutureExt;
 use itertools::Itertools;
 use jiff::Timestamp;
+use strum::IntoEnumIterator;
 use tokio::try_join;
 
 use super::keystone::Token;
-use super::ledger::Ticket;
-use super::reader::{Reader, tolerated};
+use super::reader::{Reader, as_gap};
 use super::schedule::Part::{self, *};
-use crate::cloud::{Error, ErrorKind, Need};
+use crate::cloud::store::Sequence;
+use crate::cloud::{Error, Need, SettingsProblem};
 use crate::estate::{Extent, Group, Machine, Text};
 use crate::request::Request;
 
@@ -27,33 +28,33 @@ impl Reader {
         try_join!(self.try_read(Hypervisors), self.try_read(Aggregates), capacity)?;
         self.try_read(Zones).await?;
         if self.mirror().extent.is_none() {
-            // On a first read everything is new, which is no hint of a change.
-            self.mirror().schedule.forget_hints();
+            // On a first read everything is new, which does not mean that it changed.
+            self.mirror().schedule.clear_stale();
         }
         let is_whole = match need {
             Need::Everything => true,
             Need::Answer(request) => self.needs_every_server(request),
             Need::Machines(_) => false,
         };
-        self.reach(if is_whole { Extent::Loading } else { Extent::Part });
+        self.set_extent(if is_whole { Extent::Loading } else { Extent::Part });
         on_part();
 
         let servers = async {
             if is_whole {
-                self.recorded(Servers, Ticket::take(), self.read_servers(on_part).boxed()).await?;
+                self.run_and_record(Servers, Sequence::next(), self.read_servers(on_part).boxed()).await?;
             }
             // After the servers, so that none is newer than its group or its move.
             try_join!(self.try_read(Groups), self.read_wanted(need, is_whole))
         };
         let lists = async { try_join!(slow.try_read(Projects), slow.try_read(Flavors)) };
-        // A request for each provider, and only a query or the grid has use for them.
+        // These cost a request for each provider, and only a query or the grid needs them.
         let needs_room = !matches!(need, Need::Machines(_));
         let for_room = async |part| if needs_room { slow.try_read(part).await } else { Ok(()) };
-        try_join!(servers, lists, for_room(Members), for_room(Inventories))?;
-        self.read_companions(need, is_whole).await?;
+        try_join!(servers, lists, for_room(AggregateMembers), for_room(Inventories))?;
+        self.read_group_members(need, is_whole).await?;
         if is_whole {
             try_join!(self.try_read(Quotas), self.try_read(Leaks))?;
-            self.reach(Extent::Whole);
+            self.set_extent(Extent::Whole);
         } else if needs_room {
             self.try_read(Quotas).await?;
         }
@@ -73,18 +74,17 @@ impl Reader {
         });
         try_join!(self.read(Rights), self.try_read(Services))?;
         self.check_scope(&token)?;
-        self.mirror().looked_at.get_or_insert(self.session.in_nova_time(began));
+        self.mirror().changes_read_at.get_or_insert(self.session.in_nova_time(began));
         Ok(())
     }
 
     pub fn check_scope(&self, token: &Token) -> Result<(), Error> {
-        let message = "Nova shows no servers to a login without a project; set project_name, and no system_scope";
         let sees_some = token.project.is_some() || self.mirror().account.admin;
-        if sees_some { Ok(()) } else { Err(Error::new(ErrorKind::Settings, message)) }
+        if sees_some { Ok(()) } else { Err(SettingsProblem::NoProject.into()) }
     }
 
     /// A whole mirror stays whole.
-    fn reach(&self, extent: Extent) {
+    fn set_extent(&self, extent: Extent) {
         self.edit(&[], |mirror| mirror.extent != Some(Extent::Whole) && mirror.extent.replace(extent) != Some(extent));
     }
 
@@ -100,11 +100,11 @@ impl Reader {
             || request.requirements().is_some_and(|requirements| requirements.app.is_some())
     }
 
-    /// The servers that the caller needs, and the moves that findings tell of.
+    /// The servers that the caller needs, and the migrations that findings mention.
     async fn read_wanted(&self, need: &Need, is_whole: bool) -> Result<(), Error> {
         match need {
             _ if is_whole => self.try_read(Migrations).await,
-            // The scheduler shuns a host that is busy building.
+            // The scheduler avoids a host that is busy building.
             Need::Answer(_) if self.mirror().sees_hosts() => self.read_building().await,
             Need::Machines(words) if !words.is_empty() => {
                 self.session.each(words.iter().map(|word| self.read_named(word)).collect()).await?;
@@ -114,8 +114,8 @@ impl Reader {
         }
     }
 
-    /// The members of the groups that matter to the caller. It also notes whose quotas do.
-    async fn read_companions(&self, need: &Need, is_whole: bool) -> Result<(), Error> {
+    /// Reads the members of the server groups that the caller needs, and notes which projects' quotas it needs.
+    async fn read_group_members(&self, need: &Need, is_whole: bool) -> Result<(), Error> {
         let (projects, members) = match need {
             Need::Everything => return Ok(()),
             Need::Answer(request) => {
@@ -132,7 +132,7 @@ impl Reader {
             }
         };
         self.mirror().projects_of_interest.extend(projects);
-        if is_whole { Ok(()) } else { self.read_these(&members).await }
+        if is_whole { Ok(()) } else { self.read_by_id(&members).await }
     }
 
     fn members(&self, chosen: impl Fn(&Group) -> bool) -> Vec<Text> {
@@ -147,19 +147,19 @@ impl Reader {
     }
 
     pub async fn poll(&self) -> Result<(), Error> {
-        let Some(since) = self.mirror().looked_at else { return Ok(()) };
+        let Some(since) = self.mirror().changes_read_at else { return Ok(()) };
         let is_busy = self.read_changes(since).await?;
         {
             let mut mirror = self.mirror();
-            mirror.schedule.hint(&[Services, Aggregates]);
+            mirror.schedule.mark_stale(&[Services, Aggregates]);
             if is_busy || mirror.hypervisors.items().len() <= MANY_HOSTS {
-                mirror.schedule.hint(&[Usage]);
+                mirror.schedule.mark_stale(&[Usage]);
             }
             if is_busy {
-                mirror.schedule.hint(&[Providers]);
+                mirror.schedule.mark_stale(&[Providers]);
                 // A migration's own record ends a little after its server has moved.
                 if mirror.migrations.iter().any(|(_, migration)| !migration.is_over()) {
-                    mirror.schedule.hint(&[Migrations]);
+                    mirror.schedule.mark_stale(&[Migrations]);
                 }
             }
         }
@@ -179,18 +179,18 @@ impl Reader {
         let Some(extent @ (Extent::Whole | Extent::Part)) = extent else { return Ok(()) };
         {
             let mut mirror = self.mirror();
-            mirror.schedule.pass(elapsed);
-            // Once a round, the whole list of migrations replaces what was pieced together.
-            if mirror.schedule.is_due(Recount) {
-                mirror.migrations_looked_at = None;
-                mirror.schedule.hint(&[Migrations]);
+            mirror.schedule.advance(elapsed);
+            // Once a round, the whole list of migrations replaces what the polls collected.
+            if mirror.schedule.is_due(UnsummarisedUsage) {
+                mirror.migrations_read_at = None;
+                mirror.schedule.mark_stale(&[Migrations]);
             }
         }
-        for part in Part::ALL {
+        for part in Part::iter() {
             let is_due = self.mirror().schedule.is_due(part);
             match part {
                 Servers | Leaks if extent == Extent::Part => {}
-                Servers => tolerated(self.sweep_servers(elapsed).await)?,
+                Servers => as_gap(self.sweep_servers(elapsed).await)?,
                 _ if is_due => self.try_read(part).await?,
                 _ => {}
             }
@@ -204,7 +204,7 @@ impl Reader {
         if is_hidden { Ok(()) } else { self.read(part).await }
     }
 
-    pub async fn reread(&self, ids: &[Text]) -> Result<(), Error> {
+    pub async fn read_with_all_hosts(&self, ids: &[Text]) -> Result<(), Error> {
         let strictly = |part| self.read_strictly(part);
         let hosts = async {
             try_join!(strictly(Services), strictly(Aggregates), strictly(Usage))?;
@@ -216,17 +216,17 @@ impl Reader {
                 return Ok(());
             }
             try_join!(strictly(Groups), strictly(Migrations))?;
-            self.read_these(&self.peers(ids)).await
+            self.read_by_id(&self.peers(ids)).await
         };
         try_join!(hosts, peers)?;
-        self.read_these(ids).await
+        self.read_by_id(ids).await
     }
 
-    pub async fn recheck(&self, id: &Text) -> Result<(), Error> {
+    pub async fn read_with_own_hosts(&self, id: &Text) -> Result<(), Error> {
         let ids = std::slice::from_ref(id);
         let peers = self.peers(ids);
-        try_join!(self.read_strictly(Aggregates), self.read_these(&peers))?;
+        try_join!(self.read_strictly(Aggregates), self.read_by_id(&peers))?;
         // Last, so that the least time passes between this and the write.
-        self.read_these(ids).await
+        self.read_by_id(ids).await
     }
 }

@@ -118,9 +118,11 @@ struct Filesystem {
 }
 
 /// A machine, with what the mirror needs to follow it.
+#[derive(PartialEq)]
 pub struct Row {
     pub machine: Arc<estate::Machine>,
-    /// MAAS lists machines by an id that it does not show. Interfaces are made with their machine, so theirs stand in.
+    /// MAAS sorts machines by an id that it does not show. The id of the first interface is made at the same time, and
+    /// so gives nearly the same order.
     pub rank: u64,
     pub host_id: Option<Text>,
     pub vm_id: Option<u64>,

@@ -5,26 +5,18 @@ use std::collections::HashSet;
 use itertools::Itertools;
 
 use super::capacity::provider;
-use super::ledger::Ticket;
-use super::mirror::Holding;
+use super::mirror::{AggregateMembers, ProviderUsage};
 use super::reader::Reader;
-use super::session::Service::Placement;
+use super::request::Service::Placement;
 use super::wire;
 use crate::cloud::Error;
+use crate::cloud::store::Sequence;
 use crate::estate::{Scheduler, Text};
 
 const SHARES: &str = "MISC_SHARES_VIA_AGGREGATE";
 
-/// Nova copies a host into Placement's aggregate only as it is added, and a provider that is made again is in none.
-#[derive(PartialEq)]
-pub struct Members {
-    /// The service hosts that Nova listed before Placement was asked.
-    pub hosts: HashSet<Text>,
-    pub providers: HashSet<Text>,
-}
-
-/// Whether the scheduler leaves this aggregate to Placement. For the others it reads Nova's list.
-fn is_placements(aggregate: &wire::Aggregate, settings: &Scheduler) -> bool {
+/// Whether the scheduler takes this aggregate's members from Placement. For other aggregates it uses Nova's list.
+fn is_read_from_placement(aggregate: &wire::Aggregate, settings: &Scheduler) -> bool {
     aggregate.metadata.keys().any(|key| {
         *key == "availability_zone"
             || (settings.limit_tenants_to_placement_aggregate && key.starts_with("filter_tenant_id"))
@@ -33,36 +25,37 @@ fn is_placements(aggregate: &wire::Aggregate, settings: &Scheduler) -> bool {
 }
 
 impl Reader {
-    pub async fn read_members(&self, ticket: Ticket) -> Result<(), Error> {
+    pub async fn read_members(&self, sequence: Sequence) -> Result<(), Error> {
         let settings = self.session.login().scheduler.clone().unwrap_or_default();
-        let matters = |of: &&wire::Aggregate| !of.hosts.is_empty() && is_placements(of, &settings);
+        let matters = |of: &&wire::Aggregate| !of.hosts.is_empty() && is_read_from_placement(of, &settings);
         let aggregates = self.mirror().aggregates.items().iter().filter(matters).cloned().collect_vec();
         let read = async |of: wire::Aggregate| {
             let providers = self.trees_in(std::slice::from_ref(&of.uuid)).await?;
-            Ok((of.name, Members { hosts: of.hosts.into_iter().collect(), providers }))
+            Ok((of.name, AggregateMembers { hosts: of.hosts.into_iter().collect(), providers }))
         };
         let members = self.session.each(aggregates.into_iter().map(read).collect()).await?;
-        self.edit(&[], |mirror| mirror.members.set(ticket, Some(members.into_iter().collect())));
-        self.read_sharers(ticket).await
+        self.edit(&[], |mirror| mirror.members.set(sequence, Some(members.into_iter().collect())));
+        self.read_sharers(sequence).await
     }
 
-    async fn read_sharers(&self, ticket: Ticket) -> Result<(), Error> {
-        let sharing = |(id, held): (&Text, &Holding)| held.traits.iter().any(|name| name == SHARES).then(|| id.clone());
-        let ids = self.mirror().holdings.iter().filter_map(sharing).collect_vec();
+    async fn read_sharers(&self, sequence: Sequence) -> Result<(), Error> {
+        let sharing =
+            |(id, held): (&Text, &ProviderUsage)| held.traits.iter().any(|name| name == SHARES).then(|| id.clone());
+        let ids = self.mirror().usage.iter().filter_map(sharing).collect_vec();
         let read = async |id: Text| {
             let found = self.session.find::<wire::ProviderAggregates>(provider(&id, "aggregates")).await?;
             let aggregates = found.map(|found| found.aggregates).unwrap_or_default();
             Ok((id, if aggregates.is_empty() { HashSet::new() } else { self.trees_in(&aggregates).await? }))
         };
         let sharers = self.session.each(ids.into_iter().map(read).collect()).await?;
-        self.edit(&[], |mirror| mirror.sharers.set(ticket, Some(sharers.into_iter().collect())));
+        self.edit(&[], |mirror| mirror.sharers.set(sequence, Some(sharers.into_iter().collect())));
         Ok(())
     }
 
     /// The root providers of the members of any of these aggregates.
     async fn trees_in(&self, aggregates: &[Text]) -> Result<HashSet<Text>, Error> {
         let query = Placement.at("resource_providers").with("member_of", format!("in:{}", aggregates.join(",")));
-        let (providers, odd) = self.session.all::<wire::Provider>(query, "resource_providers").await?;
-        odd.map(|()| providers.iter().map(|provider| provider.root().clone()).collect())
+        let (providers, bad) = self.session.all::<wire::Provider>(query, "resource_providers").await?;
+        bad.map(|()| providers.iter().map(|provider| provider.root().clone()).collect())
     }
 }

@@ -9,7 +9,7 @@ pub const ZONE: Field = Field { is: "zone", is_not: "not_in_zone" };
 pub const POOL: Field = Field { is: "pool", is_not: "not_in_pool" };
 pub const STATUS: Field = Field { is: "status", is_not: "not_status" };
 
-/// A filter and its opposite. Repeated values mean any of them, and none of them.
+/// A parameter and its opposite. With several values, `is` matches any of them and `is_not` none of them.
 #[derive(Clone, Copy)]
 pub struct Field {
     pub is: &'static str,
@@ -18,7 +18,7 @@ pub struct Field {
 
 /// The default one lists every machine.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Query {
+pub struct Filter {
     pairs: Vec<(&'static str, Text)>,
     bytes: usize,
 }
@@ -27,7 +27,7 @@ fn cost(key: &str, value: &str) -> usize {
     key.len() + 2 + form_urlencoded::byte_serialize(value.as_bytes()).map(str::len).sum::<usize>()
 }
 
-impl Query {
+impl Filter {
     fn push(&mut self, key: &'static str, value: &Text) {
         self.bytes += cost(key, value);
         self.pairs.push((key, value.clone()));
@@ -37,35 +37,35 @@ impl Query {
         self.bytes + cost(key, value) <= MAX_BYTES
     }
 
-    pub fn with<'a>(&self, key: &'static str, values: impl IntoIterator<Item = &'a Text>) -> Query {
-        let mut query = self.clone();
-        values.into_iter().for_each(|value| query.push(key, value));
-        query
+    pub fn with<'a>(&self, key: &'static str, values: impl IntoIterator<Item = &'a Text>) -> Filter {
+        let mut filter = self.clone();
+        values.into_iter().for_each(|value| filter.push(key, value));
+        filter
     }
 
-    /// For a `not_` filter, which cannot be split: what does not fit is only read again.
-    pub fn sparing<'a>(&self, key: &'static str, values: impl IntoIterator<Item = &'a Text>) -> Query {
-        let mut query = self.clone();
+    /// For a `not_` filter, which cannot be split. Values that do not fit are left out, so their machines are returned.
+    pub fn with_those_that_fit<'a>(&self, key: &'static str, values: impl IntoIterator<Item = &'a Text>) -> Filter {
+        let mut filter = self.clone();
         for value in values {
-            if query.has_room(key, value) {
-                query.push(key, value);
+            if filter.has_room(key, value) {
+                filter.push(key, value);
             }
         }
-        query
+        filter
     }
 
-    /// As many queries as it takes to ask for all the values, with at most `most` in each. None for no values.
-    pub fn split<'a>(&self, key: &'static str, values: impl IntoIterator<Item = &'a Text>, most: usize) -> Vec<Query> {
-        let mut queries: Vec<Query> = Vec::new();
+    /// As many filters as it takes to ask for all the values, with at most `most` in each. Empty for no values.
+    pub fn split<'a>(&self, key: &'static str, values: impl IntoIterator<Item = &'a Text>, most: usize) -> Vec<Filter> {
+        let mut filters: Vec<Filter> = Vec::new();
         for value in values {
-            match queries.last_mut() {
+            match filters.last_mut() {
                 Some(last) if last.pairs.len() - self.pairs.len() < most && last.has_room(key, value) => {
                     last.push(key, value);
                 }
-                _ => queries.push(self.with(key, [value])),
+                _ => filters.push(self.with(key, [value])),
             }
         }
-        queries
+        filters
     }
 
     /// How many more bytes fit.
@@ -77,7 +77,7 @@ impl Query {
         self.pairs.iter().filter(move |(name, _)| *name == key).map(|(_, value)| value)
     }
 
-    /// The ids that are gone if the reply lacks them.
+    /// The ids that are deleted or hidden if the reply lacks them.
     pub fn expected(&self) -> Vec<Text> {
         let ids: Vec<Text> = self.values("id").cloned().collect();
         if ids.len() == self.pairs.len() { ids } else { Vec::new() }
@@ -88,12 +88,12 @@ impl Query {
     }
 
     pub fn path(&self) -> String {
-        let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(&self.pairs).finish();
-        if query.is_empty() { "machines/".into() } else { format!("machines/?{query}") }
+        let filter = form_urlencoded::Serializer::new(String::new()).extend_pairs(&self.pairs).finish();
+        if filter.is_empty() { "machines/".into() } else { format!("machines/?{filter}") }
     }
 }
 
-/// About 0.8 s of a server's time each.
-pub fn by_id<'a>(ids: impl IntoIterator<Item = &'a Text>) -> Vec<Query> {
-    Query::default().split("id", ids, 20)
+/// In batches of 20, each of which takes MAAS about 0.8 s.
+pub fn by_id<'a>(ids: impl IntoIterator<Item = &'a Text>) -> Vec<Filter> {
+    Filter::default().split("id", ids, 20)
 }

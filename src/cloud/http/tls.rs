@@ -1,4 +1,4 @@
-//! Whom to trust, and the certificate that we present.
+//! Which server certificates to trust, and the client certificate that we send.
 
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
@@ -11,7 +11,7 @@ use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
 use rustls::{CertificateError, ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
 
-use super::{Error, ErrorKind};
+use crate::cloud::{Error, PemProblem, SettingsProblem, TlsProblem};
 use crate::config::{self, ClientCertificate, Network, Trust};
 
 const MAX_PEM_BYTES: usize = 4 << 20;
@@ -27,7 +27,7 @@ pub(super) fn settings(network: &Network) -> Result<ClientConfig, Error> {
     let verifier = Verifier { authorities, algorithms: provider.signature_verification_algorithms };
     let builder = ClientConfig::builder_with_provider(provider)
         .with_safe_default_protocol_versions()
-        .map_err(|error| Error::new(ErrorKind::Settings, format!("cannot set up TLS: {error}")))?
+        .map_err(|error| SettingsProblem::CannotSetUp(error.to_string().into()))?
         .dangerous()
         .with_custom_certificate_verifier(Arc::new(verifier));
     let Some(ClientCertificate { certificate, key }) = &network.client_certificate else {
@@ -36,60 +36,51 @@ pub(super) fn settings(network: &Network) -> Result<ClientConfig, Error> {
     let key = key.as_ref().unwrap_or(certificate);
     builder
         .with_client_auth_cert(certificates(certificate)?, private_key(key)?)
-        .map_err(|error| unusable(key, &format!("does not hold the client certificate's key: {error}")))
+        .map_err(|_| unusable(key, PemProblem::WrongKey))
 }
 
 fn certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>, Error> {
     match CertificateDer::pem_slice_iter(read(path)?.as_bytes()).collect::<Result<Vec<_>, _>>() {
-        Ok(found) if found.is_empty() => Err(unusable(path, "holds no PEM certificate")),
+        Ok(found) if found.is_empty() => Err(unusable(path, PemProblem::NoCertificate)),
         Ok(found) => Ok(found),
-        Err(_) => Err(unusable(path, "holds a damaged PEM certificate")),
+        Err(_) => Err(unusable(path, PemProblem::DamagedCertificate)),
     }
 }
 
 fn private_key(path: &Path) -> Result<PrivateKeyDer<'static>, Error> {
     // The parser's own errors quote the file.
     PrivateKeyDer::from_pem_slice(read(path)?.as_bytes()).map_err(|error| match error {
-        pem::Error::NoItemsFound => unusable(path, "holds no unencrypted PEM private key"),
-        _ => unusable(path, "holds a damaged or encrypted PEM private key"),
+        pem::Error::NoItemsFound => unusable(path, PemProblem::NoKey),
+        _ => unusable(path, PemProblem::DamagedKey),
     })
 }
 
 fn read(path: &Path) -> Result<String, Error> {
-    config::read_text(path, MAX_PEM_BYTES).map_err(|error| Error::new(ErrorKind::Settings, error.to_string()))
+    config::read_text(path, MAX_PEM_BYTES)
+        .map_err(|error| SettingsProblem::UnreadableFile(error.to_string().into()).into())
 }
 
-fn unusable(path: &Path, why: &str) -> Error {
-    Error::new(ErrorKind::Settings, format!("{} {why}", path.display()))
+fn unusable(path: &Path, problem: PemProblem) -> Error {
+    SettingsProblem::BadPemFile { path: path.to_owned(), problem }.into()
 }
 
-/// What went wrong in a handshake with `server`, and what to do about it.
-pub(super) fn explain(error: &rustls::Error, server: &str) -> String {
+pub(super) fn problem(error: &rustls::Error) -> TlsProblem {
     use CertificateError::*;
     use rustls::AlertDescription::{BadCertificate, CertificateRequired, UnknownCA};
     match error {
-        rustls::Error::InvalidCertificate(UnknownIssuer | BadSignature) => {
-            format!("the certificate of {server} is not trusted; set cacert to its CA's file")
-        }
-        rustls::Error::InvalidCertificate(ExpiredContext { .. } | Expired) => {
-            format!("the certificate of {server} has expired; renew it, or check this machine's clock")
-        }
-        rustls::Error::InvalidCertificate(NotValidYetContext { .. } | NotValidYet) => {
-            format!("the certificate of {server} is not valid yet; check this machine's clock")
-        }
-        rustls::Error::InvalidCertificate(NotValidForNameContext { presented, .. }) if presented.is_empty() => {
-            format!("the certificate of {server} lists no names; reissue it with a subjectAltName")
-        }
+        rustls::Error::InvalidCertificate(UnknownIssuer | BadSignature) => TlsProblem::Untrusted,
+        rustls::Error::InvalidCertificate(ExpiredContext { .. } | Expired) => TlsProblem::Expired,
+        rustls::Error::InvalidCertificate(NotValidYetContext { .. } | NotValidYet) => TlsProblem::NotValidYet,
         rustls::Error::InvalidCertificate(NotValidForNameContext { presented, .. }) => {
-            let names = presented.iter().map(|name| name.trim_end_matches(['"', ')']).rsplit(['"', '(']).next());
-            let names = crate::estate::words::few(names.flatten());
-            format!("the certificate of {server} is for {names}; connect by a name that it lists")
+            // rustls gives each name as `DnsName("name")` or `IpAddress(address)`.
+            let names = presented.iter().filter_map(|name| name.trim_end_matches(['"', ')']).rsplit(['"', '(']).next());
+            TlsProblem::WrongName(names.map(Into::into).collect())
         }
         rustls::Error::AlertReceived(CertificateRequired | BadCertificate | UnknownCA) => {
-            format!("{server} wants a client certificate that it trusts; set cert and key")
+            TlsProblem::ClientCertificateNeeded
         }
-        rustls::Error::InvalidMessage(_) => format!("{server} does not speak TLS; try http:// or another port"),
-        other => format!("TLS with {server} failed: {other}"),
+        rustls::Error::InvalidMessage(_) => TlsProblem::NotTls,
+        other => TlsProblem::Other(other.to_string().into()),
     }
 }
 

@@ -1,7 +1,7 @@
-//! Requests to one cloud: a few at a time, never redirected, never repeated.
+//! Sends requests to one cloud, a few at a time. It follows no redirect and repeats no request.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
@@ -11,18 +11,17 @@ use secrecy::{ExposeSecret, SecretString};
 use tokio::sync::Semaphore;
 use url::Url;
 
-pub use super::reply::{Listing, Odd, Reply, or_default};
-use super::{Error, ErrorKind, WriteError, failure, tls};
+use super::reply::Reply;
+use super::secrets::Secrets;
+use super::{failure, tls};
+use crate::cloud::{Error, SettingsProblem, WriteError};
 use crate::config::{Network, Proxy};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// Apache closes an idle connection after 5 s, which would race with a poll.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(4);
-/// A reply that trickles in is given up after this many time-outs.
-const TRICKLE_TIMEOUTS: u32 = 10;
-
-/// Anything shorter turns up in ordinary words, where masking it would give it away.
-const SHORTEST_SECRET: usize = 4;
+/// A whole reply may take this many times the `timeout` setting.
+const TIMEOUTS_PER_REPLY: u32 = 10;
 
 /// Clones share their connections and their limit on requests in flight.
 #[derive(Clone)]
@@ -38,12 +37,11 @@ struct Shared {
     slots: Arc<Semaphore>,
     slow_slots: Arc<Semaphore>,
     skew: AtomicI64,
-    secrets: Mutex<Vec<SecretString>>,
+    secrets: Arc<Secrets>,
 }
 
 impl Http {
     pub fn new(network: &Network, read_only: bool) -> Result<Http, Error> {
-        let unusable = |message: &str| Error::new(ErrorKind::Settings, message);
         let builder = reqwest::Client::builder()
             .user_agent(concat!("placewatch/", env!("CARGO_PKG_VERSION")))
             .tls_backend_preconfigured(tls::settings(network)?)
@@ -52,24 +50,23 @@ impl Http {
             .pool_idle_timeout(IDLE_TIMEOUT)
             .connect_timeout(CONNECT_TIMEOUT.min(network.timeout / 2))
             .read_timeout(network.timeout)
-            .timeout(network.timeout.saturating_mul(TRICKLE_TIMEOUTS));
+            .timeout(network.timeout.saturating_mul(TIMEOUTS_PER_REPLY));
         let builder = match &network.proxy {
             Proxy::Environment => builder,
             Proxy::Direct => builder.no_proxy(),
-            Proxy::Through(url) => builder.proxy(
-                reqwest::Proxy::all(url.expose_secret())
-                    .map_err(|_| unusable("the proxy is not a URL such as socks5h://localhost:1080"))?,
-            ),
+            Proxy::Through(url) => {
+                builder.proxy(reqwest::Proxy::all(url.expose_secret()).map_err(|_| SettingsProblem::BadProxyUrl)?)
+            }
         };
         let slots = network.max_requests.clamp(1, Semaphore::MAX_PERMITS);
         let shared = Shared {
-            client: builder.build().map_err(|error| unusable(&format!("cannot set up HTTP: {error}")))?,
+            client: builder.build().map_err(|error| SettingsProblem::CannotSetUp(error.to_string().into()))?,
             network: network.clone(),
             read_only,
             slots: Arc::new(Semaphore::new(slots)),
             slow_slots: Arc::new(Semaphore::new((slots - 1).max(1))),
             skew: AtomicI64::new(0),
-            secrets: Mutex::default(),
+            secrets: Arc::default(),
         };
         Ok(Http { shared: Arc::new(shared), slow: false })
     }
@@ -90,16 +87,7 @@ impl Http {
 
     /// Keeps `secret` out of errors, even when a server or a proxy echoes it.
     pub fn hide(&self, secret: &SecretString) {
-        let mut secrets = self.shared.secrets.lock().unwrap_or_else(PoisonError::into_inner);
-        let same = |known: &SecretString| known.expose_secret() == secret.expose_secret();
-        if secret.expose_secret().len() >= SHORTEST_SECRET && !secrets.iter().any(same) {
-            secrets.push(secret.clone());
-        }
-    }
-
-    pub(super) fn without_secrets(&self, text: String) -> String {
-        let secrets = self.shared.secrets.lock().unwrap_or_else(PoisonError::into_inner);
-        secrets.iter().fold(text, |text, secret| text.replace(secret.expose_secret(), "***"))
+        self.shared.secrets.add(secret);
     }
 
     pub fn request(&self, method: Method, url: Url) -> RequestBuilder {
@@ -109,22 +97,20 @@ impl Http {
     /// Sends a read or a login. A status other than 2xx is an error: `Login` for 401, else `Status`.
     pub async fn send(&self, request: RequestBuilder) -> Result<Reply, Error> {
         let reply = self.exchange(request).await?;
-        if reply.status().is_success() { Ok(reply) } else { Err(failure::of_status(reply).await) }
+        if reply.status().is_success() { Ok(reply) } else { Err(reply.into_error(self.skew_seconds()).await) }
     }
 
     /// Sends a request that changes the cloud.
     pub async fn write(&self, request: RequestBuilder) -> Result<Reply, WriteError> {
         if self.shared.read_only {
-            return Err(WriteError::Refused(Error::new(ErrorKind::Settings, "this source is read-only")));
+            return Err(WriteError::Refused(SettingsProblem::ReadOnly.into()));
         }
         Ok(self.send(request).await?)
     }
 
     /// Sends a request and returns the reply, whatever its status.
     pub async fn exchange(&self, request: RequestBuilder) -> Result<Reply, Error> {
-        let request = request.build().map_err(|_| {
-            Error::new(ErrorKind::Settings, "a credential or an address holds a character that HTTP cannot carry")
-        })?;
+        let request = request.build().map_err(|_| SettingsProblem::BadCharacter)?;
         let mut slots = Vec::new();
         if self.slow {
             slots.extend(self.shared.slow_slots.clone().acquire_owned().await);
@@ -132,16 +118,20 @@ impl Http {
         slots.extend(self.shared.slots.clone().acquire_owned().await);
 
         let (method, url, started) = (request.method().clone(), request.url().clone(), Instant::now());
-        let outcome =
-            self.shared.client.execute(request).await.map_err(|error| failure::of_transport(self, &url, &error));
-        let (server, path) = (failure::server(&url), &url[url::Position::BeforePath..]);
+        let outcome = self
+            .shared
+            .client
+            .execute(request)
+            .await
+            .map_err(|error| failure::of_transport(&url, self.network().timeout, &error));
+        let (server, path) = (failure::host_and_port(&url), &url[url::Position::BeforePath..]);
         let ms = started.elapsed().as_millis();
         let response = outcome.inspect_err(|error| tracing::warn!(ms, "{method} {server}{path}: {error}"))?;
         tracing::info!(ms, "{method} {server}{path}: {}", response.status().as_u16());
         if let Some(date) = response.headers().get(DATE).and_then(failure::date) {
             self.note_clock(date);
         }
-        Ok(Reply::new(self.clone(), response, slots))
+        Ok(Reply { response, secrets: self.shared.secrets.clone(), timeout: self.network().timeout, _slots: slots })
     }
 
     fn note_clock(&self, theirs: Timestamp) {

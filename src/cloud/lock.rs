@@ -1,0 +1,7 @@
+//! Locking that goes on after a panic in another task.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

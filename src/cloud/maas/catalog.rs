@@ -1,0 +1,119 @@
+//! Reads the version, the account, and MAAS's small lists.
+
+use futures_util::{FutureExt, TryFutureExt, try_join};
+use itertools::Itertools;
+
+use super::api::{is_withheld, path_of};
+use super::reader::Reader;
+use super::wire;
+use crate::cloud::{Error, ErrorKind, List};
+use crate::estate::{Account, Maas, Space, Text};
+
+const ERASE_SETTING: &str = "maas/?op=get_config&name=enable_disk_erasing_on_release";
+
+impl Reader {
+    pub async fn read_version(&self) -> Result<(), Error> {
+        let version = self.api.version().await?.version;
+        self.mirror().catalog.version = version;
+        Ok(())
+    }
+
+    pub async fn read_account(&self) -> Result<(), Error> {
+        let user: wire::User = self.api.one("users/?op=whoami").await?;
+        let mut mirror = self.mirror();
+        mirror.catalog.profile = self.api.login.profile.clone();
+        mirror.has_external_login = user.is_local == Some(false);
+        mirror.account = Account { user: user.username, project: None, admin: user.is_superuser };
+        Ok(())
+    }
+
+    /// The version comes first, so that no key is sent to a server that is not MAAS.
+    pub async fn read_version_and_account(&self) -> Result<(), Error> {
+        self.read_version().await?;
+        self.read_account().await
+    }
+
+    pub async fn read_zones_and_pools(&self) -> Result<(), Error> {
+        let names = async |path| {
+            let listing = self.api.list(path, |named: wire::Named| named.name).await?;
+            Ok::<_, Error>(listing.items.into_iter().filter_map(Text::filled).sorted().collect_vec())
+        };
+        let (zones, pools) = try_join!(names("zones/"), names("resourcepools/"))?;
+        let mut mirror = self.mirror();
+        if (&zones, &pools) != (&mirror.zones, &mirror.pools) {
+            let lost =
+                |label: &Option<Text>, all: &[Text]| label.as_ref().is_some_and(|it| all.binary_search(it).is_err());
+            mirror.mark_stale_if(|row| lost(&row.machine.zone, &zones) || lost(&row.machine.pool, &pools));
+            (mirror.zones, mirror.pools) = (zones, pools);
+        }
+        Ok(())
+    }
+
+    /// Reads the lists that a request is checked against. If one is unusable, it becomes a gap and the rest go on.
+    pub async fn read_catalog(&self) -> Result<(), Error> {
+        let api = &self.api;
+        let tags =
+            api.whole_list("tags/", |tag: wire::Named| tag.name).map_ok(|tags| tags.into_iter().sorted().collect());
+        let spaces = api.whole_list("spaces/", |wire::Named { id, name }| Space { id, name });
+        let subnets = api.whole_list::<wire::Subnet, _>("subnets/", Into::into);
+        let images = api.whole_list("boot-resources/", wire::BootResource::architectures);
+        let images = images.map_ok(|images| images.concat().into_iter().sorted().dedup().collect());
+        try_join!(
+            self.read_optional(List::Tags, tags, |maas| &mut maas.tags),
+            self.read_optional(List::Spaces, spaces, |maas| &mut maas.spaces),
+            self.read_optional(List::Subnets, subnets, |maas| &mut maas.subnets),
+            self.read_optional(List::BootImages, images, |maas| &mut maas.architectures),
+            self.read_erase_setting(),
+        )
+        .map(drop)
+    }
+
+    pub async fn read_erase_setting(&self) -> Result<(), Error> {
+        let setting = self.api.one(ERASE_SETTING).map_ok(Option::<bool>::unwrap_or_default);
+        self.read_optional(List::EraseSetting, setting, |maas| &mut maas.erases_on_release).await
+    }
+
+    pub fn catalog_has_gaps(&self) -> bool {
+        self.mirror().unread.keys().any(|list| *list != List::VmHosts)
+    }
+
+    async fn read_optional<T>(
+        &self,
+        list: List,
+        read: impl Future<Output = Result<T, Error>>,
+        field: fn(&mut Maas) -> &mut Option<T>,
+    ) -> Result<(), Error> {
+        let (value, failure) = match read.await {
+            Ok(value) => (Some(value), None),
+            Err(error) if is_withheld(&error) => (None, None),
+            Err(error) if error.kind == ErrorKind::Reply || matches!(error.status(), Some(403 | 404 | 500)) => {
+                (None, Some(error))
+            }
+            Err(error) => return Err(error),
+        };
+        let mut mirror = self.mirror();
+        *field(&mut mirror.catalog) = value;
+        mirror.set_unread(list, failure);
+        Ok(())
+    }
+
+    /// A VM host can run on a controller, which `machines/` does not list. Of these ids, this reads the controllers.
+    /// Only an admin may see one.
+    pub async fn read_controllers(&self, ids: &[Text]) -> Result<(), Error> {
+        let read = async |id: &Text| {
+            let interfaces = match self.api.one(&path_of("nodes", id)?).await {
+                Err(error) if is_withheld(&error) || error.kind == ErrorKind::Reply => None,
+                outcome => wire::Node::controller_interfaces(outcome?),
+            };
+            let known = &mut self.mirror().catalog.controllers;
+            known.remove(id);
+            known.extend(interfaces.map(|interfaces| (id.clone(), interfaces)));
+            Ok(())
+        };
+        let unlisted = {
+            let mirror = self.mirror();
+            ids.iter().filter(|id| mirror.account.admin && mirror.machines.get(id).is_none()).collect_vec()
+        };
+        self.run_all(unlisted.into_iter().map(|id| read(id).boxed()).collect()).await
+    }
+}
