@@ -66,14 +66,14 @@ async fn converges(seed: u64) {
             6 => {
                 let editor = sim.clone();
                 let midway = FaultKind::before(move || editor.edit(|state| state.silently(SimulatedCloud::churn)));
-                let effects = [
+                let fault_kinds = [
                     FaultKind::Reset,
                     FaultKind::status(500),
                     FaultKind::ProxyPage(200),
                     FaultKind::Throttle(1),
                     midway,
                 ];
-                sim.inject(Fault::new(rng.choice(effects).unwrap()).after(rng.usize(..12)).times(rng.usize(1..4)));
+                sim.inject(Fault::new(rng.choice(fault_kinds).unwrap()).after(rng.usize(..12)).times(rng.usize(1..4)));
             }
             _ if is_loaded => drop(tokio::join!(client.poll(), client.sweep(INTERVAL * rng.u32(..8)))),
             _ => is_loaded = client.load(&Need::Everything, &|| ()).await.is_ok(),

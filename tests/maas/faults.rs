@@ -1,44 +1,58 @@
 //! A server, or a proxy before it, that misbehaves.
 
-use placewatch::cloud::Refresh;
 use std::time::Duration;
 
 use axum::body::Body;
-use placewatch::cloud::{ErrorKind, Health, Need, WriteError};
-use placewatch::estate::Missing;
-use placewatch::estate::Phase;
+use placewatch::cloud::{
+    Cause, Check, ErrorBody, ErrorKind, GapCause, List, Need, Observation, Refresh, ReplyProblem, Step, WriteError,
+};
+use placewatch::estate::{Phase, Text};
 use placewatch::sim::{Fault, FaultKind, SECRET};
 use serde_json::{Value, json};
 
 use crate::support::{Server, maas_client, maas_source, replay_maas, reply};
 use crate::{loaded, loaded_for, names, pass, release, small};
 
-fn status(code: u16) -> ErrorKind {
-    ErrorKind::Status { code, retry_after: None }
+/// Each fault is tried on a server of its own, so the expected cause is made from that server's address.
+type Expected = fn(Text) -> Cause;
+
+fn status(server: Text, code: u16, body: ErrorBody) -> Cause {
+    Cause::Status { server, code, retry_after: (code == 429).then_some(Duration::from_secs(7)), body }
+}
+
+fn bad_reply(server: Text, problem: ReplyProblem) -> Cause {
+    Cause::BadReply { server, path: "/MAAS/api/2.0/machines/".into(), problem }
 }
 
 #[tokio::test]
 async fn each_fault_is_named_and_the_change_behind_it_is_not_lost() {
-    let throttled = ErrorKind::Status { code: 429, retry_after: Some(Duration::from_secs(7)) };
-    let cases = [
-        (FaultKind::Reset, ErrorKind::Interrupted, "cut off"),
-        (FaultKind::CutOff, ErrorKind::Interrupted, "cut off"),
-        (FaultKind::Status(200, "[{\"system_id\": ".into()), ErrorKind::Interrupted, "cut off"),
-        (FaultKind::Status(200, "{}".into()), ErrorKind::Reply, "expected a list"),
-        (FaultKind::ProxyPage(200), ErrorKind::Reply, "it is a web page"),
-        (FaultKind::ProxyPage(502), status(502), "502 Bad Gateway with a web page"),
-        (FaultKind::Throttle(7), throttled, "429 Too Many Requests"),
-        (FaultKind::Status(500, format!("\u{1b}[2Jbad {SECRET}")), status(500), "[2Jbad ***"),
-        (FaultKind::Status(401, format!("Expected signature base string: &{SECRET}")), ErrorKind::Login, "API key"),
+    let cut_off: Expected = |server| Cause::CutOff { server, detail: None };
+    let cases: [(FaultKind, Expected); _] = [
+        (FaultKind::Reset, cut_off),
+        (FaultKind::CutOff, cut_off),
+        (FaultKind::Status(200, "[{\"system_id\": ".into()), cut_off),
+        (FaultKind::Status(200, "{}".into()), |at| {
+            bad_reply(at, ReplyProblem::Malformed("invalid type: map, expected a list".into()))
+        }),
+        (FaultKind::ProxyPage(200), |at| bad_reply(at, ReplyProblem::WebPage)),
+        (FaultKind::ProxyPage(502), |at| status(at, 502, ErrorBody::WebPage)),
+        (FaultKind::Throttle(7), |at| status(at, 429, ErrorBody::WebPage)),
+        (FaultKind::Status(500, format!("\u{1b}[2Jbad {SECRET}")), |at| {
+            status(at, 500, ErrorBody::Message("\u{fffd}[2Jbad ***".into()))
+        }),
+        (FaultKind::Status(401, format!("Expected signature base string: &{SECRET}")), |_| Cause::MaasKeyRefused),
     ];
-    for (effect, kind, words) in cases {
+    for (fault_kind, expected) in cases {
         let sim = small().await;
         let client = loaded(&sim).await;
         sim.edit(|state| state.allocate("idle", "juju"));
-        sim.inject(Fault::new(effect).on("machines/?id=").times(1));
-        let error = client.poll().await.unwrap_err();
-        assert!(error.kind == kind && error.message.contains(words), "{error:?}");
-        assert!(!error.message.contains(SECRET) && !error.message.contains('\u{1b}'), "{error:?}");
+        sim.inject(Fault::new(fault_kind).on("machines/?id=").times(1));
+        let mut cause = *client.poll().await.unwrap_err().cause;
+        if let Cause::CutOff { detail, .. } = &mut cause {
+            // It is the HTTP library's own words.
+            *detail = None;
+        }
+        assert_eq!(cause, expected(sim.url("").authority().into()));
         assert_eq!(client.estate().unwrap().machines.len(), 6);
         client.poll().await.unwrap();
         assert_eq!(client.estate().unwrap().machine("idle01").unwrap().phase, Phase::Allocated);
@@ -52,7 +66,7 @@ async fn a_silent_server_times_out() {
     source.network.timeout = Duration::from_millis(400);
     sim.inject(Fault::new(FaultKind::Hang));
     let error = maas_client(&source).load(&Need::Everything, &|| ()).await.unwrap_err();
-    assert!(error.kind == ErrorKind::Interrupted && error.message.contains("timed out after 400ms"), "{error:?}");
+    assert!(matches!(*error.cause, Cause::TimedOut { after, .. } if after == source.network.timeout), "{error:?}");
 }
 
 #[tokio::test]
@@ -60,13 +74,13 @@ async fn a_redirect_is_reported_and_not_followed() {
     let (sim, elsewhere) = (small().await, Server::start(|_| reply(200, "[]")).await);
     sim.inject(Fault::new(FaultKind::Redirect(elsewhere.url.to_string())).on("whoami"));
     let error = maas_client(&sim.source("dc1")).load(&Need::Everything, &|| ()).await.unwrap_err();
-    assert!(error.message.contains(&format!("to {}; redirects are not followed", elsewhere.url)), "{error}");
+    assert_eq!(error.body(), Some(&ErrorBody::Redirect { to: elsewhere.url.as_str().into() }));
     assert!(elsewhere.asked().is_empty());
 }
 
 #[tokio::test]
 async fn a_write_is_sent_once_whatever_becomes_of_the_reply() {
-    for effect in [
+    for fault_kind in [
         FaultKind::LoseReply,
         FaultKind::CutOff,
         FaultKind::ActThenFail(504),
@@ -75,7 +89,7 @@ async fn a_write_is_sent_once_whatever_becomes_of_the_reply() {
     ] {
         let sim = small().await;
         let client = loaded(&sim).await;
-        sim.inject(Fault::new(effect).on("op=release"));
+        sim.inject(Fault::new(fault_kind).on("op=release"));
         assert!(matches!(client.write(&release("busy01", None)).await, Err(WriteError::Unknown(_))));
         assert_eq!(sim.writes().len(), 1);
     }
@@ -96,15 +110,13 @@ async fn null_missing_and_unknown_fields_are_tolerated() {
 }
 
 #[tokio::test]
-async fn an_odd_machine_is_a_gap_until_it_mends_and_never_passes_for_gone() {
+async fn an_undecodable_machine_is_a_gap_until_it_is_fixed_and_never_passes_for_gone() {
     let sim = small().await;
     sim.inject(Fault::new(FaultKind::field("busy01", "cpu_count", Some(json!("many")))).on("machines/"));
     let client = loaded(&sim).await;
     let estate = client.estate().unwrap();
-    assert_eq!(
-        estate.gaps,
-        [Missing::Machines.gap("cannot read 1 machine (busy01): invalid type: string, expected u64")]
-    );
+    let (ids, reason) = (vec!["busy01".into()], "invalid type: string, expected u64".into());
+    assert_eq!(estate.gaps, [GapCause::BadRecords { list: List::Machines, ids, reason }.into()]);
     assert_eq!(estate.machines.len(), 5);
     assert!(
         client.read_for_guards(&["busy01".into()], Refresh::WithAllHosts).await.is_err()
@@ -130,14 +142,15 @@ async fn a_list_that_fails_leaves_the_rest_working() {
     let estate = client.estate().unwrap();
     let maas = estate.maas().unwrap();
     assert!(maas.spaces.is_none() && maas.architectures.is_none() && maas.subnets.is_some());
-    assert!(estate.gaps.len() == 1 && estate.gaps[0].starts_with("cannot read the spaces"), "{:?}", estate.gaps);
+    let error = status(sim.url("").authority().into(), 500, ErrorBody::Message("simulated failure 500".into())).into();
+    assert_eq!(estate.gaps, [GapCause::Unread { list: List::Spaces, error }.into()]);
     sim.heal();
     pass(&*client, 60).await;
     assert!(client.estate().unwrap().is_complete());
 }
 
 #[tokio::test]
-async fn a_chore_that_always_fails_does_not_stop_the_others() {
+async fn a_sweep_request_that_always_fails_does_not_stop_the_others() {
     let sim = small().await;
     let client = loaded(&sim).await;
     sim.inject(Fault::new(FaultKind::Reset).on("not_in_pool"));
@@ -188,14 +201,16 @@ async fn a_reply_without_end_is_refused() {
         let pieces = std::iter::once(start.to_owned()).chain(std::iter::repeat(piece)).map(std::io::Result::Ok);
         reply(200, Body::from_stream(futures_util::stream::iter(pieces)))
     };
-    for (start, piece, limit) in [("[\"", "x", "a record is over the limit of 16 MiB"), ("[", "{},", "200000 records")]
-    {
+    for (start, piece, limit) in [
+        ("[\"", "x", ReplyProblem::RecordTooLarge { limit_mib: 16 }),
+        ("[", "{},", ReplyProblem::TooManyRecords { limit: 200_000 }),
+    ] {
         let server = Server::start(move |asked| match asked.path.ends_with("/zones/") {
             true => endless(start, piece.repeat(20_000)),
             false => replay_maas("admin", asked),
         });
         let error = maas_client(&maas_source(&server.await.url)).load(&Need::Everything, &|| ()).await.unwrap_err();
-        assert!(error.kind == ErrorKind::Reply && error.message.contains(limit), "{error:?}");
+        assert!(matches!(&*error.cause, Cause::BadReply { problem, .. } if *problem == limit), "{error:?}");
     }
 }
 
@@ -207,9 +222,7 @@ async fn a_wrong_key_is_tried_once_and_doctor_says_so() {
     assert_eq!(client.load(&Need::Everything, &|| ()).await.unwrap_err().kind, ErrorKind::Login);
     assert_eq!(sim.requests().iter().filter(|request| !request.path.ends_with("version/")).count(), 1);
     let steps = client.examine().await;
-    let last = steps.last().unwrap();
-    assert!(last.name == "login" && last.health == Health::Failed && last.mend.is_some());
-    assert!(!format!("{steps:?}").contains("true-secret"));
+    assert_eq!(steps.last(), Some(&Step { check: Check::Login, result: Err(Cause::MaasKeyRefused.into()) }));
 }
 
 #[tokio::test]
@@ -223,7 +236,7 @@ async fn requests_are_signed_by_the_servers_clock() {
     });
     let server = server.await;
     let steps = maas_client(&maas_source(&server.url)).examine().await;
-    assert!(steps[2].health == Health::Limited && steps[2].found.ends_with("s behind the server's"), "{steps:?}");
+    assert!(matches!(steps[2].result, Ok(Observation::ClockDiffers { seconds: 3540..=3600 })), "{steps:?}");
     let header = server.asked().last().unwrap().headers["authorization"].to_str().unwrap().to_owned();
     let signed: i64 = header.split("oauth_timestamp=\"").nth(1).unwrap().split('"').next().unwrap().parse().unwrap();
     assert!(signed.abs_diff(ahead.as_second()) < 60);

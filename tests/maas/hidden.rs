@@ -1,6 +1,6 @@
 //! Hosts and machines that the account cannot see leave a gap, and never seem deleted.
 
-use placewatch::cloud::Refresh;
+use placewatch::cloud::{Check, GapCause, Observation, Refresh};
 use placewatch::sim::maas::OtherVm;
 use placewatch::sim::{Fault, FaultKind};
 use serde_json::json;
@@ -31,10 +31,10 @@ async fn a_vm_host_that_may_be_unknown_is_a_gap_after_every_kind_of_read() {
 
 #[tokio::test]
 async fn a_list_of_hosts_that_starts_to_fail_is_a_gap_until_it_answers() {
-    for effect in [FaultKind::status(500), FaultKind::ProxyPage(404), FaultKind::ProxyPage(410), FaultKind::Reset] {
+    for fault_kind in [FaultKind::status(500), FaultKind::ProxyPage(404), FaultKind::ProxyPage(410), FaultKind::Reset] {
         let sim = small().await;
         let client = loaded(&sim).await;
-        sim.inject(Fault::new(effect).on("pods/"));
+        sim.inject(Fault::new(fault_kind).on("pods/"));
         client.sweep(Duration::from_secs(60)).await.unwrap_err();
         assert_eq!(missing(&*client), [Missing::Hosts]);
         sim.heal();
@@ -127,4 +127,17 @@ async fn a_host_without_a_usable_record_is_not_a_hidden_pool() {
     let sim = small().await;
     sim.inject(Fault::new(FaultKind::field("lxd-2", "used", Some(json!("all")))).on("pods/"));
     assert_eq!(missing(&*loaded(&sim).await), [Missing::Hosts]);
+}
+
+#[tokio::test]
+async fn the_doctor_says_whether_a_pool_is_hidden() {
+    let sim = small().await;
+    sim.edit(|state| state.add(Machine::metal("secret").at("east", "vault").deployed("juju")));
+    for (pool, expected) in
+        [("unused", Observation::NoHiddenPools), ("vault", Observation::Gap(GapCause::MachinesInHiddenPools))]
+    {
+        sim.edit(|state| state.hide_pool(pool));
+        let steps = support::maas_client(&sim.source("dc1")).examine().await;
+        assert_eq!(steps.into_iter().find(|step| step.check == Check::Pools).unwrap().result, Ok(expected));
+    }
 }

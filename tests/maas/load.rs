@@ -2,7 +2,7 @@
 
 use std::sync::Mutex;
 
-use placewatch::cloud::{Health, Need};
+use placewatch::cloud::{Check, Health, Need, Progress};
 use placewatch::estate::{Estate, Extent, HostState, label};
 use placewatch::request::Request;
 use placewatch::sim::maas::Machine;
@@ -27,13 +27,7 @@ async fn hosts_come_first_then_mislabelled_vms_then_the_rest() {
     let parts = parts.into_inner().unwrap();
     let ((first, progress), (whole, done)) = (&parts[0], parts.last().unwrap());
     assert_eq!((first.hosts.len(), first.machines.len(), first.extent), (8, 0, Extent::Loading));
-    assert_eq!(
-        (
-            progress.map(|progress| progress.to_string()).as_deref(),
-            done.map(|progress| progress.to_string()).as_deref()
-        ),
-        (Some("0 machines so far"), None)
-    );
+    assert_eq!((*progress, *done), (Some(Progress::Machines(0)), None));
     let (early, _) = parts.iter().find(|(part, _)| mislabelled(part) == mislabelled(whole)).unwrap();
     assert_eq!(early.machines.len(), 8 + mislabelled(whole));
     assert_eq!(names(whole), sim.edit(|state| state.machines.iter().map(|it| it.name.clone()).collect::<Vec<_>>()));
@@ -121,7 +115,7 @@ async fn a_maas_without_vm_hosts_is_complete() {
     pass(&*client, 300).await;
     let estate = client.estate().unwrap();
     assert!(estate.is_complete() && estate.hosts.is_empty() && names(&estate) == ["only"]);
-    assert!(client.examine().await.iter().all(|step| step.health == Health::Good));
+    assert!(client.examine().await.iter().all(|step| step.health() == Health::Good));
 }
 
 #[tokio::test]
@@ -193,8 +187,8 @@ async fn a_non_admin_sees_a_machine_leave_when_another_user_takes_it() {
     assert_eq!(client.read_machine(&"rat001".into()).await.unwrap_err().status(), Some(403));
     pass(&*client, 120).await;
     assert_eq!(names(&client.estate().unwrap()), ["witty-wolf"]);
-    let limited: Vec<_> = client.examine().await.into_iter().filter(|step| step.health != Health::Good).collect();
-    assert_eq!((limited.len(), limited[0].name, limited[0].health), (1, "role", Health::Limited));
+    let limited: Vec<_> = client.examine().await.into_iter().filter(|step| step.health() != Health::Good).collect();
+    assert_eq!((limited.len(), limited[0].check, limited[0].health()), (1, Check::Role, Health::Limited));
 }
 
 #[tokio::test]
@@ -205,7 +199,7 @@ async fn a_vm_seen_before_its_events_is_not_taken_for_one_long_held() {
     let compose = FaultKind::before(move || drop(editor.edit(|state| state.silently(|state| state.add(new())))));
     sim.inject(Fault::new(compose).on("virtual-machines/").after(2).times(1));
     let estate = loaded(&sim).await.estate().unwrap();
-    // The page of events is full, so it vouches for machines whose own events are older.
+    // The page of events is full, so machines with no event in it have been held since before it began.
     assert!(estate.find("lxd-001")[0].held_since.is_some());
     assert_eq!(estate.find("newest")[0].held_since, None);
 }

@@ -12,6 +12,7 @@ mod recorded;
 #[path = "../support/mod.rs"]
 mod support;
 mod sync;
+mod wording;
 mod writes;
 
 use std::sync::Arc;

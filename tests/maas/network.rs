@@ -3,7 +3,9 @@
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
-use placewatch::cloud::{self, Health, Need, Step};
+use placewatch::cloud::{
+    self, Cause, Check, ConnectFailure, Health, Need, Observation, PemProblem, SettingsProblem, Step, TlsProblem,
+};
 use placewatch::config::{ClientCertificate, Network, Proxy, Source, Trust};
 use placewatch::sim::{Fault, FaultKind, SECRET};
 use rcgen::{BasicConstraints, Certificate, CertificateParams, CertifiedIssuer, IsCa, KeyPair};
@@ -111,28 +113,36 @@ fn source(url: &Url, edit: impl FnOnce(&mut Network)) -> Source {
 
 /// The first of doctor's steps that is not good.
 async fn failure(url: &Url, edit: impl FnOnce(&mut Network)) -> Option<Step> {
-    maas_client(&source(url, edit)).examine().await.into_iter().find(|step| step.health != Health::Good)
+    maas_client(&source(url, edit)).examine().await.into_iter().find(|step| step.health() != Health::Good)
+}
+
+/// The check that failed, and why.
+#[track_caller]
+fn cause(step: Option<Step>) -> (Check, Cause) {
+    let step = step.unwrap();
+    (step.check, *step.result.unwrap_err().cause)
 }
 
 #[track_caller]
-fn assert_fails(step: Option<Step>, name: &str, words: &str) {
-    let step = step.unwrap();
-    assert!(step.name == name && step.health == Health::Failed && step.found.contains(words), "{step:?}");
-    assert!(step.mend.is_some(), "{step:?}");
+fn tls_problem(step: Option<Step>) -> TlsProblem {
+    match cause(step) {
+        (Check::Tls, Cause::Tls { problem, .. }) => problem,
+        other => panic!("{other:?}"),
+    }
 }
 
 #[tokio::test]
 async fn a_private_ca_is_trusted_only_when_given() {
     let lab = Lab::new().await;
     let url = lab.serve(&lab.issue(params("127.0.0.1", false)), false).await;
-    assert_fails(failure(&url, |_| ()).await, "TLS", "is not trusted");
+    assert_eq!(tls_problem(failure(&url, |_| ()).await), TlsProblem::Untrusted);
     assert!(lab.maas.asked().is_empty());
     let as_saved_on_windows = format!("\u{feff}{}", lab.authority.pem().replace('\n', "\r\n"));
     for pem in [lab.authority.pem(), as_saved_on_windows] {
         assert_eq!(failure(&url, |network| network.trust = lab.trusting(&pem)).await, None);
     }
     let unverified = failure(&url, |network| network.trust = Trust::Anyone).await.unwrap();
-    assert_eq!((unverified.name, unverified.health), ("TLS", Health::Limited));
+    assert_eq!(unverified.result, Ok(Observation::TlsNotVerified));
 }
 
 #[tokio::test]
@@ -142,7 +152,10 @@ async fn a_self_signed_certificate_can_be_its_own_ca() {
         let [own, lookalike] = [(); 2].map(|()| self_signed(params("127.0.0.1", marked_as_ca)));
         let url = lab.serve(&own, false).await;
         assert_eq!(failure(&url, |network| network.trust = lab.trusting(&own.0.pem())).await, None);
-        assert_fails(failure(&url, |it| it.trust = lab.trusting(&lookalike.0.pem())).await, "TLS", "is not trusted");
+        assert_eq!(
+            tls_problem(failure(&url, |it| it.trust = lab.trusting(&lookalike.0.pem())).await),
+            TlsProblem::Untrusted
+        );
     }
 }
 
@@ -152,10 +165,16 @@ async fn a_trusted_certificate_must_still_have_the_name_and_be_in_date() {
     for is_ca in [true, false] {
         let mut expired = params("127.0.0.1", is_ca);
         expired.not_after = rcgen::date_time_ymd(2020, 1, 1);
-        for (params, words) in [(params("maas.test", is_ca), "is for maas.test"), (expired, "has expired")] {
+        for (params, problem) in [
+            (params("maas.test", is_ca), TlsProblem::WrongName(vec!["maas.test".into()])),
+            (expired, TlsProblem::Expired),
+        ] {
             let pair = self_signed(params);
             let url = lab.serve(&pair, false).await;
-            assert_fails(failure(&url, |network| network.trust = lab.trusting(&pair.0.pem())).await, "TLS", words);
+            assert_eq!(
+                tls_problem(failure(&url, |network| network.trust = lab.trusting(&pair.0.pem())).await),
+                problem
+            );
         }
     }
 }
@@ -170,7 +189,7 @@ async fn a_client_certificate_comes_from_two_files_or_one() {
         let trust = lab.trusting(&lab.authority.pem());
         failure(&url, |network| (network.trust, network.client_certificate) = (trust, client_certificate))
     };
-    assert_fails(with(None).await, "TLS", "wants a client certificate");
+    assert_eq!(tls_problem(with(None).await), TlsProblem::ClientCertificateNeeded);
     let apart = ClientCertificate { certificate: lab.file("c.pem", &certificate), key: Some(lab.file("k.pem", &key)) };
     assert_eq!(with(Some(apart)).await, None);
     let together = ClientCertificate { certificate: lab.file("both.pem", &(key + &certificate)), key: None };
@@ -180,16 +199,20 @@ async fn a_client_certificate_comes_from_two_files_or_one() {
 #[tokio::test]
 async fn an_unusable_file_is_named_and_not_quoted() {
     let lab = Lab::new().await;
-    let refusal = |edit: &dyn Fn(&mut Network)| cloud::connect(&source(&lab.maas.url, edit)).err().unwrap().message;
-    assert!(refusal(&|network| network.trust = lab.trusting("hunter2")).ends_with("ca.pem holds no PEM certificate"));
+    let refusal = |edit: &dyn Fn(&mut Network)| cloud::connect(&source(&lab.maas.url, edit)).err().unwrap();
+    let unusable = |name, problem| SettingsProblem::BadPemFile { path: lab.folder.path().join(name), problem }.into();
+    assert_eq!(
+        refusal(&|network| network.trust = lab.trusting("hunter2")),
+        unusable("ca.pem", PemProblem::NoCertificate)
+    );
     let certificate = lab.file("c.pem", &lab.authority.pem());
-    for (key, words) in [
-        ("-----BEGIN PRIVATE KEY-----\nhunter2".to_owned(), "damaged"),
-        (KeyPair::generate().unwrap().serialize_pem(), "does not hold the client certificate's key"),
+    for (key, problem) in [
+        ("-----BEGIN PRIVATE KEY-----\nhunter2".to_owned(), PemProblem::DamagedKey),
+        (KeyPair::generate().unwrap().serialize_pem(), PemProblem::WrongKey),
     ] {
         let client = ClientCertificate { certificate: certificate.clone(), key: Some(lab.file("k.pem", &key)) };
-        let message = refusal(&|network| network.client_certificate = Some(client.clone()));
-        assert!(message.contains("k.pem") && message.contains(words) && !message.contains("hunter2"), "{message}");
+        let error = refusal(&|network| network.client_certificate = Some(client.clone()));
+        assert_eq!(error, unusable("k.pem", problem));
     }
 }
 
@@ -197,21 +220,25 @@ async fn an_unusable_file_is_named_and_not_quoted() {
 async fn a_wrong_address_says_what_is_wrong_with_it() {
     let maas = replayed().await;
     let https = maas.url.as_str().replace("http:", "https:").parse().unwrap();
-    assert_fails(failure(&https, |_| ()).await, "TLS", "does not speak TLS");
+    assert_eq!(tls_problem(failure(&https, |_| ()).await), TlsProblem::NotTls);
 
     let other = Server::start(|_| reply(404, "<html>")).await;
-    assert_fails(failure(&other.url, |_| ()).await, "version", "no MAAS API at");
+    assert!(matches!(cause(failure(&other.url, |_| ()).await), (Check::Version, Cause::NoMaasApi { .. })));
     assert!(other.asked().iter().all(|asked| !asked.headers.contains_key("authorization")));
 
     // Bound and not listening, so that the port stays ours and refuses.
     let closed = tokio::net::TcpSocket::new_v4().unwrap();
     closed.bind("127.0.0.1:0".parse().unwrap()).unwrap();
-    let address = closed.local_addr().unwrap();
-    assert_fails(failure(&format!("http://{address}").parse().unwrap(), |_| ()).await, "reach", "connection refused");
+    let address = closed.local_addr().unwrap().to_string();
+    let refused = |server: &str, proxy: Option<&str>| {
+        let reason = ConnectFailure::Other("connection refused".into());
+        (Check::Reach, Cause::Unreachable { server: server.into(), proxy: proxy.map(Into::into), reason })
+    };
+    assert_eq!(cause(failure(&format!("http://{address}").parse().unwrap(), |_| ()).await), refused(&address, None));
     let proxy = Proxy::Through(format!("http://me:hunter2@{address}").into());
     let step = failure(&maas.url, |network| network.proxy = proxy).await;
     assert!(!format!("{step:?}").contains("hunter2"));
-    assert_fails(step, "reach", &format!("through the proxy {address}"));
+    assert_eq!(cause(step), refused(maas.url.authority(), Some(&address)));
 }
 
 #[tokio::test]
@@ -249,8 +276,8 @@ async fn a_socks_proxy_resolves_the_name() {
     let through = Proxy::Through(format!("socks5h://127.0.0.1:{port}").into());
     let source = source(&"http://maas.test:5240".parse().unwrap(), |network| network.proxy = through);
     let steps = maas_client(&source).examine().await;
-    let failures: Vec<_> = steps.iter().filter(|step| step.health != Health::Good).map(|step| &step.found).collect();
-    assert_eq!(failures, [&"not used, so credentials travel in the clear"]);
+    let failures: Vec<_> = steps.iter().filter(|step| step.health() != Health::Good).map(|step| &step.result).collect();
+    assert_eq!(failures, [&Ok(Observation::NoTls)]);
 }
 
 #[tokio::test]

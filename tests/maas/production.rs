@@ -2,6 +2,7 @@
 
 use jiff::civil::DateTime;
 use jiff::{Timestamp, ToSpan};
+use placewatch::cloud::Observation;
 use placewatch::findings::{History, Review, Rule};
 use placewatch::intent::Claims;
 use placewatch::placement::{self, Context};
@@ -75,5 +76,5 @@ async fn doctor_warns_an_admin_whom_rbac_may_confine() {
     let sim = small().await;
     sim.inject(Fault::new(FaultKind::rewrite(|user| user["is_local"] = json!(false))).on("whoami"));
     let steps = support::maas_client(&sim.source("dc1")).examine().await;
-    assert!(steps.iter().any(|step| step.name == "role" && step.found.contains("only the pools granted")));
+    assert!(steps.iter().any(|step| step.result == Ok(Observation::ExternalMaasAdmin)));
 }

@@ -1,6 +1,6 @@
 //! Against the replies of a real MAAS 3.7.3.
 
-use placewatch::cloud::{Erase, ErrorKind, Write, WriteError};
+use placewatch::cloud::{Cause, Erase, ErrorBody, GapCause, Write, WriteError};
 use placewatch::estate::{DiskRole, Extent, HostState, MEMORY, Phase, VCPU};
 use serde_json::Value;
 
@@ -60,7 +60,7 @@ fn a_non_admin_is_told_what_is_hidden() {
     let estate = recorded_maas_as("capi");
     assert_eq!((estate.machines.len(), estate.hosts.len(), estate.extent), (43, 8, Extent::Whole));
     assert!(!estate.account.admin && !estate.is_complete());
-    assert!(estate.gaps[0].starts_with("capi is not an admin: other users' machines are hidden"));
+    assert_eq!(estate.gaps, [GapCause::NotMaasAdmin { user: "capi".into() }.into()]);
 }
 
 #[tokio::test]
@@ -91,18 +91,24 @@ async fn writes_send_exactly_what_was_asked() {
 #[tokio::test]
 async fn a_refused_write_says_why_and_never_shows_the_secret() {
     let cases = [
-        ("release-locked", "the machine is locked"),
-        ("release-vm-host", "VM hosts must be removed first: lxd-east-2"),
-        ("release-new", "cannot be released in its current state ('New')"),
-        ("not-found-release", "No Machine matches"),
-        ("wrong-secret", "MAAS refused the API key"),
+        ("release-locked", Some(Cause::LockedOrForbidden)),
+        ("wrong-secret", Some(Cause::MaasKeyRefused)),
+        // These are passed on in MAAS's own words.
+        ("release-vm-host", None),
+        ("release-new", None),
+        ("not-found-release", None),
     ];
-    for (name, reason) in cases {
+    for (name, cause) in cases {
         let server = Server::start(move |_| maas_reply(maas_exchange(name))).await;
         let outcome = maas_client(&maas_source(&server.url)).write(&release("abc123", None)).await;
         let Err(WriteError::Refused(error)) = outcome else { panic!("{name}: {outcome:?}") };
-        assert!(error.message.contains(reason) && !error.message.contains("TOKEN"), "{error}");
-        assert_eq!(error.kind == ErrorKind::Login, name == "wrong-secret");
+        match cause {
+            Some(cause) => assert_eq!(*error.cause, cause),
+            None => assert_eq!(
+                error.body(),
+                Some(&ErrorBody::Message(maas_exchange(name)["body"].as_str().unwrap().into()))
+            ),
+        }
         assert_eq!(server.asked().len(), 1);
     }
 }

@@ -1,10 +1,9 @@
 //! How soon each kind of change reaches the mirror.
 
-use placewatch::cloud::Refresh;
 use std::sync::Arc;
 use std::time::Duration;
 
-use placewatch::cloud::{Client, Write};
+use placewatch::cloud::{Client, Refresh, Write};
 use placewatch::estate::{Phase, VCPU, label};
 use placewatch::sim::maas::{Machine, Status, VmHost};
 use placewatch::sim::{Fault, FaultKind, Gate, MaasState, Sim};
@@ -165,7 +164,7 @@ async fn a_sweep_that_hangs_on_every_request_leaves_a_slot_for_polls() {
 }
 
 #[tokio::test]
-async fn a_reread_notices_that_the_same_user_took_the_machine_again() {
+async fn a_read_for_guards_notices_that_the_same_user_took_the_machine_again() {
     let sim = small().await;
     let (client, ids) = (loaded(&sim).await, ["busy01".into()]);
     let before = client.read_for_guards(&ids, Refresh::WithAllHosts).await.unwrap();

@@ -41,7 +41,7 @@ fn change(state: &mut OpenStackState, rng: &mut Rng) -> Option<()> {
 }
 
 fn fault(rng: &mut Rng) -> Fault {
-    let effects = [
+    let fault_kinds = [
         FaultKind::Reset,
         FaultKind::CutOff,
         FaultKind::status(500),
@@ -49,7 +49,10 @@ fn fault(rng: &mut Rng) -> Fault {
         FaultKind::Throttle(1),
     ];
     let paths = ["", "servers", "changes-since", "marker", "/placement", "usages", "os-", "groups", "migrations"];
-    Fault::new(rng.choice(effects).unwrap()).on(rng.choice(paths).unwrap()).after(rng.usize(..3)).times(rng.usize(1..4))
+    Fault::new(rng.choice(fault_kinds).unwrap())
+        .on(rng.choice(paths).unwrap())
+        .after(rng.usize(..3))
+        .times(rng.usize(1..4))
 }
 
 #[tokio::test]

@@ -1,8 +1,7 @@
-//! Each fault gives a clear state, keeps the last good data, and mends by itself.
+//! Each fault gives a clear state, keeps the last good data, and ends by itself.
 
-use placewatch::cloud::ErrorKind;
-use placewatch::cloud::Refresh;
-use placewatch::estate::{Extent, HostState};
+use placewatch::cloud::{Cause, ErrorBody, ErrorKind, GapCause, List, Refresh, ReplyProblem, ServerProblem};
+use placewatch::estate::{Extent, Gap, HostState, Missing};
 use placewatch::sim::{Fault, FaultKind};
 use serde_json::json;
 
@@ -12,22 +11,23 @@ const MINUTE: Duration = Duration::from_secs(60);
 
 #[tokio::test]
 async fn a_failed_poll_loses_neither_the_estate_nor_a_change() {
+    let status = |code, retry_after| ErrorKind::Status { code, retry_after };
     let faults = [
-        (FaultKind::Reset, "cut off"),
-        (FaultKind::CutOff, "cut off"),
-        (FaultKind::ProxyPage(502), "a web page"),
-        (FaultKind::ProxyPage(200), "a web page"),
-        (FaultKind::status(500), "500"),
-        (FaultKind::Throttle(7), "429"),
-        (FaultKind::Status(200, "{}".into()), "missing field `servers`"),
+        (FaultKind::Reset, ErrorKind::Interrupted),
+        (FaultKind::CutOff, ErrorKind::Interrupted),
+        (FaultKind::ProxyPage(502), status(502, None)),
+        (FaultKind::ProxyPage(200), ErrorKind::Reply),
+        (FaultKind::status(500), status(500, None)),
+        (FaultKind::Throttle(7), status(429, Some(Duration::from_secs(7)))),
+        (FaultKind::Status(200, "{}".into()), ErrorKind::Reply),
     ];
-    for (effect, words) in faults {
+    for (fault_kind, kind) in faults {
         let sim = serve(small_cloud()).await;
         let client = loaded(&sim).await;
         sim.edit(|state| state.lock("app", true));
-        sim.inject(Fault::new(effect).on("changes-since"));
-        assert_says(&client.poll().await.unwrap_err().message, words);
-        assert_eq!(names(&client.estate().unwrap()), ["app", "db-1", "db-2", "job"], "{words}");
+        sim.inject(Fault::new(fault_kind).on("changes-since"));
+        assert_eq!(client.poll().await.unwrap_err().kind, kind);
+        assert_eq!(names(&client.estate().unwrap()), ["app", "db-1", "db-2", "job"], "{kind:?}");
         sim.heal();
         assert!(after(INTERVAL, &client).await.find("app")[0].locked);
     }
@@ -38,7 +38,8 @@ async fn a_whole_list_that_never_ends_is_given_up_and_leaves_no_servers_behind()
     let sim = serve(small_cloud()).await;
     let client = admin(&sim);
     sim.inject(Fault::new(FaultKind::EndlessPaging).on("servers/detail"));
-    assert_says(&client.load(&Need::Everything, &|| ()).await.unwrap_err().message, "does not end");
+    let error = client.load(&Need::Everything, &|| ()).await.unwrap_err();
+    assert!(matches!(*error.cause, Cause::EndlessList { list: "servers", .. }), "{error:?}");
     assert_eq!(client.estate().unwrap().extent, Extent::Loading);
     sim.heal();
     client.load(&Need::Everything, &|| ()).await.unwrap();
@@ -47,29 +48,30 @@ async fn a_whole_list_that_never_ends_is_given_up_and_leaves_no_servers_behind()
 
 #[tokio::test]
 async fn a_failing_list_is_a_gap_until_it_answers() {
-    for (path, subject, hides_hosts) in [
-        ("/placement", "capacity", true),
-        ("os-aggregates", "aggregates", true),
-        ("os-hypervisors", "hosts", true),
-        ("os-services", "hosts", true),
-        ("inventories", "capacity", false),
-        ("os-server-groups", "server groups", false),
-        ("flavors", "flavors", false),
-        ("/projects", "project names", false),
-        ("os-migrations", "migrations", false),
+    for (path, list, hides_hosts) in [
+        ("/placement", List::Capacity, true),
+        ("os-aggregates", List::Aggregates, true),
+        ("os-hypervisors", List::ComputeHosts, true),
+        ("os-services", List::ComputeHosts, true),
+        ("inventories", List::Capacity, false),
+        ("os-server-groups", List::Groups, false),
+        ("flavors", List::Flavors, false),
+        ("/projects", List::Projects, false),
+        ("os-migrations", List::Migrations, false),
     ] {
         let sim = serve(small_cloud()).await;
         sim.inject(Fault::new(FaultKind::status(503)).on(path));
         let client = loaded(&sim).await;
         let estate = after(INTERVAL, &client).await;
-        let [gap] = estate.gaps.as_slice() else { panic!("{path}: {:?}", estate.gaps) };
-        assert!(gap.starts_with(&format!("cannot read {subject}: ")) && gap.contains("503"), "{gap:?}");
+        let body = ErrorBody::Message("simulated failure 503".into());
+        let error = Cause::Status { server: address(&sim), code: 503, retry_after: None, body }.into();
+        assert_eq!(estate.gaps, [GapCause::Unread { list, error }.into()], "{path}");
         // Half-read hosts would raise false findings.
         assert_eq!((estate.hosts.is_empty(), estate.machines.len()), (hides_hosts, 4), "{path}");
         sim.heal();
-        let (mended, fresh) = (after(MINUTE, &client).await, loaded(&sim).await.estate().unwrap());
-        assert!(mended.is_complete(), "{:?}", mended.gaps);
-        assert_eq!(mended.hosts, fresh.hosts, "{path}");
+        let (recovered, fresh) = (after(MINUTE, &client).await, loaded(&sim).await.estate().unwrap());
+        assert!(recovered.is_complete(), "{:?}", recovered.gaps);
+        assert_eq!(recovered.hosts, fresh.hosts, "{path}");
     }
 }
 
@@ -93,13 +95,14 @@ async fn a_placement_that_hangs_holds_up_only_one_poll() {
     sim.forget();
     client.poll().await.unwrap();
     assert_eq!(requests_to(&sim, "allocation_candidates"), 0);
-    assert_says(&client.estate().unwrap().gaps[0], "timed out");
+    let error = Cause::TimedOut { server: address(&sim), after: source.network.timeout }.into();
+    assert_eq!(client.estate().unwrap().gaps, [GapCause::Unread { list: List::Capacity, error }.into()]);
     sim.heal();
     assert!(after(MINUTE, &client).await.is_complete());
 }
 
 #[tokio::test]
-async fn an_odd_server_is_named_and_keeps_its_last_record() {
+async fn an_undecodable_server_is_named_and_keeps_its_last_record() {
     for (field, value) in
         [("locked", None), ("locked", Some(json!("no"))), ("flavor", Some(json!(null))), ("tags", Some(json!(7)))]
     {
@@ -108,7 +111,15 @@ async fn an_odd_server_is_named_and_keeps_its_last_record() {
         sim.inject(Fault::new(FaultKind::field("app", field, value)).on("servers"));
         let estate = after(QUARTER_HOUR, &client).await;
         assert_eq!(estate.machines.len(), 4);
-        assert_says(&estate.gaps[0], &format!("cannot read 1 server, which may be old or missing ({id}: "));
+        let error = client.read_machine(&id).await.unwrap_err();
+        let gap = |problem| Gap::from(GapCause::UnusableServers { count: 1, id: Some(id.clone()), problem });
+        match *error.cause {
+            Cause::UnusableServer { problem, .. } => assert_eq!(estate.gaps, [gap(problem)]),
+            Cause::BadReply { problem: ReplyProblem::Malformed(reason), .. } => {
+                assert_eq!(estate.gaps, [gap(ServerProblem::Malformed(reason))])
+            }
+            other => panic!("{other:?}"),
+        }
         client.read_for_guards(&[id], Refresh::WithAllHosts).await.unwrap_err();
         sim.heal();
         assert!(after(MINUTE, &client).await.is_complete());
@@ -144,9 +155,12 @@ async fn a_cell_that_is_down_loses_no_server_and_its_changes_show_when_it_return
         sim.edit(|state| state.hosts.get_mut("node3").unwrap().cell_down = true);
         let estate = after(QUARTER_HOUR, &client).await;
         assert_eq!((names(&estate), estate.hosts.len()), (names(&before), before.hosts.len()), "{user} {page_limit}");
-        assert_says(estate.gaps.last().unwrap(), "a Nova cell is down");
+        assert_eq!(estate.gaps.last().unwrap().missing, Missing::Machines);
         assert!(estate.host("node3").is_none_or(|host| host.state == HostState::Down));
-        assert_says(&client.read_machine(&id).await.unwrap_err().message, "its Nova cell is down");
+        assert_eq!(
+            *client.read_machine(&id).await.unwrap_err().cause,
+            Cause::UnusableServer { id, problem: ServerProblem::CellDown }
+        );
 
         sim.edit(|state| {
             state.server_mut("app").unwrap().locked = true;
@@ -171,10 +185,12 @@ async fn a_members_polls_ask_for_nothing_that_is_hidden() {
 #[tokio::test]
 async fn only_novas_own_404_means_that_a_server_is_gone() {
     let gateway = FaultKind::Status(404, json!({"message": "no Route matched with those values"}).to_string());
-    for effect in [FaultKind::ProxyPage(404), FaultKind::status(404), FaultKind::Status(404, String::new()), gateway] {
+    for fault_kind in
+        [FaultKind::ProxyPage(404), FaultKind::status(404), FaultKind::Status(404, String::new()), gateway]
+    {
         let sim = serve(small_cloud()).await;
         let (client, id) = (loaded(&sim).await, id_of(&sim, "app"));
-        sim.inject(Fault::new(effect).on(&id));
+        sim.inject(Fault::new(fault_kind).on(&id));
         assert_eq!(client.read_machine(&id).await.unwrap_err().status(), Some(404));
         assert!(client.estate().unwrap().machine(&id).is_some());
     }

@@ -2,12 +2,11 @@
 
 use itertools::Itertools;
 use jiff::SignedDuration;
-use placewatch::cloud::Refresh;
-use placewatch::cloud::{ErrorKind, Health, Step};
+use placewatch::cloud::{Cause, CredentialKind, ErrorBody, ErrorKind, Health, Refresh, SettingsProblem, Step};
 use placewatch::config::{Credential, Scope};
 use placewatch::sim::{Fault, FaultKind, SECRET};
 
-use crate::support::{Server as Bystander, reply};
+use crate::support::{Server as OtherServer, reply};
 use crate::*;
 
 async fn refusal(source: &Source) -> cloud::Error {
@@ -62,7 +61,7 @@ async fn a_wrong_password_is_sent_once() {
     for _ in 0..3 {
         let error = client.poll().await.unwrap_err();
         assert_eq!(error.kind, ErrorKind::Login);
-        assert_says(&error.message, "refused the login; check the user, password");
+        assert_eq!(*error.cause, Cause::LoginRefused { server: address(&sim), credential: CredentialKind::Password });
         client.sweep(QUARTER_HOUR).await.unwrap_err();
         client.load(&Need::Everything, &|| ()).await.unwrap_err();
     }
@@ -83,8 +82,8 @@ async fn a_service_that_refuses_good_tokens_is_not_a_wrong_password() {
 async fn a_server_that_echoes_a_secret_does_not_get_it_shown() {
     let sim = serve(small_cloud()).await;
     sim.inject(Fault::new(FaultKind::Status(500, format!("bad password {SECRET}\x1b[2J"))).on("auth/tokens"));
-    let message = refusal(&sim.source("cloud")).await.message;
-    assert!(message.contains("500") && !message.contains(SECRET) && !message.contains('\x1b'), "{message}");
+    let body = ErrorBody::Message("bad password ***\u{fffd}[2J".into());
+    assert_eq!(refusal(&sim.source("cloud")).await.body(), Some(&body));
 }
 
 #[tokio::test]
@@ -92,9 +91,15 @@ async fn a_region_or_interface_that_the_catalog_lacks_is_named() {
     let sim = serve(small_cloud()).await;
     let mut source = sim.source("cloud");
     login_of(&mut source).interface = "pubic".into();
-    assert_says(&refusal(&source).await.message, "no interface named 'pubic'; did you mean public?");
+    let (service, known) = ("compute", vec!["admin".into(), "internal".into(), "public".into()]);
+    let Cause::Settings(SettingsProblem::NoSuchInterface { wanted, known: listed, .. }) = *refusal(&source).await.cause
+    else {
+        panic!()
+    };
+    assert_eq!((wanted.as_str(), listed.into_iter().sorted().collect_vec()), ("pubic", known));
     login_of(&mut source).region = Some("regionone".into());
-    assert_says(&refusal(&source).await.message, "no region named 'regionone'; did you mean RegionOne?");
+    let (wanted, known) = ("regionone".into(), vec!["RegionOne".into()]);
+    assert_eq!(refusal(&source).await, SettingsProblem::NoSuchRegion { service, wanted, known }.into());
 }
 
 #[tokio::test]
@@ -103,17 +108,17 @@ async fn a_login_without_a_project_says_what_to_set() {
     let mut source = sim.source("cloud");
     let Credential::Password { scope, .. } = &mut login_of(&mut source).credential else { panic!() };
     *scope = Scope::System;
-    assert_says(&refusal(&source).await.message, "set project_name");
+    assert_eq!(refusal(&source).await, SettingsProblem::NoProject.into());
 }
 
 #[tokio::test]
 async fn through_a_tunnel_nothing_goes_to_the_hosts_in_the_catalog_or_in_links() {
-    let bystander = Bystander::start(|_| reply(500, "")).await;
+    let other_server = OtherServer::start(|_| reply(500, "")).await;
     let mut state = small_cloud();
     state.page_limit = 2;
-    state.catalog_origin = Some(bystander.url.origin().ascii_serialization());
+    state.catalog_origin = Some(other_server.url.origin().ascii_serialization());
     let sim = serve(state).await;
-    let next = bystander.url.to_string();
+    let next = other_server.url.to_string();
     let redirect = move |body: &mut serde_json::Value| {
         if let Some(href) = body.pointer_mut("/servers_links/0/href") {
             *href = format!("{next}?{}", href.as_str().unwrap().split_once('?').unwrap().1).into();
@@ -125,31 +130,35 @@ async fn through_a_tunnel_nothing_goes_to_the_hosts_in_the_catalog_or_in_links()
         ["compute", "placement"].map(|name| (name.into(), sim.url(&format!("/{name}")))).into();
     let estate = loaded_for(&source, Need::Everything).await.estate().unwrap();
     assert!(estate.is_complete() && estate.machines.len() == 4);
-    assert!(bystander.asked().is_empty());
+    assert!(other_server.asked().is_empty());
 }
 
 #[tokio::test]
 async fn the_doctor_goes_step_by_step_and_stops_at_a_failure() {
     let sim = serve(small_cloud()).await;
-    let unwell = |steps: &[Step]| {
-        steps.iter().filter(|step| step.health != Health::Good).map(|step| (step.name, step.health)).collect_vec()
+    let not_good = |steps: &[Step]| {
+        steps
+            .iter()
+            .filter(|step| step.health() != Health::Good)
+            .map(|step| (<&str>::from(step.check), step.health()))
+            .collect_vec()
     };
     let mut source = sim.source("cloud");
     login_of(&mut source).scheduler = Some(Default::default());
     let steps = examined(&source).await;
-    let names = steps.iter().map(|step| step.name).collect_vec();
+    let names = steps.iter().map(|step| <&str>::from(step.check)).collect_vec();
     assert_eq!(names, ["reach", "TLS", "clock", "login", "Nova", "role", "Placement", "checks"]);
-    assert_eq!(unwell(&steps), []);
+    assert_eq!(not_good(&steps), []);
 
     let steps = examined(&sim.source_as("cloud", "member", "web")).await;
-    assert_eq!(unwell(&steps), [("role", Health::Limited), ("checks", Health::Limited)]);
+    assert_eq!(not_good(&steps), [("role", Health::Limited), ("checks", Health::Limited)]);
 
     sim.edit(|state| (state.microversion, state.has_placement) = (87, false));
     let steps = examined(&source).await;
-    assert_eq!(unwell(&steps), [("Nova", Health::Limited), ("Placement", Health::Failed)]);
-    assert_says(steps.last().unwrap().mend.as_ref().unwrap(), "[openstack.endpoints]");
+    assert_eq!(not_good(&steps), [("Nova", Health::Limited), ("Placement", Health::Failed)]);
+    assert_eq!(steps.last().unwrap().result, Err(SettingsProblem::NoEndpoint { service: "placement" }.into()));
 
     sim.edit(|state| state.secret = "changed".into());
     let steps = examined(&source).await;
-    assert_eq!((steps.len(), unwell(&steps)), (4, vec![("login", Health::Failed)]));
+    assert_eq!((steps.len(), not_good(&steps)), (4, vec![("login", Health::Failed)]));
 }

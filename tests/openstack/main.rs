@@ -79,6 +79,10 @@ async fn after(elapsed: Duration, client: &Arc<dyn Client>) -> Arc<Estate> {
     client.estate().unwrap()
 }
 
+fn address(sim: &Cloud) -> Text {
+    sim.url("").authority().into()
+}
+
 fn id_of(sim: &Cloud, name: &str) -> Text {
     sim.edit(|state| state.server(name).unwrap().id.as_str().into())
 }

@@ -1,6 +1,7 @@
 //! What large, old or much altered clouds do, by their source code, and a small new one does not.
 
-use placewatch::estate::{DISK, Missing};
+use placewatch::cloud::{Cause, GapCause, List};
+use placewatch::estate::DISK;
 use placewatch::intent::Claims;
 use placewatch::placement::{self, Answer, Context, Verdict};
 use placewatch::request::Request;
@@ -40,7 +41,8 @@ async fn a_list_of_projects_that_keystone_cuts_off_is_followed_or_told_of() {
         sim.inject(Fault::new(FaultKind::rewrite(cut)).on("v3/projects").times(1));
     };
     cut_off(Value::Null);
-    assert_says(loaded(&sim).await.estate().unwrap().gap(Missing::Projects).unwrap(), "cut off at 1");
+    let error = Cause::ListTruncated { records: 1 }.into();
+    assert_eq!(loaded(&sim).await.estate().unwrap().gaps, [GapCause::Unread { list: List::Projects, error }.into()]);
     cut_off(json!("https://keystone.invalid/v3/projects?marker=first&limit=1"));
     let estate = loaded(&sim).await.estate().unwrap();
     assert!(estate.is_complete() && estate.nova().unwrap().projects.len() == 3);
@@ -116,5 +118,5 @@ async fn a_role_that_sees_every_server_is_told_that_it_gets_only_its_own_groups(
     sim.inject(Fault::new(FaultKind::rewrite(as_auditor)).on("auth/tokens"));
     assert!(loaded(&sim).await.estate().unwrap().is_complete());
     sim.inject(Fault::new(FaultKind::rewrite(|body| body["server_groups"] = json!([]))).on("os-server-groups"));
-    assert_says(loaded(&sim).await.estate().unwrap().gap(Missing::Groups).unwrap(), "other projects' server groups");
+    assert_eq!(loaded(&sim).await.estate().unwrap().gaps, [GapCause::OtherProjectsGroupsHidden.into()]);
 }

@@ -1,6 +1,7 @@
 //! What the client makes of a real cloud's replies.
 
 use itertools::Itertools;
+use placewatch::cloud::GapCause;
 use placewatch::estate::{Access, Estate, HostState, Phase, Policy};
 use serde_json::{Value, json};
 
@@ -122,10 +123,7 @@ fn a_member_gets_its_own_servers_and_is_told_what_is_hidden() {
     assert!(estate.machines.iter().all(|machine| estate.owner_of(machine).unwrap() == "web"));
     assert_eq!(estate.zones, ["nova", "rack-a", "rack-b", "rack-c"]);
     assert_eq!(
-        estate.gaps.iter().map(|gap| gap.text.as_str()).collect_vec(),
-        [
-            "this account sees only project web, so other servers are not checked",
-            "hosts are hidden without the admin role: no capacity, no host prediction, and no zone, trait, aggregate or leak check",
-        ]
+        estate.gaps,
+        [GapCause::OnlyOwnProject { project: "web".into() }, GapCause::ComputeHostsHidden].map(Into::into)
     );
 }

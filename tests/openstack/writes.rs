@@ -1,7 +1,6 @@
 //! Reading again before a deletion, and sending it once.
 
-use placewatch::cloud::Refresh;
-use placewatch::cloud::{Write, WriteError};
+use placewatch::cloud::{Refresh, Write, WriteError};
 use placewatch::estate::Phase;
 use placewatch::sim::{Fault, FaultKind, Pace, SimulatedCloud};
 
@@ -27,7 +26,7 @@ async fn a_deletion_is_followed_until_the_server_is_gone() {
 
 #[tokio::test]
 async fn a_deletion_is_never_sent_twice_and_its_outcome_is_told_truly() {
-    for (effect, is_unknown) in [
+    for (fault_kind, is_unknown) in [
         (FaultKind::LoseReply, true),
         (FaultKind::ActThenFail(504), true),
         (FaultKind::status(500), true),
@@ -37,7 +36,7 @@ async fn a_deletion_is_never_sent_twice_and_its_outcome_is_told_truly() {
         (FaultKind::status(409), false),
     ] {
         let sim = serve(small_cloud()).await;
-        sim.inject(Fault::new(effect).on("DELETE"));
+        sim.inject(Fault::new(fault_kind).on("DELETE"));
         let error = admin(&sim).write(&release(&id_of(&sim, "job"))).await.unwrap_err();
         assert_eq!((matches!(error, WriteError::Unknown(_)), sim.writes().len()), (is_unknown, 1), "{error}");
     }
@@ -80,7 +79,7 @@ async fn an_id_cannot_name_another_path() {
 }
 
 #[tokio::test]
-async fn a_reread_sees_silent_changes_to_the_server_its_peers_and_the_hosts() {
+async fn a_read_for_guards_sees_silent_changes_to_the_server_its_peers_and_the_hosts() {
     let sim = serve(small_cloud()).await;
     let client = loaded(&sim).await;
     sim.edit(|state| {
@@ -96,7 +95,7 @@ async fn a_reread_sees_silent_changes_to_the_server_its_peers_and_the_hosts() {
 }
 
 #[tokio::test]
-async fn a_reread_of_no_servers_gives_fresh_usage_or_fails() {
+async fn a_read_for_guards_of_no_servers_gives_fresh_usage_or_fails() {
     let sim = serve(small_cloud()).await;
     let client = admin(&sim);
     let used = async || {

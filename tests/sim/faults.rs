@@ -28,7 +28,7 @@ fn is_released(sim: &Sim<MaasState>) -> bool {
 
 #[tokio::test]
 async fn the_server_acts_under_some_faults_and_not_under_others() {
-    for (effect, status, acts) in [
+    for (fault_kind, status, acts) in [
         (FaultKind::status(409), Some(409), false),
         (FaultKind::Throttle(7), Some(429), false),
         (FaultKind::ProxyPage(200), Some(200), false),
@@ -38,7 +38,7 @@ async fn the_server_acts_under_some_faults_and_not_under_others() {
         (FaultKind::ActThenFail(504), Some(504), true),
         (FaultKind::Delay(Duration::from_millis(1)), Some(200), true),
     ] {
-        let sim = sim_with(Fault::new(effect)).await;
+        let sim = sim_with(Fault::new(fault_kind)).await;
         let reply = release(&sim).send().await.ok();
         assert_eq!((reply.map(|reply| reply.status().as_u16()), is_released(&sim)), (status, acts));
         assert_eq!(sim.writes().iter().map(|write| write.param("comment")).collect::<Vec<_>>(), [Some("a b")]);
@@ -78,7 +78,8 @@ async fn a_silent_server_times_out_and_heals() {
 
 #[tokio::test]
 async fn a_body_can_be_cut_off_slow_or_endless() {
-    let list = async |effect| ask(&sim_with(Fault::new(effect)).await, Method::GET, "machines/").send().await.unwrap();
+    let list =
+        async |fault_kind| ask(&sim_with(Fault::new(fault_kind)).await, Method::GET, "machines/").send().await.unwrap();
     assert!(list(FaultKind::CutOff).await.bytes().await.is_err());
     let slow: serde_json::Value = list(FaultKind::SlowBody(Duration::from_millis(1))).await.json().await.unwrap();
     assert_eq!(slow[0]["hostname"], "node-1");
