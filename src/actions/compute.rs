@@ -55,7 +55,7 @@ async fn read(live: &Live, source: usize, watched: bool, is_stale: IsStale<'_>) 
             .read_for_guards(&[], Refresh::WithAllHosts)
             .await
             .map(|reading| reading.estate)
-            .map_err(|error| error.message),
+            .map_err(|error| Text::from(error.to_string())),
     }
 }
 

@@ -38,7 +38,7 @@ impl Actions {
         } else {
             client.read_for_guards(ids, Refresh::Nothing).await
         };
-        self.judged(source, reading.map_err(|error| error.message)?).await
+        self.judged(source, reading.map_err(|error| Text::from(error.to_string()))?).await
     }
 
     pub(super) async fn judged(&self, source: usize, Reading { estate, handovers }: Reading) -> Result<Fresh, Text> {

@@ -132,8 +132,8 @@ impl Actions {
         let mut outcome = match client.write(&write).await {
             Ok(()) => Ending::Sent.with("the cloud accepted it"),
             Err(WriteError::Refused(error)) => match error.kind {
-                ErrorKind::Status { .. } => Ending::Refused.with(error.message),
-                _ => Ending::Failed.with(error.message),
+                ErrorKind::Status { .. } => Ending::Refused.with(Text::from(error.to_string())),
+                _ => Ending::Failed.with(Text::from(error.to_string())),
             },
             Err(WriteError::Unknown(error)) => follow::find_out(client, item, &error).await,
         };
@@ -159,7 +159,11 @@ impl Actions {
             let compute = OptionFuture::from(may_be_host.then(|| self.compute_hosts(&|_| true)));
             tokio::join!(client.read_for_guards(&[], Refresh::WithAllHosts), compute).0.map(drop)
         };
-        batch.hosts[item.target.source].get_or_init(every_host).await.clone().map_err(|error| unread(error.message))?;
+        batch.hosts[item.target.source]
+            .get_or_init(every_host)
+            .await
+            .clone()
+            .map_err(|error| unread(Text::from(error.to_string())))?;
         let compute = if may_be_host {
             self.compute_hosts(&|estate| !namesakes(estate, &item.machine).is_empty()).await
         } else {
@@ -168,7 +172,7 @@ impl Actions {
         let reading = client
             .read_for_guards(std::slice::from_ref(&item.target.id), Refresh::WithOwnHosts)
             .await
-            .map_err(|error| unread(error.message))?;
+            .map_err(|error| unread(Text::from(error.to_string())))?;
         let fresh = self.judged(item.target.source, reading).await.map_err(unread)?;
         let now = self.item(batch.verb, &item.target, &fresh, &compute).map_err(|bar| Ending::Refused.unsent(bar))?;
         match guard::difference(item, &now, &fresh.analysis) {

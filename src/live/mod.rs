@@ -73,7 +73,7 @@ impl Live {
             let cache = cache_dir.map(|folder| cache::path(folder, &source));
             match cloud::connect(&source) {
                 Ok(client) => (state, Feed { client: Some(client), cache, ..Feed::default() }),
-                Err(error) => (state.stopped(error.message), Feed::default()),
+                Err(error) => (state.stopped(Text::from(error.to_string())), Feed::default()),
             }
         };
         Live::of(sources.into_iter().map(connect))
@@ -143,7 +143,7 @@ impl Live {
         let Some(client) = self.client(source) else { return };
         let result = client.load(need, &|| {}).await;
         self.compose(source).await;
-        self.report(source, Lane::Quick, result.err().map(|error| Failure::lasting(error.message)));
+        self.report(source, Lane::Quick, result.err().map(|error| Failure::lasting(Text::from(error.to_string()))));
     }
 
     /// Polls each source and each intent in a task of its own.

@@ -107,7 +107,7 @@ impl Live {
             _ => Some(jittered),
         };
         let retry_at = pause.and_then(|pause| Timestamp::now().checked_add(pause).ok());
-        self.report(source, lane, Some(Failure { reason: error.message, retry_at }));
+        self.report(source, lane, Some(Failure { reason: error.to_string().into(), retry_at }));
         match pause {
             Some(pause) => self.wait(source, sleep(pause)).await,
             None => self.wait(source, std::future::pending()).await,
