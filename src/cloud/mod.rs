@@ -6,7 +6,7 @@ mod connect;
 mod doctor;
 mod error;
 mod gap;
-mod http;
+pub mod http;
 mod lock;
 mod maas;
 mod openstack;

@@ -91,7 +91,7 @@ async fn a_region_or_interface_that_the_catalog_lacks_is_named() {
     let sim = serve(small_cloud()).await;
     let mut source = sim.source("cloud");
     login_of(&mut source).interface = "pubic".into();
-    let (service, known) = ("compute", vec!["admin".into(), "internal".into(), "public".into()]);
+    let (service, known) = ("compute", vec!["internal".into(), "public".into()]);
     let Cause::Settings(SettingsProblem::NoSuchInterface { wanted, known: listed, .. }) = *refusal(&source).await.cause
     else {
         panic!()
