@@ -141,3 +141,15 @@ async fn the_doctor_says_whether_a_pool_is_hidden() {
         assert_eq!(steps.into_iter().find(|step| step.check == Check::Pools).unwrap().result, Ok(expected));
     }
 }
+
+#[tokio::test]
+async fn a_search_for_hidden_pools_that_fails_is_a_gap_until_it_succeeds() {
+    let sim = small().await;
+    sim.edit(|state| state.has_local_users = false);
+    sim.inject(Fault::new(FaultKind::status(500)).on("op=ip_addresses"));
+    let client = loaded(&sim).await;
+    assert_eq!(missing(&*client), [Missing::Machines]);
+    sim.heal();
+    client.sweep(Duration::from_secs(300)).await.unwrap();
+    assert_eq!(missing(&*client), []);
+}

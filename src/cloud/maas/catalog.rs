@@ -74,7 +74,7 @@ impl Reader {
     }
 
     pub fn catalog_has_gaps(&self) -> bool {
-        self.mirror().unread.keys().any(|list| *list != List::VmHosts)
+        self.mirror().unread.keys().any(|list| !matches!(list, List::VmHosts | List::Machines))
     }
 
     async fn read_optional<T>(

@@ -10,7 +10,7 @@ use super::api::{is_withheld, refuses_filter};
 use super::filter::Filter;
 use super::reader::Reader;
 use super::{plan, wire};
-use crate::cloud::Error;
+use crate::cloud::{Error, ErrorKind, List};
 
 impl Reader {
     /// Asks again for the machine that was hidden, in case the account has been given its pool.
@@ -23,8 +23,18 @@ impl Reader {
         Ok(())
     }
 
-    /// It needs a mirror that holds every visible machine, and the subnets.
+    /// It needs a mirror that holds every visible machine, and the subnets. If MAAS cannot answer the search, that is
+    /// a gap, and the machines that were read are still used.
     pub async fn find_hidden_machines(&self) -> Result<(), Error> {
+        let failure = match self.search_for_hidden().await {
+            Err(error) if error.kind != ErrorKind::Reply && error.status() != Some(500) => return Err(error),
+            outcome => outcome.err(),
+        };
+        self.mirror().set_unread(List::Machines, failure);
+        Ok(())
+    }
+
+    async fn search_for_hidden(&self) -> Result<(), Error> {
         if !self.mirror().may_be_limited_by_pool() {
             self.mirror().hidden.vms = 0;
             return Ok(());
