@@ -38,6 +38,7 @@ impl Interner {
             Detail::Nova(server) => {
                 let names = [&mut server.pinned_zone, &mut server.node, &mut server.host_key, &mut server.task];
                 self.texts(names.into_iter().flatten().chain(&mut server.security_groups));
+                self.texts([&mut server.image, &mut server.user_id].into_iter().flatten());
                 share(&mut self.shapes, &mut server.shape);
                 server.security_groups.shrink_to_fit();
             }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{DEFAULT_FILTERS, Host, Inventory, Scheduler, Text, ZONE_FILTER};
+use super::{DEFAULT_FILTERS, Host, Image, Inventory, Scheduler, Text, ZONE_FILTER};
 
 /// The first microversion that shows the zone that a server asked for.
 pub const PINNED_ZONE_VERSION: u16 = 96;
@@ -22,7 +22,13 @@ pub struct Nova {
     pub default_zone: Text,
     pub aggregates: Vec<Arc<Aggregate>>,
     pub flavors: Vec<Flavor>,
+    /// `None` when Glance is missing, forbidden or not read yet, and in old snapshots.
+    #[serde(default)]
+    pub images: Option<Arc<[Image]>>,
     pub groups: Vec<Group>,
+    /// The id of the user who is logged in.
+    #[serde(default)]
+    pub user_id: Option<Text>,
     /// Names by id.
     pub projects: BTreeMap<Text, Text>,
     /// By project id, for the projects whose quota was read.
@@ -141,6 +147,12 @@ pub struct Server {
     pub task: Option<Text>,
     pub lock_reason: Option<Text>,
     pub boots_from_volume: bool,
+    /// The id of its image. `None` when it boots from a volume, and in old snapshots.
+    #[serde(default)]
+    pub image: Option<Text>,
+    /// The id of the user who created it. `None` in old snapshots.
+    #[serde(default)]
+    pub user_id: Option<Text>,
     pub security_groups: Vec<Text>,
 }
 
@@ -182,6 +194,19 @@ pub struct Quota {
     /// It shows 0 for cores or RAM. With unified limits, so does a limit that nobody has set and Nova does not enforce.
     #[serde(default)]
     pub in_doubt: bool,
+    #[serde(default)]
+    pub group_members: MemberLimit,
+}
+
+/// The most servers that one user may have in one server group.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum MemberLimit {
+    /// Old snapshots do not have it.
+    #[default]
+    Unknown,
+    Unlimited,
+    Most(u64),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -221,6 +246,12 @@ pub struct ComputeHost {
     pub traits: Arc<[Text]>,
     pub hypervisor_type: Text,
     pub hypervisor_version: u64,
+    /// The `arch` in its `cpu_info`, such as `x86_64`.
+    #[serde(default)]
+    pub architecture: Option<Text>,
+    /// The compute node's UUID, if the provider with its name has another one. The scheduler cannot use such a host.
+    #[serde(default)]
+    pub other_node_id: Option<Text>,
     /// Nova's own counts, which its weighers read instead of Placement's.
     pub counts: Option<HypervisorCounts>,
 }

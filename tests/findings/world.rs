@@ -93,6 +93,8 @@ pub fn server(id: &str, host: &str) -> Machine {
         task: None,
         lock_reason: None,
         boots_from_volume: false,
+        image: None,
+        user_id: None,
         security_groups: Vec::new(),
     };
     let zone = if host == "node1" || host == "node2" { "az1" } else { "az2" };

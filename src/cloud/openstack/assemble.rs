@@ -26,6 +26,8 @@ pub fn estate(mirror: &Mirror, source: &Text, login: &OpenStackLogin, extent: Ex
         default_zone: layout.default_zone.clone(),
         aggregates: layout.aggregates.clone(),
         flavors: mirror.flavors.items().to_vec(),
+        images: None,
+        user_id: None,
         groups: mirror.groups.items().to_vec(),
         projects: own_project.into_iter().chain(mirror.projects.get().cloned().unwrap_or_default()).collect(),
         quotas: mirror.quotas.iter().map(|(id, quota)| (id.clone(), *quota)).collect(),
@@ -161,6 +163,8 @@ impl<'a> Layout<'a> {
                 traits,
                 hypervisor_type: hypervisor.hypervisor_type.clone(),
                 hypervisor_version: hypervisor.hypervisor_version.unwrap_or_default(),
+                architecture: None,
+                other_node_id: namesake.map(|_| hypervisor.id.clone()),
                 counts: hypervisor.counts(),
             }),
         })

@@ -22,6 +22,7 @@ pub struct WireServer {
     name: Text,
     status: Text,
     tenant_id: Text,
+    user_id: Text,
     created: Text,
     updated: Text,
     flavor: Option<WireShape>,
@@ -158,6 +159,8 @@ impl WireServer {
                 task: self.task.filled(),
                 lock_reason: self.locked_reason.filled(),
                 boots_from_volume: self.image == "",
+                image: self.image["id"].as_str().map(Text::from),
+                user_id: self.user_id.filled(),
                 security_groups: security_groups.collect(),
             }),
         }

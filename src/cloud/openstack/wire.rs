@@ -225,7 +225,7 @@ impl Quotas {
         let set = &self.quota_set;
         let [cores, ram_mib] = [&set.cores, &set.ram].map(|of| left(of).filter(|_| of.limit != 0));
         let in_doubt = set.cores.limit == 0 || set.ram.limit == 0;
-        estate::Quota { servers: left(&set.instances), cores, ram_mib, in_doubt }
+        estate::Quota { servers: left(&set.instances), cores, ram_mib, in_doubt, ..Default::default() }
     }
 }
 
