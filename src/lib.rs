@@ -1,12 +1,14 @@
 //! What is where in MAAS and OpenStack, what is misplaced, and where a request would land.
 //!
-//! Each module uses only those above it. The first five are pure: no HTTP, terminal, clock or files.
+//! Each module uses only those above it. The first six are pure: no HTTP, terminal, clock or files.
 
 pub mod estate;
 
 pub mod request;
 
 pub mod intent;
+
+pub mod rollout;
 
 pub mod placement;
 

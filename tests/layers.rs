@@ -4,7 +4,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-const PURE: usize = 5;
+const PURE: usize = 6;
 
 fn source() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("src")
@@ -28,7 +28,7 @@ fn mentioning(path: &Path, words: &[String]) -> Vec<PathBuf> {
 #[test]
 fn imports_run_one_way() {
     let modules = modules();
-    assert_eq!(modules.len(), 13);
+    assert_eq!(modules.len(), 14);
     for (position, module) in modules.iter().enumerate() {
         let later: Vec<_> = modules[position + 1..].iter().map(|later| format!("crate::{later}")).collect();
         assert_eq!(mentioning(&source().join(module), &later), Vec::<PathBuf>::new());

@@ -12,6 +12,7 @@ mod palette;
 mod placement;
 mod plan;
 mod request;
+mod rollout;
 mod source;
 mod theme;
 
