@@ -85,6 +85,7 @@ impl AnswerBuilder {
 
     pub fn finish(mut self, request: &Request, estate: &Estate) -> Answer {
         self.unchecked.extend(request.unmodelled.iter().cloned().map(Unchecked::InRequest));
+        self.unchecked.extend(super::unchecked_keys::of(request));
         self.answer.notes.splice(..0, request.warnings.iter().dedup().cloned().map(Note::Request));
         if estate.extent == Extent::Loading {
             self.missing_data = Some(Unknown::StillLoading { source: estate.source.clone() });

@@ -24,6 +24,7 @@ mod refusal;
 mod replacement;
 mod specs;
 mod spread;
+mod unchecked_keys;
 mod zones;
 
 pub use answer::{Alternative, AlternativeResult, Answer, Fit, HostRow, Pick, RowDetail, overall};

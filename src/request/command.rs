@@ -4,14 +4,17 @@ use itertools::Itertools;
 
 use super::error::{ParseError, Problem, Warning};
 use super::keys::ALLOCATE_KEYS;
-use super::kinds::{JujuCommand, Request, RequestKind, Unmodelled};
+use super::kinds::{JujuCommand, Outage, Request, RequestKind, Unmodelled};
 use super::options::{Arguments, JUJU, MAAS, OPENSTACK, WordError};
 use super::program::{is_preamble, program};
 use super::requirements::{Directive, Requirements};
+use super::server_create::server_create;
 use super::spelling::closest;
 use super::{juju, line};
 use crate::estate::Text;
 use crate::estate::words::shell;
+
+const WITHOUT: &str = "without=";
 
 pub(super) fn parse(query: &str) -> Result<Request, ParseError> {
     let whole = 0..query.len();
@@ -19,6 +22,10 @@ pub(super) fn parse(query: &str) -> Result<Request, ParseError> {
         .ok_or_else(|| ParseError { problem: Problem::UnclosedQuote, span: whole.clone() })?;
     let ends = |word: &str| word.starts_with(['|', '&', ';', '>']) || word.starts_with("2>");
     let words: Vec<&str> = words.iter().map(String::as_str).take_while(|word| !ends(word)).collect();
+    // No tool has `without=`. It is ours, and may follow any command.
+    let (outages, words): (Vec<&str>, Vec<&str>) = words.into_iter().partition(|word| word.starts_with(WITHOUT));
+    let outage = |word: &&str| Outage::list(&word[WITHOUT.len()..]).map_err(|problem| (word.to_string(), problem));
+    let without: Result<Vec<Outage>, WordError> = outages.iter().map(outage).flatten_ok().collect();
     let (preamble, command) = words.split_at(words.iter().take_while(|word| is_preamble(word)).count());
     let parsed = match command.split_first().map(|(first, rest)| (program(first), rest)) {
         Some(("maas", arguments)) => allocate(arguments),
@@ -28,7 +35,7 @@ pub(super) fn parse(query: &str) -> Result<Request, ParseError> {
         }
         _ => Err((String::new(), Problem::UnsupportedCommand)),
     };
-    parsed.map_err(|(word, problem)| {
+    parsed.and_then(|request| Ok(Request { without: without?, ..request })).map_err(|(word, problem)| {
         let span = query.rfind(&word).filter(|_| !word.is_empty()).map(|start| start..start + word.len());
         ParseError { problem, span: span.unwrap_or(whole) }
     })
@@ -137,10 +144,10 @@ fn juju_command(arguments: &Arguments) -> Result<Request, WordError> {
     let small = sizes.filter_map(|word| word.split_once('=')).filter_map(|(key, value)| line::lacks_unit(key, value));
     let warnings = arguments.warnings.iter().cloned().chain(small).collect();
     Ok(Request {
-        kind: RequestKind::Juju(requirements),
         unmodelled,
         warnings,
         juju: Some(without_placement(arguments, verb, rest)),
+        ..RequestKind::Juju(requirements).into()
     })
 }
 
@@ -150,48 +157,4 @@ fn without_placement(arguments: &Arguments, verb: &str, rest: &[&str]) -> JujuCo
         words.chain(arguments.quoted(&["-n", "--num-units", "--to"])).join(" ").into()
     };
     if verb == "add-machine" { JujuCommand::AddMachine(start(&[])) } else { JujuCommand::WithTo(start(rest)) }
-}
-
-fn server_create(arguments: &Arguments, preamble: &[&str]) -> Result<Request, WordError> {
-    if !arguments.plain.starts_with(&["server", "create"]) {
-        return Err((String::new(), Problem::UnsupportedCommand));
-    }
-    let text = |names: &[&str]| arguments.last(names).and_then(|value| Text::from(value).filled());
-    let from_variable = preamble.iter().find_map(|word| word.strip_prefix("OS_PROJECT_NAME="));
-    let boot_device = |device: &str| device.split(',').any(|field| field == "boot_index=0");
-    let mut requirements = Requirements {
-        flavor: Some(text(&["--flavor"]).ok_or(("create".to_owned(), Problem::MissingFlavor))?),
-        project: text(&["--os-project-id"]).or(text(&["--os-project-name"])).or(from_variable.map(Text::from)),
-        group: text(&["--server-group"]),
-        root_on_volume: text(&["--boot-from-volume", "--volume", "--snapshot"]).is_some()
-            || arguments.all(&["--block-device"]).any(boot_device),
-        count: arguments.count(&["--max"])?,
-        min_count: arguments.count(&["--min"])?,
-        ..Requirements::default()
-    };
-    if requirements.min_count.is_some_and(|least| least as usize > requirements.count()) {
-        return Err(("--min".into(), Problem::MinAboveMax));
-    }
-    let mut unmodelled = arguments.unmodelled(&["--port"]);
-    for hint in arguments.all(&["--hint"]) {
-        match hint.split_once('=') {
-            Some(("group", group)) => requirements.group = Some(group.into()),
-            Some(("reservation", id)) => requirements.reservation = Some(id.into()),
-            _ => unmodelled.push(Unmodelled::Option { name: "--hint".into(), value: hint.into() }),
-        }
-    }
-    let mut parts =
-        arguments.last(&["--availability-zone"]).unwrap_or("").split(':').map(|part| Text::from(part).filled());
-    let (zone, forced) = (parts.next().flatten(), parts.flatten().last());
-    requirements.directives.extend(match (forced, text(&["--host"]).or(text(&["--hypervisor-hostname"]))) {
-        (Some(host), _) => Some(Directive::ComputeHost { zone, host, forced: true }),
-        (None, Some(host)) => Some(Directive::ComputeHost { zone, host, forced: false }),
-        (None, None) => zone.map(Directive::Zone),
-    });
-    Ok(Request {
-        kind: RequestKind::ServerCreate(requirements),
-        unmodelled,
-        warnings: arguments.warnings.clone(),
-        juju: None,
-    })
 }

@@ -9,7 +9,18 @@ use super::keys::{ALLOCATE_KEYS, KEYS, known_key};
 use super::{juju, program};
 use crate::estate::{CloudKind, Estate, Phase, Text};
 
-const OPENSTACK_KEYS: [&str; 7] = ["flavor", "project", "group", "trait", "reservation", "host", "root-disk-source"];
+const OPENSTACK_KEYS: [&str; 10] = [
+    "flavor",
+    "image",
+    "same_host",
+    "different_host",
+    "project",
+    "group",
+    "trait",
+    "reservation",
+    "host",
+    "root-disk-source",
+];
 const MAAS_KEYS: [&str; 5] = ["hostname", "tags", "spaces", "system-id", "virt-type"];
 
 /// The bytes before the cursor that would be replaced, and what could replace them.
@@ -35,7 +46,8 @@ pub fn completions(line: &str, cursor_byte: usize, estate: &Estate) -> Option<(R
                 CloudKind::OpenStack => (&MAAS_KEYS, false),
             };
             let keys = KEYS.iter().filter(|key| !other_clouds_keys.contains(key)).map(|key| format!("{key}="));
-            let unused = keys.filter(|key| !line.split_whitespace().any(|word| word.starts_with(key)));
+            let unused =
+                keys.filter(|key| key == "without=" || !line.split_whitespace().any(|word| word.starts_with(key)));
             let hostnames = if word.is_empty() || !takes_hostname { Vec::new() } else { named("name") };
             (word, unused.chain(hostnames).collect())
         }
@@ -56,6 +68,11 @@ fn names(key: &str, estate: &Estate) -> Vec<Text> {
         "arch" => return fixed(&juju::ARCHITECTURES),
         "virt-type" => return fixed(&["virtual-machine"]),
         "root-disk-source" => return fixed(&["local", "volume"]),
+        "without" => {
+            let zones = estate.zones.iter().map(|zone| format!("zone:{zone}").into());
+            return names("host", estate).into_iter().chain(zones).collect();
+        }
+        "same_host" | "different_host" => estate.machines.iter().map(|server| &server.name).collect(),
         "zone" | "zones" | "not_in_zone" | "availability-zone" => estate.zones.iter().collect(),
         "pool" | "not_in_pool" => estate.pools.iter().collect(),
         "host" | "pod" | "not_pod" => estate.hosts.iter().map(|host| &host.name).collect(),

@@ -45,6 +45,7 @@ pub enum Problem {
         kind: juju::ErrorKind,
     },
     BadSpread,
+    BadOutage,
     BadWord,
     SeveralZones,
     /// `first` is the directive that was given before this one.
@@ -79,6 +80,8 @@ pub enum Problem {
     CountWithDirective,
     MissingFlavor,
     MinAboveMax,
+    BadVolumeSize,
+    SeveralBootSources,
 }
 
 /// Something that is accepted, but looks like a typing mistake.

@@ -4,6 +4,7 @@ use std::fmt;
 
 use itertools::Itertools;
 
+use super::kinds::Outage;
 use super::requirements::{Choice, Directive, Requirements, Spread};
 use crate::estate::Text;
 use crate::estate::words::exact_size;
@@ -38,6 +39,15 @@ impl fmt::Display for Directive {
     }
 }
 
+impl fmt::Display for Outage {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Outage::Host(host) => write!(f, "without={}", escaped(host)),
+            Outage::Zone(zone) => write!(f, "without=zone:{}", escaped(zone)),
+        }
+    }
+}
+
 impl fmt::Display for Requirements {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let text = |value: &Option<Text>| value.as_ref().map(Text::to_string);
@@ -50,6 +60,7 @@ impl fmt::Display for Requirements {
             ("zones", Some(self.zones.join(","))),
             ("pool", Some(self.pools.to_string())),
             ("flavor", text(&self.flavor)),
+            ("image", text(&self.image)),
             ("arch", text(&self.arch)),
             ("cores", self.cores.map(|cores| cores.to_string())),
             ("mem", self.mem_mib.map(exact_size)),
@@ -62,6 +73,8 @@ impl fmt::Display for Requirements {
             ("project", text(&self.project)),
             ("group", text(&self.group)),
             ("reservation", text(&self.reservation)),
+            ("same_host", Some(self.same_host.join(","))),
+            ("different_host", Some(self.different_host.join(","))),
             ("count", self.count.map(|count| count.to_string())),
             ("spread", self.spread.map(|kind| spread(kind).into())),
             ("app", text(&self.app)),

@@ -204,6 +204,7 @@ impl Requirements {
             ("root-disk-source", Value::Text(source)) => self.root_on_volume = source == "volume",
             ("virt-type", Value::Text(kind)) => self.must_be_vm = kind == "virtual-machine",
             ("instance-type", Value::Text(flavor)) => self.flavor = flavor.filled(),
+            ("image-id", Value::Text(image)) => self.image = image.filled(),
             ("tags", Value::List(tags)) => self.tags = Choice::of(tags),
             ("spaces", Value::List(spaces)) => self.spaces = Choice::of(spaces),
             ("zones", Value::List(zones)) => self.zones = zones.into_iter().filter_map(Text::filled).collect(),

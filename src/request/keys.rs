@@ -5,13 +5,14 @@ use super::juju;
 use super::spelling::closest;
 
 /// The keys that change an answer, in the order in which they are offered.
-pub const KEYS: [&str; 23] = [
+pub const KEYS: [&str; 27] = [
     "zone",
     "pool",
     "cores",
     "mem",
     "tags",
     "flavor",
+    "image",
     "count",
     "zones",
     "spaces",
@@ -21,6 +22,9 @@ pub const KEYS: [&str; 23] = [
     "group",
     "trait",
     "reservation",
+    "same_host",
+    "different_host",
+    "without",
     "spread",
     "app",
     "model",
@@ -82,6 +86,9 @@ pub(super) fn known_key(typed: &str) -> Result<&'static str, Problem> {
         "name" => "hostname",
         "traits" => "trait",
         "instance-type" => "flavor",
+        "image-id" => "image",
+        "same-host" => "same_host",
+        "different-host" => "different_host",
         other => other,
     };
     let known = KEYS.into_iter().find(|key| *key == name).or_else(|| juju::key(name));

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::error::Warning;
+use super::error::{Problem, Warning};
 use super::requirements::{Directive, Requirements};
 use crate::estate::{CloudKind, Text};
 
@@ -12,6 +12,27 @@ pub struct Request {
     pub unmodelled: Vec<Unmodelled>,
     pub warnings: Vec<Warning>,
     pub juju: Option<JujuCommand>,
+    /// What to treat as out of service.
+    pub without: Vec<Outage>,
+}
+
+/// A host or a whole zone that is imagined to be out of service.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Outage {
+    Host(Text),
+    Zone(Text),
+}
+
+impl Outage {
+    /// Reads the value of `without=`, such as `node-1,zone:east`.
+    pub fn list(value: &str) -> Result<Vec<Outage>, Problem> {
+        let outage = |item: &str| match item.strip_prefix("zone:") {
+            Some(zone) => Text::from(zone).filled().map(Outage::Zone),
+            None => Text::from(item).filled().map(Outage::Host),
+        };
+        value.split(',').map(outage).collect::<Option<_>>().ok_or(Problem::BadOutage)
+    }
 }
 
 /// A pasted juju command without its count and placement, quoted for a shell.
@@ -79,7 +100,7 @@ impl From<Requirements> for Request {
 
 impl From<RequestKind> for Request {
     fn from(kind: RequestKind) -> Self {
-        Request { kind, unmodelled: Vec::new(), warnings: Vec::new(), juju: None }
+        Request { kind, unmodelled: Vec::new(), warnings: Vec::new(), juju: None, without: Vec::new() }
     }
 }
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::error::{ParseError, Problem, Warning};
 use super::keys::known_key;
-use super::kinds::Request;
+use super::kinds::{Outage, Request};
 use super::requirements::{Choice, Directive, MAX_COUNT, Requirements, Spread};
 use super::{juju, program};
 use crate::estate::Text;
@@ -13,6 +13,7 @@ use crate::estate::Text;
 pub(super) fn parse(line: &str) -> Result<Request, ParseError> {
     let mut requirements = Requirements::default();
     let mut warnings = Vec::new();
+    let mut without = Vec::new();
     let mut seen = HashSet::new();
     for (span, word) in words(line)? {
         let fail = |problem| ParseError { problem, span: span.clone() };
@@ -20,11 +21,15 @@ pub(super) fn parse(line: &str) -> Result<Request, ParseError> {
             Some((key, value)) => (known_key(key).map_err(fail)?, value),
             None => ("", word.as_str()),
         };
-        if !key.is_empty() && !seen.insert(key) {
+        if !matches!(key, "" | "without") && !seen.insert(key) {
             return Err(fail(Problem::RepeatedKey { key }));
         }
         if has_wrong_separator(key, value) {
             return Err(fail(Problem::WrongSeparator));
+        }
+        if key == "without" {
+            without.extend(Outage::list(value).map_err(fail)?);
+            continue;
         }
         set(&mut requirements, key, value).map_err(fail)?;
         warnings.extend(lacks_unit(key, value));
@@ -48,12 +53,12 @@ pub(super) fn parse(line: &str) -> Result<Request, ParseError> {
             one => one.to_vec(),
         };
     }
-    Ok(Request { warnings, ..requirements.into() })
+    Ok(Request { warnings, without, ..requirements.into() })
 }
 
 /// Whether a comma or semicolon stands where a space should.
 pub(super) fn has_wrong_separator(key: &str, value: &str) -> bool {
-    let is_list = ["zones", "pool", "tags", "spaces", "trait"].contains(&key);
+    let is_list = ["zones", "pool", "tags", "spaces", "trait", "same_host", "different_host"].contains(&key);
     let is_pair = |part: &str| part.split_once('=').is_some_and(|(key, _)| known_key(key).is_ok());
     value.split([',', ';']).skip(1).any(is_pair) || (!is_list && value.ends_with([',', ';']))
 }
@@ -109,6 +114,7 @@ fn words(line: &str) -> Result<Vec<(Range<usize>, String)>, ParseError> {
 
 fn set(requirements: &mut Requirements, key: &'static str, value: &str) -> Result<(), Problem> {
     let text = || Text::from(value).filled();
+    let list = || value.split(',').filter_map(|name| Text::from(name).filled()).collect();
     match key {
         "" => requirements.directives.push(keyless_word(value)?),
         "zone" | "system-id" | "hostname" | "host" if value.is_empty() => {
@@ -124,6 +130,9 @@ fn set(requirements: &mut Requirements, key: &'static str, value: &str) -> Resul
         "pool" => requirements.pools = Choice::of(value.split(',')),
         "trait" => requirements.traits = Choice::of(value.to_uppercase().split(',')),
         "flavor" => requirements.flavor = text(),
+        "image" => requirements.image = text(),
+        "same_host" => requirements.same_host = list(),
+        "different_host" => requirements.different_host = list(),
         "project" => requirements.project = text(),
         "group" => requirements.group = text(),
         "reservation" => requirements.reservation = text(),

@@ -12,13 +12,14 @@ mod options;
 mod parse;
 mod program;
 mod requirements;
+mod server_create;
 mod spelling;
 
 pub use complete::completions;
 pub use error::{ParseError, Problem, Warning};
 pub use format::escaped;
 pub use keys::{ALLOCATE_KEYS, KEYS};
-pub use kinds::{JujuCommand, Request, RequestKind, Unmodelled};
+pub use kinds::{JujuCommand, Outage, Request, RequestKind, Unmodelled};
 pub use line::as_size;
 pub use parse::{MAX_QUERY_BYTES, one_line};
 pub use requirements::{Choice, Directive, MAX_COUNT, Requirements, Spread};

@@ -38,8 +38,8 @@ pub(super) const JUJU: Tool = Tool {
 pub(super) const OPENSTACK: Tool = Tool {
     name: "openstack",
     placement_options: "--flavor --availability-zone --host --hypervisor-hostname --server-group --hint --min --max --port \
-        --boot-from-volume --volume --snapshot --block-device --os-project-name --os-project-id",
-    other_options: "--image --image-property --block-device-mapping --swap --ephemeral --network --nic --password \
+        --image --image-property --boot-from-volume --volume --snapshot --block-device --os-project-name --os-project-id",
+    other_options: "--block-device-mapping --swap --ephemeral --network --nic --password \
         --security-group --key-name --property --file --user-data --description --config-drive --tag --hostname \
         --trusted-image-cert -f --format -c --column --variable --prefix --max-width --log-file",
     switches: "--wait --delete-on-termination --no-network --auto-network --no-security-group --use-config-drive \

@@ -28,9 +28,16 @@ pub struct Requirements {
     /// Juju's `virt-type=virtual-machine`.
     pub must_be_vm: bool,
     pub flavor: Option<Text>,
+    /// A name or an id. With `root_on_volume`, the new root volume is made from it.
+    pub image: Option<Text>,
+    /// The size of that new root volume.
+    pub root_volume_gib: Option<u64>,
     pub project: Option<Text>,
     pub group: Option<Text>,
     pub reservation: Option<Text>,
+    /// Nova's scheduler hints. Each names servers: by id in a pasted command, by id or name on our own line.
+    pub same_host: Vec<Text>,
+    pub different_host: Vec<Text>,
     pub count: Option<u32>,
     /// `server create --min`: the fewest servers that Nova may build if the quota does not allow all.
     pub min_count: Option<u32>,
@@ -95,6 +102,9 @@ impl Requirements {
     pub fn openstack_key(&self) -> Option<&'static str> {
         first_set([
             ("flavor", self.flavor.is_some()),
+            ("image", self.image.is_some()),
+            ("same_host", !self.same_host.is_empty()),
+            ("different_host", !self.different_host.is_empty()),
             ("project", self.project.is_some()),
             ("group", self.group.is_some()),
             ("reservation", self.reservation.is_some()),

@@ -33,6 +33,7 @@ impl Display for ParseError {
             BadValue { key, kind: ErrorKind::BadSize } => write!(f, "{key} must be a size, such as 512M or 16G"),
             BadValue { key, kind } => write!(f, "wrong value for {key}: {}", expectation(*kind)),
             BadSpread => write!(f, "spread must be juju, capi or none"),
+            BadOutage => write!(f, "without takes a host or a zone, as in without=node-1 or without=zone:east"),
             BadWord => write!(f, "expected key=value, a hostname or lxd:HOST"),
             SeveralZones => write!(f, "zone takes one name; for several, use zones="),
             SecondDirective { has_keyless_hostname: true, .. } => {
@@ -57,6 +58,10 @@ impl Display for ParseError {
             MissingApplication { verb } => write!(f, "juju {verb} needs an application"),
             ManualMachine => write!(f, "ssh: adds a machine that already exists, so there is no placement to predict"),
             CountWithDirective => write!(f, "Juju would refuse this: -n cannot be used with a placement directive"),
+            BadVolumeSize => write!(f, "a volume's size must be a whole number of GiB"),
+            SeveralBootSources => {
+                write!(f, "openstack would refuse this: use only one of --image, --volume and --snapshot")
+            }
             MissingFlavor => write!(f, "server create needs --flavor"),
             MinAboveMax => write!(f, "openstack would refuse this: --min is more than --max, which is 1 by default"),
         }

@@ -73,7 +73,8 @@ fn a_pasted_command_goes_to_its_own_cloud_and_is_not_run() {
     assert_eq!(column(&report["answers"], "source"), ["maas"]);
     assert_eq!(clouds.nova.requests(), []);
 
-    let boot = "openstack server create --flavor m1.small --image 'Ubuntu 24.04' --availability-zone az1 --wait web-9";
+    let boot =
+        "openstack server create --flavor m1.small --description 'Web server' --availability-zone az1 --wait web-9";
     for pasted in [format!("-- {boot}"), format!("-- \"{boot}\""), format!("\"{boot}\"")] {
         assert_eq!(
             shell.run(&format!("place --json {pasted}")).exits(0).json()["answers"][0]["hosts"],

@@ -72,7 +72,7 @@ fn nova_schedules_as_predicted(corpus: &str, size: usize) {
             ("server_group_id", "--hint group="),
         ];
         let count = &request["count"];
-        let command = format!("openstack server create{} --min {count} --max {count} --image i x", given(&options));
+        let command = format!("openstack server create{} --min {count} --max {count} x", given(&options));
         for query in [format!("count={count}{}", given(&line)), command] {
             let answer = ask(&estate, &query);
             let context = format!("{} {query}\n{}", row["id"], values(&answer, &estate));

@@ -3,7 +3,7 @@
 use placewatch::estate::Estate;
 use placewatch::request::Problem::*;
 use placewatch::request::juju::{self, ErrorKind};
-use placewatch::request::{MAX_QUERY_BYTES, Request, RequestKind, Unmodelled, completions, one_line};
+use placewatch::request::{MAX_QUERY_BYTES, Outage, Request, RequestKind, Unmodelled, completions, one_line};
 
 use crate::ask::{MAAS, NOVA};
 
@@ -21,6 +21,7 @@ fn our_line_forgives() {
         ("arch=AARCH64 tag=a,,^b", "arch=arm64 tags=a,^b"),
         ("zone='Hall B' instance-type=m1", "zone=Hall\\ B flavor=m1"),
         ("host=n1 zone=a trait=custom_x", "zone=a host=n1 trait=CUSTOM_X"),
+        ("same-host=a,b image='Ubuntu 24' different_host=c", "image=Ubuntu\\ 24 same_host=a,b different_host=c"),
         ("spaces= mem= lxd:rack2-n5", "lxd:rack2-n5"),
         ("\u{feff}cores=2\r\n", "cores=2"),
     ] {
@@ -107,8 +108,8 @@ fn options_that_affect_placement_and_are_not_modelled_are_named() {
     let option = |name: &str, value: &str| Unmodelled::Option { name: name.into(), value: value.into() };
     let unmodelled = |query| Request::parse(query).unwrap().unmodelled;
     assert_eq!(
-        unmodelled("openstack server create --flavor a --hint same_host=u --port p x"),
-        [option("--port", "p"), option("--hint", "same_host=u")]
+        unmodelled("openstack server create --flavor a --hint cidr=/24 --port p x"),
+        [option("--port", "p"), option("--hint", "cidr=/24")]
     );
     assert_eq!(unmodelled("juju deploy ./bundle.yaml"), [Unmodelled::Bundle { file: "./bundle.yaml".into() }]);
 }
@@ -126,6 +127,7 @@ fn keys_and_live_names_are_completed() {
         (&MAAS, "lxd:smart-h", "lxd:[smart-husky]"),
         (&MAAS, "maas a machines allocate not_in_p", "maas a machines allocate [not_in_pool=]"),
         (&MAAS, "juju deploy x --constraints 'zones=w", "juju deploy x --constraints 'zones=[west]"),
+        (&MAAS, "without=zone:e", "without=[zone:east]"),
         (&NOVA, "fl", "[flavor=]"),
         (&NOVA, "flavor=m1.s", "flavor=[m1.scratch m1.small]"),
         (&NOVA, "trait=custom_g", "trait=[CUSTOM_GPU]"),
@@ -135,4 +137,43 @@ fn keys_and_live_names_are_completed() {
     }
     assert_eq!((complete(&MAAS, "fl"), complete(&MAAS, "cores=")), (None, None));
     assert_eq!(completions("zone=e cores=2", 6, &MAAS), Some((5..6, vec!["east".into()])));
+}
+
+#[test]
+fn the_root_disk_of_a_server_comes_from_an_image_or_from_cinder() {
+    for (options, image, on_volume, gib, in_cinder) in [
+        ("--image noble", Some("noble"), false, None, false),
+        ("--image noble --boot-from-volume 40", Some("noble"), true, Some(40), false),
+        ("--image noble --block-device uuid=v,source_type=volume", Some("noble"), false, None, false),
+        (
+            "--block-device uuid=i,source_type=image,destination_type=volume,volume_size=9,boot_index=0",
+            Some("i"),
+            true,
+            Some(9),
+            false,
+        ),
+        ("--block-device uuid=v,source_type=volume,boot_index=0", None, true, None, true),
+        ("--volume v", None, true, None, true),
+        ("--snapshot s", None, true, None, true),
+    ] {
+        let request = Request::parse(&format!("openstack server create --flavor f {options} x")).unwrap();
+        let read = request.requirements().unwrap();
+        assert_eq!(
+            (read.image.as_deref(), read.root_on_volume, read.root_volume_gib),
+            (image, on_volume, gib),
+            "{options}"
+        );
+        assert_eq!(!request.unmodelled.is_empty(), in_cinder, "{options}");
+    }
+}
+
+#[test]
+fn without_repeats_and_follows_any_request() {
+    let outages = [Outage::Host("n1".into()), Outage::Zone("east".into()), Outage::Host("n2".into())];
+    for start in ["cores=2", "juju add-machine", "maas a machines allocate", "openstack server create --flavor f x"] {
+        let request = Request::parse(&format!("{start} without=n1,zone:east without=n2")).unwrap();
+        assert_eq!((request.without, request.kind), (outages.to_vec(), Request::parse(start).unwrap().kind));
+        assert_eq!(Request::parse(&format!("{start} without=zone:")).unwrap_err().problem, BadOutage);
+    }
+    assert_eq!(Request::parse(&outages.each_ref().map(Outage::to_string).join(" ")).unwrap().without, outages);
 }
