@@ -1,6 +1,7 @@
 //! The model: what one cloud holds at one moment.
 
 mod changes;
+mod edit;
 mod gap;
 mod grid;
 mod host;

@@ -53,6 +53,9 @@ pub struct Pick {
     pub pool: Option<Text>,
     pub pools: Arc<[Text]>,
     pub as_asked: bool,
+    /// The name of the host that the prediction goes on with. `hosts` has the others that the cloud may choose.
+    #[serde(skip)]
+    pub assumed_host: Option<Text>,
 }
 
 /// A changed request that was tried. The words are in the syntax of the request's own tool.
@@ -216,6 +219,7 @@ impl Pick {
             pool: pools.iter().exactly_one().ok().cloned(),
             pools: pools.into(),
             as_asked,
+            assumed_host: None,
         }
     }
 
@@ -229,6 +233,7 @@ impl Pick {
             pool: pools.iter().exactly_one().ok().cloned(),
             pools,
             as_asked,
+            assumed_host: None,
         }
     }
 

@@ -4,6 +4,8 @@ use itertools::Itertools;
 
 use super::answer::Answer;
 use super::change::Change;
+use super::in_plan::InPlan;
+use super::new_machine::NewMachine;
 use super::note::Note;
 use super::outcome::{Outcome, Verdict};
 use super::reasons::{Unchecked, Unknown};
@@ -24,6 +26,9 @@ pub(super) struct AnswerBuilder {
     pub fallback_flavors: Vec<Text>,
     /// The machines are spread as Juju would spread them, although the request does not say so.
     pub assumes_spread: bool,
+    pub in_plan: InPlan,
+    /// What the cloud would create for each pick that is no existing machine.
+    pub new_machine: Option<NewMachine>,
     /// These could turn a fit into a failure.
     unchecked: Vec<Unchecked>,
     /// Data that is missing, and could change the verdict either way.
@@ -40,6 +45,8 @@ impl Default for AnswerBuilder {
             flavor: None,
             fallback_flavors: Vec::new(),
             assumes_spread: false,
+            in_plan: InPlan::default(),
+            new_machine: None,
             unchecked: Vec::new(),
             missing_data: None,
         }
@@ -49,6 +56,10 @@ impl Default for AnswerBuilder {
 impl AnswerBuilder {
     pub fn trial() -> AnswerBuilder {
         AnswerBuilder { is_trial: true, ..AnswerBuilder::default() }
+    }
+
+    pub fn into_trial(self) -> AnswerBuilder {
+        AnswerBuilder { is_trial: true, ..self }
     }
 
     pub fn with_flavor(self, id: &Text) -> AnswerBuilder {

@@ -10,16 +10,24 @@ use crate::request::{Request, Requirements, Spread};
 
 /// When the request gives only a size and the first flavor for it fails, others are tried.
 pub(super) fn with_best_flavor(request: &Request, estate: &Estate, context: &Context) -> AnswerBuilder {
+    with_best_flavor_from(AnswerBuilder::default, request, estate, context)
+}
+
+pub(super) fn with_best_flavor_from(
+    start: impl Fn() -> AnswerBuilder,
+    request: &Request,
+    estate: &Estate,
+    context: &Context,
+) -> AnswerBuilder {
     // `Unknown` counts, because an account that cannot see the hosts never gets a better verdict.
     let may_fit = |builder: &AnswerBuilder| matches!(builder.verdict(), Verdict::Fits | Verdict::Unknown);
-    let first = attempt(request, estate, context, AnswerBuilder::default());
+    let first = attempt(request, estate, context, start());
     if may_fit(&first) {
         return first;
     }
-    let helps =
-        |flavor: &&Text| may_fit(&attempt(request, estate, context, AnswerBuilder::trial().with_flavor(flavor)));
+    let helps = |flavor: &&Text| may_fit(&attempt(request, estate, context, start().into_trial().with_flavor(flavor)));
     let Some(flavor) = first.fallback_flavors.iter().find(helps) else { return first };
-    let mut builder = attempt(request, estate, context, AnswerBuilder::default().with_flavor(flavor));
+    let mut builder = attempt(request, estate, context, start().with_flavor(flavor));
     if let Headline { outcome, chosen_flavor: Some(skipped), .. } = first.answer.headline {
         builder.note(Note::FlavorSkipped { flavor: skipped.name, outcome: Box::new(outcome.into()) });
     }
@@ -40,7 +48,8 @@ pub(super) fn attempt(
 
 fn run(request: &Request, estate: &Estate, context: &Context, builder: &mut AnswerBuilder) -> Result<(), Outcome> {
     let inherited = new_unit::with_app_constraints(request, estate, context.claims, builder);
-    let query = PlacementQuery::new(inherited.as_ref().unwrap_or(request), estate, *context)?;
+    let mut query = PlacementQuery::new(inherited.as_ref().unwrap_or(request), estate, *context)?;
+    query.new_machines = query.new_machines.repeat(builder.in_plan.repeats.unwrap_or(1));
     keyless::check(&query, builder)?;
     container::place_on_existing(&query, builder)?;
     if query.new_machines.is_empty() {

@@ -12,6 +12,7 @@ use super::note::Note;
 use super::outcome::{Allocation, Outcome, ZoneCount};
 use super::query::PlacementQuery;
 use super::reasons::NoFit;
+use super::ties::Ties;
 use crate::estate::{Estate, Extent, Machine, Text};
 use crate::intent::Claims;
 use crate::request::{Directive, RequestKind, Spread};
@@ -39,7 +40,7 @@ impl<'a> Target<'a> {
 
 pub(super) trait Allocator<'a> {
     /// What the cloud would give. It is then no longer free for later calls.
-    fn take(&mut self, target: Target<'a>) -> Option<Pick>;
+    fn take(&mut self, target: Target<'a>, ties: &Ties) -> Option<Pick>;
 
     /// Whether `take` would give something as asked; `None` if it would give nothing.
     fn peek(&mut self, target: Target<'a>) -> Option<bool>;
@@ -68,7 +69,7 @@ impl<'a> ZoneSpread<'a> {
     }
 
     /// `left` counts this machine and those after it. An error names the zone in which Cluster API is stuck.
-    fn take(&mut self, cloud: &mut dyn Allocator<'a>, left: usize) -> Result<Option<Pick>, &'a Text> {
+    fn take(&mut self, cloud: &mut dyn Allocator<'a>, left: usize, ties: &Ties) -> Result<Option<Pick>, &'a Text> {
         while let Some(fewest) = self.peers.iter().map(|(_, peers)| *peers).min() {
             let tied = self.peers.iter().filter(|(_, peers)| *peers == fewest).map(|(zone, _)| *zone).collect_vec();
             let mut zone = tied[0];
@@ -81,7 +82,8 @@ impl<'a> ZoneSpread<'a> {
                     self.tied.clear();
                 }
             }
-            match cloud.take(Target::SpreadZone(zone)) {
+            zone = ties.choose(|| tied.len()).map_or(zone, |chosen| tied[chosen]);
+            match cloud.take(Target::SpreadZone(zone), ties) {
                 Some(pick) => {
                     self.count(Some(zone));
                     self.used.insert(zone);
@@ -150,7 +152,9 @@ pub(super) fn place<'a>(
     if spread != Spread::None {
         peers(query, builder).iter().for_each(|machine| zone_spread.count(machine.zone.as_ref()));
         builder.answer.picks.iter().for_each(|pick| zone_spread.count(pick.zone.as_ref()));
+        builder.in_plan.peer_zones.iter().for_each(|zone| zone_spread.count(Some(zone)));
     }
+    let ties = &builder.in_plan.ties.clone();
     let mut failure = None;
     for (index, directive) in query.new_machines.iter().take(count).enumerate() {
         let target = match directive {
@@ -162,9 +166,9 @@ pub(super) fn place<'a>(
         };
         let taken = match target {
             Some(target) => {
-                Ok(cloud.take(target).inspect(|pick| zone_spread.count(target.zone().or(pick.zone.as_ref()))))
+                Ok(cloud.take(target, ties).inspect(|pick| zone_spread.count(target.zone().or(pick.zone.as_ref()))))
             }
-            None => zone_spread.take(cloud, count - index),
+            None => zone_spread.take(cloud, count - index, ties),
         };
         let Ok(Some(pick)) = taken else {
             failure = Some(match (taken, directive) {

@@ -9,7 +9,7 @@ use itertools::Itertools;
 use super::compose::{self, Vm};
 use super::parameters::Parameters;
 use super::ready::{self, MachineWithDetail};
-use crate::estate::{Estate, Extent, Host, MAAS_DEFAULT, Maas, Missing, Phase, Text};
+use crate::estate::{Estate, Extent, Host, MAAS_DEFAULT, Maas, Machine, Missing, Phase, Text};
 use crate::placement::answer::{Candidate, Fit, Pick, Position, host_names};
 use crate::placement::builder::AnswerBuilder;
 use crate::placement::filter::{Failures, Filters, HostFilters, sort_hosts};
@@ -20,6 +20,7 @@ use crate::placement::query::PlacementQuery;
 use crate::placement::reasons::{Invalid, NoFit, NoReadyMachine, NoVmHost, Unknown};
 use crate::placement::refusal::Refusal;
 use crate::placement::spread::{Allocator, Target};
+use crate::placement::ties::Ties;
 
 pub(super) struct MaasAllocator<'a> {
     pub estate: &'a Estate,
@@ -60,6 +61,10 @@ enum Next {
     Compose { host: usize, vm: Pick },
 }
 
+fn cost(machine: &Machine) -> u64 {
+    machine.cores.saturating_mul(1024).saturating_add(machine.memory_mib)
+}
+
 impl<'a> MaasAllocator<'a> {
     pub fn new(query: &PlacementQuery<'a>, maas: &'a Maas, parameters: &'a Parameters) -> Result<Self, Invalid> {
         let (estate, by_juju) = (query.estate, query.requirements.must_be_vm);
@@ -68,8 +73,7 @@ impl<'a> MaasAllocator<'a> {
             estate.machines.iter().enumerate().filter(|(_, m)| m.phase == Phase::Ready && !m.locked && !by_juju);
         let mut by_cost = Vec::new();
         for (at, machine) in available {
-            let cost = machine.cores.saturating_mul(1024).saturating_add(machine.memory_mib);
-            by_cost.extend(machine.maas().map(|detail| (cost, at, ready_filters.failures((machine, detail)))));
+            by_cost.extend(machine.maas().map(|detail| (cost(machine), at, ready_filters.failures((machine, detail)))));
         }
         by_cost.sort_unstable();
         let (ready, ready_failures): (Vec<_>, _) = by_cost.into_iter().map(|(_, at, failures)| (at, failures)).unzip();
@@ -165,6 +169,24 @@ impl<'a> MaasAllocator<'a> {
         available.machines.last().map(|&index| Next::Ready(index)).or_else(compose)
     }
 
+    /// Lets `ties` choose what comes next: among the cheapest Ready machines, or else among the hosts with room.
+    fn break_tie(&mut self, target: Target<'a>, ties: &Ties) -> Option<()> {
+        self.next(target)?;
+        let Available { machines, hosts, .. } = self.available_by_target.get_mut(&target)?;
+        let cost_of = |index: &usize| cost(&self.estate.machines[self.ready[*index]]);
+        let (lowest, mut tied) = (machines.last().map(cost_of), Vec::new());
+        let chosen = ties.choose(|| {
+            tied = match lowest {
+                Some(lowest) => machines.iter().positions(|at| !self.taken[*at] && cost_of(at) == lowest).collect(),
+                None => hosts.iter().positions(|at| self.room[*at] > 0).collect(),
+            };
+            tied.len()
+        })?;
+        let list = if lowest.is_some() { machines } else { hosts };
+        list[*tied.get(chosen)?..].rotate_left(1);
+        Some(())
+    }
+
     /// The hosts with room that are where the request wants its machine, whether or not MAAS would try them.
     pub fn suitable_hosts(&self) -> impl Iterator<Item = &'a Host> {
         let (zone, wanted) =
@@ -249,7 +271,8 @@ impl<'a> MaasAllocator<'a> {
 }
 
 impl<'a> Allocator<'a> for MaasAllocator<'a> {
-    fn take(&mut self, target: Target<'a>) -> Option<Pick> {
+    fn take(&mut self, target: Target<'a>, ties: &Ties) -> Option<Pick> {
+        self.break_tie(target, ties);
         Some(match self.next(target)? {
             Next::Ready(index) => {
                 self.taken[index] = true;
@@ -258,7 +281,7 @@ impl<'a> Allocator<'a> for MaasAllocator<'a> {
             }
             Next::Compose { host, vm } => {
                 self.room[host] -= 1;
-                vm
+                Pick { assumed_host: Some(self.estate.hosts[host].name.clone()), ..vm }
             }
         })
     }

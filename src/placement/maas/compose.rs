@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::network::Interfaces;
 use super::parameters::Parameters;
 use super::{ready, storage};
-use crate::estate::{Host, MEMORY, Maas, Text, VCPU, VmHost};
+use crate::estate::{Host, HostState, MEMORY, Maas, Text, VCPU, VmHost};
 use crate::placement::filter::HostFilters;
 use crate::placement::funnel::Condition;
 use crate::placement::inventory;
@@ -32,14 +32,14 @@ pub(super) const USED_WHEN_COMPOSING: [&str; 12] = [
 pub(super) const LEAST_MEMORY: u64 = 1024;
 
 /// The VM that would be made.
-pub(super) struct Vm {
+pub(in crate::placement) struct Vm {
     pub cores: u64,
     pub memory_mib: u64,
     volumes: Vec<storage::Volume>,
 }
 
 impl Vm {
-    pub fn of(parameters: &Parameters) -> Result<Vm, Invalid> {
+    pub(super) fn of(parameters: &Parameters) -> Result<Vm, Invalid> {
         let amount =
             |key, default| parameters.get(key).map_or(Ok(default), |parameter| Ok(ready::least(parameter)? as u64));
         let mut volumes = storage::parse(parameters.get("storage").map_or("", |parameter| parameter.last()))?;
@@ -47,6 +47,11 @@ impl Vm {
             volumes.push(storage::Volume::default_root());
         }
         Ok(Vm { cores: amount("cpu_count", 1)?, memory_mib: amount("mem", 2048)?, volumes })
+    }
+
+    /// How many bytes it takes from each of the host's storage pools.
+    pub fn bytes_by_pool(&self, host: &VmHost) -> Vec<u64> {
+        storage::bytes_by_pool(&self.volumes, &host.storage).unwrap_or_default()
     }
 
     /// How many fit on the host. If none does, the error says why.
@@ -124,6 +129,11 @@ pub(super) fn filters<'a>(
         };
         filters.add_constraint(parameter.key, written, move |at| test(&estate.hosts[at], estate.hosts[at].vm_host()?));
     }
+    // MAAS cannot disable a VM host. Only a plan does, to ask what would happen without it.
+    filters.add(Condition::InService, move |at| match &estate.hosts[at].state {
+        HostState::Disabled(reason) => Some(Refusal::Disabled { reason: reason.clone() }),
+        HostState::Up | HostState::Down | HostState::Reserved => None,
+    });
     filters.add(Condition::Room, move |at| vm.how_many_fit(&estate.hosts[at]).err());
     Ok(filters)
 }

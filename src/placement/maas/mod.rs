@@ -11,4 +11,5 @@ mod ready;
 mod storage;
 mod strict;
 
+pub(super) use compose::Vm;
 pub(super) use predict::predict;

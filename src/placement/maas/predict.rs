@@ -6,6 +6,7 @@ use super::allocator::MaasAllocator;
 use super::{advice, parameters};
 use crate::estate::Maas;
 use crate::placement::builder::AnswerBuilder;
+use crate::placement::new_machine::NewMachine;
 use crate::placement::note::Note;
 use crate::placement::outcome::Outcome;
 use crate::placement::query::PlacementQuery;
@@ -20,6 +21,7 @@ pub(in crate::placement) fn predict(
     query.check_zones(&query.estate.zones)?;
     let parameters = parameters::of(query, maas, builder)?;
     let mut allocator = MaasAllocator::new(query, maas, &parameters)?;
+    builder.new_machine = Some(NewMachine::Vm(allocator.vm.clone()));
     // Cluster API's MAAS provider spreads only over the zones that the cluster lists.
     let zones = if query.spread() == Spread::ClusterApi { &query.requirements.zones } else { &query.estate.zones };
     if zones.is_empty() && query.spread() == Spread::ClusterApi {

@@ -67,8 +67,8 @@ pub(super) fn is_met(volumes: &[Volume], disks: &[Disk]) -> bool {
     disks.iter().any(|disk| disk.role == DiskRole::Root && root.fits(disk)) && others.iter().all(&mut take_smallest)
 }
 
-/// How many VMs with these disks the pools hold. A disk goes to a pool that one of its tags names, else to the default.
-pub(super) fn how_many_fit(volumes: &[Volume], pools: &[StoragePool]) -> Result<usize, Refusal> {
+/// What one VM takes from each pool. A disk goes to a pool that one of its tags names, else to the default.
+pub(super) fn bytes_by_pool(volumes: &[Volume], pools: &[StoragePool]) -> Result<Vec<u64>, Refusal> {
     let mut claimed = vec![0u64; pools.len()];
     for volume in volumes {
         let named = pools.iter().positions(|pool| volume.tags.contains(&pool.name));
@@ -88,6 +88,12 @@ pub(super) fn how_many_fit(volumes: &[Volume], pools: &[StoragePool]) -> Result<
         }
         claimed[at] = claimed[at].saturating_add(needed_bytes);
     }
+    Ok(claimed)
+}
+
+/// How many VMs with these disks the pools hold.
+pub(super) fn how_many_fit(volumes: &[Volume], pools: &[StoragePool]) -> Result<usize, Refusal> {
+    let claimed = bytes_by_pool(volumes, pools)?;
     // The hypervisor checks each disk alone, so one VM fits even if its disks together exceed the pool.
     let fitting = pools.iter().zip(claimed).filter_map(|(pool, claimed)| pool.free_bytes.checked_div(claimed));
     Ok(fitting.min().map_or(usize::MAX, |times| times.max(1) as usize))

@@ -60,6 +60,16 @@ pub fn migration<'a>(machine: &'a Machine, estate: &'a Estate, context: &Context
     }
 }
 
+/// The position of each host that the scheduler would let a server move to, best first, with its room for such servers.
+pub(in crate::placement) fn destinations(machine: &Machine, estate: &Estate, context: &Context) -> Vec<(usize, usize)> {
+    let Some(nova) = estate.nova() else { return Vec::new() };
+    let planner = Planner { estate, nova, context, settings: settings::of(nova, &mut AnswerBuilder::trial()) };
+    let Some(mut boot) = planner.boot(machine) else { return Vec::new() };
+    let group = nova.groups.iter().find(|group| group.members.contains(&machine.id));
+    boot.group_members = group.map(|group| GroupMembers::of(group, estate, Some(&machine.id)));
+    Schedule::new(estate, nova, &planner.settings, &boot, false).ranking()
+}
+
 impl<'a> Planner<'a, '_> {
     fn must_move(&self, machine: &Machine) -> bool {
         (self.context.has_finding)(&machine.id)

@@ -57,6 +57,11 @@ impl Need {
             .filter(move |inventory| self.traits.iter().all(|(name, wanted)| has(inventory, name) == *wanted))
     }
 
+    /// The positions of its providers among the host's inventories.
+    pub(super) fn provider_positions(&self, host: &Host) -> Vec<usize> {
+        self.providers(host).filter_map(|provider| host.inventories.element_offset(provider)).collect()
+    }
+
     /// Why it would not fit the host even if that were empty.
     pub(super) fn never_fits(&self, host: &Host) -> Option<Refusal> {
         let mut refusal = None;

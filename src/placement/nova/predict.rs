@@ -4,14 +4,17 @@ use itertools::Itertools;
 
 use super::boot::{Boot, GroupMembers};
 use super::scheduler::Schedule;
+use super::usage::NewServer;
 use super::{advice, settings};
 use crate::estate::{Estate, HostState, Missing, Nova, Policy, Text};
 use crate::placement::builder::AnswerBuilder;
+use crate::placement::new_machine::NewMachine;
 use crate::placement::note::Note;
 use crate::placement::outcome::Outcome;
 use crate::placement::query::PlacementQuery;
 use crate::placement::reasons::{Invalid, NoFit, Unknown};
 use crate::placement::spread::{Allocator, Target};
+use crate::placement::ties::Ties;
 use crate::placement::{spread, zones};
 use crate::request::{RequestKind, Spread};
 
@@ -32,6 +35,7 @@ pub(in crate::placement) fn predict(
     query.check_zones(&available)?;
     let settings = settings::of(nova, builder);
     let boot = Boot::of(query, nova, &settings, builder)?;
+    builder.new_machine = Some(NewMachine::Server(NewServer::of(&boot, query.requirements).into()));
     let (wanted, flavor) = (query.new_machines.len(), &boot.shape.name);
     let quota = boot.quota(nova, builder);
     let short_quota = quota.as_ref().filter(|quota| quota.allowed < wanted);
@@ -39,7 +43,7 @@ pub(in crate::placement) fn predict(
     let least = if matches!(query.request.kind, RequestKind::ServerCreate(_)) {
         query.requirements.min_count.unwrap_or(1) as usize
     } else {
-        wanted
+        wanted / builder.in_plan.repeats.unwrap_or(1)
     };
     if let Some(quota) = short_quota.filter(|quota| quota.allowed < least) {
         return Err(Invalid::OverQuota { quota: quota.clone() }.into());
@@ -48,7 +52,7 @@ pub(in crate::placement) fn predict(
         return Err(Unknown::HostsNotVisible.into());
     }
 
-    let together = query.spread() == Spread::None;
+    let together = query.spread() == Spread::None && builder.in_plan.repeats.is_none();
     let mut schedule = Schedule::new(estate, nova, &settings, &boot, together);
     if !builder.is_trial {
         schedule.list_candidates(builder);
@@ -95,7 +99,10 @@ fn without_zones(schedule: &Schedule, count: usize) -> Note {
     let group_members = GroupMembers { name: Text::default(), policy: Policy::SoftAntiAffinity, hosts: Vec::new() };
     let boot = Boot { zones: Vec::new(), group_members: Some(group_members), ..schedule.boot.clone() };
     let mut anywhere = Schedule::new(schedule.estate, schedule.nova, schedule.settings, &boot, false);
-    let hosts = (0..count).map_while(|_| anywhere.take_host(Target::Anywhere)).map(|(host, _)| host).collect_vec();
+    let hosts = (0..count)
+        .map_while(|_| anywhere.take_host(Target::Anywhere, &Ties::default()))
+        .map(|(host, _)| host)
+        .collect_vec();
     let zones = hosts.iter().map(|host| &host.zone).unique().sorted().cloned().collect();
     match hosts.iter().map(|host| &host.name).unique().count() {
         0 => Note::SoftAntiAffinityFails { reason: anywhere.why_not() },

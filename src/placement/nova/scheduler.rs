@@ -18,6 +18,7 @@ use crate::placement::outcome::Allocation;
 use crate::placement::reasons::NoFit;
 use crate::placement::refusal::Refusal;
 use crate::placement::spread::{Allocator, Target};
+use crate::placement::ties::Ties;
 
 /// Weights that differ by less than this are equal. The difference is a rounding error.
 const TIE: f64 = 1e-9;
@@ -139,10 +140,10 @@ impl<'a> Schedule<'a> {
     }
 
     /// The host that the next server is assumed to get, and all that it may get.
-    pub fn take_host(&mut self, target: Target<'a>) -> Option<(&'a Host, Vec<&'a Host>)> {
+    pub fn take_host(&mut self, target: Target<'a>, ties: &Ties) -> Option<(&'a Host, Vec<&'a Host>)> {
         let (best_hosts, hosts) = (self.best_hosts(target), &self.estate.hosts);
         let possible = best_hosts.iter().map(|&index| &hosts[self.passing[index].at]).collect();
-        let chosen = &mut self.passing[*best_hosts.first()?];
+        let chosen = &mut self.passing[*best_hosts.get(ties.choose(|| best_hosts.len()).unwrap_or(0))?];
         (chosen.claims, chosen.passes) = (chosen.claims - 1, chosen.passes - 1);
         self.weighers.add_server(&mut chosen.weight);
         if self.policy == Some(Policy::Affinity)
@@ -195,12 +196,12 @@ fn ranked(mut weighed: Vec<(usize, f64)>) -> Vec<usize> {
 }
 
 impl<'a> Allocator<'a> for Schedule<'a> {
-    fn take(&mut self, target: Target<'a>) -> Option<Pick> {
-        let (_, possible) = self.take_host(target)?;
+    fn take(&mut self, target: Target<'a>, ties: &Ties) -> Option<Pick> {
+        let (host, possible) = self.take_host(target, ties)?;
         let as_asked = possible.iter().all(|host| self.is_as_asked(host));
         let in_one_zone = possible.iter().map(|host| &host.zone).all_equal();
         let pick = Pick::new_vm(&possible[..possible.len().min(MOST_TIED)], None, as_asked);
-        Some(Pick { zone: pick.zone.clone().filter(|_| in_one_zone), ..pick })
+        Some(Pick { zone: pick.zone.clone().filter(|_| in_one_zone), assumed_host: Some(host.name.clone()), ..pick })
     }
 
     fn peek(&mut self, target: Target<'a>) -> Option<bool> {
