@@ -39,7 +39,7 @@ pub async fn run(options: &Options) -> Result<()> {
     heading(&format!("Median time of an answer, at {machines} machines or {hosts} hosts"));
     for (source, queries) in account.sources()?.iter().zip([MAAS.as_slice(), &NOVA]) {
         let estate = loaded(source).await?.estate().context("no estate")?;
-        let analysis = Analysis::of(estate, &[], None, Timestamp::now());
+        let analysis = Analysis::of(estate, &[], &Default::default(), None, Timestamp::now());
         for query in queries {
             let times = (0..REPEATS).map(|_| time(query, &analysis)).collect::<Result<_>>()?;
             at_most(&format!("{}: `{query}`", source.kind().name()), percentile(times, 0.5), Duration::from_millis(5));

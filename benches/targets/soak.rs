@@ -32,7 +32,7 @@ pub async fn run(options: &Options) -> Result<()> {
     for poll in 1..=POLLS {
         for source in 0..2 {
             one_interval(&**live.client(source).context("no client")?).await?;
-            live.compose(source).await;
+            live.publish(source).await;
         }
         while let Some(message) = dashboard.next().now_or_never() {
             dashboard.handle(message, Timestamp::now());

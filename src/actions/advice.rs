@@ -1,72 +1,222 @@
-//! A finding's remedy, spelled out.
+//! What to do about a finding. A command here is one that someone will paste, so none is given that would be refused.
 
-use crate::estate::words::{few, shell};
-use crate::estate::{Machine, Phase};
-use crate::findings::{Finding, Kind, Remedy, Rule};
-use crate::live::Analysis;
-use crate::placement::{self, Context, Migration};
+use serde::Serialize;
 
+use super::operation::{Fate, Verb};
+use super::refusal::Reason;
+use super::{compute, guard};
+use crate::estate::words::shell;
+use crate::estate::{Host, HostState, Machine, Phase, Place, Text};
+use crate::findings::{Facts, Finding, Kind, Remedy, Rule};
+use crate::intent::{Claim, Orchestrator, Removal};
+use crate::live::{Analysis, Overview};
+use crate::placement::{self, Answer, Context, Migration};
+
+/// The ways to deal with a finding, the least destructive first. There is always one.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Advice {
-    pub text: String,
-    pub command: Option<String>,
-    /// What to know before running the command.
-    pub caution: Option<String>,
+    pub ways: Vec<Way>,
 }
 
-fn words(text: impl Into<String>) -> Advice {
-    Advice { text: text.into(), command: None, caution: None }
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(tag = "kind", rename_all = "kebab-case")]
+pub enum Way {
+    Relabel {
+        command: String,
+    },
+    Release {
+        command: String,
+        fate: Fate,
+    },
+    Migrate {
+        command: String,
+        host: Text,
+        zone: Text,
+        live: bool,
+    },
+    /// It can stay. These members of its group should move.
+    MigrateOthers {
+        names: Vec<Text>,
+    },
+    NoHostFits,
+    HostsHidden,
+    Orchestrator {
+        orchestrator: Orchestrator,
+        /// `None` when no command can name the machine beyond doubt.
+        removal: Option<Removal>,
+        /// Where the machine's replacement would go, if that would fail or be misplaced too.
+        #[serde(skip)]
+        replacement: Option<Box<Answer>>,
+    },
+    OnlyControlPlane,
+    /// The write would fix it, but a guard forbids that.
+    Refused {
+        verb: Verb,
+        reason: Reason,
+    },
+    /// For a server on a dead host.
+    Evacuate {
+        command: String,
+        boots_from_volume: bool,
+    },
+    /// A person has to act. What they should do follows from the finding's facts.
+    ByHand {
+        #[serde(skip)]
+        finding: Box<Finding>,
+    },
 }
 
-impl Advice {
-    pub fn on(finding: &Finding, analysis: &Analysis) -> Advice {
-        let ours = |verb: &str| Some(shell(["placewatch", verb, "--source", &finding.source, &finding.id]));
-        match (finding.remedy, analysis.estate.machine(&finding.id), analysis.claims.get(&finding.id)) {
-            (Remedy::Relabel, ..) => {
-                Advice { command: ours("relabel"), ..words("A relabel mends it while it keeps running.") }
-            }
-            (Remedy::Release, ..) => Advice { command: ours("release"), ..words("Release it.") },
-            (Remedy::Migrate, Some(server), _) => migration(server, analysis),
-            (Remedy::Orchestrator, machine, Some(claim)) => {
-                let command = claim.command();
-                let replaced = machine.filter(|_| finding.kind == Kind::Misplaced && command.is_some());
-                let stray =
-                    replaced.and_then(|old| placement::failing_replacement(old, &analysis.estate, &analysis.claims));
-                let caution = stray.map(|answer| match answer.verdict {
-                    placement::Verdict::Misplaced => {
-                        format!("A replacement would be misplaced too: {}.", answer.headline)
-                    }
-                    _ => format!("A replacement would fail: {}.", answer.headline),
-                });
-                Advice { command, caution, ..words(format!("Leave it to {}, which tracks it.", claim.orchestrator())) }
-            }
-            (Remedy::Orchestrator, ..) => words("Mend it in the orchestrator that tracks it."),
-            _ => words("No write mends this; it is here to be looked into."),
+impl Way {
+    pub fn command(&self) -> Option<String> {
+        match self {
+            Way::Relabel { command }
+            | Way::Release { command, .. }
+            | Way::Migrate { command, .. }
+            | Way::Evacuate { command, .. } => Some(command.clone()),
+            Way::Orchestrator { removal, .. } => removal.as_ref().map(Removal::command),
+            Way::MigrateOthers { .. }
+            | Way::NoHostFits
+            | Way::HostsHidden
+            | Way::OnlyControlPlane
+            | Way::Refused { .. }
+            | Way::ByHand { .. } => None,
         }
+    }
+
+    pub(super) fn through_orchestrator(claim: &Claim) -> Way {
+        if claim.is_only_control_plane() {
+            return Way::OnlyControlPlane;
+        }
+        Way::Orchestrator { orchestrator: claim.tracker().orchestrator(), removal: claim.removal(), replacement: None }
     }
 }
 
-fn migration(server: &Machine, analysis: &Analysis) -> Advice {
-    let is_its_own = |finding: &&Finding| {
-        finding.remedy == Remedy::Migrate && !matches!(finding.rule, Rule::GroupPolicy | Rule::SoftPolicy)
-    };
-    let must_move = |id: &str| analysis.review.on(id).any(|finding| is_its_own(&finding));
-    let known = Context { claims: &analysis.claims, has_finding: &must_move };
-    let host = match placement::migration(server, &analysis.estate, &known) {
-        Migration::To(host) => host,
-        Migration::Instead(movers) => {
-            return words(format!("Migrating {} mends this.", few(movers.iter().map(|mover| &mover.name))));
+impl Advice {
+    pub fn on(finding: &Finding, analysis: &Analysis, overview: &Overview) -> Advice {
+        let ways = match analysis.estate.machine(&finding.id) {
+            Some(machine) => Adviser { finding, machine, analysis, overview }.ways(),
+            None => Vec::from_iter(analysis.claims.absent_machine(&finding.id).map(|absent| Way::Orchestrator {
+                orchestrator: absent.tracker.orchestrator(),
+                removal: absent.removal.clone(),
+                replacement: None,
+            })),
+        };
+        Advice { ways: if ways.is_empty() { vec![Way::ByHand { finding: Box::new(finding.clone()) }] } else { ways } }
+    }
+
+    /// The command of the least destructive way, if that way has one.
+    pub fn command(&self) -> Option<String> {
+        self.ways.first()?.command()
+    }
+}
+
+struct Adviser<'a> {
+    finding: &'a Finding,
+    machine: &'a Machine,
+    analysis: &'a Analysis,
+    overview: &'a Overview,
+}
+
+impl Adviser<'_> {
+    fn ways(&self) -> Vec<Way> {
+        match self.finding.remedy {
+            Remedy::Relabel => vec![self.write(Verb::Relabel)],
+            Remedy::Release => vec![self.write(Verb::Release)],
+            Remedy::Migrate => {
+                // A replacement is asked for as the orchestrator wants it, which fixes only this rule for sure.
+                let replace = (self.finding.rule == Rule::WrongPlace).then(|| self.orchestrator()).flatten();
+                [self.migration()].into_iter().chain(replace).collect()
+            }
+            Remedy::Orchestrator => Vec::from_iter(self.orchestrator()),
+            Remedy::None => Vec::from_iter(self.obstacle()),
         }
-        Migration::Nowhere if analysis.estate.nova().is_some_and(|nova| !nova.sees_hosts) => {
-            return words("Ask an admin to migrate it: this account cannot see the hosts.");
+    }
+
+    fn claim(&self) -> Option<&Claim> {
+        self.analysis.claims.get(&self.machine.id)
+    }
+
+    fn refused(&self, verb: Verb) -> Option<Way> {
+        let as_compute_host = || compute::known_refusal(self.machine, self.overview).filter(|_| verb.destroys());
+        let reason = guard::refusal(verb, self.machine, self.analysis).or_else(as_compute_host)?;
+        Some(Way::Refused { verb, reason })
+    }
+
+    fn write(&self, verb: Verb) -> Way {
+        let Finding { id, source, .. } = self.finding;
+        let with_id = self.overview.analyses().filter(|(_, other)| other.estate.position(id).is_some());
+        let source = if with_id.count() > 1 { vec!["--source", source] } else { Vec::new() };
+        let options = self.overview.source_options.iter().map(Text::as_str).chain(source);
+        let command = shell(["placewatch", verb.word()].into_iter().chain(options).chain([id.as_str()]));
+        self.refused(verb).unwrap_or(match verb {
+            Verb::Release => Way::Release { command, fate: Fate::of(self.machine) },
+            Verb::Relabel => Way::Relabel { command },
+        })
+    }
+
+    fn orchestrator(&self) -> Option<Way> {
+        let (claim, Analysis { estate, claims, .. }) = (self.claim()?, self.analysis);
+        let (orchestrator, removal) = match (self.finding.rule, claim.outdated().first()) {
+            (Rule::SharedInstance, Some(outdated)) => (outdated.tracker().orchestrator(), outdated.removal()),
+            _ if claim.is_only_control_plane() => return Some(Way::OnlyControlPlane),
+            (Rule::NotDeployed, _) => (claim.tracker().orchestrator(), claim.removal_of_record()),
+            // The orchestrator's command would release it too.
+            _ => match compute::known_refusal(self.machine, self.overview) {
+                Some(reason) => return Some(Way::Refused { verb: Verb::Release, reason }),
+                None => (claim.tracker().orchestrator(), claim.removal()),
+            },
+        };
+        let is_replaced = removal.as_ref().is_some_and(|it| it.destroys_machine() && !claim.is_deposed());
+        let replacement = is_replaced.then(|| placement::failing_replacement(self.machine, estate, claims)).flatten();
+        Some(Way::Orchestrator { orchestrator, removal, replacement: replacement.map(Box::new) })
+    }
+
+    /// Why a finding that a write would usually fix has no remedy, where there is such a reason.
+    fn obstacle(&self) -> Option<Way> {
+        let is_certain = self.finding.kind != Kind::Advisory;
+        match &*self.finding.facts {
+            Facts::HostOut { state: HostState::Down, .. } => self.evacuation(),
+            Facts::Label { .. } if is_certain => self.refused(Verb::Relabel),
+            Facts::Request { .. } | Facts::NotInExport { .. } if is_certain => {
+                let is_last = self.claim().is_some_and(Claim::is_only_control_plane);
+                is_last.then_some(Way::OnlyControlPlane).or_else(|| self.refused(Verb::Release))
+            }
+            _ => None,
         }
-        Migration::Nowhere => return words("Migration would mend it, but no known host can take it now."),
-    };
-    let service = host.compute().map_or(&host.name, |compute| &compute.service);
-    // From 2.56 a named host is still checked by the scheduler, for live and cold moves alike.
-    let start = ["openstack", "--os-compute-api-version", "2.56", "server", "migrate"];
-    let live = (server.phase == Phase::Running).then_some("--live-migration");
-    let command = shell(start.into_iter().chain(live).chain(["--host", service, &server.id]));
-    let text = format!("Migrate it: {} in {} has room and suits it.", host.name, host.zone);
-    Advice { command: Some(command), ..words(text) }
+    }
+
+    fn evacuation(&self) -> Option<Way> {
+        let boots_from_volume = self.machine.server()?.boots_from_volume;
+        Some(Way::Evacuate { command: shell(["openstack", "server", "evacuate", &self.machine.id]), boots_from_volume })
+    }
+
+    fn migration(&self) -> Way {
+        let Analysis { estate, claims, review, .. } = self.analysis;
+        let is_its_own = |finding: &Finding| {
+            finding.remedy == Remedy::Migrate && !matches!(finding.rule, Rule::GroupPolicy | Rule::SoftPolicy)
+        };
+        let must_move = |id: &str| review.on(id).any(is_its_own);
+        let host = match placement::migration(self.machine, estate, &Context { claims, has_finding: &must_move }) {
+            Migration::To(host) if self.is_wanted_on(host) => host,
+            Migration::Instead(movers) => {
+                return Way::MigrateOthers { names: movers.iter().map(|mover| mover.name.clone()).collect() };
+            }
+            Migration::Nowhere if estate.nova().is_some_and(|nova| !nova.sees_hosts) => return Way::HostsHidden,
+            Migration::To(_) | Migration::Nowhere => return Way::NoHostFits,
+        };
+        let service = host.compute().map_or(&host.name, |compute| &compute.service);
+        let live = self.machine.phase == Phase::Running;
+        // From 2.56 a named host is still checked by the scheduler, for live and cold moves alike.
+        let start = ["openstack", "--os-compute-api-version", "2.56", "server", "migrate"];
+        let how = live.then_some("--live-migration");
+        let command = shell(start.into_iter().chain(how).chain(["--host", service, &self.machine.id]));
+        Way::Migrate { command, host: host.name.clone(), zone: host.zone.clone(), live }
+    }
+
+    fn is_wanted_on(&self, host: &Host) -> bool {
+        match &*self.finding.facts {
+            Facts::Request { wanted, .. } => wanted.allows(Place { zone: Some(&host.zone), pools: &host.pools }),
+            _ => true,
+        }
+    }
 }

@@ -12,7 +12,9 @@ use rustix::process::{Pid, test_kill_process};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{Item, LocalMachine, Outcome};
+use super::local_machine::LocalMachine;
+use super::outcome::{AuditError, Outcome};
+use super::plan::Item;
 use crate::cloud::Write;
 use crate::config::private_folder_for;
 use crate::estate::Text;
@@ -31,12 +33,9 @@ enum Store {
     Memory(Mutex<Vec<Record>>),
 }
 
-#[derive(Debug, thiserror::Error)]
-#[error("the audit log {path} cannot be written: {cause}")]
-pub struct Error {
-    path: Text,
-    cause: io::Error,
-}
+/// A write whose program ended before it knew the outcome.
+#[derive(Clone, Debug)]
+pub struct Interrupted(pub Record);
 
 /// One line. Those of one write have the same `attempt`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -74,7 +73,9 @@ impl Attempt {
         let machine = &item.machine;
         let (action, request) = match write {
             Write::Release { comment, erase, .. } => ("release", json!({"comment": comment, "erase": erase})),
-            Write::Relabel { zone, pool, .. } => ("relabel", json!({"zone": zone, "pool": pool})),
+            Write::Relabel { zone, pool, .. } => {
+                ("relabel", json!({"zone": zone, "pool": pool.as_ref().or(machine.pool.as_ref())}))
+            }
         };
         let rest = json!({
             "status": machine.status, "owner": item.owner, "zone": machine.zone, "pool": machine.pool,
@@ -105,7 +106,7 @@ impl Record {
         Record { time: Timestamp::now(), outcome: outcome.into(), detail: detail.into(), ..self.clone() }
     }
 
-    fn writer_lives(&self, local: &LocalMachine) -> bool {
+    fn is_writer_running(&self, local: &LocalMachine) -> bool {
         let pid = i32::try_from(self.pid).ok().and_then(Pid::from_raw).filter(|_| self.pid != std::process::id());
         let runs = || pid.is_some_and(|pid| test_kill_process(pid) != Err(rustix::io::Errno::SRCH));
         // Process ids are used again, and with a shared home folder the writer may be on another machine.
@@ -122,25 +123,26 @@ impl Audit {
         Audit(Store::Memory(Mutex::default()))
     }
 
-    pub(super) async fn before(self: &Arc<Self>, attempt: &Attempt) -> Result<(), Error> {
-        self.append_aside(attempt.0.clone()).await
+    pub(super) async fn before(self: &Arc<Self>, attempt: &Attempt) -> Result<(), AuditError> {
+        self.append_in_background(attempt.0.clone()).await
     }
 
-    pub(super) async fn after(self: &Arc<Self>, attempt: &Attempt, outcome: &Outcome) -> Result<(), Error> {
-        self.append_aside(attempt.0.closed(outcome.ending.word(), &outcome.detail)).await
+    pub(super) async fn after(self: &Arc<Self>, attempt: &Attempt, outcome: &Outcome) -> Result<(), AuditError> {
+        self.append_in_background(attempt.0.closed(outcome.ending.word(), &outcome.to_string())).await
     }
 
-    async fn append_aside(self: &Arc<Self>, record: Record) -> Result<(), Error> {
+    async fn append_in_background(self: &Arc<Self>, record: Record) -> Result<(), AuditError> {
         let audit = self.clone();
         let appended = tokio::task::spawn_blocking(move || audit.append(record)).await;
-        appended.unwrap_or_else(|error| Err(Error { path: Text::default(), cause: error.into() }))
+        appended.unwrap_or_else(|error| Err(AuditError { path: Text::default(), cause: error.to_string().into() }))
     }
 
-    fn append(&self, record: Record) -> Result<(), Error> {
+    fn append(&self, record: Record) -> Result<(), AuditError> {
         match &self.0 {
-            Store::File(path) => {
-                append(path, &record).map_err(|cause| Error { path: path.display().to_string().into(), cause })?
-            }
+            Store::File(path) => append(path, &record).map_err(|cause| AuditError {
+                path: path.display().to_string().into(),
+                cause: cause.to_string().into(),
+            })?,
             Store::Memory(records) => records.lock().unwrap_or_else(PoisonError::into_inner).push(record),
         }
         Ok(())
@@ -157,10 +159,11 @@ impl Audit {
         newest
     }
 
-    /// A sentence for each write whose program died before its outcome. Each is told once.
-    pub fn interrupted(&self, local: &LocalMachine) -> Vec<Text> {
+    /// Each is given only once.
+    pub fn interrupted(&self, local: &LocalMachine) -> Vec<Interrupted> {
         let pending = || self.recent().into_iter().filter(|record| record.outcome == PENDING);
-        let dead = pending().filter(|record| !record.writer_lives(local)).map(|record| record.attempt).collect_vec();
+        let dead =
+            pending().filter(|record| !record.is_writer_running(local)).map(|record| record.attempt).collect_vec();
         if dead.is_empty() {
             return Vec::new();
         }
@@ -169,11 +172,7 @@ impl Audit {
         let tell = |record: Record| {
             // If this line cannot be added, the write is told again next time, which does no harm.
             self.append(record.closed("interrupted", "the program ended before it knew the outcome")).ok();
-            let Record { action, machine: Subject { id, name, .. }, source, time, .. } = record;
-            format!(
-                "the {action} of {name} ({id}) on {source} at {time:.0} has no recorded outcome; check that machine"
-            )
-            .into()
+            Interrupted(record)
         };
         orphans.map(tell).collect()
     }

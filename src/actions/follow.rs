@@ -1,4 +1,4 @@
-//! Watches a machine after a write, until it is Ready or gone.
+//! Watches a machine after a write, until the cloud has finished.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -7,78 +7,80 @@ use tokio::sync::Semaphore;
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
-use super::{Ending, Item, Operation, Outcome, Stage};
+use super::operation::{Fate, Operation};
+use super::outcome::{Detail, Seen, Stage};
+use super::plan::Item;
 use crate::cloud::{Client, Error, ErrorKind};
-use crate::estate::{Machine, Phase, Text, label};
+use crate::estate::{self, Machine, Phase, Server};
 
-const PATIENCE: Duration = Duration::from_secs(600);
+const LONGEST_WAIT: Duration = Duration::from_secs(600);
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(3);
-/// A server whose reply was lost may still be at work, so one look is not enough.
-const LOOKS_AFTER_SILENCE: usize = 5;
+/// A server whose reply was lost may still be at work, so one read is not enough.
+const READS_AFTER_NO_ANSWER: usize = 5;
 
-/// Each look takes one of the `turns`, so that following never holds up the writes still to come.
+/// Each read waits for one of the `turns`, so that following never holds up the writes still to come.
 pub(super) async fn to_its_end(
     client: &Arc<dyn Client>,
     item: &Item,
     turns: &Semaphore,
     cancel: &CancellationToken,
     report: &(dyn Fn(Stage) + Sync),
-) -> Outcome {
-    let started = Instant::now();
-    let mut state = Text::from("not yet read again");
-    for pause in [Duration::ZERO].into_iter().chain(pauses()).take_while(|_| started.elapsed() < PATIENCE) {
-        report(Stage::Following(state.clone()));
-        let look = async {
+) -> Detail {
+    let (started, mut seen) = (Instant::now(), Seen::NotYet);
+    for pause in [Duration::ZERO].into_iter().chain(pauses()).take_while(|_| started.elapsed() < LONGEST_WAIT) {
+        report(Stage::Following(seen.clone()));
+        let read = async {
             sleep(pause).await;
             let _turn = turns.acquire().await;
             client.read_machine(&item.target.id).await
         };
-        state = match cancel.run_until_cancelled(look).await {
-            Some(Ok(None)) if item.operation != Operation::Release => {
-                return Ending::Failed.with("it has since been deleted");
-            }
-            Some(Ok(None)) => return Ending::Done.with("deleted"),
-            Some(Ok(Some(machine))) => match ending(item, &machine) {
-                Some(outcome) => return outcome,
-                None => machine.server().and_then(|server| server.task.clone()).unwrap_or(machine.status.clone()),
+        seen = match cancel.run_until_cancelled(read).await {
+            Some(Ok(machine)) => match (result(item, machine.as_deref()), machine) {
+                (Some(detail), _) => return detail,
+                (None, machine) => machine.map_or(Seen::NotYet, |machine| state_of(&machine)),
             },
-            // A refused login does not mend itself.
-            Some(Err(error)) if error.kind == ErrorKind::Login => {
-                return Ending::Sent.with(format!("the cloud accepted it, and cannot be read since: {error}"));
-            }
-            Some(Err(error)) => format!("unreadable: {error}").into(),
+            // A refused login would be refused again.
+            Some(Err(error)) if error.kind == ErrorKind::Login => return Detail::UnderWay(Seen::Unreadable(error)),
+            Some(Err(error)) => Seen::Unreadable(error),
             None => break,
         };
     }
-    Ending::Sent.with(format!("the cloud accepted it; its state: {state}"))
+    Detail::UnderWay(seen)
 }
 
-/// After a write with no clear answer, which is never sent again: `Sent` if the machine shows that the cloud acted.
-pub(super) async fn find_out(client: &Arc<dyn Client>, item: &Item, error: &Error) -> Outcome {
-    let mut truth = String::new();
-    for pause in pauses().take(LOOKS_AFTER_SILENCE) {
+/// A write with no clear answer is never sent again. The machine shows whether the cloud acted.
+pub(super) async fn after_no_answer(client: &Arc<dyn Client>, item: &Item, error: Error) -> Detail {
+    let mut seen = Seen::NotYet;
+    for pause in pauses().take(READS_AFTER_NO_ANSWER) {
         sleep(pause).await;
-        truth = match client.read_machine(&item.target.id).await {
-            Ok(Some(machine)) if !shows_the_write(item, &machine) => {
-                format!("it is still {}, in {}", machine.status, label(&machine))
-            }
-            Ok(_) => return Ending::Sent.with(format!("{error}; but the machine shows that the cloud acted")),
-            Err(cause) => format!("it could not be read again ({cause})"),
+        seen = match client.read_machine(&item.target.id).await {
+            Ok(Some(machine)) if !shows_the_write(item, &machine) => state_of(&machine),
+            Ok(_) => return Detail::ActedDespite(error),
+            Err(cause) => Seen::Unreadable(cause),
         };
     }
-    Ending::Unknown.with(format!("{error}; {truth}; not sent again"))
+    Detail::NoClearAnswer { error, seen }
 }
 
 fn pauses() -> impl Iterator<Item = Duration> {
     std::iter::successors(Some(FIRST_PAUSE), |pause| Some((*pause * 2).min(LONGEST_PAUSE)))
 }
 
+fn state_of(machine: &Machine) -> Seen {
+    Seen::State(machine.server().and_then(|server| server.task.clone()).unwrap_or(machine.status.clone()))
+}
+
 fn shows_the_write(item: &Item, machine: &Machine) -> bool {
-    match (&item.operation, machine.server()) {
+    match (&item.operation, &machine.detail) {
+        (Operation::Release(_), estate::Detail::Nova(server)) => {
+            server.task.as_ref().is_some_and(|task| task.contains("deleting")) || is_deleted(machine)
+        }
+        (Operation::Release(_), estate::Detail::Maas(_)) => {
+            machine.owner != item.machine.owner || matches!(machine.phase, Phase::Releasing | Phase::Ready)
+        }
         (Operation::Relabel(wanted), _) => wanted.is_on(machine),
-        (_, Some(server)) => server.task.as_ref().is_some_and(|task| task.contains("deleting")) || is_deleted(machine),
-        (_, None) => machine.owner != item.machine.owner || matches!(machine.phase, Phase::Releasing | Phase::Ready),
+        (Operation::RelabelEither { .. }, _) => false,
     }
 }
 
@@ -86,28 +88,39 @@ fn is_deleted(server: &Machine) -> bool {
     server.status.ends_with("DELETED")
 }
 
-/// `None` while the cloud is still at it.
-fn ending(item: &Item, machine: &Machine) -> Option<Outcome> {
-    let status = &machine.status;
-    let fault = || machine.fault.as_ref().map_or(status.to_string(), |fault| format!("{status}: {fault}"));
-    Some(match (&item.operation, machine.server(), machine.phase) {
-        (Operation::Relabel(wanted), ..) if wanted.is_on(machine) => Ending::Done.with(format!("labelled {wanted}")),
-        (Operation::Relabel(_), ..) => Ending::Failed.with(format!("it is labelled {}", label(machine))),
-        (_, Some(_), _) if is_deleted(machine) => Ending::Done.with(status.to_lowercase().replace('_', "-")),
-        (_, Some(server), Phase::Failed) if server.task.is_none() && item.machine.phase != Phase::Failed => {
-            Ending::Failed.with(fault())
+/// `None` while the cloud is still at work. `machine` is `None` once it is gone.
+fn result(item: &Item, machine: Option<&Machine>) -> Option<Detail> {
+    match (&item.operation, machine) {
+        (Operation::Release(_), None) => Some(Detail::Deleted),
+        (Operation::Release(fate), Some(machine)) => match &machine.detail {
+            estate::Detail::Maas(_) => release_result(machine, *fate),
+            estate::Detail::Nova(server) => delete_result(machine, server, item.machine.phase),
+        },
+        (Operation::Relabel(wanted), Some(machine)) if wanted.is_on(machine) => Some(Detail::Labelled(wanted.clone())),
+        (Operation::Relabel(_) | Operation::RelabelEither { .. }, Some(machine)) => {
+            Some(Detail::LabelledOtherwise { zone: machine.zone.clone(), pool: machine.pool.clone() })
         }
-        (_, Some(_), _) => return None,
-        // Erasing can take hours.
-        (_, None, Phase::Releasing) if *status == "Disk erasing" => {
-            Ending::Done.with("erasing its disks; Ready after that")
+        (Operation::Relabel(_) | Operation::RelabelEither { .. }, None) => Some(Detail::DeletedMeanwhile),
+    }
+}
+
+fn release_result(machine: &Machine, fate: Fate) -> Option<Detail> {
+    let status = machine.status.clone();
+    match machine.phase {
+        Phase::Releasing => (status == "Disk erasing").then_some(Detail::Erasing { then: fate }),
+        Phase::Failed => Some(Detail::FailedInCloud { status, fault: machine.fault.clone() }),
+        Phase::Ready | Phase::Preparing => Some(Detail::Reached { status }),
+        Phase::Allocated | Phase::Deploying | Phase::Running | Phase::Stopped => {
+            Some(Detail::TakenAgain { status, owner: machine.owner.clone() })
         }
-        (_, None, Phase::Releasing) => return None,
-        (_, None, Phase::Failed) => Ending::Failed.with(fault()),
-        (_, None, Phase::Ready | Phase::Preparing) => Ending::Done.with(status.clone()),
-        (_, None, _) => {
-            let owner = machine.owner.as_deref().unwrap_or("someone");
-            Ending::Done.with(format!("released, and already {status} again by {owner}"))
-        }
-    })
+    }
+}
+
+fn delete_result(machine: &Machine, server: &Server, phase_before: Phase) -> Option<Detail> {
+    let status = machine.status.clone();
+    if is_deleted(machine) {
+        return Some(Detail::Reached { status: status.to_lowercase().replace('_', "-").into() });
+    }
+    let has_just_failed = machine.phase == Phase::Failed && server.task.is_none() && phase_before != Phase::Failed;
+    has_just_failed.then(|| Detail::FailedInCloud { status, fault: machine.fault.clone() })
 }

@@ -3,6 +3,7 @@
 use std::fs;
 use std::net::IpAddr;
 
+use super::refusal::Sign;
 use crate::config::Environment;
 use crate::estate::{Machine, Text};
 
@@ -31,14 +32,14 @@ impl LocalMachine {
     }
 
     /// What shows that `machine` is this one.
-    pub(super) fn sign_on(&self, machine: &Machine) -> Option<String> {
+    pub(super) fn sign_on(&self, machine: &Machine) -> Option<Sign> {
         let ours = |address: &&Text| address.parse().is_ok_and(|address| self.addresses.contains(&address));
         if self.ids.iter().any(|id| id.eq_ignore_ascii_case(&machine.id)) {
-            Some("id".into())
+            Some(Sign::Id)
         } else if same_host(&self.hostname, &machine.name) {
-            Some("name".into())
+            Some(Sign::Name)
         } else {
-            machine.addresses.iter().find(ours).map(|address| format!("address, {address}"))
+            machine.addresses.iter().find(ours).cloned().map(Sign::Address)
         }
     }
 }

@@ -1,14 +1,14 @@
 //! A plan, and the confirmations that turn it into something that may be run.
 
-use std::fmt;
 use std::sync::Arc;
 
-use serde::Serialize;
-
-use super::{Ending, Target, Verb, effects};
+use super::effect::{Effect, Warning};
+use super::operation::{Authority, Operation, Target, Verb};
+use super::outcome::Ending;
+use super::refusal::Reason;
 use crate::cloud::Erase;
-use crate::estate::{Machine, Phase, Text};
-use crate::findings::{Finding, Kind, Remedy};
+use crate::estate::{CloudKind, Machine, Phase, Text};
+use crate::findings::{Finding, Kind, Location};
 
 const LONGEST_TYPED_NAME: usize = 64;
 
@@ -17,8 +17,7 @@ pub struct Plan {
     pub verb: Verb,
     pub(super) items: Vec<Item>,
     pub refused: Vec<Refusal>,
-    /// About the batch as a whole.
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Warning>,
 }
 
 /// One machine that passed every guard, as it was when the plan was made.
@@ -28,64 +27,26 @@ pub struct Item {
     pub source: Text,
     pub machine: Arc<Machine>,
     pub owner: Option<Text>,
-    pub place: String,
-    /// Those that the write mends first, then the worst.
+    pub location: Location,
+    /// Those that the write fixes first, then the worst.
     pub findings: Vec<Finding>,
     pub tracked: bool,
     pub operation: Operation,
-    /// What will happen, in a few words.
-    pub fate: String,
     pub effects: Vec<Effect>,
-    /// A command that does better than this write.
-    pub command: Option<String>,
+    /// The id of MAAS's last event that acquired or released it.
     pub(super) handover: Option<u64>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Operation {
-    Release,
-    Relabel(Label),
-    /// The host's record and its machine name different places, so the user has to choose.
-    RelabelEither {
-        record: Label,
-        machine: Label,
-    },
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Label {
-    pub zone: Text,
-    pub pool: Text,
-}
-
-/// Whose word to take for where a host is.
-#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
-pub enum Authority {
-    /// The VM host record
-    Record,
-    /// The machine that the host runs on
-    Machine,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize)]
-#[serde(untagged)]
-pub enum Effect {
-    Loss(String),
-    Caution(String),
-    Fact(String),
-    Command(String),
 }
 
 #[derive(Clone, Debug)]
 pub struct Refusal {
     pub target: Target,
     pub source: Text,
+    pub cloud: CloudKind,
     pub name: Text,
-    pub reason: String,
-    /// The cloud could not be read, as opposed to a rule forbidding the write.
-    pub error: bool,
+    pub reason: Reason,
 }
 
+/// What the user has to answer to confirm.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Challenge {
     Yes,
@@ -98,12 +59,12 @@ pub struct Options {
     pub erase: Option<Erase>,
 }
 
-/// Neither `Clone` nor constructible elsewhere: one confirmation is one run.
+/// It cannot be cloned or made elsewhere, so one confirmation gives one run.
 #[derive(Debug)]
 pub struct Confirmed {
     pub(super) plan: Plan,
     pub(super) options: Options,
-    /// Someone was asked, which takes time, so the hosts that the plan read are old.
+    /// A person was asked. That takes time, so the hosts have to be read again.
     pub(super) asked: bool,
 }
 
@@ -112,93 +73,106 @@ impl Plan {
         &self.items
     }
 
+    /// The clouds' own word for the write. The command is `release` on both, but OpenStack says "delete".
+    pub fn verb_word(&self) -> &'static str {
+        let planned = self.items.iter().map(|item| item.machine.cloud());
+        let mut clouds = planned.chain(self.refused.iter().filter(|_| self.items.is_empty()).map(|it| it.cloud));
+        self.verb.word_on(if clouds.all(|it| it == CloudKind::OpenStack) {
+            CloudKind::OpenStack
+        } else {
+            CloudKind::Maas
+        })
+    }
+
     pub fn needs_choice(&self) -> bool {
-        self.items.iter().any(|item| matches!(item.operation, Operation::RelabelEither { .. }))
+        self.items.iter().any(|item| item.operation.choice().is_some())
     }
 
     pub fn choose(&mut self, authority: Authority) {
         for item in &mut self.items {
-            if let Operation::RelabelEither { record, machine } = &item.operation {
-                item.operation =
-                    Operation::Relabel(if authority == Authority::Record { record } else { machine }.clone());
-                item.fate = effects::fate(&item.operation, &item.machine);
+            let Some((record, machine)) = item.operation.choice() else { continue };
+            item.operation = Operation::Relabel(match authority {
+                Authority::Record => record.clone(),
+                Authority::Machine => machine.clone(),
+            });
+            if !item.operation.changes_pool(&item.machine) {
+                item.effects.retain(|effect| !matches!(effect, Effect::ReplacesCertificate { .. }));
             }
         }
-        self.set_apart(|item| item.operation.leaves_as_is(&item.machine).then(|| "it already has those labels".into()));
+        self.refuse(|item| item.operation.changes_nothing(&item.machine).then_some(Reason::AlreadyLabelled));
     }
 
     pub fn drop_undecided(&mut self) {
-        self.set_apart(|item| match &item.operation {
-            Operation::RelabelEither { record, machine } => {
-                Some(format!("its host's record says {record}, its host's machine {machine}; choose with --by"))
-            }
-            _ => None,
+        self.refuse(|item| {
+            let (record, machine) = item.operation.choice()?;
+            Some(Reason::PlaceNotChosen { record: record.clone(), machine: machine.clone() })
         });
     }
 
     /// Moves the items for which there is a reason to the refused.
-    pub(super) fn set_apart(&mut self, mut reason: impl FnMut(&Item) -> Option<String>) {
+    pub(super) fn refuse(&mut self, mut reason: impl FnMut(&Item) -> Option<Reason>) {
         self.items.retain(|item| {
             let Some(reason) = reason(item) else { return true };
             let (target, source, name) = (item.target.clone(), item.source.clone(), item.machine.name.clone());
-            self.refused.push(Refusal { target, source, name, reason, error: false });
+            self.refused.push(Refusal { target, source, cloud: item.machine.cloud(), name, reason });
             false
         });
     }
 
     /// `None` while there is nothing to confirm.
     pub fn challenge(&self) -> Option<Challenge> {
-        let harmless = |item: &Item| {
-            let idle = matches!(item.machine.phase, Phase::Allocated | Phase::Failed) && item.machine.maas().is_some();
-            self.verb == Verb::Relabel || (idle && !item.tracked && item.is_remedy(self.verb))
+        let is_harmless = |item: &Item| match self.verb {
+            Verb::Release => {
+                let is_idle = matches!(item.machine.phase, Phase::Allocated | Phase::Failed);
+                is_idle && item.machine.cloud() == CloudKind::Maas && !item.tracked && item.is_remedy(self.verb)
+            }
+            Verb::Relabel => item.certificate_at_risk().is_none(),
         };
         match self.items.as_slice() {
             _ if self.needs_choice() => None,
             [] => None,
-            [item] if harmless(item) => Some(Challenge::Yes),
+            [item] if is_harmless(item) => Some(Challenge::Yes),
             [item] => {
                 let Machine { name, id, .. } = &*item.machine;
                 let typable =
                     (1..=LONGEST_TYPED_NAME).contains(&name.len()) && name.chars().all(|c| c.is_ascii_graphic());
                 Some(Challenge::Type(if typable { name } else { id }.to_string()))
             }
-            items => Some(Challenge::Type(format!("{} {}", self.verb.word(), items.len()))),
+            items => Some(Challenge::Type(format!("{} {}", self.verb_word(), items.len()))),
         }
     }
 
     /// `answer` is what the user typed for the challenge.
     pub fn confirm(&self, answer: &str, options: Options) -> Option<Confirmed> {
-        let met = match self.challenge()? {
-            Challenge::Yes => ["y", "yes"].contains(&answer.trim().to_lowercase().as_str()),
-            Challenge::Type(words) => answer.trim() == words,
+        let answer = answer.trim();
+        let is_met = match self.challenge()? {
+            Challenge::Yes => ["y", "yes"].contains(&answer.to_lowercase().as_str()),
+            // The command's own name does as well as the cloud's word.
+            Challenge::Type(words) => {
+                answer == words
+                    || (self.items.len() > 1 && answer == format!("{} {}", self.verb.word(), self.items.len()))
+            }
         };
-        met.then(|| Confirmed { plan: self.clone(), options, asked: true })
+        is_met.then(|| Confirmed { plan: self.clone(), options, asked: true })
     }
 
-    /// Sets apart what `--yes` may not stand for.
+    /// Refuses what `--yes` alone may not stand for.
     pub fn keep_remedies(&mut self) {
         let verb = self.verb;
-        self.set_apart(|item| {
-            let cause = match item.findings.iter().find(|finding| finding.kind != Kind::Advisory) {
-                _ if item.is_remedy(verb) => return None,
-                Some(finding) => format!("its finding's remedy is {}, not {}", finding.remedy.word(), verb.word()),
-                None => "it is neither misplaced nor stray".into(),
-            };
-            Some(format!("{cause}, so --yes also takes --anyway"))
-        });
+        self.refuse(|item| item.needs_anyway(verb));
     }
 
     /// For `--yes`. Without `anyway`, only a plan of remedies is confirmed.
     pub fn confirm_unseen(&self, anyway: bool, options: Options) -> Option<Confirmed> {
         self.challenge()?;
-        let allowed = anyway || self.items.iter().all(|item| item.is_remedy(self.verb));
+        let allowed = anyway || self.items.iter().all(|item| item.needs_anyway(self.verb).is_none());
         allowed.then(|| Confirmed { plan: self.clone(), options, asked: false })
     }
 }
 
 impl Refusal {
     pub fn ending(&self) -> Ending {
-        if self.error { Ending::Failed } else { Ending::Refused }
+        Ending::of(&self.reason)
     }
 }
 
@@ -211,34 +185,26 @@ impl Confirmed {
 impl Item {
     /// Whether that write is the remedy of a misplaced or stray finding on the machine.
     pub fn is_remedy(&self, verb: Verb) -> bool {
-        self.findings.iter().any(|finding| verb.mends(finding))
+        self.findings.iter().any(|finding| verb.fixes(finding))
     }
-}
 
-impl Verb {
-    pub(super) fn mends(self, finding: &Finding) -> bool {
-        let remedy = match self {
-            Verb::Release => Remedy::Release,
-            Verb::Relabel => Remedy::Relabel,
-        };
-        finding.kind != Kind::Advisory && finding.remedy == remedy
+    /// A command that does better than this write.
+    pub fn command(&self) -> Option<String> {
+        self.effects.iter().find_map(|effect| effect.way()?.command())
     }
-}
 
-impl Operation {
-    pub(super) fn leaves_as_is(&self, machine: &Machine) -> bool {
-        matches!(self, Operation::Relabel(label) if label.is_on(machine))
+    pub fn certificate_at_risk(&self) -> Option<&Text> {
+        self.effects.iter().find_map(|effect| match effect {
+            Effect::ReplacesCertificate { host, .. } => Some(host),
+            _ => None,
+        })
     }
-}
 
-impl Label {
-    pub(super) fn is_on(&self, machine: &Machine) -> bool {
-        machine.zone.as_ref() == Some(&self.zone) && machine.pool.as_ref() == Some(&self.pool)
-    }
-}
-
-impl fmt::Display for Label {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "{} / {}", self.zone, self.pool)
+    fn needs_anyway(&self, verb: Verb) -> Option<Reason> {
+        if !self.is_remedy(verb) {
+            let remedy = self.findings.iter().find(|finding| finding.kind != Kind::Advisory).map(|it| it.remedy);
+            return Some(Reason::NeedsAnyway { verb, remedy });
+        }
+        self.certificate_at_risk().map(|host| Reason::ReplacesCertificate { host: host.clone() })
     }
 }

@@ -5,62 +5,105 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::compute::ComputeHosts;
-use super::reading::Fresh;
-use super::{Actions, Effect, Item, Label, Operation, Plan, Refusal, Reread, Target, Verb, effects};
-use crate::estate::{CloudKind, Estate, Extent, MAAS_DEFAULT, Machine, Text};
+use super::audit::Audit;
+use super::compute::{self, ComputeHosts, IsStale};
+use super::effect::Effect;
+use super::local_machine::LocalMachine;
+use super::operation::{Fate, Label, Operation, Target, Verb};
+use super::plan::{Item, Plan, Refusal};
+use super::reading::{self, Fresh};
+use super::refusal::Reason;
+use super::{consequences, guard};
+use crate::cloud::Refresh;
+use crate::estate::{CloudKind, Estate, MAAS_DEFAULT, Machine, Text};
+use crate::findings::Location;
 use crate::intent::Claim;
+use crate::live::Live;
 
 pub const MAX_BATCH: usize = 500;
 
+#[derive(Clone)]
+pub struct Actions {
+    pub(super) live: Live,
+    /// OpenStack sources that `--source` left out. They still say which machines are compute hosts.
+    unwatched: Live,
+    pub(super) audit: Arc<Audit>,
+    pub(super) local: Arc<LocalMachine>,
+}
+
 impl Actions {
-    pub async fn plan(&self, verb: Verb, targets: Vec<Target>) -> Plan {
-        self.plan_after(Reread::All, verb, targets).await
+    pub fn new(live: Live, audit: Audit, local: LocalMachine) -> Actions {
+        Actions { live, unwatched: Live::connect(Vec::new(), None), audit: Arc::new(audit), local: Arc::new(local) }
     }
 
-    pub async fn plan_after(&self, reread: Reread, verb: Verb, targets: Vec<Target>) -> Plan {
+    pub fn also_guarding(self, unwatched: Live) -> Actions {
+        Actions { unwatched, ..self }
+    }
+
+    pub fn live(&self) -> &Live {
+        &self.live
+    }
+
+    pub fn audit(&self) -> &Arc<Audit> {
+        &self.audit
+    }
+
+    pub async fn plan(&self, verb: Verb, targets: Vec<Target>) -> Plan {
+        self.plan_after(Refresh::WithAllHosts, verb, targets).await
+    }
+
+    pub async fn plan_after(&self, refresh: Refresh, verb: Verb, targets: Vec<Target>) -> Plan {
         let mut plan = Plan { verb, items: Vec::new(), refused: Vec::new(), warnings: Vec::new() };
         let targets = targets.into_iter().unique().collect_vec();
-        let too_many = (targets.len() > MAX_BATCH).then(|| format!("a batch has at most {MAX_BATCH} machines"));
+        let too_many = (targets.len() > MAX_BATCH).then_some(Reason::BatchTooLarge { limit: MAX_BATCH });
         for (source, targets) in targets.into_iter().into_group_map_by(|target| target.source).into_iter().sorted() {
             let state = self.live.overview().sources.swap_remove(source);
-            let refusal = |target: Target, reason: String, error: bool| {
+            let refusal = |target: Target, reason: Reason| {
                 let shown = state.analysis.as_ref().and_then(|analysis| analysis.estate.machine(&target.id));
                 let name = shown.map_or(&target.id, |machine| &machine.name).clone();
-                Refusal { target, source: state.name.clone(), name, reason, error }
+                Refusal { target, source: state.name.clone(), cloud: state.kind, name, reason }
             };
-            if let Some(bar) = state.read_only.then(|| format!("{} is read-only", state.name)).or(too_many.clone()) {
-                plan.refused.extend(targets.into_iter().map(|target| refusal(target, bar.clone(), false)));
+            if let Some(reason) =
+                state.read_only.then(|| Reason::ReadOnly { source: state.name.clone() }).or(too_many.clone())
+            {
+                plan.refused.extend(targets.into_iter().map(|target| refusal(target, reason.clone())));
                 continue;
             }
             let ids = targets.iter().map(|target| target.id.clone()).collect_vec();
-            let compute = async {
-                let may_be_hosts = verb == Verb::Release && state.kind == CloudKind::Maas;
-                if may_be_hosts { self.compute_hosts(&|_| reread == Reread::All).await } else { Vec::new() }
-            };
-            let (fresh, compute) = tokio::join!(self.read_for_plan(source, &ids, reread), compute);
+            let is_stale = |_: &Estate| refresh != Refresh::Nothing;
+            let (fresh, compute) = tokio::join!(
+                reading::for_plan(&self.live, source, &ids, refresh),
+                self.compute_hosts(verb, state.kind, &is_stale)
+            );
+            let first_item = plan.items.len();
             for target in targets {
-                match fresh.as_ref().map(|fresh| self.item(verb, &target, fresh, &compute)) {
-                    Ok(Ok(item)) => plan.items.push(item),
-                    Ok(Err(reason)) => plan.refused.push(refusal(target, reason, false)),
-                    Err(cause) => plan.refused.push(refusal(target, format!("no plan was made: {cause}"), true)),
+                let fresh = fresh.as_ref().map_err(|unread| unread.clone().into());
+                match fresh.and_then(|fresh| self.item(verb, &target, fresh, &compute)) {
+                    Ok(item) => plan.items.push(item),
+                    Err(reason) => plan.refused.push(refusal(target, reason)),
                 }
             }
-            if let (Verb::Release, Ok(Fresh { analysis, .. })) = (verb, fresh) {
-                if analysis.estate.extent == Extent::Loading {
-                    let unknown = "what is stray, what else this affects and where a replacement would land";
-                    plan.warnings.push(format!("{} is still loading. Not yet known: {unknown}.", state.name));
+            let Some((Fresh { analysis, .. }, client)) = fresh.ok().zip(self.live.client(source)) else { continue };
+            match verb {
+                Verb::Release => {
+                    spare_peers(&mut plan);
+                    let (items, overview) = (&mut plan.items[first_item..], self.live.overview());
+                    plan.warnings.extend(consequences::of_releases(items, client, &analysis, &overview).await);
                 }
-                spare_peers(&mut plan);
-                effects::describe_releases(&mut plan, source, &analysis);
-            }
-        }
-        if !plan.items.is_empty() {
-            for intent in self.live.overview().intents.iter().filter(|intent| intent.failure.is_some()) {
-                plan.warnings.push(format!("{} cannot be read now, so who tracks what may have changed.", intent.name));
+                Verb::Relabel => {
+                    consequences::of_relabels(&mut plan.items[first_item..], client, &analysis.estate).await
+                }
             }
         }
         plan
+    }
+
+    /// The hosts of every OpenStack, where this write could take one of them down.
+    pub(super) async fn compute_hosts(&self, verb: Verb, on: CloudKind, is_stale: IsStale<'_>) -> Vec<ComputeHosts> {
+        match on {
+            CloudKind::Maas if verb.destroys() => compute::read_all(&self.live, &self.unwatched, is_stale).await,
+            CloudKind::Maas | CloudKind::OpenStack => Vec::new(),
+        }
     }
 
     /// The machine and what would be done to it, if it passes every guard.
@@ -70,31 +113,28 @@ impl Actions {
         target: &Target,
         fresh: &Fresh,
         compute: &[ComputeHosts],
-    ) -> Result<Item, String> {
+    ) -> Result<Item, Reason> {
         let (analysis, estate) = (&fresh.analysis, &fresh.analysis.estate);
-        let machine: &Arc<Machine> = estate.machine(&target.id).ok_or("it is gone")?;
-        if let Some(reason) = self.refusal(verb, machine, analysis) {
+        let machine = estate.machine(&target.id).ok_or(Reason::Gone)?;
+        let as_this_machine =
+            || self.local.sign_on(machine).filter(|_| verb.destroys()).map(|same| Reason::ThisMachine { same });
+        if let Some(reason) = guard::refusal(verb, machine, analysis).or_else(as_this_machine) {
             return Err(reason);
         }
-        let cautions: Vec<_> = compute.iter().map(|hosts| hosts.judge(machine)).try_collect()?;
-        let operation = match verb {
-            Verb::Release => Operation::Release,
-            Verb::Relabel => relabelling(machine, estate).ok_or("it already has its host's zone and pool")?,
-        };
-        let unharmed =
-            (verb == Verb::Relabel).then(|| Effect::Fact("Only its labels change. It keeps running.".into()));
+        let empty_in: Vec<_> = compute.iter().map(|hosts| hosts.judge(machine)).try_collect()?;
         Ok(Item {
             target: target.clone(),
             source: estate.source.clone(),
             machine: machine.clone(),
             owner: estate.owner_of(machine).cloned(),
-            place: estate.place_of(machine).to_string(),
-            findings: analysis.review.on(&machine.id).sorted_by_key(|finding| !verb.mends(finding)).cloned().collect(),
+            location: Location::of(estate, machine),
+            findings: analysis.review.on(&machine.id).sorted_by_key(|finding| !verb.fixes(finding)).cloned().collect(),
             tracked: analysis.claims.get(&machine.id).is_some_and(Claim::is_tracked),
-            fate: effects::fate(&operation, machine),
-            operation,
-            effects: cautions.into_iter().flatten().map(Effect::Caution).chain(unharmed).collect(),
-            command: None,
+            operation: match verb {
+                Verb::Release => Operation::Release(Fate::of(machine)),
+                Verb::Relabel => relabelling(machine, estate).ok_or(Reason::AlreadyLabelled)?,
+            },
+            effects: empty_in.into_iter().flatten().map(|it| Effect::EmptyComputeHost { source: it.clone() }).collect(),
             handover: fresh.handovers.get(&machine.id).copied(),
         })
     }
@@ -104,27 +144,28 @@ fn relabelling(machine: &Machine, estate: &Estate) -> Option<Operation> {
     let host = estate.host_of(machine)?;
     let record = Label { zone: host.zone.clone(), pool: host.pools.first()?.clone() };
     let under = estate.machine_under(host);
-    // `default` on the host's machine means that nobody has said, which contradicts nothing.
-    let said =
-        |name: Option<&Text>, otherwise: &Text| name.filter(|name| **name != MAAS_DEFAULT).unwrap_or(otherwise).clone();
+    // `default` on the host's machine means that nobody has set it, which contradicts nothing.
+    let set_or =
+        |name: Option<&Text>, other: &Text| name.filter(|name| **name != MAAS_DEFAULT).unwrap_or(other).clone();
     let other = Label {
-        zone: said(under.and_then(|under| under.zone.as_ref()), &record.zone),
-        pool: said(under.and_then(|under| under.pool.as_ref()), &record.pool),
+        zone: set_or(under.and_then(|under| under.zone.as_ref()), &record.zone),
+        pool: set_or(under.and_then(|under| under.pool.as_ref()), &record.pool),
     };
     let operation =
         if other == record { Operation::Relabel(record) } else { Operation::RelabelEither { record, machine: other } };
-    (!operation.leaves_as_is(machine)).then_some(operation)
+    (!operation.changes_nothing(machine)).then_some(operation)
 }
 
-/// Releasing one server of a broken group mends its peers, so a batch never takes both.
+/// Releasing one server of a broken group fixes its peers, so a batch never takes both.
 fn spare_peers(plan: &mut Plan) {
-    let mut mended_by: HashMap<Text, Text> = HashMap::new();
-    plan.set_apart(|item| {
-        if let Some(peer) = mended_by.get(&item.target.id) {
-            return Some(format!("releasing {peer} may mend its finding; if both must go, release it afterwards"));
+    let mut fixed_by: HashMap<(usize, Text), Text> = HashMap::new();
+    plan.refuse(|item| {
+        let Target { source, id } = &item.target;
+        if let Some(peer) = fixed_by.get(&(*source, id.clone())) {
+            return Some(Reason::PeerIsPlanned { peer: peer.clone() });
         }
         let peers = item.findings.iter().flat_map(|finding| &finding.peers);
-        mended_by.extend(peers.map(|peer| (peer.clone(), item.machine.name.clone())));
+        fixed_by.extend(peers.map(|peer| ((*source, peer.clone()), item.machine.name.clone())));
         None
     });
 }

@@ -1,7 +1,7 @@
 //! The command line.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::{Args, CommandFactory, Parser, Subcommand};
@@ -9,6 +9,7 @@ use clap::{Args, CommandFactory, Parser, Subcommand};
 use crate::actions::Authority;
 use crate::cloud::Erase;
 use crate::config::{self, IntentSource, Overrides};
+use crate::estate::Text;
 use crate::sim;
 
 const AFTER_HELP: &str = "\
@@ -24,7 +25,7 @@ placewatch place [OPTIONS] QUERY...
 /// Watch MAAS and OpenStack: what is where, what is misplaced, and where a request would land.
 /// With no command, it opens the dashboard.
 #[derive(Parser)]
-#[command(name = "placewatch", version, after_help = AFTER_HELP, max_term_width = 100)]
+#[command(name = "placewatch", version, after_help = AFTER_HELP, max_term_width = 100, args_override_self = true)]
 pub struct Arguments {
     #[command(flatten)]
     pub options: Options,
@@ -47,7 +48,7 @@ pub enum Command {
     Watch,
     /// Write the estate, without secrets, to standard output
     Snapshot,
-    /// Check each source step by step, and say how to mend what fails
+    /// Check each source step by step, and say how to fix what fails
     Doctor,
     /// Print a commented config file
     SampleConfig,
@@ -81,13 +82,13 @@ pub struct Options {
     /// An entry of clouds.yaml
     #[arg(long, global = true, value_name = "NAME")]
     pub os_cloud: Option<String>,
-    /// A policy file, or an export from Juju, Cluster API or Terraform; repeats
+    /// A policy file, or an export from Juju, Cluster API or Terraform; - is standard input; repeats
     #[arg(long, global = true, value_name = "FILE")]
     pub intent: Vec<PathBuf>,
     /// A command that prints such an export, run again every minute; repeats
     #[arg(long, global = true, value_name = "COMMAND")]
     pub intent_cmd: Vec<String>,
-    /// Vouch that those exports are not filtered, so that what they lack can be a stray
+    /// Declare that those exports are not filtered. Only then can they prove a stray
     #[arg(long, global = true)]
     pub intent_complete: bool,
     /// The Nova scheduler's settings, which no API shows: a nova.conf, or a folder of *.conf files. Can be repeated
@@ -132,10 +133,10 @@ pub struct Consent {
     /// Show the plan and send nothing
     #[arg(long)]
     pub dry_run: bool,
-    /// Do not ask, where this is the remedy of a misplaced or stray finding
+    /// Do not ask. Only machines whose misplaced or stray finding has this remedy are changed
     #[arg(long, short)]
     pub yes: bool,
-    /// With --yes: also where it is not
+    /// With --yes: go ahead for the other machines too
     #[arg(long)]
     pub anyway: bool,
 }
@@ -156,7 +157,7 @@ pub struct Release {
 pub struct Relabel {
     #[command(flatten)]
     pub consent: Consent,
-    /// Whose place to take where a host's record and its machine differ
+    /// Which to follow when a VM host record and its machine are in different places
     #[arg(long, value_name = "WHOSE")]
     pub by: Option<Authority>,
 }
@@ -185,8 +186,17 @@ impl Arguments {
 }
 
 impl Options {
+    /// The options that decide which clouds are connected. `--source` only narrows those, so it is left out.
+    pub fn source_options(&self) -> Vec<Text> {
+        let config = self.config.iter().map(|path| std::path::absolute(path).unwrap_or(path.clone()));
+        let config = config.flat_map(|path| ["--config".into(), path.display().to_string().into()]);
+        let cloud = self.os_cloud.iter().flat_map(|name| ["--os-cloud".into(), name.as_str().into()]);
+        if self.demo { vec!["--demo".into()] } else { config.chain(cloud).collect() }
+    }
+
     pub fn overrides(&self) -> Overrides {
-        let files = self.intent.iter().map(|path| IntentSource::file(path, self.intent_complete));
+        let paths = self.intent.iter().map(|path| if path == "-" { Path::new("/dev/stdin") } else { path });
+        let files = paths.map(|path| IntentSource::file(path, self.intent_complete));
         let commands = self.intent_cmd.iter().map(|line| IntentSource::command(line, self.intent_complete));
         Overrides {
             config: self.config.clone(),

@@ -5,13 +5,13 @@ use itertools::Itertools;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::Status;
 use super::output::Stream;
 use super::setup::Setup;
+use super::status::Status;
 use crate::actions::Advice;
 use crate::cloud::Need;
-use crate::estate::words::counted;
-use crate::findings::{Finding, Kind, Remedy};
+use crate::estate::words::{counted, few};
+use crate::findings::{Facts, Finding, Kind, Remedy, Rule};
 use crate::live::{Analysis, Overview};
 use crate::text::PLAIN;
 use crate::text::notices;
@@ -48,7 +48,7 @@ fn document(overview: &Overview, findings: &[(&Finding, &Analysis)], complete: b
     let not_run =
         analyses().flat_map(|analysis| {
             analysis.review.not_run.iter().map(
-                |skipped| json!({"source": analysis.estate.source, "rule": skipped.rule, "reason": skipped.reason}),
+                |skipped| json!({"source": analysis.estate.source, "rule": skipped.rule, "reason": skipped.reason.to_string()}),
             )
         });
     let ignored = analyses()
@@ -59,21 +59,26 @@ fn document(overview: &Overview, findings: &[(&Finding, &Analysis)], complete: b
         .iter()
         .flat_map(|source| notices(overview, source, Timestamp::now()))
         .map(|notice| notice.text);
-    let findings = findings
-        .iter()
-        .map(|(finding, analysis)| with(finding, "command", json!(Advice::on(finding, analysis).command)));
+    let findings = findings.iter().map(|(finding, analysis)| {
+        let advice = Advice::on(finding, analysis, overview);
+        // Scripts may run this field, so it never holds what a person has to decide on.
+        let mut entry = with(finding, "command", json!(advice.command().filter(|_| finding.remedy != Remedy::None)));
+        entry["advice"] = advice.json();
+        entry
+    });
     json!({
         "complete": complete,
         "not_run": not_run.collect_vec(),
         "findings": findings.collect_vec(),
         "ignored": ignored.collect_vec(),
-        "notices": notices.chain(overview.unmatched.iter().chain(&overview.idle_rules()).map(ToString::to_string)).collect_vec(),
+        "notices": notices.chain(overview.unmatched.iter().chain(&overview.unused_rules()).map(ToString::to_string)).collect_vec(),
     })
 }
 
 fn report(page: &mut Page, overview: &Overview, findings: &[(&Finding, &Analysis)], complete: bool) {
     let theme = page.theme;
-    for (finding, analysis) in findings {
+    let (unowned, others): (Vec<_>, Vec<_>) = findings.iter().partition(|(it, _)| it.rule == Rule::NoKnownOwner);
+    for (finding, analysis) in others {
         let (ink, symbol) = theme.kind(finding.kind);
         let heading = [
             theme.title.of(format!("{} ", finding.name)),
@@ -81,16 +86,12 @@ fn report(page: &mut Page, overview: &Overview, findings: &[(&Finding, &Analysis
             theme.dim.of(format!("on {}, {}", finding.source, finding.rule)),
         ];
         page.flow(ink.of(format!("{symbol} {:11}  ", finding.word())), heading.map(|piece| vec![piece]));
-        page.hang([PLAIN.of("  ")], PLAIN, &finding.evidence);
-        if finding.remedy != Remedy::None {
-            let advice = Advice::on(finding, analysis);
-            let way = advice.command.map_or(PLAIN.of(advice.text), |command| theme.accent.of(command));
-            page.line([theme.good.of(format!("  {}: ", finding.remedy.word())), way]);
-            if let Some(caution) = &advice.caution {
-                page.hang([theme.warning.of("  ▲ ")], PLAIN, caution);
-            }
-        }
+        page.indented(|page| {
+            page.say(PLAIN, &finding.evidence());
+            page.advice(&Advice::on(finding, analysis, overview));
+        });
     }
+    report_unowned(page, overview, &unowned);
     page.gap();
     for (_, analysis) in overview.analyses() {
         for skipped in &analysis.review.not_run {
@@ -101,10 +102,30 @@ fn report(page: &mut Page, overview: &Overview, findings: &[(&Finding, &Analysis
             );
         }
     }
-    for idle in &overview.idle_rules() {
-        page.hang([theme.dim.of("· ")], theme.dim, idle);
+    for unused in &overview.unused_rules() {
+        page.hang([theme.dim.of("· ")], theme.dim, &unused.to_string());
     }
     summarise(page, overview, findings, complete);
+}
+
+/// One line for each owner, so that these do not bury the other findings.
+fn report_unowned(page: &mut Page, overview: &Overview, findings: &[(&Finding, &Analysis)]) {
+    let (theme, Some((first, analysis))) = (page.theme, findings.first()) else { return };
+    let (style, symbol) = theme.kind(first.kind);
+    page.line([style.of(format!("{symbol} {:11}  ", first.word())), theme.dim.of(first.rule)]);
+    let owner = |finding: &Finding| match &*finding.facts {
+        Facts::NoKnownOwner { owner: Some(owner) } => format!("{owner} on {}", finding.source),
+        _ => finding.source.to_string(),
+    };
+    let by_owner = findings.iter().map(|(finding, _)| (owner(finding), &finding.name)).into_group_map();
+    page.indented(|page| {
+        page.say(PLAIN, &first.evidence());
+        for (owner, names) in by_owner.into_iter().sorted() {
+            let lead = theme.title.of(format!("{owner}, {}: ", counted(names.len(), "machine")));
+            page.hang([lead], PLAIN, &few(names));
+        }
+        page.advice(&Advice::on(first, analysis, overview));
+    });
 }
 
 fn summarise(page: &mut Page, overview: &Overview, findings: &[(&Finding, &Analysis)], complete: bool) {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail};
 use jiff::Timestamp;
 
-use super::setup::Purpose;
+use super::purpose::Purpose;
 use crate::config::{self, Environment, Login, Overrides, Source, Unusable};
 use crate::estate::words::no_such;
 use crate::estate::{Cloud, CloudKind, Scheduler, Text};

@@ -5,9 +5,9 @@ use futures_util::future::join_all;
 use itertools::Itertools;
 use serde_json::json;
 
-use super::Status;
 use super::output::Stream;
 use super::setup::Setup;
+use super::status::Status;
 use crate::cloud::Health;
 use crate::live::{SourceState, read_intent};
 use crate::text::DoctorLine;

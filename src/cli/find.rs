@@ -42,7 +42,7 @@ pub fn find<'a>(overview: &'a Overview, word: &str) -> Result<Found<'a>> {
                 )
             };
             bail!(
-                "'{word}' is the name of {} machines; give an id:\n{}",
+                "'{word}' is the name of {} machines; give an id, or --source:\n{}",
                 several.len(),
                 several.iter().map(line).join("\n")
             )

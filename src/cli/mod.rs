@@ -10,9 +10,11 @@ mod manual;
 mod output;
 mod place;
 mod prompt;
+mod purpose;
 mod setup;
 mod signals;
 mod snapshot;
+mod status;
 mod watch;
 mod write;
 
@@ -26,16 +28,9 @@ use crate::actions::Verb;
 use crate::estate::printable;
 use crate::{config, sim};
 use arguments::{Arguments, Command};
-use setup::{Purpose, Setup};
-
-/// The exit statuses, from best to worst.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Status {
-    Clean = 0,
-    /// A finding, a query that does not fit, or a write that was refused.
-    Wrong = 1,
-    Error = 2,
-}
+use purpose::Purpose;
+use setup::Setup;
+use status::Status;
 
 pub fn main() -> ExitCode {
     let arguments = Arguments::of(std::env::args_os());

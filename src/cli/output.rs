@@ -93,8 +93,8 @@ impl Output {
             for notice in overview.sources.iter().flat_map(|source| notices(overview, source, now)) {
                 page.bullet(page.theme.notice(&notice), &notice.text);
             }
-            for sentence in &overview.unmatched {
-                page.bullet((page.theme.warning, "▲"), sentence);
+            for unused in &overview.unmatched {
+                page.bullet((page.theme.warning, "▲"), &unused.to_string());
             }
         };
         self.page(Stream::Err, tell).ok();

@@ -7,11 +7,11 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use unicode_width::UnicodeWidthStr;
 
-use super::Status;
 use super::arguments::Query;
 use super::find::find;
 use super::output::Stream;
 use super::setup::Setup;
+use super::status::Status;
 use crate::cloud::Need;
 use crate::estate::words::shell;
 use crate::estate::{CloudKind, Estate, Text, names_a_secret, printable};

@@ -14,6 +14,7 @@ use tracing_subscriber::prelude::*;
 use super::arguments::Options;
 use super::connect;
 use super::output::Output;
+use super::purpose::Purpose;
 use crate::actions::{Actions, Audit, LocalMachine};
 use crate::config::{self, Environment, IntentSource, Origin, Settings};
 use crate::estate::Text;
@@ -21,16 +22,6 @@ use crate::live::{Live, read_intent};
 use crate::text::{Palette, Theme};
 
 const DEMO_INTERVAL: Duration = Duration::from_secs(1);
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Purpose {
-    Dashboard,
-    Watch,
-    Read,
-    Write,
-    Save,
-    Examine,
-}
 
 pub struct Setup {
     pub live: Live,
@@ -70,23 +61,24 @@ impl Setup {
         match purpose {
             // These two go on when some intent cannot be read, and report it themselves.
             Purpose::Examine | Purpose::Save => {}
-            // A file that is wrong from the start is a slip in the command. Later faults only show on the screen.
+            // A file that is wrong from the start is a mistake in the command. Later faults only show on the screen.
             Purpose::Dashboard | Purpose::Watch => {
                 let files = settings.intents.iter().filter(|intent| is_plain_file(intent)).cloned();
                 try_join_all(files.map(read_intent)).await.map_err(|problem| anyhow!(problem))?;
             }
             Purpose::Read | Purpose::Write => {
-                let imports = try_join_all(settings.intents.iter().cloned().map(read_intent)).await;
-                live.import(imports.map_err(|problem| anyhow!(problem))?).await;
+                live.read_intents(settings.intents.clone()).await.map_err(|problem| anyhow!(problem))?;
             }
         }
 
+        live.set_source_options(options.source_options());
         let state_dir = (!options.demo).then(|| environment.state_dir());
         let audit = state_dir.as_deref().map_or_else(Audit::temporary, Audit::in_folder);
         // The demo's machines are made up, so none of them is this one.
         let local = LocalMachine::detect(&environment);
         let local = if options.demo { LocalMachine { user: local.user, ..LocalMachine::default() } } else { local };
         let interrupted = if options.snapshot.is_none() { audit.interrupted(&local) } else { Vec::new() };
+        let interrupted: Vec<Text> = interrupted.iter().map(|write| write.to_string().into()).collect();
         if purpose != Purpose::Dashboard {
             for write in &interrupted {
                 output.warn(write);

@@ -7,8 +7,9 @@ use futures_util::future::join_all;
 use itertools::Itertools;
 use jiff::Timestamp;
 
+use super::output;
 use super::setup::Setup;
-use super::{Status, output};
+use super::status::Status;
 use crate::cloud::Need;
 use crate::live::{Snapshot, read_intent};
 

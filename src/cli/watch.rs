@@ -9,7 +9,8 @@ use anyhow::{Result, bail};
 
 use super::output::{Output, Stream};
 use super::setup::Setup;
-use super::{Status, signals};
+use super::signals;
+use super::status::Status;
 use crate::live::{DataOrigin, Entry, Overview, SourceState};
 use crate::text::PLAIN;
 use crate::text::{look_of, rings_bell};
@@ -34,11 +35,11 @@ pub async fn run(setup: Setup) -> Result<Status> {
             },
             Ok(()) = overviews.changed() => {
                 let overview = overviews.borrow_and_update().clone();
-                let standing: HashSet<_> = standing_problems(&overview).collect();
-                for problem in standing.difference(&told) {
+                let current: HashSet<_> = current_problems(&overview).collect();
+                for problem in current.difference(&told) {
                     output.warn(problem);
                 }
-                told = standing;
+                told = current;
                 // Only a key press tries a refused login again, and here there are no keys.
                 if overview.sources.iter().all(is_given_up) {
                     // The entries that are still queued say why.
@@ -59,7 +60,7 @@ fn is_given_up(source: &SourceState) -> bool {
 }
 
 /// What no entry tells: why a source has never been read, what is hidden, and intent that cannot be used.
-fn standing_problems(overview: &Overview) -> impl Iterator<Item = String> {
+fn current_problems(overview: &Overview) -> impl Iterator<Item = String> {
     let of_sources = overview.sources.iter().flat_map(|source| {
         let unread = source
             .failure()
@@ -69,8 +70,8 @@ fn standing_problems(overview: &Overview) -> impl Iterator<Item = String> {
         let unverified = source.unverified.then_some("its TLS certificate is not verified");
         unread.into_iter().chain(gaps).chain(unverified).map(|problem| format!("{}: {problem}", source.name))
     });
-    let of_intent = overview.intents.iter().filter_map(|intent| intent.failure.as_ref()).chain(&overview.unmatched);
-    of_sources.chain(of_intent.map(ToString::to_string))
+    let of_intent = overview.intents.iter().filter_map(|intent| intent.failure.as_ref());
+    of_sources.chain(of_intent.map(ToString::to_string)).chain(overview.unmatched.iter().map(ToString::to_string))
 }
 
 fn print(entry: &Entry, output: &Output, bell: bool) -> io::Result<()> {

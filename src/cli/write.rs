@@ -11,39 +11,60 @@ use tokio_util::sync::CancellationToken;
 use super::arguments::{Consent, Relabel, Release};
 use super::find::{Found, find};
 use super::output::Stream;
+use super::prompt;
 use super::setup::Setup;
 use super::signals::interrupted;
-use super::{Status, prompt};
-use crate::actions::{Authority, Confirmed, Ending, Options, Outcome, Plan, Reread, Stage, Target, Verb, erasing};
-use crate::cloud::Need;
+use super::status::Status;
+use crate::actions::{
+    Authority, Confirmed, Detail, Effect, Ending, Options, Outcome, Plan, Reason, Stage, Target, Verb,
+};
+use crate::cloud::{Need, Refresh};
 use crate::estate::Text;
 use crate::estate::words::tallied;
 use crate::findings::{Finding, Kind, Remedy};
+use crate::intent::Tracking;
+use crate::text::erasing;
 use crate::text::page::{Page, widest};
 
-pub struct Order {
+pub struct WriteArguments {
     consent: Consent,
     options: Options,
     authority: Option<Authority>,
 }
 
-impl From<Release> for Order {
-    fn from(Release { consent, comment, erase }: Release) -> Order {
-        Order { consent, options: Options { comment: comment.map(Text::from), erase }, authority: None }
+/// How one planned machine ended.
+#[derive(Clone)]
+struct Row {
+    outcome: &'static str,
+    detail: String,
+    refusal: Option<Reason>,
+}
+
+impl From<Outcome> for Row {
+    fn from(outcome: Outcome) -> Row {
+        let (word, detail) = (outcome.ending.word(), outcome.to_string());
+        let refusal = if let Detail::NotSent(reason) = outcome.detail { Some(reason) } else { None };
+        Row { outcome: word, detail, refusal }
     }
 }
 
-impl From<Relabel> for Order {
-    fn from(Relabel { consent, by }: Relabel) -> Order {
-        Order { consent, options: Options::default(), authority: by }
+impl From<Release> for WriteArguments {
+    fn from(Release { consent, comment, erase }: Release) -> WriteArguments {
+        WriteArguments { consent, options: Options { comment: comment.map(Text::from), erase }, authority: None }
     }
 }
 
-pub async fn run(verb: Verb, order: Order, setup: Setup) -> Result<Status> {
-    let Order { consent, options, authority } = order;
+impl From<Relabel> for WriteArguments {
+    fn from(Relabel { consent, by }: Relabel) -> WriteArguments {
+        WriteArguments { consent, options: Options::default(), authority: by }
+    }
+}
+
+pub async fn run(verb: Verb, arguments: WriteArguments, setup: Setup) -> Result<Status> {
+    let WriteArguments { consent, options, authority } = arguments;
     let output = &setup.output;
-    let (targets, reread) = read(verb, &consent, &setup).await?;
-    let mut plan = setup.actions.plan_after(reread, verb, targets).await;
+    let (targets, refresh) = read(verb, &consent, &setup).await?;
+    let mut plan = setup.actions.plan_after(refresh, verb, targets).await;
     if let Some(authority) = authority {
         plan.choose(authority);
     }
@@ -64,7 +85,8 @@ pub async fn run(verb: Verb, order: Order, setup: Setup) -> Result<Status> {
     }
     show(&plan)?;
 
-    let not_sent = |word: &'static str, detail: &str| vec![(word, Text::from(detail)); plan.items().len()];
+    let not_sent =
+        |outcome, detail: &str| vec![Row { outcome, detail: detail.into(), refusal: None }; plan.items().len()];
     let confirmed = match plan.challenge() {
         None => Err((Status::Clean, Vec::new())),
         Some(_) if consent.dry_run => Err((Status::Clean, not_sent("planned", "a dry run: nothing was sent"))),
@@ -83,10 +105,10 @@ pub async fn run(verb: Verb, order: Order, setup: Setup) -> Result<Status> {
         Ok(confirmed) => {
             let outcomes = carry_out(confirmed, &setup).await;
             let status = outcomes.iter().map(|outcome| status_of(outcome.ending)).max().unwrap_or(Status::Clean);
-            (status, outcomes.into_iter().map(|outcome| (outcome.ending.word(), outcome.detail)).collect())
+            (status, outcomes.into_iter().map(Row::from).collect())
         }
         Err((status, results)) => {
-            if let Some((_, detail)) = results.first() {
+            if let Some(Row { detail, .. }) = results.first() {
                 output.warn(detail);
             }
             (status, results)
@@ -95,7 +117,7 @@ pub async fn run(verb: Verb, order: Order, setup: Setup) -> Result<Status> {
     if output.json {
         output.document(&document(&plan, &results))?;
     } else if !results.is_empty() && results.len() + plan.refused.len() > 1 {
-        let words = results.iter().map(|(word, _)| *word).chain(plan.refused.iter().map(|it| it.ending().word()));
+        let words = results.iter().map(|row| row.outcome).chain(plan.refused.iter().map(|it| it.ending().word()));
         let tally = tallied(words);
         output.page(Stream::Out, |page| page.say(page.theme.title, &tally))?;
     }
@@ -107,12 +129,10 @@ fn describe(page: &mut Page, plan: &Plan, options: &Options) {
     page.say(page.theme.title, &plan.question());
     page.plan(plan);
     // The top of a long plan has scrolled away by the time that the question is asked.
-    if plan.verb == Verb::Release && plan.items().len() > 1 {
+    if plan.verb.destroys() && plan.items().len() > 1 {
         page.gap();
         page.say(page.theme.title, &plan.question());
-        for warning in &plan.warnings {
-            page.bullet((page.theme.misplaced, "▲"), warning);
-        }
+        page.plan_warnings(plan);
     }
     if let Some(erase) = options.erase.filter(|_| !plan.items().is_empty()) {
         let on_maas = plan.items().iter().any(|item| item.machine.maas().is_some());
@@ -121,28 +141,32 @@ fn describe(page: &mut Page, plan: &Plan, options: &Options) {
 }
 
 /// Reads the named machines, and the whole estate only where the plan or a finding depends on it.
-async fn read(verb: Verb, consent: &Consent, setup: &Setup) -> Result<(Vec<Target>, Reread)> {
+async fn read(verb: Verb, consent: &Consent, setup: &Setup) -> Result<(Vec<Target>, Refresh)> {
     let live = &setup.live;
     let words = consent.machines.iter().map(|word| Text::from(word.trim())).collect_vec();
     let imports = live.overview().imports();
-    let samples = imports.iter().flat_map(|import| import.sample_ids());
-    live.read(&Need::Machines(words.iter().cloned().chain(samples).collect())).await;
+    live.read(&Need::Machines(words.clone())).await;
     let overview = live.overview();
     let found: Vec<_> = words.iter().map(|word| find(&overview, word)).try_collect()?;
-    let unread_plan = consent.yes && !consent.dry_run;
+    let is_unattended = consent.yes && !consent.dry_run;
     let depends_on_others = |&(_, analysis, machine): &Found| {
-        let has_intent = !imports.is_empty() || analysis.claims.get(&machine.id).is_some();
+        let claim = analysis.claims.get(&machine.id);
+        let has_intent = !imports.is_empty() || claim.is_some();
+        // Only all the machines together show whether an export that lacks this one can be trusted.
+        let may_be_stray = !imports.is_empty()
+            && claim.is_some_and(|claim| matches!(claim.tracking(), Tracking::Marked | Tracking::Unlisted { .. }));
         match analysis.finding(&machine.id) {
-            _ if analysis.review.on(&machine.id).any(|finding| finding.kind == Kind::Stray) => false,
-            // Nobody would replace it, and its plan says that it needs no release.
+            _ if is_unattended && consent.anyway => false,
+            _ if may_be_stray => true,
+            // Nobody would replace it, and its plan says that it does not have to be removed.
             Some(Finding { remedy: Remedy::Relabel | Remedy::Migrate, .. }) if !has_intent => false,
-            Some(Finding { kind: Kind::Misplaced, .. }) => !unread_plan,
+            Some(Finding { kind: Kind::Misplaced, .. }) => !is_unattended,
             // A policy's spread shows only among all the machines.
-            _ if unread_plan => !consent.anyway && !imports.is_empty(),
+            _ if is_unattended => !imports.is_empty(),
             _ => has_intent,
         }
     };
-    let in_full = found.iter().filter(|found| verb == Verb::Release && depends_on_others(found));
+    let in_full = found.iter().filter(|found| verb.destroys() && depends_on_others(found));
     let in_full =
         in_full.map(|found| found.0).unique().filter(|source| !overview.sources[*source].read_only).collect_vec();
     for &source in &in_full {
@@ -154,9 +178,9 @@ async fn read(verb: Verb, consent: &Consent, setup: &Setup) -> Result<(Vec<Targe
     }
     setup.output.warn_about(&live.overview());
     let targets = found.into_iter().map(|(source, _, machine)| Target { source, id: machine.id.clone() }).collect();
-    // A load passes over a list that fails, and a plan must not.
+    // A load goes on when one list fails, and a plan must not.
     let has_gaps = overview.analyses().any(|(_, analysis)| !analysis.estate.gaps.is_empty());
-    Ok((targets, if in_full.is_empty() && !has_gaps { Reread::Nothing } else { Reread::All }))
+    Ok((targets, if in_full.is_empty() && !has_gaps { Refresh::Nothing } else { Refresh::WithAllHosts }))
 }
 
 async fn carry_out(confirmed: Confirmed, setup: &Setup) -> Vec<Outcome> {
@@ -196,19 +220,23 @@ fn status_of(ending: Ending) -> Status {
     }
 }
 
-fn document(plan: &Plan, results: &[(&str, Text)]) -> Value {
-    let planned = plan.items().iter().zip(results).map(|(item, (outcome, detail))| {
+fn document(plan: &Plan, results: &[Row]) -> Value {
+    let planned = plan.items().iter().zip(results).map(|(item, row)| {
         json!({
-            "source": item.source, "id": item.target.id, "name": item.machine.name,
-            "outcome": outcome, "detail": detail,
-            "finding": item.findings.first(), "fate": item.fate, "effects": item.effects, "command": item.command,
+            "source": item.source, "id": item.target.id, "name": item.machine.name, "outcome": row.outcome,
+            "detail": row.detail, "refusal": row.refusal, "finding": item.findings.first(), "fate": item.fate(),
+            "effects": item.effect_lines(), "effect_facts": item.effects.iter().map(Effect::json).collect_vec(),
+            "command": item.command(),
         })
     });
     let refused = plan.refused.iter().map(|refusal| {
         json!({
-            "source": refusal.source, "id": refusal.target.id, "name": refusal.name,
-            "outcome": refusal.ending(), "detail": refusal.reason,
+            "source": refusal.source, "id": refusal.target.id, "name": refusal.name, "outcome": refusal.ending(),
+            "detail": refusal.reason.explanation(), "refusal": refusal.reason,
         })
     });
-    json!({"action": plan.verb, "warnings": plan.warnings, "results": planned.chain(refused).collect_vec()})
+    json!({
+        "action": plan.verb, "warnings": plan.warnings.iter().map(ToString::to_string).collect_vec(),
+        "warning_facts": plan.warnings, "results": planned.chain(refused).collect_vec(),
+    })
 }

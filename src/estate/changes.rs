@@ -45,7 +45,7 @@ impl ChangeKind {
             ChangeKind::Gone => "gone",
             ChangeKind::Host => "host",
             ChangeKind::FindingOpened => "finding",
-            ChangeKind::FindingClosed => "mended",
+            ChangeKind::FindingClosed => "fixed",
             ChangeKind::Warning => "warning",
             ChangeKind::SourceDown => "unreachable",
             ChangeKind::SourceUp => "reachable",

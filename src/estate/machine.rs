@@ -6,7 +6,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{MaasMachine, Server, Text};
+use super::{CloudKind, MaasMachine, Server, Text};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Machine {
@@ -66,6 +66,13 @@ impl Phase {
 }
 
 impl Machine {
+    pub fn cloud(&self) -> CloudKind {
+        match self.detail {
+            Detail::Maas(_) => CloudKind::Maas,
+            Detail::Nova(_) => CloudKind::OpenStack,
+        }
+    }
+
     pub fn maas(&self) -> Option<&MaasMachine> {
         match &self.detail {
             Detail::Maas(machine) => Some(machine),

@@ -18,6 +18,7 @@ pub mod words;
 use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 pub use changes::*;
@@ -159,6 +160,11 @@ impl Estate {
             Cloud::Maas(_) => None,
             Cloud::Nova(nova) => Some(nova),
         }
+    }
+
+    /// What the cloud's clock shows when ours shows `time`.
+    pub fn cloud_time(&self, time: Timestamp) -> Timestamp {
+        time.checked_add(SignedDuration::from_secs(self.clock_skew_seconds)).unwrap_or(time)
     }
 
     /// Whether nothing is unread or hidden.

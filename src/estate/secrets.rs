@@ -8,23 +8,29 @@ use super::Text;
 
 const HIDDEN: &str = "(hidden)";
 /// These count anywhere in a name.
-const SECRET_PARTS: [&str; 8] = ["pass", "pwd", "secret", "token", "credential", "private", "apikey", "accesskey"];
+const SECRET_PARTS: [&str; 10] =
+    ["pass", "pwd", "secret", "token", "credential", "private", "apikey", "api_key", "api-key", "access_key"];
 /// These count only at the end of a word, so that `keystone` and `author` do not.
 const SECRET_ENDINGS: [&str; 8] = ["key", "keys", "auth", "authorization", "sig", "signature", "psk", "pw"];
 /// What follows one of these is a secret, to the end of the text. The last is `-----BEGIN ` in Base64.
 const SECRET_STARTS: [&str; 5] = ["-----BEGIN", "PuTTY-User-Key-File", "Bearer ", "AGE-SECRET-KEY", "LS0tLS1CRUdJTi"];
 
-pub fn names_a_secret(name: &str) -> bool {
-    let name = name.to_lowercase();
-    let mut words = name.split(|c: char| !c.is_ascii_alphabetic());
-    SECRET_PARTS.iter().any(|part| name.contains(part))
-        || words.any(|word| SECRET_ENDINGS.iter().any(|ending| word.ends_with(ending)))
+pub fn names_a_secret(text: &str) -> bool {
+    let text = text.to_lowercase();
+    SECRET_PARTS.iter().any(|part| text.contains(part))
+}
+
+/// Stricter than `names_a_secret`, for a name that is known to stand before a value.
+fn is_secret_name(name: &str) -> bool {
+    let lower = name.to_lowercase();
+    let mut words = lower.split(|c: char| !c.is_ascii_alphabetic());
+    names_a_secret(name) || words.any(|word| SECRET_ENDINGS.iter().any(|ending| word.ends_with(ending)))
 }
 
 /// Hides a whole value where its key suggests a secret, and otherwise the secrets inside the value.
 pub fn without_secrets(mut marks: BTreeMap<Text, Text>) -> BTreeMap<Text, Text> {
     for (key, value) in &mut marks {
-        if names_a_secret(key) {
+        if is_secret_name(key) {
             *value = HIDDEN.into();
         } else if value.contains([':', '=', '@']) || start_of_secret(value).is_some() {
             *value = without_secrets_in(value);
@@ -64,7 +70,7 @@ fn start_of_secret_value(text: &str) -> Option<usize> {
         end += piece.len();
         let name = piece.trim_end_matches(|c| !is_in_name(c));
         let after = &text[end - piece.len() + name.len()..];
-        if !names_a_secret(name) {
+        if !is_secret_name(name) {
             continue;
         }
         match after.trim_start_matches(['"', '\'', '\\', ' ']).strip_prefix(['=', ':']) {

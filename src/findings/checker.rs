@@ -1,14 +1,16 @@
 //! What every rule reads, and where it reports.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 
-use super::{Finding, Kind, NotRun, Remedy, Rule};
-use crate::estate::{Estate, Extent, Host, Machine, Phase, Text};
+use super::facts::{Facts, Wanted};
+use super::finding::{Finding, Kind, NotRun, Remedy, Rule, Unchecked};
+use crate::estate::{Detail, Estate, Extent, Host, MAAS_DEFAULT, Machine, Missing, Phase, Text};
 use crate::intent::{Claim, Claims};
 
-/// Keeps a crowd's findings linear in its size.
+/// Keeps a group's findings linear in its size.
 const MAX_PEERS: usize = 32;
 
 pub struct Checker<'a> {
@@ -18,22 +20,32 @@ pub struct Checker<'a> {
     pub now: Timestamp,
     pub findings: Vec<Finding>,
     pub not_run: Vec<NotRun>,
-    /// The machines that carry VM hosts.
-    carriers: HashSet<&'a Text>,
+    /// The ids of the machines that VM hosts run on.
+    host_machines: HashSet<&'a Text>,
 }
 
 impl<'a> Checker<'a> {
     pub fn new(estate: &'a Estate, claims: &'a Claims, now: Timestamp) -> Checker<'a> {
-        let now = now.checked_add(SignedDuration::from_secs(estate.clock_skew_seconds)).unwrap_or(now);
-        let carriers = estate.hosts.iter().filter_map(|host| host.vm_host()?.machine.as_ref()).collect();
-        Checker { estate, claims, now, findings: Vec::new(), not_run: Vec::new(), carriers }
+        let host_machines = estate.hosts.iter().filter_map(|host| host.vm_host()?.machine.as_ref()).collect();
+        Checker {
+            estate,
+            claims,
+            now: estate.cloud_time(now),
+            findings: Vec::new(),
+            not_run: Vec::new(),
+            host_machines,
+        }
+    }
+
+    pub fn can_run(&self, rule: Rule) -> bool {
+        self.estate.extent == Extent::Whole || !rule.needs_whole_estate()
     }
 
     pub fn machines(&self) -> impl Iterator<Item = &'a Machine> + use<'a> {
         self.estate.machines.iter().map(AsRef::as_ref)
     }
 
-    /// The machines with these ids that are held by someone and at rest in a place.
+    /// The machines with these ids that someone holds, and that are not moving.
     pub fn settled(&self, ids: &[Text]) -> Vec<&'a Machine> {
         let machines = ids.iter().filter_map(|id| self.estate.machine(id)).map(AsRef::as_ref);
         machines.filter(|machine| is_held(machine) && is_settled(self.estate, machine)).collect()
@@ -43,66 +55,87 @@ impl<'a> Checker<'a> {
         self.claims.get(&machine.id).filter(|claim| claim.is_tracked())
     }
 
-    pub fn carries_host(&self, machine: &Machine) -> bool {
-        self.carriers.contains(&machine.id)
+    pub fn is_vm_host(&self, machine: &Machine) -> bool {
+        self.host_machines.contains(&machine.id)
     }
 
-    /// How to be rid of a machine: through its orchestrator if it has one, and not at all where that is unsafe.
+    /// How to remove a machine: through its orchestrator if it has one, and not at all where that is unsafe.
     pub fn removal(&self, machine: &Machine) -> Remedy {
-        let releasable = machine.maas().is_none_or(|maas| maas.is_releasable());
+        let (may_be_host, is_releasable) = match &machine.detail {
+            Detail::Maas(maas) => {
+                (self.is_vm_host(machine) || self.estate.gap(Missing::Hosts).is_some(), maas.is_releasable())
+            }
+            Detail::Nova(_) => (false, true),
+        };
         match self.claims.get(&machine.id) {
-            _ if self.carries_host(machine) => Remedy::None,
+            _ if may_be_host || machine.locked => Remedy::None,
+            Some(claim) if claim.is_controller() || claim.is_only_control_plane() => Remedy::None,
             Some(claim) if claim.is_tracked() => Remedy::Orchestrator,
-            Some(claim) if claim.is_controller() => Remedy::None,
-            _ if releasable => Remedy::Release,
+            _ if is_releasable => Remedy::Release,
             _ => Remedy::None,
         }
     }
 
-    /// How to get a machine into another zone or pool. Nova can move a server; MAAS cannot move anything.
-    pub fn relocation(&self, machine: &Machine) -> Remedy {
+    /// How to get a machine to where it is wanted. MAAS cannot move anything. Nova can, but not out of a pinned zone.
+    pub fn relocation(&self, machine: &Machine, wanted: &Wanted) -> Remedy {
+        let Some(server) = machine.server() else { return self.removal(machine) };
+        let binds = |zone: &&Text| self.estate.nova().is_some_and(|nova| nova.zone_binds(zone));
+        let pin = server.pinned_zone.as_ref().filter(binds);
+        let is_pinned_elsewhere = pin.is_some_and(|pin| !wanted.zones.is_empty() && !wanted.zones.contains(pin));
         match self.removal(machine) {
-            Remedy::Release if machine.server().is_some() => Remedy::Migrate,
-            remedy => remedy,
+            Remedy::Orchestrator if is_pinned_elsewhere => Remedy::Orchestrator,
+            _ => Remedy::Migrate,
         }
     }
 
-    pub fn report(&mut self, machine: &Machine, kind: Kind, rule: Rule, remedy: Remedy, evidence: impl Into<Text>) {
-        self.add((&machine.id, &machine.name), kind, rule, remedy, evidence.into());
+    pub fn report(&mut self, machine: &Machine, kind: Kind, rule: Rule, remedy: Remedy, facts: impl Into<Arc<Facts>>) {
+        self.add((&machine.id, &machine.name), kind, rule, remedy, facts.into());
     }
 
-    pub fn advise(&mut self, machine: &Machine, rule: Rule, evidence: impl Into<Text>) {
-        self.report(machine, Kind::Advisory, rule, Remedy::None, evidence);
+    pub fn advise(&mut self, machine: &Machine, rule: Rule, facts: impl Into<Arc<Facts>>) {
+        self.report(machine, Kind::Advisory, rule, Remedy::None, facts);
     }
 
-    /// The same evidence for machines that are at fault only together.
-    pub fn report_crowd(
+    /// The same facts for machines that are at fault only together. `remedy` is given each one's position.
+    pub fn report_together(
         &mut self,
-        crowd: &[&Machine],
+        machines: &[&Machine],
         kind: Kind,
         rule: Rule,
         remedy: impl Fn(&Self, usize) -> Remedy,
-        evidence: String,
+        facts: Facts,
     ) {
-        let evidence = Text::from(evidence);
-        for (position, machine) in crowd.iter().enumerate() {
-            let others = crowd.iter().filter(|other| other.id != machine.id).take(MAX_PEERS);
+        let facts = Arc::new(facts);
+        for (position, machine) in machines.iter().enumerate() {
+            let others = machines.iter().filter(|other| other.id != machine.id).take(MAX_PEERS);
             let remedy = remedy(self, position);
-            let finding = self.add((&machine.id, &machine.name), kind, rule, remedy, evidence.clone());
+            let finding = self.add((&machine.id, &machine.name), kind, rule, remedy, facts.clone());
             if kind == Kind::Misplaced {
                 finding.peers = others.map(|other| other.id.clone()).collect();
             }
         }
     }
 
-    pub fn add(&mut self, of: (&Text, &Text), kind: Kind, rule: Rule, remedy: Remedy, evidence: Text) -> &mut Finding {
+    pub fn add(
+        &mut self,
+        of: (&Text, &Text),
+        kind: Kind,
+        rule: Rule,
+        remedy: Remedy,
+        facts: Arc<Facts>,
+    ) -> &mut Finding {
         let (source, id, name) = (self.estate.source.clone(), of.0.clone(), of.1.clone());
-        self.findings.push_mut(Finding { source, kind, rule, id, name, evidence, remedy, peers: Vec::new() })
+        self.findings.push_mut(Finding { source, kind, rule, id, name, facts, remedy, repeat: None, peers: Vec::new() })
     }
 
-    pub fn skip(&mut self, rule: Rule, reason: impl Into<Text>) {
-        self.not_run.push(NotRun { rule, reason: reason.into() });
+    pub fn skip(&mut self, rule: Rule, reason: Unchecked) {
+        self.not_run.push(NotRun { rule, reason });
     }
+}
+
+/// In MAAS, the zone or pool `default` means that nobody has said where something is.
+pub fn is_set(name: &Text) -> bool {
+    *name != MAAS_DEFAULT
 }
 
 /// Whether the machine under a VM's host is still to be read. It can show that the host's record is what is wrong.

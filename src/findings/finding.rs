@@ -1,12 +1,14 @@
 //! One thing that is wrong with one machine.
 
-use std::fmt;
+use std::sync::Arc;
 
-use serde::{Serialize, Serializer};
+use serde::Serialize;
+use strum::{Display, IntoStaticStr};
 
+use super::facts::Facts;
 use crate::estate::Text;
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Finding {
     pub source: Text,
     pub kind: Kind,
@@ -14,24 +16,27 @@ pub struct Finding {
     /// A system id or server UUID. For `tracked-gone` and `leaked-allocation`, no machine has it.
     pub id: Text,
     pub name: Text,
-    pub evidence: Text,
+    pub facts: Arc<Facts>,
     pub remedy: Remedy,
-    /// The other members whose findings this machine's release would mend, or help to.
-    #[serde(skip)]
+    /// Set when a like machine was released for the same rule, and this one came in its place.
+    pub repeat: Option<Repeat>,
+    /// The other members whose findings this machine's release would fix, or help to fix.
     pub peers: Vec<Text>,
 }
 
 /// The worst first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, IntoStaticStr)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Kind {
     Misplaced,
     Stray,
     Advisory,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, IntoStaticStr)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Remedy {
     Relabel,
     Migrate,
@@ -41,80 +46,109 @@ pub enum Remedy {
     None,
 }
 
-macro_rules! rules {
-    ($($rule:ident $name:literal,)*) => {
-        /// Findings of one kind are listed in this order.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        pub enum Rule {
-            $($rule,)*
-        }
-
-        impl Rule {
-            pub fn name(self) -> &'static str {
-                match self {
-                    $(Rule::$rule => $name,)*
-                }
-            }
-        }
-    };
+/// Findings of one kind are listed in this order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Display, IntoStaticStr)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Rule {
+    WrongPlace,
+    PolicyPlace,
+    PolicySpread,
+    PinnedZone,
+    GroupPolicy,
+    FlavorTraits,
+    AggregateSpecs,
+    TenantHost,
+    ZoneLabel,
+    PoolLabel,
+    NotInExport,
+    SharedInstance,
+    Failed,
+    Stuck,
+    HostOut,
+    TrackedGone,
+    NotDeployed,
+    ChangedHands,
+    Deposed,
+    HostRecord,
+    CrossedZones,
+    ZoneDrift,
+    IsolatedHost,
+    SoftPolicy,
+    OneHost,
+    OneZone,
+    OddPool,
+    DuplicateName,
+    LeftOverVm,
+    LeakedAllocation,
+    NoKnownOwner,
 }
 
-rules! {
-    WrongPlace "wrong-place",
-    PolicyPlace "policy-place",
-    PolicySpread "policy-spread",
-    PinnedZone "pinned-zone",
-    GroupPolicy "group-policy",
-    FlavorTraits "flavor-traits",
-    AggregateSpecs "aggregate-specs",
-    TenantHost "tenant-host",
-    ZoneLabel "zone-label",
-    PoolLabel "pool-label",
-    NotInExport "not-in-export",
-    Failed "failed",
-    Stuck "stuck",
-    HostOut "host-out",
-    TrackedGone "tracked-gone",
-    NotDeployed "not-deployed",
-    ChangedHands "changed-hands",
-    HostRecord "host-record",
-    CrossedZones "crossed-zones",
-    ZoneDrift "zone-drift",
-    IsolatedHost "isolated-host",
-    SoftPolicy "soft-policy",
-    OneHost "one-host",
-    OneZone "one-zone",
-    OddPool "odd-pool",
-    DuplicateName "duplicate-name",
-    LeftOverVm "left-over-vm",
-    LeakedAllocation "leaked-allocation",
-    NoKnownOwner "no-known-owner",
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Repeat {
+    /// The name of the machine that was released last.
+    pub released: Text,
+    pub releases: usize,
+    pub cause: RepeatCause,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum RepeatCause {
+    ComposedInDefaultZone,
+    ComposedInAnyPool,
+    RequestIgnoresPolicy,
+    RequestAllowsPlace,
+    SameRequest,
 }
 
 /// A rule that could not run, so that its silence is not read as "all is well".
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct NotRun {
     pub rule: Rule,
-    pub reason: Text,
+    pub reason: Unchecked,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Unchecked {
+    HostsHidden,
+    MachinesUnread,
+    NoRequests,
+    NoCompleteExport,
+    NoSchedulerSettings,
+    NovaTooOld { microversion: u16, needed: u16 },
+}
+
+/// About a rollout as a whole.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Warning {
+    /// `composes_elsewhere`: there are VM hosts outside the pool, which MAAS would then use.
+    PoolEmpty {
+        pool: Text,
+        composes_elsewhere: bool,
+    },
+    PoolRunningOut {
+        pool: Text,
+        left: usize,
+        taken: usize,
+        minutes: i64,
+        composes_elsewhere: bool,
+    },
+    Loop {
+        names: Vec<Text>,
+    },
 }
 
 impl Finding {
-    /// The kind, except that a sound VM under the wrong label is only mislabelled.
+    /// The kind, except that a VM in the right place under the wrong label is only mislabelled.
     pub fn word(&self) -> &'static str {
-        match self.kind {
-            Kind::Misplaced if self.rule.is_about_labels() => "mislabelled",
-            kind => kind.word(),
-        }
+        if self.kind == Kind::Misplaced && self.rule.is_about_labels() { "mislabelled" } else { self.kind.word() }
     }
 }
 
 impl Kind {
     pub fn word(self) -> &'static str {
-        match self {
-            Kind::Misplaced => "misplaced",
-            Kind::Stray => "stray",
-            Kind::Advisory => "advisory",
-        }
+        self.into()
     }
 
     /// A false alarm invites a wrong release, so what is not certain is an advisory.
@@ -125,30 +159,28 @@ impl Kind {
 
 impl Remedy {
     pub fn word(self) -> &'static str {
-        match self {
-            Remedy::Relabel => "relabel",
-            Remedy::Migrate => "migrate",
-            Remedy::Orchestrator => "orchestrator",
-            Remedy::Release => "release",
-            Remedy::None => "none",
-        }
+        self.into()
     }
 }
 
 impl Rule {
+    pub fn name(self) -> &'static str {
+        self.into()
+    }
+
     pub(super) fn is_about_labels(self) -> bool {
         matches!(self, Rule::ZoneLabel | Rule::PoolLabel)
     }
-}
 
-impl fmt::Display for Rule {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.pad(self.name())
-    }
-}
-
-impl Serialize for Rule {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(self.name())
+    /// Such a rule counts machines or looks for one that is missing, so part of an estate would mislead it.
+    pub fn needs_whole_estate(self) -> bool {
+        use Rule::*;
+        match self {
+            PolicySpread | NotInExport | TrackedGone | OneHost | OneZone | OddPool | LeakedAllocation => true,
+            WrongPlace | PolicyPlace | PinnedZone | GroupPolicy | FlavorTraits | AggregateSpecs | TenantHost
+            | ZoneLabel | PoolLabel | SharedInstance | Failed | Stuck | HostOut | NotDeployed | ChangedHands
+            | Deposed | HostRecord | CrossedZones | ZoneDrift | IsolatedHost | SoftPolicy | DuplicateName
+            | LeftOverVm | NoKnownOwner => false,
+        }
     }
 }

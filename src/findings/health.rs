@@ -2,11 +2,14 @@
 
 use std::collections::HashMap;
 
+use std::sync::Arc;
+
 use itertools::Itertools;
 
 use super::checker::{Checker, is_settled};
-use super::{Kind, Remedy, Rule};
-use crate::estate::{Extent, HostState, Leak, Machine, Phase, Text, quantity};
+use super::facts::Facts;
+use super::finding::{Kind, Remedy, Rule};
+use crate::estate::{HostState, Leak, Machine, Phase};
 use crate::intent::Tracking;
 
 /// A composed VM waits unowned for minutes before its orchestrator takes it.
@@ -21,10 +24,8 @@ pub fn check(checker: &mut Checker) {
     }
     if let Some(nova) = checker.estate.nova() {
         duplicate_names(checker);
-        if checker.estate.extent == Extent::Whole {
-            for leak in &nova.leaks {
-                leaked_allocation(checker, leak);
-            }
+        for leak in &nova.leaks {
+            leaked_allocation(checker, leak);
         }
     }
 }
@@ -33,19 +34,19 @@ fn failed(checker: &mut Checker, machine: &Machine) {
     if machine.phase != Phase::Failed {
         return;
     }
-    let fault = machine.fault.as_ref().filter(|fault| **fault != machine.status).map(|fault| format!(": {fault}"));
+    let fault = machine.fault.as_ref().filter(|fault| **fault != machine.status).cloned();
     // A server that got as far as a host may have a disk worth saving.
     let has_run = machine.server().is_some_and(|server| server.host_key.is_some() || machine.host.is_some());
     let remedy = if has_run { Remedy::None } else { checker.removal(machine) };
-    let evidence = format!("is in state {}{}", machine.status, fault.unwrap_or_default());
-    checker.report(machine, Kind::Advisory, Rule::Failed, remedy, evidence);
+    let facts = Facts::Failed { status: machine.status.clone(), fault };
+    checker.report(machine, Kind::Advisory, Rule::Failed, remedy, facts);
 }
 
 fn stuck(checker: &mut Checker, machine: &Machine) {
     if machine.is_stuck(checker.now) {
         let remedy = if machine.phase == Phase::Allocated { checker.removal(machine) } else { Remedy::None };
-        let evidence = format!("has been {} for longer than that usually takes", machine.status);
-        checker.report(machine, Kind::Advisory, Rule::Stuck, remedy, evidence);
+        let facts = Facts::Stuck { status: machine.status.clone() };
+        checker.report(machine, Kind::Advisory, Rule::Stuck, remedy, facts);
     }
 }
 
@@ -57,8 +58,8 @@ fn host_out(checker: &mut Checker, machine: &Machine) {
         HostState::Disabled(_) | HostState::Down => Remedy::None,
     };
     if is_settled(checker.estate, machine) {
-        let evidence = format!("its host {} is {}", host.name, host.state.obstacle().unwrap_or_default());
-        checker.report(machine, Kind::Advisory, Rule::HostOut, remedy, evidence);
+        let facts = Facts::HostOut { host: host.name.clone(), state: host.state.clone() };
+        checker.report(machine, Kind::Advisory, Rule::HostOut, remedy, facts);
     }
 }
 
@@ -68,9 +69,8 @@ fn left_over_vm(checker: &mut Checker, machine: &Machine) {
     let is_fresh =
         machine.since.is_some_and(|since| checker.now.duration_since(since).as_mins() < COMPOSE_GRACE_MINUTES);
     if !maas.commissioned && !is_fresh && checker.claims.get(&machine.id).is_none() {
-        let evidence =
-            format!("is Ready but was never commissioned, as a dry run leaves a VM; it takes room on {host}");
-        checker.advise(machine, Rule::LeftOverVm, evidence);
+        let facts = Facts::LeftOverVm { host: host.clone() };
+        checker.advise(machine, Rule::LeftOverVm, facts);
     }
 }
 
@@ -84,27 +84,16 @@ fn duplicate_names(checker: &mut Checker) {
         namesakes.entry((&machine.owner, &machine.name)).or_default().push(machine);
     }
     let listed = |machine: &Machine| claims.get(&machine.id).filter(|claim| *claim.tracking() == Tracking::Listed);
-    for crowd in namesakes.into_values() {
-        let evidence = Text::from(match crowd.iter().find_map(|machine| Some((machine, listed(machine)?))) {
-            Some((machine, claim)) => {
-                format!("shares its name with {}, which {} tracks", machine.id, claim.orchestrator())
-            }
-            None => format!("is one of {} servers of this name in its project", crowd.len()),
-        });
-        for machine in crowd.into_iter().filter(|machine| listed(machine).is_none()) {
-            checker.advise(machine, Rule::DuplicateName, evidence.clone());
+    for together in namesakes.into_values() {
+        let tracked = together.iter().find(|machine| listed(machine).is_some()).map(|machine| machine.id.clone());
+        let facts = Arc::new(Facts::SameName { servers: together.len(), tracked });
+        for machine in together.into_iter().filter(|machine| listed(machine).is_none()) {
+            checker.advise(machine, Rule::DuplicateName, facts.clone());
         }
     }
 }
 
 fn leaked_allocation(checker: &mut Checker, leak: &Leak) {
-    let held = leak.resources.iter().map(|(class, amount)| quantity(class, *amount)).join(", ");
-    let evidence = format!("holds {held} on {}, but is no server or migration; it may be soft-deleted", leak.host);
-    checker.add(
-        (&leak.consumer, &leak.consumer),
-        Kind::Advisory,
-        Rule::LeakedAllocation,
-        Remedy::None,
-        evidence.into(),
-    );
+    let facts = Facts::Allocation { host: leak.host.clone(), resources: leak.resources.clone() };
+    checker.add((&leak.consumer, &leak.consumer), Kind::Advisory, Rule::LeakedAllocation, Remedy::None, facts.into());
 }

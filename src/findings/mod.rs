@@ -1,75 +1,20 @@
-//! What is in the wrong place, with the evidence and the least destructive remedy.
+//! What is in the wrong place, with the facts and the least destructive remedy.
 
-mod asked;
 mod checker;
+mod facts;
 mod finding;
 mod health;
 mod history;
 mod labels;
 mod ownership;
+mod requests;
+mod review;
 mod scheduling;
 mod server_groups;
 mod spread;
 mod supply;
 
-use std::collections::{HashMap, HashSet};
-
-use jiff::Timestamp;
-
-pub use finding::{Finding, Kind, NotRun, Remedy, Rule};
+pub use facts::*;
+pub use finding::*;
 pub use history::History;
-
-use crate::estate::{Estate, Text};
-use crate::intent::Claims;
-use checker::Checker;
-
-/// Every rule's result for one estate.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Review {
-    /// The worst first, with at most one for each machine and rule.
-    pub findings: Vec<Finding>,
-    /// Those that an `[[ignore]]` hides, with its reason.
-    pub ignored: Vec<(Finding, Text)>,
-    pub not_run: Vec<NotRun>,
-    /// About the rollout as a whole: a pool that is running dry, a loop.
-    pub warnings: Vec<Text>,
-    positions: HashMap<Text, Vec<usize>>,
-}
-
-impl Review {
-    pub fn of(estate: &Estate, claims: &Claims, history: &History, now: Timestamp) -> Review {
-        let mut checker = Checker::new(estate, claims, now);
-        asked::check(&mut checker);
-        labels::check(&mut checker);
-        scheduling::check(&mut checker);
-        server_groups::check(&mut checker);
-        spread::check(&mut checker);
-        ownership::check(&mut checker);
-        health::check(&mut checker);
-        let Checker { mut findings, mut not_run, .. } = checker;
-
-        findings.sort_by(|a, b| (a.kind, a.rule, &a.name, &a.id).cmp(&(b.kind, b.rule, &b.name, &b.id)));
-        let mut seen = HashSet::new();
-        findings.retain(|finding| seen.insert((finding.rule, finding.id.clone())));
-        not_run.sort_by_key(|skipped| skipped.rule);
-        not_run.dedup_by_key(|skipped| skipped.rule);
-
-        let mut review = Review { not_run, warnings: history.supply.warnings(estate, now), ..Review::default() };
-        for finding in findings {
-            match claims.reason_to_ignore(estate, &finding.id, &finding.name) {
-                Some(reason) => review.ignored.push((finding, reason.clone())),
-                None => {
-                    review.positions.entry(finding.id.clone()).or_default().push(review.findings.len());
-                    review.findings.push(finding);
-                }
-            }
-        }
-        review.warnings.extend(history.explain_loops(&mut review.findings, estate, claims));
-        review
-    }
-
-    /// One machine's findings, the worst first.
-    pub fn on<'a>(&'a self, id: &str) -> impl Iterator<Item = &'a Finding> + use<'a> {
-        self.positions.get(id).into_iter().flatten().filter_map(|&position| self.findings.get(position))
-    }
-}
+pub use review::Review;

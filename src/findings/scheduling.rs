@@ -3,10 +3,9 @@
 use std::collections::HashMap;
 
 use super::checker::{Checker, is_settled};
-use super::{Kind, Remedy, Rule};
-use crate::estate::{
-    ComputeHost, Host, Machine, Nova, PINNED_ZONE_VERSION, SPECS_FILTER, Server, TENANT_FILTER, Text, whereabouts,
-};
+use super::facts::{Facts, Location, Project, Wanted};
+use super::finding::{Kind, Remedy, Rule, Unchecked};
+use crate::estate::{ComputeHost, Host, Machine, Nova, PINNED_ZONE_VERSION, SPECS_FILTER, Server, TENANT_FILTER, Text};
 use crate::placement::admission;
 
 const NEED_HOSTS: [Rule; 5] =
@@ -20,7 +19,7 @@ pub fn check(checker: &mut Checker) {
     for machine in checker.machines().filter(|machine| is_settled(estate, machine)) {
         let Some(server) = machine.server() else { continue };
         let host = estate.host_of(machine).and_then(|host| Some((host, host.compute()?)));
-        // Blazar's reservations are zones in name only.
+        // Blazar gives each reservation a zone, which is no real place.
         if !host.is_some_and(|(_, compute)| is_reserved(compute)) {
             if reads_pins { pinned_zone(checker, nova, machine, server) } else { crossed_zones(checker, nova, machine) }
         }
@@ -28,23 +27,20 @@ pub fn check(checker: &mut Checker) {
         flavor(checker, nova, machine, server, (host, compute));
         if let Some(project) = &machine.owner {
             let is_confined = *confined.entry(project).or_insert_with(|| admission::is_confined(nova, project));
-            tenant(checker, nova, machine, (project, is_confined), (host, compute));
+            tenant(checker, nova, machine, (project, is_confined), compute);
         }
     }
 
     if !reads_pins {
-        let reason = format!(
-            "the pinned zone cannot be read: Nova is at 2.{}, and it takes 2.{PINNED_ZONE_VERSION}",
-            nova.microversion
-        );
+        let reason = Unchecked::NovaTooOld { microversion: nova.microversion, needed: PINNED_ZONE_VERSION };
         checker.skip(Rule::PinnedZone, reason);
     }
     if !nova.sees_hosts {
         for rule in NEED_HOSTS {
-            checker.skip(rule, "this account cannot see hosts");
+            checker.skip(rule, Unchecked::HostsHidden);
         }
     } else if nova.scheduler.is_none() && nova.aggregates.iter().any(|aggregate| aggregate.tenants().next().is_some()) {
-        checker.skip(Rule::TenantHost, "only advisory without the scheduler's settings; give --nova-conf");
+        checker.skip(Rule::TenantHost, Unchecked::NoSchedulerSettings);
     }
 }
 
@@ -56,8 +52,8 @@ fn pinned_zone(checker: &mut Checker, nova: &Nova, machine: &Machine, server: &S
     let estate = checker.estate;
     let Some(pin) = server.pinned_zone.as_ref().filter(|pin| !pin.starts_with("blazar")) else { return };
     if estate.place_of(machine).zone != Some(pin) && nova.zone_binds(pin) {
-        let evidence = format!("pinned to zone {pin}; it is {}", whereabouts(estate, machine));
-        checker.report(machine, Kind::Misplaced, Rule::PinnedZone, Remedy::Migrate, evidence);
+        let facts = Facts::Pin { wanted: Wanted::zone(pin), actual: Location::of(estate, machine) };
+        checker.report(machine, Kind::Misplaced, Rule::PinnedZone, Remedy::Migrate, facts);
     }
 }
 
@@ -65,8 +61,9 @@ fn crossed_zones(checker: &mut Checker, nova: &Nova, machine: &Machine) {
     let Some(last) = nova.moves.get(&machine.id) else { return };
     let (Some(from), Some(to)) = (checker.estate.host(&last.from), checker.estate.host_of(machine)) else { return };
     if from.zone != to.zone {
-        let evidence = format!("moved from zone {} to {}; whether it was pinned cannot be read", from.zone, to.zone);
-        checker.advise(machine, Rule::CrossedZones, evidence);
+        let facts =
+            Facts::ZoneChanged { wanted: Wanted::zone(&from.zone), actual: Location::of(checker.estate, machine) };
+        checker.advise(machine, Rule::CrossedZones, facts);
     }
 }
 
@@ -88,23 +85,28 @@ fn flavor(checker: &mut Checker, nova: &Nova, machine: &Machine, server: &Server
         (isolated, Kind::Advisory, Rule::IsolatedHost),
     ] {
         if let Some(refusal) = refusal {
-            let evidence = format!("has flavor {}, but its host {} {refusal}", shape.name, host.name);
-            checker.report(machine, kind, rule, Remedy::Migrate, evidence);
+            let actual = Location::of(checker.estate, machine);
+            let facts = Facts::Flavor { flavor: shape.name.clone(), wanted: shape.specs.clone(), actual, refusal };
+            checker.report(machine, kind, rule, Remedy::Migrate, facts);
         }
     }
 }
 
 /// The filter keeps others out of a tenant's hosts, and the prefilter keeps the tenant in. Neither is on by default.
-fn tenant(checker: &mut Checker, nova: &Nova, machine: &Machine, of: (&Text, bool), on: (&Host, &ComputeHost)) {
-    let ((project, is_confined), (host, compute)) = (of, on);
+fn tenant(
+    checker: &mut Checker,
+    nova: &Nova,
+    machine: &Machine,
+    (project, is_confined): (&Text, bool),
+    compute: &ComputeHost,
+) {
     let may_filter = nova.scheduler.as_ref().is_none_or(|settings| settings.runs(TENANT_FILTER));
     let kept_out = may_filter.then(|| admission::tenant_filter(compute, project)).flatten();
     let Some(refusal) = kept_out.or_else(|| is_confined.then(|| admission::tenant_prefilter(compute, project))?) else {
         return;
     };
-    let evidence = format!("is in project {}, but its host {} {refusal}", nova.project_name(project), host.name);
-    match nova.scheduler {
-        Some(_) => checker.report(machine, Kind::Misplaced, Rule::TenantHost, Remedy::Migrate, evidence),
-        None => checker.advise(machine, Rule::TenantHost, format!("{evidence}, if the scheduler enforces that")),
-    }
+    let (wanted, is_enforced) = (Project { project: nova.project_name(project).clone() }, nova.scheduler.is_some());
+    let facts = Facts::Tenant { wanted, actual: Location::of(checker.estate, machine), refusal, is_enforced };
+    let remedy = if is_enforced { Remedy::Migrate } else { Remedy::None };
+    checker.report(machine, Kind::misplaced_if(is_enforced), Rule::TenantHost, remedy, facts);
 }

@@ -3,10 +3,10 @@
 use itertools::Itertools;
 
 use super::checker::Checker;
-use super::spread::{crowds, names};
-use super::{Kind, Remedy, Rule};
-use crate::estate::words::few;
-use crate::estate::{Group, Machine, Nova, Policy};
+use super::facts::{Facts, MOST_NAMED, Members, Moved};
+use super::finding::{Kind, Remedy, Rule};
+use super::spread::by_place;
+use crate::estate::{Group, Machine, Nova, Policy, Text};
 use crate::intent::host_name;
 
 pub fn check(checker: &mut Checker) {
@@ -18,37 +18,35 @@ pub fn check(checker: &mut Checker) {
 
 fn group_policy(checker: &mut Checker, nova: &Nova, group: &Group) {
     let estate = checker.estate;
-    let hosts = crowds(&checker.settled(&group.members), |machine| host_name(estate, machine));
+    let hosts = by_place(&checker.settled(&group.members), |machine| host_name(estate, machine));
     let (kind, rule) = match group.policy {
         Policy::Affinity | Policy::AntiAffinity { .. } => (Kind::Misplaced, Rule::GroupPolicy),
         Policy::SoftAffinity | Policy::SoftAntiAffinity => (Kind::Advisory, Rule::SoftPolicy),
     };
-    let mut report = |crowd: &[&Machine], fault: String| {
-        let evidence = format!("{} group {} {fault}{}", group.policy.name(), group.name, movers(nova, crowd));
-        checker.report_crowd(crowd, kind, rule, |_, _| Remedy::Migrate, evidence);
+    let mut report = |hosts: &[(Text, Vec<&Machine>)]| {
+        let members = hosts.iter().flat_map(|(_, members)| members).copied().collect_vec();
+        let facts = Facts::ServerGroup {
+            group: group.name.clone(),
+            wanted: group.policy,
+            actual: hosts.iter().take(MOST_NAMED).map(|(host, members)| Members::of(host, members)).collect(),
+            hosts: hosts.len(),
+            moved: members.iter().filter_map(|member| last_move(nova, member)).take(MOST_NAMED).collect(),
+        };
+        checker.report_together(&members, kind, rule, |_, _| Remedy::Migrate, facts);
     };
     let per_host = match group.policy {
         Policy::AntiAffinity { per_host } => per_host.max(1),
         Policy::SoftAntiAffinity => 1,
-        Policy::Affinity | Policy::SoftAffinity if hosts.len() > 1 => {
-            let split = few(hosts.iter().map(|(host, crowd)| format!("{} on {host}", names(crowd))));
-            let members = hosts.iter().flat_map(|(_, crowd)| crowd).copied().collect_vec();
-            return report(&members, format!("is split: {split}"));
-        }
+        Policy::Affinity | Policy::SoftAffinity if hosts.len() > 1 => return report(&hosts),
         Policy::Affinity | Policy::SoftAffinity => return,
     };
-    let limit = if per_host > 1 { format!(", over its limit of {per_host}") } else { String::new() };
-    for (host, crowd) in hosts.iter().filter(|(_, crowd)| crowd.len() > per_host) {
-        report(crowd, format!("has {} on {host}{limit}", names(crowd)));
+    for host in hosts.iter().filter(|(_, members)| members.len() > per_host) {
+        report(std::slice::from_ref(host));
     }
 }
 
-/// `; etcd-2 moved from cmp-b01`, for the members whose last move put them where they are.
-fn movers(nova: &Nova, crowd: &[&Machine]) -> String {
-    let moved = crowd.iter().filter_map(|machine| {
-        let last = nova.moves.get(&machine.id).filter(|last| last.from != last.to)?;
-        (machine.host.as_ref() == Some(&last.to)).then(|| format!("{} moved from {}", machine.name, last.from))
-    });
-    let moved = few(moved);
-    if moved.is_empty() { moved } else { format!("; {moved}") }
+/// Only if that move put it where it is now.
+fn last_move(nova: &Nova, machine: &Machine) -> Option<Moved> {
+    let last = nova.moves.get(&machine.id).filter(|last| last.from != last.to)?;
+    (machine.host.as_ref() == Some(&last.to)).then(|| Moved { name: machine.name.clone(), from: last.from.clone() })
 }

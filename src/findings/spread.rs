@@ -1,26 +1,26 @@
-//! How peers are spread: against a policy, and against common sense.
+//! How machines that belong together are spread over zones, hosts and pools.
 
 use std::cmp::Reverse;
 use std::collections::HashSet;
 
 use itertools::Itertools;
 
-use super::checker::Checker;
-use super::labels::Axis;
-use super::{Kind, Remedy, Rule};
-use crate::estate::words::{counted, few};
-use crate::estate::{Estate, Extent, Host, HostState, Machine, Policy, Text};
+use super::checker::{Checker, is_set};
+use super::facts::{EvenShare, Facts, Location, Members, Wanted};
+use super::finding::{Kind, Remedy, Rule};
+
+use crate::estate::{Cloud, Estate, Host, HostState, Machine, Place, Policy, Text};
 use crate::intent::{Across, Claim, Group, PolicyRule, host_name};
 
-/// These rules count what is absent as much as what is there, so they need the whole estate.
 pub fn check(checker: &mut Checker) {
     let (estate, claims) = (checker.estate, checker.claims);
-    if estate.extent != Extent::Whole {
+    if !checker.can_run(Rule::PolicySpread) {
         return;
     }
-    let zones = usable_zones(estate);
+    let places = places(estate);
+    let zones = places.iter().filter_map(|place| place.zone).filter(|zone| is_usable(estate, zone)).unique().count();
     for (rule, ids) in claims.governed() {
-        policy_spread(checker, rule, ids, &zones);
+        policy_spread(checker, rule, ids, &places);
     }
     let server_groups = estate.nova().into_iter().flat_map(|nova| &nova.groups);
     let affine = server_groups.filter(|group| matches!(group.policy, Policy::Affinity | Policy::SoftAffinity));
@@ -31,7 +31,7 @@ pub fn check(checker: &mut Checker) {
         if members.len() < group.members.len() || members.iter().any(|member| affine.contains(&member.id)) {
             continue;
         }
-        if !one_host(checker, group, &members) && zones.len() > 1 {
+        if !one_host(checker, group, &members) && zones > 1 {
             one_zone(checker, group, &members);
         }
         odd_pool(checker, group, &members);
@@ -39,78 +39,84 @@ pub fn check(checker: &mut Checker) {
 }
 
 /// The machines by place, in order of name. Those with no place are left out.
-pub fn crowds<'a, K: Ord + std::hash::Hash>(
+pub fn by_place<'a, K: Ord + std::hash::Hash>(
     machines: &[&'a Machine],
     place: impl Fn(&'a Machine) -> Option<K>,
 ) -> Vec<(K, Vec<&'a Machine>)> {
     let by_name = machines.iter().copied().sorted_by_key(|machine| (&machine.name, &machine.id));
-    let crowds = by_name.filter_map(|machine| Some((place(machine)?, machine))).into_group_map();
-    crowds.into_iter().sorted_by(|a, b| a.0.cmp(&b.0)).collect()
+    let groups = by_name.filter_map(|machine| Some((place(machine)?, machine))).into_group_map();
+    groups.into_iter().sorted_by(|a, b| a.0.cmp(&b.0)).collect()
 }
 
-pub fn names(crowd: &[&Machine]) -> String {
-    few(crowd.iter().map(|machine| &machine.name))
-}
-
-/// The zones that hold something. MAAS's `default` is no place to spread to.
-fn usable_zones(estate: &Estate) -> HashSet<&Text> {
-    match estate.nova() {
-        Some(nova) if !nova.sees_hosts => estate.zones.iter().collect(),
-        Some(_) => estate.hosts.iter().filter(|host| host.state == HostState::Up).map(|host| &host.zone).collect(),
-        None => {
-            let metal = estate.machines.iter().filter(|machine| machine.is_metal()).flat_map(|machine| &machine.zone);
-            metal.chain(estate.hosts.iter().map(|host| &host.zone)).filter(|zone| Axis::is_set(zone)).collect()
+/// Each zone and set of pools that has a working host or, in MAAS, a bare-metal machine.
+fn places(estate: &Estate) -> Vec<Place<'_>> {
+    let hosts = estate.hosts.iter().filter(|host| host.state == HostState::Up).map(place_of_host);
+    let all = match &estate.cloud {
+        Cloud::Nova(nova) if !nova.sees_hosts => {
+            estate.zones.iter().map(|it| Place { zone: Some(it), pools: &[] }).collect()
         }
+        Cloud::Nova(_) => hosts.collect_vec(),
+        Cloud::Maas(_) => {
+            hosts.chain(estate.machines.iter().filter(|it| it.is_metal()).map(|it| estate.place_of(it))).collect()
+        }
+    };
+    all.into_iter().unique_by(|place| (place.zone, place.pools)).collect()
+}
+
+fn place_of_host(host: &Host) -> Place<'_> {
+    Place { zone: Some(&host.zone), pools: &host.pools }
+}
+
+/// MAAS's zone `default` is no place to spread to.
+fn is_usable(estate: &Estate, zone: &Text) -> bool {
+    match estate.cloud {
+        Cloud::Maas(_) => is_set(zone),
+        Cloud::Nova(_) => true,
     }
 }
 
-/// No zone or host may hold more than an even share, rounded up.
-fn policy_spread(checker: &mut Checker, rule: &PolicyRule, ids: &[Text], zones: &HashSet<&Text>) {
+/// No zone or host may hold more than an even share, rounded up. Only places that the rule allows count.
+fn policy_spread(checker: &mut Checker, rule: &PolicyRule, ids: &[Text], places: &[Place]) {
     let (estate, Some(across)) = (checker.estate, rule.spread) else { return };
+    let allowed = Wanted { zones: rule.zones.clone(), pools: rule.pools.clone() };
     let mut members = checker.settled(ids);
-    let (crowds, places, noun) = match across {
+    let (groups, places) = match across {
         Across::Zones => {
-            let crowds = crowds(&members, |machine| estate.place_of(machine).zone.cloned());
-            let named = rule.zones.iter().unique().filter(|zone| estate.zones.contains(zone));
-            (crowds, if rule.zones.is_empty() { zones.len() } else { named.count() }, "zone")
+            let zones = places.iter().filter(|place| allowed.allows(**place)).filter_map(|place| place.zone);
+            let zones = zones.filter(|zone| is_usable(estate, zone) || rule.zones.contains(zone)).unique();
+            (by_place(&members, |machine| estate.place_of(machine).zone.cloned()), zones.count())
         }
         Across::Hosts => {
             members.retain(|machine| !machine.is_metal());
-            let within = |names: &[Text], own: &[Text]| names.is_empty() || own.iter().any(|own| names.contains(own));
-            let allowed = |host: &&Host| {
-                host.state == HostState::Up
-                    && within(&rule.zones, std::slice::from_ref(&host.zone))
-                    && within(&rule.pools, &host.pools)
-            };
+            let is_allowed = |host: &&Host| host.state == HostState::Up && allowed.allows(place_of_host(host));
             let hosts =
-                if estate.hosts.is_empty() { members.len() } else { estate.hosts.iter().filter(allowed).count() };
-            (crowds(&members, |machine| host_name(estate, machine)), hosts, "host")
+                if estate.hosts.is_empty() { members.len() } else { estate.hosts.iter().filter(is_allowed).count() };
+            (by_place(&members, |machine| host_name(estate, machine)), hosts)
         }
     };
     let share = members.len().div_ceil(places.max(1));
     // Members or hosts that this account cannot see would change the share.
     let certain = estate.is_complete() && (across == Across::Zones || !estate.hosts.is_empty());
-    for (place, mut crowd) in crowds.into_iter().filter(|(_, crowd)| crowd.len() > share) {
-        let evidence = format!(
-            "rule '{}' spreads {} over {}, but {place} has {}: {}",
-            rule.name,
-            members.len(),
-            counted(places, noun),
-            crowd.len(),
-            names(&crowd)
-        );
-        // Only as many need go as there are too many, and the newest have the least to lose.
-        crowd.sort_by_key(|machine| Reverse(machine.held_since));
-        let remedy = |checker: &Checker, position: usize| match crowd.get(position) {
-            Some(machine) if certain && position < crowd.len() - share => checker.relocation(machine),
+    for (place, mut together) in groups.into_iter().filter(|(_, together)| together.len() > share) {
+        let wanted = EvenShare { across, machines: members.len(), places, most_in_one: share };
+        let facts = Facts::Spread { policy_rule: rule.name.clone(), wanted, actual: Members::of(&place, &together) };
+        // Only those above the share have to go, and the newest have the least to lose.
+        together.sort_by_key(|machine| Reverse(machine.held_since));
+        let remedy = |checker: &Checker, position: usize| match together.get(position) {
+            Some(machine) if certain && position < together.len() - share => checker.relocation(machine, &allowed),
             _ => Remedy::None,
         };
-        checker.report_crowd(&crowd, Kind::misplaced_if(certain), Rule::PolicySpread, remedy, evidence);
+        checker.report_together(&together, Kind::misplaced_if(certain), Rule::PolicySpread, remedy, facts);
     }
 }
 
-fn advise_all(checker: &mut Checker, members: &[&Machine], rule: Rule, evidence: String) {
-    checker.report_crowd(members, Kind::Advisory, rule, |_, _| Remedy::None, evidence);
+fn advise_all(checker: &mut Checker, group: &Group, members: &[&Machine], across: Across, place: Text) {
+    let rule = match across {
+        Across::Zones => Rule::OneZone,
+        Across::Hosts => Rule::OneHost,
+    };
+    let facts = Facts::Together { group: group.name.clone(), members: members.len(), across, place };
+    checker.report_together(members, Kind::Advisory, rule, |_, _| Remedy::None, facts);
 }
 
 /// Whether it reported anything.
@@ -118,7 +124,7 @@ fn one_host(checker: &mut Checker, group: &Group, members: &[&Machine]) -> bool 
     let estate = checker.estate;
     let host = members.iter().map(|machine| host_name(estate, machine)).all_equal_value();
     let Some(host) = host.ok().flatten().filter(|_| estate.hosts.len() != 1) else { return false };
-    advise_all(checker, members, Rule::OneHost, format!("all {} of {} run on {host}", members.len(), group.name));
+    advise_all(checker, group, members, Across::Hosts, host);
     true
 }
 
@@ -128,13 +134,10 @@ fn one_zone(checker: &mut Checker, group: &Group, members: &[&Machine]) {
     let meant = |claim: &Claim| {
         claim.is_worker() || claim.requirements().is_some_and(|requirements| requirements.asked_zones().len() == 1)
     };
-    if !members.iter().all(|machine| checker.tracker(machine).is_some_and(meant)) {
-        advise_all(
-            checker,
-            members,
-            Rule::OneZone,
-            format!("all {} of {} are in zone {zone}", members.len(), group.name),
-        );
+    let is_pinned =
+        |machine: &Machine| machine.server().is_some_and(|server| server.pinned_zone.as_ref() == Some(zone));
+    if !members.iter().all(|machine| is_pinned(machine) || checker.tracker(machine).is_some_and(meant)) {
+        advise_all(checker, group, members, Across::Zones, zone.clone());
     }
 }
 
@@ -151,7 +154,8 @@ fn odd_pool(checker: &mut Checker, group: &Group, members: &[&Machine]) {
     if asked_for_pool || usual.is_empty() || own.iter().any(|pool| usual.contains(pool)) {
         return;
     }
-    let own = if own.is_empty() { "no pool".into() } else { format!("pool {}", few(own)) };
-    let evidence = format!("is in {own}; the other {} of {} are in {}", rest.len(), group.name, few(usual));
-    checker.advise(odd, Rule::OddPool, evidence);
+    let wanted = Wanted { zones: Vec::new(), pools: usual.to_vec() };
+    let facts =
+        Facts::OddPool { group: group.name.clone(), peers: rest.len(), wanted, actual: Location::of(estate, odd) };
+    checker.advise(odd, Rule::OddPool, facts);
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, VecDeque};
 use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp};
 
-use crate::estate::words::counted;
+use super::finding::Warning;
 use crate::estate::{Estate, Extent, HostState, Machine, Phase, Text};
 
 const WINDOW_MINUTES: i64 = 10;
@@ -49,7 +49,7 @@ impl Supply {
     }
 
     /// For each pool that has just run out, or would within another window at the same rate.
-    pub fn warnings(&self, estate: &Estate, now: Timestamp) -> Vec<Text> {
+    pub fn warnings(&self, estate: &Estate, now: Timestamp) -> Vec<Warning> {
         let mut flows: BTreeMap<&Text, Flow> = BTreeMap::new();
         for (_, pool, flow) in self.0.iter().filter(|(time, ..)| is_recent(*time, now)) {
             let total = flows.entry(pool).or_default();
@@ -60,19 +60,15 @@ impl Supply {
         }
         let ready = estate.machines.iter().filter_map(|machine| offered_in(machine)).counts();
         let warning = |(pool, Flow { taken, returned }): (&Text, Flow)| {
-            let (state, when) = match ready.get(pool).copied().unwrap_or(0) {
-                0 if taken > 0 => (format!("pool {pool} has run out of Ready machines"), "now"),
-                left if left > 0 && left + returned <= taken => {
-                    let left = counted(left, "Ready machine");
-                    (
-                        format!("pool {pool} is running out: {left} left, {taken} taken in {WINDOW_MINUTES} minutes"),
-                        "then",
-                    )
+            let composes_elsewhere =
+                estate.hosts.iter().any(|host| host.state == HostState::Up && !host.pools.contains(pool));
+            match (ready.get(pool).copied().unwrap_or(0), pool.clone()) {
+                (0, pool) if taken > 0 => Some(Warning::PoolEmpty { pool, composes_elsewhere }),
+                (left, pool) if left > 0 && left + returned <= taken => {
+                    Some(Warning::PoolRunningOut { pool, left, taken, minutes: WINDOW_MINUTES, composes_elsewhere })
                 }
-                _ => return None,
-            };
-            let can_stray = estate.hosts.iter().any(|host| host.state == HostState::Up && !host.pools.contains(pool));
-            Some(if can_stray { format!("{state}; MAAS may {when} compose VMs outside it") } else { state }.into())
+                _ => None,
+            }
         };
         flows.into_iter().filter_map(warning).collect()
     }

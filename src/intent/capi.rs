@@ -3,12 +3,15 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::document::{self, Problem, amount_at, items_at, text_at, texts_at};
-use super::export::{Entry, Export, Key, Role, Scope, Tracker};
-use super::plans::{Lineage, Plan, PlanKind, Plans};
+use super::cluster_state::{Parent, Signs, has_more_pages, newest_time};
+use super::document::{self, amount_at, items_at, text_at, texts_at};
+use super::error::Problem;
+use super::export::{Entry, Export, Key, Role, Scope, Site, Tracker};
+use super::templates::{Lineage, Template, TemplateKind, Templates};
 use crate::estate::{CloudKind, Text};
 use crate::request::{Choice, Requirements};
 
@@ -16,20 +19,23 @@ use crate::request::{Choice, Requirements};
 #[derive(Deserialize)]
 #[serde(expecting = "a Kubernetes object")]
 struct Document {
-    items: Option<Vec<Item>>,
+    items: Option<Vec<Object>>,
     #[serde(flatten)]
-    object: serde_json::Map<String, Value>,
+    rest: serde_json::Map<String, Value>,
 }
 
 #[derive(Deserialize)]
 #[serde(from = "Value")]
+struct Object(Signs, Item);
+
 enum Item {
-    Layer(Kind, Name, Box<Layer>),
-    Plan(PlanKind, Name, Box<Plan>),
+    Fields(Kind, Name, Box<Fields>),
+    Template(TemplateKind, Name, Box<Template>),
     Other,
 }
 
-/// Each of these stands on the next, and an export may hold any of them.
+/// A Machine refers to a MaasMachine or an OpenStackMachine, and that to an OpenStackServer. An export may hold any of
+/// the three.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Kind {
     Machine,
@@ -42,11 +48,12 @@ type Name = (Option<Text>, Text);
 
 /// What one object says about a machine.
 #[derive(Default)]
-struct Layer {
+struct Fields {
     cloud: Option<CloudKind>,
     id: Option<Text>,
+    region: Option<Text>,
     machine: Option<Text>,
-    /// The name of the object below it.
+    /// The name of the provider's object that a Machine refers to.
     below: Option<Text>,
     cluster: Option<Text>,
     control_plane: bool,
@@ -56,45 +63,76 @@ struct Layer {
     zone: Option<Text>,
     requirements: Option<Requirements>,
     is_leaving: bool,
+    created: Option<Timestamp>,
+    newest_time: Option<Timestamp>,
 }
 
 pub fn parse(text: &str, mut export: Export) -> Result<Export, Problem> {
-    let documents = document::decode::<Document>(text)?.into_iter();
-    let items = documents.flat_map(|list| list.items.unwrap_or_else(|| vec![Value::Object(list.object).into()]));
-    let mut plans = Plans::default();
-    let mut layers = HashMap::new();
-    let mut order = Vec::new();
-    for item in items {
-        match item {
-            Item::Layer(kind, name, layer) => {
-                order.push(name.clone());
-                layers.insert((kind, name), layer);
+    let (mut templates, mut objects, mut order) = (Templates::default(), HashMap::new(), Vec::new());
+    let mut replicas = HashMap::new();
+    for Document { items, rest } in document::decode::<Document>(text)? {
+        if rest.get("metadata").is_some_and(has_more_pages) {
+            export.note_cut();
+        }
+        for Object(signs, item) in items.unwrap_or_else(|| vec![Value::Object(rest).into()]) {
+            if let Some(cluster) = signs.cluster {
+                export.states.entry(cluster.clone()).or_default().is_paused |= signs.is_paused;
+                replicas.extend(signs.replicas.map(|(parent, count)| ((cluster, parent), count)));
             }
-            Item::Plan(kind, (namespace, name), new) => {
-                let plan = plans.entry(kind, namespace, name);
-                match new.provider {
-                    Some(provider) => plan.provider = Some(provider),
-                    None => (plan.requirements, plan.template) = (new.requirements, new.template),
+            match item {
+                Item::Fields(kind, name, fields) => {
+                    order.push(name.clone());
+                    objects.insert((kind, name), fields);
                 }
+                Item::Template(kind, (namespace, name), new) => {
+                    let known = templates.entry(kind, namespace, name);
+                    match new.provider {
+                        Some(provider) => known.provider = Some(provider),
+                        None => (known.requirements, known.template) = (new.requirements, new.template),
+                    }
+                }
+                Item::Other => {}
             }
-            Item::Other => {}
         }
     }
-    let kinds = [Kind::Machine, Kind::Provider, Kind::Server];
+    for (top, (namespace, name), fields) in merge(objects, &order) {
+        let (time, parents) = (fields.newest_time, fields.parents());
+        let Some(entry) = fields.entry(top, namespace, name) else { continue };
+        if let Some(cluster) = entry.tracker.model_or_cluster() {
+            // Only the machines' own times count: other objects may have been listed later than they were.
+            let state = export.states.entry(cluster.clone()).or_default();
+            state.newest_time = state.newest_time.max(time);
+            for parent in parents {
+                replicas.entry((cluster.clone(), parent)).and_modify(|left| *left = left.saturating_sub(1));
+            }
+        }
+        export.entries.push(Arc::new(entry));
+    }
+    for ((cluster, _), unlisted) in replicas {
+        export.states.entry(cluster).or_default().counts_more |= unlisted > 0;
+    }
+    Ok(Export { scope: Scope::Clusters(templates), ..export })
+}
+
+/// For each machine: the first kind of object that it has, the provider's name for it, and all its objects' fields.
+fn merge(mut objects: HashMap<(Kind, Name), Box<Fields>>, order: &[Name]) -> Vec<(Kind, Name, Fields)> {
+    let (kinds, mut machines) = ([Kind::Machine, Kind::Provider, Kind::Server], Vec::new());
     for (depth, &top) in kinds.iter().enumerate() {
-        for (namespace, name) in &order {
-            let Some(mut layer) = layers.remove(&(top, (namespace.clone(), name.clone()))) else { continue };
-            let name = layer.below.take().unwrap_or(name.clone());
-            for &kind in &kinds[depth + 1..] {
-                if let Some(lower) = layers.remove(&(kind, (namespace.clone(), name.clone()))) {
-                    *layer = layer.over(*lower);
-                }
-            }
-            export.entries.extend(layer.entry(top, namespace.clone(), name).map(Arc::new));
+        for (namespace, name) in order {
+            let Some(mut fields) = objects.remove(&(top, (namespace.clone(), name.clone()))) else { continue };
+            let name = (namespace.clone(), fields.below.take().unwrap_or(name.clone()));
+            let lower = kinds[depth + 1..].iter().filter_map(|&kind| objects.remove(&(kind, name.clone())));
+            let fields = lower.fold(*fields, |fields, lower| fields.or(*lower));
+            machines.push((top, name, fields));
         }
     }
-    export.scope = Scope::Clusters(plans);
-    Ok(export)
+    machines
+}
+
+impl From<Value> for Object {
+    fn from(object: Value) -> Object {
+        Object(Signs::of(&object), object.into())
+    }
 }
 
 impl From<Value> for Item {
@@ -105,28 +143,31 @@ impl From<Value> for Item {
         let (spec, template) = (&object["spec"], &object["spec"]["template"]["spec"]);
         let zones = |zones: Vec<Text>| Requirements { zones, ..Requirements::default() };
         let zone = || text_at(template, "/failureDomain").into_iter().collect();
-        let layer = |depth, layer: Layer| Item::Layer(depth, name.clone(), Box::new(layer.over(Layer::of(&object))));
-        let plan = |kind, plan| Item::Plan(kind, name.clone(), Box::new(plan));
-        let wished = |requirements| Plan { requirements, ..Plan::default() };
-        let parent = || Plan { template: text_at(template, "/infrastructureRef/name"), ..wished(zones(zone())) };
+        let fields =
+            |depth, fields: Fields| Item::Fields(depth, name.clone(), Box::new(fields.or(Fields::of(&object))));
+        let asks = |kind, template| Item::Template(kind, name.clone(), Box::new(template));
+        let asking = |requirements| Template { requirements, ..Template::default() };
+        let parent = || Template { template: text_at(template, "/infrastructureRef/name"), ..asking(zones(zone())) };
         let provider =
-            |cloud, requirements| Layer { cloud: Some(cloud), requirements: Some(requirements), ..Layer::default() };
+            |cloud, requirements| Fields { cloud: Some(cloud), requirements: Some(requirements), ..Fields::default() };
         match kind.as_str() {
-            "Machine" => layer(Kind::Machine, Layer::machine(name.1.clone(), spec)),
-            "MaasMachine" => layer(Kind::Provider, provider(CloudKind::Maas, maas_requirements(spec))),
-            "OpenStackMachine" => layer(Kind::Provider, provider(CloudKind::OpenStack, nova_requirements(spec))),
+            "Machine" => fields(Kind::Machine, Fields::machine(name.1.clone(), spec)),
+            "MaasMachine" => fields(Kind::Provider, provider(CloudKind::Maas, maas_requirements(spec))),
+            "OpenStackMachine" => fields(Kind::Provider, provider(CloudKind::OpenStack, nova_requirements(spec))),
             "OpenStackServer" => {
                 let zone = text_at(spec, "/availabilityZone");
-                layer(Kind::Server, Layer { zone, ..provider(CloudKind::OpenStack, nova_requirements(spec)) })
+                fields(Kind::Server, Fields { zone, ..provider(CloudKind::OpenStack, nova_requirements(spec)) })
             }
             "MaasMachineTemplate" => {
-                plan(PlanKind::Template, wished(Requirements { zones: zone(), ..maas_requirements(template) }))
+                asks(TemplateKind::Machine, asking(Requirements { zones: zone(), ..maas_requirements(template) }))
             }
-            "MachineSet" => plan(PlanKind::Set, parent()),
-            "MachineDeployment" => plan(PlanKind::Deployment, parent()),
-            "MaasCluster" => plan(PlanKind::Cluster, wished(zones(texts_at(spec, "/failureDomains")))),
+            "MachineSet" => asks(TemplateKind::Set, parent()),
+            "MachineDeployment" => asks(TemplateKind::Deployment, parent()),
+            "MaasCluster" => asks(TemplateKind::Cluster, asking(zones(texts_at(spec, "/failureDomains")))),
             "Cluster" => match text_at(spec, "/infrastructureRef/name") {
-                Some(provider) => plan(PlanKind::Cluster, Plan { provider: Some(provider), ..Plan::default() }),
+                Some(provider) => {
+                    asks(TemplateKind::Cluster, Template { provider: Some(provider), ..Template::default() })
+                }
                 None => Item::Other,
             },
             _ => Item::Other,
@@ -156,9 +197,9 @@ fn nova_requirements(spec: &Value) -> Requirements {
     }
 }
 
-impl Layer {
+impl Fields {
     /// What every kind of object says in the same way.
-    fn of(object: &Value) -> Layer {
+    fn of(object: &Value) -> Fields {
         let metadata = &object["metadata"];
         let under = |map: &str, key: &str| &metadata[map][format!("cluster.x-k8s.io/{key}")];
         let label = |key| text_at(under("labels", key), "");
@@ -166,9 +207,16 @@ impl Layer {
             let owner = items_at(metadata, "/ownerReferences").iter().find(|owner| owner["kind"] == kind);
             text_at(owner?, "/name")
         };
+        let region = || {
+            let id = text_at(object, "/spec/providerID")?;
+            Text::from(id.strip_prefix("openstack://")?.split_once('/')?.0).filled()
+        };
         let provider_id = || Text::from(text_at(object, "/spec/providerID")?.rsplit('/').next()?).filled();
-        Layer {
+        Fields {
             id: text_at(object, "/spec/systemID").or(text_at(object, "/status/instanceID")).or_else(provider_id),
+            region: region(),
+            created: text_at(metadata, "/creationTimestamp").and_then(|time| time.parse().ok()),
+            newest_time: newest_time(object),
             machine: owner("Machine"),
             cluster: label("cluster-name"),
             // The label counts by being there: its value is empty.
@@ -177,32 +225,35 @@ impl Layer {
             set: owner("MachineSet").or(label("set-name")),
             deployment: label("deployment-name"),
             is_leaving: !metadata["deletionTimestamp"].is_null(),
-            ..Layer::default()
+            ..Fields::default()
         }
     }
 
-    fn machine(name: Text, spec: &Value) -> Layer {
+    fn machine(name: Text, spec: &Value) -> Fields {
         let (kind, id) = (text_at(spec, "/infrastructureRef/kind"), text_at(spec, "/providerID"));
         let cloud = match (kind.as_deref(), id.as_ref().and_then(|id| id.split(':').next())) {
             (Some("MaasMachine"), _) | (_, Some("maas")) => Some(CloudKind::Maas),
             (Some("OpenStackMachine"), _) | (_, Some("openstack")) => Some(CloudKind::OpenStack),
             _ => None,
         };
-        Layer {
+        Fields {
             cloud,
             machine: Some(name),
             below: text_at(spec, "/infrastructureRef/name"),
             cluster: text_at(spec, "/clusterName"),
             zone: text_at(spec, "/failureDomain"),
-            ..Layer::default()
+            ..Fields::default()
         }
     }
 
-    fn over(self, lower: Layer) -> Layer {
-        Layer {
+    fn or(self, lower: Fields) -> Fields {
+        Fields {
             cloud: self.cloud.or(lower.cloud),
             // The object nearest the cloud hears of a new id first.
             id: lower.id.or(self.id),
+            region: self.region.or(lower.region),
+            created: lower.created.or(self.created),
+            newest_time: self.newest_time.max(lower.newest_time),
             machine: self.machine.or(lower.machine),
             below: self.below,
             cluster: self.cluster.or(lower.cluster),
@@ -214,6 +265,11 @@ impl Layer {
             requirements: self.requirements.or(lower.requirements),
             is_leaving: self.is_leaving || lower.is_leaving,
         }
+    }
+
+    fn parents(&self) -> Vec<Parent> {
+        let (set, deployment) = (self.set.clone().map(Parent::Set), self.deployment.clone().map(Parent::Deployment));
+        [set, deployment, self.control_plane.then_some(Parent::ControlPlane)].into_iter().flatten().collect()
     }
 
     /// `None` for another provider's machine.
@@ -249,6 +305,15 @@ impl Layer {
         };
         let tracker = Tracker::ClusterApi { namespace, cluster, role, machine: self.machine };
         let entry = Entry::new(tracker, self.id.map_or(Key::Name(name_on_cloud), Key::Id), Some(cloud));
-        Some(Entry { requirements: requirements.map(Arc::new), lineage, groups, is_leaving: self.is_leaving, ..entry })
+        let site = self.region.map(|region| Box::new(Site { region: Some(region), ..Site::default() }));
+        Some(Entry {
+            site,
+            first_seen: self.created,
+            requirements: requirements.map(Arc::new),
+            lineage,
+            groups,
+            is_leaving: self.is_leaving,
+            ..entry
+        })
     }
 }

@@ -1,24 +1,35 @@
 //! Who tracks one machine, and how sure that is.
 
-use std::fmt;
 use std::sync::Arc;
 
 use jiff::Timestamp;
+use serde::Serialize;
 
 use super::export::{Entry, Resource, Role, Tracker};
+use super::removal::Removal;
 use crate::estate::{CloudKind, Text};
 use crate::request::Requirements;
 
 #[derive(Clone, Debug)]
 pub struct Claim {
-    /// The orchestrator to go through.
+    /// The entry of the orchestrator that a user should go through.
     pub(super) entry: Arc<Entry>,
     /// Others that track it too, as Juju does under Terraform.
     pub(super) others: Vec<Arc<Entry>>,
+    /// Entries that have its id but are about an earlier use of it.
+    pub(super) outdated: Vec<Outdated>,
     pub(super) tracking: Tracking,
     pub(super) requirements: Option<Arc<Requirements>>,
     pub(super) zone_in_doubt: bool,
-    /// The Juju model's UUID: names repeat across controllers.
+    /// The Juju model's UUID, since model names repeat across controllers.
+    pub(super) model_uuid: Option<Text>,
+    pub(super) is_only_control_plane: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Outdated {
+    pub file: Text,
+    pub(super) entry: Arc<Entry>,
     pub(super) model_uuid: Option<Text>,
 }
 
@@ -26,26 +37,59 @@ pub struct Claim {
 pub enum Tracking {
     /// An export lists it.
     Listed,
-    /// An export lists a machine of its name, with no id yet.
+    /// An export lists a machine with its name or address, and no id.
     Named,
-    /// It has marks, and no export covers their model or cluster.
+    /// It has marks, and no export of their model or cluster was given.
     Marked,
-    /// An export lists it as `was`, but its marks show that it has changed hands since.
-    Reused { file: Text, was: Text },
-    /// It has the marks of an export that lacks it, and `doubt` keeps it from being a stray.
+    /// An export of its model or cluster lacks it, but that proves nothing.
     Unlisted { file: Text, doubt: Doubt },
-    /// A complete export of its own model or cluster, newer than the machine, lacks it.
-    Stray { file: Text, taken: Timestamp },
+    /// An export proves that its orchestrator has forgotten it. `made` is by the cloud's clock.
+    Stray { file: Text, made: Timestamp },
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+/// Why an export that lacks a machine does not prove it a stray.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(tag = "kind", rename_all = "kebab-case")]
 pub enum Doubt {
-    /// Only the model's name matches.
+    /// It is in the cluster's security group, but the cluster's machines have other names.
+    NotNamedLikeCluster,
     MaybeAnotherModel,
     NotDeclaredComplete,
     CutShort,
+    Paused,
+    /// The export has no time in it.
+    Undated,
+    /// The export's times are far in the future.
+    ClockAhead,
     AgeUnknown,
-    NewerThanExport,
+    /// `made` is the time that the export can prove, by the cloud's clock.
+    MaybeNewerThanExport {
+        held_since: Timestamp,
+        made: Timestamp,
+    },
+    CloudPartlyRead,
+    /// The export lists this machine, which the cloud lacks or has given to someone else.
+    Contradicted {
+        machine: Text,
+    },
+    UnknownApplication {
+        application: Text,
+    },
+    LacksMany {
+        lacking: usize,
+        total: usize,
+    },
+}
+
+/// What an orchestrator does when its machine is released without it.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Reaction {
+    JujuKeepsItDown,
+    ClusterApiDeploysAgain,
+    ClusterApiDoesNotRebuild,
+    TerraformDoesNotNotice,
+    TerraformCreatesAgain,
 }
 
 impl Claim {
@@ -54,9 +98,11 @@ impl Claim {
             requirements: entry.requirements.clone(),
             entry,
             others: Vec::new(),
+            outdated: Vec::new(),
             tracking,
             zone_in_doubt: false,
             model_uuid: None,
+            is_only_control_plane: false,
         }
     }
 
@@ -79,12 +125,12 @@ impl Claim {
         &self.tracking
     }
 
+    pub fn tracker(&self) -> &Tracker {
+        &self.entry.tracker
+    }
+
     pub fn orchestrator(&self) -> &'static str {
-        match self.entry.tracker {
-            Tracker::Juju { .. } => "Juju",
-            Tracker::ClusterApi { .. } => "Cluster API",
-            Tracker::Terraform { .. } => "Terraform",
-        }
+        self.tracker().orchestrator().into()
     }
 
     /// Short, and the same for every machine of a model or cluster.
@@ -92,7 +138,7 @@ impl Claim {
         &self.entry.label
     }
 
-    /// What it asked the cloud for. Marks never say.
+    /// What the orchestrator asked the cloud for. Only an export says that.
     pub fn requirements(&self) -> Option<&Requirements> {
         self.requirements.as_deref()
     }
@@ -107,31 +153,62 @@ impl Claim {
         self.entries().find_map(|entry| entry.first_zone.as_ref())
     }
 
-    /// The orchestrator's own way to remove or replace it. A stray has none: its number may be another machine's now.
-    pub fn command(&self) -> Option<String> {
-        self.entry.tracker.command().filter(|_| self.is_tracked())
+    pub fn outdated(&self) -> &[Outdated] {
+        &self.outdated
     }
 
-    /// What the orchestrator does when the machine is released behind its back.
-    pub fn after_release(&self) -> &'static str {
-        match (&self.entry.tracker, self.entry.cloud) {
-            _ if !self.is_tracked() => "its orchestrator no longer tracks it, and will not notice",
-            (Tracker::Juju { .. } | Tracker::Terraform { resource: Resource::JujuMachine, .. }, _) => {
-                "Juju will not replace it: it stays in the model, down, with its units lost"
-            }
-            (Tracker::ClusterApi { .. }, Some(CloudKind::Maas)) => {
-                "Cluster API will deploy it again or take another, which may land wrongly too"
-            }
-            (Tracker::ClusterApi { .. }, _) => "Cluster API will not rebuild it, though a health check may replace it",
-            (Tracker::Terraform { resource: Resource::MaasInstance, .. }, _) => {
-                "Terraform may not notice, and a later destroy releases it whoever holds it"
-            }
-            (Tracker::Terraform { .. }, _) => "Terraform will make it again on the next apply, if it is gone",
+    /// The orchestrator's own way to remove or replace it, where that is safe and names it beyond doubt.
+    pub fn removal(&self) -> Option<Removal> {
+        let is_known = match self.tracking {
+            Tracking::Listed | Tracking::Marked => true,
+            // A name is Cluster API's own key for a machine. An address may be another machine's too.
+            Tracking::Named => self.entry.manual_hosts.is_empty(),
+            // The orchestrator's own export lacks it, so the command would probably find nothing.
+            Tracking::Unlisted { .. } | Tracking::Stray { .. } => false,
+        };
+        // The units in the marks are those of the first day.
+        let workloads = if self.tracking == Tracking::Listed { self.workloads() } else { &[] };
+        (is_known && !self.is_only_control_plane && !self.is_controller())
+            .then(|| Removal::of(&self.entry, self.model_uuid.as_ref(), workloads))?
+    }
+
+    /// For a machine that the orchestrator still lists, though nobody holds it.
+    pub fn removal_of_record(&self) -> Option<Removal> {
+        match self.tracker() {
+            // Juju would release the id, whoever has taken it by then.
+            Tracker::Juju { .. } => Removal::of_record(&self.entry, self.model_uuid.as_ref()),
+            Tracker::ClusterApi { .. } | Tracker::Terraform { .. } => self.removal(),
+        }
+    }
+
+    pub fn command(&self) -> Option<String> {
+        self.removal().map(|removal| removal.command())
+    }
+
+    pub fn reaction_to_release(&self) -> Reaction {
+        match (self.tracker(), self.entry.cloud) {
+            (Tracker::Juju { .. }, _) => Reaction::JujuKeepsItDown,
+            (Tracker::ClusterApi { .. }, Some(CloudKind::Maas)) => Reaction::ClusterApiDeploysAgain,
+            (Tracker::ClusterApi { .. }, Some(CloudKind::OpenStack) | None) => Reaction::ClusterApiDoesNotRebuild,
+            (Tracker::Terraform { resource, .. }, _) => match resource {
+                Resource::JujuMachine => Reaction::JujuKeepsItDown,
+                Resource::MaasInstance => Reaction::TerraformDoesNotNotice,
+                Resource::MaasVm | Resource::Server => Reaction::TerraformCreatesAgain,
+            },
         }
     }
 
     pub fn is_controller(&self) -> bool {
         self.entries().any(|entry| entry.is_controller)
+    }
+
+    /// Whether its cluster has no other control-plane machine, so that deleting it would end the cluster.
+    pub fn is_only_control_plane(&self) -> bool {
+        self.is_only_control_plane
+    }
+
+    pub fn is_deposed(&self) -> bool {
+        self.entry.is_deposed
     }
 
     /// Only proof that it is a stray makes a machine untracked.
@@ -146,7 +223,7 @@ impl Claim {
 
     /// Cluster API keeps a deployment's workers in one zone by design.
     pub fn is_worker(&self) -> bool {
-        matches!(self.entry.tracker, Tracker::ClusterApi { role: Role::Worker, .. })
+        self.tracker().role() == Some(Role::Worker)
     }
 
     /// Its Juju units and containers.
@@ -155,13 +232,18 @@ impl Claim {
     }
 
     /// The name of an application, control plane or deployment that it is in.
-    pub fn family(&self) -> Option<&Text> {
+    pub fn group(&self) -> Option<&Text> {
         self.entries().find_map(|entry| entry.groups.first()).map(|group| &group.name)
     }
 }
 
-impl fmt::Display for Claim {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        self.entry.tracker.fmt(f)
+impl Outdated {
+    pub fn tracker(&self) -> &Tracker {
+        &self.entry.tracker
+    }
+
+    /// The way to make the orchestrator forget the entry and leave the machine alone.
+    pub fn removal(&self) -> Option<Removal> {
+        Removal::of_record(&self.entry, self.model_uuid.as_ref())
     }
 }

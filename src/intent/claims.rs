@@ -5,10 +5,12 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
+use super::absent::Absent;
 use super::claim::{Claim, Tracking};
 use super::export::{Coverage, Membership, Scope};
+use super::import::Import;
 use super::policy::{Policy, PolicyRule};
-use super::{Import, join, juju};
+use super::{juju, matching};
 use crate::estate::{Estate, Text};
 
 #[derive(Clone, Debug, Default)]
@@ -32,32 +34,24 @@ pub struct Group {
     pub control_plane: bool,
 }
 
-/// A machine that an export of this cloud lists, and that the cloud lacks.
-#[derive(Clone, Debug)]
-pub struct Absent {
-    pub id: Text,
-    pub file: Text,
-    pub claim: Claim,
-}
-
 impl Claims {
     pub fn of(imports: &[Arc<Import>], estate: &Estate) -> Claims {
         let exports = imports.iter().flat_map(|import| import.exports()).collect_vec();
-        let joined = join::join(&exports, estate);
-        let mut ours = exports.iter().zip(&joined.matched).filter(|(_, matched)| **matched);
+        let matches = matching::match_all(&exports, estate);
+        let mut ours = exports.iter().zip(&matches.matched).filter(|(_, matched)| **matched);
         let policies = imports.iter().filter_map(|import| import.policy()).cloned().collect_vec();
         let govern = |rule: &Arc<PolicyRule>| {
             let covered = estate.machines.iter().filter(|machine| rule.covers(estate, machine));
             (Arc::clone(rule), covered.map(|machine| machine.id.clone()).collect())
         };
         Claims {
-            groups: groups(&joined.claims, estate),
+            groups: groups(&matches.claims, estate),
             governed: policies.iter().flat_map(|policy| &policy.rules).map(govern).collect(),
             has_complete_export: ours
                 .any(|(export, _)| export.coverage == Coverage::Complete && !matches!(export.scope, Scope::Resources)),
-            by_id: joined.claims,
-            absent: joined.absent,
-            matched: joined.matched,
+            by_id: matches.claims,
+            absent: matches.absent.into_iter().sorted_by_key(|absent| absent.id.clone()).collect(),
+            matched: matches.matched,
             policies,
         }
     }
@@ -76,7 +70,7 @@ impl Claims {
         self.in_model(model, |claim, _| claim.workloads().iter().any(|unit| juju::application(unit) == app))
     }
 
-    /// With no model named, a model that the user gave an export of is the one that is meant.
+    /// If no model is named, the models that have an export come before those known only from marks.
     fn in_model(&self, model: Option<&str>, wanted: impl Fn(&Claim, &Text) -> bool) -> Vec<&Text> {
         let model = model.map(juju::plain_model);
         let is_wanted = |claim: &Claim| claim.juju_number(model).is_some_and(|number| wanted(claim, number));
@@ -87,14 +81,23 @@ impl Claims {
         found.into_iter().map(|(id, _)| id).sorted().collect()
     }
 
-    /// By name.
+    /// Sorted by name.
     pub fn groups(&self) -> &[Group] {
         &self.groups
     }
 
-    /// Empty unless the estate is complete.
+    /// Sorted by id. Empty unless the estate is complete.
     pub fn absent(&self) -> &[Absent] {
         &self.absent
+    }
+
+    pub fn absent_machine(&self, id: &Text) -> Option<&Absent> {
+        self.absent.binary_search_by_key(&id, |absent| &absent.id).ok().map(|position| &self.absent[position])
+    }
+
+    /// Drops the absent machines that may be in another cloud.
+    pub fn retain_absent(&mut self, is_gone: impl Fn(&Absent) -> bool) {
+        self.absent.retain(is_gone);
     }
 
     /// Each policy rule, with the ids of the machines that it covers.

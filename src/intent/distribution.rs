@@ -4,7 +4,8 @@ use std::cmp::Reverse;
 
 use itertools::Itertools;
 
-use super::Group;
+use super::claims::Group;
+use super::policy::Across;
 use crate::estate::{Estate, Machine, Text};
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -16,6 +17,16 @@ pub struct Distribution {
     /// Member ids by host, the fullest first. Bare metal is its own host.
     pub hosts: Vec<(Text, Vec<Text>)>,
     control_plane: bool,
+}
+
+/// What the failure of a group's fullest zone or host would take down.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Loss {
+    pub across: Across,
+    pub name: Text,
+    pub lost: usize,
+    pub total: usize,
+    pub breaks_quorum: bool,
 }
 
 impl Distribution {
@@ -34,20 +45,17 @@ impl Distribution {
         }
     }
 
-    /// What the loss of the fullest zone takes down, as a sentence.
-    pub fn zone_loss(&self) -> Option<String> {
-        self.zones.first().map(|worst| self.loss("zone", worst))
+    pub fn zone_loss(&self) -> Option<Loss> {
+        self.zones.first().map(|worst| self.loss(Across::Zones, worst))
     }
 
-    /// What the loss of the fullest host takes down, as a sentence.
-    pub fn host_loss(&self) -> Option<String> {
-        self.hosts.first().map(|worst| self.loss("host", worst))
+    pub fn host_loss(&self) -> Option<Loss> {
+        self.hosts.first().map(|worst| self.loss(Across::Hosts, worst))
     }
 
-    fn loss(&self, noun: &str, (name, lost): &(Text, Vec<Text>)) -> String {
+    fn loss(&self, across: Across, (name, lost): &(Text, Vec<Text>)) -> Loss {
         let (lost, total) = (lost.len(), self.total);
-        let quorum = if self.control_plane && lost * 2 >= total { ", and the quorum" } else { "" };
-        format!("losing {noun} {name} takes down {lost} of {total}{quorum}")
+        Loss { across, name: name.clone(), lost, total, breaks_quorum: self.control_plane && lost * 2 >= total }
     }
 }
 

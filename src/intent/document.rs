@@ -6,10 +6,10 @@ use itertools::Itertools;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::Value;
 
-use super::MAX_BYTES;
+use super::error::{Cause, Problem};
 use crate::estate::Text;
 
-const EXPECTED: &str = "expected a policy file, or JSON or YAML from juju status, kubectl get or Terraform";
+pub const MAX_BYTES: usize = 64 * 1024 * 1024;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Format {
@@ -19,40 +19,38 @@ pub enum Format {
     Terraform,
 }
 
-pub struct Problem {
-    pub place: Option<(u64, u64)>,
-    pub message: String,
-}
-
-impl Problem {
-    pub fn new(message: impl Into<String>) -> Problem {
-        Problem { place: None, message: message.into() }
-    }
-}
-
 type Keys = HashMap<Text, IgnoredAny>;
 
 pub fn format_of(name: &str, text: &str) -> Result<Format, Problem> {
     if text.len() > MAX_BYTES {
-        return Err(Problem::new(format!("it is over the limit of {} MiB", MAX_BYTES >> 20)));
+        return Err(Cause::TooLarge { limit_mib: MAX_BYTES >> 20 }.into());
     }
-    let first_line = text.lines().map(str::trim).find(|line| !line.is_empty() && !line.starts_with('#'));
-    match first_line {
-        None if name.ends_with(".toml") => return Ok(Format::Policy),
-        Some(line) if line.starts_with("[[") || is_toml(line) => return Ok(Format::Policy),
-        Some(line) if line.split_whitespace().take(2).eq(["Model", "Controller"]) => {
-            return Err(Problem::new("this is juju's table; use `juju status --format json`"));
+    let mut lines =
+        (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty() && !line.trim().starts_with('#'));
+    let Some((number, first)) = lines.next().map(|(number, line)| (number, line.trim())) else {
+        return if name.ends_with(".toml") { Ok(Format::Policy) } else { Err(Cause::Empty.into()) };
+    };
+    if first.starts_with("[[") || is_toml(first) {
+        return Ok(Format::Policy);
+    }
+    if first.split_whitespace().take(2).eq(["Model", "Controller"]) {
+        return Err(Cause::JujuTable.into());
+    }
+    if !is_json(text) {
+        let is_yaml = first.contains(':') || first.starts_with(['%', '-']);
+        let starts_export = |line: &str| line.starts_with('{') || (!is_yaml && line.starts_with("model:"));
+        if !first.starts_with(['%', '-']) && lines.any(|(_, line)| starts_export(line)) {
+            return Err(Cause::TextBeforeDocument.at(number, 1));
         }
-        Some(line) if !is_json(text) && !line.contains(':') && !line.starts_with(['%', '-', '{']) => {
-            return Err(Problem::new(EXPECTED));
+        if !is_yaml {
+            return Err(Cause::UnknownKind.into());
         }
-        _ => {}
     }
     let formats: Vec<Format> = decode::<Keys>(text)?.iter().map(format_by_keys).try_collect()?;
     match formats.first() {
-        None => Err(Problem::new("it is empty")),
+        None => Err(Cause::Empty.into()),
         Some(&format) if formats.iter().all_equal() => Ok(format),
-        Some(_) => Err(Problem::new("it mixes the exports of different tools; give each on its own")),
+        Some(_) => Err(Cause::MixedTools.into()),
     }
 }
 
@@ -67,17 +65,17 @@ pub fn is_json(text: &str) -> bool {
     text.trim_start().starts_with('{')
 }
 
-fn format_by_keys(keys: &Keys) -> Result<Format, Problem> {
+fn format_by_keys(keys: &Keys) -> Result<Format, Cause> {
     let has = |key: &str| keys.contains_key(key);
-    let refuse = |reason: &str| Err(Problem::new(reason));
+
     if has("model") && (has("machines") || has("applications")) {
         Ok(Format::Juju)
     } else if has("kind") && (has("metadata") || has("items")) {
         Ok(Format::Kubernetes)
     } else if has("encrypted_data") {
-        refuse("the state is encrypted; use `tofu show -json`")
+        Err(Cause::EncryptedState)
     } else if has("terraform_version") && has("modules") {
-        refuse("the state is older than version 4; use `terraform show -json`")
+        Err(Cause::OldState)
     } else if has("format_version")
         || has("terraform_version")
         || has("lineage")
@@ -86,11 +84,11 @@ fn format_by_keys(keys: &Keys) -> Result<Format, Problem> {
         Ok(Format::Terraform)
     } else if has("items") {
         // kubectl writes `kind` after `items`, and YAML that stops early is still YAML.
-        refuse("the list has no `kind`, so it may have been cut short")
+        Err(Cause::ListWithoutKind)
     } else if has("applications") {
-        refuse("this is a Juju bundle, which names no machines; use `juju status --format json`")
+        Err(Cause::JujuBundle)
     } else {
-        refuse(EXPECTED)
+        Err(Cause::UnknownKind)
     }
 }
 
@@ -99,8 +97,8 @@ pub fn decode<T: DeserializeOwned>(text: &str) -> Result<Vec<T>, Problem> {
     if is_json(text) {
         let documents = serde_json::Deserializer::from_str(text).into_iter().try_collect();
         return documents.map_err(|error| Problem {
-            place: Some((error.line() as u64, error.column().max(1) as u64)),
-            message: format!("bad JSON: {}", reason(&error.to_string())),
+            position: Some((error.line() as u64, error.column().max(1) as u64)),
+            cause: Cause::Json(reason(&error.to_string()).into()),
         });
     }
     let options = serde_saphyr::options! {
@@ -111,12 +109,12 @@ pub fn decode<T: DeserializeOwned>(text: &str) -> Result<Vec<T>, Problem> {
         budget: serde_saphyr::budget! { max_events: usize::MAX, max_nodes: usize::MAX, max_documents: usize::MAX },
     };
     serde_saphyr::from_multiple_with_options(text, options).map_err(|error| Problem {
-        place: error.location().map(|place| (place.line(), place.column())),
-        message: format!("bad YAML: {}", reason(&error.render_with_formatter(&serde_saphyr::UserMessageFormatter))),
+        position: error.location().map(|place| (place.line(), place.column())),
+        cause: Cause::Yaml(reason(&error.render_with_formatter(&serde_saphyr::UserMessageFormatter)).into()),
     })
 }
 
-/// A decoder's message without its place, and without the value that it met, which may be a secret.
+/// A decoder's message without its position, and without the value that it met, which may be a secret.
 fn reason(message: &str) -> String {
     let message = message.rsplit_once(" at line ").map_or(message, |(message, _)| message);
     match message.rsplit_once(", expected ") {

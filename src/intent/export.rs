@@ -1,28 +1,27 @@
-//! An orchestrator's list of machines, in terms common to all of them.
+//! An orchestrator's list of machines, in terms common to all of them. Snapshots store these types.
 
-use std::fmt;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use itertools::Itertools;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::plans::{Lineage, Plans};
-use crate::estate::words::{counted, shell};
+use super::templates::{Lineage, Templates};
 use crate::estate::{CloudKind, Text};
 use crate::request::Requirements;
-
-/// Enough that some still exist and carry their marks.
-const SAMPLES: usize = 5;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Export {
     pub file: Text,
     pub coverage: Coverage,
-    /// It was made no later than this, by our clock.
-    pub taken: Timestamp,
+    /// The file's time or the command's start, by our clock. The export may be much older, but is not newer.
+    #[serde(rename = "taken")]
+    pub received: Timestamp,
     pub scope: Scope,
     pub entries: Vec<Arc<Entry>>,
+    /// By `Tracker::model_or_cluster`.
+    #[serde(default)]
+    pub states: BTreeMap<Text, State>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -30,7 +29,7 @@ pub struct Export {
 pub enum Coverage {
     Complete,
     Undeclared,
-    /// Declared complete, but visibly not.
+    /// The user declared it complete, but the export shows that it is filtered or cut short.
     Cut,
 }
 
@@ -38,8 +37,22 @@ pub enum Coverage {
 #[serde(rename_all = "kebab-case")]
 pub enum Scope {
     Model(Text),
-    Clusters(Plans),
+    Clusters(Templates),
     Resources,
+}
+
+/// What an export says about one model or cluster as a whole.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct State {
+    /// The newest time written in it, by the orchestrator's clock. The export is no older than this.
+    pub newest_time: Option<Timestamp>,
+    /// Paused, suspended or being moved, so its list of machines is not being kept up.
+    pub is_paused: bool,
+    /// It counts more machines than it lists.
+    pub counts_more: bool,
+    pub applications: BTreeSet<Text>,
+    /// The ends of the model's UUID, which Juju puts in the names of containers.
+    pub uuid_endings: BTreeSet<Text>,
 }
 
 /// One machine, as an export lists it or as its marks describe it.
@@ -60,6 +73,30 @@ pub struct Entry {
     pub is_controller: bool,
     /// The orchestrator is removing it.
     pub is_leaving: bool,
+    /// The addresses and host names of a machine that was added over SSH. It has no id of the cloud's.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub manual_hosts: Vec<Text>,
+    /// Its Juju agent does not answer, so the machine may no longer be this model's.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_down: bool,
+    /// The oldest time that the export has about it, by the orchestrator's clock.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub first_seen: Option<Timestamp>,
+    /// Terraform has made its replacement, and has yet to destroy it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_deposed: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub site: Option<Box<Site>>,
+}
+
+/// What an export shows of which cloud a machine is in. One export can span several.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Site {
+    /// Terraform's provider, with its alias.
+    pub provider: Option<Text>,
+    pub region: Option<Text>,
+    /// Where the orchestrator last saw the machine.
+    pub zone: Option<Text>,
 }
 
 /// How to find a listed machine on its cloud.
@@ -82,7 +119,8 @@ pub struct Membership {
     pub control_plane: bool,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+/// An orchestrator's own name for a machine.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Tracker {
     Juju { controller: Option<Text>, model: Text, number: Option<Text> },
@@ -90,9 +128,20 @@ pub enum Tracker {
     Terraform { address: Text, resource: Resource },
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, strum::Display, strum::IntoStaticStr)]
 #[serde(rename_all = "kebab-case")]
+pub enum Orchestrator {
+    Juju,
+    #[strum(to_string = "Cluster API")]
+    ClusterApi,
+    Terraform,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "lowercase")]
 pub enum Role {
+    #[strum(to_string = "control plane")]
     ControlPlane,
     Worker,
     Bastion,
@@ -102,35 +151,23 @@ pub enum Role {
 #[serde(rename_all = "kebab-case")]
 pub enum Resource {
     MaasInstance,
-    /// Only composed: someone else deploys it.
+    /// Terraform only composes it. Someone else deploys it.
     MaasVm,
     JujuMachine,
     Server,
 }
 
 impl Export {
-    pub fn new(file: Text, complete: bool, taken: Timestamp) -> Export {
+    pub fn new(file: Text, complete: bool, received: Timestamp) -> Export {
         let coverage = if complete { Coverage::Complete } else { Coverage::Undeclared };
-        Export { file, coverage, taken, scope: Scope::Resources, entries: Vec::new() }
+        Export { file, coverage, received, scope: Scope::Resources, entries: Vec::new(), states: BTreeMap::new() }
     }
 
-    pub fn summary(&self) -> String {
-        let machines = counted(self.entries.len(), "machine");
-        let complete = if self.coverage == Coverage::Complete { ", complete" } else { "" };
-        match &self.scope {
-            Scope::Model(model) => format!("Juju model {model}, {machines}{complete}"),
-            Scope::Clusters(plans) => {
-                format!("Cluster API, {machines}, {}{complete}", counted(plans.templates(), "template"))
-            }
-            Scope::Resources => format!("Terraform, {machines}"),
+    /// What the export shows outweighs the user's word that it is complete.
+    pub fn note_cut(&mut self) {
+        if self.coverage == Coverage::Complete {
+            self.coverage = Coverage::Cut;
         }
-    }
-
-    pub fn sample_ids(&self) -> Vec<Text> {
-        let staying = self.entries.iter().filter(|entry| !entry.is_leaving);
-        let ids = staying.filter_map(|entry| Some((entry.tracker.cluster_mark(), entry.id()?)));
-        let by_cluster = ids.into_group_map().into_iter().sorted();
-        by_cluster.flat_map(|(_, ids)| ids.into_iter().take(SAMPLES).cloned()).collect()
     }
 }
 
@@ -148,14 +185,23 @@ impl Entry {
             workloads: Vec::new(),
             is_controller: false,
             is_leaving: false,
+            manual_hosts: Vec::new(),
+            is_down: false,
+            first_seen: None,
+            is_deposed: false,
+            site: None,
         }
     }
 
     pub fn id(&self) -> Option<&Text> {
         match &self.key {
             Key::Id(id) => Some(id),
-            _ => None,
+            Key::Name(_) | Key::Number { .. } => None,
         }
+    }
+
+    pub fn may_be_on(&self, cloud: CloudKind) -> bool {
+        self.cloud.is_none_or(|own| own == cloud)
     }
 
     pub fn expects_deployment(&self) -> bool {
@@ -168,6 +214,14 @@ impl Entry {
 }
 
 impl Tracker {
+    pub fn orchestrator(&self) -> Orchestrator {
+        match self {
+            Tracker::Juju { .. } => Orchestrator::Juju,
+            Tracker::ClusterApi { .. } => Orchestrator::ClusterApi,
+            Tracker::Terraform { .. } => Orchestrator::Terraform,
+        }
+    }
+
     fn label(&self) -> Text {
         match self {
             Tracker::Juju { model, .. } => format!("juju {model}").into(),
@@ -176,54 +230,35 @@ impl Tracker {
         }
     }
 
-    /// The cluster as its security groups name it.
-    pub fn cluster_mark(&self) -> Option<Text> {
+    /// The model's name, or the cluster's as its security groups have it.
+    pub(super) fn model_or_cluster(&self) -> Option<Text> {
         match self {
-            Tracker::ClusterApi { namespace, cluster, .. } => {
-                Some(format!("{}-{cluster}", namespace.as_deref().unwrap_or("default")).into())
-            }
-            _ => None,
+            Tracker::Juju { model, .. } => Some(model.clone()),
+            Tracker::ClusterApi { namespace, cluster, .. } => Some(full_cluster_name(namespace.as_ref(), cluster)),
+            Tracker::Terraform { .. } => None,
         }
     }
 
-    /// Never with `--force`: Juju's refusal to remove a machine that holds units is worth having.
-    pub fn command(&self) -> Option<String> {
-        Some(match self {
-            Tracker::Juju { controller, model, number } => {
-                let model = controller.iter().chain([model]).join(":");
-                shell(["juju", "remove-machine", "-m", &model, number.as_ref()?])
-            }
-            Tracker::ClusterApi { namespace, machine, .. } => {
-                let namespace = namespace.iter().flat_map(|namespace| ["-n", namespace]);
-                shell(["kubectl"].into_iter().chain(namespace).chain(["delete", "machine", machine.as_ref()?]))
-            }
-            Tracker::Terraform { address, .. } => shell(["terraform", "apply", &format!("-replace={address}")]),
-        })
+    pub(super) fn juju_number(&self) -> Option<u64> {
+        let Tracker::Juju { number, .. } = self else { return None };
+        number.as_ref()?.parse().ok()
+    }
+
+    pub(super) fn role(&self) -> Option<Role> {
+        match self {
+            Tracker::ClusterApi { role, .. } => Some(*role),
+            Tracker::Juju { .. } | Tracker::Terraform { .. } => None,
+        }
     }
 }
 
-impl fmt::Display for Tracker {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Tracker::Juju { model, number: Some(number), .. } => write!(f, "Juju model {model}, machine {number}"),
-            Tracker::Juju { model, .. } => write!(f, "Juju model {model}"),
-            Tracker::ClusterApi { cluster, role, .. } => write!(f, "Cluster API cluster {cluster}, {}", role.name()),
-            Tracker::Terraform { address, .. } => write!(f, "Terraform {address}"),
-        }
-    }
+pub fn full_cluster_name(namespace: Option<&Text>, cluster: &str) -> Text {
+    format!("{}-{cluster}", namespace.map_or("default", Text::as_str)).into()
 }
 
 impl Role {
-    pub fn name(self) -> &'static str {
-        match self {
-            Role::ControlPlane => "control plane",
-            Role::Worker => "worker",
-            Role::Bastion => "bastion",
-        }
-    }
-
-    /// The peers of a machine in this role.
-    pub fn group(self, cluster: &str, deployment: Option<&Text>) -> Option<Membership> {
+    /// The group of the machines that have this role.
+    pub(super) fn group(self, cluster: &str, deployment: Option<&Text>) -> Option<Membership> {
         let part = match self {
             Role::ControlPlane => "control-plane",
             Role::Worker => deployment.map_or("workers", |name| name),

@@ -4,136 +4,222 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use itertools::Itertools;
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
+use jiff::civil::Date;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
+use serde_json::Value;
 
-use super::document::{self, Problem};
-use super::export::{Coverage, Entry, Export, Key, Membership, Scope, Tracker};
+use super::document::{self, text_at};
+use super::error::Problem;
+use super::export::{Entry, Export, Key, Membership, Scope, State, Tracker};
 use crate::estate::Text;
 use crate::request::juju::constraints;
 use crate::request::{Requirements, Spread};
 
-/// How far a controller's clock may run ahead of ours.
-const CLOCK_SLACK: SignedDuration = SignedDuration::from_mins(5);
-const DAY_SECONDS: i64 = 86_400;
+type Named<T> = Option<BTreeMap<Text, Option<T>>>;
 
 #[derive(Deserialize)]
-#[serde(expecting = "the output of juju status")]
-struct Status {
+#[serde(rename_all = "kebab-case", expecting = "the output of juju status")]
+struct Document {
     model: Model,
-    machines: Option<BTreeMap<Text, Option<Machine>>>,
-    applications: Option<BTreeMap<Text, Option<Application>>>,
-    controller: Option<Controller>,
+    machines: Named<Machine>,
+    applications: Named<Application>,
+    /// Applications of other models that this one is related to.
+    application_endpoints: Named<IgnoredAny>,
 }
 
 #[derive(Deserialize)]
-#[serde(expecting = "a model as juju status writes it")]
+#[serde(rename_all = "kebab-case", expecting = "a model as juju status writes it")]
 struct Model {
     name: Text,
     #[serde(default)]
     controller: Text,
+    model_status: Option<Status>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "kebab-case", expecting = "a machine")]
 struct Machine {
     instance_id: Text,
+    hostname: Text,
+    dns_name: Text,
+    ip_addresses: Option<Vec<Text>>,
     constraints: Text,
     hardware: Text,
     controller_member_status: Text,
-    juju_status: Option<Agent>,
-    containers: Option<BTreeMap<Text, IgnoredAny>>,
+    juju_status: Option<Status>,
+    machine_status: Option<Status>,
+    modification_status: Option<Status>,
+    containers: Named<Machine>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, expecting = "a status")]
-struct Agent {
+struct Status {
+    current: Text,
     life: Text,
-}
-
-#[derive(Deserialize)]
-#[serde(expecting = "an application")]
-struct Application {
-    units: Option<BTreeMap<Text, Option<Unit>>>,
+    since: Text,
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default, expecting = "a unit")]
+#[serde(default, rename_all = "kebab-case", expecting = "an application")]
+struct Application {
+    application_status: Option<Status>,
+    /// By endpoint, the related applications: names in Juju 2, and objects from Juju 3.
+    relations: Named<Vec<Value>>,
+    units: Named<Unit>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "kebab-case", expecting = "a unit")]
 struct Unit {
     machine: Text,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, expecting = "a controller")]
-struct Controller {
-    timestamp: Text,
+    leader: bool,
+    juju_status: Option<Status>,
+    workload_status: Option<Status>,
 }
 
 pub fn parse(text: &str, blank: &Export) -> Result<Vec<Export>, Problem> {
-    let statuses = document::decode::<Status>(text)?;
-    Ok(statuses.into_iter().map(|status| status.export(blank.clone(), document::is_json(text))).collect())
+    let documents = document::decode::<Document>(text)?;
+    Ok(documents.into_iter().map(|status| status.export(blank.clone(), document::is_json(text))).collect())
 }
 
-impl Status {
+fn values<T>(named: &Named<T>) -> impl Iterator<Item = &T> {
+    named.iter().flat_map(BTreeMap::values).flatten()
+}
+
+impl Document {
     fn export(self, mut export: Export, is_json: bool) -> Export {
         // YAML that stops early is still YAML. Juju writes the applications after the machines.
         let stops_early = !is_json && self.applications.is_none();
-        let applications = self.applications.into_iter().flat_map(BTreeMap::into_values).flatten();
-        let units = applications.filter_map(|application| application.units).flatten();
-        let placed = units.filter_map(|(name, unit)| Some((Text::from(host_number(&unit?.machine)).filled()?, name)));
-        let mut units: HashMap<Text, Vec<Text>> = placed.into_group_map();
+        let is_filtered = self.lacks_a_related_application() || self.lacks_a_leader();
+        let model = Text::from(plain_model(&self.model.name));
+        export.states.insert(model.clone(), self.state());
 
+        let units = values(&self.applications).flat_map(|application| application.units.iter().flatten());
+        let hosted = units.filter_map(|(name, unit)| {
+            Some((Text::from(host_number(&unit.as_ref()?.machine)).filled()?, name.clone()))
+        });
+        let mut units: HashMap<Text, Vec<Text>> = hosted.into_group_map();
         for (number, machine) in self.machines.into_iter().flatten() {
             let units = units.remove(&number).unwrap_or_default();
-            export.entries.extend(machine.unwrap_or_default().entry(&self.model, number, units).map(Arc::new));
+            export.entries.push(Arc::new(machine.unwrap_or_default().entry(&self.model, number, units)));
         }
         let lacks_machines_of_units = !units.is_empty();
-        if export.coverage == Coverage::Complete && (stops_early || lacks_machines_of_units) {
-            export.coverage = Coverage::Cut;
+        if stops_early || is_filtered || lacks_machines_of_units {
+            export.note_cut();
         }
-        let stamped = self.controller.and_then(|controller| last_time_of_day(&controller.timestamp, export.taken));
-        export.taken = stamped.map_or(export.taken, |stamped| stamped.min(export.taken));
-        export.scope = Scope::Model(plain_model(&self.model.name).into());
-        export
+        Export { scope: Scope::Model(model), ..export }
+    }
+
+    fn units(&self) -> impl Iterator<Item = &Unit> {
+        values(&self.applications).flat_map(|application| values(&application.units))
+    }
+
+    fn state(&self) -> State {
+        let containers = || values(&self.machines).flat_map(|machine| values(&machine.containers));
+        let machines = values(&self.machines).chain(containers());
+        // `controller.timestamp` has no date, so it proves nothing.
+        let statuses = values(&self.applications)
+            .map(|application| &application.application_status)
+            .chain(self.units().flat_map(|unit| [&unit.juju_status, &unit.workload_status]))
+            .chain([&self.model.model_status]);
+        let uuid_ending = |container: &Machine| {
+            let (ending, _) = container.instance_id.strip_prefix("juju-")?.split_once('-')?;
+            (ending.len() == 6).then(|| ending.into())
+        };
+        State {
+            newest_time: statuses
+                .flatten()
+                .chain(machines.flat_map(Machine::statuses))
+                .filter_map(|status| time(&status.since))
+                .max(),
+            is_paused: self.model.model_status.iter().any(|status| !["", "available"].contains(&&*status.current)),
+            counts_more: false,
+            applications: self.applications.iter().flat_map(BTreeMap::keys).cloned().collect(),
+            uuid_endings: containers().filter_map(uuid_ending).collect(),
+        }
+    }
+
+    /// A filter drops applications, but not the relations that name them.
+    fn lacks_a_related_application(&self) -> bool {
+        let is_listed = |name: &Text| {
+            self.applications.iter().any(|own| own.contains_key(name))
+                || self.application_endpoints.iter().any(|remote| remote.contains_key(name))
+                // Juju does not list the consumers of this model's offers.
+                || name.starts_with("remote-")
+        };
+        let relations = values(&self.applications).flat_map(|application| values(&application.relations)).flatten();
+        let mut related = relations.filter_map(|it| text_at(it, "").or_else(|| text_at(it, "/related-application")));
+        related.any(|name| !is_listed(&name))
+    }
+
+    /// An application with a running unit has a leader, unless a filter has dropped that unit.
+    fn lacks_a_leader(&self) -> bool {
+        let is_running = |unit: &Unit| unit.juju_status.as_ref().is_some_and(|agent| agent.current == "idle");
+        let is_leaderless = |application: &Application| {
+            values(&application.units).any(is_running) && !values(&application.units).any(|unit| unit.leader)
+        };
+        self.units().any(|unit| unit.leader) && values(&self.applications).any(is_leaderless)
     }
 }
 
 impl Machine {
-    fn entry(self, model: &Model, number: Text, units: Vec<Text>) -> Option<Entry> {
+    fn statuses(&self) -> impl Iterator<Item = &Status> {
+        [&self.juju_status, &self.machine_status, &self.modification_status].into_iter().flatten()
+    }
+
+    fn entry(self, model: &Model, number: Text, units: Vec<Text>) -> Entry {
         let name = Text::from(plain_model(&model.name));
-        let key = match instance_id(self.instance_id) {
-            Some(id) if id.starts_with("manual:") => return None,
+        let key = match instance_id(&self.instance_id) {
             Some(id) => Key::Id(id),
             None => Key::Number { model: name.clone(), number: number.clone() },
         };
-        let app = units.iter().map(|unit| application(unit)).dedup().exactly_one().ok().map(Text::from);
-        let requirements = Requirements { app, model: Some(name.clone()), ..requirements(&self.constraints) };
-        let zone = self.hardware.split(' ').find_map(|word| word.strip_prefix("availability-zone="));
         let is_controller = !self.controller_member_status.is_empty();
+        let first_seen = self.statuses().filter_map(|status| time(&status.since)).min();
+        let agent = self.juju_status.unwrap_or_default();
         let tracker =
-            Tracker::Juju { controller: model.controller.clone().filled(), model: name, number: Some(number) };
+            Tracker::Juju { controller: model.controller.clone().filled(), model: name.clone(), number: Some(number) };
         let mut entry = Entry {
-            requirements: Some(Arc::new(requirements)),
-            first_zone: zone.and_then(|zone| Text::from(zone).filled()),
-            groups: groups(plain_model(&model.name), &units, is_controller),
-            workloads: units,
             is_controller,
-            is_leaving: self.juju_status.is_some_and(|agent| agent.life == "dying" || agent.life == "dead"),
+            first_seen,
+            is_leaving: agent.life == "dying" || agent.life == "dead",
+            is_down: agent.current == "down",
             ..Entry::new(tracker, key, None)
         };
-        entry.workloads.extend(self.containers.into_iter().flat_map(BTreeMap::into_keys));
-        Some(entry)
+        if let Some(host) = manual_host(&self.instance_id) {
+            let hosts = [host, self.hostname, self.dns_name].into_iter().chain(self.ip_addresses.unwrap_or_default());
+            entry.manual_hosts = hosts.filter_map(Text::filled).unique().collect();
+        } else {
+            let app = units.iter().map(|unit| application(unit)).dedup().exactly_one().ok().map(Text::from);
+            let zone = self.hardware.split(' ').find_map(|word| word.strip_prefix("availability-zone="));
+            entry.first_zone = zone.and_then(|zone| Text::from(zone).filled());
+            entry.groups = groups(&name, &units, is_controller);
+            entry.requirements =
+                Some(Arc::new(Requirements { app, model: Some(name), ..requirements(&self.constraints) }));
+        }
+        entry.workloads = units.into_iter().chain(self.containers.into_iter().flat_map(BTreeMap::into_keys)).collect();
+        entry
     }
 }
 
-/// The cloud's id, once there is one. Old MAAS providers wrote the machine's URL.
-pub fn instance_id(raw: Text) -> Option<Text> {
+/// The cloud's id, if there is one yet. Old MAAS providers wrote the machine's URL.
+pub fn instance_id(raw: &str) -> Option<Text> {
     let id = raw.trim_end_matches('/').rsplit('/').next()?;
-    Text::from(id).filled().filter(|id| *id != "pending")
+    Text::from(id).filled().filter(|id| *id != "pending" && manual_host(raw).is_none())
 }
 
-/// A key that only a newer Juju knows costs that key alone.
+/// The host in `manual:HOST` or `manual:USER@HOST`.
+pub fn manual_host(instance_id: &str) -> Option<Text> {
+    instance_id.strip_prefix("manual:").map(without_user)
+}
+
+pub fn without_user(ssh_address: &str) -> Text {
+    ssh_address.rsplit('@').next().unwrap_or_default().into()
+}
+
+/// A constraint that only a newer Juju knows is skipped, and the others are kept.
 pub fn requirements(text: &str) -> Requirements {
     let word_by_word = |_| text.split(' ').filter_map(|word| constraints(word).ok()).flatten().collect();
     Requirements {
@@ -166,10 +252,9 @@ pub fn plain_model(model: &str) -> &str {
     model.rsplit([':', '/']).next().unwrap_or(model)
 }
 
-/// Juju stamps a status with a time and no date: `14:51:34Z`, `16:51:34+02:00`, or with `--utc` no offset.
-fn last_time_of_day(stamp: &str, latest: Timestamp) -> Option<Timestamp> {
-    let on_any_day = |offset: &str| format!("2000-01-01T{stamp}{offset}").parse::<Timestamp>().ok();
-    let stamp = on_any_day("").or_else(|| on_any_day("Z"))?;
-    let latest = latest.checked_add(CLOCK_SLACK).ok()?.as_second();
-    Timestamp::from_second(latest - (latest - stamp.as_second()).rem_euclid(DAY_SECONDS)).ok()
+/// Juju writes `02 May 2023 10:50:02+02:00`, or with `--utc` `2023-05-02 08:50:02Z`.
+fn time(since: &str) -> Option<Timestamp> {
+    let (day, time_of_day) = since.rsplit_once(' ').or(since.split_once('T'))?;
+    let day = Date::strptime("%d %b %Y", day).or_else(|_| day.parse()).ok()?;
+    format!("{day}T{time_of_day}").parse().ok()
 }

@@ -1,4 +1,4 @@
-//! What orchestrators write on the cloud.
+//! Marks: the annotations, metadata, tags and security groups that orchestrators leave on their machines.
 
 use super::export::{Entry, Key, Role, Tracker};
 use super::juju;
@@ -74,6 +74,11 @@ impl<'a> JujuMark<'a> {
         (uuid.is_some() || model.is_some() || is_controller).then_some(JujuMark { uuid, model, number, is_controller })
     }
 
+    /// The units that the machine was made for. Juju never updates this.
+    pub fn units(machine: &Machine) -> impl Iterator<Item = &str> {
+        machine.marks.get("juju-units-deployed").into_iter().flat_map(|units| units.split_whitespace())
+    }
+
     /// Whether the entry is about an earlier use of the machine. MAAS hands the same id out again.
     pub fn contradicts(&self, entry: &Entry) -> bool {
         match &entry.tracker {
@@ -86,8 +91,7 @@ impl<'a> JujuMark<'a> {
 
     fn entry(self, machine: &Machine, key: Key) -> Entry {
         let model = self.model.or(self.uuid.map(Text::as_str)).unwrap_or("controller");
-        let units = machine.marks.get("juju-units-deployed").into_iter().flat_map(|units| units.split_whitespace());
-        let units: Vec<Text> = units.map(Text::from).collect();
+        let units: Vec<Text> = JujuMark::units(machine).map(Text::from).collect();
         let number = self.number.filter(|number| is_machine_number(number)).map(Text::from);
         Entry {
             groups: juju::groups(model, &units, self.is_controller),

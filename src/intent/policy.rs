@@ -6,8 +6,7 @@ use globset::{Glob, GlobSet, GlobSetBuilder};
 use serde::{Deserialize, Serialize};
 use toml::{Spanned, Table, Value};
 
-use super::document::Problem;
-use crate::estate::words::{counted, no_such};
+use super::error::{Cause, Problem};
 use crate::estate::{Estate, Machine, Text};
 
 /// Every entry is tried on every machine.
@@ -34,10 +33,10 @@ struct Saved {
 }
 
 impl TryFrom<Saved> for Policy {
-    type Error = String;
+    type Error = Cause;
 
-    fn try_from(saved: Saved) -> Result<Policy, String> {
-        Policy::parse(&saved.file, &saved.text).map_err(|problem| problem.message)
+    fn try_from(saved: Saved) -> Result<Policy, Cause> {
+        Policy::parse(&saved.file, &saved.text).map_err(|problem| problem.cause)
     }
 }
 
@@ -50,7 +49,7 @@ pub struct PolicyRule {
     matcher: Matcher,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Across {
     Zones,
@@ -70,7 +69,7 @@ struct File {
 #[serde(deny_unknown_fields, expecting = "a table under [[rule]]")]
 struct WrittenRule {
     name: Option<Text>,
-    r#match: Matcher,
+    r#match: Spanned<Table>,
     #[serde(default)]
     zones: Vec<Text>,
     #[serde(default)]
@@ -81,13 +80,12 @@ struct WrittenRule {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a table under [[ignore]]")]
 struct WrittenIgnore {
-    r#match: Matcher,
+    r#match: Spanned<Table>,
     reason: Option<Text>,
 }
 
 /// Every field must match one of its globs.
-#[derive(Debug, Deserialize)]
-#[serde(try_from = "Table")]
+#[derive(Debug)]
 struct Matcher(Vec<(Field, GlobSet)>);
 
 #[derive(Debug)]
@@ -103,39 +101,47 @@ enum Field {
 impl Policy {
     pub fn parse(file: &str, text: &str) -> Result<Policy, Problem> {
         if text.len() > MAX_BYTES {
-            return Err(Problem::new(format!("a policy file has a limit of {} MiB", MAX_BYTES >> 20)));
+            return Err(Cause::TooLarge { limit_mib: MAX_BYTES >> 20 }.into());
         }
+        let at = |byte: usize, cause: Cause| Problem { position: Some(position(text, byte)), cause };
         let written: File = toml::from_str(text).map_err(|error| Problem {
-            place: error.span().map(|span| place(text, span.start)),
-            message: error.message().to_owned(),
+            position: error.span().map(|span| position(text, span.start)),
+            cause: Cause::Toml(error.message().into()),
         })?;
         if written.rule.len() + written.ignore.len() > MAX_ENTRIES {
-            return Err(Problem::new(format!("a policy file has a limit of {MAX_ENTRIES} entries")));
+            return Err(Cause::TooManyRules { limit: MAX_ENTRIES }.into());
         }
+        let matcher = |table: Spanned<Table>| {
+            let start = table.span().start;
+            Matcher::of(table.into_inner()).map_err(|cause| at(start, cause))
+        };
         let rule = |rule: Spanned<WrittenRule>| {
-            let (line, column) = place(text, rule.span().start);
-            let WrittenRule { name, r#match: matcher, zones, pools, spread } = rule.into_inner();
+            let start = rule.span().start;
+            let WrittenRule { name, r#match, zones, pools, spread } = rule.into_inner();
+            let matcher = matcher(r#match)?;
             if zones.is_empty() && pools.is_empty() && spread.is_none() {
-                let message = "the rule asks for nothing; give it zones, pools or spread".into();
-                return Err(Problem { place: Some((line, column)), message });
+                return Err(at(start, Cause::RuleAsksNothing));
             }
-            let name = name.and_then(Text::filled).unwrap_or_else(|| format!("line {line}").into());
+            let name =
+                name.and_then(Text::filled).unwrap_or_else(|| format!("line {}", position(text, start).0).into());
             Ok(Arc::new(PolicyRule { name, zones, pools, spread, matcher }))
         };
-        let reason = |reason: Option<Text>| reason.unwrap_or_else(|| format!("ignored by {file}").into());
+        let ignore = |ignore: WrittenIgnore| {
+            Ok((matcher(ignore.r#match)?, ignore.reason.unwrap_or_else(|| format!("ignored by {file}").into())))
+        };
         Ok(Policy {
             file: file.into(),
             text: text.into(),
             rules: written.rule.into_iter().map(rule).collect::<Result<_, _>>()?,
-            ignores: written.ignore.into_iter().map(|ignore| (ignore.r#match, reason(ignore.reason))).collect(),
+            ignores: written.ignore.into_iter().map(ignore).collect::<Result<_, Problem>>()?,
         })
     }
 
-    pub fn summary(&self) -> String {
-        format!("policy, {}, {}", counted(self.rules.len(), "rule"), counted(self.ignores.len(), "ignore"))
+    pub fn ignores(&self) -> usize {
+        self.ignores.len()
     }
 
-    /// What is not on the cloud can be matched only by name and source.
+    /// With no `machine`, as for one that is gone, only `name` and `source` can match.
     pub fn reason_to_ignore(&self, estate: &Estate, name: &str, machine: Option<&Machine>) -> Option<&Text> {
         self.ignores.iter().find(|(matcher, _)| matcher.matches(estate, name, machine)).map(|(_, reason)| reason)
     }
@@ -147,16 +153,14 @@ impl PolicyRule {
     }
 }
 
-fn place(text: &str, byte: usize) -> (u64, u64) {
+fn position(text: &str, byte: usize) -> (u64, u64) {
     let before = text.get(..byte).unwrap_or(text);
     let column = before.chars().rev().take_while(|&c| c != '\n').count();
     (before.matches('\n').count() as u64 + 1, column as u64 + 1)
 }
 
-impl TryFrom<Table> for Matcher {
-    type Error = String;
-
-    fn try_from(table: Table) -> Result<Matcher, String> {
+impl Matcher {
+    fn of(table: Table) -> Result<Matcher, Cause> {
         let mut fields = Vec::new();
         let mut pending: Vec<(String, Value)> = table.into_iter().collect();
         while let Some((key, value)) = pending.pop() {
@@ -168,27 +172,21 @@ impl TryFrom<Table> for Matcher {
                 glob => fields.push((Field::named(&key)?, glob_set(&key, &[glob])?)),
             }
         }
-        if fields.is_empty() {
-            Err("match is empty; for every machine, write match = { name = \"*\" }".into())
-        } else {
-            Ok(Matcher(fields))
-        }
+        if fields.is_empty() { Err(Cause::EmptyMatch) } else { Ok(Matcher(fields)) }
     }
 }
 
-fn glob_set(key: &str, globs: &[Value]) -> Result<GlobSet, String> {
+fn glob_set(key: &str, globs: &[Value]) -> Result<GlobSet, Cause> {
     let mut set = GlobSetBuilder::new();
-    let bad = |error: globset::Error| format!("bad glob for {key}: {}", error.kind());
+    let bad = |error: globset::Error| Cause::BadGlob { key: key.into(), error: error.kind().clone() };
     for glob in globs {
-        set.add(
-            Glob::new(glob.as_str().ok_or(format!("{key} takes a glob in quotes, or a list of them"))?).map_err(bad)?,
-        );
+        set.add(Glob::new(glob.as_str().ok_or(Cause::NotAGlob { key: key.into() })?).map_err(bad)?);
     }
     set.build().map_err(bad)
 }
 
 impl Field {
-    fn named(key: &str) -> Result<Field, String> {
+    fn named(key: &str) -> Result<Field, Cause> {
         Ok(match key {
             "name" => Field::Name,
             "owner" => Field::Owner,
@@ -197,7 +195,7 @@ impl Field {
             "project" => Field::Project,
             _ => match key.strip_prefix("metadata.") {
                 Some(key) => Field::Metadata(key.into()),
-                None => return Err(no_such("match key", key, MATCH_KEYS)),
+                None => return Err(Cause::UnknownMatchKey { key: key.into(), known: &MATCH_KEYS }),
             },
         })
     }

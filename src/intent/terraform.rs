@@ -7,8 +7,9 @@ use itertools::Itertools;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::document::{self, Problem, amount_at, items_at, text_at, texts_at};
-use super::export::{Entry, Export, Key, Membership, Resource, Tracker};
+use super::document::{self, amount_at, items_at, text_at, texts_at};
+use super::error::Problem;
+use super::export::{Entry, Export, Key, Membership, Resource, Site, Tracker};
 use super::juju;
 use crate::estate::{CloudKind, Text};
 use crate::request::juju::directive;
@@ -47,6 +48,9 @@ struct Instance {
     address: String,
     key: Key,
     requirements: Requirements,
+    manual_hosts: Vec<Text>,
+    site: Site,
+    is_deposed: bool,
 }
 
 pub fn parse(text: &str, mut export: Export) -> Result<Export, Problem> {
@@ -57,18 +61,20 @@ pub fn parse(text: &str, mut export: Export) -> Result<Export, Problem> {
     let mut seen = HashSet::new();
     instances.retain(|instance| seen.insert((instance.address.clone(), instance.key.clone())));
 
-    let sizes = instances.iter().filter_map(Instance::family).counts();
+    let sizes = instances.iter().filter_map(Instance::group).counts();
     let entry = |instance: Instance| {
-        let family = instance.family().filter(|family| sizes[family] > 1);
-        let groups = family.map(|name| Membership { name, control_plane: false }).into_iter().collect();
-        let Instance { resource, address, key, requirements } = instance;
+        let group = instance.group().filter(|group| sizes[group] > 1);
+        let groups = group.map(|name| Membership { name, control_plane: false }).into_iter().collect();
+        let Instance { resource, address, key, requirements, manual_hosts, site, is_deposed } = instance;
         let cloud = match resource {
             Resource::MaasInstance | Resource::MaasVm => Some(CloudKind::Maas),
             Resource::Server => Some(CloudKind::OpenStack),
             Resource::JujuMachine => None,
         };
         let entry = Entry::new(Tracker::Terraform { address: address.into(), resource }, key, cloud);
-        Arc::new(Entry { requirements: Some(Arc::new(requirements)), groups, ..entry })
+        let requirements = (!is_deposed && manual_hosts.is_empty()).then(|| Arc::new(requirements));
+        let site = Some(Box::new(site));
+        Arc::new(Entry { requirements, groups, manual_hosts, site, is_deposed, is_leaving: is_deposed, ..entry })
     };
     export.entries = instances.into_iter().map(entry).collect();
     Ok(export)
@@ -114,33 +120,42 @@ impl From<Value> for Block {
         };
         let parts = || ["module", "type", "name"].iter().filter_map(|part| block[part].as_str()).collect::<Vec<_>>();
         let base = block["address"].as_str().map_or_else(|| parts().join("."), str::to_owned);
-        let instance = |index: &Value, values: &Value| {
+        // `object` has the index and says whether it is deposed. Each format has its own names for those.
+        let instance = |object: &Value, values: &Value| {
+            let index = object.get("index_key").unwrap_or(&object["index"]);
+            let is_deposed = ["/deposed", "/deposed_key"].iter().any(|key| text_at(object, key).is_some());
+            let zone = text_at(values, "/availability_zone").or(text_at(values, "/zone"));
+            let site = Site { provider: text_at(&block, "/provider"), region: text_at(values, "/region"), zone };
             let address =
                 if index.is_null() || base.ends_with(']') { base.clone() } else { format!("{base}[{index}]") };
+            let (key, requirements) = (key(resource, values)?, requirements(resource, values));
             Some(Instance {
                 resource,
                 address,
-                key: key(resource, values)?,
-                requirements: requirements(resource, values),
+                key,
+                requirements,
+                manual_hosts: manual_hosts(values),
+                site,
+                is_deposed,
             })
         };
 
         let (before, after) = (&block["change"]["before"], &block["change"]["after"]);
-        let mut changed = instance(&block["index"], before);
+        let mut changed = instance(&block, before);
         // A refresh overwrites `availability_zone`, so it shows the request only where a plan would change it back.
         let configured = text_at(after, "/availability_zone").filter(|zone| before["availability_zone"] != **zone);
         if let (Some(changed), Some(zone)) = (&mut changed, configured) {
             changed.requirements.zones = vec![zone];
         }
-        let stored = items_at(&block, "/instances").iter().map(|one| instance(&one["index_key"], &one["attributes"]));
-        Block(stored.chain([instance(&block["index"], &block["values"]), changed]).flatten().collect())
+        let stored = items_at(&block, "/instances").iter().map(|one| instance(one, &one["attributes"]));
+        Block(stored.chain([instance(&block, &block["values"]), changed]).flatten().collect())
     }
 }
 
 impl Instance {
     /// The resource that `count` or `for_each` made it from.
-    fn family(&self) -> Option<Text> {
-        Some(self.address.strip_suffix(']')?.rsplit_once('[')?.0.into())
+    fn group(&self) -> Option<Text> {
+        Some(self.address.strip_suffix(']').filter(|_| !self.is_deposed)?.rsplit_once('[')?.0.into())
     }
 }
 
@@ -154,10 +169,18 @@ fn key(resource: Resource, values: &Value) -> Option<Key> {
     if number.as_ref().is_some_and(|number| number.contains('/')) {
         return None;
     }
-    match text("/instance_id").and_then(juju::instance_id) {
+    match text("/instance_id").and_then(|id| juju::instance_id(&id)) {
         Some(id) => Some(Key::Id(id)),
         None => Some(Key::Number { model: text("/model_uuid").or(text("/model"))?, number: number? }),
     }
+}
+
+/// The names and addresses of a `juju_machine` that was added over SSH.
+fn manual_hosts(values: &Value) -> Vec<Text> {
+    let by_id = text_at(values, "/instance_id").and_then(|id| juju::manual_host(&id));
+    let by_address = text_at(values, "/ssh_address").map(|address| juju::without_user(&address));
+    let hostname = text_at(values, "/hostname").filter(|_| by_id.is_some() || by_address.is_some());
+    [by_id, by_address, hostname].into_iter().flatten().filter_map(Text::filled).collect()
 }
 
 /// The top-level `zone`, `pool` and `availability_zone` are what Terraform found, and are never read as a request.

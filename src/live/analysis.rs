@@ -7,7 +7,7 @@ use jiff::Timestamp;
 
 use crate::estate::{Estate, Extent, Grid};
 use crate::findings::{Finding, History, Kind, Review};
-use crate::intent::{Claims, Import};
+use crate::intent::{Absent, Claims, Import, Orchestrator};
 use crate::placement::{self, Answer, Context};
 use crate::request::Request;
 
@@ -21,7 +21,21 @@ pub struct Analysis {
     pub cell_tallies: Vec<Tally>,
     pub host_tallies: Vec<Tally>,
     imports: Vec<Arc<Import>>,
+    /// What the exports list and the estate lacks, with what may be in another cloud.
+    absent: Vec<Absent>,
     history: History,
+}
+
+/// The other sources of the same kind. `None` stands for one that has not been read in full.
+#[derive(Default)]
+pub struct OtherClouds(pub Vec<Option<Arc<Estate>>>);
+
+impl OtherClouds {
+    /// A Juju model is in one cloud. Other exports can span several.
+    fn lack(&self, absent: &Absent) -> bool {
+        let lacks = |other: &Option<Arc<Estate>>| other.as_ref().is_some_and(|it| it.position(&absent.id).is_none());
+        absent.tracker.orchestrator() == Orchestrator::Juju || self.0.iter().all(lacks)
+    }
 }
 
 /// How many machines have a finding of each kind.
@@ -33,13 +47,21 @@ pub struct Tally {
 }
 
 impl Analysis {
-    /// `before` is the analysis that this one follows, from which it learns of loops and of pools running dry.
-    pub fn of(estate: Arc<Estate>, imports: &[Arc<Import>], before: Option<&Analysis>, now: Timestamp) -> Analysis {
+    /// `before` is the analysis that this one follows, which shows loops and pools that are running out.
+    pub fn of(
+        estate: Arc<Estate>,
+        imports: &[Arc<Import>],
+        others: &OtherClouds,
+        before: Option<&Analysis>,
+        now: Timestamp,
+    ) -> Analysis {
         let mut history = before.map(|before| before.history.clone()).unwrap_or_default();
         if let Some(before) = before.filter(|before| before.estate.extent == Extent::Whole) {
-            history.observe((&before.estate, &before.claims, &before.review), &estate, now);
+            history.observe((&before.estate, &before.claims, &before.review.findings), &estate, now);
         }
-        let claims = Claims::of(imports, &estate);
+        let mut claims = Claims::of(imports, &estate);
+        let absent = claims.absent().to_vec();
+        claims.retain_absent(|absent| others.lack(absent));
         let review = Review::of(&estate, &claims, &history, now);
         let grid = Grid::of(&estate);
         let mut tally = Tally::default();
@@ -58,16 +80,21 @@ impl Analysis {
             grid.cells_at(estate.place_of(machine)).for_each(|cell| cell_tallies[cell] += finding.kind);
         }
         let imports = imports.to_vec();
-        Analysis { estate, claims, review, grid, tally, cell_tallies, host_tallies, imports, history }
+        Analysis { estate, claims, review, grid, tally, cell_tallies, host_tallies, imports, absent, history }
     }
 
-    /// Some findings open with time alone.
+    /// Whether the findings would be the same now. Some, such as `stuck`, open as time passes.
     pub(super) fn holds_at(&self, now: Timestamp) -> bool {
         Review::of(&self.estate, &self.claims, &self.history, now) == self.review
     }
 
-    pub(super) fn was_judged_by(&self, imports: &[Arc<Import>]) -> bool {
+    pub(super) fn used_imports(&self, imports: &[Arc<Import>]) -> bool {
         self.imports.iter().map(Arc::as_ptr).eq(imports.iter().map(Arc::as_ptr))
+    }
+
+    pub(super) fn agrees_with(&self, others: &OtherClouds) -> bool {
+        let gone = self.absent.iter().filter(|absent| others.lack(absent));
+        gone.map(|absent| &absent.id).eq(self.claims.absent().iter().map(|absent| &absent.id))
     }
 
     /// The worst finding on a machine.

@@ -1,184 +1,19 @@
-//! Keeps every source fresh, and publishes whole snapshots.
+//! Keeps every source fresh, and publishes a whole `Overview` on each change.
 
 mod analysis;
 mod cache;
-mod compose;
+mod cache_file;
 mod intents;
 mod overview;
 mod polling;
+mod publish;
 pub mod snapshot;
+mod sources;
 mod worker;
 
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::time::Duration;
-
-use futures_util::future::join_all;
-use jiff::Timestamp;
-use tokio::sync::{Mutex, Notify, mpsc, watch};
-use tokio::task::JoinSet;
-use tokio::time::Instant;
-
-use crate::cloud::{self, Client, Need};
-use crate::config::{IntentSource, Source, Trust, Unusable};
-use crate::estate::{Change, Text};
-use crate::intent::Import;
-pub use analysis::*;
+pub use analysis::{Analysis, OtherClouds, Tally};
 pub use intents::read_intent;
 pub use overview::*;
 pub use snapshot::Snapshot;
+pub use sources::{Live, Tasks};
 pub use worker::on_worker_thread;
-
-/// A handle on the sources and on what is known of them. Clones share everything.
-#[derive(Clone)]
-pub struct Live(Arc<Shared>);
-
-struct Shared {
-    overview: watch::Sender<Overview>,
-    /// In the order of the overview's sources.
-    feeds: Vec<Feed>,
-    listeners: std::sync::Mutex<Vec<mpsc::UnboundedSender<Arc<Entry>>>>,
-}
-
-#[derive(Default)]
-struct Feed {
-    client: Option<Arc<dyn Client>>,
-    cache: Option<PathBuf>,
-    /// Cuts short the wait for the next poll.
-    wake: Notify,
-    /// Held while an analysis is made. It says when the rules last ran.
-    composing: Mutex<Timestamp>,
-    /// The end of the pause that the server has asked for, in either lane.
-    hushed_until: watch::Sender<Option<Instant>>,
-}
-
-/// The tasks that keep a `Live` fresh. They end when this is dropped.
-pub struct Tasks(#[expect(dead_code, reason = "held for its drop")] JoinSet<()>);
-
-impl Live {
-    /// Sends nothing yet. With a `cache_dir`, watching starts from the last estate seen.
-    pub fn connect(sources: Vec<Result<Source, Unusable>>, cache_dir: Option<&Path>) -> Live {
-        let connect = |source: Result<Source, Unusable>| {
-            let source = match source {
-                Ok(source) => source,
-                Err(Unusable { name, kind, reason }) => {
-                    return (SourceState::new(name, kind).stopped(reason.to_string().into()), Feed::default());
-                }
-            };
-            let state = SourceState {
-                read_only: source.read_only,
-                unverified: source.network.trust == Trust::Anyone,
-                ..SourceState::new(source.name.clone(), source.kind())
-            };
-            let cache = cache_dir.map(|folder| cache::path(folder, &source));
-            match cloud::connect(&source) {
-                Ok(client) => (state, Feed { client: Some(client), cache, ..Feed::default() }),
-                Err(error) => (state.stopped(Text::from(error.to_string())), Feed::default()),
-            }
-        };
-        Live::of(sources.into_iter().map(connect))
-    }
-
-    /// A saved estate, as it was when it was taken.
-    pub fn open(snapshot: Snapshot) -> Live {
-        let open = |estate: Arc<crate::estate::Estate>| {
-            let state = SourceState {
-                read_only: true,
-                origin: DataOrigin::Snapshot,
-                read_at: Some(snapshot.taken),
-                ..SourceState::new(estate.source.clone(), estate.kind())
-            };
-            let analysis = Analysis::of(estate, &snapshot.intent, None, snapshot.taken);
-            (SourceState { analysis: Some(Arc::new(analysis)), ..state }, Feed::default())
-        };
-        let unread = |source: snapshot::Unread| {
-            (SourceState::new(source.name, source.kind).stopped(source.reason), Feed::default())
-        };
-        let live = Live::of(snapshot.estates.into_iter().map(open).chain(snapshot.unread.into_iter().map(unread)));
-        live.0
-            .overview
-            .send_modify(|overview| overview.intents.extend(snapshot.intent.into_iter().map(IntentState::from)));
-        live
-    }
-
-    fn of(sources: impl Iterator<Item = (SourceState, Feed)>) -> Live {
-        let (sources, feeds) = sources.unzip();
-        let overview = watch::Sender::new(Overview { sources, ..Overview::default() });
-        Live(Arc::new(Shared { overview, feeds, listeners: Default::default() }))
-    }
-
-    pub fn overview(&self) -> Overview {
-        self.0.overview.borrow().clone()
-    }
-
-    pub fn subscribe(&self) -> watch::Receiver<Overview> {
-        self.0.overview.subscribe()
-    }
-
-    /// Every entry from now on, however many come at once.
-    pub fn listen(&self) -> mpsc::UnboundedReceiver<Arc<Entry>> {
-        let (sender, receiver) = mpsc::unbounded_channel();
-        if let Ok(mut listeners) = self.0.listeners.lock() {
-            listeners.push(sender);
-        }
-        receiver
-    }
-
-    pub fn client(&self, source: usize) -> Option<&Arc<dyn Client>> {
-        self.0.feeds.get(source)?.client.as_ref()
-    }
-
-    /// Adds intent that is not read again.
-    pub async fn import(&self, imports: Vec<Arc<Import>>) {
-        self.0.overview.send_modify(|overview| overview.intents.extend(imports.into_iter().map(IntentState::from)));
-        self.compose_all().await;
-    }
-
-    /// Reads every source once, for a command.
-    pub async fn read(&self, need: &Need) {
-        join_all((0..self.0.feeds.len()).map(|source| self.read_source(source, need))).await;
-    }
-
-    pub async fn read_source(&self, source: usize, need: &Need) {
-        let Some(client) = self.client(source) else { return };
-        let result = client.load(need, &|| {}).await;
-        self.compose(source).await;
-        self.report(source, Lane::Quick, result.err().map(|error| Failure::lasting(Text::from(error.to_string()))));
-    }
-
-    /// Polls each source and each intent in a task of its own.
-    pub fn watch(&self, interval: Duration, intents: Vec<IntentSource>) -> Tasks {
-        let mut tasks = JoinSet::new();
-        self.0.overview.send_modify(|overview| overview.interval = interval);
-        for intent in intents {
-            tasks.spawn(self.follow_intent(intent));
-        }
-        for source in 0..self.0.feeds.len() {
-            tasks.spawn(self.clone().follow(source, interval));
-        }
-        Tasks(tasks)
-    }
-
-    /// Polls now, and tries again where a login was refused.
-    pub fn wake(&self) {
-        for feed in &self.0.feeds {
-            feed.client.iter().for_each(|client| client.allow_login());
-            feed.hushed_until.send_replace(None);
-            feed.wake.notify_waiters();
-        }
-    }
-
-    pub fn note(&self, source: &Text, change: Change) {
-        self.0.overview.send_modify(|overview| self.log(overview, source, [(change, None)]));
-    }
-
-    fn log(&self, overview: &mut Overview, source: &Text, changes: impl IntoIterator<Item = compose::Noted>) {
-        let time = Timestamp::now();
-        for (change, finding) in changes {
-            let entry = overview.log(time, source.clone(), change, finding);
-            if let Ok(mut listeners) = self.0.listeners.lock() {
-                listeners.retain(|listener| listener.send(entry.clone()).is_ok());
-            }
-        }
-    }
-}

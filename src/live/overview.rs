@@ -7,12 +7,12 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::Analysis;
+use super::analysis::{Analysis, OtherClouds};
 use crate::cloud::Progress;
 use crate::estate::words::age;
 use crate::estate::{Change, CloudKind, Extent, Text};
 use crate::findings::Kind;
-use crate::intent::Import;
+use crate::intent::{Import, Unused, unused_rules};
 
 pub const HISTORY_LIMIT: usize = 5000;
 
@@ -20,8 +20,10 @@ pub const HISTORY_LIMIT: usize = 5000;
 pub struct Overview {
     pub sources: Vec<SourceState>,
     pub intents: Vec<IntentState>,
-    /// A sentence for each export that matches no machine.
-    pub unmatched: Vec<Text>,
+    /// The exports that match no machine.
+    pub unmatched: Vec<Unused>,
+    /// The command-line options that chose the sources.
+    pub source_options: Vec<Text>,
     /// Oldest first.
     pub activity: Arc<VecDeque<Arc<Entry>>>,
     pub interval: Duration,
@@ -39,7 +41,7 @@ pub struct SourceState {
     /// When the analysis was last known to be true.
     pub read_at: Option<Timestamp>,
     pub progress: Option<Progress>,
-    /// By lane.
+    /// The last poll's, and the last sweep's.
     pub(super) failures: [Option<Failure>; 2],
 }
 
@@ -52,15 +54,15 @@ pub enum DataOrigin {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Lane {
-    Quick,
-    Slow,
+pub(super) enum ReadKind {
+    Poll,
+    Sweep,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Failure {
     pub reason: Text,
-    /// `None` when it is not tried again unasked.
+    /// `None` when only the user can start another try.
     pub retry_at: Option<Timestamp>,
 }
 
@@ -69,6 +71,8 @@ pub struct Failure {
 pub enum Freshness {
     Live,
     Loading,
+    /// The cloud is known to have changes that have not been read.
+    Behind,
     /// From a cache or a snapshot, or a poll is overdue.
     Old,
     Failing,
@@ -139,14 +143,17 @@ impl SourceState {
     /// Whether the absence of a finding means that there is none.
     pub fn is_complete(&self) -> bool {
         let whole = self.analysis.as_ref().is_some_and(|analysis| analysis.estate.is_complete());
-        whole && self.is_synced() && self.failure().is_none()
+        whole && self.is_synced() && self.failure().is_none() && !self.is_behind()
+    }
+
+    pub fn is_behind(&self) -> bool {
+        self.progress.is_some_and(Progress::is_behind)
     }
 
     /// The moment by which to judge how long a machine has been in its state.
     pub fn cloud_time(&self, now: Timestamp) -> Timestamp {
         let now = self.read_at.filter(|_| self.origin == DataOrigin::Snapshot).unwrap_or(now);
-        let skew = self.analysis.as_ref().map_or(0, |analysis| analysis.estate.clock_skew_seconds);
-        now.checked_add(jiff::SignedDuration::from_secs(skew)).unwrap_or(now)
+        self.analysis.as_ref().map_or(now, |analysis| analysis.estate.cloud_time(now))
     }
 
     pub fn age(&self, now: Timestamp) -> Option<String> {
@@ -163,16 +170,16 @@ impl Overview {
         self.intents.iter().all(|intent| intent.import.is_some() && intent.failure.is_none())
     }
 
-    /// Silent until every source has been read in full, with all the intent.
-    pub fn idle_rules(&self) -> Vec<Text> {
+    /// The policy rules that match no machine. Empty until every source has been read in full, with all the intent.
+    pub fn unused_rules(&self) -> Vec<Unused> {
         let imports = self.imports();
         let analyses: Vec<_> = self.analyses().map(|(_, analysis)| analysis).collect();
         let judged =
-            |analysis: &&Arc<Analysis>| analysis.estate.extent == Extent::Whole && analysis.was_judged_by(&imports);
+            |analysis: &&Arc<Analysis>| analysis.estate.extent == Extent::Whole && analysis.used_imports(&imports);
         if analyses.iter().copied().filter(judged).count() < self.sources.len() {
             return Vec::new();
         }
-        crate::intent::idle_rules(&imports, analyses.iter().map(|analysis| &analysis.claims))
+        unused_rules(&imports, analyses.iter().map(|analysis| &analysis.claims))
     }
 
     pub fn analyses(&self) -> impl Iterator<Item = (usize, &Arc<Analysis>)> {
@@ -183,6 +190,19 @@ impl Overview {
         self.sources.get(source)?.analysis.as_ref()
     }
 
+    pub(super) fn other_clouds(&self, source: usize) -> OtherClouds {
+        let whole = |state: &SourceState| {
+            state
+                .analysis
+                .as_ref()
+                .map(|analysis| analysis.estate.clone())
+                .filter(|estate| estate.extent == Extent::Whole)
+        };
+        let others =
+            self.sources.iter().enumerate().filter(|(at, it)| *at != source && it.kind == self.sources[source].kind);
+        OtherClouds(others.map(|(_, state)| whole(state)).collect())
+    }
+
     pub fn freshness(&self, source: &SourceState, now: Timestamp) -> Freshness {
         let patience = self.interval * 2 + Duration::from_secs(3);
         let overdue = |read_at: Timestamp| now.duration_since(read_at).as_secs_f64() > patience.as_secs_f64();
@@ -191,6 +211,7 @@ impl Overview {
             DataOrigin::Cache | DataOrigin::Snapshot => Freshness::Old,
             DataOrigin::Cloud if !source.is_synced() => Freshness::Loading,
             DataOrigin::Cloud if source.read_at.is_some_and(overdue) => Freshness::Old,
+            DataOrigin::Cloud if source.is_behind() => Freshness::Behind,
             DataOrigin::Cloud => Freshness::Live,
         }
     }

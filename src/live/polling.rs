@@ -1,4 +1,4 @@
-//! When each source is read: the first load, then a quick and a slow lane, with back-off.
+//! When each source is read: the first load, then polls and sweeps side by side, with back-off.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -7,24 +7,25 @@ use jiff::Timestamp;
 use tokio::sync::Notify;
 use tokio::time::{Instant, sleep, sleep_until};
 
-use super::{DataOrigin, Failure, Lane, Live};
+use super::overview::{DataOrigin, Failure, ReadKind};
+use super::sources::Live;
 use crate::cloud::{Client, Error, ErrorKind, Need};
 use crate::estate::CloudKind;
 
 const LONGEST_BACKOFF: Duration = Duration::from_secs(60);
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(900);
-/// Judging a large estate takes a while, so parts that arrive together are shown together.
+/// Analysing a large estate takes a while, so parts that arrive together are shown together.
 const PAUSE_BETWEEN_PARTS: Duration = Duration::from_millis(100);
 /// The pause grows with the estate, or the work of a first read would grow as its square.
-const PAUSE_PER_JUDGEMENT: u32 = 15;
+const PAUSE_PER_ANALYSIS: u32 = 15;
 
 impl Live {
     pub(super) async fn follow(self, source: usize, interval: Duration) {
         let Some(client) = self.client(source).cloned() else { return };
         tokio::join!(self.show_cache(source), self.load(source, &client, interval));
         tokio::join!(
-            self.run_lane(source, &client, Lane::Quick, interval),
-            self.run_lane(source, &client, Lane::Slow, interval),
+            self.repeat(source, &client, ReadKind::Poll, interval),
+            self.repeat(source, &client, ReadKind::Sweep, interval),
             self.keep_cache(source),
         );
     }
@@ -38,9 +39,9 @@ impl Live {
                     let (began, origin) = (Instant::now(), self.0.overview.borrow().sources[source].origin);
                     match origin {
                         DataOrigin::Cache => self.show_progress(source),
-                        _ => self.compose(source).await,
+                        _ => self.publish(source).await,
                     }
-                    sleep(PAUSE_BETWEEN_PARTS.max(began.elapsed() * PAUSE_PER_JUDGEMENT)).await;
+                    sleep(PAUSE_BETWEEN_PARTS.max(began.elapsed() * PAUSE_PER_ANALYSIS)).await;
                 }
             };
             let on_part = || arrived.notify_one();
@@ -48,15 +49,15 @@ impl Live {
                 result = client.load(&Need::Everything, &on_part) => result,
                 never = show_parts => never,
             };
-            self.compose(source).await;
+            self.publish(source).await;
             match result {
-                Ok(()) => return self.report(source, Lane::Quick, None),
-                Err(error) => self.back_off(source, Lane::Quick, error, interval, failures).await,
+                Ok(()) => return self.report(source, ReadKind::Poll, None),
+                Err(error) => self.back_off(source, ReadKind::Poll, error, interval, failures).await,
             }
         }
     }
 
-    async fn run_lane(&self, source: usize, client: &Arc<dyn Client>, lane: Lane, interval: Duration) {
+    async fn repeat(&self, source: usize, client: &Arc<dyn Client>, kind: ReadKind, interval: Duration) {
         let (mut started, mut failures) = (Instant::now(), 0);
         loop {
             if failures == 0 {
@@ -64,35 +65,37 @@ impl Live {
                 let due = (started + interval).max(Instant::now() + interval / 5);
                 self.wait(source, sleep_until(due)).await;
             }
-            let hushed_until = *self.0.feeds[source].hushed_until.borrow();
-            if let Some(end) = hushed_until {
+            let paused_until = *self.0.connections[source].paused_until.borrow();
+            if let Some(end) = paused_until {
                 self.wait(source, sleep_until(end)).await;
             }
-            // The slow lane adds no load to a server that is in trouble.
-            if lane == Lane::Slow && self.0.overview.borrow().sources[source].failures[Lane::Quick as usize].is_some() {
+            // A sweep adds no load to a server that is in trouble.
+            if kind == ReadKind::Sweep
+                && self.0.overview.borrow().sources[source].failures[ReadKind::Poll as usize].is_some()
+            {
                 self.wait(source, sleep(interval)).await;
                 continue;
             }
             let elapsed = std::mem::replace(&mut started, Instant::now()).elapsed();
-            let result = match lane {
-                Lane::Quick => client.poll().await,
-                Lane::Slow => client.sweep(elapsed).await,
+            let result = match kind {
+                ReadKind::Poll => client.poll().await,
+                ReadKind::Sweep => client.sweep(elapsed).await,
             };
-            self.compose(source).await;
+            self.publish(source).await;
             match result {
                 Ok(()) => {
-                    self.report(source, lane, None);
+                    self.report(source, kind, None);
                     failures = 0;
                 }
                 Err(error) => {
-                    self.back_off(source, lane, error, interval, failures).await;
+                    self.back_off(source, kind, error, interval, failures).await;
                     failures += 1;
                 }
             }
         }
     }
 
-    async fn back_off(&self, source: usize, lane: Lane, error: Error, interval: Duration, failures: u32) {
+    async fn back_off(&self, source: usize, kind: ReadKind, error: Error, interval: Duration, failures: u32) {
         let doubled = interval.saturating_mul(1 << failures.min(10)).min(LONGEST_BACKOFF.max(interval));
         let jittered = doubled.mul_f64(0.75 + fastrand::f64() / 2.0);
         // Keystone locks an account after a few wrong passwords. MAAS has no such lock.
@@ -101,13 +104,13 @@ impl Live {
             ErrorKind::Login if may_lock => None,
             ErrorKind::Status { retry_after: Some(asked), .. } => {
                 let asked = asked.min(LONGEST_RETRY_AFTER);
-                self.0.feeds[source].hushed_until.send_replace(Some(Instant::now() + asked));
+                self.0.connections[source].paused_until.send_replace(Some(Instant::now() + asked));
                 Some(jittered.max(asked))
             }
             _ => Some(jittered),
         };
         let retry_at = pause.and_then(|pause| Timestamp::now().checked_add(pause).ok());
-        self.report(source, lane, Some(Failure { reason: error.to_string().into(), retry_at }));
+        self.report(source, kind, Some(Failure { reason: error.to_string().into(), retry_at }));
         match pause {
             Some(pause) => self.wait(source, sleep(pause)).await,
             None => self.wait(source, std::future::pending()).await,
@@ -117,7 +120,7 @@ impl Live {
     async fn wait(&self, source: usize, until: impl Future<Output = ()>) {
         tokio::select! {
             () = until => {}
-            () = self.0.feeds[source].wake.notified() => {}
+            () = self.0.connections[source].wake.notified() => {}
         }
     }
 }

@@ -7,9 +7,9 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::Overview;
+use super::overview::{Overview, SourceState};
 use crate::config;
-use crate::estate::{CloudKind, Estate, Text};
+use crate::estate::{CloudKind, Estate, Missing, Text};
 use crate::intent::Import;
 
 const FORMAT: u32 = 1;
@@ -62,7 +62,7 @@ impl Snapshot {
         for source in &overview.sources {
             match source.analysis.as_ref().filter(|_| source.is_synced()) {
                 Some(analysis) => {
-                    snapshot.estates.push(analysis.estate.clone());
+                    snapshot.estates.push(with_its_lag(&analysis.estate, source));
                     snapshot.taken = snapshot.taken.min(source.read_at.unwrap_or(now));
                 }
                 None => {
@@ -104,4 +104,15 @@ impl Snapshot {
     pub fn save(&self, path: &Path) -> io::Result<()> {
         config::save_private(path, |file| self.write(file))
     }
+}
+
+/// An estate that is known to be out of date must not read as complete later.
+fn with_its_lag(estate: &Arc<Estate>, source: &SourceState) -> Arc<Estate> {
+    let behind = source.progress.filter(|_| source.is_behind()).map(|progress| progress.to_string());
+    let Some(cause) = source.failure().map(|failure| failure.reason.to_string()).or(behind) else {
+        return estate.clone();
+    };
+    let mut estate = Estate::clone(estate);
+    estate.gaps.push(Missing::Machines.gap(format!("it was not up to date when this snapshot was taken: {cause}")));
+    Arc::new(estate)
 }

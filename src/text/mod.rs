@@ -1,12 +1,16 @@
 //! Turns the core's values into sentences and styled pages, for the dashboard and the commands alike.
 
 mod activity;
+mod advice;
 mod answer;
 mod cloud;
 mod cloud_doctor;
 mod cloud_error;
 mod config;
+mod effect;
 mod finding;
+mod intent;
+mod outcome;
 pub mod page;
 mod palette;
 mod placement;
@@ -18,6 +22,8 @@ mod theme;
 
 pub use activity::{look_of, rings_bell};
 pub use cloud_doctor::DoctorLine;
+pub use effect::erasing;
+pub use finding::NO_KNOWN_OWNER;
 pub use palette::{Colours, Palette};
 pub use placement::answer_json;
 pub use source::{Notice, notices};

@@ -98,6 +98,15 @@ impl<'a> Page<'a> {
         }
     }
 
+    /// Writes two columns further to the right.
+    pub fn indented(&mut self, write: impl FnOnce(&mut Page)) {
+        let mut inner = Page { width: self.width.saturating_sub(2), lines: Vec::new(), ..*self };
+        write(&mut inner);
+        for line in inner.lines {
+            self.line([PLAIN.of("  ")].into_iter().chain(line.spans));
+        }
+    }
+
     pub fn command(&mut self, command: &str) {
         if self.wraps_commands {
             self.hang([PLAIN.of(INDENT)], self.theme.accent, command)

@@ -1,24 +1,39 @@
-//! What a write will do, and how it went.
+//! A plan, as it is shown before the question.
 
 use itertools::Itertools;
 
-use crate::actions::{Effect, Ending, Item, Operation, Plan, Stage, Verb};
+use super::page::{Page, abridge, fit, widest};
+use super::theme::PLAIN;
+use crate::actions::{Item, Operation, Plan, Severity, Verb};
+use crate::estate::CloudKind;
 use crate::estate::words::counted;
 use crate::findings::Remedy;
-use crate::text::PLAIN;
-use crate::text::page::{Page, abridge, fit, widest};
+
+fn capitalised(word: &str) -> String {
+    word.get(..1).map(str::to_uppercase).unwrap_or_default() + word.get(1..).unwrap_or_default()
+}
+
+impl Verb {
+    pub fn title(self) -> String {
+        capitalised(self.word())
+    }
+}
 
 impl Plan {
+    pub fn verb_title(&self) -> String {
+        capitalised(self.verb_word())
+    }
+
     pub fn question(&self) -> String {
-        let verb = self.verb.title();
+        let verb = self.verb_title();
         match self.items() {
             [] => format!("{verb} refused"),
             [item] => format!("{verb} {} ({}) on {}?", item.machine.name, item.machine.id, item.source),
-            items => format!(
-                "{verb} {} on {}?",
-                counted(items.len(), "machine"),
-                items.iter().map(|item| &item.source).unique().join(", ")
-            ),
+            items => {
+                let are_servers = items.iter().all(|item| item.machine.cloud() == CloudKind::OpenStack);
+                let machines = counted(items.len(), if are_servers { "server" } else { "machine" });
+                format!("{verb} {machines} on {}?", items.iter().map(|item| &item.source).unique().join(", "))
+            }
         }
     }
 }
@@ -26,13 +41,11 @@ impl Plan {
 impl Page<'_> {
     pub fn plan(&mut self, plan: &Plan) {
         let theme = self.theme;
-        for warning in &plan.warnings {
-            self.bullet((theme.misplaced, "▲"), warning);
-        }
+        self.plan_warnings(plan);
         match plan.items() {
             [] => {}
             [item] => self.item(item),
-            items => self.batch(items),
+            items => self.batch(plan.verb, items),
         }
         if !plan.refused.is_empty() && !plan.items().is_empty() {
             self.gap();
@@ -41,114 +54,81 @@ impl Page<'_> {
         for refusal in &plan.refused {
             self.reason(&refusal.name, &refusal.reason);
         }
-        if plan.items().len() > 1 && plan.verb == Verb::Release {
-            for item in plan.items() {
-                self.gap();
-                self.say(theme.title, &format!("{} ({})", item.machine.name, item.machine.id));
-                if let Some(finding) = item.findings.first() {
-                    self.evidence(finding);
-                }
-                for effect in &item.effects {
-                    self.effect(effect);
-                }
-            }
+        let has_loss = |item: &&Item| item.effects.iter().any(|effect| effect.severity() == Severity::Loss);
+        for item in plan.items().iter().filter(|_| plan.items().len() > 1).filter(has_loss) {
+            self.gap();
+            self.say(theme.title, &format!("{} ({})", item.machine.name, item.machine.id));
+            item.findings.iter().take(1).for_each(|finding| self.evidence(finding));
+            item.effects.iter().for_each(|effect| self.effect(effect));
+        }
+    }
+
+    pub fn plan_warnings(&mut self, plan: &Plan) {
+        for warning in &plan.warnings {
+            self.bullet((self.theme.misplaced, "▲"), &warning.to_string());
         }
     }
 
     fn item(&mut self, item: &Item) {
-        for finding in item.findings.iter().take(2) {
-            self.evidence(finding);
-        }
-        let (owner, host) = (item.owner.as_deref().unwrap_or("nobody"), item.machine.host.as_ref());
-        let host = host.map(|host| format!(" on {host}")).unwrap_or_default();
-        self.say(
-            self.theme.dim,
-            &format!("{}{host} in {}, owned by {owner}, read afresh.", item.machine.status, item.place),
-        );
+        item.findings.iter().take(2).for_each(|finding| self.evidence(finding));
+        let Item { machine, location, owner, .. } = item;
+        let place = match (&location.host, &location.zone) {
+            (Some(host), _) => format!("On {host} in {}", location.place()),
+            (None, Some(_)) => format!("In {}", location.place()),
+            (None, None) => "No host".into(),
+        };
+        let holder = match machine.cloud() {
+            CloudKind::Maas => "Owner",
+            CloudKind::OpenStack => "Project",
+        };
+        let owner = owner.as_ref().map_or("No owner".into(), |owner| format!("{holder} {owner}"));
+        self.say(self.theme.dim, &format!("Status {}. {place}. {owner}. Checked just now.", machine.status));
         self.gap();
         match &item.operation {
-            Operation::Release => {}
-            Operation::Relabel(_) => self.say(self.theme.title, &item.fate),
+            Operation::Release(_) => {}
+            Operation::Relabel(_) => self.say(self.theme.title, &item.fate()),
             Operation::RelabelEither { record, machine } => {
-                self.say(PLAIN, &format!("Its host's record says {record}; the host's own machine says {machine}."));
+                self.say(PLAIN, &format!("Its VM host record says {record}, but the host's machine says {machine}."));
             }
         }
-        for effect in &item.effects {
-            self.effect(effect);
-        }
+        item.effects.iter().for_each(|effect| self.effect(effect));
     }
 
-    fn batch(&mut self, items: &[Item]) {
+    fn batch(&mut self, verb: Verb, items: &[Item]) {
         let theme = self.theme;
         let gentler = |item: &Item| {
-            let mut remedies =
-                item.findings.iter().map(|finding| finding.remedy).filter(|_| item.operation == Operation::Release);
+            let mut remedies = item.findings.iter().map(|finding| finding.remedy).filter(|_| verb.destroys());
             remedies.find(|remedy| matches!(remedy, Remedy::Relabel | Remedy::Migrate))
         };
-        let needless = items.iter().filter_map(gentler).count();
-        let tracked = items.iter().filter(|item| item.tracked && item.operation == Operation::Release).count();
-        for (count, what) in [(needless, "can be mended without a release"), (tracked, "an orchestrator still tracks")]
-        {
+        let is_tracked = |item: &&Item| item.tracked && verb.destroys();
+        for (count, what) in [
+            (items.iter().filter_map(gentler).count(), "can be fixed without removing it"),
+            (items.iter().filter(is_tracked).count(), "an orchestrator still tracks"),
+            (items.iter().filter_map(Item::certificate_at_risk).count(), "may change its host's certificate"),
+        ] {
             if count > 0 {
                 self.bullet((theme.misplaced, "▲"), &format!("Includes {count} that {what}."));
             }
         }
         let name_width = widest(items.iter().map(|item| &item.machine.name)).min(self.width / 3);
         let status_width = widest(items.iter().map(|item| &item.machine.status)).min(11);
-        let fate_width = widest(items.iter().map(|item| &item.fate));
+        let fate_width = widest(items.iter().map(Item::fate));
         for item in items {
-            let (ink, symbol) = item.findings.first().map_or((theme.dim, " "), |finding| theme.kind(finding.kind));
-            let mut spans = vec![
-                ink.of(format!("{symbol} ")),
-                theme.title.of(fit(&abridge(&item.machine.name, name_width), name_width)),
-            ];
-            if item.operation == Operation::Release {
+            let (style, symbol) = item.findings.first().map_or((theme.dim, " "), |finding| theme.kind(finding.kind));
+            let name = fit(&abridge(&item.machine.name, name_width), name_width);
+            let mut spans = vec![style.of(format!("{symbol} ")), theme.title.of(name)];
+            if verb.destroys() {
                 let word = item.findings.first().map_or("no finding", |finding| finding.word());
-                spans.extend([
-                    PLAIN.of(format!("  {}", fit(&item.machine.status, status_width))),
-                    ink.of(format!("  {word:11}")),
-                ]);
+                spans.push(PLAIN.of(format!("  {}", fit(&item.machine.status, status_width))));
+                spans.push(style.of(format!("  {word:11}")));
             }
-            spans.push(PLAIN.of(format!("  {}  ", fit(&item.fate, fate_width))));
+            spans.push(PLAIN.of(format!("  {}  ", fit(&item.fate(), fate_width))));
             if let Some(remedy) = gentler(item) {
                 spans.push(theme.warning.of(format!("{} would do", remedy.word())));
-            } else if item.tracked && item.operation == Operation::Release {
+            } else if is_tracked(&item) {
                 spans.push(theme.warning.of("tracked"));
             }
             self.line(spans);
         }
-    }
-
-    fn effect(&mut self, effect: &Effect) {
-        match effect {
-            Effect::Loss(text) => self.hang([self.theme.misplaced.of("! ")], self.theme.title, text),
-            Effect::Caution(text) => self.bullet((self.theme.warning, "▲"), text),
-            Effect::Fact(text) => self.bullet((self.theme.dim, "·"), text),
-            Effect::Command(command) => self.command(command),
-        }
-    }
-
-    pub fn stage(&mut self, name: &str, name_width: usize, stage: &Stage) {
-        let theme = self.theme;
-        let (ink, symbol, word, detail) = match stage {
-            Stage::Waiting => (theme.dim, "·", "waiting", ""),
-            Stage::Checking => (theme.busy, "◐", "checking", ""),
-            Stage::Following(state) => (theme.busy, "◐", "sent", state.as_str()),
-            Stage::Ended(outcome) => {
-                let (ink, symbol) = match outcome.ending {
-                    Ending::Done => (theme.good, "✔"),
-                    Ending::Sent => (theme.busy, "◐"),
-                    Ending::Cancelled => (theme.dim, "·"),
-                    Ending::Refused | Ending::Failed => (theme.failed, "✖"),
-                    Ending::Unknown => (theme.warning, "?"),
-                };
-                (ink, symbol, outcome.ending.word(), outcome.detail.as_str())
-            }
-        };
-        self.hang(
-            [ink.of(format!("{symbol} ")), theme.title.of(fit(name, name_width)), ink.of(format!("  {word:9} "))],
-            PLAIN,
-            detail,
-        );
     }
 }

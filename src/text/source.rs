@@ -1,13 +1,14 @@
-//! How far a source's analysis can be trusted.
+//! How fresh and how complete a source's data is.
 
 use jiff::Timestamp;
 
+use crate::estate::Cloud;
 use crate::estate::words::{age, counted};
 use crate::live::{DataOrigin, Freshness, IntentState, Overview, SourceState};
 use crate::text::page::Page;
 use crate::text::{PLAIN, TextStyle, Theme};
 
-/// Something that the user has to know to read the analysis rightly.
+/// Something that the user has to know to read the screen correctly.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Notice {
     pub grave: bool,
@@ -63,13 +64,13 @@ impl Page<'_> {
         let Some(analysis) = &source.analysis else { return };
         let (estate, review) = (&analysis.estate, &analysis.review);
         for warning in &review.warnings {
-            self.bullet((theme.warning, "▲"), warning);
+            self.bullet((theme.warning, "▲"), &warning.to_string());
         }
-        let version = match (estate.maas(), estate.nova()) {
-            (Some(maas), _) => format!("MAAS {}", maas.version),
-            (_, nova) => format!("Nova 2.{}", nova.map_or(0, |nova| nova.microversion)),
+        let version = match &estate.cloud {
+            Cloud::Maas(maas) => format!("MAAS {}", maas.version),
+            Cloud::Nova(nova) => format!("Nova 2.{}", nova.microversion),
         };
-        let rights = if estate.account.admin { "admin" } else { "no admin" };
+        let rights = if estate.account.admin { "admin" } else { "not an admin" };
         let writes = if source.read_only { ", read-only" } else { "" };
         self.field("cloud", format!("{version}, as {} ({rights}){writes}", estate.account.user));
         let (zones, pools) = (counted(estate.zones.len(), "zone"), counted(estate.pools.len(), "pool"));
@@ -88,8 +89,8 @@ impl Page<'_> {
         for failure in overview.intents.iter().filter_map(|intent| intent.failure.as_ref()) {
             self.hang([self.theme.failed.of("! ")], PLAIN, failure);
         }
-        for sentence in overview.unmatched.iter().chain(&overview.idle_rules()) {
-            self.bullet((self.theme.warning, "▲"), sentence);
+        for unused in overview.unmatched.iter().chain(&overview.unused_rules()) {
+            self.bullet((self.theme.warning, "▲"), &unused.to_string());
         }
     }
 }

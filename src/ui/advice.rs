@@ -10,7 +10,7 @@ impl App {
         if self.advice_on(source, finding).is_none() {
             self.advice = self.analysis(source).map(|analysis| CursorAdvice {
                 finding: (source, finding.id.clone(), finding.rule),
-                advice: Advice::on(finding, analysis),
+                advice: Advice::on(finding, analysis, &self.data.overview),
             });
         }
     }

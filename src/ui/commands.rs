@@ -25,7 +25,7 @@ impl App {
                 scroll.shift(motion, self.size);
             }
             (Mode::Advice { advice, .. }, Action::Copy) => {
-                return advice.command.clone().map(|command| self.copy(command)).unwrap_or_default();
+                return advice.command().map(|command| self.copy(command)).unwrap_or_default();
             }
             (Mode::Browse, _)
             | (
@@ -107,7 +107,7 @@ impl App {
 
     /// Copies the command that fixes the finding, or else the orchestrator's command, or else the machine's id.
     fn copy_at_cursor(&mut self) -> Vec<SideEffect> {
-        if let Some(command) = self.advice_at_cursor().and_then(|advice| advice.command.clone()) {
+        if let Some(command) = self.advice_at_cursor().and_then(|advice| advice.command()) {
             return self.copy(command);
         }
         let Some(target) = self.target_or_notify() else { return Vec::new() };

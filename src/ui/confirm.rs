@@ -103,7 +103,7 @@ impl Confirm {
     }
 
     pub fn commands(&self) -> String {
-        self.plan.items().iter().filter_map(|item| item.command.as_ref()).join("\n")
+        self.plan.items().iter().filter_map(|item| item.command()).join("\n")
     }
 
     pub fn paste(&mut self, text: &str) {

@@ -12,8 +12,8 @@ fn findings_come_worst_first_with_evidence_and_remedy() {
     let clouds = Clouds::start();
     let ran = clouds.shell().run("check").exits(1);
     assert_eq!(ran.err, "");
-    ran.prints("✖ mislabelled  witty-wolf  4x7bqp on maas, zone-label\n  labelled zone default, runs on lxd-1")
-        .prints("relabel: placewatch relabel --source maas 4x7bqp\n")
+    ran.prints("✖ mislabelled  witty-wolf  4x7bqp on maas, zone-label\n  Labelled zone default, but it runs on lxd-1")
+        .prints("  placewatch relabel 4x7bqp\n")
         .prints("2 misplaced, 1 advisory in 6 machines.\n");
 
     let report = clouds.shell().run("check --json").exits(1).json();
@@ -25,13 +25,13 @@ fn findings_come_worst_first_with_evidence_and_remedy() {
     assert_eq!(column(findings, "name"), ["api-2", "witty-wolf", "too-big"]);
     assert_eq!(column(findings, "remedy"), ["migrate", "relabel", "release"]);
     assert_eq!(column(findings, "id")[..2], [API_2, "4x7bqp"]);
-    assert!(column(findings, "evidence")[0].contains("pinned to zone az2"));
+    assert_eq!(findings[0]["facts"]["wanted"]["zones"], json!(["az2"]));
     assert_eq!((clouds.maas.writes(), clouds.nova.writes()), (vec![], vec![]));
 }
 
 #[test]
 fn advisories_and_rules_that_did_not_run_leave_the_status_clean() {
-    let clouds = Clouds::mended();
+    let clouds = Clouds::without_findings();
     clouds.nova.edit(|world| world.microversion = 90);
     clouds
         .shell()
@@ -47,7 +47,7 @@ fn advisories_and_rules_that_did_not_run_leave_the_status_clean() {
 
 #[test]
 fn a_source_that_is_down_never_reads_as_clean_and_hides_no_finding() {
-    for (clouds, status) in [(Clouds::mended(), 2), (Clouds::start(), 1)] {
+    for (clouds, status) in [(Clouds::without_findings(), 2), (Clouds::start(), 1)] {
         clouds.nova.inject(Fault::new(FaultKind::status(503)));
         clouds.shell().run("check").exits(status).prints("Not complete: ").warns("openstack: ").warns("503");
         let report = clouds.shell().run("check --json").exits(status).json();
@@ -58,7 +58,7 @@ fn a_source_that_is_down_never_reads_as_clean_and_hides_no_finding() {
 
 #[test]
 fn an_account_that_cannot_see_everything_is_told_so() {
-    let clouds = Clouds::mended();
+    let clouds = Clouds::without_findings();
     clouds.member().run("check").exits(2).warns("sees only project web").warns("hosts are hidden");
     let report = Shell::with(clouds.maas.variables_as("guest")).run("check --json").exits(2).warns("maas: ").json();
     assert_eq!(report["complete"], false);
@@ -77,10 +77,10 @@ fn a_policy_makes_findings_and_sets_known_ones_aside() {
 
 #[test]
 fn only_an_export_declared_complete_makes_a_stray() {
-    let clouds = Clouds::mended();
+    let clouds = Clouds::without_findings();
     let model = "0a1b2c3d-0000-4000-8000-00000000cafe";
     clouds.maas.edit(|world| {
-        for number in [0, 1] {
+        for number in 0..4 {
             let machine = Machine::metal(&format!("juju-{number}")).with_id(&format!("juju0{number}")).deployed("ops");
             let machine =
                 machine.mark("juju-model-uuid", model).mark("juju-machine-id", &format!("shop-machine-{number}"));
@@ -88,7 +88,9 @@ fn only_an_export_declared_complete_makes_a_stray() {
         }
     });
     let shell = clouds.shell();
-    let export = json!({"model": {"name": "shop"}, "machines": {"0": {"instance-id": "juju00"}}, "applications": {}});
+    let agent = json!({"since": jiff::Timestamp::now()});
+    let [a, b, c] = ["juju00", "juju02", "juju03"].map(|id| json!({"instance-id": id, "juju-status": agent}));
+    let export = json!({"model": {"name": "shop"}, "machines": {"0": a, "2": b, "3": c}, "applications": {}});
     shell.write("status.json", export.to_string());
     shell.run("check --intent status.json").exits(0).prints("advisory     juju-1");
     shell.run("check --intent status.json --intent-complete").exits(1).prints("stray        juju-1");
@@ -97,7 +99,7 @@ fn only_an_export_declared_complete_makes_a_stray() {
 
 #[test]
 fn intent_that_cannot_be_used_is_named() {
-    let clouds = Clouds::mended();
+    let clouds = Clouds::without_findings();
     let shell = clouds.shell();
     shell.write("policy.toml", "[[rule]]\nname = \n");
     shell.run("check --intent policy.toml").fails("policy.toml").warns("line 2");

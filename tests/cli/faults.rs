@@ -146,7 +146,7 @@ fn endless_paging() {
 
 #[test]
 fn a_nova_cell_that_is_down() {
-    let clouds = Clouds::mended();
+    let clouds = Clouds::without_findings();
     let shell = clouds.shell();
     let set_cell = |down| clouds.nova.edit(|world| world.hosts.get_mut("cmp-1").unwrap().cell_down = down);
     let mut watch = watching(&shell, "", &BOTH);

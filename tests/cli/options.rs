@@ -66,7 +66,7 @@ fn the_demo_touches_no_real_cloud_and_leaves_no_file() {
 
 #[test]
 fn the_config_file_is_found_by_xdg_and_names_several_sources() {
-    let (one, other) = (Clouds::start(), Clouds::mended());
+    let (one, other) = (Clouds::start(), Clouds::without_findings());
     let block = |name, clouds: &Clouds| {
         format!("[[maas]]\nname = '{name}'\nurl = '{}'\nkey_env = 'MAAS_API_KEY'\n", clouds.maas.url("/MAAS"))
     };
@@ -80,7 +80,7 @@ fn the_config_file_is_found_by_xdg_and_names_several_sources() {
 /// A second simulated MAAS plays the proxy, so the answer shows which of the two was asked.
 #[test]
 fn proxy_variables_are_followed_unless_no_proxy_names_the_host() {
-    let (direct, proxy) = (Clouds::start(), Clouds::mended());
+    let (direct, proxy) = (Clouds::start(), Clouds::without_findings());
     let shell = |variable| Shell::with(direct.maas.variables()).set(variable, proxy.maas.url("/"));
     for variable in ["HTTP_PROXY", "http_proxy", "ALL_PROXY"] {
         shell(variable).run("check").exits(0);
@@ -113,7 +113,7 @@ fn a_closed_pipe_is_quiet_and_keeps_the_exit_status() {
 #[cfg(target_os = "linux")]
 #[test]
 fn a_full_disk_is_an_error() {
-    let clouds = Clouds::mended();
+    let clouds = Clouds::without_findings();
     for arguments in ["check", "snapshot", "watch"] {
         let full = File::options().write(true).open("/dev/full").unwrap();
         Ran::from(clouds.shell().command(arguments).stdout(full).output().unwrap()).fails("No space left");

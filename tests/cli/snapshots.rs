@@ -50,7 +50,7 @@ fn a_member_can_query_an_admins_snapshot() {
 
 #[test]
 fn what_a_snapshot_lacks_is_still_told_when_it_is_opened() {
-    let clouds = Clouds::mended();
+    let clouds = Clouds::without_findings();
     let members = holding(&clouds.member().run("snapshot").warns("sees only project web").out);
     members.run("--snapshot estate.json check").exits(2).warns("sees only project web");
 

@@ -1,10 +1,11 @@
 //! Situations that operators have reported.
 
 use placewatch::estate::{Phase, Policy};
-use placewatch::findings::{Kind, Remedy, Rule};
-use placewatch::intent::Claims;
+use placewatch::findings::{Kind, Remedy, Rule, Unchecked};
+use placewatch::intent::{Claims, Reaction};
 
 use crate::world::*;
+use serde_json::json;
 
 #[test]
 fn a_cluster_vm_lands_outside_its_templates_zone_and_pool() {
@@ -13,11 +14,17 @@ fn a_cluster_vm_lands_outside_its_templates_zone_and_pool() {
     let review = review(&estate, &imports);
     let found = finding(&review, "wrk001", Rule::WrongPlace);
     assert_eq!((found.kind, found.remedy), (Kind::Misplaced, Remedy::Orchestrator));
-    assert_eq!(found.evidence, "Cluster API asked for zone east, pool dev; it is on west-default in west / default");
+    let (wanted, actual) = (
+        json!({"zones": ["east"], "pools": ["dev"]}),
+        json!({"zone": "west", "pools": ["default"], "host": "west-default"}),
+    );
+    let expected =
+        json!({"asked_by": {"orchestrator": "cluster-api"}, "wanted": wanted, "actual": actual, "doubt": null});
+    assert_eq!(json!(found.facts), expected);
     let claims = Claims::of(&imports, &estate);
     let claim = claims.get("wrk001").unwrap();
     assert_eq!(claim.command().unwrap(), "kubectl -n team-a delete machine workers-7c9f-x2");
-    assert!(claim.after_release().contains("may land wrongly"));
+    assert_eq!(claim.reaction_to_release(), Reaction::ClusterApiDeploysAgain);
 }
 
 #[test]
@@ -26,7 +33,7 @@ fn two_anti_affine_servers_share_a_host() {
     let review = review(&with_group(estate, Policy::AntiAffinity { per_host: 1 }, &["a", "b", "c"]), &[]);
     assert_eq!(verdicts(&review, Rule::GroupPolicy), ["a misplaced migrate", "b misplaced migrate"]);
     let found = finding(&review, "a", Rule::GroupPolicy);
-    assert_eq!(found.evidence, "anti-affinity group etcd has a, b on node3");
+    assert_eq!(json!(found.facts)["actual"], json!([{"place": "node3", "count": 2, "names": ["a", "b"]}]));
     assert_eq!(found.peers, texts(&["b"]));
 }
 
@@ -36,31 +43,31 @@ fn affinity_is_split_and_soft_anti_affinity_shares() {
     let estate = with_group(with_group(estate, Policy::Affinity, &["a", "b"]), Policy::SoftAntiAffinity, &["b", "c"]);
     let review = review(&estate, &[]);
     assert_eq!(verdicts(&review, Rule::GroupPolicy), ["a misplaced migrate", "b misplaced migrate"]);
-    assert_eq!(review.findings[0].evidence, "affinity group etcd is split: a on node1, b on node3");
+    assert_eq!(facts(&review, "a", Rule::GroupPolicy)["hosts"], 2);
     assert_eq!(verdicts(&review, Rule::SoftPolicy), ["b advisory migrate", "c advisory migrate"]);
 }
 
 #[test]
 fn a_pinned_server_is_in_another_zone() {
     let pinned = review(&nova(vec![server("a", "node3").pinned("az1")]), &[]);
-    assert_eq!(finding(&pinned, "a", Rule::PinnedZone).evidence, "pinned to zone az1; it is on node3 in az2");
+    let facts = facts(&pinned, "a", Rule::PinnedZone);
+    assert_eq!((&facts["wanted"]["zones"][0], &facts["actual"]["zone"]), (&json!("az1"), &json!("az2")));
     assert_eq!(skipped(&pinned, Rule::PinnedZone), None);
 
     let mut old = nova(vec![server("a", "node3")]);
     nova_of(&mut old).microversion = 95;
     let old = review(&old, &[]);
     assert_eq!(old.findings, []);
-    assert!(skipped(&old, Rule::PinnedZone).unwrap().contains("cannot be read: Nova is at 2.95"));
+    assert_eq!(skipped(&old, Rule::PinnedZone), Some(Unchecked::NovaTooOld { microversion: 95, needed: 96 }));
 }
 
 #[test]
 fn of_two_namesakes_only_the_unlisted_one_is_in_question() {
     let namesake = |id| server(id, "node1").named("green-a").capo("worker");
     let estate = nova(vec![namesake("uuid-a"), namesake("uuid-twin")]);
-    let proven = review(&estate, &[complete(CAPO)]);
-    assert_eq!(verdicts(&proven, Rule::NotInExport), ["uuid-twin stray release"]);
-    assert_eq!(verdicts(&proven, Rule::DuplicateName), ["uuid-twin advisory none"]);
-    assert_eq!(proven.on("uuid-a").count(), 0);
+    let listed = review(&estate, &[complete(CAPO)]);
+    assert_eq!(verdicts(&listed, Rule::DuplicateName), ["uuid-twin advisory none"]);
+    assert_eq!(listed.on("uuid-a").count(), 0);
     assert_eq!(verdicts(&review(&estate, &[import(CAPO)]), Rule::NotInExport), ["uuid-twin advisory none"]);
     assert_eq!(verdicts(&review(&estate, &[]), Rule::DuplicateName).len(), 2);
 }
@@ -69,9 +76,7 @@ fn of_two_namesakes_only_the_unlisted_one_is_in_question() {
 fn terraform_tracks_a_ready_machine() {
     let estate = maas(vec![metal("abc123", "west/prod").ready()]);
     let review = review(&estate, &[import(TF_STATE)]);
-    let findings: Vec<_> = review.on("abc123").map(|found| (found.kind, found.evidence.as_str())).collect();
-    let evidence = r#"tracked as Terraform module.rack.maas_instance.db["a"], but it is Ready and not deployed"#;
-    assert_eq!(findings, [(Kind::Advisory, evidence)]);
+    assert_eq!(verdicts(&review, Rule::NotDeployed), ["abc123 advisory orchestrator"]);
     assert!(Claims::of(&[import(TF_STATE)], &estate).get("abc123").unwrap().is_tracked());
 }
 
@@ -91,5 +96,5 @@ fn a_server_that_found_no_host_shows_its_fault_and_is_nowhere() {
     let review = review(&nova(vec![failed]), &[]);
     let [found] = &review.findings[..] else { panic!("{review:#?}") };
     assert_eq!((found.kind, found.remedy), (Kind::Advisory, Remedy::Release));
-    assert_eq!(found.evidence, "is in state ERROR: No valid host was found.");
+    assert_eq!(json!(found.facts), json!({"status": "ERROR", "fault": "No valid host was found."}));
 }

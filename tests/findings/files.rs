@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use placewatch::intent::{Import, MAX_BYTES};
+use placewatch::intent::{Cause, Import, MAX_BYTES, Problem, Summary};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -10,8 +10,8 @@ use crate::world::*;
 
 const FIXTURES: [&str; 8] = [POLICY, JUJU_JSON, JUJU_YAML, MAAS_MANIFESTS, MAAS_MACHINES, CAPO, TF_STATE, TF_PLAN];
 
-fn error(text: &str) -> String {
-    Import::parse("f", text, false, now()).unwrap_err().to_string()
+fn problem(text: &str) -> Problem {
+    Import::parse("f", text, false, now()).unwrap_err().problem
 }
 
 #[test]
@@ -19,7 +19,7 @@ fn a_byte_order_mark_and_crlf_change_nothing() {
     let estate = shop(vec![metal("abc123", "west/prod"), metal("wrk001", "west/prod").named("cp-1")]);
     for text in FIXTURES {
         let saved = import(&format!("\u{feff}{}", text.replace('\n', "\r\n")));
-        assert_eq!(saved.summary(), import(text).summary());
+        assert_eq!(saved.summaries(), import(text).summaries());
         assert_eq!(review(&estate, &[saved]), review(&estate, &[import(text)]));
     }
 }
@@ -27,40 +27,52 @@ fn a_byte_order_mark_and_crlf_change_nothing() {
 #[test]
 fn outputs_can_follow_one_another() {
     let two = format!("{JUJU_JSON}{}", JUJU_JSON.replace("shop", "mall"));
-    assert_eq!(import(&two).summary(), "Juju model shop, 5 machines; Juju model mall, 5 machines");
-    assert!(error(&format!("{JUJU_JSON}{CAPO}")).contains("mixes the exports"));
+    assert_eq!(import(&two).summaries().len(), 2);
+    assert_eq!(problem(&format!("{JUJU_JSON}{CAPO}")).cause, Cause::MixedTools);
 }
 
 #[test]
-fn errors_name_the_file_the_place_and_the_cause() {
-    for (text, expected) in [
-        ("", "f: it is empty"),
-        ("{\n \"model\": {,", "f, line 2, column 12: bad JSON: key must be a string"),
-        ("model:\n  name: [a\nmachines: {}\n", "f, line 3, column "),
-        (r#"{"model": {"name": "m"}, "machines": []}"#, "bad JSON: expected a map"),
-        ("Model  Controller  Cloud/Region\n", "use `juju status --format json`"),
-        ("NAME   CLUSTER   PHASE\nm-1    blue      Running\n", "f: expected a policy file"),
-        ("clouds:\n  a: {}\n", "f: expected a policy file"),
-        ("applications: {}\nmachines: {}\n", "Juju bundle"),
-        ("apiVersion: v1\nitems:\n- kind: Machine\n", "may have been cut short"),
-        (r#"{"version": 3, "terraform_version": "0.11", "modules": []}"#, "older than version 4"),
-        ("[[rule]]\nmatch = { name = \"a\" }\nzone = \"east\"\n", "f, line 3, column 1: unknown field `zone`"),
-        ("[[rule]]\nmatch = { nmae = \"a\" }\n", "f, line 2, column 9: no match key named 'nmae'; did you mean name?"),
-        ("[[rule]]\nmatch = { name = \"[a\" }\n", "bad glob for name"),
-        ("\n[[rule]]\nmatch = { name = \"a\" }\n", "f, line 2, column 1: the rule asks for nothing"),
-        ("[[ignore]]\nmatch = {}\n", "match is empty"),
+fn errors_give_the_position_and_the_cause() {
+    for (text, position, cause) in [
+        ("", None, Cause::Empty),
+        ("{\n \"model\": {,", Some((2, 12)), Cause::Json("key must be a string".into())),
+        ("Model  Controller  Cloud/Region\n", None, Cause::JujuTable),
+        ("NAME   CLUSTER   PHASE\nm-1    blue      Running\n", None, Cause::UnknownKind),
+        ("clouds:\n  a: {}\n", None, Cause::UnknownKind),
+        ("applications: {}\nmachines: {}\n", None, Cause::JujuBundle),
+        ("apiVersion: v1\nitems:\n- kind: Machine\n", None, Cause::ListWithoutKind),
+        (r#"{"version": 3, "terraform_version": "0.11", "modules": []}"#, None, Cause::OldState),
+        (&format!("\nWARNING the model is old\n{JUJU_JSON}"), Some((2, 1)), Cause::TextBeforeDocument),
+        (&format!("Warning: v1beta1 is deprecated\n{CAPO}"), Some((1, 1)), Cause::TextBeforeDocument),
+        (&format!("WARNING the model is old\n{JUJU_YAML}"), Some((1, 1)), Cause::TextBeforeDocument),
+        ("\n[[rule]]\nmatch = { name = \"a\" }\n", Some((2, 1)), Cause::RuleAsksNothing),
+        ("[[ignore]]\nmatch = {}\n", Some((2, 9)), Cause::EmptyMatch),
     ] {
-        assert!(error(text).contains(expected), "{text:?} gave {}", error(text));
+        assert_eq!(problem(text), Problem { position, cause }, "{text}");
     }
+    let rule = |body: &str| problem(&format!("[[rule]]\n{body}\n"));
+    assert!(matches!(
+        problem("model:\n  name: [a\nmachines: {}\n"),
+        Problem { position: Some((3, _)), cause: Cause::Yaml(_) }
+    ));
+    assert!(matches!(
+        rule("match = { name = 'a' }\nzone = 'east'"),
+        Problem { position: Some((3, 1)), cause: Cause::Toml(_) }
+    ));
+    assert!(matches!(rule("match = { nmae = 'a' }").cause, Cause::UnknownMatchKey { key, .. } if key == "nmae"));
+    assert!(matches!(rule("match = { name = '[a' }").cause, Cause::BadGlob { .. }));
 }
 
 #[test]
 fn size_and_depth_have_limits() {
-    assert_eq!(error(&" ".repeat(MAX_BYTES + 1)), "f: it is over the limit of 64 MiB");
-    assert!(error(&"[[ignore]]\nmatch = { name = \"a\" }\n".repeat(1001)).contains("limit of 1000 entries"));
+    assert_eq!(problem(&" ".repeat(MAX_BYTES + 1)).cause, Cause::TooLarge { limit_mib: 64 });
+    assert_eq!(
+        problem(&"[[ignore]]\nmatch = { name = 'a' }\n".repeat(1001)).cause,
+        Cause::TooManyRules { limit: 1000 }
+    );
     let deep = format!("{}{}", "[".repeat(5000), "]".repeat(5000));
-    assert!(error(&format!(r#"{{"kind": "List", "items": {deep}}}"#)).contains("recursion limit"));
-    assert!(error(&format!("kind: List\nitems: {deep}")).contains("bad YAML"));
+    assert!(matches!(problem(&format!(r#"{{"kind": "List", "items": {deep}}}"#)).cause, Cause::Json(_)));
+    assert!(matches!(problem(&format!("kind: List\nitems: {deep}")).cause, Cause::Yaml(_)));
 }
 
 #[test]
@@ -92,7 +104,7 @@ proptest! {
         let at = at % text.len();
         let damaged = format!("{}{junk}{}", &text[..at], &text[(at + cut).min(text.len())..]);
         let said = match Import::parse("f", &damaged, true, now()) {
-            Ok(import) => review(&shop(vec![]), &[Arc::new(import)]).findings.iter().map(|f| f.evidence.as_str()).collect(),
+            Ok(import) => review(&shop(vec![]), &[Arc::new(import)]).findings.iter().map(|f| f.evidence()).collect(),
             Err(error) => error.to_string(),
         };
         prop_assert!(!said.contains(char::is_control));
@@ -117,8 +129,11 @@ fn public_samples() {
         let import = Arc::new(outcome.unwrap());
         println!("{name}: {}", import.summary());
         assert!(import.summary().starts_with(tool));
+        // None of them is filtered, so none may look it.
+        let is_cut = |it: &Summary| matches!(it, Summary::Juju { complete: false, .. });
+        assert!(!import.summaries().iter().any(is_cut), "{name}");
 
-        let ids = import.sample_ids();
+        let ids = import.ids().collect::<Vec<_>>();
         let estates = [
             maas(ids.iter().map(|id| metal(id, "east/prod")).collect()),
             nova(ids.iter().map(|id| server(id, "node1")).collect()),

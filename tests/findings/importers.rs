@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use placewatch::estate::{Estate, Extent, Text};
+use placewatch::estate::{Estate, Extent};
 use placewatch::findings::Rule;
-use placewatch::intent::{Claims, Distribution, Import, Tracking};
+use placewatch::intent::{Claims, Distribution, Import, Loss, Summary, Tracker, Tracking, Unused};
 use placewatch::request::Directive;
 
 use crate::world::*;
@@ -13,8 +13,8 @@ use crate::world::*;
 fn juju_status_gives_requests_units_and_numbers() {
     for text in [JUJU_JSON, JUJU_YAML] {
         let (import, estate) = (import(text), shop(vec![]));
-        assert_eq!(import.summary(), "Juju model shop, 5 machines");
-        assert_eq!(import.sample_ids(), texts(&["aaa111", "bbb222", "ccc333"]));
+        assert_eq!(import.summaries(), [Summary::Juju { model: "shop".into(), machines: 6, complete: false }]);
+        assert_eq!(import.ids().collect::<Vec<_>>(), ["aaa111", "bbb222", "ccc333"]);
         let imports = [import];
         let claims = Claims::of(&imports, &estate);
         let requirements = claims.get("aaa111").unwrap().requirements().unwrap();
@@ -23,9 +23,9 @@ fn juju_status_gives_requests_units_and_numbers() {
             (Some(8192), &texts(&["east"]), Some("mysql"))
         );
         let claim = claims.get("bbb222").unwrap();
-        assert_eq!(claim.to_string(), "Juju model shop, machine 1");
+
         assert_eq!(claim.workloads(), texts(&["mysql/1", "1/lxd/0"]));
-        assert_eq!(claim.command().unwrap(), "juju remove-machine -m dc1:shop 1");
+        assert_eq!(claim.command().unwrap(), "juju remove-machine -m uuid-0a1b2c 1");
         assert_eq!(claims.juju_machine(Some("dc1:admin/shop"), "1/lxd/0"), ["bbb222"]);
         assert_eq!(claims.units_of(None, "mysql"), ["aaa111", "bbb222"]);
         assert!(claims.juju_machine(Some("other"), "1").is_empty());
@@ -38,19 +38,22 @@ fn marks_alone_say_who_tracks_a_machine() {
     let odd = metal("b", "east/prod").marked("juju-machine-id", "a-machine-shop; rm-machine-7");
     let estate = maas(vec![
         metal("a", "east/prod").juju(7).marked("juju-units-deployed", "mysql/0 ceph/2"),
-        odd.marked("juju-is-controller", "true"),
+        odd.marked("juju-model-uuid", "x; rm"),
+        metal("e", "east/prod").marked("juju-is-controller", "true"),
         metal("c", "east/prod").with(|machine| machine.tags = texts(&["maas-lxd-wlc-cp", "maas-lxd-wlc-1a2b"])),
         metal("d", "east/prod").with(|machine| machine.tags = texts(&["maas-lxd-wlc-cp"])).ready(),
     ]);
     let claims = Claims::of(&[], &estate);
     let [a, b, c] = ["a", "b", "c"].map(|id| claims.get(id).unwrap());
-    assert!(a.is_tracked() && a.requirements().is_none() && !a.is_controller() && b.is_controller());
+    assert!(
+        a.is_tracked() && a.requirements().is_none() && !a.is_controller() && claims.get("e").unwrap().is_controller()
+    );
     assert_eq!((a.label().as_str(), a.workloads()), ("juju shop", &texts(&["mysql/0", "ceph/2"])[..]));
-    assert_eq!(b.command().unwrap(), "juju remove-machine -m 'a-machine-shop; rm' 7");
-    assert_eq!((c.to_string().as_str(), c.command()), ("Cluster API cluster 1a2b, control plane", None));
+    assert_eq!(b.command().unwrap(), "juju remove-machine -m 'x; rm' 7");
+    assert_eq!((c.label().as_str(), c.command()), ("capi 1a2b", None));
     assert!(claims.get("d").is_none());
     assert_eq!(claims.juju_machine(None, "7"), ["a", "b"]);
-    assert_eq!(claims.juju_machine(Some("uuid-shop"), "7"), ["a"]);
+    assert_eq!(claims.juju_machine(Some("uuid-0a1b2c"), "7"), ["a"]);
 }
 
 fn blue() -> Estate {
@@ -78,7 +81,7 @@ fn the_maas_providers_zone_comes_from_templates_and_never_from_the_machine() {
 fn a_deployment_that_has_moved_on_proves_nothing_about_an_old_machine() {
     let imports = [import(MAAS_MACHINES), import(&MAAS_MANIFESTS.replace("workers-v1", "workers-v2"))];
     let found = verdicts(&review(&blue(), &imports), Rule::WrongPlace);
-    assert_eq!(found, ["ctl001 misplaced orchestrator", "wrk001 advisory none"]);
+    assert_eq!(found, ["ctl001 misplaced none", "wrk001 advisory none"]);
 }
 
 #[test]
@@ -86,7 +89,7 @@ fn the_openstack_provider_is_matched_by_id_through_any_layer_and_else_by_name() 
     let estate =
         nova(vec![server("uuid-a", "node3"), server("uuid-b", "node3"), server("x", "node1").named("green-c")]);
     let imports = [import(CAPO)];
-    assert_eq!(imports[0].summary(), "Cluster API, 3 machines, 0 templates");
+    assert_eq!(imports[0].summaries(), [Summary::ClusterApi { machines: 3, templates: 0, complete: false }]);
     let claims = Claims::of(&imports, &estate);
     let requirements = |id| claims.get(id).unwrap().requirements().unwrap();
     assert_eq!(
@@ -96,7 +99,7 @@ fn the_openstack_provider_is_matched_by_id_through_any_layer_and_else_by_name() 
     assert_eq!(requirements("uuid-b").flavor.as_deref(), Some("m1.small"));
     assert_eq!(claims.get("uuid-b").unwrap().command().unwrap(), "kubectl -n team-b delete machine green-md-b");
     assert_eq!(*claims.get("x").unwrap().tracking(), Tracking::Named);
-    assert_eq!(verdicts(&review(&estate, &imports), Rule::WrongPlace), ["uuid-a misplaced orchestrator"]);
+    assert_eq!(verdicts(&review(&estate, &imports), Rule::WrongPlace), ["uuid-a misplaced migrate"]);
     assert_eq!(verdicts(&review(&estate, &[import(&CAPO.replace("az1", "nova"))]), Rule::WrongPlace), [""; 0]);
 }
 
@@ -133,18 +136,37 @@ fn a_named_machine_overrides_jujus_zones() {
 }
 
 #[test]
-fn a_terraform_plan_shows_the_configured_zone() {
-    let estate = nova(["uuid-a", "uuid-b", "uuid-c"].map(|id| server(id, "node3")).into());
-    let imports = [import(TF_PLAN)];
-    assert_eq!(imports[0].summary(), "Terraform, 3 machines");
-    let claims = Claims::of(&imports, &estate);
-    assert_eq!(claims.get("uuid-a").unwrap().to_string(), "Terraform module.app.openstack_compute_instance_v2.web[0]");
-    let found = verdicts(&review(&estate, &imports), Rule::WrongPlace);
-    assert_eq!(found, ["uuid-a misplaced orchestrator", "uuid-b misplaced orchestrator"]);
+fn a_machine_that_was_outside_its_zones_from_the_start_was_placed_by_name() {
+    let review = review(
+        &shop(vec![]),
+        &[import(&JUJU_JSON.replace("amd64 availability-zone=east", "amd64 availability-zone=west"))],
+    );
+    assert_eq!(verdicts(&review, Rule::WrongPlace), ["bbb222 advisory none"]);
+    assert_eq!(facts(&review, "bbb222", Rule::WrongPlace)["doubt"]["kind"], "placed-by-name");
 }
 
 #[test]
-fn exposure_says_what_one_failure_takes_down() {
+fn a_machine_that_changed_hands_is_not_judged_by_the_old_request() {
+    let mall = |id, number| metal(id, "west/prod").juju(0).marked("juju-machine-id", &format!("mall-machine-{number}"));
+    let review = review(&maas(vec![mall("aaa111", 4), mall("abc123", 5)]), &[complete(JUJU_JSON), complete(TF_STATE)]);
+    assert_eq!(verdicts(&review, Rule::ChangedHands), ["aaa111 advisory none", "abc123 advisory none"]);
+    assert_eq!(verdicts(&review, Rule::WrongPlace), [""; 0]);
+}
+
+#[test]
+fn a_terraform_plan_shows_the_configured_zone() {
+    let estate = nova(["uuid-a", "uuid-b", "uuid-c"].map(|id| server(id, "node3")).into());
+    let imports = [import(TF_PLAN)];
+    assert_eq!(imports[0].summaries(), [Summary::Terraform { machines: 3 }]);
+    let claims = Claims::of(&imports, &estate);
+    let Tracker::Terraform { address, .. } = claims.get("uuid-a").unwrap().tracker() else { panic!() };
+    assert_eq!(address, "module.app.openstack_compute_instance_v2.web[0]");
+    let found = verdicts(&review(&estate, &imports), Rule::WrongPlace);
+    assert_eq!(found, ["uuid-a misplaced migrate", "uuid-b misplaced migrate"]);
+}
+
+#[test]
+fn a_distribution_says_what_one_failure_takes_down() {
     let members = [("a", "east-prod"), ("b", "east-dev"), ("c", "west-prod")].into_iter().zip(0..);
     let controller =
         |((id, host), number)| vm(id, "default/prod", host).juju(number).marked("juju-is-controller", "true");
@@ -153,23 +175,24 @@ fn exposure_says_what_one_failure_takes_down() {
     let [group] = claims.groups() else { panic!("{:?}", claims.groups()) };
     let distribution = Distribution::of(group, &estate);
     assert_eq!(distribution.zones, [("east".into(), texts(&["a", "b"])), ("west".into(), texts(&["c"]))]);
-    assert_eq!(distribution.zone_loss().unwrap(), "losing zone east takes down 2 of 3, and the quorum");
-    assert_eq!(distribution.host_loss().unwrap(), "losing host east-dev takes down 1 of 3");
+    let loss = |loss: Option<Loss>| loss.map(|it| (it.name, it.lost, it.total, it.breaks_quorum));
+    assert_eq!(loss(distribution.zone_loss()), Some(("east".into(), 2, 3, true)));
+    assert_eq!(loss(distribution.host_loss()), Some(("east-dev".into(), 1, 3, false)));
 }
 
-fn unmatched(imports: &[Arc<Import>], estates: &[&Estate]) -> Vec<Text> {
+fn unmatched(imports: &[Arc<Import>], estates: &[&Estate]) -> Vec<Unused> {
     let claims: Vec<_> = estates.iter().map(|estate| Claims::of(imports, estate)).collect();
-    placewatch::intent::unmatched(imports, &estates.iter().copied().zip(&claims).collect::<Vec<_>>())
+    placewatch::intent::unused_exports(imports, &estates.iter().copied().zip(&claims).collect::<Vec<_>>())
 }
 
 #[test]
 fn an_export_that_matches_nothing_says_so() {
     let (maas, mut nova) = (shop(vec![]), nova(vec![]));
     let imports = [import(JUJU_JSON), import(CAPO), import(POLICY)];
-    let expected = ["export matches no machine in dc1 or cloud-a: it lists 3 others"];
-    assert_eq!(unmatched(&imports, &[&maas, &nova]), texts(&expected));
-    assert!(unmatched(&[import(MAAS_MANIFESTS)], &[&maas])[0].contains("it has no Machines"));
-    assert_eq!(unmatched(&[import(MAAS_MANIFESTS), import(MAAS_MACHINES)], &[&blue()]), texts(&[]));
+    let expected = [Unused::OtherMachines { file: "export".into(), listed: 3, sources: texts(&["dc1", "cloud-a"]) }];
+    assert_eq!(unmatched(&imports, &[&maas, &nova]), expected);
+    assert_eq!(unmatched(&[import(MAAS_MANIFESTS)], &[&maas]), [Unused::OnlyManifests { file: "export".into() }]);
+    assert_eq!(unmatched(&[import(MAAS_MANIFESTS), import(MAAS_MACHINES)], &[&blue()]), []);
     nova.extent = Extent::Loading;
-    assert_eq!(unmatched(&imports, &[&maas, &nova]), texts(&[]));
+    assert_eq!(unmatched(&imports, &[&maas, &nova]), []);
 }

@@ -1,7 +1,7 @@
 //! The rules for MAAS.
 
 use placewatch::estate::{Extent, Machine, Phase};
-use placewatch::findings::{Remedy, Rule};
+use placewatch::findings::{Remedy, Rule, Unchecked};
 use serde_json::json;
 
 use crate::world::*;
@@ -13,7 +13,11 @@ fn a_vm_under_the_wrong_label_wants_a_relabel_even_when_tracked() {
     let [found] = review.on("aaa111").collect::<Vec<_>>()[..] else { panic!("{review:#?}") };
     let expected = json!({
         "source": "dc1", "kind": "misplaced", "rule": "zone-label", "id": "aaa111", "name": "witty-wolf",
-        "evidence": "labelled zone default, runs on east-prod in zone east", "remedy": "relabel",
+        "evidence": found.evidence(), "remedy": "relabel",
+        "facts": {
+            "axis": "zone", "doubt": null, "wanted": {"zones": ["east"], "pools": []},
+            "actual": {"zone": "default", "pools": ["prod"], "host": "east-prod"},
+        },
     });
     assert_eq!((serde_json::to_value(found).unwrap(), found.word()), (expected, "mislabelled"));
 }
@@ -39,8 +43,8 @@ fn a_doubtful_host_record_makes_only_advisories() {
     assert_eq!(verdicts(&review, Rule::ZoneLabel), labels);
     assert_eq!(verdicts(&review, Rule::PoolLabel), ["aaa111 advisory none"]);
     assert_eq!(verdicts(&review, Rule::WrongPlace), ["aaa111 advisory none", "bbb222 advisory none"]);
-    let record = finding(&review, "hv-west-prod", Rule::HostRecord);
-    assert_eq!(record.evidence, "is in zone east, but its VM host record west-prod says zone west");
+    let record = facts(&review, "hv-west-prod", Rule::HostRecord);
+    assert_eq!((&record["wanted"]["zones"][0], &record["actual"]["zone"]), (&json!("east"), &json!("west")));
 }
 
 #[test]
@@ -84,15 +88,14 @@ fn peers_that_fail_together_are_advisories() {
         unit(metal("web2", "west/prod"), "web"),
         unit(metal("web3", "west/dev"), "web"),
     ]);
-    let found: Vec<_> = review(&estate, &[]).findings.iter().map(|f| format!("{}: {}", f.id, f.evidence)).collect();
-    let expected = [
-        "db1: all 2 of shop/db run on east-prod",
-        "db2: all 2 of shop/db run on east-prod",
-        "mq1: all 2 of shop/mq are in zone west",
-        "mq2: all 2 of shop/mq are in zone west",
-        "web3: is in pool dev; the other 2 of shop/web are in prod",
-    ];
-    assert_eq!(found, expected);
+    let found = review(&estate, &[]);
+    assert_eq!(verdicts(&found, Rule::OneHost), ["db1 advisory none", "db2 advisory none"]);
+    assert_eq!(verdicts(&found, Rule::OneZone), ["mq1 advisory none", "mq2 advisory none"]);
+    assert_eq!(verdicts(&found, Rule::OddPool), ["web3 advisory none"]);
+    assert_eq!(
+        facts(&found, "mq1", Rule::OneZone),
+        json!({"group": "shop/mq", "members": 2, "across": "zones", "place": "west"})
+    );
     estate.extent = Extent::Part;
     assert_eq!(review(&estate, &[]).findings, []);
 }
@@ -101,8 +104,8 @@ fn peers_that_fail_together_are_advisories() {
 fn a_zone_that_changed_since_juju_took_the_machine_is_drift() {
     let estate = maas(vec![metal("ccc333", "east/prod")]);
     let drifted = review(&estate, &[import(JUJU_JSON)]);
-    assert_eq!(finding(&drifted, "ccc333", Rule::ZoneDrift).evidence, "Juju took it in zone west; it is now in east");
+    assert_eq!(facts(&drifted, "ccc333", Rule::ZoneDrift)["wanted"]["zones"], json!(["west"]));
     let relabelled = import(&JUJU_JSON.replace("zone=west", "zone=default"));
     assert_eq!(review(&estate, &[relabelled]).on("ccc333").count(), 0);
-    assert!(skipped(&review(&estate, &[]), Rule::WrongPlace).unwrap().contains("--intent"));
+    assert_eq!(skipped(&review(&estate, &[]), Rule::WrongPlace), Some(Unchecked::NoRequests));
 }

@@ -1,7 +1,8 @@
 //! The rules for Nova.
 
 use placewatch::estate::{Estate, Move, Phase, Policy, SPECS_FILTER, Scheduler, TENANT_FILTER};
-use placewatch::findings::Rule;
+use placewatch::findings::{Rule, Unchecked};
+use serde_json::json;
 
 use crate::world::*;
 
@@ -28,8 +29,7 @@ fn a_pin_to_the_default_zone_is_no_pin() {
 fn the_member_that_moved_is_named() {
     let mut estate = with_group(nova(vec![server("a", "node3"), server("b", "node3")]), APART, &["a", "b"]);
     nova_of(&mut estate).moves.insert("b".into(), Move { from: "node1".into(), to: "node3".into() });
-    let evidence = "anti-affinity group etcd has a, b on node3; b moved from node1";
-    assert_eq!(finding(&review(&estate, &[]), "a", Rule::GroupPolicy).evidence, evidence);
+    assert_eq!(facts(&review(&estate, &[]), "a", Rule::GroupPolicy)["moved"], json!([{"name": "b", "from": "node1"}]));
     assert_eq!(verdicts(&review(&estate, &[]), Rule::CrossedZones), [""; 0]);
     nova_of(&mut estate).microversion = 87;
     assert_eq!(verdicts(&review(&estate, &[]), Rule::CrossedZones), ["b advisory none"]);
@@ -52,7 +52,7 @@ fn a_member_is_checked_by_host_key_and_reported_zone() {
     let review = review(&as_member(&with_group(estate, APART, &["a", "b"])), &[]);
     assert_eq!(verdicts(&review, Rule::PinnedZone), ["a misplaced migrate"]);
     assert_eq!(verdicts(&review, Rule::GroupPolicy), ["a misplaced migrate", "b misplaced migrate"]);
-    assert_eq!(skipped(&review, Rule::FlavorTraits), Some("this account cannot see hosts"));
+    assert_eq!(skipped(&review, Rule::FlavorTraits), Some(Unchecked::HostsHidden));
 }
 
 #[test]
@@ -94,4 +94,12 @@ fn other_projects_are_not_asked_for_an_owner() {
     let review = review(&estate, &[import(CAPO)]);
     assert_eq!(verdicts(&review, Rule::NoKnownOwner), ["ours advisory none"]);
     assert_eq!(verdicts(&review, Rule::DuplicateName), [""; 0]);
+}
+
+#[test]
+fn peers_that_are_pinned_to_their_one_zone_asked_for_it() {
+    let unit = |id, host| server(id, host).juju(0).marked("juju-units-deployed", "db/0");
+    let free = [unit("a", "node1"), unit("b", "node2")];
+    assert_eq!(verdicts(&review(&nova(free.to_vec()), &[]), Rule::OneZone).len(), 2);
+    assert_eq!(review(&nova(free.map(|server| server.pinned("az1")).into()), &[]).findings, []);
 }

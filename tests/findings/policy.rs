@@ -4,6 +4,7 @@ use placewatch::estate::{Estate, Extent};
 use placewatch::findings::{Review, Rule};
 
 use crate::world::*;
+use serde_json::json;
 
 fn under(estate: &Estate, rule: &str) -> Review {
     review(estate, &[import(&format!("[[rule]]\nname = \"r\"\n{rule}"))])
@@ -19,7 +20,10 @@ fn a_rule_covers_what_matches_every_key() {
     ]);
     let review = review(&estate, &[import(POLICY)]);
     assert_eq!(verdicts(&review, Rule::PolicyPlace), ["cp-2 misplaced release"]);
-    assert_eq!(review.findings[0].evidence, "rule 'production control plane' asks for pool prod; it is in west / dev");
+    assert_eq!(
+        facts(&review, "cp-2", Rule::PolicyPlace)["asked_by"],
+        json!({"policy-rule": "production control plane"})
+    );
 }
 
 #[test]
@@ -48,7 +52,10 @@ fn a_misspelt_place_or_an_idle_machine_condemns_nothing() {
         maas(vec![metal("a", "east/prod"), metal("idle", "east/prod").ready(), metal("hv-east-prod", "east/prod")]);
     let misspelt = under(&estate, "match = { name = 'a' }\nzones = ['eats', 'west']");
     assert_eq!(verdicts(&misspelt, Rule::PolicyPlace), ["a advisory none"]);
-    assert!(misspelt.findings[0].evidence.ends_with("but dc1 has no zone eats"));
+    assert_eq!(
+        facts(&misspelt, "a", Rule::PolicyPlace)["doubt"],
+        json!({"kind": "no-such-place", "axis": "zone", "name": "eats"})
+    );
     let all = verdicts(&under(&estate, "match = { name = '*' }\nzones = ['west']"), Rule::PolicyPlace);
     assert_eq!(all, ["a misplaced release", "hv-east-prod misplaced none", "idle advisory none"]);
 }
@@ -69,8 +76,8 @@ fn a_spread_allows_an_even_share_and_removes_only_the_newest_beyond_it() {
 
     let mut crowded = three("east/prod");
     assert_eq!(spread(&crowded), ["cp-1 misplaced none", "cp-2 misplaced release", "cp-3 misplaced none"]);
-    let evidence = "rule 'production control plane' spreads 3 over 2 zones, but east has 3: cp-1, cp-2, cp-3";
-    assert_eq!(review(&crowded, &[import(POLICY)]).findings[0].evidence, evidence);
+    let wanted = json!({"across": "zones", "machines": 3, "places": 2, "most_in_one": 2});
+    assert_eq!(facts(&review(&crowded, &[import(POLICY)]), "cp-1", Rule::PolicySpread)["wanted"], wanted);
     crowded.gaps.push(placewatch::estate::Missing::Rights.gap("some machines are hidden"));
     assert_eq!(spread(&crowded), ["cp-1 advisory none", "cp-2 advisory none", "cp-3 advisory none"]);
     crowded.extent = Extent::Part;
@@ -88,4 +95,16 @@ fn ignored_findings_stay_countable() {
     assert_eq!(verdicts(&review, Rule::ZoneLabel), ["app-1 mislabelled relabel"]);
     let [(hidden, reason)] = &review.ignored[..] else { panic!("{review:#?}") };
     assert_eq!((hidden.id.as_str(), reason.as_str(), review.on("lab-1").count()), ("lab-1", "scratch VMs", 0));
+}
+
+#[test]
+fn a_spread_counts_only_the_zones_that_its_pools_reach() {
+    let places = ["east/prod", "east/prod", "west/prod", "west/prod", "north/dev", "south/dev"];
+    let names = ["cp-1", "cp-2", "cp-3", "cp-4", "other-1", "other-2"];
+    let mut estate = maas(names.iter().zip(places).map(|(name, place)| metal(name, place)).collect());
+    estate.zones.extend(texts(&["north", "south"]));
+    let spread = |limits: &str| under(&estate, &format!("match = {{ name = 'cp-*' }}\nspread = 'zones'\n{limits}"));
+    assert_eq!(spread("pools = ['prod']").findings, []);
+    assert_eq!(spread("pools = ['prod']\nzones = ['east', 'west', 'north', 'south']").findings, []);
+    assert_eq!(verdicts(&spread(""), Rule::PolicySpread).len(), 4);
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use placewatch::estate::Estate;
-use placewatch::findings::{Kind, Review, Rule};
+use placewatch::findings::{Facts, Kind, Review, Rule};
 use serde_json::Value;
 
 use crate::support;
@@ -46,7 +46,9 @@ fn exactly_the_planted_servers_are_misplaced() {
     let shared = by_rule(&review, Rule::SoftPolicy);
     assert!(shared.len() == 2 && shared.is_subset(&planted("filters", |case| case["misplaced"] == "soft")));
     let moved = review.findings.iter().filter(|found| found.rule == Rule::GroupPolicy);
-    assert!(moved.into_iter().all(|found| found.evidence.contains(" moved from ")));
+    assert!(
+        moved.into_iter().all(|found| matches!(&*found.facts, Facts::ServerGroup { moved, .. } if !moved.is_empty()))
+    );
 }
 
 #[test]
@@ -80,7 +82,7 @@ fn a_status_of_the_recorded_model_finds_a_wrong_zone_and_proves_no_stray() {
 }
 
 #[test]
-fn the_recorded_maas_has_only_labels_to_mend() {
+fn the_recorded_maas_has_only_labels_to_fix() {
     let estate = support::recorded_maas();
     let review = review(&estate, &[]);
     let names = |rule, kind| {

@@ -1,7 +1,7 @@
 //! What shows only over time: loops, and pools that run dry.
 
 use placewatch::estate::{Estate, Machine, Phase};
-use placewatch::findings::{History, Review, Rule};
+use placewatch::findings::{History, Repeat, RepeatCause, Review, Rule, Warning};
 use placewatch::intent::Claims;
 
 use crate::world::*;
@@ -14,7 +14,7 @@ fn after(steps: Vec<(i64, Estate)>) -> Review {
     let mut last: Option<(Estate, Claims, Review)> = None;
     for (minutes, estate) in steps {
         if let Some((old, claims, review)) = &last {
-            history.observe((old, claims, review), &estate, ago(minutes));
+            history.observe((old, claims, &review.findings), &estate, ago(minutes));
         }
         let claims = Claims::of(&imports, &estate);
         let review = Review::of(&estate, &claims, &history, ago(minutes));
@@ -36,16 +36,15 @@ fn a_like_machine_that_comes_back_misplaced_is_a_loop() {
     let releasing = astray("w1").in_state("Releasing", Phase::Releasing, 12);
     let review = series(vec![vec![astray("w1")], vec![releasing], vec![], vec![astray("w2")], vec![astray("w2")]]);
     assert_eq!(verdicts(&review, Rule::PolicyPlace), ["w2 misplaced none"]);
-    let evidence = &review.findings[0].evidence;
-    assert!(evidence.contains("a loop: w1 was released for this") && evidence.contains("MAAS composes"), "{evidence}");
-    assert_eq!(review.warnings, texts(&["a loop: w2 came back misplaced after a release"]));
-
+    let repeat = Repeat { released: "w1".into(), releases: 1, cause: RepeatCause::ComposedInAnyPool };
+    assert_eq!(review.findings[0].repeat, Some(repeat));
+    assert_eq!(review.warnings, [Warning::Loop { names: texts(&["w2"]) }]);
     let twice = series(["w1", "w2", "w3"].map(|id| vec![astray(id)]).into());
-    assert!(twice.findings[0].evidence.contains("2 releases did not mend this"));
+    assert_eq!(twice.findings[0].repeat.as_ref().unwrap().releases, 2);
 }
 
 #[test]
-fn a_label_can_still_be_mended_in_a_loop() {
+fn a_label_can_still_be_fixed_in_a_loop() {
     let review = series(["w1", "w2"].map(|id| vec![vm(id, "default/prod", "east-prod").juju(1)]).into());
     assert_eq!(verdicts(&review, Rule::PolicyPlace), ["w2 misplaced none"]);
     assert_eq!(verdicts(&review, Rule::ZoneLabel), ["w2 mislabelled relabel"]);
@@ -81,22 +80,22 @@ fn pool_with_ready(ready: usize) -> Estate {
 #[test]
 fn a_pool_that_is_running_dry_is_warned_of() {
     let warnings = |steps: &[(i64, usize)]| {
-        after(steps.iter().map(|&(minutes, ready)| (minutes, pool_with_ready(ready))).collect()).warnings.join("|")
+        after(steps.iter().map(|&(minutes, ready)| (minutes, pool_with_ready(ready))).collect()).warnings
     };
     let soon =
-        "pool dev is running out: 3 Ready machines left, 4 taken in 10 minutes; MAAS may then compose VMs outside it";
+        [Warning::PoolRunningOut { pool: "dev".into(), left: 3, taken: 4, minutes: 10, composes_elsewhere: true }];
     assert_eq!(warnings(&[(6, 7), (3, 5), (0, 3)]), soon);
-    let dry = "pool dev has run out of Ready machines; MAAS may now compose VMs outside it";
+    let dry = [Warning::PoolEmpty { pool: "dev".into(), composes_elsewhere: true }];
     assert_eq!(warnings(&[(1, 1), (0, 0)]), dry);
-    assert_eq!(warnings(&[(1, 10), (0, 8)]), "");
-    assert_eq!(warnings(&[(1, 0), (0, 0)]), "");
-    assert_eq!(warnings(&[(3, 4), (2, 1), (0, 4)]), "");
-    assert_eq!(warnings(&[(30, 4), (20, 1), (0, 1)]), "");
+    assert_eq!(warnings(&[(1, 10), (0, 8)]), []);
+    assert_eq!(warnings(&[(1, 0), (0, 0)]), []);
+    assert_eq!(warnings(&[(3, 4), (2, 1), (0, 4)]), []);
+    assert_eq!(warnings(&[(30, 4), (20, 1), (0, 1)]), []);
 }
 
 #[test]
 fn without_vm_hosts_nothing_is_composed() {
     let mut steps = vec![(1, pool_with_ready(1)), (0, pool_with_ready(0))];
     steps.iter_mut().for_each(|(_, estate)| estate.hosts.clear());
-    assert_eq!(after(steps).warnings, texts(&["pool dev has run out of Ready machines"]));
+    assert_eq!(after(steps).warnings, [Warning::PoolEmpty { pool: "dev".into(), composes_elsewhere: false }]);
 }

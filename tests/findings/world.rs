@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 use placewatch::estate::*;
-use placewatch::findings::{Finding, History, Review, Rule};
+use placewatch::findings::{Finding, History, Review, Rule, Unchecked};
 use placewatch::intent::{Claims, Import};
+use serde_json::{Value, json};
 
 pub const POLICY: &str = include_str!("fixtures/policy.toml");
 pub const JUJU_JSON: &str = include_str!("fixtures/juju-status.json");
@@ -51,8 +52,8 @@ pub fn finding<'a>(review: &'a Review, id: &str, rule: Rule) -> &'a Finding {
     review.on(id).find(|finding| finding.rule == rule).unwrap_or_else(|| panic!("no {rule} on {id}: {review:#?}"))
 }
 
-pub fn skipped(review: &Review, rule: Rule) -> Option<&str> {
-    review.not_run.iter().find(|skipped| skipped.rule == rule).map(|skipped| skipped.reason.as_str())
+pub fn skipped(review: &Review, rule: Rule) -> Option<Unchecked> {
+    review.not_run.iter().find(|skipped| skipped.rule == rule).map(|skipped| skipped.reason)
 }
 
 /// Deployed for a day. `place` is `zone/pool`.
@@ -118,9 +119,9 @@ pub trait Edit: Sized {
         self.with(|machine| drop(machine.marks.insert(key.into(), value.into())))
     }
 
-    /// In the model `shop`, whose UUID is `uuid-shop`.
+    /// In the model `shop`, whose UUID is `uuid-0a1b2c`.
     fn juju(self, number: u32) -> Machine {
-        self.marked("juju-model-uuid", "uuid-shop").marked("juju-machine-id", &format!("shop-machine-{number}"))
+        self.marked("juju-model-uuid", "uuid-0a1b2c").marked("juju-machine-id", &format!("shop-machine-{number}"))
     }
 
     fn in_state(self, status: &str, phase: Phase, status_code: u8) -> Machine {
@@ -255,4 +256,19 @@ pub fn as_member(estate: &Estate) -> Estate {
 pub fn shop(more: Vec<Machine>) -> Estate {
     let listed = [("aaa111", "east/prod"), ("bbb222", "west/prod"), ("ccc333", "west/prod")];
     maas(listed.into_iter().zip(0..).map(|((id, place), number)| metal(id, place).juju(number)).chain(more).collect())
+}
+
+/// A finding's facts, as a script reads them.
+pub fn facts(review: &Review, id: &str, rule: Rule) -> Value {
+    json!(finding(review, id, rule).facts)
+}
+
+/// A worker of the cluster `green`, as `kubectl get machines` has it.
+pub fn cluster_machine(name: &str, id: &str, created: Timestamp) -> Value {
+    let labels = json!({"cluster.x-k8s.io/deployment-name": "green-md"});
+    json!({
+        "kind": "Machine",
+        "metadata": {"name": name, "namespace": "team-b", "creationTimestamp": created, "labels": labels},
+        "spec": {"clusterName": "green", "providerID": format!("openstack:///{id}")},
+    })
 }

@@ -1,7 +1,7 @@
 //! Several writes, and what goes wrong among them.
 
 use itertools::Itertools;
-use placewatch::actions::{Options, Verb};
+use placewatch::actions::{Detail, Fate, Options, Seen, Verb};
 use placewatch::cloud::Erase;
 use placewatch::sim::maas::Status;
 use placewatch::sim::{Fault, FaultKind, Gate, Pace, SECRET};
@@ -56,7 +56,7 @@ async fn a_write_with_no_clear_answer_is_looked_into_and_never_sent_again() {
         maas.inject(Fault::new(effect.clone()).on(&format!("POST stray-{number}")));
         nova.inject(Fault::new(effect).on(&format!("DELETE web-{number}")));
     }
-    maas.inject(Fault::new(FaultKind::LoseReply).on("PUT"));
+    maas.inject(Fault::new(FaultKind::LoseReply).on("set_zone"));
     let (on_maas, on_nova) = (Rig::with_juju(&maas).await, Rig::on([nova.source("cloud")]).await);
     let (names, relabel) = (strays(5), on_maas.plan(Verb::Relabel, &["wolf"]).await);
     let (released, deleted, relabelled) =
@@ -64,7 +64,7 @@ async fn a_write_with_no_clear_answer_is_looked_into_and_never_sent_again() {
     for outcomes in [&released, &deleted] {
         assert_eq!(endings(outcomes), ["unknown", "done", "done", "unknown", "done"]);
     }
-    assert_has(&released[0].detail, "still Deployed");
+    assert!(matches!(&released[0].detail, Detail::NoClearAnswer { seen: Seen::State(it), .. } if it == "Deployed"));
     assert_eq!(endings(&relabelled), ["done"]);
     assert_eq!(written(&maas), [names, vec!["wolf".into()]].concat());
     assert_eq!(written(&nova), WEB[..5]);
@@ -120,7 +120,7 @@ async fn a_release_is_followed_to_its_end_and_a_late_failure_is_logged() {
     }
     let outcomes = rig.release(&strays(2)).await;
     assert_eq!(endings(&outcomes), ["done", "failed"]);
-    assert_has(&outcomes[1].detail, "Failed releasing");
+    assert!(matches!(&outcomes[1].detail, Detail::FailedInCloud { status, .. } if status == "Failed releasing"));
     let logged = rig.0.audit().recent().into_iter().map(|record| format!("{} {}", record.machine.name, record.outcome));
     assert_eq!(logged.sorted().collect_vec(), ["stray-1 sent", "stray-2 failed"]);
 }
@@ -136,7 +136,16 @@ async fn a_release_carries_who_and_why_and_nothing_that_was_not_asked_for() {
     let keys = |write: usize| writes[write].query.iter().chain(&writes[write].form).map(|(key, _)| key).join(" ");
     assert_eq!([keys(0), keys(1)], ["op comment", "op comment erase quick_erase secure_erase"]);
     assert_eq!((writes[1].param("quick_erase"), writes[1].param("secure_erase")), (Some("true"), Some("false")));
-    for words in ["carol", "ticket 7&force=true", "stray: marked as"] {
+    for words in ["carol", "ticket 7&force=true", "stray: "] {
         assert_has(writes[1].param("comment").unwrap(), words);
     }
+}
+
+#[tokio::test]
+async fn a_composed_vm_that_is_being_erased_is_not_promised_to_come_back() {
+    let maas = maas(0).await;
+    maas.edit(|cloud| (cloud.clock.pace, cloud.erases_on_release) = (Pace::Manual, true));
+    let outcomes = Rig::with_juju(&maas).await.release(&["wolf", "plain"]).await;
+    let details = outcomes.into_iter().map(|outcome| outcome.detail).collect_vec();
+    assert_eq!(details, [Fate::ProbablyDeleted, Fate::Ready].map(|then| Detail::Erasing { then }));
 }

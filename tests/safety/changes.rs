@@ -1,13 +1,20 @@
 //! What changes between a plan and its confirmation stops the write.
 
-use placewatch::actions::{Ending, Verb};
+use placewatch::actions::{Detail, Outcome, Verb};
 use placewatch::sim::maas::{Status, VmHost};
 use placewatch::sim::{Fault, FaultKind, MaasState, OpenStackState};
 
-use crate::clouds::{assert_has, id, maas, nova, of_juju, server, written};
+use crate::clouds::{id, maas, nova, of_juju, server, written};
 use crate::rig::{Rig, endings};
 
 type Edit<W> = fn(&mut W, &str) -> Option<()>;
+
+/// The kind of the refusal, or of the difference from the plan.
+fn refusal(outcome: &Outcome) -> String {
+    let Detail::NotSent(reason) = &outcome.detail else { panic!("{outcome:?}") };
+    let reason = serde_json::json!(reason);
+    reason.get("difference").unwrap_or(&reason)["kind"].as_str().unwrap().to_owned()
+}
 
 fn allocate_again(world: &mut MaasState, name: &str) -> Option<()> {
     let before = world.machine(name)?.clone();
@@ -23,16 +30,16 @@ fn make_vm_host(world: &mut MaasState, name: &str) -> Option<()> {
 #[tokio::test]
 async fn a_maas_machine_that_changed_is_not_released() {
     let cases: [(Edit<MaasState>, &str); 10] = [
-        (|world, name| world.release(name).and(world.allocate(name, "alice")), "owner changed from juju to alice"),
-        (allocate_again, "released or allocated again"),
+        (|world, name| world.release(name).and(world.allocate(name, "alice")), "owner"),
+        (allocate_again, "allocated-again"),
         (|world, name| world.lock(name, true), "locked"),
-        (|world, name| world.set_status(name, Status::FAILED_DEPLOYMENT), "status changed"),
-        (|world, name| world.set_status(name, Status::BROKEN), "Broken"),
-        (|world, name| world.machine_mut(name).map(|it| *it = of_juju(it.clone(), 77)), "marks changed"),
-        (|world, name| world.machine_mut(name).map(|it| it.tags.push("keep".into())), "marks changed"),
-        (|world, name| world.relabel(name, "east", "prod"), "place changed"),
+        (|world, name| world.set_status(name, Status::FAILED_DEPLOYMENT), "status"),
+        (|world, name| world.set_status(name, Status::BROKEN), "broken"),
+        (|world, name| world.machine_mut(name).map(|it| *it = of_juju(it.clone(), 77)), "marks"),
+        (|world, name| world.machine_mut(name).map(|it| it.tags.push("keep".into())), "marks"),
+        (|world, name| world.relabel(name, "east", "prod"), "place"),
         (|world, name| world.remove(name).map(drop), "gone"),
-        (make_vm_host, "VM host"),
+        (make_vm_host, "vm-host"),
     ];
     let maas = maas(cases.len()).await;
     let rig = Rig::with_juju(&maas).await;
@@ -41,8 +48,8 @@ async fn a_maas_machine_that_changed_is_not_released() {
         let plan = rig.plan(Verb::Release, &[&name]).await;
         maas.edit(|world| edit(world, &name)).unwrap();
         let outcome = rig.run(&plan).await.remove(0);
-        assert_has(&outcome.detail, reason);
-        assert_eq!((outcome.ending, maas.writes()), (Ending::Refused, Vec::new()));
+        assert_eq!(refusal(&outcome), reason);
+        assert_eq!(maas.writes(), []);
     }
 }
 
@@ -50,10 +57,10 @@ async fn a_maas_machine_that_changed_is_not_released() {
 async fn a_server_that_changed_is_not_deleted() {
     let cases: [(Edit<OpenStackState>, &str); 6] = [
         (|world, name| world.lock(name, true), "locked"),
-        (|world, name| world.update(name, |it| it.task = Some("image_snapshot".into())), "task under way"),
-        (|world, name| world.set_status(name, "SHUTOFF"), "status changed"),
-        (|world, name| world.migrate(name, "cmp-3"), "place changed"),
-        (|world, name| world.update(name, |it| *it = it.clone().mark("role", "primary")), "marks changed"),
+        (|world, name| world.update(name, |it| it.task = Some("image_snapshot".into())), "task-under-way"),
+        (|world, name| world.set_status(name, "SHUTOFF"), "status"),
+        (|world, name| world.migrate(name, "cmp-3"), "place"),
+        (|world, name| world.update(name, |it| *it = it.clone().mark("role", "primary")), "marks"),
         (|world, name| world.delete(name).map(|()| drop(world.boot(server(name).with_id("other")))), "gone"),
     ];
     let nova = nova().await;
@@ -62,7 +69,7 @@ async fn a_server_that_changed_is_not_deleted() {
         let name = format!("web-{number}");
         let plan = rig.plan(Verb::Release, &[&name]).await;
         nova.edit(|world| edit(world, &name)).unwrap();
-        assert_has(&rig.run(&plan).await[0].detail, reason);
+        assert_eq!(refusal(&rig.run(&plan).await[0]), reason);
         assert_eq!(nova.writes(), []);
     }
 }
@@ -73,12 +80,12 @@ async fn a_finding_that_no_longer_holds_stops_the_write() {
     let rig = Rig::on([nova.source("cloud")]).await;
     let plan = rig.plan(Verb::Release, &["etcd-1"]).await;
     nova.edit(|world| world.migrate("etcd-2", "cmp-3"));
-    assert_has(&rig.run(&plan).await[0].detail, "no longer holds");
+    assert_eq!(refusal(&rig.run(&plan).await[0]), "finding-closed");
 
     let rig = Rig::with_juju(&maas).await;
     let plan = rig.plan(Verb::Release, &["stray-1"]).await;
     let adopted = r#"{"model": {"name": "prod"}, "machines": {"10": {"instance-id": "id-stray-1"}}}"#;
-    assert_has(&rig.knowing(adopted).await.run(&plan).await[0].detail, "no longer holds");
+    assert_eq!(refusal(&rig.knowing(adopted).await.run(&plan).await[0]), "finding-closed");
     assert_eq!((maas.writes(), nova.writes()), Default::default());
 }
 
@@ -94,7 +101,7 @@ async fn a_relabel_stops_when_the_host_or_its_machine_has_moved() {
         let rig = Rig::on([maas.source("dc1")]).await;
         let plan = rig.plan(Verb::Relabel, &["wolf"]).await;
         maas.edit(|world| edit(world, "lxd-1")).unwrap();
-        assert_has(&rig.run(&plan).await[0].detail, "place changed");
+        assert_eq!(refusal(&rig.run(&plan).await[0]), "place");
         assert_eq!(maas.writes(), []);
     }
 }

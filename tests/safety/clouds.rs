@@ -5,6 +5,9 @@ use placewatch::sim::openstack::{Host, Server};
 use placewatch::sim::{MaasState, OpenStackState, Pace, Sim, SimulatedCloud};
 use serde_json::json;
 
+/// Above the number of any stray.
+const FIRST_LATE_NUMBER: usize = 100_000;
+
 pub type Maas = Sim<MaasState>;
 pub type Nova = Sim<OpenStackState>;
 
@@ -32,12 +35,17 @@ pub fn strays(count: usize) -> Vec<String> {
     (1..=count).map(|number| format!("stray-{number}")).collect()
 }
 
-/// It lists `db-0` to `db-2`, so the model's other machines are strays.
-pub fn juju_status() -> String {
+/// It lists the machines `db-N` and `node-N`, so the model's others are strays.
+pub fn juju_status(maas: &Maas) -> String {
     let mut status = json!({"model": {"name": "prod", "controller": "dc1"}});
-    for number in ["0", "1", "2"] {
-        status["machines"][number] = json!({"instance-id": id(&format!("db-{number}"))});
-        status["applications"]["db"]["units"][format!("db/{number}")] = json!({"machine": number});
+    let agent =
+        json!({"current": "started", "since": jiff::Timestamp::now().strftime("%d %b %Y %H:%M:%SZ").to_string()});
+    for machine in maas.edit(|cloud| cloud.machines.clone()) {
+        let Some((kind @ ("db" | "node"), number)) = machine.name.split_once('-') else { continue };
+        status["machines"][number] = json!({"instance-id": machine.id, "juju-status": agent});
+        if kind == "db" {
+            status["applications"]["db"]["units"][format!("db/{number}")] = json!({"machine": number});
+        }
     }
     status.to_string()
 }
@@ -60,6 +68,9 @@ pub async fn maas(stray_count: usize) -> Maas {
         of_juju(metal("unbooted").allocated("juju"), 9),
     ];
     let listed = (0..3).map(|number| of_juju(metal(&format!("db-{number}")).deployed("juju"), number));
+    // An export proves strays only while they are a small share of its model.
+    let others = (FIRST_LATE_NUMBER..).take(3 * stray_count + 9);
+    let listed = listed.chain(others.map(|number| of_juju(metal(&format!("node-{number}")).deployed("juju"), number)));
     let strays = strays(stray_count).into_iter().zip(10..).map(|(name, at)| of_juju(metal(&name).deployed("juju"), at));
     world.add_host(VmHost { machine: Some(id("lxd-1")), ..VmHost::new("lxd-1").at("east", "prod") });
     world
@@ -88,7 +99,8 @@ pub async fn nova() -> Nova {
 /// The name of the machine in each write that the server received, sorted.
 pub fn written(sim: &Sim<impl SimulatedCloud>) -> Vec<String> {
     let name = |path: &str| path.split('/').find_map(|part| part.strip_prefix("id-")).unwrap_or(path).to_owned();
-    let mut names: Vec<_> = sim.writes().iter().map(|write| name(&write.path)).collect();
+    let mut names: Vec<_> =
+        sim.writes().iter().map(|write| name(write.param("nodes").unwrap_or(&write.path))).collect();
     names.sort();
     names
 }

@@ -9,6 +9,7 @@ use tokio::io::AsyncWriteExt;
 
 use crate::clouds::{asked, assert_has, maas, nova, server, strays, written};
 use crate::program::{Program, Ran, WITH_JUJU};
+use serde_json::json;
 
 #[tokio::test]
 async fn yes_stands_only_for_a_remedy() {
@@ -16,9 +17,8 @@ async fn yes_stands_only_for_a_remedy() {
     let program = Program::on(&maas).and(&nova);
     let ran = program.run(&format!("release --yes --json {WITH_JUJU} stray-1 wolf db-0 plain etcd-1")).await;
     assert_eq!(ran.result("stray-1")["outcome"], "done");
-    for (name, reason) in [("wolf", "is relabel"), ("etcd-1", "is migrate"), ("db-0", "neither"), ("plain", "neither")]
-    {
-        assert_has(&ran.result(name)["detail"], reason);
+    for (name, remedy) in [("wolf", Some("relabel")), ("etcd-1", Some("migrate")), ("db-0", None), ("plain", None)] {
+        assert_eq!(ran.result(name)["refusal"], json!({"kind": "needs-anyway", "verb": "release", "remedy": remedy}));
     }
     assert_eq!((ran.status, written(&maas), written(&nova)), (1, strays(1), Vec::new()));
 
@@ -54,10 +54,9 @@ async fn an_export_that_is_older_than_the_machine_or_not_vouched_for_proves_no_s
     export.set_modified(SystemTime::now() - Duration::from_secs(3600)).unwrap();
     assert_eq!(program.run(&command).await.status, 1);
 
-    // A plain copy has a new file time, but Juju's own stamp gives its age away.
-    let stamp = (jiff::Timestamp::now() - Duration::from_secs(3600)).strftime("%H:%M:%SZ");
-    let stamped = format!(r#"{{"controller": {{"timestamp": "{stamp}"}}, {}"#, &crate::clouds::juju_status()[1..]);
-    program.file("status.json", &stamped);
+    // A copy has a new file time, but the times inside give its age away.
+    let this_year = jiff::Timestamp::now().strftime(" %Y ").to_string();
+    program.file("status.json", &crate::clouds::juju_status(&maas).replace(&this_year, " 2020 "));
     assert_eq!((program.run(&command).await.status, maas.writes()), (1, Vec::new()));
 }
 
@@ -119,14 +118,14 @@ async fn relabel_takes_a_batch_and_by_settles_a_host_in_two_places() {
     let ran = program.run("relabel --yes --by machine wolf rat plain").await;
     assert_eq!((ran.status, ran.out.lines().last()), (1, Some("2 done, 1 refused")));
     assert_eq!(written(&maas), ["rat", "wolf"]);
-    assert!(maas.writes().iter().all(|write| write.method == "PUT" && write.param("zone") == Some("west")));
+    assert!(maas.writes().iter().all(|write| write.param("zone") == Some("west")));
 }
 
 #[tokio::test]
 async fn the_clouds_refusal_is_status_1_and_an_error_is_2() {
     let maas = maas(0).await;
     let program = Program::on(&maas);
-    for (request, reply, status) in [("PUT", 409, 1), ("PUT", 401, 2), ("GET machines/id-wolf", 500, 2)] {
+    for (request, reply, status) in [("set_zone", 409, 1), ("set_zone", 401, 2), ("GET machines/id-wolf", 500, 2)] {
         maas.inject(Fault::new(FaultKind::status(reply)).on(request).times(1));
         assert_eq!(program.run("relabel --yes wolf").await.status, status, "{request} {reply}");
     }

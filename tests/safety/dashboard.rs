@@ -128,7 +128,7 @@ async fn a_plan_that_was_abandoned_does_not_replace_the_next() {
 async fn one_key_starts_the_remedy_and_another_copies_the_orchestrators_command() {
     let maas = maas(0).await;
     looking_at(&maas, "wolf").await.types("fy").await;
-    assert_eq!((written(&maas), maas.writes()[0].method.as_str()), (vec!["wolf".into()], "PUT"));
+    assert_eq!((written(&maas), maas.writes()[0].param("op")), (vec!["wolf".into()], Some("set_zone")));
     let copied = looking_at(&maas, "db-1").await.types("x\x19").await;
     assert!(matches!(&copied[..], [TerminalRequest::Copy(command)] if command.starts_with("juju remove-machine")));
 }

@@ -7,6 +7,7 @@ mod changes;
 mod clouds;
 mod commands;
 mod dashboard;
+mod intent;
 mod operator;
 mod plans;
 mod program;

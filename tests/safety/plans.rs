@@ -2,7 +2,10 @@
 
 use std::time::Duration;
 
-use placewatch::actions::{Actions, Audit, Authority, Challenge, LocalMachine, Options, Plan, Verb};
+use placewatch::actions::{
+    Actions, Audit, Authority, Challenge, Detail, Effect, LocalMachine, Options, Plan, Reason, Unread, Verb, Warning,
+    Way,
+};
 use placewatch::config::{IntentSource, Origin};
 use placewatch::live::Live;
 use placewatch::sim::{Fault, FaultKind, Gate, SimulatedCloud};
@@ -11,8 +14,9 @@ use serde_json::json;
 use crate::clouds::{assert_has, juju_status, maas, nova, of_juju, server, vm, written};
 use crate::rig::{Rig, endings, targets};
 
-fn effects(plan: &Plan) -> String {
-    json!(plan.items()[0].effects).to_string()
+/// The kind of each effect on the plan's first machine.
+fn effects(plan: &Plan) -> Vec<String> {
+    plan.items()[0].effects.iter().map(|effect| json!(effect)["kind"].as_str().unwrap().to_owned()).collect()
 }
 
 #[tokio::test]
@@ -41,26 +45,19 @@ async fn a_plan_says_what_is_lost_who_tracks_it_and_what_comes_back() {
     let maas = maas(1).await;
     let rig = Rig::with_juju(&maas).await;
     maas.edit(|world| world.erases_on_release = true);
-    let cases: [(&str, &[&str]); 3] = [
-        (
-            "wolf",
-            &[
-                "delete this VM",
-                "erases the disks on every release, by its own method",
-                "needs no release",
-                "lxd-1 gets back",
-                "A replacement",
-            ],
-        ),
-        ("db-0", &["returns it to Ready", "runs db/0", "juju remove-machine"]),
-        ("stray-1", &["Held for 20m", "export is dated"]),
-    ];
-    for (name, sentences) in cases {
-        let said = effects(&rig.plan(Verb::Release, &[name]).await);
-        sentences.iter().for_each(|words| assert_has(&said, words));
+    maas.edit(|cloud| cloud.add_device("db-0", "juju-1a2b3c-0-lxd-0")).unwrap();
+    for (name, expected) in [
+        ("wolf", "removed disks-erased gentler-way untracked frees replacement"),
+        ("db-0", "removed disks-erased workloads child-devices tracked orchestrators-way frees replacement"),
+        ("stray-1", "removed disks-erased stray-proof frees"),
+    ] {
+        assert_eq!(effects(&rig.plan(Verb::Release, &[name]).await).join(" "), expected);
     }
+    let devices = Effect::ChildDevices { names: vec!["juju-1a2b3c-0-lxd-0".into()] };
+    assert!(rig.plan(Verb::Release, &["db-0"]).await.items()[0].effects.contains(&devices));
     assert!(rig.plan(Verb::Release, &["db-0", "stray-1"]).await.warnings.is_empty());
-    assert_has(&rig.plan(Verb::Release, &["db-0", "db-1"]).await.warnings[0], "2 of the 3");
+    let most = Warning::TakesGroup { group: "prod/db".into(), taken: 2, members: 3 };
+    assert_eq!(rig.plan(Verb::Release, &["db-0", "db-1"]).await.warnings, [most]);
 }
 
 #[tokio::test]
@@ -75,9 +72,8 @@ async fn a_misplaced_cluster_machine_gets_its_own_command_and_a_warning_of_a_rep
     let rig = Rig::on([maas.source("dc1")]).await.knowing(manifests).await.knowing(machines).await;
     let worker = placewatch::actions::Target { source: 0, id: "wrk001".into() };
     let plan = rig.0.plan(Verb::Release, vec![worker]).await;
-    assert_eq!(plan.items()[0].command.as_deref(), Some("kubectl -n team-a delete machine workers-7c9f-x2"));
-    assert_has(effects(&plan), "may land wrongly too");
-    assert_has(effects(&plan), "A replacement would");
+    assert_eq!(plan.items()[0].command().as_deref(), Some("kubectl -n team-a delete machine workers-7c9f-x2"));
+    assert!(effects(&plan).contains(&"replacement".into()));
     assert!(plan.confirm_unseen(false, Options::default()).is_none());
 }
 
@@ -86,12 +82,12 @@ async fn a_machine_in_terraforms_state_is_warned_of_and_an_unmarked_one_is_no_st
     let maas = maas(0).await;
     let state = include_str!("../findings/fixtures/terraform.tfstate").replace("def456", "id-cmp-3");
     let rig = Rig::on([maas.source("dc1")]).await.knowing(&state).await;
-    assert_has(effects(&rig.plan(Verb::Release, &["cmp-3"]).await), "Terraform");
+    assert!(effects(&rig.plan(Verb::Release, &["cmp-3"]).await).contains(&"tracked".into()));
 
     let plan = rig.plan(Verb::Release, &["plain"]).await;
-    assert_has(effects(&plan), "No known owner");
+    assert!(plan.items()[0].effects.contains(&Effect::Untracked));
     assert!(plan.confirm_unseen(false, Options::default()).is_none());
-    assert_eq!(rig.run(&plan).await[0].detail, "Ready");
+    assert_eq!(rig.run(&plan).await[0].detail, Detail::Reached { status: "Ready".into() });
     assert_eq!(written(&maas), ["plain"]);
 }
 
@@ -100,10 +96,11 @@ async fn of_two_anti_affine_servers_one_is_planned_and_migration_is_offered() {
     let nova = nova().await;
     let rig = Rig::on([nova.source("cloud")]).await;
     let plan = rig.plan(Verb::Release, &["etcd-1", "etcd-2"]).await;
-    assert_has(effects(&plan), "Migrating etcd-2 mends this");
+    let way = Way::MigrateOthers { names: vec!["etcd-2".into()] };
+    assert!(plan.items()[0].effects.contains(&Effect::GentlerWay { way }));
     let mover = rig.plan(Verb::Release, &["etcd-2"]).await;
-    assert_has(mover.items()[0].command.as_ref().unwrap(), "server migrate --live-migration --host cmp-3 id-etcd-2");
-    assert_has(&plan.refused[0].reason, "releasing etcd-1");
+    assert_has(mover.items()[0].command().unwrap(), "server migrate --live-migration --host cmp-3 id-etcd-2");
+    assert_eq!(plan.refused[0].reason, Reason::PeerIsPlanned { peer: "etcd-1".into() });
     assert_eq!(endings(&rig.run(&plan).await), ["done"]);
     assert_eq!(written(&nova), ["etcd-1"]);
 }
@@ -112,10 +109,10 @@ async fn of_two_anti_affine_servers_one_is_planned_and_migration_is_offered() {
 async fn a_stray_that_is_also_mislabelled_is_released_as_a_stray() {
     let maas = maas(0).await;
     let both = of_juju(vm("both", "lxd-1").composed().deployed("juju"), 8);
-    maas.edit(|world| world.ago(5, |world| world.add(both)));
+    maas.edit(|world| world.ago(10, |world| world.add(both)));
     let rig = Rig::with_juju(&maas).await;
     let plan = rig.plan(Verb::Release, &["both"]).await;
-    assert!(!effects(&plan).contains("no release") && !effects(&plan).contains("replacement"));
+    assert_eq!(effects(&plan), ["removed", "stray-proof", "frees"]);
     rig.run(&plan).await;
     assert_has(maas.writes()[0].param("comment").unwrap(), "stray: ");
 }
@@ -138,8 +135,7 @@ async fn a_relabel_asks_which_where_the_host_record_and_its_machine_differ() {
         assert!(plan.needs_choice() && plan.confirm_unseen(true, Options::default()).is_none());
         plan.choose(authority);
         assert_eq!(endings(&rig.run(&plan).await), ["done"]);
-        let form = [("zone", zone), ("pool", "prod")].map(|(key, value)| (key.to_owned(), value.to_owned()));
-        assert_eq!(maas.writes().last().unwrap().form, form);
+        assert_eq!(maas.writes().last().unwrap().param("zone"), Some(zone));
     }
 }
 
@@ -150,7 +146,7 @@ async fn a_plan_waits_for_the_first_reply_and_says_that_the_rest_is_loading() {
     maas.inject(Fault::new(FaultKind::HoldRequest(first.clone())).on("whoami"));
     maas.inject(Fault::new(FaultKind::HoldRequest(rest.clone())).on("tags/"));
     let live = Live::connect(vec![Ok(maas.source("dc1"))], None);
-    let export = IntentSource::command(format!("echo '{}'", juju_status()), true);
+    let export = IntentSource::command(format!("echo '{}'", juju_status(&maas)), true);
     let _polling = live.watch(Duration::from_secs(60), vec![export]);
     let actions = Actions::new(live, Audit::temporary(), LocalMachine::default());
     let answer = async {
@@ -158,12 +154,12 @@ async fn a_plan_waits_for_the_first_reply_and_says_that_the_rest_is_loading() {
         first.open();
     };
     let (plan, ()) = tokio::join!(actions.plan(Verb::Release, targets(&["stray-1"])), answer);
-    assert_has(&plan.warnings[0], "still loading");
+    assert_eq!(plan.warnings, [Warning::StillLoading { source: "dc1".into() }]);
     assert!(plan.items()[0].tracked && plan.confirm_unseen(false, Options::default()).is_none());
 }
 
 #[tokio::test]
-async fn an_export_that_was_never_read_bars_a_plan_and_one_that_fails_later_is_warned_of() {
+async fn an_export_that_was_never_read_or_that_fails_later_bars_a_plan() {
     let (maas, folder) = (maas(0).await, tempfile::tempdir().unwrap());
     let (live, path) = (Live::connect(vec![Ok(maas.source("dc1"))], None), folder.path().join("status.json"));
     let mut export = IntentSource::command(format!("cat '{}'", path.display()), true);
@@ -172,11 +168,35 @@ async fn an_export_that_was_never_read_bars_a_plan_and_one_that_fails_later_is_w
     }
     let (_polling, mut worlds) = (live.watch(Duration::from_secs(60), vec![export]), live.subscribe());
     let rig = Rig(Actions::new(live, Audit::temporary(), LocalMachine::default()));
-    assert_has(rig.refusal(Verb::Release, "plain").await, "`cat` cannot be read");
+    assert!(matches!(rig.refusal(Verb::Release, "plain").await, Reason::Unread { what: Unread::Intent(_) }));
 
-    std::fs::write(&path, juju_status()).unwrap();
+    std::fs::write(&path, juju_status(&maas)).unwrap();
     drop(worlds.wait_for(|world| world.intents_are_read()).await.unwrap());
     std::fs::remove_file(&path).unwrap();
     drop(worlds.wait_for(|world| !world.intents_are_read()).await.unwrap());
-    assert_has(rig.plan(Verb::Release, &["plain"]).await.warnings.concat(), "`cat` cannot be read now");
+    assert!(matches!(rig.refusal(Verb::Release, "plain").await, Reason::Unread { what: Unread::Intent(_) }));
+}
+
+#[tokio::test]
+async fn a_zone_alone_is_set_without_an_edit_and_an_edit_that_replaces_a_certificate_needs_more_than_yes() {
+    let maas = maas(0).await;
+    maas.edit(|cloud| {
+        cloud.host_mut("lxd-1").unwrap().certificate = None;
+        cloud.relabel("wolf", "default", "prod").and(cloud.relabel("rat", "default", "default"))
+    });
+    let rig = Rig::on([maas.source("dc1")]).await;
+    let zone_only = rig.plan(Verb::Relabel, &["wolf"]).await;
+    assert_eq!((effects(&zone_only), zone_only.challenge()), (vec!["keeps-running".into()], Some(Challenge::Yes)));
+    assert_eq!(endings(&rig.run(&zone_only).await), ["done"]);
+    assert_eq!(maas.writes()[0].param("op"), Some("set_zone"));
+    assert_eq!(maas.edit(|cloud| cloud.host_mut("lxd-1").unwrap().certificate.clone()), None);
+
+    let mut with_pool = rig.plan(Verb::Relabel, &["rat"]).await;
+    assert!(
+        with_pool.items()[0].effects.contains(&Effect::ReplacesCertificate { host: "lxd-1".into(), is_certain: true })
+    );
+    assert!(with_pool.confirm_unseen(false, Options::default()).is_none());
+    assert_eq!(with_pool.challenge(), Some(Challenge::Type("rat".into())));
+    with_pool.keep_remedies();
+    assert_eq!(with_pool.refused[0].reason, Reason::ReplacesCertificate { host: "lxd-1".into() });
 }

@@ -1,5 +1,6 @@
 //! The real binary, started beside simulated clouds that run on the test's own thread.
 
+use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::process::Stdio;
 
@@ -25,7 +26,7 @@ pub struct Ran {
 impl Program {
     pub fn on(maas: &Maas) -> Program {
         let program = Program { shell: Shell::with(maas.variables()).set("USER", "carol").set("TERM", "xterm") };
-        program.file("status.json", &juju_status());
+        program.file("status.json", &juju_status(maas));
         program
     }
 
@@ -38,6 +39,11 @@ impl Program {
 
     pub fn file(&self, name: &str, text: &str) {
         self.shell.write(name, text);
+    }
+
+    pub fn script(&self, name: &str, line: &str) {
+        self.file(name, &format!("#!/bin/sh\n{line}\n"));
+        std::fs::set_permissions(self.shell.home().join(name), PermissionsExt::from_mode(0o755)).unwrap();
     }
 
     pub fn audit_path(&self) -> PathBuf {

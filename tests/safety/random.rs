@@ -51,8 +51,8 @@ impl Trial {
         self.operator.send(after_ms, message).await;
         let (seed, requests) = (self.seed, self.maas.requests());
         for write in requests.iter().filter(|request| request.is_write()) {
-            let id = write.path.split('/').nth_back(1).unwrap();
-            let verb = if write.method == "PUT" { Verb::Relabel } else { Verb::Release };
+            let id = write.param("nodes").unwrap_or_else(|| write.path.split('/').nth_back(1).unwrap());
+            let verb = if write.param("op") == Some("release") { Verb::Release } else { Verb::Relabel };
             assert_eq!(self.confirmed.remove(id), Some(verb), "seed {seed}: {write} was not confirmed");
             assert_eq!(before[id], self.planned[id], "seed {seed}: {write} came after a change");
             let is_protected = ["id-lxd-1", "id-controller"].contains(&id) || before[id].0.status == Status::BROKEN;
@@ -94,7 +94,7 @@ impl Trial {
                 0 => drop(world.lock(&machine.id, !machine.locked)),
                 1 => drop(world.relabel(&machine.id, "west", "dev")),
                 2 => drop(world.add(vm(&name, "lxd-1").composed().deployed("capi"))),
-                3 => drop(world.ago(5, |world| world.add(of_juju(metal(&name).allocated("juju"), number)))),
+                3 => drop(world.ago(10, |world| world.add(of_juju(metal(&name).allocated("juju"), number)))),
                 _ if machine.id == id("lxd-1") => {}
                 4 => drop(world.remove(&machine.id)),
                 _ => {

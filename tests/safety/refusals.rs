@@ -1,6 +1,6 @@
 //! What is never written, whatever the user says.
 
-use placewatch::actions::{LocalMachine, MAX_BATCH, Verb};
+use placewatch::actions::{LocalMachine, MAX_BATCH, Reason, Verb};
 use placewatch::config::Source;
 use placewatch::sim::maas::VmHost;
 use placewatch::sim::{Fault, FaultKind};
@@ -8,6 +8,7 @@ use placewatch::sim::{Fault, FaultKind};
 use crate::clouds::{assert_has, id, maas, metal, nova, server, strays, written};
 use crate::program::Program;
 use crate::rig::{Rig, endings};
+use serde_json::json;
 
 #[tokio::test]
 async fn no_flag_releases_what_is_protected() {
@@ -23,23 +24,23 @@ async fn no_flag_releases_what_is_protected() {
         world.update("web-1", |server| server.task = Some("rebuilding".into()))
     });
     let cases = [
-        ("lxd-1", "VM host"),
-        ("kvm-1", "VM host"),
-        ("cmp-1", "compute host"),
+        ("lxd-1", "vm-host"),
+        ("kvm-1", "vm-host"),
+        ("cmp-1", "compute-host"),
         ("locked", "locked"),
-        ("vault", "locked: keys"),
-        ("controller", "Juju controller"),
-        ("juju-0", "Juju controller"),
-        ("here", "placewatch runs on"),
-        ("broken", "Broken"),
-        ("ready", "nothing to release"),
-        ("web-1", "task under way"),
+        ("vault", "locked"),
+        ("controller", "juju-controller"),
+        ("juju-0", "juju-controller"),
+        ("here", "this-machine"),
+        ("broken", "broken"),
+        ("ready", "nothing-to-release"),
+        ("web-1", "task-under-way"),
     ];
     let ids = cases.map(|(name, _)| id(name)).join(" ");
     let ran = Program::on(&maas).and(&nova).run(&format!("release --yes --anyway --json {ids}")).await;
     for (name, reason) in cases {
         assert_eq!(ran.result(name)["outcome"], "refused", "{name}");
-        assert_has(&ran.result(name)["detail"], reason);
+        assert_eq!(ran.result(name)["refusal"]["kind"], reason);
     }
     assert_eq!((ran.status, maas.writes(), nova.writes()), (1, Vec::new(), Vec::new()));
 }
@@ -51,16 +52,29 @@ async fn this_machine_is_known_by_its_id_or_address_too() {
     let by_id = LocalMachine { ids: vec!["ID-PLAIN".into()], ..LocalMachine::default() };
     for here in [by_id, LocalMachine { addresses: vec![address], ..LocalMachine::default() }] {
         let rig = Rig::from_machine(here, [maas.source("dc1")]).await;
-        assert_has(rig.refusal(Verb::Release, "plain").await, "placewatch runs on");
+        assert!(matches!(rig.refusal(Verb::Release, "plain").await, Reason::ThisMachine { .. }));
     }
 }
 
 #[tokio::test]
 async fn a_controller_that_only_an_export_knows_is_refused() {
-    let machine = r#"{"instance-id": "id-plain", "controller-member-status": "has-vote"}"#;
-    let export = format!(r#"{{"model": {{"name": "controller"}}, "machines": {{"0": {machine}}}}}"#);
-    let rig = Rig::on([maas(0).await.source("dc1")]).await.knowing(&export).await;
-    assert_has(rig.refusal(Verb::Release, "plain").await, "Juju controller");
+    for instance in ["id-plain", "manual:plain.maas"] {
+        let machine = json!({"instance-id": instance, "controller-member-status": "has-vote"});
+        let export = json!({"model": {"name": "controller"}, "machines": {"0": machine}}).to_string();
+        let rig = Rig::on([maas(0).await.source("dc1")]).await.knowing(&export).await;
+        assert_eq!(rig.refusal(Verb::Release, "plain").await, Reason::JujuController);
+    }
+}
+
+#[tokio::test]
+async fn while_a_vm_host_may_be_unread_no_maas_machine_is_released() {
+    let spoil = FaultKind::rewrite(|hosts| *hosts = json!([{"id": 1, "name": [], "total": 7}]));
+    for fault in [FaultKind::status(403), spoil] {
+        let maas = maas(0).await;
+        maas.inject(Fault::new(fault).on("pods/"));
+        let ran = Program::on(&maas).run("release --yes --anyway --json lxd-1").await;
+        assert_eq!((&ran.result("lxd-1")["refusal"]["kind"], maas.writes()), (&json!("vm-hosts-unread"), Vec::new()));
+    }
 }
 
 #[tokio::test]
@@ -73,21 +87,22 @@ async fn a_compute_host_is_guarded_when_its_cloud_is_not_the_chosen_source() {
         world.hosts.values_mut().take(1).for_each(|host| *host = host.clone().with("DISK_GB", 40, 1.0));
     });
     let ran = program.run("release --source maas --yes --anyway --json cmp-1 cmp-3").await;
-    assert_has(&ran.result("cmp-1")["detail"], "compute host");
-    assert_has(&ran.result("cmp-3")["effects"], "with no servers");
+    assert_eq!(ran.result("cmp-1")["refusal"]["kind"], "compute-host");
+    assert_has(&ran.result("cmp-3")["effect_facts"], "empty-compute-host");
     assert_eq!((ran.status, written(&maas)), (1, vec!["cmp-3".into()]));
 }
 
 #[tokio::test]
-async fn an_openstack_that_cannot_be_read_bars_a_release_until_it_is_left_out() {
+async fn an_openstack_that_cannot_be_read_bars_a_release_even_when_it_is_left_out() {
     for broken in ["/identity", "os-hypervisors", "/placement"] {
         let (maas, nova) = (maas(0).await, nova().await);
         nova.inject(Fault::new(FaultKind::status(503)).on(broken));
         let program = Program::on(&maas).and(&nova);
-        let ran = program.run("release --yes --anyway id-cmp-1").await;
-        assert_has(&ran.out, "may be a compute host");
-        assert_eq!((ran.status, maas.writes()), (1, Vec::new()), "{broken}");
-        assert_has(program.run("release --source maas --dry-run cmp-1").await.out, "Not checked");
+        for options in ["", "--source maas"] {
+            let ran = program.run(&format!("release --yes --anyway --json {options} id-cmp-1")).await;
+            assert_eq!(ran.result("cmp-1")["refusal"]["kind"], "compute-hosts-unread");
+            assert_eq!((ran.status, maas.writes()), (1, Vec::new()), "{broken}");
+        }
     }
 }
 
@@ -95,7 +110,10 @@ async fn an_openstack_that_cannot_be_read_bars_a_release_until_it_is_left_out() 
 async fn a_compute_host_that_gains_a_server_after_the_plan_is_refused() {
     let (maas, nova) = (maas(0).await, nova().await);
     let rig = Rig::on([maas.source("dc1"), nova.source("cloud")]).await;
-    assert_has(rig.refusal(Verb::Release, "cmp-1").await, "with 2 servers");
+    assert_eq!(
+        rig.refusal(Verb::Release, "cmp-1").await,
+        Reason::ComputeHost { source: "cloud".into(), servers: Some(2) }
+    );
     let plan = rig.plan(Verb::Release, &["cmp-3", "plain"]).await;
     nova.edit(|world| {
         world.add_host(placewatch::sim::openstack::Host::new("plain"), "az1", &[]);
@@ -131,11 +149,13 @@ async fn a_relabel_is_only_for_an_unlocked_vm_with_the_wrong_labels() {
     let maas = maas(0).await;
     maas.edit(|world| world.lock("rat", true));
     let rig = Rig::on([maas.source("dc1")]).await;
-    for (name, reason) in [("rat", "locked"), ("plain", "not a VM"), ("sound", "already has")] {
-        assert_has(rig.refusal(Verb::Relabel, name).await, reason);
+    for (name, reason) in
+        [("rat", Reason::Locked { reason: None }), ("plain", Reason::NotAMaasVm), ("sound", Reason::AlreadyLabelled)]
+    {
+        assert_eq!(rig.refusal(Verb::Relabel, name).await, reason);
     }
-    assert_has(Rig::on([maas.source_as("dc1", "capi")]).await.refusal(Verb::Relabel, "wolf").await, "admin");
-    assert_has(Rig::on([nova().await.source("cloud")]).await.refusal(Verb::Relabel, "web-1").await, "only a MAAS VM");
+    assert_eq!(Rig::on([maas.source_as("dc1", "capi")]).await.refusal(Verb::Relabel, "wolf").await, Reason::NotAdmin);
+    assert_eq!(Rig::on([nova().await.source("cloud")]).await.refusal(Verb::Relabel, "web-1").await, Reason::NotAMaasVm);
 }
 
 #[tokio::test]

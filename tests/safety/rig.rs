@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use placewatch::actions::{Actions, Audit, Challenge, LocalMachine, Options, Outcome, Plan, Target, Verb};
+use placewatch::actions::{Actions, Audit, Challenge, LocalMachine, Options, Outcome, Plan, Reason, Target, Verb};
 use placewatch::cloud::Need;
 use placewatch::config::Source;
 use placewatch::intent::Import;
@@ -31,7 +31,7 @@ impl Rig {
     }
 
     pub async fn with_juju(maas: &Maas) -> Rig {
-        Rig::on([maas.source("dc1")]).await.knowing(&juju_status()).await
+        Rig::on([maas.source("dc1")]).await.knowing(&juju_status(maas)).await
     }
 
     pub async fn knowing(self, export: &str) -> Rig {
@@ -57,7 +57,7 @@ impl Rig {
     }
 
     /// Why there is nothing to confirm.
-    pub async fn refusal(&self, verb: Verb, name: &str) -> String {
+    pub async fn refusal(&self, verb: Verb, name: &str) -> Reason {
         let plan = self.plan(verb, &[name]).await;
         assert!(plan.challenge().is_none() && plan.confirm_unseen(true, Options::default()).is_none(), "{name}");
         plan.refused[0].reason.clone()

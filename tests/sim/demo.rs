@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use placewatch::cloud::{self, Client, Need, Write};
 use placewatch::estate::Estate;
 use placewatch::findings::{History, Review};
+use placewatch::findings::{Rule, Warning};
 use placewatch::intent::{self, Claims, Import};
 use placewatch::placement::{self, Context, Verdict};
 use placewatch::request::Request;
@@ -37,7 +38,11 @@ impl Watcher {
     async fn poll(&mut self) {
         self.client.poll().await.unwrap();
         let (new, now) = (self.client.estate().unwrap(), Timestamp::now());
-        self.history.observe((&self.estate, &Claims::of(&self.imports, &self.estate), &self.review), &new, now);
+        self.history.observe(
+            (&self.estate, &Claims::of(&self.imports, &self.estate), &self.review.findings),
+            &new,
+            now,
+        );
         self.review = Review::of(&new, &Claims::of(&self.imports, &new), &self.history, now);
         self.estate = new;
     }
@@ -54,12 +59,8 @@ impl Watcher {
         self.review.findings.iter().map(|it| format!("{} {} {}", it.word(), it.rule, it.name)).collect()
     }
 
-    fn warns(&self, words: &str) -> bool {
-        self.review.warnings.iter().any(|warning| warning.contains(words))
-    }
-
     fn misplaced_runner(&self) -> placewatch::findings::Finding {
-        let finding = self.review.findings.iter().find(|finding| finding.evidence.contains("CI runners"));
+        let finding = self.review.findings.iter().find(|finding| finding.rule == Rule::PolicyPlace);
         finding.unwrap_or_else(|| panic!("{:#?}", self.findings())).clone()
     }
 }
@@ -78,7 +79,8 @@ async fn dc1_starts_with_a_handful_of_findings() {
     ];
     assert_eq!(dc1.findings(), expected);
     assert!(
-        intent::unmatched(&dc1.imports, &[(&dc1.estate, &intent::Claims::of(&dc1.imports, &dc1.estate))]).is_empty()
+        intent::unused_exports(&dc1.imports, &[(&dc1.estate, &intent::Claims::of(&dc1.imports, &dc1.estate))])
+            .is_empty()
     );
 }
 
@@ -119,21 +121,25 @@ async fn a_pool_runs_dry_and_a_loop_follows_whoever_releases() {
 
     dc1.play(&mut script, 10).await;
     let moved = start.machines.iter().filter(|old| dc1.estate.machine(&old.id).unwrap().status != old.status);
-    assert!(moved.count() >= 5 && dc1.warns("pool dev is running out"), "{:?}", dc1.review.warnings);
+    assert!(
+        moved.count() >= 5 && matches!(dc1.review.warnings[..], [Warning::PoolRunningOut { .. }]),
+        "{:?}",
+        dc1.review.warnings
+    );
     assert_eq!(dc1.findings(), findings);
 
     dc1.play(&mut script, 20).await;
     let first = dc1.misplaced_runner();
-    assert!(dc1.warns("pool dev has run out") && !dc1.warns("loop"), "{:?}", dc1.review.warnings);
+    assert!(matches!(dc1.review.warnings[..], [Warning::PoolEmpty { .. }]), "{:?}", dc1.review.warnings);
 
     dc1.play(&mut script, 40).await;
     let second = dc1.misplaced_runner();
-    assert!(second.evidence.contains(&format!("a loop: {} was released", first.name)), "{second:?}");
+    assert_eq!(second.repeat.as_ref().unwrap().released, first.name);
 
     dc1.client.write(&Write::Release { id: second.id.clone(), comment: "".into(), erase: None }).await.unwrap();
     demo.maas.edit(SimulatedCloud::finish_releases);
     dc1.play(&mut script, 10).await;
-    assert!(dc1.misplaced_runner().evidence.contains("2 releases did not mend this"));
+    assert_eq!(dc1.misplaced_runner().repeat.unwrap().releases, 2);
 }
 
 #[tokio::test]

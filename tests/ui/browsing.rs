@@ -104,7 +104,7 @@ async fn a_remedy_that_is_a_command_is_shown_and_copied() {
 #[tokio::test]
 async fn a_group_shows_its_spread_and_opens_as_a_filter() {
     let (mut screen, _demo) = Screen::demo().await;
-    screen.keys("5/ceph-mon\n").shows("Losing zone west takes down 2 of 3").keys("\n").shows("3 of 77 machines");
+    screen.keys("5/ceph-mon\n").shows("If zone west fails, 2 of 3 go down").keys("\n").shows("3 of 77 machines");
 }
 
 #[tokio::test]

@@ -49,7 +49,7 @@ async fn at_200_by_60_findings_and_detail_stand_beside_the_grid() {
     screen
         .resize(200, 60)
         .shows("─ findings ─")
-        .shows("pinned to zone az2")
+        .shows("Pinned to zone az2")
         .shows("─ latest changes ─")
         .shows("24/64 (32×2)");
     screen.keys("n").shows("─ witty-wolf ─").shows("asked for ").lacks("─ latest changes ─");

@@ -69,7 +69,7 @@ async fn reading_one_machine_does_not_confirm_the_cache() {
 
     let id = world.analysis(0).unwrap().estate.find("witty-wolf")[0].id.clone();
     live.client(0).unwrap().read_for_guards(&[id], Refresh::WithAllHosts).await.unwrap();
-    live.compose(0).await;
+    live.publish(0).await;
     assert_eq!(live.overview().sources[0].origin, DataOrigin::Cache);
     assert_eq!(status(&live.overview(), "idle").unwrap(), "Ready");
 }

@@ -28,7 +28,7 @@ pub fn build() -> (MaasState, Vec<(String, String, bool)>) {
     dc1.mistakes();
     dc1.under_way();
     let imports = vec![
-        ("juju-status.json".into(), exports::juju_status(&dc1.juju), true),
+        ("juju-status.json".into(), exports::juju_status(&dc1.juju, dc1.world.clock.now()), true),
         ("cluster-api.json".into(), exports::cluster_api(&dc1.cluster), false),
         ("policy.toml".into(), exports::POLICY.into(), false),
     ];

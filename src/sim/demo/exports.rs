@@ -1,6 +1,7 @@
 //! What the demo's orchestrators would say, and the marks that they leave.
 
 use itertools::Itertools;
+use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use crate::sim::ids;
@@ -47,15 +48,16 @@ pub fn juju_marks(machine: Machine, model: &str, number: usize) -> Machine {
         .mark("juju-machine-id", &format!("{model}-machine-{number}"))
 }
 
-pub fn juju_status(machines: &[JujuMachine]) -> String {
+pub fn juju_status(machines: &[JujuMachine], now: Timestamp) -> String {
     let mut status = json!({"model": {"name": MODEL, "type": "iaas", "controller": "dc1", "cloud": "dc1"}});
+    let since = now.strftime("%d %b %Y %H:%M:%SZ").to_string();
     for (number, JujuMachine { application, unit, machine }) in machines.iter().enumerate() {
         let architecture = machine.architecture.trim_end_matches("/generic");
         let size = format!("arch={architecture} cores={} mem={}M", machine.cores, machine.memory_mib);
         status["machines"][number.to_string()] = json!({
             "instance-id": machine.id, "display-name": machine.name, "constraints": size,
             "hardware": format!("{size} availability-zone={}", machine.zone),
-            "juju-status": {"current": if machine.status == Status::DEPLOYED { "started" } else { "pending" }},
+            "juju-status": {"current": if machine.status == Status::DEPLOYED { "started" } else { "pending" }, "since": since},
         });
         status["applications"][application]["units"][format!("{application}/{unit}")] =
             json!({"machine": number.to_string()});

@@ -83,7 +83,7 @@ fn machine(app: &App, index: &SourceIndex, at: usize, name_width: usize, room: u
         spans.push(theme.dim.of(format!("{} {owner} ", fit(&size_of(machine), 9))));
     }
     if let Some(finding) = finding {
-        spans.push(PLAIN.of(&finding.evidence));
+        spans.push(PLAIN.of(finding.evidence()));
     } else if machine.locked {
         spans.push(theme.dim.of("locked"));
     }

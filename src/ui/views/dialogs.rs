@@ -33,7 +33,7 @@ pub fn current(app: &App, screen: Rect) -> Option<Dialog<'_>> {
             page.evidence(finding);
             page.gap();
             page.advice(advice);
-            let hints = Vec::from_iter(advice.command.as_ref().map(|_| hint("c", "copy command")));
+            let hints = Vec::from_iter(advice.command().map(|_| hint("c", "copy command")));
             (format!("How to fix {}", finding.name), *scroll, hints)
         }
         Mode::Planning { verb, targets, .. } => {

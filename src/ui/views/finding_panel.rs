@@ -4,7 +4,7 @@ use ratatui::layout::Rect;
 
 use super::parts::Panel;
 use crate::findings::Finding;
-use crate::text::PLAIN;
+
 use crate::text::page::Page;
 use crate::ui::app::App;
 
@@ -23,14 +23,6 @@ pub fn cut(area: &mut Rect, app: &App) -> Option<Panel> {
 /// If `f` can start the fix, it says so in place of the placewatch command.
 pub fn write_advice(page: &mut Page, app: &App, source: usize, finding: &Finding) {
     let Some(advice) = app.advice_on(source, finding) else { return };
-    match app.write_that_fixes(source, finding) {
-        Some(verb) => {
-            let mut advice = advice.clone();
-            advice.command = None;
-            page.advice(&advice);
-            let text = format!("Press f to see the plan to {} it.", app.verb_word(verb, [source]));
-            page.hang([PLAIN.of("  ")], app.theme.dim, &text);
-        }
-        None => page.advice(advice),
-    }
+    let verb = app.write_that_fixes(source, finding).map(|verb| app.verb_word(verb, [source]));
+    page.advice_with(advice, verb.map(|verb| format!("Press f to plan the {verb}.")).as_deref());
 }

@@ -107,7 +107,7 @@ fn cells(app: &App, row: Row, with_word: bool) -> Option<[Span<'static>; 5]> {
         theme.title.of(name(app, row)),
         theme.dim.of(&finding.source),
         remedy_style.of(remedy_word(finding.remedy, app.cloud(source)?)),
-        PLAIN.of(format!("{owner}{}", finding.evidence)),
+        PLAIN.of(format!("{owner}{}", finding.evidence())),
     ])
 }
 

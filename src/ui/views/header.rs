@@ -81,6 +81,7 @@ pub fn freshness(app: &App, source: &SourceState) -> Span<'static> {
     match app.data.overview.freshness(source, app.now) {
         Freshness::Live => theme.good.of("● live"),
         Freshness::Loading => theme.busy.of("◐ loading"),
+        Freshness::Behind => theme.warning.of("◐ behind"),
         Freshness::Old => theme.warning.of(format!("○ {} old", age.unwrap_or_default())),
         Freshness::Failing => theme.failed.of(age.map_or("! failed".into(), |age| format!("! {age} old"))),
     }
@@ -116,7 +117,7 @@ pub fn banners(app: &App, width: u16, screen_height: u16) -> Vec<Line<'static>> 
     }
     let overview = &app.data.overview;
     let grave = |text: &Text| Notice { grave: true, text: text.to_string() };
-    let mild = |text: &Text| Notice { grave: false, text: text.to_string() };
+    let mild = |text: &dyn ToString| Notice { grave: false, text: text.to_string() };
     let mut all: Vec<_> = app.interrupted.iter().map(grave).collect();
     for position in (app.source..overview.sources.len()).chain(0..app.source) {
         let source = &overview.sources[position];
@@ -130,11 +131,11 @@ pub fn banners(app: &App, width: u16, screen_height: u16) -> Vec<Line<'static>> 
             );
         }
         if concerns_view && let Some(analysis) = &source.analysis {
-            all.extend(analysis.review.warnings.iter().map(mild));
+            all.extend(analysis.review.warnings.iter().map(|warning| mild(warning)));
         }
     }
     all.extend(overview.intents.iter().filter_map(|intent| intent.failure.as_ref()).map(grave));
-    all.extend(overview.unmatched.iter().map(mild));
+    all.extend(overview.unmatched.iter().map(|warning| mild(warning)));
     all.sort_by_key(|notice| !notice.grave);
 
     let most = usize::from(screen_height / 12).clamp(1, 4);

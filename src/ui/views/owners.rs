@@ -11,7 +11,7 @@ use super::table::{Columns, ListLayout, REST, ROOMY, column, draw_rows, list_tit
 use crate::estate::Text;
 use crate::estate::words::few;
 use crate::text::PLAIN;
-use crate::text::page::{Page, sentence};
+use crate::text::page::Page;
 use crate::ui::app::App;
 use crate::ui::groups::MachineGroup;
 use crate::ui::index::SourceIndex;
@@ -75,7 +75,7 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &App) {
 fn details(app: &App, area: Rect, index: &SourceIndex, group: &MachineGroup) -> Panel {
     let (mut page, distribution) = (Page::on_screen(&app.theme, area.width), &group.distribution);
     for loss in distribution.zone_loss().into_iter().chain(distribution.host_loss()) {
-        page.say(PLAIN, &sentence(&loss));
+        page.say(PLAIN, &loss.to_string());
     }
     // A name is looked up only if it is shown, because an owner can have thousands of machines.
     let name = |id: &Text| index.analysis.estate.machine(id).map_or(id, |machine| &machine.name).clone();

@@ -45,7 +45,7 @@ fn draw_findings(frame: &mut Frame, area: &mut Rect, app: &App) {
             style.of(format!("{symbol} {name}")),
             theme.dim.of(format!("  {}, {}", finding.source, finding.word())),
         ]);
-        page.hang([PLAIN.of("  ")], PLAIN, &finding.evidence);
+        page.hang([PLAIN.of("  ")], PLAIN, &finding.evidence());
     }
     if lines.peek().is_some() {
         page.say(theme.dim, "… more in 2 Findings");

@@ -2,9 +2,10 @@
 
 use super::dialog::{Dialog, InputPlace};
 use super::parts::{hint, width};
-use crate::actions::{Challenge, Ending, Stage, Verb, erasing};
+use crate::actions::{Challenge, Ending, Stage, Verb};
 use crate::estate::words::{counted, tallied};
 use crate::text::PLAIN;
+use crate::text::erasing;
 use crate::text::page::{Page, capitalised, widest};
 use crate::ui::app::App;
 use crate::ui::confirm::Confirm;

@@ -6,23 +6,27 @@ use futures_util::future::join_all;
 use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Analysis, DataOrigin, Failure, Lane, Live, Overview, on_worker_thread};
+use super::analysis::Analysis;
+use super::overview::{DataOrigin, Failure, Overview, ReadKind};
+use super::sources::Live;
+use super::worker::on_worker_thread;
 use crate::estate::words::counted;
-use crate::estate::{Change, ChangeKind, Estate, Extent, Text, changes};
+use crate::estate::{Change, ChangeKind, Estate, Extent, changes};
 use crate::findings::{Finding, Kind};
-use crate::intent;
+use crate::intent::{self, Unused};
 
-const JUDGEMENT_LASTS: SignedDuration = SignedDuration::from_secs(60);
+const ANALYSIS_LASTS: SignedDuration = SignedDuration::from_secs(60);
 
-pub(super) type Noted = (Change, Option<Kind>);
+/// A change, and the kind of the finding that it is about.
+type Event = (Change, Option<Kind>);
 
 impl Live {
     /// Publishes what the source's client has read so far.
-    pub async fn compose(&self, source: usize) {
-        let mut judged_at = self.0.feeds[source].composing.lock().await;
+    pub async fn publish(&self, source: usize) {
+        let mut analysed_at = self.0.connections[source].publishing.lock().await;
         let overview = self.overview();
         let (state, imports) = (&overview.sources[source], overview.imports());
-        let client = self.client(source);
+        let (client, others) = (self.client(source), overview.other_clouds(source));
         let progress = client.and_then(|client| client.progress());
         // A whole estate from the cache shows more than part of a fresh one.
         let shows_enough = |estate: &Arc<Estate>| state.origin != DataOrigin::Cache || estate.extent == Extent::Whole;
@@ -31,14 +35,15 @@ impl Live {
             None => (state.analysis.as_ref().map(|analysis| analysis.estate.clone()), state.origin),
         };
         let now = state.read_at.filter(|_| origin == DataOrigin::Snapshot).unwrap_or_else(Timestamp::now);
-        let is_judged = |analysis: &Arc<Analysis>| {
+        let is_current = |analysis: &Arc<Analysis>| {
             estate.as_ref().is_some_and(|estate| Arc::ptr_eq(&analysis.estate, estate))
-                && analysis.was_judged_by(&imports)
+                && analysis.used_imports(&imports)
+                && analysis.agrees_with(&others)
         };
-        let holds = match state.analysis.clone().filter(is_judged) {
-            Some(_) if now.duration_since(*judged_at).abs() < JUDGEMENT_LASTS => true,
+        let holds = match state.analysis.clone().filter(is_current) {
+            Some(_) if now.duration_since(*analysed_at).abs() < ANALYSIS_LASTS => true,
             Some(analysis) => {
-                *judged_at = now;
+                *analysed_at = now;
                 on_worker_thread(move || analysis.holds_at(now)).await == Some(true)
             }
             None => false,
@@ -46,16 +51,16 @@ impl Live {
         let Some(estate) = estate.filter(|_| !holds) else { return self.show_progress(source) };
         let before = state.analysis.clone().filter(|_| state.is_synced());
         let work = move || {
-            let analysis = Analysis::of(estate.clone(), &imports, before.as_deref(), now);
-            let noted = match &before {
+            let analysis = Analysis::of(estate.clone(), &imports, &others, before.as_deref(), now);
+            let events = match &before {
                 Some(before) => between(before, &analysis),
                 None if origin == DataOrigin::Cloud && estate.extent == Extent::Whole => vec![synced(&analysis)],
                 None => Vec::new(),
             };
-            (analysis, noted)
+            (analysis, events)
         };
-        let Some((analysis, noted)) = on_worker_thread(work).await else { return };
-        *judged_at = now;
+        let Some((analysis, events)) = on_worker_thread(work).await else { return };
+        *analysed_at = now;
         self.0.overview.send_modify(|overview| {
             let state = &mut overview.sources[source];
             if origin == DataOrigin::Cloud && !state.is_synced() {
@@ -63,7 +68,7 @@ impl Live {
             }
             (state.analysis, state.origin, state.progress) = (Some(Arc::new(analysis)), origin, progress);
             let name = state.name.clone();
-            self.log(overview, &name, noted);
+            self.log(overview, &name, events);
             if let Some(unmatched) = unmatched(overview) {
                 overview.unmatched = unmatched;
             }
@@ -77,27 +82,35 @@ impl Live {
         });
     }
 
-    pub(super) async fn compose_all(&self) {
-        join_all((0..self.0.feeds.len()).map(|source| self.compose(source))).await;
+    pub async fn publish_all(&self) {
+        join_all((0..self.0.connections.len()).map(|source| self.publish(source))).await;
     }
 
-    /// Judges a fresh estate as the published ones are judged.
-    pub async fn judge(&self, source: usize, estate: Arc<Estate>) -> Option<Analysis> {
+    /// Analyses a fresh estate as the published ones are, without publishing it.
+    pub async fn analyse(&self, source: usize, estate: Arc<Estate>) -> Option<Analysis> {
         let overview = self.overview();
         let before = overview.analysis(source).filter(|_| overview.sources[source].is_synced()).cloned();
-        let work = move || Analysis::of(estate, &overview.imports(), before.as_deref(), Timestamp::now());
+        let work = move || {
+            Analysis::of(
+                estate,
+                &overview.imports(),
+                &overview.other_clouds(source),
+                before.as_deref(),
+                Timestamp::now(),
+            )
+        };
         on_worker_thread(work).await
     }
 
-    /// Records how the last read in a lane ended.
-    pub(super) fn report(&self, source: usize, lane: Lane, failure: Option<Failure>) {
+    /// Records how the last poll or sweep ended.
+    pub(super) fn report(&self, source: usize, kind: ReadKind, failure: Option<Failure>) {
         self.0.overview.send_modify(|overview| {
             let state = &mut overview.sources[source];
             let was_failing = state.failure().is_some();
-            if lane == Lane::Quick && failure.is_none() {
+            if kind == ReadKind::Poll && failure.is_none() {
                 state.read_at = Some(Timestamp::now());
             }
-            state.failures[lane as usize] = failure;
+            state.failures[kind as usize] = failure;
             let change = match (was_failing, state.failure()) {
                 (false, Some(failure)) => Some(Change::of_source(ChangeKind::SourceDown, failure.reason.clone())),
                 (true, None) => Some(Change::of_source(ChangeKind::SourceUp, "answers again")),
@@ -111,34 +124,33 @@ impl Live {
     }
 }
 
-/// An export may belong to any source, so this waits until all are whole, and judged by the newest intent.
-fn unmatched(overview: &Overview) -> Option<Vec<Text>> {
+/// An export may belong to any source, so this waits until all are whole, and analysed with the newest intent.
+fn unmatched(overview: &Overview) -> Option<Vec<Unused>> {
     let imports = overview.imports();
-    let judged = overview.analyses().filter(|(_, analysis)| analysis.was_judged_by(&imports));
-    let estates = judged.map(|(_, analysis)| (analysis.estate.as_ref(), &analysis.claims)).collect_vec();
-    (estates.len() == overview.sources.len()).then(|| intent::unmatched(&imports, &estates))
+    let current = overview.analyses().filter(|(_, analysis)| analysis.used_imports(&imports));
+    let estates = current.map(|(_, analysis)| (analysis.estate.as_ref(), &analysis.claims)).collect_vec();
+    (estates.len() == overview.sources.len()).then(|| intent::unused_exports(&imports, &estates))
 }
 
-fn synced(analysis: &Analysis) -> Noted {
+fn synced(analysis: &Analysis) -> Event {
     let (estate, findings) = (&analysis.estate, counted(analysis.review.findings.len(), "finding"));
     let detail =
         format!("{}, {}, {findings}", counted(estate.machines.len(), "machine"), counted(estate.hosts.len(), "host"));
     (Change::of_source(ChangeKind::Synced, detail), None)
 }
 
-fn between(old: &Analysis, new: &Analysis) -> Vec<Noted> {
+fn between(old: &Analysis, new: &Analysis) -> Vec<Event> {
     let only_in = |one: &Analysis, other: &Analysis, change| {
         let is_new = |finding: &&Finding| {
             !other.review.on(&finding.id).any(|known| known.rule == finding.rule && known.kind == finding.kind)
         };
         let note = |finding: &Finding| {
-            let detail = format!("{}: {}", finding.word(), finding.evidence);
-            (Change::of(change, &finding.id, &finding.name, detail), Some(finding.kind))
+            (Change::of(change, &finding.id, &finding.name, finding.to_string()), Some(finding.kind))
         };
         one.review.findings.iter().filter(is_new).map(note).collect_vec()
     };
     let warnings = new.review.warnings.iter().filter(|warning| !old.review.warnings.contains(warning));
-    let warnings = warnings.map(|warning| (Change::of_source(ChangeKind::Warning, warning.clone()), None));
+    let warnings = warnings.map(|warning| (Change::of_source(ChangeKind::Warning, warning.to_string()), None));
     let machines = changes(&old.estate, &new.estate).into_iter().map(|change| (change, None));
     machines
         .chain(only_in(old, new, ChangeKind::FindingClosed))

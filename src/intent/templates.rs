@@ -12,15 +12,17 @@ use crate::request::Requirements;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum PlanKind {
-    Template,
+pub enum TemplateKind {
+    #[serde(rename = "template")]
+    Machine,
     Set,
     Deployment,
     Cluster,
 }
 
+/// What a machine template, a set, a deployment or a cluster asks of its machines.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Plan {
+pub struct Template {
     #[serde(rename = "wish")]
     pub requirements: Requirements,
     /// The template of a set's or deployment's machines.
@@ -31,20 +33,20 @@ pub struct Plan {
 
 /// By kind, namespace and name.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(from = "Vec<(PlanKey, Plan)>", into = "Vec<(PlanKey, Plan)>")]
-pub struct Plans(HashMap<PlanKey, Plan>);
+#[serde(from = "Vec<(TemplateKey, Template)>", into = "Vec<(TemplateKey, Template)>")]
+pub struct Templates(HashMap<TemplateKey, Template>);
 
-type PlanKey = (PlanKind, Option<Text>, Text);
+type TemplateKey = (TemplateKind, Option<Text>, Text);
 
-impl From<Vec<(PlanKey, Plan)>> for Plans {
-    fn from(plans: Vec<(PlanKey, Plan)>) -> Plans {
-        Plans(plans.into_iter().collect())
+impl From<Vec<(TemplateKey, Template)>> for Templates {
+    fn from(templates: Vec<(TemplateKey, Template)>) -> Templates {
+        Templates(templates.into_iter().collect())
     }
 }
 
-impl From<Plans> for Vec<(PlanKey, Plan)> {
-    fn from(plans: Plans) -> Self {
-        plans.0.into_iter().collect()
+impl From<Templates> for Vec<(TemplateKey, Template)> {
+    fn from(templates: Templates) -> Self {
+        templates.0.into_iter().collect()
     }
 }
 
@@ -65,41 +67,46 @@ pub struct Traced {
     pub zone_in_doubt: bool,
 }
 
-impl Plans {
-    /// A Cluster and its MaasCluster mostly share a name, and then make one plan.
-    pub fn entry(&mut self, kind: PlanKind, namespace: Option<Text>, name: Text) -> &mut Plan {
+impl Templates {
+    /// A Cluster and its MaasCluster mostly share a name, and are then one entry.
+    pub fn entry(&mut self, kind: TemplateKind, namespace: Option<Text>, name: Text) -> &mut Template {
         self.0.entry((kind, namespace, name)).or_default()
     }
 
-    pub fn templates(&self) -> usize {
-        self.0.keys().filter(|(kind, ..)| *kind == PlanKind::Template).count()
+    pub fn machine_templates(&self) -> usize {
+        self.0.keys().filter(|(kind, ..)| *kind == TemplateKind::Machine).count()
     }
 
     /// Manifests often leave the namespace to `kubectl apply`.
-    fn get(&self, kind: PlanKind, namespace: &Option<Text>, name: &Text) -> impl Iterator<Item = &Plan> + use<'_> {
+    fn get(
+        &self,
+        kind: TemplateKind,
+        namespace: &Option<Text>,
+        name: &Text,
+    ) -> impl Iterator<Item = &Template> + use<'_> {
         [namespace.clone(), None].map(|namespace| self.0.get(&(kind, namespace, name.clone()))).into_iter().flatten()
     }
 }
 
 impl Lineage {
-    /// Completes what the machine's own record still says. Earlier `plans` win.
-    pub fn trace(&self, own: Option<&Requirements>, plans: &[&Plans]) -> Traced {
-        let all = |kind, name: &Option<Text>| -> Vec<&Plan> {
-            let named = name.iter().flat_map(|name| plans.iter().map(move |plans| (plans, name)));
-            named.flat_map(|(plans, name)| plans.get(kind, &self.namespace, name)).collect()
+    /// Fills in what the machine's own record has lost. Where several exports have an object, the first counts.
+    pub fn trace(&self, own: Option<&Requirements>, templates: &[&Templates]) -> Traced {
+        let all = |kind, name: &Option<Text>| -> Vec<&Template> {
+            let named = name.iter().flat_map(|name| templates.iter().map(move |templates| (templates, name)));
+            named.flat_map(|(templates, name)| templates.get(kind, &self.namespace, name)).collect()
         };
         let first = |kind, name: &Option<Text>| all(kind, name).first().copied();
-        let parent = first(PlanKind::Set, &self.set).or_else(|| first(PlanKind::Deployment, &self.deployment));
+        let parent = first(TemplateKind::Set, &self.set).or_else(|| first(TemplateKind::Deployment, &self.deployment));
         let parents_template = parent.and_then(|parent| parent.template.clone());
-        let template = first(PlanKind::Template, &self.template.clone().or(parents_template.clone()));
-        let provider = all(PlanKind::Cluster, &self.cluster).iter().find_map(|plan| plan.provider.clone());
-        let clusters = all(PlanKind::Cluster, &provider.or(self.cluster.clone()));
+        let template = first(TemplateKind::Machine, &self.template.clone().or(parents_template.clone()));
+        let provider = all(TemplateKind::Cluster, &self.cluster).iter().find_map(|found| found.provider.clone());
+        let clusters = all(TemplateKind::Cluster, &provider.or(self.cluster.clone()));
 
         let mut requirements = own.or(template.map(|template| &template.requirements)).cloned().unwrap_or_default();
         if let Some(template) = template.filter(|_| requirements.pools.is_empty()) {
             requirements.pools = template.requirements.pools.clone();
         }
-        let mut zones = template.into_iter().chain(parent).chain(clusters).map(|plan| &plan.requirements.zones);
+        let mut zones = template.into_iter().chain(parent).chain(clusters).map(|found| &found.requirements.zones);
         requirements.zones = zones.find(|zones| !zones.is_empty()).cloned().unwrap_or_default();
         let moved_on = self.template.as_ref().zip(parents_template).is_some_and(|(ours, theirs)| *ours != theirs);
         Traced {

@@ -1,0 +1,88 @@
+//! One intent file, or one command's output, as it was read.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::document::{self, Format};
+use super::error::Error;
+use super::export::{Coverage, Export, Scope};
+use super::policy::Policy;
+use super::{capi, juju, terraform};
+use crate::estate::Text;
+
+/// It holds only the fields that are used, because exports carry secrets.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Import {
+    pub name: Text,
+    content: Content,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Content {
+    Policy(Arc<Policy>),
+    Exports(Vec<Export>),
+}
+
+/// What one policy or export is, and how much it holds.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Summary {
+    Policy { rules: usize, ignores: usize },
+    Juju { model: Text, machines: usize, complete: bool },
+    ClusterApi { machines: usize, templates: usize, complete: bool },
+    Terraform { machines: usize },
+}
+
+impl Import {
+    /// `complete` is the user's word that the export is not filtered. It was made no later than `received`.
+    pub fn parse(name: &str, text: &str, complete: bool, received: Timestamp) -> Result<Import, Error> {
+        let text = text.trim_start_matches('\u{feff}');
+        let blank = Export::new(name.into(), complete, received);
+        let read = |format| match format {
+            Format::Policy => Policy::parse(name, text).map(Arc::new).map(Content::Policy),
+            Format::Juju => juju::parse(text, &blank).map(Content::Exports),
+            Format::Kubernetes => capi::parse(text, blank).map(|export| Content::Exports(vec![export])),
+            Format::Terraform => terraform::parse(text, blank).map(|export| Content::Exports(vec![export])),
+        };
+        match document::format_of(name, text).and_then(read) {
+            Ok(content) => Ok(Import { name: name.into(), content }),
+            Err(problem) => Err(Error { file: name.into(), problem }),
+        }
+    }
+
+    pub fn summaries(&self) -> Vec<Summary> {
+        let of_export = |export: &Export| {
+            let (machines, complete) = (export.entries.len(), export.coverage == Coverage::Complete);
+            match &export.scope {
+                Scope::Model(model) => Summary::Juju { model: model.clone(), machines, complete },
+                Scope::Clusters(all) => Summary::ClusterApi { machines, templates: all.machine_templates(), complete },
+                Scope::Resources => Summary::Terraform { machines },
+            }
+        };
+        match &self.content {
+            Content::Policy(policy) => vec![Summary::Policy { rules: policy.rules.len(), ignores: policy.ignores() }],
+            Content::Exports(exports) => exports.iter().map(of_export).collect(),
+        }
+    }
+
+    /// The ids of the machines that it lists.
+    pub fn ids(&self) -> impl Iterator<Item = &Text> {
+        self.exports().iter().flat_map(|export| &export.entries).filter_map(|entry| entry.id())
+    }
+
+    pub(super) fn exports(&self) -> &[Export] {
+        match &self.content {
+            Content::Policy(_) => &[],
+            Content::Exports(exports) => exports,
+        }
+    }
+
+    pub(super) fn policy(&self) -> Option<&Arc<Policy>> {
+        match &self.content {
+            Content::Policy(policy) => Some(policy),
+            Content::Exports(_) => None,
+        }
+    }
+}

@@ -1,0 +1,188 @@
+//! The handle on every source.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use jiff::Timestamp;
+use tokio::sync::{Mutex, Notify, mpsc, watch};
+use tokio::task::JoinSet;
+use tokio::time::Instant;
+
+use super::analysis::{Analysis, OtherClouds};
+use super::cache_file;
+use super::intents::IntentReader;
+use super::overview::{DataOrigin, Entry, Failure, IntentState, Overview, ReadKind, SourceState};
+use super::snapshot::{self, Snapshot};
+use crate::cloud::{self, Client, Need};
+use crate::config::{IntentSource, Source, Trust, Unusable};
+use crate::estate::{Change, Text};
+use crate::findings::Kind;
+use crate::intent::Import;
+/// A handle on the sources and on what is known of them. Clones share everything.
+#[derive(Clone)]
+pub struct Live(pub(super) Arc<Shared>);
+
+pub(super) struct Shared {
+    pub overview: watch::Sender<Overview>,
+    /// In the order of the overview's sources.
+    pub connections: Vec<Connection>,
+    pub intents: watch::Sender<Vec<Arc<IntentReader>>>,
+    listeners: std::sync::Mutex<Vec<mpsc::UnboundedSender<Arc<Entry>>>>,
+}
+
+#[derive(Default)]
+pub(super) struct Connection {
+    client: Option<Arc<dyn Client>>,
+    pub cache: Option<PathBuf>,
+    /// Cuts short the wait for the next poll.
+    pub wake: Notify,
+    /// Held while an analysis is made. It says when the rules last ran.
+    pub publishing: Mutex<Timestamp>,
+    /// The end of the pause that the server has asked for, for polls and sweeps alike.
+    pub paused_until: watch::Sender<Option<Instant>>,
+}
+
+/// The tasks that keep a `Live` fresh. They end when this is dropped.
+pub struct Tasks(#[expect(dead_code, reason = "held for its drop")] JoinSet<()>);
+
+impl Live {
+    /// Sends nothing yet. With a `cache_dir`, watching starts from the last estate seen.
+    pub fn connect(sources: Vec<Result<Source, Unusable>>, cache_dir: Option<&Path>) -> Live {
+        let connect = |source: Result<Source, Unusable>| {
+            let source = match source {
+                Ok(source) => source,
+                Err(Unusable { name, kind, reason }) => {
+                    return (SourceState::new(name, kind).stopped(reason.to_string().into()), Connection::default());
+                }
+            };
+            let state = SourceState {
+                read_only: source.read_only,
+                unverified: source.network.trust == Trust::Anyone,
+                ..SourceState::new(source.name.clone(), source.kind())
+            };
+            let cache = cache_dir.map(|folder| cache_file::path(folder, &source));
+            match cloud::connect(&source) {
+                Ok(client) => (state, Connection { client: Some(client), cache, ..Connection::default() }),
+                Err(error) => (state.stopped(error.to_string().into()), Connection::default()),
+            }
+        };
+        Live::of(sources.into_iter().map(connect))
+    }
+
+    /// A saved estate, as it was when it was taken.
+    pub fn open(snapshot: Snapshot) -> Live {
+        let open = |estate: Arc<crate::estate::Estate>| {
+            let state = SourceState {
+                read_only: true,
+                origin: DataOrigin::Snapshot,
+                read_at: Some(snapshot.taken),
+                ..SourceState::new(estate.source.clone(), estate.kind())
+            };
+            let analysis = Analysis::of(estate, &snapshot.intent, &OtherClouds::default(), None, snapshot.taken);
+            (SourceState { analysis: Some(Arc::new(analysis)), ..state }, Connection::default())
+        };
+        let unread = |source: snapshot::Unread| {
+            (SourceState::new(source.name, source.kind).stopped(source.reason), Connection::default())
+        };
+        let live = Live::of(snapshot.estates.into_iter().map(open).chain(snapshot.unread.into_iter().map(unread)));
+        live.0
+            .overview
+            .send_modify(|overview| overview.intents.extend(snapshot.intent.into_iter().map(IntentState::from)));
+        live
+    }
+
+    fn of(sources: impl Iterator<Item = (SourceState, Connection)>) -> Live {
+        let (sources, connections) = sources.unzip();
+        let overview = watch::Sender::new(Overview { sources, ..Overview::default() });
+        Live(Arc::new(Shared { overview, connections, intents: Default::default(), listeners: Default::default() }))
+    }
+
+    pub fn overview(&self) -> Overview {
+        self.0.overview.borrow().clone()
+    }
+
+    pub fn subscribe(&self) -> watch::Receiver<Overview> {
+        self.0.overview.subscribe()
+    }
+
+    /// Every entry from now on, however many come at once.
+    pub fn listen(&self) -> mpsc::UnboundedReceiver<Arc<Entry>> {
+        let (sender, receiver) = mpsc::unbounded_channel();
+        if let Ok(mut listeners) = self.0.listeners.lock() {
+            listeners.push(sender);
+        }
+        receiver
+    }
+
+    pub fn client(&self, source: usize) -> Option<&Arc<dyn Client>> {
+        self.0.connections.get(source)?.client.as_ref()
+    }
+
+    /// Records the options that chose these sources, so that a printed command can repeat them.
+    pub fn set_source_options(&self, options: Vec<Text>) {
+        self.0.overview.send_modify(|overview| overview.source_options = options);
+    }
+
+    /// Adds intent that is not read again.
+    pub async fn import(&self, imports: Vec<Arc<Import>>) {
+        self.0.overview.send_modify(|overview| overview.intents.extend(imports.into_iter().map(IntentState::from)));
+        self.publish_all().await;
+    }
+
+    /// Reads every source once, for a command.
+    pub async fn read(&self, need: &Need) {
+        join_all((0..self.0.connections.len()).map(|source| self.read_source(source, need))).await;
+        // What one source lacks, another that was read later may have.
+        self.publish_all().await;
+    }
+
+    pub async fn read_source(&self, source: usize, need: &Need) {
+        let Some(client) = self.client(source) else { return };
+        let result = client.load(need, &|| {}).await;
+        self.publish(source).await;
+        self.report(source, ReadKind::Poll, result.err().map(|error| Failure::lasting(error.to_string().into())));
+    }
+
+    /// Polls each source and each intent in a task of its own.
+    pub fn watch(&self, interval: Duration, intents: Vec<IntentSource>) -> Tasks {
+        let mut tasks = JoinSet::new();
+        self.0.overview.send_modify(|overview| overview.interval = interval);
+        for intent in intents {
+            tasks.spawn(self.follow_intent(intent));
+        }
+        for source in 0..self.0.connections.len() {
+            tasks.spawn(self.clone().follow(source, interval));
+        }
+        Tasks(tasks)
+    }
+
+    /// Polls now, and tries again where a login was refused.
+    pub fn wake(&self) {
+        for connection in &self.0.connections {
+            connection.client.iter().for_each(|client| client.allow_login());
+            connection.paused_until.send_replace(None);
+            connection.wake.notify_waiters();
+        }
+    }
+
+    pub fn note(&self, source: &Text, change: Change) {
+        self.0.overview.send_modify(|overview| self.log(overview, source, [(change, None)]));
+    }
+
+    pub(super) fn log(
+        &self,
+        overview: &mut Overview,
+        source: &Text,
+        changes: impl IntoIterator<Item = (Change, Option<Kind>)>,
+    ) {
+        let time = Timestamp::now();
+        for (change, finding) in changes {
+            let entry = overview.log(time, source.clone(), change, finding);
+            if let Ok(mut listeners) = self.0.listeners.lock() {
+                listeners.retain(|listener| listener.send(entry.clone()).is_ok());
+            }
+        }
+    }
+}
