@@ -5,6 +5,8 @@ use std::fmt::Display;
 use itertools::Itertools;
 use jiff::Timestamp;
 
+use super::text::Text;
+
 /// `512M`, `16G`, `1.5T`. Rounds down, so that free room is never overstated.
 pub fn size(mib: u64) -> String {
     let (unit, letter) = match mib {
@@ -61,15 +63,16 @@ pub fn shell<T: AsRef<str>>(words: impl IntoIterator<Item = T>) -> String {
     words.into_iter().map(word).join(" ")
 }
 
+/// The one of `names` that is most like `word`, if it is close enough.
+pub fn closest<T: AsRef<str>>(word: &str, names: impl IntoIterator<Item = T>) -> Option<Text> {
+    let word = word.to_lowercase();
+    let scored = names.into_iter().map(|name| (strsim::jaro_winkler(&word, &name.as_ref().to_lowercase()), name));
+    scored.filter(|(score, _)| *score > 0.8).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, name)| name.as_ref().into())
+}
+
 /// `; did you mean X?` when one of `known` is close to `word`, else nothing.
 pub fn suggestion<T: AsRef<str>>(word: &str, known: impl IntoIterator<Item = T>) -> String {
-    let word = word.to_lowercase();
-    let likeness = |name: T| (strsim::jaro_winkler(&word, &name.as_ref().to_lowercase()), name);
-    let best = known.into_iter().map(likeness).max_by(|a, b| a.0.total_cmp(&b.0));
-    match best {
-        Some((likeness, name)) if likeness > 0.8 => format!("; did you mean {}?", name.as_ref()),
-        _ => String::new(),
-    }
+    closest(word, known).map(|name| format!("; did you mean {name}?")).unwrap_or_default()
 }
 
 /// `no zone named X`, with the nearest name or else the names that there are.

@@ -63,6 +63,7 @@ impl Change {
             RequestKind::Line(requirements)
             | RequestKind::Juju(requirements)
             | RequestKind::ServerCreate(requirements) => self.apply_to_requirements(requirements),
+            RequestKind::Bundle { .. } => {}
             RequestKind::Allocate { params, .. } => {
                 let (key, value) = self.param();
                 params.retain(|(name, _)| name != key);

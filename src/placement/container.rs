@@ -9,8 +9,9 @@ use super::outcome::{Allocation, Outcome, Verdict};
 use super::query::PlacementQuery;
 use super::reasons::{Invalid, NoFit, Noun, Unknown};
 
+use crate::estate::words::closest;
 use crate::estate::{Estate, MEMORY, Machine, Phase, Text, VCPU};
-use crate::request::{Directive, closest, juju};
+use crate::request::{Directive, juju};
 
 /// MAAS's name for the space of a VLAN that is in none.
 const NO_SPACE: &str = "undefined";

@@ -4,6 +4,7 @@ use super::builder::AnswerBuilder;
 use super::note::Note;
 use super::outcome::{Headline, Outcome, Verdict};
 use super::query::{Context, PlacementQuery};
+use super::reasons::Unknown;
 use super::{container, keyless, maas, new_unit, nova};
 use crate::estate::{Cloud, Estate, Text};
 use crate::request::{Request, Requirements, Spread};
@@ -47,6 +48,9 @@ pub(super) fn attempt(
 }
 
 fn run(request: &Request, estate: &Estate, context: &Context, builder: &mut AnswerBuilder) -> Result<(), Outcome> {
+    if let Some(file) = request.bundle() {
+        return Err(Unknown::Bundle { file: file.clone() }.into());
+    }
     let inherited = new_unit::with_app_constraints(request, estate, context.claims, builder);
     let mut query = PlacementQuery::new(inherited.as_ref().unwrap_or(request), estate, *context)?;
     query.new_machines = query.new_machines.repeat(builder.in_plan.repeats.unwrap_or(1));

@@ -4,8 +4,9 @@ use serde::Serialize;
 
 use super::funnel::Constraint;
 use super::refusal::HostRefusal;
+use crate::estate::words::closest;
 use crate::estate::{CloudKind, Text};
-use crate::request::{Unmodelled, closest};
+use crate::request::Unmodelled;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
@@ -285,6 +286,10 @@ pub enum Unknown {
     },
     UnknownJujuMachine {
         number: Text,
+    },
+    /// A bundle is many requests, and a query is one.
+    Bundle {
+        file: Text,
     },
     HostsNotVisible,
     NetworksNotVisible {

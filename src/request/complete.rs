@@ -21,7 +21,7 @@ const OPENSTACK_KEYS: [&str; 10] = [
     "host",
     "root-disk-source",
 ];
-const MAAS_KEYS: [&str; 5] = ["hostname", "tags", "spaces", "system-id", "virt-type"];
+const MAAS_KEYS: [&str; 6] = ["hostname", "base", "tags", "spaces", "system-id", "virt-type"];
 
 /// The bytes before the cursor that would be replaced, and what could replace them.
 pub fn completions(line: &str, cursor_byte: usize, estate: &Estate) -> Option<(Range<usize>, Vec<Text>)> {

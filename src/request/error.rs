@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use serde::Serialize;
 
-use super::juju;
+use super::juju::{self, Verb};
 use crate::estate::Text;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -23,6 +23,7 @@ pub enum Problem {
     /// A comma or semicolon stands between two keys, in place of a space.
     WrongSeparator,
     BadCount,
+    SeveralRequests,
 
     // Our own line.
     NothingBeforeEquals,
@@ -69,12 +70,45 @@ pub enum Problem {
     },
     NotAParameter,
     Juju(juju::Error),
+    OptionNeedsValue {
+        option: Text,
+    },
+    ExtraWord {
+        tool: &'static str,
+    },
     OptionNotForVerb {
-        verb: Text,
+        verb: Verb,
+        option: Text,
+    },
+    OptionBeforeVerb {
+        verb: Verb,
+        option: Text,
+    },
+    OptionNotForBundle {
+        option: Text,
+    },
+    OptionsClash {
+        one: &'static str,
+        other: &'static str,
+    },
+    /// With this option the command prints a text and makes no machine.
+    OnlyPrints {
         option: Text,
     },
     MissingApplication {
-        verb: Text,
+        verb: Verb,
+    },
+    BadApplicationName,
+    ConstraintOutsideQuotes {
+        word: Text,
+    },
+    BadBase,
+    EmptyDirective,
+    SeveralDirectives {
+        verb: Verb,
+    },
+    DirectiveNotForVerb {
+        verb: Verb,
     },
     ManualMachine,
     CountWithDirective,
@@ -98,5 +132,13 @@ pub enum Warning {
         tool: &'static str,
         option: Text,
         suggestion: Option<Text>,
+    },
+    /// The name was taken for a charm.
+    MayBeBundle {
+        name: Text,
+    },
+    /// There are more directives than units.
+    UnusedDirectives {
+        directives: Vec<Text>,
     },
 }

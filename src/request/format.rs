@@ -62,6 +62,7 @@ impl fmt::Display for Requirements {
             ("flavor", text(&self.flavor)),
             ("image", text(&self.image)),
             ("arch", text(&self.arch)),
+            ("base", text(&self.base)),
             ("cores", self.cores.map(|cores| cores.to_string())),
             ("mem", self.mem_mib.map(exact_size)),
             ("root-disk", self.root_disk_mib.map(exact_size)),

@@ -10,6 +10,19 @@ use crate::estate::Text;
 
 pub const ARCHITECTURES: [&str; 5] = ["amd64", "arm64", "ppc64el", "s390x", "riscv64"];
 
+/// What `juju deploy` asks for when no constraint names an architecture.
+pub const DEFAULT_ARCHITECTURE: &str = "amd64";
+
+/// The juju commands that ask for machines.
+#[derive(Clone, Copy, Debug, PartialEq, strum::Display, strum::EnumString, strum::IntoStaticStr)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Verb {
+    AddMachine,
+    Deploy,
+    AddUnit,
+    Bootstrap,
+}
+
 #[derive(Clone, Copy)]
 enum ValueKind {
     Arch,

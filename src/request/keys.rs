@@ -2,10 +2,10 @@
 
 use super::error::Problem;
 use super::juju;
-use super::spelling::closest;
+use crate::estate::words::closest;
 
 /// The keys that change an answer, in the order in which they are offered.
-pub const KEYS: [&str; 27] = [
+pub const KEYS: [&str; 28] = [
     "zone",
     "pool",
     "cores",
@@ -18,6 +18,7 @@ pub const KEYS: [&str; 27] = [
     "spaces",
     "root-disk",
     "arch",
+    "base",
     "project",
     "group",
     "trait",
@@ -86,6 +87,7 @@ pub(super) fn known_key(typed: &str) -> Result<&'static str, Problem> {
         "name" => "hostname",
         "traits" => "trait",
         "instance-type" => "flavor",
+        "series" => "base",
         "image-id" => "image",
         "same-host" => "same_host",
         "different-host" => "different_host",

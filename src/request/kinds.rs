@@ -54,6 +54,12 @@ pub enum RequestKind {
         profile: Text,
         params: Vec<(Text, Text)>,
     },
+    /// `juju deploy` of a bundle file. The files are named, not read. Juju applies the overlays in order.
+    Bundle {
+        path: Text,
+        overlays: Vec<Text>,
+        model: Option<Text>,
+    },
 }
 
 impl Request {
@@ -62,8 +68,17 @@ impl Request {
             RequestKind::Line(requirements)
             | RequestKind::Juju(requirements)
             | RequestKind::ServerCreate(requirements) => Some(requirements),
-            RequestKind::Allocate { .. } => None,
+            RequestKind::Allocate { .. } | RequestKind::Bundle { .. } => None,
         }
+    }
+
+    /// The file or name of the bundle that it deploys.
+    pub fn bundle(&self) -> Option<&Text> {
+        let named = self.unmodelled.iter().find_map(|part| match part {
+            Unmodelled::Bundle { file } => Some(file),
+            Unmodelled::Option { .. } | Unmodelled::UnknownOption { .. } => None,
+        });
+        if let RequestKind::Bundle { path, .. } = &self.kind { Some(path) } else { named }
     }
 
     /// Whether a cloud of that kind could understand this request.
@@ -75,7 +90,7 @@ impl Request {
             (RequestKind::Allocate { .. }, CloudKind::OpenStack) | (RequestKind::ServerCreate(_), CloudKind::Maas) => {
                 false
             }
-            (RequestKind::Juju(_), CloudKind::Maas | CloudKind::OpenStack) => true,
+            (RequestKind::Juju(_) | RequestKind::Bundle { .. }, CloudKind::Maas | CloudKind::OpenStack) => true,
             (RequestKind::Line(requirements), CloudKind::Maas) => requirements.openstack_key().is_none(),
             (RequestKind::Line(requirements), CloudKind::OpenStack) => {
                 requirements.maas_key().is_none() || requirements.openstack_key().is_some()
@@ -109,5 +124,6 @@ impl From<RequestKind> for Request {
 #[serde(tag = "kind", rename_all = "kebab-case")]
 pub enum Unmodelled {
     Option { name: Text, value: Text },
+    UnknownOption { name: Text },
     Bundle { file: Text },
 }

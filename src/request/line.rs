@@ -56,11 +56,15 @@ pub(super) fn parse(line: &str) -> Result<Request, ParseError> {
     Ok(Request { warnings, without, ..requirements.into() })
 }
 
+/// Whether the text starts like `cores=`.
+pub(super) fn starts_with_key(text: &str) -> bool {
+    text.split_once('=').is_some_and(|(key, _)| known_key(key).is_ok())
+}
+
 /// Whether a comma or semicolon stands where a space should.
 pub(super) fn has_wrong_separator(key: &str, value: &str) -> bool {
     let is_list = ["zones", "pool", "tags", "spaces", "trait", "same_host", "different_host"].contains(&key);
-    let is_pair = |part: &str| part.split_once('=').is_some_and(|(key, _)| known_key(key).is_ok());
-    value.split([',', ';']).skip(1).any(is_pair) || (!is_list && value.ends_with([',', ';']))
+    value.split([',', ';']).skip(1).any(starts_with_key) || (!is_list && value.ends_with([',', ';']))
 }
 
 /// A warning for a size that has no unit and is so small that GiB were probably meant.
@@ -133,6 +137,7 @@ fn set(requirements: &mut Requirements, key: &'static str, value: &str) -> Resul
         "image" => requirements.image = text(),
         "same_host" => requirements.same_host = list(),
         "different_host" => requirements.different_host = list(),
+        "base" => requirements.base = text(),
         "project" => requirements.project = text(),
         "group" => requirements.group = text(),
         "reservation" => requirements.reservation = text(),

@@ -1,10 +1,13 @@
 //! What is asked for, and the ways of writing it.
 
+mod bundle;
 mod command;
 mod complete;
 mod error;
 mod format;
 pub mod juju;
+mod juju_command;
+mod juju_options;
 mod keys;
 mod kinds;
 mod line;
@@ -13,7 +16,7 @@ mod parse;
 mod program;
 mod requirements;
 mod server_create;
-mod spelling;
+mod split;
 
 pub use complete::completions;
 pub use error::{ParseError, Problem, Warning};
@@ -21,6 +24,6 @@ pub use format::escaped;
 pub use keys::{ALLOCATE_KEYS, KEYS};
 pub use kinds::{JujuCommand, Outage, Request, RequestKind, Unmodelled};
 pub use line::as_size;
-pub use parse::{MAX_QUERY_BYTES, one_line};
+pub use parse::{MAX_QUERY_BYTES, is_request, one_line};
 pub use requirements::{Choice, Directive, MAX_COUNT, Requirements, Spread};
-pub use spelling::closest;
+pub use split::split;

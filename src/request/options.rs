@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::error::{Problem, Warning};
-use super::kinds::Unmodelled;
+use super::kinds::{Request, Unmodelled};
 use super::line;
 use crate::estate::names_a_secret;
 use crate::estate::words::shell;
@@ -13,27 +13,22 @@ pub(super) type WordError = (String, Problem);
 
 /// Each list holds option names, separated by spaces.
 pub(super) struct Tool {
-    name: &'static str,
+    pub name: &'static str,
     /// Options that take a value and affect placement.
-    placement_options: &'static str,
-    other_options: &'static str,
-    switches: &'static str,
-    /// Whether a long option may be cut short, as in Python's argparse.
-    abbreviates: bool,
+    pub placement_options: &'static str,
+    pub other_options: &'static str,
+    pub switches: &'static str,
+    pub syntax: Syntax,
 }
 
-pub(super) const JUJU: Tool = Tool {
-    name: "juju",
-    placement_options: "--constraints --bootstrap-constraints --to -n --num-units --bind -m --model --storage --disks --device \
-        --overlay --map-machines",
-    other_options: "--base --series --channel --revision --config --resource --attach-storage --private-key --public-key \
-        --logging-config --agent-version --bootstrap-base --bootstrap-series --bootstrap-image --credential --regions \
-        --controller-charm-channel --controller-charm-path --db-snap --db-snap-asserts --metadata-source \
-        --model-default --storage-pool --add-model --default-model -d",
-    switches: "-B --no-browser-login --trust --force --dry-run --debug --verbose --quiet --show-log --build-agent \
-        --auto-upgrade --keep-broken --no-switch --no-gui --no-default-model --clouds -h --help",
-    abbreviates: false,
-};
+/// The library that reads a tool's options.
+#[derive(PartialEq)]
+pub(super) enum Syntax {
+    /// A long option may be cut short. A value may not start with a hyphen.
+    Argparse,
+    /// `--n` means `-n`. Any word can be a value.
+    Gnuflag,
+}
 
 pub(super) const OPENSTACK: Tool = Tool {
     name: "openstack",
@@ -45,7 +40,7 @@ pub(super) const OPENSTACK: Tool = Tool {
     switches: "--wait --delete-on-termination --no-network --auto-network --no-security-group --use-config-drive \
         --no-config-drive --noindent --fit-width --print-empty --debug --insecure --verify -v --verbose -q --quiet \
         --timing --os-beta-command -h --help",
-    abbreviates: true,
+    syntax: Syntax::Argparse,
 };
 
 pub(super) const MAAS: Tool = Tool {
@@ -53,10 +48,10 @@ pub(super) const MAAS: Tool = Tool {
     placement_options: "",
     other_options: "",
     switches: "-d --debug -k --insecure -h --help",
-    abbreviates: true,
+    syntax: Syntax::Argparse,
 };
 
-fn lists(names: &str, name: &str) -> bool {
+pub(super) fn lists(names: &str, name: &str) -> bool {
     names.split_whitespace().contains(&name)
 }
 
@@ -68,11 +63,12 @@ impl Tool {
     /// The option that the tool would take `typed` for.
     fn resolve(&self, typed: &str) -> Result<Option<&'static str>, WordError> {
         // Juju takes `--n` for `-n`.
-        let is_typed = |name: &&str| *name == typed || (!self.abbreviates && typed.strip_prefix('-') == Some(name));
+        let is_typed =
+            |name: &&str| *name == typed || (self.syntax == Syntax::Gnuflag && typed.strip_prefix('-') == Some(name));
         if let Some(name) = self.options().find(is_typed) {
             return Ok(Some(name));
         }
-        let may_be_short = self.abbreviates && typed.starts_with("--");
+        let may_be_short = self.syntax == Syntax::Argparse && typed.starts_with("--");
         match self.options().filter(|name| may_be_short && name.starts_with(typed)).collect_vec()[..] {
             [] => Ok(None),
             [name] => Ok(Some(name)),
@@ -81,6 +77,20 @@ impl Tool {
                 Problem::AmbiguousOption { tool: self.name, option: typed.into(), matches: names.to_vec() },
             )),
         }
+    }
+
+    /// Short options in one word, as in `-vn3`. Only the last can have a value.
+    fn short_options<'a>(&self, word: &'a str) -> Option<Vec<Given<'a>>> {
+        let mut found = Vec::new();
+        for (at, letter) in word.char_indices().skip(1) {
+            let name = self.options().find(|name| name.chars().eq(['-', letter]))?;
+            if !lists(self.switches, name) {
+                found.push((name, word.get(at + 1..).filter(|value| !value.is_empty())));
+                break;
+            }
+            found.push((name, None));
+        }
+        Some(found)
     }
 
     /// The long option that `typed` is a misspelling of, or is the start or the end of.
@@ -97,54 +107,83 @@ impl Tool {
     }
 }
 
+/// An option's full name and its value. A switch has no value.
+type Given<'a> = (&'a str, Option<&'a str>);
+
 #[derive(Default)]
 pub(super) struct Arguments<'a> {
     pub plain: Vec<&'a str>,
-    /// Each option's full name and its value. A switch has no value.
-    options: Vec<(&'a str, Option<&'a str>)>,
-    pub warnings: Vec<Warning>,
+    options: Vec<Given<'a>>,
+    /// How many options stand before the first plain word.
+    pub leading: usize,
+    /// Each option that the tool does not have, and the one that may be meant.
+    pub unknown: Vec<(&'a str, Option<&'static str>)>,
+    tool: &'static str,
 }
 
 impl<'a> Arguments<'a> {
     pub fn of(words: &[&'a str], tool: &Tool) -> Result<Self, WordError> {
-        let mut arguments = Arguments::default();
-        let mut words = words.iter().copied().filter(|word| *word != "--").peekable();
+        let mut arguments = Arguments { tool: tool.name, ..Arguments::default() };
+        let mut words = words.iter().copied().peekable();
         while let Some(word) = words.next() {
-            if !word.starts_with('-') {
+            if word == "--" {
+                arguments.plain.extend(words.by_ref());
+            } else if word == "-" || !word.starts_with('-') {
                 arguments.plain.push(word);
-                continue;
+            } else if let Some((name, mut value)) = arguments.read_option(word, tool)? {
+                if value.is_none() && !lists(tool.switches, name) {
+                    let next = words.next_if(|next| tool.syntax == Syntax::Gnuflag || !next.starts_with('-'));
+                    value = Some(next.ok_or_else(|| (word.into(), Problem::OptionNeedsValue { option: name.into() }))?);
+                }
+                arguments.options.push((name, value));
             }
-            let (typed, value) = word.split_once('=').map_or((word, None), |(name, value)| (name, Some(value)));
-            let (name, value) = match tool.resolve(typed)? {
-                Some(name) => (name, value),
-                None => arguments.unlisted(word, tool)?.unwrap_or((typed, value)),
-            };
-            let takes_value = !lists(tool.switches, name);
-            let value = value.or_else(|| words.next_if(|next| takes_value && !next.starts_with('-')));
-            arguments.options.push((name, value));
+            if arguments.plain.is_empty() {
+                arguments.leading = arguments.options.len();
+            }
         }
         Ok(arguments)
     }
 
-    /// Splits a short option from its value, as in `-n3`. Any other unknown option gives an error or a warning.
-    fn unlisted(&mut self, word: &'a str, tool: &Tool) -> Result<Option<(&'a str, Option<&'a str>)>, WordError> {
-        let typed = word.split('=').next().unwrap_or(word);
-        let joined = word.split_at_checked(2).filter(|(short, _)| tool.options().any(|name| name == *short));
-        match (tool.nearest(typed), joined) {
-            (Some(meant), _) if lists(tool.placement_options, meant) => {
-                let problem =
-                    Problem::UnknownOption { tool: tool.name, option: typed.into(), suggestion: meant.into() };
-                return Err((typed.into(), problem));
-            }
-            (_, Some((short, value))) => return Ok(Some((short, Some(value)))),
-            // Plugins add their own `--os-` options, so no list of them is complete.
-            _ if tool.name == OPENSTACK.name && typed.starts_with("--os-") => {}
-            (meant, None) => {
-                let suggestion = meant.map(Into::into);
-                self.warnings.push(Warning::UnknownOption { tool: tool.name, option: typed.into(), suggestion });
-            }
+    /// The option, and its value if that is in the same word. `None` for an unknown option, which takes no value.
+    fn read_option(&mut self, word: &'a str, tool: &Tool) -> Result<Option<Given<'a>>, WordError> {
+        let (typed, value) = word.split_once('=').map_or((word, None), |(name, value)| (name, Some(value)));
+        if let Some(name) = tool.resolve(typed)? {
+            return Ok(Some((name, value)));
         }
-        Ok(None)
+        let meant = tool.nearest(typed);
+        if let Some(meant) =
+            meant.filter(|meant| tool.syntax == Syntax::Gnuflag || lists(tool.placement_options, meant))
+        {
+            let problem = Problem::UnknownOption { tool: tool.name, option: typed.into(), suggestion: meant.into() };
+            return Err((typed.into(), problem));
+        }
+        // Plugins add their own `--os-` options, so no list of them is complete.
+        if tool.name == OPENSTACK.name && typed.starts_with("--os-") {
+            return Ok(Some((typed, value)));
+        }
+        let mut joined = tool.short_options(word).unwrap_or_default();
+        let last = joined.pop();
+        self.options.extend(joined);
+        self.unknown.extend(last.is_none().then_some((typed, meant)));
+        Ok(last)
+    }
+
+    /// The tool may refuse an unknown option, or it may be a new one that affects placement.
+    pub fn with_unknown_options(&self, mut request: Request) -> Request {
+        for &(option, meant) in &self.unknown {
+            let suggestion = meant.map(Into::into);
+            request.warnings.push(Warning::UnknownOption { tool: self.tool, option: option.into(), suggestion });
+            request.unmodelled.push(Unmodelled::UnknownOption { name: option.into() });
+        }
+        request
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &'a str> {
+        self.options.iter().map(|(name, _)| *name)
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.names().contains(&name)
     }
 
     pub fn all(&self, names: &[&str]) -> impl Iterator<Item = &'a str> {
@@ -166,23 +205,15 @@ impl<'a> Arguments<'a> {
             .collect()
     }
 
-    /// An option that affects placement and is not among `allowed`.
-    pub fn not_allowed(&self, tool: &Tool, allowed: &str) -> Option<&'a str> {
-        self.options
-            .iter()
-            .map(|(name, _)| *name)
-            .find(|name| lists(tool.placement_options, name) && !lists(allowed, name))
-    }
-
     /// All options except these, quoted for a shell. A secret is replaced by a variable that the user must set.
-    pub fn quoted(&self, except: &[&str]) -> impl Iterator<Item = String> {
+    pub fn quoted(&self, tool: &Tool, except: &[&str]) -> impl Iterator<Item = String> {
         let kept = self.options.iter().filter(move |(name, _)| !except.contains(name));
         kept.map(|&(name, value)| match value {
             Some(value) if names_a_secret(name) || names_a_secret(value) => {
                 let key = value.split_once('=').filter(|_| !names_a_secret(name)).map(|(key, _)| shell([key]) + "=");
                 format!("{} {}\"${{SECRET:?}}\"", shell([name]), key.unwrap_or_default())
             }
-            Some(value) if lists(JUJU.switches, name) => shell([format!("{name}={value}")]),
+            Some(value) if lists(tool.switches, name) => shell([format!("{name}={value}")]),
             _ => shell([name].into_iter().chain(value)),
         })
     }

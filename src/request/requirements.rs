@@ -21,6 +21,10 @@ pub struct Requirements {
     pub spaces: Choice,
     pub traits: Choice,
     pub arch: Option<Text>,
+    /// What `juju deploy` asks for if there is no `arch`.
+    pub default_arch: Option<Text>,
+    /// The operating system, as a base such as `ubuntu@24.04` or a series such as `noble`.
+    pub base: Option<Text>,
     pub cores: Option<u64>,
     pub mem_mib: Option<u64>,
     pub root_disk_mib: Option<u64>,
@@ -117,6 +121,7 @@ impl Requirements {
     pub fn maas_key(&self) -> Option<&'static str> {
         first_set([
             ("tags", !self.tags.is_empty()),
+            ("base", self.base.is_some()),
             ("system-id", matches!(self.directives.first(), Some(Directive::SystemId(_)))),
             ("hostname", !self.keyless_hostname && matches!(self.directives.first(), Some(Directive::Hostname(_)))),
         ])

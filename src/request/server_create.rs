@@ -10,6 +10,9 @@ pub(super) fn server_create(arguments: &Arguments, preamble: &[&str]) -> Result<
     if !arguments.plain.starts_with(&["server", "create"]) {
         return Err((String::new(), Problem::UnsupportedCommand));
     }
+    if let Some(word) = arguments.plain.get(3).filter(|_| arguments.unknown.is_empty()) {
+        return Err((word.to_string(), Problem::ExtraWord { tool: "openstack" }));
+    }
     let text = |names: &[&str]| arguments.last(names).and_then(|value| Text::from(value).filled());
     let from_variable = preamble.iter().find_map(|word| word.strip_prefix("OS_PROJECT_NAME="));
     let mut requirements = Requirements {
@@ -23,7 +26,9 @@ pub(super) fn server_create(arguments: &Arguments, preamble: &[&str]) -> Result<
     if requirements.min_count.is_some_and(|least| least as usize > requirements.count()) {
         return Err(("--min".into(), Problem::MinAboveMax));
     }
-    let mut unmodelled = arguments.unmodelled(&["--port", "--image-property"]);
+    let mut unmodelled = arguments.unmodelled(&["--port", "--image-property", "--swap", "--ephemeral"]);
+    let ports = arguments.all(&["--nic"]).filter(|nic| nic.contains("port-id="));
+    unmodelled.extend(ports.map(|nic| Unmodelled::Option { name: "--nic".into(), value: nic.into() }));
     unmodelled.extend(read_root_disk(arguments, &mut requirements)?);
     for hint in arguments.all(&["--hint"]) {
         match hint.split_once('=') {
@@ -42,7 +47,7 @@ pub(super) fn server_create(arguments: &Arguments, preamble: &[&str]) -> Result<
         (None, Some(host)) => Some(Directive::ComputeHost { zone, host, forced: false }),
         (None, None) => zone.map(Directive::Zone),
     });
-    Ok(Request { unmodelled, warnings: arguments.warnings.clone(), ..RequestKind::ServerCreate(requirements).into() })
+    Ok(arguments.with_unknown_options(Request { unmodelled, ..RequestKind::ServerCreate(requirements).into() }))
 }
 
 /// Sets the image and the kind of root disk. Returns the option that boots from an existing volume or snapshot:

@@ -3,9 +3,9 @@
 use std::fmt::{Display, Formatter, Result};
 
 use crate::estate::Text;
-use crate::estate::words::few;
-use crate::request::juju::{self, ErrorKind};
-use crate::request::{MAX_COUNT, MAX_QUERY_BYTES, ParseError, Problem, Unmodelled, Warning, closest};
+use crate::estate::words::{closest, few};
+use crate::request::juju::{self, ErrorKind, Verb};
+use crate::request::{MAX_COUNT, MAX_QUERY_BYTES, ParseError, Problem, Unmodelled, Warning};
 
 /// The end of an error message.
 pub(super) fn did_you_mean(suggestion: &Option<Text>) -> String {
@@ -25,6 +25,10 @@ impl Display for ParseError {
             UnclosedQuote => write!(f, "a quote is not closed"),
             WrongSeparator => write!(f, "separate keys with spaces, as in cores=4 mem=16G"),
             BadCount => write!(f, "the count must be a whole number from 1 to {MAX_COUNT}"),
+            SeveralRequests => write!(
+                f,
+                "a query is one request; to check several together, put them in a file and use place --plan FILE"
+            ),
             NothingBeforeEquals => write!(f, "there is no key before the =; write key=value with no spaces"),
             UnknownKey { key, suggestion } => write!(f, "unknown key '{key}'{}", did_you_mean(suggestion)),
             RepeatedKey { key } => write!(f, "{key} is given twice"),
@@ -55,6 +59,32 @@ impl Display for ParseError {
             NotAParameter => write!(f, "the maas client takes only name=value here"),
             Juju(error) => write!(f, "Juju would refuse this: {error}"),
             OptionNotForVerb { verb, option } => write!(f, "Juju would refuse this: {verb} has no option {option}"),
+            OptionNeedsValue { option } => write!(f, "{option} needs a value"),
+            ExtraWord { tool } => write!(f, "{tool} would refuse this: the command has one word too many"),
+            OptionBeforeVerb { verb, option } => write!(f, "Juju would refuse this: {option} must come after {verb}"),
+            OptionNotForBundle { option } => write!(f, "Juju would refuse this: {option} cannot be used with a bundle"),
+            OptionsClash { one, other } => write!(f, "Juju would refuse this: {one} cannot be used with {other}"),
+            OnlyPrints { option } => {
+                write!(f, "with {option}, Juju makes no machine, so there is no placement to predict")
+            }
+            BadApplicationName => write!(
+                f,
+                "Juju would refuse this application name; use lower-case letters, digits and hyphens, with a letter at the start and in every part"
+            ),
+            ConstraintOutsideQuotes { word } => write!(
+                f,
+                "Juju would not read {word} as a constraint; put all constraints in one pair of quotes after --constraints"
+            ),
+            BadBase => write!(f, "Juju would refuse this: a base is written like ubuntu@24.04"),
+            EmptyDirective => write!(f, "--to has an empty entry; remove the extra comma"),
+            SeveralDirectives { verb } => write!(f, "juju {verb} takes only one placement directive"),
+            DirectiveNotForVerb { verb: Verb::Bootstrap } => {
+                write!(f, "Juju would refuse this: bootstrap cannot use a container or a machine number")
+            }
+            DirectiveNotForVerb { verb } => write!(
+                f,
+                "Juju would refuse this: {verb} cannot use a machine number; for a container on it, write lxd:NUMBER"
+            ),
             MissingApplication { verb } => write!(f, "juju {verb} needs an application"),
             ManualMachine => write!(f, "ssh: adds a machine that already exists, so there is no placement to predict"),
             CountWithDirective => write!(f, "Juju would refuse this: -n cannot be used with a placement directive"),
@@ -110,6 +140,15 @@ impl Display for Warning {
             Warning::SmallSize { key, value, suggestion } => {
                 write!(f, "{key}={value} means {value} MiB. Did you mean {key}={suggestion}?")
             }
+            Warning::MayBeBundle { name } => write!(
+                f,
+                "This assumes that {name} is a charm. If it is a bundle, give the bundle's YAML file instead."
+            ),
+            Warning::UnusedDirectives { directives } => write!(
+                f,
+                "Juju ignores {}, because --to has more entries than there are units. Set the number with -n.",
+                few(directives)
+            ),
             Warning::UnknownOption { tool, option, suggestion } => {
                 write!(
                     f,
@@ -125,6 +164,7 @@ impl Display for Unmodelled {
     fn fmt(&self, f: &mut Formatter) -> Result {
         match self {
             Unmodelled::Option { name, value } => write!(f, "{name} {value}"),
+            Unmodelled::UnknownOption { name } => write!(f, "the option {name}"),
             Unmodelled::Bundle { file } => write!(f, "the bundle {file}"),
         }
     }

@@ -2,7 +2,7 @@
 
 use placewatch::estate::Estate;
 use placewatch::request::Problem::*;
-use placewatch::request::juju::{self, ErrorKind};
+use placewatch::request::juju::{self, ErrorKind, Verb};
 use placewatch::request::{MAX_QUERY_BYTES, Outage, Request, RequestKind, Unmodelled, completions, one_line};
 
 use crate::ask::{MAAS, NOVA};
@@ -48,7 +48,7 @@ fn errors_point_at_the_word() {
         (
             "juju add-unit x --constraints mem=1G",
             "--constraints",
-            OptionNotForVerb { verb: "add-unit".into(), option: "--constraints".into() },
+            OptionNotForVerb { verb: Verb::AddUnit, option: "--constraints".into() },
         ),
         ("juju add-machine ssh:root@h", "ssh:root@h", ManualMachine),
         ("maas admin machines allocate zone east", "zone", NotAParameter),
@@ -111,7 +111,6 @@ fn options_that_affect_placement_and_are_not_modelled_are_named() {
         unmodelled("openstack server create --flavor a --hint cidr=/24 --port p x"),
         [option("--port", "p"), option("--hint", "cidr=/24")]
     );
-    assert_eq!(unmodelled("juju deploy ./bundle.yaml"), [Unmodelled::Bundle { file: "./bundle.yaml".into() }]);
 }
 
 #[test]

@@ -3,6 +3,7 @@
 use placewatch::placement::Verdict::*;
 use placewatch::request::Problem::*;
 use placewatch::request::Request;
+use placewatch::request::juju::Verb;
 use serde_json::json;
 
 use crate::ask::{MAAS, NOVA, expect};
@@ -20,6 +21,7 @@ fn an_option_or_separator_that_the_tool_would_refuse_is_refused() {
         ("juju add-machine --contraints cores=400", "--contraints", "--constraints"),
         ("juju deploy x --constraint=cores=4", "--constraint", "--constraints"),
         ("juju deploy x -constraints cores=4", "-constraints", "--constraints"),
+        ("juju deploy x --chanel 8", "--chanel", "--channel"),
         ("juju add-unit x --num-unit 2", "--num-unit", "--num-units"),
         (&format!("{boot} --availabilty-zone az1 w"), "--availabilty-zone", "--availability-zone"),
         (&format!("{boot} --zone az1 w"), "--zone", "--availability-zone"),
@@ -44,7 +46,7 @@ fn an_option_or_separator_that_the_tool_would_refuse_is_refused() {
     }
     assert_eq!(
         problem("juju add-machine --to zone=a", "--to"),
-        OptionNotForVerb { verb: "add-machine".into(), option: "--to".into() }
+        OptionNotForVerb { verb: Verb::AddMachine, option: "--to".into() }
     );
     let matches = vec!["--host", "--hostname"];
     assert_eq!(
@@ -64,20 +66,14 @@ fn real_options_pass_also_cut_short_and_others_are_warned_of() {
     );
     expect(
         &MAAS,
-        "juju deploy x --chanel 8",
-        Fits,
-        &[json!({"kind": "unknown-option", "warning": true, "suggestion": "--channel"})],
-    );
-    expect(
-        &MAAS,
         "maas a machines allocate --wibble",
-        Fits,
+        Unknown,
         &[json!({"kind": "unknown-option", "option": "--wibble"})],
     );
     expect(
         &NOVA,
         "openstack server create --flavor m1.small --wibble=1 w",
-        Fits,
+        Unknown,
         &[json!({"kind": "unknown-option", "option": "--wibble"})],
     );
 }

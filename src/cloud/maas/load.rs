@@ -167,6 +167,7 @@ impl Loader {
 /// So they are split by zone or pool only if the request names one, and all its candidates are then in the same list.
 fn ready_parts(request: &Request, mirror: &Mirror) -> Vec<Filter> {
     let (one_zone, one_pool) = match &request.kind {
+        RequestKind::Bundle { .. } => (false, false),
         RequestKind::Allocate { params, .. } => {
             let names = |label| params.iter().rfind(|(key, _)| *key == label).is_some_and(|(_, name)| !name.is_empty());
             (names("zone"), names("pool"))
@@ -203,6 +204,7 @@ fn depends_on_units(request: &Request) -> bool {
 
 fn named_machines(request: &Request) -> Vec<Text> {
     match &request.kind {
+        RequestKind::Bundle { .. } => Vec::new(),
         RequestKind::Allocate { params, .. } => params
             .iter()
             .filter(|(key, _)| *key == "name" || *key == "system_id")

@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 
+use crate::estate::words::closest;
 use crate::estate::words::exact_size;
 use crate::estate::{CloudKind, Maas, Text};
 use crate::placement::builder::AnswerBuilder;
@@ -9,7 +10,7 @@ use crate::placement::funnel::Constraint;
 use crate::placement::note::Note;
 use crate::placement::query::PlacementQuery;
 use crate::placement::reasons::Invalid;
-use crate::request::{ALLOCATE_KEYS, Directive, RequestKind, closest};
+use crate::request::{ALLOCATE_KEYS, Directive, RequestKind};
 
 /// Parameters that MAAS accepts, but that are not constraints.
 const OPTIONS: [&str; 9] =
@@ -66,7 +67,7 @@ impl Parameters {
 pub(super) fn of(query: &PlacementQuery, maas: &Maas, builder: &mut AnswerBuilder) -> Result<Parameters, Invalid> {
     match &query.request.kind {
         RequestKind::Allocate { params, .. } => from_command(params, builder),
-        RequestKind::Line(_) | RequestKind::Juju(_) | RequestKind::ServerCreate(_) => {
+        RequestKind::Line(_) | RequestKind::Juju(_) | RequestKind::ServerCreate(_) | RequestKind::Bundle { .. } => {
             from_requirements(query, maas, builder)
         }
     }

@@ -63,7 +63,9 @@ fn for_maas(
     let parameters = allocator.parameters;
     let profile = match &query.request.kind {
         RequestKind::Allocate { profile, .. } => Some(profile),
-        RequestKind::Line(_) | RequestKind::Juju(_) | RequestKind::ServerCreate(_) => allocator.maas.profile.as_ref(),
+        RequestKind::Line(_) | RequestKind::Juju(_) | RequestKind::ServerCreate(_) | RequestKind::Bundle { .. } => {
+            allocator.maas.profile.as_ref()
+        }
     };
     // A pasted `$PROFILE` is a variable, and has to stay one.
     let is_variable = |word: &str| {

@@ -188,6 +188,7 @@ impl Display for Unknown {
             UnknownJujuMachine { number } => {
                 write!(f, "Juju machine {number} is not known; pass the output of juju status with --intent")
             }
+            Bundle { file } => write!(f, "{file} is a bundle; give its YAML file to place --plan"),
             HostsNotVisible => write!(f, "the request is valid, but only an admin can see whether a host has room"),
             NetworksNotVisible { hosts } => write!(f, "this account cannot see the networks of {}", few(hosts)),
         }
