@@ -1,5 +1,7 @@
 //! What is where in MAAS and OpenStack, what is misplaced, and where a request would land.
 //!
+//! This library is internal to the `placewatch` program and its tests. Its API changes without notice.
+//!
 //! Each module uses only those above it. The first six are pure: no HTTP, terminal, clock or files.
 
 pub mod estate;

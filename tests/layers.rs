@@ -4,7 +4,13 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-const PURE: usize = 6;
+use proc_macro2::{TokenStream, TokenTree};
+
+/// The first module that may do input and output.
+const FIRST_IMPURE: &str = "config";
+
+/// `["crate", "estate", "Text"]`.
+type ItemPath = Vec<String>;
 
 fn source() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("src")
@@ -16,36 +22,110 @@ fn modules() -> Vec<String> {
     root.lines().filter_map(|line| line.strip_prefix("pub mod ")?.strip_suffix(';')).map(String::from).collect()
 }
 
-/// The files under `path` that hold any of `words`.
-fn mentioning(path: &Path, words: &[String]) -> Vec<PathBuf> {
+fn files(path: &Path) -> Vec<PathBuf> {
     if path.is_dir() {
-        return fs::read_dir(path).unwrap().flat_map(|entry| mentioning(&entry.unwrap().path(), words)).collect();
+        return fs::read_dir(path).unwrap().flat_map(|entry| files(&entry.unwrap().path())).collect();
     }
-    let text = fs::read_to_string(path).unwrap();
-    Vec::from_iter(words.iter().any(|word| text.contains(word)).then(|| path.to_owned()))
+    Vec::from_iter(path.extension().is_some_and(|it| it == "rs").then(|| path.to_owned()))
+}
+
+/// Every `a::b` in the code, with each member of a `{…}` group spelt out in full.
+fn paths(code: TokenStream, prefix: &[String], found: &mut Vec<ItemPath>) {
+    let (mut path, mut colons) = (Vec::new(), 0);
+    for token in code {
+        match token {
+            TokenTree::Punct(punct) if punct.as_char() == ':' => {
+                colons += 1;
+                continue;
+            }
+            TokenTree::Ident(name) if colons == 2 => path.push(name.to_string()),
+            TokenTree::Group(group) if colons == 2 => paths(group.stream(), &std::mem::take(&mut path), found),
+            other => {
+                found.push(std::mem::take(&mut path));
+                match other {
+                    TokenTree::Ident(name) => path = [prefix, &[name.to_string()]].concat(),
+                    TokenTree::Group(group) => paths(group.stream(), &[], found),
+                    TokenTree::Punct(_) | TokenTree::Literal(_) => {}
+                }
+            }
+        }
+        colons = 0;
+    }
+    found.push(path);
+}
+
+fn module_of(file: &Path) -> ItemPath {
+    let relative = file.strip_prefix(source()).unwrap().with_extension("");
+    let names = relative.iter().map(|name| name.to_str().unwrap()).filter(|name| *name != "mod");
+    ["crate"].into_iter().chain(names).map(String::from).collect()
+}
+
+/// The paths that `code` names, with `super` and `self` resolved as they are in `module`.
+fn named_in(code: &str, module: &[String]) -> Vec<ItemPath> {
+    let mut found = Vec::new();
+    paths(code.parse().unwrap(), &[], &mut found);
+    let resolve = |path: ItemPath| match path.iter().take_while(|name| *name == "super").count() {
+        0 if path[0] == "self" => [module, &path[1..]].concat(),
+        0 => path,
+        up => [&module[..module.len() - up], &path[up..]].concat(),
+    };
+    found.into_iter().filter(|path| path.len() > 1).map(resolve).collect()
+}
+
+fn named_by(file: &Path) -> Vec<ItemPath> {
+    named_in(&fs::read_to_string(file).unwrap(), &module_of(file))
+}
+
+/// Each file of the module that names such a path, with the path.
+fn naming(module: &str, is_barred: impl Fn(&[String]) -> bool) -> Vec<String> {
+    let of_file = |file: PathBuf| {
+        let barred = named_by(&file).into_iter().filter(|path| is_barred(path));
+        barred.map(|path| format!("{}: {}", file.display(), path.join("::"))).collect::<Vec<_>>()
+    };
+    files(&source().join(module)).into_iter().flat_map(of_file).collect()
+}
+
+#[test]
+fn grouped_and_relative_imports_are_seen() {
+    let module = ["crate", "live", "cache"].map(String::from);
+    let named = named_in("use crate::{estate::{Text}, ui}; use super::super::cli::main; // crate::sim", &module);
+    let named: Vec<_> = named.iter().map(|path| path.join("::")).collect();
+    assert_eq!(named, ["crate::estate::Text", "crate::ui", "crate::cli::main"]);
 }
 
 #[test]
 fn imports_run_one_way() {
     let modules = modules();
-    assert_eq!(modules.len(), 14);
+    assert_eq!(
+        modules.len(),
+        fs::read_dir(source()).unwrap().filter(|it| it.as_ref().unwrap().path().is_dir()).count()
+    );
     for (position, module) in modules.iter().enumerate() {
-        let later: Vec<_> = modules[position + 1..].iter().map(|later| format!("crate::{later}")).collect();
-        assert_eq!(mentioning(&source().join(module), &later), Vec::<PathBuf>::new());
+        assert_eq!(naming(module, |path| path[0] == "crate" && modules[position + 1..].contains(&path[1])), [""; 0]);
     }
 }
 
 #[test]
+fn only_the_command_that_opens_the_dashboard_uses_it() {
+    let users = naming("cli", |path| path[..2] == ["crate", "ui"]);
+    assert!(!users.is_empty() && users.iter().all(|user| user.contains("dashboard.rs")), "{users:?}");
+}
+
+#[test]
 fn the_first_modules_are_pure() {
-    let impure = ["reqwest", "tokio", "ratatui", "crossterm", "std::fs", "std::env", "std::process", "::now()"];
-    for module in &modules()[..PURE] {
-        assert_eq!(mentioning(&source().join(module), &impure.map(String::from)), Vec::<PathBuf>::new());
+    let is_impure = |path: &[String]| {
+        ["reqwest", "tokio", "ratatui", "crossterm"].contains(&path[0].as_str())
+            || (path[0] == "std" && ["fs", "env", "process"].contains(&path[1].as_str()))
+            || path.last().is_some_and(|name| name == "now")
+    };
+    for module in modules().iter().take_while(|module| *module != FIRST_IMPURE) {
+        assert_eq!(naming(module, is_impure), [""; 0]);
     }
 }
 
 #[test]
 fn only_actions_writes_to_a_cloud() {
-    let writers = mentioning(&source(), &["Write::Release".into(), "Write::Relabel".into()]);
-    let allowed = |file: &PathBuf| ["actions", "cloud"].iter().any(|module| file.starts_with(source().join(module)));
-    assert!(!writers.is_empty() && writers.iter().all(allowed), "{writers:?}");
+    let writes = |path: &[String]| path.ends_with(&["cloud".into(), "Write".into()]);
+    let writers: Vec<_> = modules().into_iter().filter(|it| it != "cloud" && !naming(it, writes).is_empty()).collect();
+    assert_eq!(writers, ["actions"]);
 }

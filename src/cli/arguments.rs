@@ -128,7 +128,7 @@ pub struct Query {
 #[derive(Args)]
 pub struct Consent {
     /// Ids, or names that only one machine has
-    #[arg(required = true, value_name = "MACHINE")]
+    #[arg(required_unless_present = "yes", value_name = "MACHINE")]
     pub machines: Vec<String>,
     /// Show the plan and send nothing
     #[arg(long)]

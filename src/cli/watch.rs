@@ -13,8 +13,8 @@ use super::signals;
 use super::status::Status;
 use crate::live::{DataOrigin, Entry, Overview, SourceState};
 use crate::text::PLAIN;
+use crate::text::hung_up;
 use crate::text::{look_of, rings_bell};
-use crate::ui::hung_up;
 
 pub async fn run(setup: Setup) -> Result<Status> {
     let (live, output) = (&setup.live, &setup.output);

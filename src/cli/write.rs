@@ -63,7 +63,13 @@ impl From<Relabel> for WriteArguments {
 pub async fn run(verb: Verb, arguments: WriteArguments, setup: Setup) -> Result<Status> {
     let WriteArguments { consent, options, authority } = arguments;
     let output = &setup.output;
-    let (targets, refresh) = read(verb, &consent, &setup).await?;
+    let (targets, refresh) = if consent.machines.is_empty() {
+        // A script passes what `check` found, which may be nothing.
+        output.warn("no machine was named, so there is nothing to do");
+        (Vec::new(), Refresh::Nothing)
+    } else {
+        read(verb, &consent, &setup).await?
+    };
     let mut plan = setup.actions.plan_after(refresh, verb, targets).await;
     if let Some(authority) = authority {
         plan.choose(authority);
@@ -71,7 +77,11 @@ pub async fn run(verb: Verb, arguments: WriteArguments, setup: Setup) -> Result<
     let attended = !consent.yes && !consent.dry_run && io::stdin().is_terminal() && io::stderr().is_terminal();
     let stream = if output.json || (attended && !io::stdout().is_terminal()) { Stream::Err } else { Stream::Out };
     let show = |plan: &Plan| {
-        if output.json && !attended { Ok(()) } else { output.page(stream, |page| describe(page, plan, &options)) }
+        if (output.json && !attended) || consent.machines.is_empty() {
+            Ok(())
+        } else {
+            output.page(stream, |page| describe(page, plan, &options))
+        }
     };
     if plan.needs_choice() && attended {
         show(&plan)?;

@@ -3,6 +3,7 @@
 mod analysis;
 mod cache;
 mod cache_file;
+mod intent_reader;
 mod intents;
 mod overview;
 mod polling;
@@ -12,7 +13,7 @@ mod sources;
 mod worker;
 
 pub use analysis::{Analysis, OtherClouds, Tally};
-pub use intents::read_intent;
+pub use intent_reader::read_intent;
 pub use overview::*;
 pub use snapshot::Snapshot;
 pub use sources::{Live, Tasks};

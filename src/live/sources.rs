@@ -12,7 +12,7 @@ use tokio::time::Instant;
 
 use super::analysis::{Analysis, OtherClouds};
 use super::cache_file;
-use super::intents::IntentReader;
+use super::intent_reader::IntentReader;
 use super::overview::{DataOrigin, Entry, Failure, IntentState, Overview, ReadKind, SourceState};
 use super::snapshot::{self, Snapshot};
 use crate::cloud::{self, Client, Need};

@@ -33,4 +33,4 @@ mod writes;
 
 pub use dashboard::{Dashboard, Preferences, TerminalRequest};
 pub use message::Message;
-pub use terminal::{hung_up, run};
+pub use terminal::run;

@@ -15,12 +15,13 @@ use futures_util::{FutureExt, StreamExt};
 use jiff::Timestamp;
 use ratatui::backend::CrosstermBackend;
 use ratatui::layout::Size;
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
+
 use rustix::process::{Signal, getpid, kill_process};
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::dashboard::{Dashboard, TerminalRequest};
 use super::message::Message;
+use crate::text::hung_up;
 
 type Terminal = ratatui::Terminal<CrosstermBackend<BufWriter<Stdout>>>;
 
@@ -117,13 +118,6 @@ fn message(event: Option<io::Result<Event>>) -> io::Result<Message> {
         Event::Resize(width, height) => Message::Resize(Size::new(width, height)),
         _ => Message::Tick,
     })
-}
-
-/// A dropped SSH connection does not always bring SIGHUP, as under sudo or nohup.
-pub fn hung_up() -> bool {
-    let mut screen = [PollFd::from_borrowed_fd(rustix::stdio::stdout(), PollFlags::empty())];
-    poll(&mut screen, Some(&Timespec::default())).is_ok()
-        && screen[0].revents().intersects(PollFlags::HUP | PollFlags::ERR)
 }
 
 fn enter() -> io::Result<Terminal> {

@@ -165,3 +165,12 @@ async fn an_interrupt_cancels_what_has_not_been_sent() {
     assert_eq!(ran.result("stray-1")["outcome"], "cancelled");
     assert_eq!((ran.status, maas.writes()), (1, Vec::new()));
 }
+
+#[tokio::test]
+async fn a_script_that_found_no_machine_has_nothing_to_do() {
+    let maas = maas(0).await;
+    let program = Program::on(&maas);
+    let ran = program.run("release --yes --json").await;
+    assert_eq!(serde_json::from_str::<serde_json::Value>(&ran.out).unwrap()["results"], json!([]));
+    assert_eq!((ran.status, program.run("release").await.status, maas.requests()), (0, 2, Vec::new()));
+}
