@@ -22,6 +22,9 @@ def neutron_stand_in(environ: WSGIEnvironment, start_response: StartResponse) ->
     if not collection:
         link = {"rel": "self", "href": origin("neutron") + "/v2.0/"}
         body = {"versions": [{"id": "v2.0", "status": "CURRENT", "links": [link]}]}
+    elif collection.startswith("quotas/"):
+        # Nova asks when a request names no network, as Terraform's do.
+        body = {"quota": {"port": -1}}
     elif "/" in collection or environ["REQUEST_METHOD"] != "GET":
         status, body = "404 Not Found", {"NeutronError": {"type": "NotFound", "message": "stand-in", "detail": ""}}
     start_response(status, [("Content-Type", "application/json")])
