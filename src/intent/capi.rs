@@ -8,12 +8,13 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::cluster_state::{Parent, Signs, has_more_pages, newest_time};
-use super::document::{self, amount_at, items_at, text_at, texts_at};
+use super::document::{self, items_at, text_at, texts_at};
 use super::error::Problem;
 use super::export::{Entry, Export, Key, Role, Scope, Site, Tracker};
+use super::manifest::{self, Origin, maas_requirements, nova_requirements};
 use super::templates::{Lineage, Template, TemplateKind, Templates};
 use crate::estate::{CloudKind, Text};
-use crate::request::{Choice, Requirements};
+use crate::request::Requirements;
 
 /// A list or a single object. Items are cut down one at a time, so a long list is never held whole.
 #[derive(Deserialize)]
@@ -26,7 +27,7 @@ struct Document {
 
 #[derive(Deserialize)]
 #[serde(from = "Value")]
-struct Object(Signs, Item);
+struct Object(Signs, Option<manifest::Object>, Item);
 
 enum Item {
     Fields(Kind, Name, Box<Fields>),
@@ -61,6 +62,7 @@ struct Fields {
     set: Option<Text>,
     deployment: Option<Text>,
     zone: Option<Text>,
+    version: Option<Text>,
     requirements: Option<Requirements>,
     is_leaving: bool,
     created: Option<Timestamp>,
@@ -74,7 +76,8 @@ pub fn parse(text: &str, mut export: Export) -> Result<Export, Problem> {
         if rest.get("metadata").is_some_and(has_more_pages) {
             export.note_cut();
         }
-        for Object(signs, item) in items.unwrap_or_else(|| vec![Value::Object(rest).into()]) {
+        for Object(signs, object, item) in items.unwrap_or_else(|| vec![Value::Object(rest).into()]) {
+            export.objects.extend(object);
             if let Some(cluster) = signs.cluster {
                 export.states.entry(cluster.clone()).or_default().is_paused |= signs.is_paused;
                 replicas.extend(signs.replicas.map(|(parent, count)| ((cluster, parent), count)));
@@ -131,7 +134,7 @@ fn merge(mut objects: HashMap<(Kind, Name), Box<Fields>>, order: &[Name]) -> Vec
 
 impl From<Value> for Object {
     fn from(object: Value) -> Object {
-        Object(Signs::of(&object), object.into())
+        Object(Signs::of(&object), manifest::Object::of(&object), object.into())
     }
 }
 
@@ -172,28 +175,6 @@ impl From<Value> for Item {
             },
             _ => Item::Other,
         }
-    }
-}
-
-fn maas_requirements(spec: &Value) -> Requirements {
-    Requirements {
-        pools: Choice::of(text_at(spec, "/resourcePool")),
-        tags: Choice::of(texts_at(spec, "/tags")),
-        cores: amount_at(spec, "/minCPU"),
-        mem_mib: amount_at(spec, "/minMemory"),
-        root_disk_mib: amount_at(spec, "/minDiskSize").map(|gb| gb.saturating_mul(1024)),
-        ..Requirements::default()
-    }
-}
-
-/// The flavor is a name or an id in v1beta1, and an object in v1beta2.
-fn nova_requirements(spec: &Value) -> Requirements {
-    let first = |pointers: &[&str]| pointers.iter().find_map(|pointer| text_at(spec, pointer));
-    Requirements {
-        flavor: first(&["/flavorID", "/flavor", "/flavor/id", "/flavor/filter/name"]),
-        group: first(&["/serverGroup/id", "/serverGroup/filter/name", "/serverGroupID"]),
-        root_on_volume: spec["rootVolume"].is_object(),
-        ..Requirements::default()
     }
 }
 
@@ -242,6 +223,7 @@ impl Fields {
             below: text_at(spec, "/infrastructureRef/name"),
             cluster: text_at(spec, "/clusterName"),
             zone: text_at(spec, "/failureDomain"),
+            version: text_at(spec, "/version"),
             ..Fields::default()
         }
     }
@@ -262,6 +244,7 @@ impl Fields {
             set: self.set.or(lower.set),
             deployment: self.deployment.or(lower.deployment),
             zone: self.zone.or(lower.zone),
+            version: self.version,
             requirements: self.requirements.or(lower.requirements),
             is_leaving: self.is_leaving || lower.is_leaving,
         }
@@ -282,6 +265,12 @@ impl Fields {
         };
         let cluster = self.cluster.unwrap_or_else(|| name.trim_end_matches("-bastion").into());
         let groups = role.group(&cluster, self.deployment.as_ref()).into_iter().collect();
+        let origin = Origin {
+            deployment: self.deployment.clone(),
+            template: self.template.clone(),
+            version: self.version,
+            zone: self.zone.clone(),
+        };
         let (name_on_cloud, requirements, lineage) = match cloud {
             CloudKind::OpenStack => (
                 name,
@@ -308,6 +297,7 @@ impl Fields {
         let site = self.region.map(|region| Box::new(Site { region: Some(region), ..Site::default() }));
         Some(Entry {
             site,
+            origin: Some(Box::new(origin)),
             first_seen: self.created,
             requirements: requirements.map(Arc::new),
             lineage,

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::manifest::{Object, Origin};
 use super::templates::{Lineage, Templates};
 use crate::estate::{CloudKind, Text};
 use crate::request::Requirements;
@@ -22,6 +23,12 @@ pub struct Export {
     /// By `Tracker::model_or_cluster`.
     #[serde(default)]
     pub states: BTreeMap<Text, State>,
+    /// Cluster API's objects other than machines.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub objects: Vec<Object>,
+    /// It is a Terraform plan that creates machines.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub creates_machines: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -87,6 +94,8 @@ pub struct Entry {
     pub is_deposed: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub site: Option<Box<Site>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub origin: Option<Box<Origin>>,
 }
 
 /// What an export shows of which cloud a machine is in. One export can span several.
@@ -160,7 +169,16 @@ pub enum Resource {
 impl Export {
     pub fn new(file: Text, complete: bool, received: Timestamp) -> Export {
         let coverage = if complete { Coverage::Complete } else { Coverage::Undeclared };
-        Export { file, coverage, received, scope: Scope::Resources, entries: Vec::new(), states: BTreeMap::new() }
+        Export {
+            file,
+            coverage,
+            received,
+            scope: Scope::Resources,
+            entries: Vec::new(),
+            states: BTreeMap::new(),
+            objects: Vec::new(),
+            creates_machines: false,
+        }
     }
 
     /// What the export shows outweighs the user's word that it is complete.
@@ -190,6 +208,7 @@ impl Entry {
             first_seen: None,
             is_deposed: false,
             site: None,
+            origin: None,
         }
     }
 

@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::document::{self, Format};
 use super::error::Error;
-use super::export::{Coverage, Export, Scope};
+use super::export::{Coverage, Entry, Export, Key, Role, Scope, Tracker};
+use super::manifest::{Object, Origin};
 use super::policy::Policy;
 use super::{capi, juju, terraform};
 use crate::estate::Text;
@@ -33,6 +34,18 @@ pub enum Summary {
     Juju { model: Text, machines: usize, complete: bool },
     ClusterApi { machines: usize, templates: usize, complete: bool },
     Terraform { machines: usize },
+}
+
+/// A machine that a Cluster API export lists.
+pub(crate) struct ClusterMachine {
+    pub name: Text,
+    pub key: Key,
+    pub namespace: Option<Text>,
+    pub cluster: Text,
+    pub role: Role,
+    pub origin: Origin,
+    pub created: Option<Timestamp>,
+    pub is_leaving: bool,
 }
 
 impl Import {
@@ -70,6 +83,29 @@ impl Import {
     /// The ids of the machines that it lists.
     pub fn ids(&self) -> impl Iterator<Item = &Text> {
         self.exports().iter().flat_map(|export| &export.entries).filter_map(|entry| entry.id())
+    }
+
+    pub(crate) fn cluster_objects(&self) -> impl Iterator<Item = &Object> {
+        self.exports().iter().flat_map(|export| &export.objects)
+    }
+
+    pub(crate) fn cluster_machines(&self) -> impl Iterator<Item = ClusterMachine> {
+        let machine = |entry: &Arc<Entry>| {
+            let Tracker::ClusterApi { namespace, cluster, role, machine } = entry.tracker.clone() else { return None };
+            let name = machine.or(entry.id().cloned()).unwrap_or(cluster.clone());
+            let (key, origin) = (entry.key.clone(), entry.origin.as_deref().cloned().unwrap_or_default());
+            Some(ClusterMachine {
+                name,
+                key,
+                namespace,
+                cluster,
+                role,
+                origin,
+                created: entry.first_seen,
+                is_leaving: entry.is_leaving,
+            })
+        };
+        self.exports().iter().flat_map(|export| &export.entries).filter_map(machine)
     }
 
     pub(super) fn exports(&self) -> &[Export] {

@@ -39,9 +39,12 @@ struct Module {
 }
 
 /// The machines of one resource. Each is cut down as it is read, since the rest holds secrets.
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(from = "Value")]
-struct Block(Vec<Instance>);
+struct Block {
+    instances: Vec<Instance>,
+    creates_machine: bool,
+}
 
 struct Instance {
     resource: Resource,
@@ -56,6 +59,7 @@ struct Instance {
 pub fn parse(text: &str, mut export: Export) -> Result<Export, Problem> {
     let mut instances = Vec::new();
     for document in document::decode::<Document>(text)? {
+        export.creates_machines |= document.resource_changes.iter().flatten().any(|block| block.creates_machine);
         document.collect(&mut instances);
     }
     let mut seen = HashSet::new();
@@ -83,7 +87,9 @@ pub fn parse(text: &str, mut export: Export) -> Result<Export, Problem> {
 impl Document {
     /// A plan's changes come first: they know more than its prior state.
     fn collect(self, instances: &mut Vec<Instance>) {
-        instances.extend(self.resource_changes.into_iter().chain(self.resources).flatten().flat_map(|block| block.0));
+        instances.extend(
+            self.resource_changes.into_iter().chain(self.resources).flatten().flat_map(|block| block.instances),
+        );
         if let Some(values) = self.values {
             values.root_module.collect(instances);
         }
@@ -95,7 +101,7 @@ impl Document {
 
 impl Module {
     fn collect(self, instances: &mut Vec<Instance>) {
-        for mut instance in self.resources.into_iter().flat_map(|block| block.0) {
+        for mut instance in self.resources.into_iter().flat_map(|block| block.instances) {
             // Terraform 0.12 left the module out of a resource's address.
             if !instance.address.starts_with(self.address.as_str()) {
                 instance.address = format!("{}.{}", self.address, instance.address);
@@ -110,13 +116,8 @@ impl Module {
 
 impl From<Value> for Block {
     fn from(block: Value) -> Block {
-        let resource = match block["type"].as_str() {
-            _ if block["mode"] == "data" => return Block(Vec::new()),
-            Some("maas_instance") => Resource::MaasInstance,
-            Some("maas_vm_host_machine") => Resource::MaasVm,
-            Some("juju_machine") => Resource::JujuMachine,
-            Some("openstack_compute_instance_v2") => Resource::Server,
-            _ => return Block(Vec::new()),
+        let Some(resource) = block["type"].as_str().and_then(resource).filter(|_| block["mode"] != "data") else {
+            return Block::default();
         };
         let parts = || ["module", "type", "name"].iter().filter_map(|part| block[part].as_str()).collect::<Vec<_>>();
         let base = block["address"].as_str().map_or_else(|| parts().join("."), str::to_owned);
@@ -148,7 +149,8 @@ impl From<Value> for Block {
             changed.requirements.zones = vec![zone];
         }
         let stored = items_at(&block, "/instances").iter().map(|one| instance(one, &one["attributes"]));
-        Block(stored.chain([instance(&block, &block["values"]), changed]).flatten().collect())
+        let instances = stored.chain([instance(&block, &block["values"]), changed]).flatten().collect();
+        Block { instances, creates_machine: block["change"]["actions"][0] == "create" }
     }
 }
 
@@ -159,7 +161,17 @@ impl Instance {
     }
 }
 
-fn key(resource: Resource, values: &Value) -> Option<Key> {
+pub fn resource(kind: &str) -> Option<Resource> {
+    match kind {
+        "maas_instance" => Some(Resource::MaasInstance),
+        "maas_vm_host_machine" => Some(Resource::MaasVm),
+        "juju_machine" => Some(Resource::JujuMachine),
+        "openstack_compute_instance_v2" => Some(Resource::Server),
+        _ => None,
+    }
+}
+
+pub fn key(resource: Resource, values: &Value) -> Option<Key> {
     let text = |pointer| text_at(values, pointer);
     if resource != Resource::JujuMachine {
         return text("/id").map(Key::Id);
@@ -184,7 +196,7 @@ fn manual_hosts(values: &Value) -> Vec<Text> {
 }
 
 /// The top-level `zone`, `pool` and `availability_zone` are what Terraform found, and are never read as a request.
-fn requirements(resource: Resource, values: &Value) -> Requirements {
+pub fn requirements(resource: Resource, values: &Value) -> Requirements {
     let text = |pointer| text_at(values, pointer);
     match resource {
         Resource::MaasInstance => allocation(&values["allocate_params"][0]),

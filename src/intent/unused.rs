@@ -16,6 +16,10 @@ pub enum Unused {
     OnlyManifests {
         file: Text,
     },
+    /// A Terraform plan whose machines do not exist yet.
+    OnlyCreates {
+        file: Text,
+    },
     EmptyExport {
         file: Text,
     },
@@ -45,6 +49,7 @@ pub fn unused_exports(imports: &[Arc<Import>], estates: &[(&Estate, &Claims)]) -
             _ if estates.iter().any(|(_, claims)| claims.matched.get(position) == Some(&true)) => None,
             // Manifests give the requests of the Machines in another export.
             0 if is_cluster(export) => (!has_machines).then_some(Unused::OnlyManifests { file }),
+            0 if export.creates_machines => Some(Unused::OnlyCreates { file }),
             0 => Some(Unused::EmptyExport { file }),
             listed => Some(Unused::OtherMachines { file, listed, sources }),
         }

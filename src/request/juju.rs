@@ -206,6 +206,15 @@ impl Requirements {
         requirements
     }
 
+    /// An endpoint's binding is one more required space.
+    pub fn bind(&mut self, spaces: impl IntoIterator<Item = impl AsRef<str>>) {
+        for space in spaces.into_iter().filter_map(|space| Text::from(space.as_ref()).filled()) {
+            if space != "alpha" && !self.spaces.wanted.contains(&space) {
+                self.spaces.wanted.push(space);
+            }
+        }
+    }
+
     /// Zero and empty values ask for nothing. Keys that do not affect placement are ignored.
     pub(super) fn constrain(&mut self, key: &str, value: Value) {
         let positive = |number: u64| (number > 0).then_some(number);

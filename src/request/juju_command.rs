@@ -57,14 +57,8 @@ fn read_requirements(verb: Verb, arguments: &Arguments, rest: &[&str]) -> Result
     requirements.base = read_base(verb, arguments)?;
     requirements.app = rest.first().filter(|_| verb == Verb::AddUnit).map(|app| (*app).into());
     requirements.default_arch = (verb == Verb::Deploy).then(|| juju::DEFAULT_ARCHITECTURE.into());
-    // An endpoint's binding is one more required space.
-    let bound =
-        arguments.all(&["--bind"]).flat_map(str::split_whitespace).filter_map(|binding| binding.rsplit('=').next());
-    for space in bound.map(Text::from).filter(|space| *space != "alpha" && !space.is_empty()) {
-        if !requirements.spaces.wanted.contains(&space) {
-            requirements.spaces.wanted.push(space);
-        }
-    }
+    let bindings = arguments.all(&["--bind"]).flat_map(str::split_whitespace);
+    requirements.bind(bindings.filter_map(|binding| binding.rsplit('=').next()));
     Ok(requirements)
 }
 

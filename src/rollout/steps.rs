@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use crate::estate::{CloudKind, Policy, Text};
+use crate::intent::Key;
 use crate::request::{Request, Requirements};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -102,6 +103,16 @@ pub struct NewGroup {
 pub enum Unknown {
     /// Terraform learns this attribute's value only during the apply.
     UntilApply { attribute: Text },
+    /// Terraform marks the value as sensitive, so it is not read.
+    Sensitive { attribute: Text },
+    /// The provider's setting is an expression whose value is not in the plan.
+    ProviderSetting { setting: Text },
+    /// The step depends on something that the same plan changes, such as a flavor, a quota or a VM host.
+    ChangedByPlan { resource: Text },
+    /// The export does not show which template the machines of this set were made from, so they count as replaced.
+    CurrentTemplate { set: Text },
+    /// The files do not show the zones that this cluster's control plane may use.
+    FailureDomains { cluster: Text },
 }
 
 /// Something that the reader should know about the whole file. It does not change the verdict.
@@ -110,9 +121,23 @@ pub enum Unknown {
 pub enum Note {
     /// No export of the cluster was given, so every machine of the manifests counts as new.
     NewCluster { cluster: Text },
+    /// A Juju export was given, but a bundle is always counted as for an empty model.
+    EmptyModel,
+    /// The plan removes units of this application, and does not say which machines that frees.
+    UnitsRemoved { resource: Text },
 }
 
 impl Rollout {
+    pub fn new(format: Format, steps: Vec<Step>) -> Rollout {
+        Rollout { format, steps, groups: Vec::new(), notes: Vec::new() }
+    }
+
+    pub(super) fn note(&mut self, note: Note) {
+        if !self.notes.contains(&note) {
+            self.notes.push(note);
+        }
+    }
+
     /// How many machines the steps ask for.
     pub fn machines(&self) -> usize {
         let count = |create: &Create| create.request.requirements().map_or(1, Requirements::count);
@@ -142,5 +167,15 @@ impl From<Request> for Create {
 impl From<Create> for Action {
     fn from(create: Create) -> Action {
         Action::Create(Box::new(create))
+    }
+}
+
+impl From<Key> for MachineRef {
+    fn from(key: Key) -> MachineRef {
+        match key {
+            Key::Id(id) => MachineRef::Id(id),
+            Key::Name(name) => MachineRef::Name(name),
+            Key::Number { model, number } => MachineRef::Juju { model, number },
+        }
     }
 }

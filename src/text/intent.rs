@@ -143,6 +143,10 @@ impl Display for Unused {
             Unused::OnlyManifests { file } => {
                 write!(f, "{file} matches no machine, because it has no Machines; add `kubectl get machines`")
             }
+            Unused::OnlyCreates { file } => write!(
+                f,
+                "{file} is a plan whose machines do not exist yet; to see if they fit, use `placewatch place --plan`"
+            ),
             Unused::EmptyExport { file } => write!(f, "{file} matches no machine, because it lists none"),
             Unused::OtherMachines { file, listed, sources } => {
                 let (listed, sources) = (counted(listed, "machine"), sources.iter().join(" or "));
