@@ -20,7 +20,8 @@ Exit status: 0 clean, fits or done; 1 a finding, no fit, or a write refused; 2 a
 const PLACE_USAGE: &str = "\
 placewatch place [OPTIONS] QUERY...
        placewatch place [OPTIONS] -- COMMAND...
-       placewatch place [OPTIONS] --like MACHINE";
+       placewatch place [OPTIONS] --like MACHINE
+       placewatch place [OPTIONS] --plan FILE";
 
 /// Watch MAAS and OpenStack: what is where, what is misplaced, and where a request would land.
 /// With no command, it opens the dashboard.
@@ -40,6 +41,12 @@ pub enum Command {
     /// Predict where a request would land; nothing is sent
     #[command(override_usage = PLACE_USAGE)]
     Place(Query),
+    /// Count the room by flavor and zone, and check the loss of each host and zone
+    Capacity {
+        /// Narrows the count, such as: project=web flavor=m1.large without=HOST
+        #[arg(value_name = "QUERY")]
+        words: Vec<String>,
+    },
     /// Release MAAS machines or delete Nova servers, after a plan and a confirmation
     Release(Release),
     /// Give MAAS VMs their host's zone and pool
@@ -112,14 +119,18 @@ pub struct Options {
 }
 
 #[derive(Args)]
-#[group(id = "request", required = true, multiple = false)]
+#[group(id = "request", required = true, multiple = true)]
 pub struct Query {
-    /// Such as: zone=east pool=dev cores=8 mem=16G
+    /// Such as: zone=east pool=dev cores=8 mem=16G. With any request, without=HOST or without=zone:ZONE
     #[arg(value_name = "QUERY")]
     pub words: Vec<String>,
     /// Ask again for what this machine asked for
-    #[arg(long, value_name = "MACHINE")]
+    #[arg(long, value_name = "MACHINE", conflicts_with_all = ["plan", "command"])]
     pub like: Option<String>,
+    /// A Terraform plan as JSON, a Juju bundle, Cluster API manifests, or queries and commands; - is standard input.
+    /// Repeat it for overlays and further manifests
+    #[arg(long, value_name = "FILE", conflicts_with = "command")]
+    pub plan: Vec<PathBuf>,
     /// A maas, juju or openstack command line, which is not run
     #[arg(last = true, value_name = "COMMAND")]
     pub command: Vec<String>,

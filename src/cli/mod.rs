@@ -1,6 +1,7 @@
 //! Arguments, and the commands without a screen.
 
 mod arguments;
+mod capacity;
 mod check;
 mod connect;
 mod dashboard;
@@ -9,8 +10,10 @@ mod find;
 mod manual;
 mod output;
 mod place;
+mod place_plan;
 mod prompt;
 mod purpose;
+mod question;
 mod setup;
 mod signals;
 mod snapshot;
@@ -28,6 +31,7 @@ use crate::actions::Verb;
 use crate::estate::printable;
 use crate::{config, sim};
 use arguments::{Arguments, Command};
+use capacity::CapacityQuery;
 use purpose::Purpose;
 use setup::Setup;
 use status::Status;
@@ -58,6 +62,9 @@ async fn dispatch(Arguments { options, command }: Arguments) -> Result<u8> {
         None => return dashboard::run(setup(Purpose::Dashboard).await?).await,
         Some(Command::Check) => check::run(setup(Purpose::Read).await?).await?,
         Some(Command::Place(query)) => place::run(query.parse()?, setup(Purpose::Read).await?).await?,
+        Some(Command::Capacity { words }) => {
+            capacity::run(CapacityQuery::parse(&words)?, setup(Purpose::Read).await?).await?
+        }
         Some(Command::Release(release)) => {
             write::run(Verb::Release, release.into(), setup(Purpose::Write).await?).await?
         }

@@ -1,57 +1,26 @@
 //! `placewatch place`.
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, bail};
 use futures_util::future::join_all;
 use itertools::Itertools;
 use serde::Serialize;
 use serde_json::{Value, json};
-use unicode_width::UnicodeWidthStr;
 
-use super::arguments::Query;
 use super::find::find;
 use super::output::Stream;
+use super::place_plan;
+use super::question::Question;
 use super::setup::Setup;
 use super::status::Status;
 use crate::cloud::Need;
-use crate::estate::words::shell;
-use crate::estate::{CloudKind, Estate, Text, names_a_secret, printable};
+use crate::estate::{CloudKind, Estate, Text};
 use crate::live::SourceState;
-use crate::placement::{self, Answer, HostRow, Note, Verdict};
-use crate::request::{MAX_QUERY_BYTES, Request, one_line};
+use crate::placement::{self, Answer, HostRow, Note};
+use crate::request::Request;
 use crate::text::page::{Page, fit, widest};
 use crate::text::{PLAIN, answer_json};
 
 const MOST_ROWS: usize = 15;
-
-pub enum Question {
-    Request(Box<Request>),
-    Like(Text),
-}
-
-impl Query {
-    pub fn parse(self) -> Result<Question> {
-        let line = match (self.like, self.command.as_slice()) {
-            (Some(machine), _) => return Ok(Question::Like(machine.into())),
-            (_, []) => self.words.join(" "),
-            (_, [quoted]) => quoted.clone(),
-            (_, words) => shell(words),
-        };
-        let line = one_line(&line);
-        Request::parse(&line).map(|request| Question::Request(request.into())).map_err(|error| {
-            let marked = line.get(..error.span.start).zip(line.get(error.span.clone()));
-            // A pasted command may hold a password, and then it is not repeated.
-            match marked.filter(|_| line.len() <= MAX_QUERY_BYTES && !names_a_secret(&line)) {
-                Some((before, word)) => anyhow!(
-                    "{error}\n  {}\n  {}{}",
-                    printable(&line),
-                    " ".repeat(before.width()),
-                    "^".repeat(word.width())
-                ),
-                None => anyhow!(error),
-            }
-        })
-    }
-}
 
 /// The machine whose request `--like` repeats.
 #[derive(Serialize)]
@@ -76,7 +45,8 @@ pub async fn run(question: Question, setup: Setup) -> Result<Status> {
             let sources = live.overview().sources.iter().positions(|source| request.suits(source.kind)).collect_vec();
             (*request, sources, None)
         }
-        Question::Like(word) => {
+        Question::Plan(input, outages) => return place_plan::run(input, &outages, setup).await,
+        Question::Like(word, without) => {
             live.read(&Need::Machines(vec![word.clone()])).await;
             let overview = live.overview();
             let (source, analysis, machine) = find(&overview, &word)?;
@@ -88,7 +58,7 @@ pub async fn run(question: Question, setup: Setup) -> Result<Status> {
                 fault: machine.fault.clone(),
                 failure: placement::failure(machine).map(|failure| failure.to_string()),
             };
-            (requirements.into(), vec![source], Some(original))
+            (Request { without, ..requirements.into() }, vec![source], Some(original))
         }
     };
     if sources.is_empty() {
@@ -106,11 +76,7 @@ pub async fn run(question: Question, setup: Setup) -> Result<Status> {
         false => output.page(Stream::Out, |page| report(page, &answers, original))?,
     }
     output.warn_about(&overview);
-    Ok(match placement::overall(&answers.into_iter().map(|answered| answered.answer).collect_vec()) {
-        Verdict::Fits => Status::Clean,
-        Verdict::Misplaced | Verdict::NoFit | Verdict::Invalid => Status::Wrong,
-        Verdict::Unknown => Status::Error,
-    })
+    Ok(placement::overall(&answers.into_iter().map(|answered| answered.answer).collect_vec()).into())
 }
 
 fn ask<'a>(source: &'a SourceState, request: &Request, for_json: bool) -> SourceAnswer<'a> {

@@ -6,6 +6,7 @@ mod cache_file;
 mod intent_reader;
 mod intents;
 mod overview;
+mod planning;
 mod polling;
 mod publish;
 pub mod snapshot;

@@ -5,6 +5,7 @@ use super::answer::Answer;
 use super::builder::AnswerBuilder;
 use super::note::Note;
 use super::outcome::Verdict;
+use super::planner;
 use super::predict::{attempt, with_best_flavor};
 use super::query::Context;
 use crate::estate::Estate;
@@ -12,6 +13,14 @@ use crate::request::{Request, Requirements, Spread};
 
 /// Predicts what the cloud would do with a request. Nothing is sent.
 pub fn answer(request: &Request, estate: &Estate, context: &Context) -> Answer {
+    let estate = &*match planner::without(&request.without, estate, context) {
+        Ok(estate) => estate,
+        Err(reason) => {
+            let mut builder = AnswerBuilder::default();
+            builder.conclude(reason);
+            return builder.finish(request, estate);
+        }
+    };
     let mut builder = with_best_flavor(request, estate, context);
     if matches!(builder.verdict(), Verdict::Misplaced | Verdict::NoFit) {
         warn_if_spread_is_the_cause(request, estate, context, &mut builder);

@@ -19,6 +19,7 @@ mod new_unit;
 mod note;
 mod nova;
 mod outcome;
+pub mod planner;
 mod predict;
 mod query;
 mod reasons;

@@ -2,7 +2,7 @@
 
 use super::reasons::Unchecked;
 use crate::estate::Text;
-use crate::request::{Outage, Request, Unmodelled};
+use crate::request::{Request, Unmodelled};
 
 pub(super) fn of(request: &Request) -> Vec<Unchecked> {
     let mut keys: Vec<(&str, &Text)> = Vec::new();
@@ -11,9 +11,6 @@ pub(super) fn of(request: &Request) -> Vec<Unchecked> {
         keys.extend(requirements.same_host.iter().map(|server| ("same_host", server)));
         keys.extend(requirements.different_host.iter().map(|server| ("different_host", server)));
     }
-
-    keys.extend(request.without.iter().map(|(Outage::Host(name) | Outage::Zone(name))| ("without", name)));
-
     let unchecked = |(key, value): (&str, &Text)| Unmodelled::Option { name: key.into(), value: value.clone() };
     keys.into_iter().map(unchecked).map(Unchecked::InRequest).collect()
 }

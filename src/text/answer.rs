@@ -68,7 +68,7 @@ impl Page<'_> {
     }
 
     /// `16 hosts → 12 in service → 11 with room`.
-    fn funnel(&mut self, funnel: &Funnel) {
+    pub(super) fn funnel(&mut self, funnel: &Funnel) {
         let theme = self.theme;
         let count = |left: usize| if left == 0 { theme.misplaced.of(left) } else { theme.title.of(left) };
         let plural = if funnel.start == 1 { "" } else { "s" };

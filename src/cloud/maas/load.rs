@@ -45,7 +45,9 @@ impl Loader {
                 }
             }
             Need::Machines(words) => self.read_for_machines(words).await.map(|()| Extent::Part),
-            Need::Everything | Need::Answer(_) => self.read_everything(on_part).await.map(|()| Extent::Whole),
+            Need::Everything | Need::EverythingWithQuotas(_) | Need::Answer(_) => {
+                self.read_everything(on_part).await.map(|()| Extent::Whole)
+            }
         }?;
         {
             let mut mirror = self.reader.mirror();

@@ -32,7 +32,7 @@ impl Reader {
             self.mirror().schedule.clear_stale();
         }
         let is_whole = match need {
-            Need::Everything => true,
+            Need::Everything | Need::EverythingWithQuotas(_) => true,
             Need::Answer(request) => self.needs_every_server(request),
             Need::Machines(_) => false,
         };
@@ -118,6 +118,7 @@ impl Reader {
     async fn read_group_members(&self, need: &Need, is_whole: bool) -> Result<(), Error> {
         let (projects, members) = match need {
             Need::Everything => return Ok(()),
+            Need::EverythingWithQuotas(projects) => (projects.clone(), Vec::new()),
             Need::Answer(request) => {
                 let Some(requirements) = request.requirements() else { return Ok(()) };
                 let is_named =

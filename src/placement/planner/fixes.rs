@@ -1,0 +1,224 @@
+//! The smallest changes that make a whole plan fit. Each is judged as the plan itself was, before it is suggested.
+
+use std::collections::{BTreeMap, HashMap};
+
+use itertools::Itertools;
+
+use super::orders::Order;
+use super::plan::Plan;
+use super::plan_answer::{FewerReplicas, Fix, MoreHosts, RequestChange};
+use super::result::{Explanation, StepResult};
+use super::run::set_of;
+use super::scenario::Scenario;
+use super::search::{BUDGET, Search, verdict_of};
+use crate::estate::{Host, HostDetail, HostState, MEMORY, Text};
+use crate::placement::answer::{Fit, HostRow, Position, RowDetail};
+use crate::placement::change::Change;
+use crate::placement::outcome::{Outcome, Verdict};
+use crate::placement::predict::with_best_flavor;
+use crate::placement::reasons::NoFit;
+use crate::rollout::{Action, Step};
+
+/// Each round changes what failed in the one before it.
+const MOST_ROUNDS: usize = 10;
+/// What the search for one kind of fix may cost. The round that passes this limit is its last.
+const BUDGET_OF_EACH: usize = 2 * BUDGET;
+
+struct Fixer<'r, 'a> {
+    scenario: &'r mut Scenario<'a>,
+    plan: &'r Plan,
+    /// The explained run that showed the plan's failure.
+    failing: &'r [StepResult],
+    cost: usize,
+}
+
+pub(super) fn find(scenario: &mut Scenario, plan: &Plan, failing: &[StepResult]) -> Vec<Fix> {
+    let mut fixer = Fixer { scenario, plan, failing, cost: 0 };
+    let is_about_zone = |changes: &[Change]| matches!(changes, [Change::Zone(_) | Change::Zones(_)]);
+    let is_other = |changes: &[Change]| !is_about_zone(changes) && !matches!(changes, [] | [Change::Count(_)]);
+    let changed = fixer.change_requests(&is_about_zone).or_else(|| fixer.change_requests(&is_other));
+    [changed, fixer.fewer_replicas(), fixer.more_hosts()].into_iter().flatten().collect()
+}
+
+fn failed_steps(results: &[StepResult]) -> impl Iterator<Item = (usize, &StepResult)> + Clone {
+    results.iter().enumerate().filter(|(_, result)| result.verdict != Verdict::Fits)
+}
+
+impl Fixer<'_, '_> {
+    /// An explained run of these steps that does not fit. `None` if every order that was tried fits.
+    fn failing_run(&mut self, steps: &[Step]) -> Option<Vec<StepResult>> {
+        let plan = Plan::new(self.plan.format, steps.to_vec());
+        let (mut search, order) = (Search::new(self.scenario, &plan), Order::as_written(&plan));
+        let first = search.run_and_rewind(&order, true);
+        search.record(order, &first);
+        search.try_other_orders(&first, true);
+        let other = search.trials.iter().find(|trial| trial.verdict != Verdict::Fits).map(|trial| trial.order.clone());
+        let failing = match verdict_of(&first) {
+            Verdict::Fits => other.map(|order| search.run_and_rewind(&order, true)),
+            _ => Some(first),
+        };
+        self.cost += search.cost;
+        failing
+    }
+
+    /// Calls `improve` with each failing run, until the steps fit. It returns `None` when it has nothing more to try.
+    fn repeat(
+        &mut self,
+        mut improve: impl FnMut(&mut Scenario, &mut [Step], &[StepResult]) -> Option<()>,
+    ) -> Option<Vec<Step>> {
+        let (mut steps, mut failing) = (self.plan.steps.clone(), self.failing.to_vec());
+        self.cost = 0;
+        for _ in 0..MOST_ROUNDS {
+            improve(self.scenario, &mut steps, &failing).filter(|()| self.cost <= BUDGET_OF_EACH)?;
+            match self.failing_run(&steps) {
+                Some(run) => failing = run,
+                None => return Some(steps),
+            }
+        }
+        None
+    }
+
+    /// Gives each failing step the next of the changes that its own prediction suggests.
+    fn change_requests(&mut self, is_wanted: &dyn Fn(&[Change]) -> bool) -> Option<Fix> {
+        let plan = self.plan;
+        let mut untried: HashMap<usize, Vec<Vec<Change>>> = HashMap::new();
+        let mut chosen: BTreeMap<usize, Vec<Change>> = BTreeMap::new();
+        self.repeat(|_, steps, failing| {
+            for (step, result) in failed_steps(failing).filter(|(_, result)| !result.follows_failure) {
+                let suggested = result.explanation.as_ref()?.changes_to_try.iter().filter(|changes| is_wanted(changes));
+                let changes = untried.entry(step).or_insert_with(|| suggested.rev().cloned().collect()).pop()?;
+                let mut create = plan.steps[step].create()?.clone();
+                changes.iter().for_each(|change| change.apply(&mut create.request.kind));
+                steps[step].action = create.into();
+                chosen.insert(step, changes);
+            }
+            Some(())
+        })?;
+        let mut changes: Vec<RequestChange> = Vec::new();
+        for (step, chosen) in chosen {
+            let (name, kind) = (plan.steps[step].name.clone(), &plan.steps[step].create()?.request.kind);
+            let words = |removes: bool| -> Vec<Text> {
+                let own = chosen.iter().filter(|change| matches!(change, Change::Without(_)) == removes);
+                own.map(|change| change.word(kind).into()).collect()
+            };
+            let (set, remove) = (words(false), words(true));
+            match changes.iter_mut().find(|change| change.set == set && change.remove == remove) {
+                Some(same) => same.requests.push(name),
+                None => changes.push(RequestChange { requests: vec![name], set, remove }),
+            }
+        }
+        Some(Fix::ChangeRequests { changes })
+    }
+
+    /// Leaves out the machines that fail. Then it puts back each one that turns out to fit after all.
+    fn fewer_replicas(&mut self) -> Option<Fix> {
+        let plan = self.plan;
+        let mut counts = (0..plan.steps.len()).map(|step| plan.wanted(step)).collect_vec();
+        let mut steps = self.repeat(|_, steps, failing| {
+            for (step, result) in failed_steps(failing) {
+                counts[step] = how_many_fit(result).min(counts[step].checked_sub(1)?);
+                steps[step].action = with_count(&plan.steps[step], counts[step]);
+            }
+            Some(())
+        })?;
+        let reduced = (0..steps.len()).filter(|&step| counts[step] < plan.wanted(step)).collect_vec();
+        let mut full = Vec::new();
+        for step in reduced.into_iter().filter(|&step| plan.steps[step].create().is_some()) {
+            while counts[step] < plan.wanted(step) && !full.contains(&plan.first_alike[step]) && self.cost < BUDGET {
+                steps[step].action = with_count(&plan.steps[step], counts[step] + 1);
+                match self.failing_run(&steps) {
+                    None => counts[step] += 1,
+                    Some(_) => full.push(plan.first_alike[step]),
+                }
+                steps[step].action = with_count(&plan.steps[step], counts[step]);
+            }
+        }
+        let mut sets: BTreeMap<&Text, (usize, usize)> = BTreeMap::new();
+        for (at, step) in plan.steps.iter().enumerate() {
+            let (wanted, fit) = sets.entry(step.create().and_then(set_of).unwrap_or(&step.name)).or_default();
+            (*wanted, *fit) = (*wanted + plan.wanted(at), *fit + counts[at]);
+        }
+        let fewer = sets.into_iter().filter(|(_, (wanted, fit))| fit < wanted);
+        let sets = fewer.map(|(name, (wanted, fit))| FewerReplicas { name: name.clone(), wanted, fit }).collect();
+        counts.iter().any(|count| *count > 0).then_some(Fix::FewerReplicas { sets })
+    }
+
+    /// Each round adds enough hosts for the first request that fails.
+    fn more_hosts(&mut self) -> Option<Fix> {
+        let (plan, start) = (self.plan, self.scenario.checkpoint());
+        let mut hosts: Vec<MoreHosts> = Vec::new();
+        let fits = self.repeat(|scenario, _, failing| {
+            let mut failed = failed_steps(failing).filter(|(_, result)| result.has_failed());
+            let (step, result) = failed.clone().find(|(_, result)| !result.follows_failure)?;
+            let like = host_to_copy(result.explanation.as_ref()?, scenario)?;
+            scenario.add_host_like(&like);
+            let request = &plan.steps[step].create()?.request;
+            let position = Position::Host(scenario.estate.hosts.len() - 1);
+            let candidates = with_best_flavor(request, &scenario.estate, &scenario.context).answer.candidates;
+            let room = candidates.iter().find(|candidate| candidate.position == position && candidate.room > 0)?.room;
+            let alike = failed.by_ref().filter(|(other, _)| plan.first_alike[*other] == plan.first_alike[step]);
+            let missing: usize =
+                alike.map(|(step, result)| plan.wanted(step).saturating_sub(how_many_fit(result))).sum();
+            let count = missing.div_ceil(room).max(1);
+            (1..count).for_each(|_| scenario.add_host_like(&like));
+            match hosts.iter_mut().find(|added| added.like == like.name) {
+                Some(added) => added.count += count,
+                None => hosts.push(MoreHosts { like: like.name, zone: like.zone, count }),
+            }
+            Some(())
+        });
+        self.scenario.rewind(start);
+        fits.map(|_| Fix::MoreHosts { hosts })
+    }
+}
+
+/// Nova places none of a request's servers unless all fit, so the picks alone do not tell.
+fn how_many_fit(result: &StepResult) -> usize {
+    let changes = result.explanation.iter().flat_map(|explanation| explanation.changes_to_try.iter().flatten());
+    let mut counts = changes.filter_map(|change| if let Change::Count(count) = change { Some(*count) } else { None });
+    counts.next().unwrap_or(result.placed_as_asked())
+}
+
+fn with_count(step: &Step, count: usize) -> Action {
+    let mut action = if count == 0 { Action::Wait } else { step.action.clone() };
+    if let Action::Create(create) = &mut action
+        && create.request.requirements().is_some_and(|requirements| requirements.count() != count)
+    {
+        Change::Count(count).apply(&mut create.request.kind);
+    }
+    action
+}
+
+/// The largest existing host that would take the machine if it were empty. The rows start with the zone that was asked for.
+fn host_to_copy(failure: &Explanation, scenario: &Scenario) -> Option<Host> {
+    let mut reason = match &failure.answer.headline.outcome {
+        Outcome::NoFit(reason) => reason,
+        _ => return None,
+    };
+    if let NoFit::OnlySome { reason: next, .. } = reason {
+        reason = next;
+    }
+    let could_fit = |row: &&HostRow| match &row.detail {
+        RowDetail::Host { refusal, .. } => {
+            row.fit == Fit::Fits || refusal.as_ref().is_some_and(|own| own.is_temporary())
+        }
+        RowDetail::ReadyMachine { .. } => false,
+    };
+    let hosts = failure.rows.iter().filter(could_fit).filter_map(|row| scenario.original.host(&row.name));
+    let hosts = hosts.filter(|host| host.state != HostState::Reserved).collect_vec();
+    let zone = if let NoFit::ClusterApiStalls { zone } = reason { zone } else { &hosts.first()?.zone };
+    let memory = |host: &Host| host.inventories_of(MEMORY).map(|inventory| inventory.capacity).max();
+    hosts.iter().filter(|host| host.zone == *zone).rev().max_by_key(|host| memory(host)).map(|&host| host.clone())
+}
+
+impl Scenario<'_> {
+    /// The copy keeps the host's id, by which it finds its shared disks.
+    fn add_host_like(&mut self, original: &Host) {
+        let mut host = Host { name: self.new_id(), state: HostState::Up, ..original.clone() };
+        host.inventories.iter_mut().for_each(|inventory| inventory.used = 0);
+        if let HostDetail::Nova(compute) = &mut host.detail {
+            (compute.service, compute.node, compute.counts) = (host.name.clone(), host.name.clone(), None);
+        }
+        self.add_host(host);
+    }
+}

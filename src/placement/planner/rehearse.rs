@@ -1,0 +1,233 @@
+//! Turns the runs of one source's plan into its answer.
+
+use std::cmp::Reverse;
+
+use itertools::Itertools;
+
+use super::orders::Order;
+use super::plan::Plan;
+use super::plan_answer::{
+    Doubt, Orders, PickAction, PlanOutcome, PlanPick, Remark, Removal, RoomLeft, SourcePlan, StepFailure,
+};
+use super::result::StepResult;
+use super::run::set_of;
+use super::scenario::Scenario;
+use super::search::{Search, verdict_of};
+use super::{cells, fixes, room};
+use crate::estate::Text;
+use crate::placement::change::Change;
+use crate::placement::note::Note;
+use crate::placement::outcome::{Outcome, Verdict};
+use crate::placement::reasons::Invalid;
+use crate::rollout::{Action, Create};
+
+/// For how many different requests the room that is left is counted.
+const MOST_ROOM_LEFT: usize = 6;
+const MOST_REMARKS: usize = 100;
+
+pub(super) fn rehearse(scenario: &mut Scenario, plan: &Plan, mut doubts: Vec<Remark<Doubt>>) -> SourcePlan {
+    let (start, mut search) = (scenario.checkpoint(), Search::new(scenario, plan));
+    let mut shown = search.run(&Order::as_written(plan), true);
+    let mut left = (cells::compare(search.scenario.original, &search.scenario.estate), room_left(&search, &shown));
+    search.scenario.rewind(start);
+    search.record(Order::as_written(plan), &shown);
+    search.try_other_orders(&shown, false);
+
+    let (tried, fit) = (search.trials.len(), search.fitting());
+    let mut orders = Orders { tried, fit, complete: search.is_complete, ..Orders::default() };
+    let mut failing = None;
+    let best = search.trials.iter().min_by_key(|trial| trial.verdict).filter(|best| best.verdict < verdict_of(&shown));
+    let mut other_order = best.map(|best| best.order.clone());
+    if (1..tried).contains(&fit) {
+        let worst = search.trials.iter().rev().max_by_key(|trial| (trial.verdict, trial.failed.len()));
+        failing = worst.map(|worst| worst.order.clone()).map(|order| search.run_and_rewind(&order, true));
+        if let Some((order, holds)) = search.working_order() {
+            let actions = order.steps.iter().map(|&step| &plan.steps[step]).filter(|step| step.action != Action::Wait);
+            (orders.working, orders.working_needs_luck) = (actions.map(|step| step.name.clone()).collect(), !holds);
+            other_order = Some(order);
+        }
+    }
+    if let Some(order) = other_order {
+        shown = search.run(&order, true);
+        left = (cells::compare(search.scenario.original, &search.scenario.estate), room_left(&search, &shown));
+        search.scenario.rewind(start);
+    }
+
+    let failing = failing.as_deref().unwrap_or(&shown);
+    doubts.extend(remarks(plan, |step| doubts_of(plan, step, &shown[step])));
+    let (verdict, outcome) = conclude(plan, &shown, failing, !doubts.is_empty());
+    let is_fixable = !matches!(verdict_of(failing), Verdict::Fits) && verdict != Verdict::Invalid;
+    SourcePlan {
+        source: scenario.estate.source.clone(),
+        verdict,
+        outcome,
+        picks: picks(plan, &shown),
+        removals: removals(plan, &shown),
+        failures: failures(plan, failing),
+        fixes: if is_fixable { fixes::find(scenario, plan, failing) } else { Vec::new() },
+        notes: remarks(plan, |step| notes_of(&shown[step])),
+        cells: left.0,
+        room_left: left.1,
+        doubts,
+        orders,
+    }
+}
+
+fn conclude(plan: &Plan, shown: &[StepResult], failing: &[StepResult], in_doubt: bool) -> (Verdict, PlanOutcome) {
+    let wanted = plan.total_wanted();
+    let count = |results: &[StepResult], counts: &dyn Fn(usize) -> bool| -> usize {
+        let steps = (0..results.len()).filter(|&step| results[step].verdict != Verdict::Fits && counts(step));
+        steps.map(|step| plan.wanted(step) - results[step].placed_as_asked()).sum()
+    };
+    let certain = |step: usize| certain_verdict(plan, step, &shown[step]);
+    let failed = count(failing, &|_| true);
+    let verdict = (0..shown.len()).filter_map(certain).max().unwrap_or(Verdict::Fits);
+    let outcome = match verdict {
+        Verdict::Invalid => {
+            PlanOutcome::SomeInvalid { invalid: count(shown, &|step| certain(step) == Some(Verdict::Invalid)), wanted }
+        }
+        Verdict::NoFit => {
+            let failed = (0..shown.len()).filter(|&step| shown[step].has_failed());
+            PlanOutcome::SomeFail {
+                failed: failed.map(|step| plan.wanted(step) - shown[step].placed.len()).sum(),
+                wanted,
+            }
+        }
+        Verdict::Misplaced if !in_doubt => PlanOutcome::SomeMisplaced { misplaced: failed, wanted },
+        Verdict::Fits if failed > 0 && verdict_of(shown) == Verdict::Fits => {
+            return (Verdict::Unknown, PlanOutcome::DependsOnOrder { failed, wanted });
+        }
+        Verdict::Fits if !in_doubt => {
+            PlanOutcome::AllFit { wanted, removed: shown.iter().filter(|result| result.removed.is_some()).count() }
+        }
+        Verdict::Fits | Verdict::Misplaced | Verdict::Unknown => {
+            return (Verdict::Unknown, PlanOutcome::InDoubt { failed, wanted });
+        }
+    };
+    (verdict, outcome)
+}
+
+/// `None` if the step fails only for want of something that is not known.
+fn certain_verdict(plan: &Plan, step: usize, result: &StepResult) -> Option<Verdict> {
+    let Some(explanation) = &result.explanation else { return (!result.follows_failure).then_some(result.verdict) };
+    match (&explanation.answer.headline.outcome, result.verdict) {
+        (Outcome::Unknown(_), _) => None,
+        // The other steps have used the quota, so the plan is too big and not wrongly written.
+        (Outcome::Invalid(Invalid::OverQuota { .. }), _) if plan.actions() > 1 => Some(Verdict::NoFit),
+        _ if result.has_failed() && !plan.steps[step].unknowns.is_empty() => None,
+        (_, verdict) => Some(verdict),
+    }
+}
+
+fn doubts_of(plan: &Plan, step: usize, result: &StepResult) -> Vec<Doubt> {
+    let in_file = plan.steps[step].unknowns.iter().cloned().map(Doubt::InFile);
+    let in_cloud = result.explanation.as_ref().and_then(|explanation| match &explanation.answer.headline.outcome {
+        Outcome::Unknown(reason) => Some(Doubt::InCloud(reason.clone())),
+        _ => None,
+    });
+    let (missing, same_host) = (
+        result.is_missing.then_some(Doubt::MachineNotFound),
+        result.needs_same_host.then_some(Doubt::ResizeOnSameHost),
+    );
+    in_file.chain(in_cloud).chain(missing).chain(same_host).collect()
+}
+
+/// Notes about the room at one step's turn say nothing about the plan, and are left out.
+fn notes_of(result: &StepResult) -> Vec<Note> {
+    let is_about_plan = |note: &&Note| match note {
+        Note::Otherwise { .. } | Note::CommandsGetFewer { .. } | Note::NoKnownUnits { .. } => false,
+        Note::NotChecked { .. }
+        | Note::PartUnread { .. }
+        | Note::SchedulerAssumed { .. }
+        | Note::IsolationAssumedOff
+        | Note::QuotaNotChecked
+        | Note::JujuChoosesFlavor { .. }
+        | Note::UnevenSpread { .. }
+        | Note::HostOrderUnknown => true,
+        other => other.is_warning(),
+    };
+    result.explanation.iter().flat_map(|explanation| &explanation.answer.notes).filter(is_about_plan).cloned().collect()
+}
+
+fn remarks<T: PartialEq>(plan: &Plan, of_step: impl Fn(usize) -> Vec<T>) -> Vec<Remark<T>> {
+    let mut remarks: Vec<Remark<T>> = Vec::new();
+    for (step, about) in
+        (0..plan.steps.len()).flat_map(|step| of_step(step).into_iter().map(move |about| (step, about)))
+    {
+        let name = plan.steps[step].name.clone();
+        match remarks.iter().position(|remark| remark.about == about) {
+            Some(at) => remarks[at].requests.push(name),
+            None if remarks.len() < MOST_REMARKS => remarks.push(Remark { requests: vec![name], about }),
+            None => {}
+        }
+    }
+    remarks
+}
+
+fn picks(plan: &Plan, results: &[StepResult]) -> Vec<PlanPick> {
+    let of_step = plan.steps.iter().zip(results).flat_map(|(step, result)| {
+        let action = match step.action {
+            Action::AddContainer { .. } => PickAction::AddContainer,
+            Action::Resize { .. } => PickAction::Resize,
+            Action::Create(_) | Action::Remove(_) | Action::Wait => PickAction::Create,
+        };
+        result.placed.iter().cloned().map(move |placed| PlanPick {
+            request: step.name.clone(),
+            set: step.create().and_then(set_of).cloned(),
+            action,
+            pick: placed.pick,
+            host: placed.host,
+            location: placed.location,
+            flavor: placed.flavor,
+        })
+    });
+    of_step.collect()
+}
+
+fn removals(plan: &Plan, results: &[StepResult]) -> Vec<Removal> {
+    let removed = plan.steps.iter().zip(results);
+    removed
+        .filter_map(|(step, result)| Some(Removal { request: step.name.clone(), ..result.removed.clone()? }))
+        .collect()
+}
+
+fn failures(plan: &Plan, results: &[StepResult]) -> Vec<StepFailure> {
+    let failed = (0..results.len()).filter(|&step| results[step].verdict != Verdict::Fits);
+    let alike = |&step: &usize| {
+        let result = &results[step];
+        (Reverse(result.verdict), result.follows_failure, (!result.follows_failure).then(|| plan.first_alike[step]))
+    };
+    let groups = failed.into_group_map_by(alike).into_iter().sorted_by_key(|(key, _)| *key);
+    let failure = |(_, steps): (_, Vec<usize>)| {
+        let first = &results[steps[0]];
+        StepFailure {
+            requests: steps.iter().map(|&step| plan.steps[step].name.clone()).collect(),
+            verdict: first.verdict,
+            machines: steps.iter().map(|&step| plan.wanted(step) - results[step].placed_as_asked()).sum(),
+            answer: first.explanation.as_ref().map(|explanation| explanation.answer.clone()),
+            rows: first.explanation.as_ref().map(|explanation| explanation.rows.clone()).unwrap_or_default(),
+        }
+    };
+    groups.map(failure).collect()
+}
+
+/// Call it while the scenario is as the run left it.
+fn room_left(search: &Search, results: &[StepResult]) -> Vec<RoomLeft> {
+    let creates = search.plan.steps.iter().zip(results).filter_map(|(step, result)| {
+        let create = step.create().filter(|create| create.vm_host.is_none() && !result.placed.is_empty())?;
+        let name: &Text = set_of(create).unwrap_or(&step.name);
+        let names_machine = create.request.builds_on_machines() && result.placed[0].pick.assumed_host.is_none();
+        (!names_machine).then_some((name, create, result.placed[0].flavor.clone()))
+    });
+    let room = |(name, create, flavor): (&Text, &Create, Option<Text>)| {
+        let mut one = create.request.clone();
+        if one.requirements().is_some() {
+            Change::Count(1).apply(&mut one.kind);
+        }
+        RoomLeft { name: name.clone(), flavor, more: room::room_for(&one, search.scenario) }
+    };
+    let distinct = creates
+        .unique_by(|(name, ..)| *name)
+        .unique_by(|(_, create, _)| create.request.requirements().map(ToString::to_string));
+    distinct.take(MOST_ROOM_LEFT).map(room).collect()
+}

@@ -1,0 +1,167 @@
+//! The sentences of a plan's answer.
+
+use std::fmt::{Display, Formatter, Result};
+
+use itertools::Itertools;
+
+use crate::estate::words::{counted, few};
+use crate::placement::planner::{
+    Doubt, FewerReplicas, Fix, MoreHosts, Orders, PlanOutcome, Remark, RequestChange, RoomLeft, StepFailure,
+};
+use crate::request::Outage;
+use crate::text::page::sentence;
+
+fn some_of(some: usize, all: usize) -> String {
+    match (some, all) {
+        (1, 1) => "the machine".into(),
+        _ if some == all => format!("all {all} machines"),
+        _ => format!("{some} of {all} machines"),
+    }
+}
+
+impl Display for PlanOutcome {
+    fn fmt(&self, f: &mut Formatter) -> Result {
+        match *self {
+            PlanOutcome::AllFit { wanted: 0, removed: 0 } => write!(f, "the plan creates and removes no machine"),
+            PlanOutcome::AllFit { wanted: 0, removed } => {
+                write!(f, "the plan removes {} and creates none", counted(removed, "machine"))
+            }
+            PlanOutcome::AllFit { wanted, removed } => {
+                write!(f, "{} {}", some_of(wanted, wanted), if wanted == 1 { "fits" } else { "fit" })?;
+                if removed > 0 { write!(f, "; the plan also removes {removed}") } else { Ok(()) }
+            }
+            PlanOutcome::SomeMisplaced { misplaced, wanted } => {
+                write!(f, "{} would be in the wrong place", some_of(misplaced, wanted))
+            }
+            PlanOutcome::SomeFail { failed, wanted } => write!(f, "{} would fail", some_of(failed, wanted)),
+            PlanOutcome::SomeInvalid { invalid, wanted } => {
+                write!(f, "the cloud would refuse the request for {}", some_of(invalid, wanted))
+            }
+            PlanOutcome::DependsOnOrder { failed, wanted } => write!(
+                f,
+                "it fits only in some orders; in the worst, {} would fail or be misplaced",
+                some_of(failed, wanted)
+            ),
+            PlanOutcome::InDoubt { failed: 0, .. } => {
+                write!(f, "no step is known to fail, but not everything could be checked")
+            }
+            PlanOutcome::InDoubt { failed, wanted } => {
+                write!(f, "{} may fail or be misplaced, and not everything could be checked", some_of(failed, wanted))
+            }
+            PlanOutcome::NotPlanned { ref reason } => reason.fmt(f),
+        }
+    }
+}
+
+impl Display for Orders {
+    fn fmt(&self, f: &mut Formatter) -> Result {
+        const WHATEVER: &str = "of the steps, whichever of its equal choices the cloud makes";
+        let Orders { tried, fit, .. } = *self;
+        match (fit, self.complete) {
+            (0, true) => write!(f, "It fits in no order {WHATEVER}."),
+            (0, false) => {
+                write!(f, "It fits in none of the {tried} orders that were tried. They include the likely best.")
+            }
+            (_, true) if fit == tried => write!(f, "It fits in every order {WHATEVER}."),
+            _ if fit == tried => {
+                write!(f, "It fits in all {tried} orders that were tried. They include the likely worst.")
+            }
+            _ => write!(
+                f,
+                "It fits in {fit} of the {tried} orders that were tried. An order includes the cloud's choices among equal hosts."
+            ),
+        }
+    }
+}
+
+impl Display for Doubt {
+    fn fmt(&self, f: &mut Formatter) -> Result {
+        match self {
+            Doubt::MachineNotFound => {
+                write!(f, "Its machine was not found in this cloud. The plan may be out of date, or for another cloud.")
+            }
+            Doubt::ResizeOnSameHost => write!(
+                f,
+                "The new size fits only on its own host. Nova allows that only with allow_resize_to_same_host, which no API shows."
+            ),
+            Doubt::SeveralTargets { targets } => write!(
+                f,
+                "The plan has steps for {}, and they were all planned on this source. Name each source after its entry in clouds.yaml, or plan one region at a time.",
+                few(targets)
+            ),
+            Doubt::InFile(unknown) => unknown.fmt(f),
+            Doubt::InCloud(unknown) => f.write_str(&sentence(&unknown.to_string())),
+        }
+    }
+}
+
+impl<T: Display> Remark<T> {
+    /// It names the steps, unless it holds for all `steps` of the plan.
+    pub(super) fn text(&self, steps: usize) -> String {
+        match self.requests.len() {
+            own if own == 0 || own >= steps => self.about.to_string(),
+            1 | 2 => format!("{}: {}", self.requests.join(", "), self.about),
+            own => format!("{} and {} more: {}", self.requests[0], own - 1, self.about),
+        }
+    }
+}
+
+impl StepFailure {
+    pub(super) fn reason(&self) -> String {
+        let reason = self.answer.as_ref().map(|answer| sentence(&answer.headline.to_string()));
+        reason.unwrap_or_else(|| "There is no machine to put the container on.".into())
+    }
+}
+
+impl Display for Fix {
+    fn fmt(&self, f: &mut Formatter) -> Result {
+        let parts = match self {
+            Fix::ChangeRequests { changes } => changes.iter().map(ToString::to_string).collect_vec(),
+            Fix::FewerReplicas { sets } => sets.iter().map(ToString::to_string).collect(),
+            Fix::MoreHosts { hosts } => hosts.iter().map(ToString::to_string).collect(),
+        };
+        write!(f, "it fits {}", few(parts))
+    }
+}
+
+impl Display for RequestChange {
+    fn fmt(&self, f: &mut Formatter) -> Result {
+        let with = (!self.set.is_empty()).then(|| format!("with {}", self.set.join(" ")));
+        let without = (!self.remove.is_empty()).then(|| format!("without {}", self.remove.join(" and ")));
+        write!(f, "{} for {}", with.into_iter().chain(without).join(" and "), few(&self.requests))
+    }
+}
+
+impl Display for FewerReplicas {
+    fn fmt(&self, f: &mut Formatter) -> Result {
+        match self.fit {
+            0 => write!(f, "without {}", self.name),
+            fit => write!(f, "with {fit} of the {} machines of {}", self.wanted, self.name),
+        }
+    }
+}
+
+impl Display for MoreHosts {
+    fn fmt(&self, f: &mut Formatter) -> Result {
+        write!(f, "with {} like {} in {}", counted(self.count, "more host"), self.like, self.zone)
+    }
+}
+
+impl Display for RoomLeft {
+    fn fmt(&self, f: &mut Formatter) -> Result {
+        let flavor = self.flavor.as_ref().map(|flavor| format!(" ({flavor})")).unwrap_or_default();
+        match self.more {
+            0 => write!(f, "no room for another like {}{flavor}", self.name),
+            more => write!(f, "room for {more} more like {}{flavor}", self.name),
+        }
+    }
+}
+
+/// `Assumed out of service: cmp-a01, zone rack-b.`
+pub(super) fn outages(outages: &[Outage]) -> String {
+    let name = |outage: &Outage| match outage {
+        Outage::Host(host) => host.to_string(),
+        Outage::Zone(zone) => format!("zone {zone}"),
+    };
+    format!("Assumed out of service: {}.", outages.iter().map(name).join(", "))
+}
