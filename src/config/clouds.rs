@@ -12,7 +12,7 @@ use super::error::{NameKind, Problem};
 use super::values::OneOrMany;
 
 /// The services whose address and interface can be set one by one, as in `compute_interface`.
-pub const SERVICES: [&str; 3] = ["identity", "compute", "placement"];
+pub const SERVICES: [&str; 4] = ["identity", "compute", "placement", "image"];
 const SERVICE_NAMES: [&str; 2] = ["endpoint_override", "interface"];
 
 /// The options that we use. Each can also be set by a variable: `OS_` and its name in capitals.

@@ -100,6 +100,7 @@ pub struct Endpoints {
     pub identity: Option<Endpoint>,
     pub compute: Option<Endpoint>,
     pub placement: Option<Endpoint>,
+    pub image: Option<Endpoint>,
 }
 
 #[derive(Deserialize)]

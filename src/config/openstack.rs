@@ -52,7 +52,9 @@ pub fn login(
     };
     let mut endpoints = BTreeMap::new();
     let stated = &entry.endpoints;
-    for (service, own) in SERVICES.into_iter().zip([&stated.identity, &stated.compute, &stated.placement]) {
+    for (service, own) in
+        SERVICES.into_iter().zip([&stated.identity, &stated.compute, &stated.placement, &stated.image])
+    {
         let url =
             own.as_ref().map(|own| Ok(own.0.clone())).or_else(|| address(&format!("{service}_endpoint_override")));
         endpoints.extend(url.transpose()?.map(|url| (service.to_owned(), url)));

@@ -59,7 +59,7 @@ fn settings_run_no_key_command() {
 #[test]
 fn mistakes_are_named_with_their_line() {
     let in_a_value = |problem: Problem| Problem::Toml(problem.to_string().into());
-    let services = ["identity", "compute", "placement"];
+    let services = ["identity", "compute", "placement", "image"];
     for (text, line, problem) in [
         ("[[maas]]\nkey = 'a:b:SECRET'", 2, Problem::KeyInConfigFile("key".into())),
         ("[[openstack]]\npassword = 'SECRET'", 2, Problem::LoginInConfigFile("password".into())),

@@ -7,6 +7,7 @@ mod support;
 
 mod converges;
 mod faults;
+mod images;
 mod layout;
 mod login;
 mod production;

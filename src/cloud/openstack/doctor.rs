@@ -19,7 +19,7 @@ impl Reader {
 
         let token = self.session.token().await.map_err(|error| Step::failed(Check::Login, error))?;
         let project = token.project.as_ref().map(|project| project.name.clone());
-        found(Check::Login, Observation::OpenStackUser { user: token.user.clone(), project });
+        found(Check::Login, Observation::OpenStackUser { user: token.user.name.clone(), project });
 
         let nova = self.session.compute().await.map_err(|error| self.failed_at(Check::Nova, "compute", error))?;
         let (server, shows_pinned_zones) = (host_and_port(&nova.root), nova.version >= PINNED_ZONE_VERSION);

@@ -48,6 +48,8 @@ fn list_of(part: Part) -> Option<List> {
         Part::Rights => List::Rights,
         // These servers have a gap already.
         Part::UnusableServers => return None,
+        // No finding depends on images, and an answer that needs one says that it is unknown.
+        Part::Images => return None,
     })
 }
 

@@ -20,7 +20,7 @@ pub struct Token {
     pub header: HeaderValue,
     /// By our clock, which unlike a monotonic one keeps running while a laptop sleeps.
     renew_at: i64,
-    pub user: Text,
+    pub user: Entity,
     pub project: Option<Entity>,
     pub roles: Vec<Text>,
     catalog: Vec<CatalogEntry>,
@@ -104,7 +104,7 @@ pub async fn log_in(http: &Http, login: &OpenStackLogin) -> Result<Token, Error>
     // A token that seems to have expired already is tried anyway, because a clock may be wrong.
     let renew_at = now + (life - RENEW_EARLY_SECONDS).max(life / 2).max(1);
     let roles = roles.into_iter().map(|role| role.name).collect();
-    Ok(Token { header, renew_at, user: user.name, project, roles, catalog })
+    Ok(Token { header, renew_at, user, project, roles, catalog })
 }
 
 fn explained(error: Error, url: &Url, credential: &Credential) -> Error {

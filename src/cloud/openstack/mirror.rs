@@ -1,6 +1,6 @@
 //! All that has been read from one cloud.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 
 use jiff::Timestamp;
@@ -11,13 +11,14 @@ use super::server::{ServerRecord, ServerState};
 use super::wire;
 use crate::cloud::ServerProblem;
 use crate::cloud::store::{Latest, Sequence, Store};
-use crate::estate::{Account, Estate, Extent, Flavor, Group, Leak, Machine, Quota, Text};
+use crate::estate::{Account, Estate, Extent, Flavor, Group, Image, Leak, Machine, Quota, Text};
 
 #[derive(Default)]
 pub struct Mirror {
     /// `None` until there is something to show.
     pub extent: Option<Extent>,
     pub account: Account,
+    pub user_id: Option<Text>,
     pub has_admin_role: bool,
     pub project_name: Option<Text>,
     pub microversion: u16,
@@ -53,6 +54,9 @@ pub struct Mirror {
     pub leaks: Latest<Vec<Leak>>,
 
     pub flavors: Latest<Vec<Flavor>>,
+    pub images: Latest<Arc<[Image]>>,
+    /// The images that a caller needs.
+    pub wanted_images: BTreeSet<ImageKey>,
     pub projects: Latest<BTreeMap<Text, Text>>,
     pub quotas: Store<Quota>,
     /// Projects whose quota a caller needs, by id or name.
@@ -61,6 +65,14 @@ pub struct Mirror {
     /// Whether anything may differ from `shown`.
     pub changed: bool,
     pub shown: Option<Arc<Estate>>,
+}
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum ImageKey {
+    /// From a server.
+    Id(Text),
+    /// From a request.
+    IdOrName(Text),
 }
 
 #[derive(PartialEq)]

@@ -1,4 +1,4 @@
-//! Keystone, Nova and Placement.
+//! Keystone, Nova, Placement and Glance.
 //!
 //! A `Reader` reads one `Part` of the cloud at a time into the `Mirror`. `sync` decides which parts to read and when,
 //! and `assemble` makes an estate from the mirror.
@@ -9,6 +9,7 @@ mod capacity;
 mod client;
 mod doctor;
 mod gaps;
+mod images;
 mod keystone;
 mod leaks;
 mod lists;

@@ -74,7 +74,8 @@ fn next_marker(rest: &Map<String, Value>, key: &str) -> Option<String> {
     let novas =
         || rest.get(&format!("{key}_links"))?.as_array()?.iter().find(|link| link["rel"] == "next")?.get("href");
     let keystones = || rest.get("links")?.get("next");
-    let query = novas().or_else(keystones)?.as_str()?.split_once('?')?.1;
+    let glances = || rest.get("next");
+    let query = novas().or_else(keystones).or_else(glances)?.as_str()?.split_once('?')?.1;
     form_urlencoded::parse(query.as_bytes()).find(|(name, _)| name == "marker").map(|(_, marker)| marker.into_owned())
 }
 

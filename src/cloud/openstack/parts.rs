@@ -19,7 +19,9 @@ impl Reader {
 
     /// Most failures become gaps and are not returned.
     pub async fn try_read(&self, part: Part) -> Result<(), Error> {
-        as_gap(self.read(part).await)
+        let outcome = self.read(part).await;
+        // Glance is optional, so not even its request to slow down stops the rest.
+        if part == Part::Images { Ok(()) } else { as_gap(outcome) }
     }
 
     fn work(&self, part: Part, sequence: Sequence) -> Call<'_, ()> {
@@ -41,6 +43,7 @@ impl Reader {
             Part::Servers => self.read_servers(&|| ()).boxed(),
             Part::Migrations => self.read_migrations(sequence).boxed(),
             Part::Quotas => self.read_quotas(sequence).boxed(),
+            Part::Images => self.read_images(sequence).boxed(),
             Part::Leaks => self.read_leaks(sequence).boxed(),
         }
     }

@@ -1,10 +1,11 @@
-//! A request to Keystone, Nova or Placement, before it has an address or a token.
+//! A request to one of the services, before it has an address or a token.
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Service {
     Identity,
     Compute,
     Placement,
+    Image,
 }
 
 #[derive(Clone)]

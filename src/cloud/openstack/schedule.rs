@@ -39,6 +39,7 @@ pub enum Part {
     Migrations,
     Quotas,
     Leaks,
+    Images,
 }
 
 use Part::*;
@@ -65,14 +66,18 @@ impl Part {
         match self {
             Usage | UnusableServers => Duration::from_secs(30),
             Providers | Groups => Duration::from_secs(120),
-            Flavors | Zones | AggregateMembers => Duration::from_secs(300),
+            Flavors | Images | Zones | AggregateMembers => Duration::from_secs(300),
             _ => ROUND,
         }
     }
 
     /// The least time between reads, however much changes.
     fn min_pause(self) -> Duration {
-        if matches!(self, Quotas | Leaks) { Duration::from_secs(30) } else { Duration::ZERO }
+        match self {
+            Quotas | Leaks => Duration::from_secs(30),
+            Images => LATEST_RETRY,
+            _ => Duration::ZERO,
+        }
     }
 }
 

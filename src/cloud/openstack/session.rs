@@ -169,6 +169,15 @@ impl Session {
         self.shared.placement.get_or_try_init(discover).await
     }
 
+    pub async fn image_root(&self) -> Result<Url, Error> {
+        // If the settings give the other addresses, as for a tunnel, the catalog's address for Glance is out of reach too.
+        let is_given = |service| self.login().endpoints.contains_key(service);
+        if is_given("compute") && is_given("placement") && !is_given("image") {
+            return Err(SettingsProblem::NoEndpoint { service: "image" }.into());
+        }
+        Ok(keystone::versioned(&self.token().await?.endpoint("image", self.login())?, "v2"))
+    }
+
     async fn discover(&self, root: Url, newest: u16) -> Result<Endpoint, Error> {
         let url = joined(&root, "");
         let found: Versions = self.read(|| self.http.request(Method::GET, url.clone())).await?.json().await?;
@@ -187,6 +196,7 @@ impl Session {
             Service::Identity => (keystone::root(self.login()), None),
             Service::Compute => of(self.compute().await?, "compute 2"),
             Service::Placement => of(self.placement().await?, "placement 1"),
+            Service::Image => (self.image_root().await?, None),
         };
         let (http, url, pairs) = (self.http.clone(), joined(&root, &query.path), query.pairs.clone());
         Ok(move || {

@@ -10,6 +10,7 @@ use strum::IntoEnumIterator;
 use tokio::try_join;
 
 use super::keystone::Token;
+use super::mirror::ImageKey;
 use super::reader::{Reader, as_gap};
 use super::schedule::Part::{self, *};
 use crate::cloud::store::Sequence;
@@ -50,13 +51,33 @@ impl Reader {
         // These cost a request for each provider, and only a query or the grid needs them.
         let needs_room = !matches!(need, Need::Machines(_));
         let for_room = async |part| if needs_room { slow.try_read(part).await } else { Ok(()) };
-        try_join!(servers, lists, for_room(AggregateMembers), for_room(Inventories))?;
-        self.read_group_members(need, is_whole).await?;
-        if is_whole {
-            try_join!(self.try_read(Quotas), self.try_read(Leaks))?;
-            self.set_extent(Extent::Whole);
-        } else if needs_room {
-            self.try_read(Quotas).await?;
+        let all_but_images = async {
+            try_join!(servers, lists, for_room(AggregateMembers), for_room(Inventories))?;
+            self.read_group_members(need, is_whole).await?;
+            if is_whole {
+                try_join!(self.try_read(Quotas), self.try_read(Leaks))?;
+                self.set_extent(Extent::Whole);
+            } else if needs_room {
+                self.try_read(Quotas).await?;
+            }
+            on_part();
+            Ok(())
+        };
+        if let Need::Machines(words) = need {
+            // Which images are needed is known only from the servers.
+            all_but_images.await?;
+            let named = self.named(words);
+            let ids = named.iter().filter_map(|machine| machine.server()?.image.clone());
+            self.mirror().wanted_images.extend(ids.map(ImageKey::Id));
+            if !named.is_empty() {
+                slow.try_read(Images).await?;
+            }
+        } else {
+            if let Need::Answer(request) = need {
+                let word = request.requirements().and_then(|requirements| requirements.image.clone());
+                self.mirror().wanted_images.extend(word.map(ImageKey::IdOrName));
+            }
+            try_join!(all_but_images, slow.try_read(Images))?;
         }
         on_part();
         Ok(())
@@ -68,7 +89,7 @@ impl Reader {
         self.edit(&[], |mirror| {
             mirror.microversion = microversion;
             mirror.has_admin_role = token.roles.iter().any(|role| role.eq_ignore_ascii_case("admin"));
-            mirror.account.user = token.user.clone();
+            (mirror.account.user, mirror.user_id) = (token.user.name.clone(), token.user.id.clone().filled());
             (mirror.account.project, mirror.project_name) = token.project.clone().map(|of| (of.id, of.name)).unzip();
             true
         });
@@ -104,8 +125,13 @@ impl Reader {
     async fn read_wanted(&self, need: &Need, is_whole: bool) -> Result<(), Error> {
         match need {
             _ if is_whole => self.try_read(Migrations).await,
-            // The scheduler avoids a host that is busy building.
-            Need::Answer(_) if self.mirror().sees_hosts() => self.read_building().await,
+            Need::Answer(request) => {
+                let hints = request.requirements().into_iter().flat_map(|of| [&of.same_host, &of.different_host]);
+                self.session.each(hints.flatten().map(|word| self.read_named(word)).collect()).await?;
+                // The scheduler avoids a host that is busy building.
+                let sees_hosts = self.mirror().sees_hosts();
+                if sees_hosts { self.read_building().await } else { Ok(()) }
+            }
             Need::Machines(words) if !words.is_empty() => {
                 self.session.each(words.iter().map(|word| self.read_named(word)).collect()).await?;
                 self.try_read(Migrations).await
@@ -126,14 +152,18 @@ impl Reader {
                 (Vec::from_iter(requirements.project.clone()), self.members(is_named))
             }
             Need::Machines(words) => {
-                let is_named = |machine: &&Arc<Machine>| words.iter().any(|word| machine.answers_to(word));
-                let named = self.mirror().machines().filter(is_named).cloned().collect_vec();
+                let named = self.named(words);
                 let ids = named.iter().map(|machine| machine.id.clone()).collect_vec();
                 (named.iter().filter_map(|machine| machine.owner.clone()).collect(), self.peers(&ids))
             }
         };
         self.mirror().projects_of_interest.extend(projects);
         if is_whole { Ok(()) } else { self.read_by_id(&members).await }
+    }
+
+    fn named(&self, words: &[Text]) -> Vec<Arc<Machine>> {
+        let is_named = |machine: &&Arc<Machine>| words.iter().any(|word| machine.answers_to(word));
+        self.mirror().machines().filter(is_named).cloned().collect()
     }
 
     fn members(&self, chosen: impl Fn(&Group) -> bool) -> Vec<Text> {

@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
+use serde_json::Value;
 
 use crate::cloud::http::or_default;
-use crate::estate::{self, Access, HypervisorCounts, Limits, Policy, Shape, Text};
+use crate::estate::{self, Access, HypervisorCounts, Limits, MemberLimit, Policy, Shape, Text};
 
 /// A number that Nova may send as a string, or as an empty string for none.
 #[derive(Clone, Copy, Default, Deserialize)]
@@ -29,11 +30,20 @@ pub struct Hypervisor {
     #[serde(default)]
     pub hypervisor_type: Text,
     pub hypervisor_version: Option<u64>,
+    #[serde(default, rename = "cpu_info", deserialize_with = "architecture")]
+    pub architecture: Option<Text>,
     vcpus: Option<i64>,
     vcpus_used: Option<i64>,
     free_ram_mb: Option<i64>,
     free_disk_gb: Option<i64>,
     disk_available_least: Option<i64>,
+}
+
+/// `cpu_info` is an object, or with some drivers a string that holds one.
+fn architecture<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Text>, D::Error> {
+    let info = Value::deserialize(deserializer)?;
+    let info = info.as_str().and_then(|text| serde_json::from_str(text).ok()).unwrap_or(info);
+    Ok(info["arch"].as_str().and_then(|name| Text::from(name).filled()))
 }
 
 #[derive(Clone, PartialEq, Deserialize)]
@@ -205,6 +215,7 @@ struct QuotaSet {
     instances: Allowance,
     cores: Allowance,
     ram: Allowance,
+    server_group_members: Option<Allowance>,
 }
 
 #[derive(Deserialize)]
@@ -225,7 +236,10 @@ impl Quotas {
         let set = &self.quota_set;
         let [cores, ram_mib] = [&set.cores, &set.ram].map(|of| left(of).filter(|_| of.limit != 0));
         let in_doubt = set.cores.limit == 0 || set.ram.limit == 0;
-        estate::Quota { servers: left(&set.instances), cores, ram_mib, in_doubt, ..Default::default() }
+        let group_members = set.server_group_members.as_ref().map_or(MemberLimit::Unknown, |members| {
+            u64::try_from(members.limit).map_or(MemberLimit::Unlimited, MemberLimit::Most)
+        });
+        estate::Quota { servers: left(&set.instances), cores, ram_mib, in_doubt, group_members }
     }
 }
 

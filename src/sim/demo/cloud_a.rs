@@ -1,7 +1,7 @@
 //! The demo's OpenStack.
 
 use crate::estate::{SPECS_FILTER, Scheduler};
-use crate::sim::openstack::{DISK, Flavor, Host, MEMORY, Server, VCPU};
+use crate::sim::openstack::{DISK, Flavor, Host, Image, MEMORY, Server, VCPU};
 use crate::sim::{OpenStackState, SimulatedCloud};
 
 const POOL_SPEC: &str = "aggregate_instance_extra_specs:pool";
@@ -39,6 +39,7 @@ pub fn build() -> OpenStackState {
     world.update("db-1", |server| (server.locked, server.lock_reason) = (true, Some("primary database".into())));
     world.ago(5 * 60, |world| world.set_status("notebook-5", "SHUTOFF"));
     world.ago(40, make_mistakes);
+    add_images(&mut world);
     world
 }
 
@@ -78,6 +79,20 @@ fn add_flavors(world: &mut OpenStackState) {
         ("realtime", Flavor::new("c1.pinned", 6, 16, 40).spec("hw:cpu_policy", "dedicated")),
     ] {
         world.add_flavor(flavor.spec(POOL_SPEC, pool));
+    }
+}
+
+/// Besides `ubuntu-24.04`, which the servers run.
+fn add_images(world: &mut OpenStackState) {
+    for image in [
+        Image::new("rocky-9").property("os_distro", "rocky"),
+        Image::new("ubuntu-24.04-arm64").property("hw_architecture", "aarch64"),
+        Image { min_disk_gb: 60, min_ram_mib: 4096, ..Image::new("windows-2022").property("os_type", "windows") },
+        Image { visibility: "private".into(), owner: "ml".into(), ..Image::new("cuda-12") }
+            .property("trait:CUSTOM_GPU", "required"),
+        Image { status: "deactivated".into(), ..Image::new("centos-7") },
+    ] {
+        world.add_image(image);
     }
 }
 

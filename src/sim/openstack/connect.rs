@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::io;
 
-use super::{ADMIN, APPLICATION, DELETING, OpenStackState, keystone, nova, placement};
+use super::{ADMIN, APPLICATION, DELETING, OpenStackState, glance, keystone, nova, placement};
 use crate::config::{ApplicationCredential, Credential, Domain, Login, Named, OpenStackLogin, Scope, Source};
 use crate::sim::exchange::{Call, Outcome, Reply};
 use crate::sim::{Clock, SECRET, Sim, SimulatedCloud};
@@ -28,6 +28,7 @@ impl SimulatedCloud for OpenStackState {
             ["identity", ref rest @ ..] => keystone::answer(self, call, rest),
             ["compute", ref rest @ ..] => nova::answer(self, call, rest),
             ["placement", ref rest @ ..] if self.has_placement => placement::answer(self, call, rest),
+            ["image", ref rest @ ..] if self.has_glance => glance::answer(self, call, rest),
             _ => Err(Reply::page(404, "Not Found")),
         }
     }

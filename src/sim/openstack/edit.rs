@@ -4,13 +4,14 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::{
-    ADMIN, Aggregate, DELETED, DELETING, DISABLED_TRAIT, DISK, Flavor, Group, Host, Migration, OpenStackState, Project,
-    Resources, Server, ZONE_KEY,
+    ADMIN, Aggregate, DELETED, DELETING, DISABLED_TRAIT, DISK, Flavor, Group, Host, Image, Migration, OpenStackState,
+    Project, Resources, Server, ZONE_KEY,
 };
 use crate::sim::{SECRET, ids};
 
 /// How many deleted servers, and how many migrations, are kept.
 const HISTORY_KEPT: usize = 2000;
+const FIRST_IMAGE: &str = "5f0c1e52-7a3b-4c89-9d46-2b8e0a71c3d5";
 
 impl Default for OpenStackState {
     fn default() -> Self {
@@ -19,6 +20,8 @@ impl Default for OpenStackState {
             microversion: 104,
             page_limit: 1000,
             has_placement: true,
+            has_glance: true,
+            images: vec![Image { id: FIRST_IMAGE.into(), ..Image::new("ubuntu-24.04") }],
             catalog_origin: None,
             token_life: jiff::SignedDuration::from_hours(1),
             secret: SECRET.into(),
@@ -36,7 +39,7 @@ impl Default for OpenStackState {
             last_number: 0,
             rng: fastrand::Rng::with_seed(0),
         };
-        state.project(ADMIN);
+        state.images[0].owner = state.project(ADMIN).id.clone();
         state
     }
 }
@@ -98,6 +101,16 @@ impl OpenStackState {
             self.flavors.push(flavor.clone());
             flavor
         })
+    }
+
+    /// Gives its id.
+    pub fn add_image(&mut self, mut image: Image) -> String {
+        let id = ids::uuid(&mut self.rng);
+        for project in [&mut image.owner].into_iter().chain(&mut image.members) {
+            *project = self.project(project).id.clone();
+        }
+        self.images.push(Image { id: id.clone(), ..image });
+        id
     }
 
     pub fn flavor(&self, name: &str) -> Option<Arc<Flavor>> {

@@ -30,6 +30,9 @@ pub fn hypervisors(state: &OpenStackState, asked: &NovaRequest) -> Outcome {
         if asked.version < 88 {
             extend(&mut row, counts(host, guests.get(&host.name).map_or(&[], Vec::as_slice)));
         }
+        if (28..88).contains(&asked.version) {
+            row["cpu_info"] = json!({"arch": "x86_64"});
+        }
         (!host.cell_down).then_some(row)
     };
     let key = |host: &Host| if asked.version >= 53 { host.root.uuid.clone() } else { host.number.to_string() };

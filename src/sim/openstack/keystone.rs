@@ -132,6 +132,7 @@ fn describe(state: &OpenStackState, call: &Call, token: &Token) -> Value {
     let mut catalog =
         vec![service(("identity", "keystone", "/identity/v3")), service(("compute", "nova", "/compute/v2.1"))];
     catalog.extend(state.has_placement.then(|| service(("placement", "placement", "/placement"))));
+    catalog.extend(state.has_glance.then(|| service(("image", "glance", "/image"))));
     let roles: Vec<_> =
         USERS.iter().skip_while(|role| **role != token.user).map(|role| json!({"name": role})).collect();
     let time = |time: Timestamp| time.strftime("%FT%T.000000Z").to_string();

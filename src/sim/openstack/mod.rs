@@ -1,8 +1,9 @@
-//! A simulated OpenStack: Keystone, Nova and Placement behind one port.
+//! A simulated OpenStack: Keystone, Nova, Placement and Glance behind one port.
 
 mod connect;
 mod edit;
 mod generate;
+mod glance;
 mod hosts;
 mod keystone;
 mod nova;

@@ -159,5 +159,9 @@ fn limits(state: &OpenStackState, asked: &NovaRequest) -> Outcome {
 fn quota(state: &OpenStackState, asked: &NovaRequest, id: &str) -> Outcome {
     let [servers, cores, ram] =
         usage(state, asked, id)?.map(|(used, limit)| json!({"in_use": used, "limit": limit, "reserved": 0}));
-    Ok(Reply::ok(json!({"quota_set": {"id": id, "instances": servers, "cores": cores, "ram": ram}})))
+    let most_members = state.projects.iter().find(|it| it.id == id).and_then(|it| it.max_group_members);
+    let members = json!({"in_use": 0, "limit": most_members.unwrap_or(10), "reserved": 0});
+    Ok(Reply::ok(json!({"quota_set": {
+        "id": id, "instances": servers, "cores": cores, "ram": ram, "server_group_members": members,
+    }})))
 }

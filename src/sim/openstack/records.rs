@@ -28,6 +28,8 @@ pub struct Project {
     pub max_servers: Option<u64>,
     pub max_cores: Option<u64>,
     pub max_ram_mib: Option<u64>,
+    /// `None` is Nova's default of 10.
+    pub max_group_members: Option<u64>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -89,6 +91,22 @@ pub struct Flavor {
     pub projects: Option<Vec<String>>,
 }
 
+#[derive(Clone, Debug, PartialEq)]
+pub struct Image {
+    /// `OpenStackState::add_image` makes one.
+    pub id: String,
+    pub name: String,
+    pub status: String,
+    pub visibility: String,
+    /// Projects' ids. `OpenStackState::add_image` also takes names.
+    pub owner: String,
+    pub members: Vec<String>,
+    pub hidden: bool,
+    pub min_disk_gb: u64,
+    pub min_ram_mib: u64,
+    pub properties: BTreeMap<String, String>,
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Server {
     /// `OpenStackState::boot` makes one if it is empty.
@@ -105,6 +123,8 @@ pub struct Server {
     pub locked: bool,
     pub lock_reason: Option<String>,
     pub boots_from_volume: bool,
+    /// An image's id. With `None`, it has the cloud's first image.
+    pub image: Option<String>,
     pub metadata: BTreeMap<String, String>,
     pub tags: Vec<String>,
     pub security_groups: Vec<String>,

@@ -180,12 +180,13 @@ impl<'a> Renderer<'a> {
         let address = |address| json!({"private": [{"version": 4, "addr": address, "OS-EXT-IPS:type": "fixed"}]});
         let link =
             |rel| json!({"rel": rel, "href": format!("{}/compute/v2.1/servers/{}", self.asked.origin, server.id)});
+        let image = server.image.as_ref().or(self.state.images.first().map(|image| &image.id));
         let volumes = server.boots_from_volume.then(|| json!({"id": server.id})).into_iter().collect_vec();
         json!({
             "id": server.id, "name": server.name, "status": server.status, "tenant_id": server.project,
             "user_id": user_id(MEMBER), "metadata": server.metadata, "flavor": {"id": server.flavor.id},
             "hostId": server.host.as_ref().map(|host| format!("{:056x}", hash(host))).unwrap_or_default(),
-            "image": if server.boots_from_volume { json!("") } else { json!({"id": "ubuntu-24.04"}) },
+            "image": if server.boots_from_volume { json!("") } else { json!({"id": image}) },
             "addresses": server.address.as_ref().map_or(json!({}), address),
             "created": time(server.created), "updated": time(server.updated), "links": [link("self"), link("bookmark")],
             "OS-EXT-AZ:availability_zone": zone, "OS-EXT-STS:task_state": server.task,

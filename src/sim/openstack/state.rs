@@ -6,7 +6,7 @@ use std::sync::Arc;
 use fastrand::Rng;
 use jiff::{SignedDuration, Timestamp};
 
-use super::records::{Aggregate, Flavor, Group, Host, Migration, Project, Server};
+use super::records::{Aggregate, Flavor, Group, Host, Image, Migration, Project, Server};
 use crate::estate::Scheduler;
 use crate::sim::Clock;
 
@@ -28,6 +28,7 @@ pub struct OpenStackState {
     /// Nova's `max_limit`.
     pub page_limit: usize,
     pub has_placement: bool,
+    pub has_glance: bool,
     /// What the catalog names in place of the server's own address, as when that is behind a tunnel.
     pub catalog_origin: Option<String>,
     pub token_life: SignedDuration,
@@ -42,6 +43,8 @@ pub struct OpenStackState {
     pub hosts: BTreeMap<String, Host>,
     pub aggregates: Vec<Aggregate>,
     pub flavors: Vec<Arc<Flavor>>,
+    /// Oldest first.
+    pub images: Vec<Image>,
     /// Oldest first, with those that were deleted lately.
     pub servers: Vec<Server>,
     pub groups: Vec<Group>,
