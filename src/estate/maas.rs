@@ -18,12 +18,21 @@ pub struct Maas {
     pub subnets: Option<Vec<Subnet>>,
     /// Those with a boot image, as `amd64/generic`.
     pub architectures: Option<Vec<Text>>,
+    #[serde(default)]
+    pub images: Option<Vec<BootImage>>,
     pub erases_on_release: Option<bool>,
     /// The `maas` client's profile, for the commands that we print.
     pub profile: Option<Text>,
     /// The controllers that carry VM hosts, by system id. No list of machines has them.
     #[serde(default)]
     pub controllers: BTreeMap<Text, Vec<Interface>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct BootImage {
+    /// Such as `ubuntu/noble`.
+    pub name: Text,
+    pub architectures: Vec<Text>,
 }
 
 impl Maas {

@@ -2,8 +2,8 @@
 
 use super::funnel::Constraint;
 use crate::estate::Text;
-use crate::estate::words::exact_size;
-use crate::request::{Directive, RequestKind, Requirements, Spread};
+use crate::estate::words::{exact_size, shell};
+use crate::request::{Directive, RequestKind, Requirements, Spread, escaped};
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) enum Change {
@@ -39,21 +39,25 @@ impl Change {
     pub fn word(&self, kind: &RequestKind) -> String {
         match (self, kind) {
             (Change::Without(constraint), _) => constraint.written.to_string(),
-            (Change::Zone(zone), RequestKind::ServerCreate(_)) => format!("--availability-zone {zone}"),
-            (Change::Flavor(flavor), RequestKind::ServerCreate(_)) => format!("--flavor {flavor}"),
+            (Change::Zone(zone), RequestKind::ServerCreate(_)) => shell(["--availability-zone", zone]),
+            (Change::Flavor(flavor), RequestKind::ServerCreate(_)) => shell(["--flavor", flavor]),
             (Change::Count(count), RequestKind::ServerCreate(_)) => format!("--max {count}"),
-            (Change::Flavor(flavor), RequestKind::Juju(_)) => format!("instance-type={flavor}"),
+            (Change::Flavor(flavor), RequestKind::Juju(_)) => format!("instance-type={}", escaped(flavor)),
             (Change::Count(count), RequestKind::Juju(_)) => format!("-n {count}"),
             (Change::Zone(zone), RequestKind::Line(requirements) | RequestKind::Juju(requirements))
                 if !requirements.zones.is_empty() =>
             {
-                format!("zones={zone}")
+                format!("zones={}", escaped(zone))
             }
             (Change::Cores(cores), RequestKind::Line(_) | RequestKind::Juju(_)) => format!("cores={cores}"),
             (Change::Memory(mib), RequestKind::Line(_) | RequestKind::Juju(_)) => format!("mem={}", exact_size(*mib)),
+            (_, RequestKind::Allocate { .. }) => {
+                let (key, value) = self.param();
+                shell([format!("{key}={}", value.unwrap_or_default())])
+            }
             _ => {
                 let (key, value) = self.param();
-                format!("{key}={}", value.unwrap_or_default())
+                format!("{key}={}", escaped(&value.unwrap_or_default()))
             }
         }
     }

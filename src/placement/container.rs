@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 
+use super::actual::Actual;
 use super::answer::Pick;
 use super::builder::AnswerBuilder;
 use super::note::Note;
@@ -11,7 +12,7 @@ use super::reasons::{Invalid, NoFit, Noun, Unknown};
 
 use crate::estate::words::closest;
 use crate::estate::{Estate, MEMORY, Machine, Phase, Text, VCPU};
-use crate::request::{Directive, juju};
+use crate::request::{Directive, Requirements, juju};
 
 /// MAAS's name for the space of a VLAN that is in none.
 const NO_SPACE: &str = "undefined";
@@ -19,9 +20,13 @@ const NO_SPACE: &str = "undefined";
 pub(super) fn place_on_existing(query: &PlacementQuery, builder: &mut AnswerBuilder) -> Result<(), Outcome> {
     for (count, directive) in query.on_existing.iter().dedup_with_count() {
         let machine = match directive {
-            Directive::Container { host: Some(word), .. } => {
+            Directive::Container { kind, host: Some(word) } => {
                 let host = find(query, word)?;
-                check_size(query, host)?;
+                check_architecture(query, host)?;
+                match kind == "kvm" || query.requirements.must_be_vm {
+                    true => check_vm_size(query, host)?,
+                    false => warn_of_limits(query, host, builder),
+                }
                 check_spaces(query, host, builder)?;
                 host
             }
@@ -104,7 +109,33 @@ fn find<'a>(query: &PlacementQuery<'a>, word: &Text) -> Result<&'a Machine, Outc
     })
 }
 
-fn check_size(query: &PlacementQuery, host: &Machine) -> Result<(), NoFit> {
+fn check_architecture(query: &PlacementQuery, host: &Machine) -> Result<(), NoFit> {
+    let architecture = host.maas().and_then(|maas| maas.architecture.split('/').next());
+    match query.requirements.arch.as_ref().zip(architecture) {
+        Some((needed, has)) if needed != has => {
+            Err(NoFit::ContainerArchitecture { machine: host.name.clone(), has: has.into(), needed: needed.clone() })
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Juju gives the size of an LXD container to LXD as upper limits. Nothing is reserved for it.
+fn warn_of_limits(query: &PlacementQuery, host: &Machine, builder: &mut AnswerBuilder) {
+    let Requirements { cores, mem_mib, root_disk_mib, .. } = *query.requirements;
+    let is_exceeded = |has: &Actual| match *has {
+        Actual::Cores(own) => cores > Some(own),
+        Actual::MemoryMib(own) => mem_mib > Some(own),
+        Actual::DiskBytes { root, .. } => root_disk_mib > Some(root >> 20),
+        _ => false,
+    };
+    let sizes = [Actual::Cores(host.cores), Actual::MemoryMib(host.memory_mib)];
+    for has in sizes.into_iter().chain(Actual::of(host, "storage")).filter(is_exceeded) {
+        builder.note(Note::ContainerLimitAboveHost { machine: host.name.clone(), has });
+    }
+}
+
+/// A KVM container or an LXD VM really needs its size.
+fn check_vm_size(query: &PlacementQuery, host: &Machine) -> Result<(), NoFit> {
     let (requirements, machine) = (query.requirements, host.name.clone());
     for (class, has, needed) in
         [(VCPU, host.cores, requirements.cores), (MEMORY, host.memory_mib, requirements.mem_mib)]
@@ -112,12 +143,6 @@ fn check_size(query: &PlacementQuery, host: &Machine) -> Result<(), NoFit> {
         if let Some(needed) = needed.filter(|needed| *needed > has) {
             return Err(NoFit::ContainerTooBig { machine, class, has, needed });
         }
-    }
-    let architecture = host.maas().and_then(|maas| maas.architecture.split('/').next());
-    if let Some((needed, has)) = requirements.arch.as_ref().zip(architecture)
-        && needed != has
-    {
-        return Err(NoFit::ContainerArchitecture { machine, has: has.into(), needed: needed.clone() });
     }
     let largest_disk = host.maas().and_then(|maas| maas.disks.iter().map(|disk| disk.bytes >> 20).max());
     match requirements.root_disk_mib.zip(largest_disk) {

@@ -100,9 +100,18 @@ impl HostFilters<'_> {
 
     /// The host that comes closest to passing. `None` if there is no host in the zone.
     pub fn closest_host(&self, failures: &[Failures], estate: &Estate) -> Option<Box<HostRefusal>> {
-        let furthest = failures.iter().map(|failures| failures.trailing_zeros()).max()?;
-        let stopped_there = failures.iter().enumerate().filter(|(_, failures)| failures.trailing_zeros() == furthest);
-        let reasons = stopped_there.filter_map(|(at, failures)| Some((at, self.reason(at, *failures)?)));
+        self.closest_among(failures.iter().copied().enumerate(), estate)
+    }
+
+    /// The same among some hosts, each given by its position and its failures.
+    pub fn closest_among(
+        &self,
+        hosts: impl DoubleEndedIterator<Item = (usize, Failures)> + Clone,
+        estate: &Estate,
+    ) -> Option<Box<HostRefusal>> {
+        let furthest = hosts.clone().map(|(_, failures)| failures.trailing_zeros()).max()?;
+        let stopped_there = hosts.filter(|(_, failures)| failures.trailing_zeros() == furthest);
+        let reasons = stopped_there.filter_map(|(at, failures)| Some((at, self.reason(at, failures)?)));
         let (at, refusal) = reasons.rev().max_by_key(|(_, refusal)| match refusal {
             Refusal::NoInventory { .. } => 0,
             Refusal::NotEnoughFree { free: has, needed, .. } | Refusal::TooBig { most: has, needed, .. } => {

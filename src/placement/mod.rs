@@ -1,5 +1,6 @@
 //! Where a request would land, and why not elsewhere.
 
+mod actual;
 pub mod admission;
 mod alternatives;
 mod answer;
@@ -31,6 +32,7 @@ mod ties;
 mod unchecked_keys;
 mod zones;
 
+pub use actual::{Actual, ClosestMachine};
 pub use answer::{Alternative, AlternativeResult, Answer, Fit, HostRow, Pick, RowDetail, overall};
 pub use explain::answer;
 pub use funnel::{Condition, Constraint, Funnel, FunnelKind};

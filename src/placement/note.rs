@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
+use super::actual::Actual;
 use super::funnel::Constraint;
 use super::outcome::{Headline, Verdict};
 use super::reasons::{NoFit, QuotaLimit, Unknown};
@@ -116,6 +117,17 @@ pub enum Note {
     },
     ZonesNotEnforced,
     JujuComposesAnywhere,
+    JujuDefaultArchitecture {
+        architecture: Text,
+    },
+    BaseNotNamed {
+        synced: Vec<Text>,
+    },
+    /// The size of an LXD container is an upper limit, so it can be more than its host has.
+    ContainerLimitAboveHost {
+        machine: Text,
+        has: Actual,
+    },
 
     // MAAS.
     DryRunComposes,
@@ -134,6 +146,7 @@ pub enum Note {
         machine: Text,
         status: Text,
         fails: Vec<Constraint>,
+        has: Vec<Actual>,
     },
     AskBySystemId {
         id: Text,
@@ -147,6 +160,9 @@ pub enum Note {
     ExcludedTagsWhenComposing,
     HostsPoweredOff {
         hosts: Vec<Text>,
+    },
+    PowerError {
+        machines: Vec<Text>,
     },
     DefaultZoneLabel,
     HostOrderUnknown,
@@ -222,6 +238,8 @@ impl Note {
                 | JujuIgnores { .. }
                 | ZonesNotEnforced
                 | JujuComposesAnywhere
+                | ContainerLimitAboveHost { .. }
+                | PowerError { .. }
                 | DryRunComposes
                 | NoReadyMachineNamed { .. }
                 | MachineLocked { .. }

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::actual::ClosestMachine;
 use super::funnel::Constraint;
 use super::refusal::HostRefusal;
 use crate::estate::words::closest;
@@ -61,6 +62,13 @@ pub enum NoFit {
         compose: Option<NoVmHost>,
     },
 
+    /// MAAS would allocate a machine that it cannot deploy. With no `image`, it has no Ubuntu image at all for it.
+    ImageNotSynced {
+        image: Option<Text>,
+        architecture: Text,
+        synced: Vec<Text>,
+    },
+
     NoValidHost {
         flavor: Text,
         closest: Option<Box<HostRefusal>>,
@@ -89,7 +97,7 @@ pub enum NoFit {
 #[serde(tag = "kind", rename_all = "kebab-case")]
 pub enum NoReadyMachine {
     /// The first constraint that leaves no machine.
-    NoneMatches { constraint: Constraint },
+    NoneMatches { constraint: Constraint, closest: Option<Box<ClosestMachine>> },
     /// The number of machines in each status, largest first. Empty if not all machines were read.
     NoneReady { statuses: Vec<(Text, usize)> },
 }
@@ -99,7 +107,11 @@ pub enum NoReadyMachine {
 pub enum NoVmHost {
     NoHosts,
     NoHostInZone,
-    AllRefuse { closest: Box<HostRefusal> },
+    /// The request excludes every host in the zone.
+    NoHostAllowed,
+    AllRefuse {
+        closest: Box<HostRefusal>,
+    },
 }
 
 /// The part of a project's quota that allows the fewest servers.

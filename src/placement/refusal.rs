@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::funnel::Constraint;
 use crate::estate::Text;
 
 /// `class` is a resource class, such as `VCPU`, and amounts are in its unit. `key` is the whole key of an extra spec.
@@ -21,6 +22,10 @@ pub enum Refusal {
     DefaultZoneLabel,
     /// A composed VM would not get the hostname that was asked for.
     NewName,
+    /// A composed VM may not meet this constraint, which MAAS does not check when it composes.
+    MayBreak {
+        constraint: Constraint,
+    },
     OtherHost,
     Excluded,
     NoInventory {

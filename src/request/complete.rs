@@ -82,6 +82,11 @@ fn names(key: &str, estate: &Estate) -> Vec<Text> {
         "system-id" | "system_id" => ready.map(|machine| &machine.id).collect(),
         "lxd" => estate.machines.iter().filter(|machine| machine.phase.in_use()).map(|machine| &machine.name).collect(),
         "flavor" | "instance-type" => nova.flat_map(|nova| &nova.flavors).map(|flavor| &flavor.shape.name).collect(),
+        "image" => nova
+            .flat_map(|nova| nova.images.as_deref().unwrap_or_default())
+            .filter(|image| !image.unlisted && !image.name.is_empty())
+            .map(|image| &image.name)
+            .collect(),
         "project" | "os-project-name" => nova.flat_map(|nova| nova.projects.values()).collect(),
         "group" | "server-group" => nova.flat_map(|nova| &nova.groups).map(|group| &group.name).collect(),
         "reservation" => {

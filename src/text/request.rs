@@ -3,18 +3,24 @@
 use std::fmt::{Display, Formatter, Result};
 
 use crate::estate::Text;
-use crate::estate::words::{closest, few};
+use crate::estate::words::{closest, few, shell};
 use crate::request::juju::{self, ErrorKind, Verb};
-use crate::request::{MAX_COUNT, MAX_QUERY_BYTES, ParseError, Problem, Unmodelled, Warning};
+use crate::request::{MAX_COUNT, MAX_QUERY_BYTES, ParseError, Problem, Unmodelled, Warning, escaped};
+
+/// A name that can be typed back, on our own line or in a shell. A suggestion with a key is quoted already.
+pub(super) fn typable(name: &Text) -> String {
+    let needs_quotes = !name.contains('=') && escaped(name) != **name;
+    if needs_quotes { shell([name]) } else { name.to_string() }
+}
 
 /// The end of an error message.
 pub(super) fn did_you_mean(suggestion: &Option<Text>) -> String {
-    suggestion.as_ref().map(|meant| format!("; did you mean {meant}?")).unwrap_or_default()
+    suggestion.as_ref().map(|meant| format!("; did you mean {}?", typable(meant))).unwrap_or_default()
 }
 
 /// The same as a sentence of its own, to follow another.
 pub(super) fn did_you_mean_sentence(suggestion: &Option<Text>) -> String {
-    suggestion.as_ref().map(|meant| format!(" Did you mean {meant}?")).unwrap_or_default()
+    suggestion.as_ref().map(|meant| format!(" Did you mean {}?", typable(meant))).unwrap_or_default()
 }
 
 impl Display for ParseError {

@@ -16,7 +16,9 @@ fn hosts() -> Estate {
 }
 
 #[test]
-fn a_container_must_fit_its_host() {
+fn a_vm_must_fit_its_host_but_a_containers_size_is_only_a_limit() {
+    let limit = |kind, value| json!({"kind": "container-limit-above-host", "has": {"kind": kind, "value": value}});
+    expect(&hosts(), "lxd:one cores=5 mem=9G", Fits, &[limit("cores", 4), limit("memory-mib", 8192)]);
     expect(
         &hosts(),
         "lxd:one cores=4 mem=8G",
@@ -25,13 +27,13 @@ fn a_container_must_fit_its_host() {
     );
     expect(
         &hosts(),
-        "lxd:one cores=5",
+        "kvm:one cores=5",
         NoFit,
         &[json!({"kind": "container-too-big", "class": "VCPU", "has": 4, "needed": 5})],
     );
     expect(
         &hosts(),
-        "lxd:one mem=9G",
+        "lxd:one mem=9G virt-type=virtual-machine",
         NoFit,
         &[json!({"kind": "container-too-big", "class": "MEMORY_MB", "has": 8192, "needed": 9216})],
     );

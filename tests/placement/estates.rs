@@ -23,9 +23,13 @@ pub fn wired(machine: Machine, spaces: &[&str]) -> Machine {
         subnets: vec![1],
         ..Default::default()
     };
+    with_detail(machine, |detail| detail.interfaces = spaces.iter().map(interface).collect())
+}
+
+pub fn with_detail(machine: Machine, edit: impl Fn(&mut MaasMachine)) -> Machine {
     machine.with(|machine| {
         if let Detail::Maas(maas) = &mut machine.detail {
-            Arc::make_mut(maas).interfaces = spaces.iter().map(interface).collect();
+            edit(Arc::make_mut(maas));
         }
     })
 }

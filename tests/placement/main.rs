@@ -9,8 +9,10 @@ mod support;
 mod world;
 
 mod ask;
+mod composing;
 mod containers;
 mod corpora;
+mod deploying;
 mod estates;
 mod juju;
 mod language;

@@ -56,16 +56,24 @@ impl Reader {
             api.whole_list("tags/", |tag: wire::Named| tag.name).map_ok(|tags| tags.into_iter().sorted().collect());
         let spaces = api.whole_list("spaces/", |wire::Named { id, name }| Space { id, name });
         let subnets = api.whole_list::<wire::Subnet, _>("subnets/", Into::into);
-        let images = api.whole_list("boot-resources/", wire::BootResource::architectures);
-        let images = images.map_ok(|images| images.concat().into_iter().sorted().dedup().collect());
         try_join!(
             self.read_optional(List::Tags, tags, |maas| &mut maas.tags),
             self.read_optional(List::Spaces, spaces, |maas| &mut maas.spaces),
             self.read_optional(List::Subnets, subnets, |maas| &mut maas.subnets),
-            self.read_optional(List::BootImages, images, |maas| &mut maas.architectures),
+            self.read_images(),
             self.read_erase_setting(),
         )
         .map(drop)
+    }
+
+    async fn read_images(&self) -> Result<(), Error> {
+        let images = self.api.whole_list("boot-resources/", wire::BootResource::into_image);
+        let images = images.map_ok(|images| images.into_iter().sorted().dedup().collect());
+        self.read_optional(List::BootImages, images, |maas| &mut maas.images).await?;
+        let catalog = &mut self.mirror().catalog;
+        let architectures = catalog.images.as_ref().map(|all| all.iter().flat_map(|image| &image.architectures));
+        catalog.architectures = architectures.map(|names| names.sorted().dedup().cloned().collect());
+        Ok(())
     }
 
     pub async fn read_erase_setting(&self) -> Result<(), Error> {

@@ -10,6 +10,7 @@ use super::parameters::Parameter;
 use super::ready::is_named;
 use super::strict;
 use crate::estate::{Host, HostState, MAAS_DEFAULT, MEMORY, VCPU};
+use crate::placement::actual::Actual;
 use crate::placement::answer::Fit;
 use crate::placement::builder::AnswerBuilder;
 use crate::placement::change::Change;
@@ -27,6 +28,11 @@ pub(super) fn add_to_answer(query: &PlacementQuery, allocator: &MaasAllocator, b
     let new_picks = builder.answer.picks.iter().skip(query.on_existing.len());
     let taken = new_picks.filter_map(|pick| Some(&**query.estate.machine(pick.machine.as_ref()?)?)).collect_vec();
     container::warn_of_findings(query, &taken, builder);
+    let unreachable = taken.iter().filter(|machine| machine.maas().is_some_and(|detail| detail.power_state == "error"));
+    let machines = unreachable.map(|machine| machine.name.clone()).collect_vec();
+    if !machines.is_empty() {
+        builder.note(Note::PowerError { machines });
+    }
 
     let interfaces_unchecked = allocator.unchecked.iter().any(|constraint| constraint.key == "interfaces");
     if !builder.answer.machines.is_empty() || interfaces_unchecked {
@@ -57,10 +63,11 @@ fn explain_names(allocator: &MaasAllocator, builder: &mut AnswerBuilder) {
         return builder.note(Note::NoReadyMachineNamed { name: word.clone(), suggestion });
     };
     let (name, filters) = (machine.name.clone(), &allocator.ready_filters);
-    let fails = filters.constraints(filters.failures((machine, detail))).cloned().collect();
+    let fails = filters.constraints(filters.failures((machine, detail))).cloned().collect_vec();
+    let has = fails.iter().filter_map(|constraint| Actual::of(machine, constraint.key)).dedup().collect();
     builder.note(match machine.locked {
         true => Note::MachineLocked { machine: name },
-        false => Note::MachineUnsuitable { machine: name, status: machine.status.clone(), fails },
+        false => Note::MachineUnsuitable { machine: name, status: machine.status.clone(), fails, has },
     });
     // This is no strict command: MAAS would refuse it now, or give a machine that fails the constraints.
     if !builder.answer.hosts.is_empty() {
@@ -140,8 +147,7 @@ fn suggest_machines(allocator: &MaasAllocator, builder: &mut AnswerBuilder) {
 fn suggest_hosts(allocator: &MaasAllocator, builder: &mut AnswerBuilder) {
     let (filters, vm) = (&allocator.host_filters, &allocator.vm);
     let hosts = allocator.estate.hosts.iter().zip(&allocator.host_failures);
-    let suitable =
-        hosts.filter(|(host, _)| allocator.composes && allocator.wrong_location(host).is_none()).collect_vec();
+    let suitable = hosts.filter(|(host, _)| allocator.composes && allocator.wrong_host(host).is_none()).collect_vec();
     let (room, free) = (filters.bit(Condition::Room), |host: &Host, class| {
         host.inventories_of(class).map(inventory::most_free).max().unwrap_or(0)
     });

@@ -1,23 +1,24 @@
 //! Simulates several allocate calls in a row. Each call sees what the earlier ones took.
 
-use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::rc::Rc;
 
 use itertools::Itertools;
 
 use super::compose::{self, Vm};
+use super::images::WantedImage;
 use super::parameters::Parameters;
 use super::ready::{self, MachineWithDetail};
-use crate::estate::{Estate, Extent, Host, MAAS_DEFAULT, Maas, Machine, Missing, Phase, Text};
+use super::{composed, why_not};
+use crate::estate::{Estate, Host, MAAS_DEFAULT, Maas, Machine, Missing, Phase, Text};
 use crate::placement::answer::{Candidate, Fit, Pick, Position, host_names};
 use crate::placement::builder::AnswerBuilder;
 use crate::placement::filter::{Failures, Filters, HostFilters, sort_hosts};
-use crate::placement::funnel::{Condition, Constraint, FunnelKind};
+use crate::placement::funnel::{Constraint, FunnelKind};
 use crate::placement::inventory;
 use crate::placement::outcome::{Allocation, Verdict};
 use crate::placement::query::PlacementQuery;
-use crate::placement::reasons::{Invalid, NoFit, NoReadyMachine, NoVmHost, Unknown};
+use crate::placement::reasons::{Invalid, NoFit, Unknown};
 use crate::placement::refusal::Refusal;
 use crate::placement::spread::{Allocator, Target};
 use crate::placement::ties::Ties;
@@ -40,6 +41,8 @@ pub(super) struct MaasAllocator<'a> {
     /// Whether composing affects the verdict.
     pub composes: bool,
     pub unchecked: Vec<Constraint>,
+    /// By host name, a constraint that a VM on that host may break.
+    broken: HashMap<&'a Text, Constraint>,
     default_zone: Text,
     taken: Vec<bool>,
     /// By host, how many more VMs it can take.
@@ -77,11 +80,12 @@ impl<'a> MaasAllocator<'a> {
         }
         by_cost.sort_unstable();
         let (ready, ready_failures): (Vec<_>, _) = by_cost.into_iter().map(|(_, at, failures)| (at, failures)).unzip();
-        let vm = Rc::new(Vm::of(parameters)?);
+        let vm = Rc::new(Vm::of(parameters, maas)?);
         let host_filters = compose::filters(query, maas, parameters, vm.clone())?;
         Ok(MaasAllocator {
             host_failures: (0..estate.hosts.len()).map(|at| host_filters.failures(at)).collect(),
             room: estate.hosts.iter().map(|host| vm.how_many_fit(host).unwrap_or(0)).collect(),
+            broken: composed::broken_constraints(estate, maas, parameters, &vm)?,
             taken: vec![false; ready.len()],
             ready_ran_out: false,
             composes: false,
@@ -104,8 +108,8 @@ impl<'a> MaasAllocator<'a> {
         self.parameters.get("system_id").is_none()
     }
 
-    /// Why the host itself is not where the request wants its machine.
-    pub fn wrong_location(&self, host: &Host) -> Option<Refusal> {
+    /// Why a VM on this host would be wrong, even if its zone label were fixed.
+    pub fn wrong_host(&self, host: &Host) -> Option<Refusal> {
         let lacked_tag = || {
             self.parameters.values("tags").iter().find(|tag| host.vm_host().is_some_and(|vm| !vm.tags.contains(tag)))
         };
@@ -114,7 +118,8 @@ impl<'a> MaasAllocator<'a> {
         } else if !host.pools.iter().all(|pool| self.parameters.admit("pool", "not_in_pool", pool)) {
             Some(Refusal::OtherPool)
         } else {
-            lacked_tag().filter(|_| self.by_juju).cloned().map(|tag| Refusal::LacksTag { tag })
+            let broken = || self.broken.get(&host.name).cloned().map(|constraint| Refusal::MayBreak { constraint });
+            lacked_tag().filter(|_| self.by_juju).cloned().map(|tag| Refusal::LacksTag { tag }).or_else(broken)
         }
     }
 
@@ -124,7 +129,7 @@ impl<'a> MaasAllocator<'a> {
         let zone = if let Target::Zone(zone) = target { Some(zone) } else { None };
         let label_passes = self.parameters.admit("zone", "not_in_zone", &self.default_zone)
             && zone.is_none_or(|zone| zone == MAAS_DEFAULT);
-        self.wrong_location(host).or_else(|| match self.by_juju {
+        self.wrong_host(host).or_else(|| match self.by_juju {
             true => zone.is_some_and(|zone| host.zone != *zone).then(|| Refusal::OtherZone { zone: host.zone.clone() }),
             false if named => Some(Refusal::NewName),
             false => (!label_passes).then_some(Refusal::DefaultZoneLabel),
@@ -192,7 +197,7 @@ impl<'a> MaasAllocator<'a> {
         let (zone, wanted) =
             (self.host_filters.bits(&["zone"]), self.composes && self.parameters.get("name").is_none());
         let with_room = self.host_failures.iter().positions(move |failures| wanted && failures & !zone == 0);
-        with_room.map(|at| &self.estate.hosts[at]).filter(|host| self.wrong_location(host).is_none())
+        with_room.map(|at| &self.estate.hosts[at]).filter(|host| self.wrong_host(host).is_none())
     }
 
     /// Why VM hosts that might take the VM cannot be seen.
@@ -206,7 +211,7 @@ impl<'a> MaasAllocator<'a> {
     }
 
     /// Adds the matching machines and hosts, and the room left. Call it after the picks are made.
-    pub fn count_matches(&mut self, query: &PlacementQuery, builder: &mut AnswerBuilder) {
+    pub fn count_matches(&mut self, query: &PlacementQuery, image: Option<&WantedImage>, builder: &mut AnswerBuilder) {
         let (estate, answer) = (self.estate, &mut builder.answer);
         let matching = self.ready_failures.iter().positions(|failures| *failures == 0).collect_vec();
         let eligible =
@@ -224,8 +229,17 @@ impl<'a> MaasAllocator<'a> {
         self.composes =
             self.may_compose() && (new_vm.is_some() || (self.ready_ran_out && answer.verdict != Verdict::Fits));
         let as_asked = eligible.iter().all(|&at| self.misplacement(&estate.hosts[at], Target::Anywhere).is_none());
-        let new_vms = eligible.iter().filter(|_| as_asked).map(|&at| self.room[at]);
-        answer.more = inventory::total(new_vms.chain([matching.iter().filter(|&&index| !self.taken[index]).count()]));
+        // MAAS does not skip a machine that has no image, so the count ends at the first one.
+        let deploys =
+            |architecture: Option<&Text>| image.zip(architecture).is_none_or(|(image, own)| image.check(own).is_ok());
+        let free =
+            matching.iter().filter(|&&index| !self.taken[index]).map(|&index| &estate.machines[self.ready[index]]);
+        let usable =
+            free.clone().take_while(|machine| deploys(machine.maas().map(|detail| &detail.architecture))).count();
+        let vms_count = as_asked
+            && usable == free.count()
+            && eligible.iter().all(|&at| deploys(self.vm.architecture_on(&estate.hosts[at])));
+        answer.more = inventory::total(eligible.iter().filter(|_| vms_count).map(|&at| self.room[at]).chain([usable]));
         builder.suitable_hosts = host_names(self.suitable_hosts());
     }
 
@@ -253,20 +267,6 @@ impl<'a> MaasAllocator<'a> {
             .candidates(&self.host_failures, room, |at| self.misplacement(&hosts[at], Target::Anywhere));
         sort_hosts(&mut candidates, &self.host_failures, self.host_filters.bits(&["zone"]), |_| 0);
         answer.candidates.extend(candidates);
-    }
-
-    fn why_nothing_is_ready(&self) -> NoReadyMachine {
-        let funnel = self.ready_filters.funnel(FunnelKind::ReadyMachines, &self.ready_failures);
-        if let Some((Condition::Constraint(constraint), _)) = funnel.steps.into_iter().find(|(_, left)| *left == 0) {
-            return NoReadyMachine::NoneMatches { constraint };
-        }
-        let counted = self.estate.machines.iter().filter(|_| self.estate.extent == Extent::Whole);
-        let counts =
-            counted.counts_by(
-                |machine| if machine.locked && machine.phase == Phase::Ready { "locked" } else { &machine.status },
-            );
-        let largest_first = counts.into_iter().sorted_by_key(|&(status, count)| (Reverse(count), status));
-        NoReadyMachine::NoneReady { statuses: largest_first.map(|(status, count)| (status.into(), count)).collect() }
     }
 }
 
@@ -300,15 +300,15 @@ impl<'a> Allocator<'a> for MaasAllocator<'a> {
     }
 
     fn why_not(&self) -> NoFit {
-        let has_hosts = !self.estate.hosts.is_empty();
-        let no_host = || match self.host_filters.closest_host(&self.host_failures, self.estate) {
-            Some(closest) => NoVmHost::AllRefuse { closest },
-            None if has_hosts => NoVmHost::NoHostInZone,
-            None => NoVmHost::NoHosts,
-        };
+        let estate = self.estate;
+        let tries_hosts = self.by_juju || (self.may_compose() && !estate.hosts.is_empty());
+        let is_in_place =
+            |host: &Host| !matches!(self.wrong_host(host), Some(Refusal::OtherZone { .. } | Refusal::OtherPool));
         NoFit::NothingToAllocate {
-            ready: (!self.by_juju).then(|| self.why_nothing_is_ready()),
-            compose: (self.by_juju || (self.may_compose() && has_hosts)).then(no_host),
+            ready: (!self.by_juju)
+                .then(|| why_not::no_ready_machine(estate, &self.ready_filters, &self.ready, &self.ready_failures)),
+            compose: tries_hosts
+                .then(|| why_not::no_vm_host(estate, &self.host_filters, &self.host_failures, is_in_place)),
         }
     }
 }

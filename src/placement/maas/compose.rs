@@ -36,17 +36,24 @@ pub(in crate::placement) struct Vm {
     pub cores: u64,
     pub memory_mib: u64,
     volumes: Vec<storage::Volume>,
+    /// Of those that are asked for, the first by alphabet.
+    architecture: Option<Text>,
 }
 
 impl Vm {
-    pub(super) fn of(parameters: &Parameters) -> Result<Vm, Invalid> {
+    pub(super) fn of(parameters: &Parameters, maas: &Maas) -> Result<Vm, Invalid> {
         let amount =
             |key, default| parameters.get(key).map_or(Ok(default), |parameter| Ok(ready::least(parameter)? as u64));
         let mut volumes = storage::parse(parameters.get("storage").map_or("", |parameter| parameter.last()))?;
         if volumes.is_empty() {
             volumes.push(storage::Volume::default_root());
         }
-        Ok(Vm { cores: amount("cpu_count", 1)?, memory_mib: amount("mem", 2048)?, volumes })
+        let architecture = ready::architectures(parameters.values("arch"), maas)?.into_iter().min();
+        Ok(Vm { cores: amount("cpu_count", 1)?, memory_mib: amount("mem", 2048)?, volumes, architecture })
+    }
+
+    pub fn architecture_on<'a>(&'a self, host: &'a Host) -> Option<&'a Text> {
+        self.architecture.as_ref().or(host.vm_host()?.architectures.first())
     }
 
     /// How many bytes it takes from each of the host's storage pools.
@@ -108,7 +115,7 @@ pub(super) fn filters<'a>(
                 Box::new(move |_, vm| refuse_if(values.iter().all(|tag| vm.tags.contains(tag)), Refusal::ExcludedTags))
             }
             "arch" => {
-                let wanted: Text = ready::architectures(values, maas)?.into_iter().min().unwrap_or_default();
+                let wanted = vm.architecture.clone().unwrap_or_default();
                 Box::new(move |_, vm| {
                     let runs = vm.architectures.iter().any(|own| ready::covers(&wanted, own));
                     (!runs).then(|| Refusal::LacksArchitecture { architecture: wanted.clone() })

@@ -2,14 +2,16 @@
 
 mod advice;
 mod allocator;
-
 mod compose;
+mod composed;
+mod images;
 mod network;
 mod parameters;
 mod predict;
 mod ready;
 mod storage;
 mod strict;
+mod why_not;
 
 pub(super) use compose::Vm;
 pub(super) use predict::predict;

@@ -176,13 +176,16 @@ impl Interfaces {
         self.0.iter().find(lacking).map(|wanted| &wanted.text)
     }
 
-    /// Whether a VM on this machine could boot. For each label MAAS attaches it to the newest bridge, else bond, else
-    /// any interface.
-    pub fn has_dhcp(&self, interfaces: &[Interface]) -> bool {
-        self.0.iter().any(|wanted| {
+    /// For each label MAAS attaches a new VM to the host's newest bridge, else bond, else any interface.
+    pub fn attached<'a>(&'a self, interfaces: &'a [Interface]) -> impl Iterator<Item = &'a Interface> {
+        self.0.iter().filter_map(|wanted| {
             let matching = interfaces.iter().filter(|interface| wanted.matches(interface));
-            let attached = matching.max_by_key(|interface| (interface.kind == "bridge", interface.kind == "bond"));
-            attached.and_then(|interface| interface.vlan.as_ref()).is_some_and(|vlan| vlan.dhcp)
+            matching.max_by_key(|interface| (interface.kind == "bridge", interface.kind == "bond"))
         })
+    }
+
+    /// Whether a VM on this machine could boot.
+    pub fn has_dhcp(&self, interfaces: &[Interface]) -> bool {
+        self.attached(interfaces).any(|interface| interface.vlan.as_ref().is_some_and(|vlan| vlan.dhcp))
     }
 }

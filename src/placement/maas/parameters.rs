@@ -3,14 +3,14 @@
 use itertools::Itertools;
 
 use crate::estate::words::closest;
-use crate::estate::words::exact_size;
-use crate::estate::{CloudKind, Maas, Text};
+use crate::estate::words::{exact_size, shell};
+use crate::estate::{CloudKind, Estate, Maas, Phase, Text};
 use crate::placement::builder::AnswerBuilder;
 use crate::placement::funnel::Constraint;
 use crate::placement::note::Note;
 use crate::placement::query::PlacementQuery;
 use crate::placement::reasons::Invalid;
-use crate::request::{ALLOCATE_KEYS, Directive, RequestKind};
+use crate::request::{ALLOCATE_KEYS, Directive, RequestKind, escaped};
 
 /// Parameters that MAAS accepts, but that are not constraints.
 const OPTIONS: [&str; 9] =
@@ -79,7 +79,7 @@ fn from_command(params: &[(Text, Text)], builder: &mut AnswerBuilder) -> Result<
         let values = params.iter().filter(|(key, _)| key == name).map(|(_, value)| value);
         let words = values.clone().map(|value| format!("{name}={value}"));
         match ALLOCATE_KEYS.into_iter().find(|key| name == key) {
-            Some(key) => parameters.add(key, words.collect_vec().join(" "), values.cloned()),
+            Some(key) => parameters.add(key, shell(words), values.cloned()),
             None if name == "dry_run" => builder.note(Note::DryRunComposes),
             None if OPTIONS.contains(&name.as_str()) => parameters.options.extend(words),
             None => {
@@ -98,8 +98,8 @@ fn from_command(params: &[(Text, Text)], builder: &mut AnswerBuilder) -> Result<
 /// The parameters that Juju would send. Juju cannot ask for a pool, but our own line can.
 fn from_requirements(query: &PlacementQuery, maas: &Maas, builder: &mut AnswerBuilder) -> Result<Parameters, Invalid> {
     let (requirements, mut parameters) = (query.requirements, Parameters::default());
-    let listed = |key: &str, names: &[Text]| format!("{key}={}", names.join(","));
-    let negated = |key: &str, names: &[Text]| format!("{key}=^{}", names.join(",^"));
+    let listed = |key: &str, names: &[Text]| format!("{key}={}", escaped(&names.join(",")));
+    let negated = |key: &str, names: &[Text]| format!("{key}=^{}", escaped(&names.join(",^")));
     match query.directive() {
         Some(Directive::SystemId(id)) if requirements.must_be_vm => {
             return Err(Invalid::VmWithSystemId { id: id.clone() });
@@ -118,7 +118,13 @@ fn from_requirements(query: &PlacementQuery, maas: &Maas, builder: &mut AnswerBu
     parameters.add("not_in_pool", negated("pool", &requirements.pools.shunned), requirements.pools.shunned.clone());
     parameters.add("tags", listed("tags", &requirements.tags.wanted), requirements.tags.wanted.clone());
     parameters.add("not_tags", negated("tags", &requirements.tags.shunned), requirements.tags.shunned.clone());
-    parameters.add("arch", listed("arch", requirements.arch.as_slice()), requirements.arch.clone());
+    let default = requirements
+        .default_arch
+        .as_ref()
+        .filter(|own| requirements.arch.is_none() && has_other_architecture(query.estate, own));
+    default.iter().for_each(|&own| builder.note(Note::JujuDefaultArchitecture { architecture: own.clone() }));
+    let arch = requirements.arch.as_ref().or(default).cloned();
+    parameters.add("arch", listed("arch", arch.as_slice()), arch);
     if let Some(cores) = requirements.cores {
         parameters.add("cpu_count", format!("cores={cores}"), [cores.to_string()]);
     }
@@ -145,4 +151,13 @@ fn from_requirements(query: &PlacementQuery, maas: &Maas, builder: &mut AnswerBu
             .note(Note::JujuIgnores { constraint: format!("instance-type={flavor}").into(), cloud: CloudKind::Maas });
     }
     Ok(parameters)
+}
+
+/// Whether a Ready machine or a VM host has another architecture. If none has, asking for this one changes nothing.
+fn has_other_architecture(estate: &Estate, wanted: &str) -> bool {
+    let ready =
+        estate.machines.iter().filter(|machine| machine.phase == Phase::Ready).filter_map(|machine| machine.maas());
+    let of_hosts = estate.hosts.iter().filter_map(|host| host.vm_host()).flat_map(|record| &record.architectures);
+    let is_other = |own: &Text| own.split('/').next().is_some_and(|family| !family.is_empty() && family != wanted);
+    ready.map(|detail| &detail.architecture).chain(of_hosts).any(is_other)
 }

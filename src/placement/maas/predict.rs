@@ -1,8 +1,11 @@
 //! The steps of a prediction on MAAS.
 
+use std::sync::Arc;
+
 use itertools::Itertools;
 
 use super::allocator::MaasAllocator;
+use super::images::WantedImage;
 use super::{advice, parameters};
 use crate::estate::Maas;
 use crate::placement::builder::AnswerBuilder;
@@ -10,6 +13,7 @@ use crate::placement::new_machine::NewMachine;
 use crate::placement::note::Note;
 use crate::placement::outcome::Outcome;
 use crate::placement::query::PlacementQuery;
+use crate::placement::reasons::NoFit;
 use crate::placement::{spread, zones};
 use crate::request::{Choice, Spread};
 
@@ -28,7 +32,10 @@ pub(in crate::placement) fn predict(
         builder.note(Note::ClusterApiNeedsZones);
     }
     let placed = spread::place(query, zones, query.new_machines.len(), &mut allocator, builder);
-    allocator.count_matches(query, builder);
+    let image = WantedImage::of(query, maas, builder);
+    let placed =
+        placed.and_then(|()| Ok(image.iter().try_for_each(|image| check_picks(query, &allocator, image, builder))?));
+    allocator.count_matches(query, image.as_ref(), builder);
     if builder.is_trial {
         return placed;
     }
@@ -50,4 +57,26 @@ pub(in crate::placement) fn predict(
     }
 
     Ok(())
+}
+
+/// Drops the picks from the first one that MAAS could not deploy.
+fn check_picks(
+    query: &PlacementQuery,
+    allocator: &MaasAllocator,
+    image: &WantedImage,
+    builder: &mut AnswerBuilder,
+) -> Result<(), NoFit> {
+    let (estate, picks) = (query.estate, &mut builder.answer.picks);
+    let new = picks.iter().enumerate().skip(query.on_existing.len());
+    // VMs in a row share one list of hosts, which is checked once.
+    let mut distinct = new.dedup_by(|(_, a), (_, b)| a.machine == b.machine && Arc::ptr_eq(&a.hosts, &b.hosts));
+    let failure = distinct.find_map(|(at, pick)| {
+        let ready = pick.machine.as_ref().and_then(|id| Some(&estate.machine(id)?.maas()?.architecture));
+        let vms = pick.hosts.iter().filter_map(|name| allocator.vm.architecture_on(estate.host(name)?));
+        vms.chain(ready).dedup().find_map(|architecture| image.check(architecture).err()).map(|reason| (at, reason))
+    });
+    let Some((placed, reason)) = failure else { return Ok(()) };
+    picks.truncate(placed);
+    let wanted = query.requirements.count();
+    Err(if placed == 0 { reason } else { NoFit::OnlySome { placed, wanted, reason: Box::new(reason) } })
 }

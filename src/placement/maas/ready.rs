@@ -35,7 +35,7 @@ pub(super) fn filters<'a>(
 }
 
 /// For a `not_` parameter, the test of what is excluded.
-fn test<'a>(parameter: &'a Parameter, estate: &Estate, maas: &Maas) -> Result<Option<Test<'a>>, Invalid> {
+pub(super) fn test<'a>(parameter: &'a Parameter, estate: &Estate, maas: &Maas) -> Result<Option<Test<'a>>, Invalid> {
     let values = &parameter.values;
     let among = move |name: &Option<Text>| name.as_ref().is_some_and(|name| values.contains(name));
     let on_any_interface = |test: Box<dyn Fn(&Interface) -> bool + 'a>| -> Test<'a> {

@@ -1,5 +1,6 @@
 //! The sentences of an answer to a placement query.
 
+mod actual;
 mod candidates;
 mod headline;
 mod json;

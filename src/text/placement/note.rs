@@ -109,6 +109,24 @@ impl Display for Note {
                 f,
                 "Juju composes the VM on the first host with room. It ignores the host's zone, pool and tags."
             ),
+            JujuDefaultArchitecture { architecture } => write!(
+                f,
+                "juju deploy asks for arch={architecture}, unless the command or the model names another architecture."
+            ),
+            BaseNotNamed { synced } => write!(
+                f,
+                "The command names no base, so the model or the charm chooses it. MAAS has images for {}.",
+                few(synced)
+            ),
+            ContainerLimitAboveHost { machine, has } => write!(
+                f,
+                "{machine} has only {has}. The container still starts, because its size is only an upper limit."
+            ),
+            PowerError { machines } => write!(
+                f,
+                "MAAS shows a power error for {}. Deploying will fail unless MAAS can reach the power controller again.",
+                few(machines)
+            ),
 
             DryRunComposes => write!(f, "dry_run is not safe: if no Ready machine matches, MAAS composes a real VM."),
             SpaceNamesNotChecked => {
@@ -121,11 +139,12 @@ impl Display for Note {
                 write!(f, "No Ready machine is named '{name}'.{}", did_you_mean_sentence(suggestion))
             }
             MachineLocked { machine } => write!(f, "{machine} is locked."),
-            MachineUnsuitable { machine, status, fails } if fails.is_empty() => {
+            MachineUnsuitable { machine, status, fails, .. } if fails.is_empty() => {
                 write!(f, "{machine} is {status}, not Ready.")
             }
-            MachineUnsuitable { machine, status, fails } => {
-                write!(f, "{machine} is {status}, and does not match {}.", few(fails))
+            MachineUnsuitable { machine, status, fails, has } => {
+                let has = if has.is_empty() { String::new() } else { format!(" It has {}.", has.iter().join("; ")) };
+                write!(f, "{machine} is {status}, and does not match {}.{has}", few(fails))
             }
             AskBySystemId { id } => {
                 write!(f, "Ask for it by its system id, {id}. MAAS then fails instead of composing a VM.")

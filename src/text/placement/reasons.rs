@@ -7,7 +7,7 @@ use crate::estate::{MEMORY, VCPU, figure, quantity};
 use crate::placement::{
     Constraint, Invalid, NoFit, NoReadyMachine, NoVmHost, Noun, QuotaLimit, QuotaResource, Unchecked, Unknown,
 };
-use crate::text::request::did_you_mean;
+use crate::text::request::{did_you_mean, typable};
 
 impl Display for NoFit {
     fn fmt(&self, f: &mut Formatter) -> Result {
@@ -55,6 +55,14 @@ impl Display for NoFit {
                 let steps = [ready.as_ref().map(ToString::to_string), compose.as_ref().map(ToString::to_string)];
                 f.write_str(&Vec::from_iter(steps.into_iter().flatten()).join(", and "))
             }
+            ImageNotSynced { image, architecture, synced } => {
+                let others = if synced.is_empty() { String::new() } else { format!("; it has {}", few(synced)) };
+                write!(
+                    f,
+                    "MAAS has no {} image for {architecture}, so the deployment would fail{others}",
+                    image.as_deref().unwrap_or("Ubuntu")
+                )
+            }
             NoValidHost { flavor, closest: None } => write!(f, "no valid host for {flavor}"),
             NoValidHost { flavor, closest: Some(closest) } => {
                 write!(f, "no valid host for {flavor}; closest match: {closest}")
@@ -84,8 +92,9 @@ impl Display for NoFit {
 impl Display for NoReadyMachine {
     fn fmt(&self, f: &mut Formatter) -> Result {
         match self {
-            NoReadyMachine::NoneMatches { constraint } => {
-                write!(f, "no Ready machine is left after checking {constraint}")
+            NoReadyMachine::NoneMatches { constraint, closest } => {
+                write!(f, "no Ready machine is left after checking {constraint}")?;
+                closest.iter().try_for_each(|closest| write!(f, " ({} has {})", closest.machine, closest.has))
             }
             NoReadyMachine::NoneReady { statuses } if statuses.is_empty() => write!(f, "no machine is Ready"),
             NoReadyMachine::NoneReady { statuses } => {
@@ -104,6 +113,7 @@ impl Display for NoVmHost {
         match self {
             NoVmHost::NoHosts => write!(f, "there is no VM host"),
             NoVmHost::NoHostInZone => write!(f, "there is no VM host in that zone"),
+            NoVmHost::NoHostAllowed => write!(f, "no VM host that the request allows is available"),
             NoVmHost::AllRefuse { closest } => write!(f, "no VM host can compose one; closest match: {closest}"),
         }
     }
@@ -133,7 +143,9 @@ impl Display for Invalid {
             NoSuchName { noun, name, suggestion, known } if known.is_empty() => {
                 write!(f, "no {noun} named '{name}'{}", did_you_mean(suggestion))
             }
-            NoSuchName { noun, name, known, .. } => write!(f, "no {noun} named '{name}'; choose from {}", few(known)),
+            NoSuchName { noun, name, known, .. } => {
+                write!(f, "no {noun} named '{name}'; choose from {}", few(known.iter().map(typable)))
+            }
             AmbiguousName { noun: Noun::ServerGroup, name } => {
                 write!(f, "several server groups are named '{name}'; give the id, or a project")
             }

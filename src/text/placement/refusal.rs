@@ -30,6 +30,7 @@ impl Display for Refusal {
             OtherPool => write!(f, "is in the wrong pool"),
             DefaultZoneLabel => write!(f, "would give a VM labelled zone default"),
             NewName => write!(f, "would give a VM with another name"),
+            MayBreak { constraint } => write!(f, "may give a VM that does not meet {constraint}"),
             OtherHost => write!(f, "is not the host that was asked for"),
             Excluded => write!(f, "is excluded by the request"),
             NoInventory { class } => write!(f, "has no {class}"),

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde::Deserialize;
 
 use crate::cloud::http::or_default;
-use crate::estate::{self, Text};
+use crate::estate::{self, BootImage, Text};
 pub use host::*;
 pub use machine::*;
 
@@ -80,6 +80,7 @@ impl Address {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct BootResource {
+    name: Text,
     architecture: Text,
     subarches: Text,
     platform: Text,
@@ -87,8 +88,12 @@ pub struct BootResource {
 }
 
 impl BootResource {
+    pub fn into_image(self) -> BootImage {
+        BootImage { architectures: self.architectures(), name: self.name }
+    }
+
     /// Those that allocate accepts. `ga-` and `hwe-` name kernels.
-    pub fn architectures(self) -> Vec<Text> {
+    fn architectures(&self) -> Vec<Text> {
         let Some((main, own)) = self.architecture.split_once('/') else { return Vec::new() };
         [own, &self.subarches, &self.platform, &self.supported_platforms]
             .into_iter()
