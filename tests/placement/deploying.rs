@@ -4,7 +4,7 @@ use placewatch::estate::{BootImage, Cloud, Estate};
 use placewatch::placement::Verdict::*;
 use serde_json::json;
 
-use crate::ask::{MAAS, expect};
+use crate::ask::{MAAS, ask, expect};
 use crate::estates::{dc, ready, with_detail};
 use crate::world::{Edit, texts};
 
@@ -44,7 +44,8 @@ fn the_base_needs_an_image_for_the_picks_architecture() {
     }
     expect(&mixed(), "juju deploy x --base ubuntu@22.04/stable", Fits, &[]);
     assert_eq!(expect(&mixed(), "base=noble", Fits, &[]).more, 1);
-    assert_eq!(expect(&mixed(), "juju add-machine --constraints image-id=gpu", Fits, &[]).more, 0);
+    let custom = ask(&mixed(), "juju add-machine --constraints image-id=gpu");
+    assert_eq!((custom.picks.len(), custom.more), (1, 0));
     expect(
         &mixed(),
         "juju add-machine -n 2 --constraints image-id=gpu",

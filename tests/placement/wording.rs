@@ -26,7 +26,7 @@ fn headlines() {
         (
             &maas,
             "cores=9",
-            "no Ready machine is left after checking cores=9 (a has 4 cores), and no VM host can compose one; closest match: east-prod has 8 cores free of 16 (9 needed)",
+            "no Ready machine is left after checking cores=9 (b has 4 cores), and no VM host can compose one; closest match: east-prod has 8 cores free of 16 (9 needed)",
         ),
         (&maas, "zone=esat", "no zone named 'esat'; did you mean east?"),
         (&nova, "zone=mars", "no zone named 'mars'; choose from az1, az2"),
