@@ -33,9 +33,10 @@ pub(in crate::placement) fn predict(
     }
     let placed = spread::place(query, zones, query.new_machines.len(), &mut allocator, builder);
     let image = WantedImage::of(query, maas, builder);
-    let placed =
-        placed.and_then(|()| Ok(image.iter().try_for_each(|image| check_picks(query, &allocator, image, builder))?));
+    let deployed = image.iter().try_for_each(|image| check_picks(query, &allocator, image, builder));
     allocator.count_matches(query, image.as_ref(), builder);
+    // The list of candidates is left out, because it would show machines that cannot be deployed as fitting.
+    deployed?;
     if builder.is_trial {
         return placed;
     }
