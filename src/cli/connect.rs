@@ -94,7 +94,7 @@ pub fn saved(path: &Path, overrides: &Overrides, scheduler: Option<Scheduler>) -
     Ok(Live::open(snapshot))
 }
 
-/// The test that `--source` makes of a name.
+/// Gives a test of whether `--source` chose a name.
 fn choice(overrides: &Overrides, names: Vec<Text>) -> Result<impl Fn(&str) -> bool> {
     match overrides.sources.iter().find(|wanted| !names.iter().any(|name| *name == wanted.as_str())) {
         Some(unknown) => bail!(no_such("source", unknown, &names)),

@@ -37,7 +37,7 @@ pub fn print(bytes: &[u8]) -> io::Result<()> {
     unless_unread(io::stdout().write_all(bytes).and_then(|()| io::stdout().flush()))
 }
 
-/// A reader that has gone, such as `head`, changes no exit status.
+/// A reader that has gone, such as `head`, does not change the exit status.
 pub fn unless_unread(written: io::Result<()>) -> io::Result<()> {
     match written {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
@@ -57,7 +57,7 @@ impl Output {
         let mut text = String::new();
         for line in page.lines {
             for span in line.spans {
-                // A script reads names as they are.
+                // In a pipe, names are not reduced to ASCII, because a script may match on them.
                 let content = if on_terminal { self.palette.text(&span.content) } else { span.content.into_owned() };
                 let style =
                     Style { fg: span.style.fg.map(|colour| self.palette.colour(colour)), bg: None, ..span.style };

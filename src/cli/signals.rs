@@ -9,7 +9,7 @@ pub async fn interrupted() {
     signalled(&[SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()]).await;
 }
 
-/// The same, but a hang-up keeps its own meaning, so that `nohup` works.
+/// The same, but it does not catch a hang-up, so that `nohup` works.
 pub fn stopped() -> impl Future<Output = ()> {
     signalled(&[SignalKind::interrupt(), SignalKind::terminate()])
 }

@@ -59,7 +59,7 @@ fn is_given_up(source: &SourceState) -> bool {
     source.failure().is_some_and(|failure| failure.retry_at.is_none())
 }
 
-/// What no entry tells: why a source has never been read, what is hidden, and intent that cannot be used.
+/// What the activity does not show: why a source has never been read, what is hidden, and intent that cannot be used.
 fn current_problems(overview: &Overview) -> impl Iterator<Item = String> {
     let of_sources = overview.sources.iter().flat_map(|source| {
         let unread = source

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use foldhash::HashSet;
 use serde::de::{Deserializer, SeqAccess, Visitor};
 
-use super::{Detail, MaasMachine, Machine, Shape, Text};
+use super::{Detail, MaasMachine, Machine, Shape, Text, without_secrets};
 
 #[derive(Default)]
 pub struct Interner {
@@ -74,7 +74,7 @@ impl Interner {
     }
 }
 
-/// A file spells out each machine in full. Each is shared as it is read, so the copies never pile up.
+/// A file has each machine in full. Values are shared as they are read, so the copies are never all in memory.
 pub(super) fn read_machines<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Arc<Machine>>, D::Error> {
     deserializer.deserialize_seq(Interner::default())
 }
@@ -87,6 +87,8 @@ impl<'de> Visitor<'de> for Interner {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(mut self, mut machines: A) -> Result<Self::Value, A::Error> {
-        std::iter::from_fn(|| machines.next_element().transpose()).map(|machine| Ok(self.machine(machine?))).collect()
+        // An earlier release hid fewer secrets.
+        let cleaned = |machine: Machine| Machine { marks: without_secrets(machine.marks), ..machine };
+        std::iter::from_fn(|| machines.next_element().transpose()).map(|it| Ok(self.machine(cleaned(it?)))).collect()
     }
 }

@@ -98,7 +98,7 @@ impl Machine {
         self.id == word || self.name == word || word.split_once('.').is_some_and(in_domain)
     }
 
-    /// Whether it has been in a passing state for longer than such a state takes.
+    /// Whether it has been allocated, deploying or releasing for longer than that usually takes.
     pub fn is_stuck(&self, now: Timestamp) -> bool {
         let minutes = match self.phase {
             Phase::Allocated => 30,

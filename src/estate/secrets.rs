@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
+use serde::{Deserialize, Deserializer};
 
 use super::Text;
 
@@ -80,4 +81,9 @@ fn start_of_secret_value(text: &str) -> Option<usize> {
         }
     }
     None
+}
+
+/// For a stored name. An earlier release may have left a secret in it.
+pub fn read_without_secrets<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Text, D::Error> {
+    Text::deserialize(deserializer).map(|text| without_secrets_in(&text))
 }

@@ -146,7 +146,7 @@ pub fn awaits_host_machine(estate: &Estate, machine: &Machine) -> bool {
     estate.extent != Extent::Whole && estate.account.admin && estate.host_of(machine).is_some_and(is_unread)
 }
 
-/// Whether someone has it, and is not giving it up.
+/// Whether someone has it, and is not releasing it.
 pub fn is_held(machine: &Machine) -> bool {
     machine.phase.in_use() || (machine.phase == Phase::Failed && machine.owner.is_some())
 }

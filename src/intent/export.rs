@@ -13,6 +13,7 @@ use crate::request::Requirements;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Export {
+    #[serde(deserialize_with = "crate::estate::read_without_secrets")]
     pub file: Text,
     pub coverage: Coverage,
     /// The file's time or the command's start, by our clock. The export may be much older, but is not newer.

@@ -16,6 +16,7 @@ use crate::estate::Text;
 /// It holds only the fields that are used, because exports carry secrets.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Import {
+    #[serde(deserialize_with = "crate::estate::read_without_secrets")]
     pub name: Text,
     content: Content,
 }

@@ -16,7 +16,7 @@ const LONGEST_BACKOFF: Duration = Duration::from_secs(60);
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(900);
 /// Analysing a large estate takes a while, so parts that arrive together are shown together.
 const PAUSE_BETWEEN_PARTS: Duration = Duration::from_millis(100);
-/// The pause grows with the estate, or the work of a first read would grow as its square.
+/// The pause grows with the time that an analysis takes. Otherwise a first read would cost the square of its size.
 const PAUSE_PER_ANALYSIS: u32 = 15;
 
 impl Live {

@@ -28,7 +28,7 @@ impl Live {
         let (state, imports) = (&overview.sources[source], overview.imports());
         let (client, others) = (self.client(source), overview.other_clouds(source));
         let progress = client.and_then(|client| client.progress());
-        // A whole estate from the cache shows more than part of a fresh one.
+        // The cached estate stays on screen until the fresh one is whole.
         let shows_enough = |estate: &Arc<Estate>| state.origin != DataOrigin::Cache || estate.extent == Extent::Whole;
         let (estate, origin) = match client.and_then(|client| client.estate()).filter(shows_enough) {
             Some(estate) => (Some(estate), DataOrigin::Cloud),

@@ -7,8 +7,8 @@ use tokio::sync::oneshot;
 
 type Job = Box<dyn FnOnce() + Send>;
 
-/// The allocator keeps freed memory for each thread apart, so on a pool of threads each comes to hold an estate's
-/// worth. One thread also leaves a small jump host a core for the keys.
+/// The memory allocator keeps freed memory per thread, so with a pool each thread would end up holding as much as a
+/// whole estate takes. One thread also leaves a core free for the keys on a small jump host.
 static JOBS: LazyLock<Sender<Job>> = LazyLock::new(|| {
     let (sender, jobs) = mpsc::channel::<Job>();
     std::thread::spawn(|| jobs.into_iter().for_each(|job| job()));

@@ -2,30 +2,16 @@
 
 use itertools::Itertools;
 
-use super::page::{Page, abridge, fit, widest};
+use super::page::{Page, abridge, capitalised, fit, widest};
 use super::theme::PLAIN;
 use crate::actions::{Item, Operation, Plan, Severity, Verb};
 use crate::estate::CloudKind;
 use crate::estate::words::counted;
 use crate::findings::Remedy;
 
-fn capitalised(word: &str) -> String {
-    word.get(..1).map(str::to_uppercase).unwrap_or_default() + word.get(1..).unwrap_or_default()
-}
-
-impl Verb {
-    pub fn title(self) -> String {
-        capitalised(self.word())
-    }
-}
-
 impl Plan {
-    pub fn verb_title(&self) -> String {
-        capitalised(self.verb_word())
-    }
-
     pub fn question(&self) -> String {
-        let verb = self.verb_title();
+        let verb = capitalised(self.verb_word());
         match self.items() {
             [] => format!("{verb} refused"),
             [item] => format!("{verb} {} ({}) on {}?", item.machine.name, item.machine.id, item.source),

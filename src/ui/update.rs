@@ -71,7 +71,7 @@ impl App {
                     let done = outcomes.iter().filter(|outcome| outcome.ending == Ending::Done).count();
                     self.notify(format!(
                         "The {} has ended: {done} of {} done. Press 4 for the results.",
-                        self.plan_word(&plan),
+                        plan.verb_word(),
                         outcomes.len()
                     ));
                 }

@@ -8,12 +8,7 @@ use crate::findings::Remedy;
 
 /// What these clouds call the write: `release`, `delete`, or `release or delete` for both.
 pub fn verb_word(verb: Verb, clouds: impl IntoIterator<Item = CloudKind>) -> String {
-    let word = |cloud| match (verb, cloud) {
-        (Verb::Release, CloudKind::Maas) => "release",
-        (Verb::Release, CloudKind::OpenStack) => "delete",
-        (Verb::Relabel, CloudKind::Maas | CloudKind::OpenStack) => "relabel",
-    };
-    clouds.into_iter().map(word).unique().sorted().rev().join(" or ")
+    clouds.into_iter().map(|cloud| verb.word_on(cloud)).unique().sorted().rev().join(" or ")
 }
 
 /// The write that carries out a remedy, if placewatch has one.

@@ -7,7 +7,7 @@ use super::message::SideEffect;
 use super::scroll::Scroll;
 use super::sort::natural_key;
 use super::words::verb_for;
-use crate::actions::{Plan, Target, Verb};
+use crate::actions::{Target, Verb};
 use crate::findings::Finding;
 
 impl App {
@@ -61,10 +61,5 @@ impl App {
         self.plan_number += 1;
         self.mode = Mode::Planning { verb, targets: targets.clone(), unlisted };
         vec![SideEffect::Plan(self.plan_number, verb, targets)]
-    }
-
-    /// What the clouds of the plan's machines call its write.
-    pub fn plan_word(&self, plan: &Plan) -> String {
-        self.verb_word(plan.verb, plan.items().iter().map(|item| item.target.source))
     }
 }

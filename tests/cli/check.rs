@@ -32,7 +32,7 @@ fn findings_come_worst_first_with_evidence_and_remedy() {
 #[test]
 fn advisories_and_rules_that_did_not_run_leave_the_status_clean() {
     let clouds = Clouds::without_findings();
-    clouds.nova.edit(|world| world.microversion = 90);
+    clouds.nova.edit(|state| state.microversion = 90);
     clouds
         .shell()
         .run("check")
@@ -79,12 +79,12 @@ fn a_policy_makes_findings_and_sets_known_ones_aside() {
 fn only_an_export_declared_complete_makes_a_stray() {
     let clouds = Clouds::without_findings();
     let model = "0a1b2c3d-0000-4000-8000-00000000cafe";
-    clouds.maas.edit(|world| {
+    clouds.maas.edit(|state| {
         for number in 0..4 {
             let machine = Machine::metal(&format!("juju-{number}")).with_id(&format!("juju0{number}")).deployed("ops");
             let machine =
                 machine.mark("juju-model-uuid", model).mark("juju-machine-id", &format!("shop-machine-{number}"));
-            world.ago(600, |world| world.add(machine));
+            state.ago(600, |state| state.add(machine));
         }
     });
     let shell = clouds.shell();

@@ -43,8 +43,8 @@ impl Clouds {
     /// Leaves only the advisory on `too-big`.
     pub fn without_findings() -> Clouds {
         let clouds = Clouds::start();
-        clouds.maas.edit(|world| world.relabel("witty-wolf", "east", "prod")).unwrap();
-        clouds.nova.edit(|world| world.migrate("api-2", "cmp-2")).unwrap();
+        clouds.maas.edit(|state| state.relabel("witty-wolf", "east", "prod")).unwrap();
+        clouds.nova.edit(|state| state.migrate("api-2", "cmp-2")).unwrap();
         clouds
     }
 

@@ -14,8 +14,8 @@ const BOTH: [&str; 2] = ["maas", "openstack"];
 
 /// Changes both clouds and sees it, with no machine taken for gone on the way.
 fn keeps_up(clouds: &Clouds, watch: &mut Running) {
-    clouds.maas.edit(|world| world.allocate("spare", "ops"));
-    clouds.nova.edit(|world| world.set_status("api-1", "SHUTOFF"));
+    clouds.maas.edit(|state| state.allocate("spare", "ops"));
+    clouds.nova.edit(|state| state.set_status("api-1", "SHUTOFF"));
     watch.says(&["\"status\"", "spare1"]);
     watch.says(&["\"status\"", "api-1", "SHUTOFF"]);
     assert!(!watch.seen.iter().any(|line| line.contains("\"gone\"")), "{:?}", watch.seen);
@@ -93,8 +93,8 @@ fn an_expired_token_is_renewed_unnoticed() {
     let clouds = Clouds::start();
     let shell = clouds.shell();
     let mut watch = watching(&shell, "", &BOTH);
-    clouds.nova.edit(|world| world.clock.skew += world.token_life + SignedDuration::from_mins(1));
-    eventually("it logs in again", || clouds.nova.edit(|world| world.logins) == 2);
+    clouds.nova.edit(|state| state.clock.skew += state.token_life + SignedDuration::from_mins(1));
+    eventually("it logs in again", || clouds.nova.edit(|state| state.logins) == 2);
     keeps_up(&clouds, &mut watch);
     assert!(!watch.seen.iter().any(|line| line.contains("source-down")), "{:?}", watch.seen);
 }
@@ -103,7 +103,7 @@ fn an_expired_token_is_renewed_unnoticed() {
 fn a_wrong_keystone_password_is_sent_once() {
     let clouds = Clouds::start();
     let shell = clouds.shell().set("OS_PASSWORD", "not-the-password");
-    let attempts = || clouds.nova.edit(|world| std::mem::take(&mut world.failed_logins));
+    let attempts = || clouds.nova.edit(|state| std::mem::take(&mut state.failed_logins));
     for command in ["check", "place cores=1", "place --like api-1", "snapshot", "doctor", "watch --interval 10ms"] {
         let ran = shell.run(&format!("{command} --source openstack")).exits(2);
         assert!((ran.out + &ran.err).contains("refused"), "{command}");
@@ -121,13 +121,13 @@ fn a_password_that_is_changed_while_watching_is_sent_once() {
     let clouds = Clouds::start();
     let shell = clouds.shell();
     let mut watch = watching(&shell, "", &["openstack"]);
-    clouds.nova.edit(|world| {
-        world.secret = "rotated".into();
-        world.clock.skew += world.token_life + SignedDuration::from_mins(1);
+    clouds.nova.edit(|state| {
+        state.secret = "rotated".into();
+        state.clock.skew += state.token_life + SignedDuration::from_mins(1);
     });
     assert_eq!(watch.status(), Some(2));
     watch.says(&["source-down", "refused"]);
-    assert_eq!(clouds.nova.edit(|world| world.failed_logins), 1);
+    assert_eq!(clouds.nova.edit(|state| state.failed_logins), 1);
 }
 
 #[test]
@@ -136,7 +136,7 @@ fn endless_paging() {
     let shell = clouds.shell();
     let mut watch = watching(&shell, "", &BOTH);
     clouds.nova.inject(Fault::new(FaultKind::EndlessPaging).on("changes-since"));
-    clouds.nova.edit(|world| world.lock("api-2", true));
+    clouds.nova.edit(|state| state.lock("api-2", true));
     watch.until(&["source-down", "pages"]);
     clouds.nova.heal();
     watch.until(&["source-up"]);
@@ -148,7 +148,7 @@ fn endless_paging() {
 fn a_nova_cell_that_is_down() {
     let clouds = Clouds::without_findings();
     let shell = clouds.shell();
-    let set_cell = |down| clouds.nova.edit(|world| world.hosts.get_mut("cmp-1").unwrap().cell_down = down);
+    let set_cell = |down| clouds.nova.edit(|state| state.hosts.get_mut("cmp-1").unwrap().cell_down = down);
     let mut watch = watching(&shell, "", &BOTH);
     set_cell(true);
     watch.until(&["openstack: a Nova cell is down"]);
@@ -186,7 +186,7 @@ fn a_record_with_a_retyped_field_is_named_and_the_rest_are_used() {
     watch.says(&["maas: ", "spare1"]);
     clouds.maas.heal();
     clouds.nova.heal();
-    clouds.maas.edit(|world| world.allocate("spare", "ops"));
+    clouds.maas.edit(|state| state.allocate("spare", "ops"));
     watch.says(&["\"source\":\"maas\"", "spare1", "Allocated"]);
     watch.says(&["\"source\":\"openstack\"", "api-1"]);
 }

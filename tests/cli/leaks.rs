@@ -50,14 +50,14 @@ fn run_all(shell: &Shell, commands: &[&str]) -> String {
 fn nothing_leaks_from_a_cloud_or_an_export() {
     let clouds = Clouds::start();
     let odd = |name: &str| format!("{name}{ESCAPES}");
-    clouds.maas.edit(|world| {
-        world.add_host(VmHost::new(&odd("lxd")).at(&odd("zone"), &odd("pool")));
+    clouds.maas.edit(|state| {
+        state.add_host(VmHost::new(&odd("lxd")).at(&odd("zone"), &odd("pool")));
         let machine = Machine::vm(&odd("vm"), &odd("lxd")).with_id("oddvm1").composed().deployed(&odd("owner"));
-        world.add(machine.tagged(&[&odd("tag")]).mark("db_password", SECRET).mark("note", ESCAPES));
+        state.add(machine.tagged(&[&odd("tag")]).mark("db_password", SECRET).mark("note", ESCAPES));
     });
-    clouds.nova.edit(|world| {
-        world.boot(Server::new(&odd("server")).with_id(SERVER).mark("admin_pass", SECRET).mark(ESCAPES, "x"));
-        world.update(SERVER, |server| server.fault = Some(odd("fault")));
+    clouds.nova.edit(|state| {
+        state.boot(Server::new(&odd("server")).with_id(SERVER).mark("admin_pass", SECRET).mark(ESCAPES, "x"));
+        state.update(SERVER, |server| server.fault = Some(odd("fault")));
     });
     let attributes = json!({"id": "oddvm1", "user_data": SECRET, "allocate_params": [{"zone": odd("asked")}]});
     let resource = json!({"mode": "managed", "type": "maas_instance", "name": odd("app"), "instances": [{"attributes": attributes}]});
@@ -78,7 +78,7 @@ fn nothing_leaks_from_a_cloud_or_an_export() {
     assert!(shell.read("trace.log").contains("/servers/detail"));
 
     let mut watch = watching(&shell, "", &["maas"]);
-    clouds.maas.edit(|world| world.release("oddvm1"));
+    clouds.maas.edit(|state| state.release("oddvm1"));
     watch.until(&["oddvm1"]);
     assert_clean("watch", &watch.seen.join("\n"));
 }

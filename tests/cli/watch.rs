@@ -25,21 +25,21 @@ fn each_change_is_a_line_of_json_after_the_first_full_read() {
     let mut watch = watching(&shell, "", &["maas", "openstack"]);
     assert_eq!(watch.seen.len(), 2);
 
-    clouds.maas.edit(|world| world.allocate("spare", "ops"));
+    clouds.maas.edit(|state| state.allocate("spare", "ops"));
     let line: Value = serde_json::from_str(&watch.until(&["\"status\""])).unwrap();
     assert!(line["time"].as_str().unwrap().parse::<jiff::Timestamp>().is_ok());
     let fields = ["source", "change", "id", "name", "detail"].map(|key| line[key].clone());
     assert_eq!(json!(fields), json!(["maas", "status", "spare1", "spare", "Ready → Allocated"]));
 
-    clouds.maas.edit(|world| world.set_status("spare", Status::FAILED_DEPLOYMENT));
+    clouds.maas.edit(|state| state.set_status("spare", Status::FAILED_DEPLOYMENT));
     watch.until(&["\"failed\"", "spare1"]);
-    clouds.maas.edit(|world| world.add(Machine::vm("late-lynx", "lxd-1").composed().deployed("ops")));
+    clouds.maas.edit(|state| state.add(Machine::vm("late-lynx", "lxd-1").composed().deployed("ops")));
     watch.until(&["\"appeared\"", "late-lynx"]);
     watch.until(&["\"finding-opened\"", "late-lynx", "\"kind\":\"misplaced\""]);
-    clouds.nova.edit(|world| world.migrate("api-2", "cmp-2"));
+    clouds.nova.edit(|state| state.migrate("api-2", "cmp-2"));
     watch.until(&["\"moved\"", API_2]);
     watch.until(&["\"finding-closed\"", API_2]);
-    clouds.nova.edit(|world| world.delete("api-2"));
+    clouds.nova.edit(|state| state.delete("api-2"));
     watch.until(&["\"gone\"", API_2]);
 
     watch.signal(Signal::INT);
@@ -55,7 +55,7 @@ fn under_nohup_it_outlives_the_terminal() {
     let mut watch = Running::of(shell.script("trap '' HUP; exec placewatch watch --source maas --interval 50ms"));
     watch.until(&["maas", "synced", "3 machines, 2 hosts, 1 finding"]);
     watch.signal(Signal::HUP);
-    clouds.maas.edit(|world| world.allocate("spare", "ops"));
+    clouds.maas.edit(|state| state.allocate("spare", "ops"));
     watch.until(&["maas", "status", "spare  Ready → Allocated"]);
     watch.signal(Signal::TERM);
     assert_eq!(watch.status(), Some(0));
@@ -117,7 +117,7 @@ fn a_slow_maas_gets_one_poll_at_a_time_and_holds_up_no_other_source() {
     eventually("ten intervals have passed", || polls(clouds.nova.requests(), "changes-since") >= 10);
     assert_eq!(polls(clouds.maas.requests(), "events"), 0);
 
-    clouds.maas.edit(|world| world.allocate("spare", "ops"));
+    clouds.maas.edit(|state| state.allocate("spare", "ops"));
     gate.open();
     watch.until(&["\"status\"", "spare1"]);
 }

@@ -77,15 +77,15 @@ async fn a_token_that_expires_mid_batch_is_renewed_but_a_refused_login_is_sent_o
         let rig = Rig::on([nova.source("cloud")]).await;
         let cloud = nova.clone();
         let revoke = move || {
-            cloud.edit(|world| {
-                world.secret = password.into();
-                world.expire_tokens();
+            cloud.edit(|state| {
+                state.secret = password.into();
+                state.expire_tokens();
             });
         };
         nova.inject(Fault::new(FaultKind::before(revoke)).on("DELETE").after(1).times(1));
         rig.release(&WEB).await;
-        assert_eq!(nova.edit(|world| world.failed_logins), failed_logins);
-        assert!(left.contains(&nova.edit(|world| WEB.iter().filter_map(|name| world.server(name)).count())));
+        assert_eq!(nova.edit(|state| state.failed_logins), failed_logins);
+        assert!(left.contains(&nova.edit(|state| WEB.iter().filter_map(|name| state.server(name)).count())));
     }
 }
 
@@ -111,11 +111,11 @@ async fn three_are_written_at_a_time_and_the_rest_can_be_cancelled() {
 #[tokio::test]
 async fn a_release_is_followed_to_its_end_and_a_late_failure_is_logged() {
     let maas = maas(2).await;
-    maas.edit(|world| world.clock.pace = Pace::Manual);
+    maas.edit(|state| state.clock.pace = Pace::Manual);
     let rig = Rig::with_juju(&maas).await;
     for (name, end) in [("stray-1", Status::READY), ("stray-2", Status::FAILED_RELEASING)] {
         let cloud = maas.clone();
-        let finish = FaultKind::before(move || cloud.edit(|world| world.set_status(name, end)).unwrap());
+        let finish = FaultKind::before(move || cloud.edit(|state| state.set_status(name, end)).unwrap());
         maas.inject(Fault::new(finish).on(&format!("GET machines/id-{name}/")).after(2));
     }
     let outcomes = rig.release(&strays(2)).await;

@@ -16,29 +16,29 @@ fn refusal(outcome: &Outcome) -> String {
     reason.get("difference").unwrap_or(&reason)["kind"].as_str().unwrap().to_owned()
 }
 
-fn allocate_again(world: &mut MaasState, name: &str) -> Option<()> {
-    let before = world.machine(name)?.clone();
-    world.release(name).and(world.allocate(name, "juju"))?;
-    world.machine_mut(name).map(|machine| *machine = before)
+fn allocate_again(state: &mut MaasState, name: &str) -> Option<()> {
+    let before = state.machine(name)?.clone();
+    state.release(name).and(state.allocate(name, "juju"))?;
+    state.machine_mut(name).map(|machine| *machine = before)
 }
 
-fn make_vm_host(world: &mut MaasState, name: &str) -> Option<()> {
-    world.add_host(VmHost { machine: Some(id(name)), ..VmHost::new("new-host") });
+fn make_vm_host(state: &mut MaasState, name: &str) -> Option<()> {
+    state.add_host(VmHost { machine: Some(id(name)), ..VmHost::new("new-host") });
     Some(())
 }
 
 #[tokio::test]
 async fn a_maas_machine_that_changed_is_not_released() {
     let cases: [(Edit<MaasState>, &str); 10] = [
-        (|world, name| world.release(name).and(world.allocate(name, "alice")), "owner"),
+        (|state, name| state.release(name).and(state.allocate(name, "alice")), "owner"),
         (allocate_again, "allocated-again"),
-        (|world, name| world.lock(name, true), "locked"),
-        (|world, name| world.set_status(name, Status::FAILED_DEPLOYMENT), "status"),
-        (|world, name| world.set_status(name, Status::BROKEN), "broken"),
-        (|world, name| world.machine_mut(name).map(|it| *it = of_juju(it.clone(), 77)), "marks"),
-        (|world, name| world.machine_mut(name).map(|it| it.tags.push("keep".into())), "marks"),
-        (|world, name| world.relabel(name, "east", "prod"), "place"),
-        (|world, name| world.remove(name).map(drop), "gone"),
+        (|state, name| state.lock(name, true), "locked"),
+        (|state, name| state.set_status(name, Status::FAILED_DEPLOYMENT), "status"),
+        (|state, name| state.set_status(name, Status::BROKEN), "broken"),
+        (|state, name| state.machine_mut(name).map(|it| *it = of_juju(it.clone(), 77)), "marks"),
+        (|state, name| state.machine_mut(name).map(|it| it.tags.push("keep".into())), "marks"),
+        (|state, name| state.relabel(name, "east", "prod"), "place"),
+        (|state, name| state.remove(name).map(drop), "gone"),
         (make_vm_host, "vm-host"),
     ];
     let maas = maas(cases.len()).await;
@@ -46,7 +46,7 @@ async fn a_maas_machine_that_changed_is_not_released() {
     for (number, (edit, reason)) in (1..).zip(cases) {
         let name = format!("stray-{number}");
         let plan = rig.plan(Verb::Release, &[&name]).await;
-        maas.edit(|world| edit(world, &name)).unwrap();
+        maas.edit(|state| edit(state, &name)).unwrap();
         let outcome = rig.run(&plan).await.remove(0);
         assert_eq!(refusal(&outcome), reason);
         assert_eq!(maas.writes(), []);
@@ -56,19 +56,19 @@ async fn a_maas_machine_that_changed_is_not_released() {
 #[tokio::test]
 async fn a_server_that_changed_is_not_deleted() {
     let cases: [(Edit<OpenStackState>, &str); 6] = [
-        (|world, name| world.lock(name, true), "locked"),
-        (|world, name| world.update(name, |it| it.task = Some("image_snapshot".into())), "task-under-way"),
-        (|world, name| world.set_status(name, "SHUTOFF"), "status"),
-        (|world, name| world.migrate(name, "cmp-3"), "place"),
-        (|world, name| world.update(name, |it| *it = it.clone().mark("role", "primary")), "marks"),
-        (|world, name| world.delete(name).map(|()| drop(world.boot(server(name).with_id("other")))), "gone"),
+        (|state, name| state.lock(name, true), "locked"),
+        (|state, name| state.update(name, |it| it.task = Some("image_snapshot".into())), "task-under-way"),
+        (|state, name| state.set_status(name, "SHUTOFF"), "status"),
+        (|state, name| state.migrate(name, "cmp-3"), "place"),
+        (|state, name| state.update(name, |it| *it = it.clone().mark("role", "primary")), "marks"),
+        (|state, name| state.delete(name).map(|()| drop(state.boot(server(name).with_id("other")))), "gone"),
     ];
     let nova = nova().await;
     let rig = Rig::on([nova.source("cloud")]).await;
     for (number, (edit, reason)) in (1..).zip(cases) {
         let name = format!("web-{number}");
         let plan = rig.plan(Verb::Release, &[&name]).await;
-        nova.edit(|world| edit(world, &name)).unwrap();
+        nova.edit(|state| edit(state, &name)).unwrap();
         assert_eq!(refusal(&rig.run(&plan).await[0]), reason);
         assert_eq!(nova.writes(), []);
     }
@@ -79,7 +79,7 @@ async fn a_finding_that_no_longer_holds_stops_the_write() {
     let (maas, nova) = (maas(1).await, nova().await);
     let rig = Rig::on([nova.source("cloud")]).await;
     let plan = rig.plan(Verb::Release, &["etcd-1"]).await;
-    nova.edit(|world| world.migrate("etcd-2", "cmp-3"));
+    nova.edit(|state| state.migrate("etcd-2", "cmp-3"));
     assert_eq!(refusal(&rig.run(&plan).await[0]), "finding-closed");
 
     let rig = Rig::with_juju(&maas).await;
@@ -92,15 +92,15 @@ async fn a_finding_that_no_longer_holds_stops_the_write() {
 #[tokio::test]
 async fn a_relabel_stops_when_the_host_or_its_machine_has_moved() {
     let moves: [Edit<MaasState>; 2] = [
-        |world, host| world.host_mut(host).map(|host| host.zone = "west".into()),
-        |world, host| world.relabel(host, "default", "prod").and(world.relabel("wolf", "west", "prod")),
+        |state, host| state.host_mut(host).map(|host| host.zone = "west".into()),
+        |state, host| state.relabel(host, "default", "prod").and(state.relabel("wolf", "west", "prod")),
     ];
     for edit in moves {
         let maas = maas(0).await;
-        maas.edit(|world| world.add_zone("west"));
+        maas.edit(|state| state.add_zone("west"));
         let rig = Rig::on([maas.source("dc1")]).await;
         let plan = rig.plan(Verb::Relabel, &["wolf"]).await;
-        maas.edit(|world| edit(world, "lxd-1")).unwrap();
+        maas.edit(|state| edit(state, "lxd-1")).unwrap();
         assert_eq!(refusal(&rig.run(&plan).await[0]), "place");
         assert_eq!(maas.writes(), []);
     }
@@ -112,7 +112,7 @@ async fn a_machine_taken_during_its_last_read_is_not_released() {
     let rig = Rig::with_juju(&maas).await;
     let plan = rig.plan(Verb::Release, &["stray-1"]).await;
     let cloud = maas.clone();
-    let take = FaultKind::before(move || cloud.edit(|world| allocate_again(world, "stray-1")).unwrap());
+    let take = FaultKind::before(move || cloud.edit(|state| allocate_again(state, "stray-1")).unwrap());
     maas.inject(Fault::new(take).on("events/"));
     assert_eq!(endings(&rig.run(&plan).await), ["refused"]);
     assert_eq!(maas.writes(), []);
@@ -123,7 +123,7 @@ async fn a_machine_that_changes_mid_batch_is_left_and_the_rest_go() {
     let maas = maas(5).await;
     let rig = Rig::with_juju(&maas).await;
     let cloud = maas.clone();
-    let lock = FaultKind::before(move || cloud.edit(|world| world.lock("stray-5", true)).unwrap());
+    let lock = FaultKind::before(move || cloud.edit(|state| state.lock("stray-5", true)).unwrap());
     maas.inject(Fault::new(lock).on("op=release").times(1));
     assert_eq!(endings(&rig.release(&crate::clouds::strays(5)).await), ["done", "done", "done", "done", "refused"]);
     assert_eq!(written(&maas), crate::clouds::strays(4));

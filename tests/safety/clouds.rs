@@ -51,8 +51,8 @@ pub fn juju_status(maas: &Maas) -> String {
 }
 
 pub async fn maas(stray_count: usize) -> Maas {
-    let mut world = MaasState::default();
-    world.clock.pace = Pace::Instant;
+    let mut state = MaasState::default();
+    state.clock.pace = Pace::Instant;
     let machines = [
         metal("lxd-1").at("east", "prod").deployed("admin"),
         vm("wolf", "lxd-1").composed().deployed("capi"),
@@ -72,28 +72,28 @@ pub async fn maas(stray_count: usize) -> Maas {
     let others = (FIRST_LATE_NUMBER..).take(3 * stray_count + 9);
     let listed = listed.chain(others.map(|number| of_juju(metal(&format!("node-{number}")).deployed("juju"), number)));
     let strays = strays(stray_count).into_iter().zip(10..).map(|(name, at)| of_juju(metal(&name).deployed("juju"), at));
-    world.add_host(VmHost { machine: Some(id("lxd-1")), ..VmHost::new("lxd-1").at("east", "prod") });
-    world
-        .ago(20, |world| machines.into_iter().chain(listed).chain(strays).for_each(|machine| drop(world.add(machine))));
-    Sim::maas(world).await.unwrap()
+    state.add_host(VmHost { machine: Some(id("lxd-1")), ..VmHost::new("lxd-1").at("east", "prod") });
+    state
+        .ago(20, |state| machines.into_iter().chain(listed).chain(strays).for_each(|machine| drop(state.add(machine))));
+    Sim::maas(state).await.unwrap()
 }
 
 /// The anti-affine `etcd-1` and `etcd-2` share `cmp-1`, and `cmp-3` is empty.
 pub async fn nova() -> Nova {
-    let mut world = OpenStackState::default();
-    world.clock.pace = Pace::Instant;
+    let mut state = OpenStackState::default();
+    state.clock.pace = Pace::Instant;
     for host in ["cmp-1.cloud.example", "cmp-2", "cmp-3"] {
-        world.add_host(Host::new(host), "az1", &[]);
+        state.add_host(Host::new(host), "az1", &[]);
     }
     for name in ["etcd-1", "etcd-2"] {
-        world.boot(server(name).on("cmp-1.cloud.example"));
+        state.boot(server(name).on("cmp-1.cloud.example"));
     }
     for name in ["web-1", "web-2", "web-3", "web-4", "web-5", "web-6"] {
-        world.boot(server(name).on("cmp-2"));
+        state.boot(server(name).on("cmp-2"));
     }
-    world.boot(server("vault").on("cmp-2").locked("keys"));
-    world.add_group("etcd", "anti-affinity", &["etcd-1", "etcd-2"]);
-    Sim::openstack(world).await.unwrap()
+    state.boot(server("vault").on("cmp-2").locked("keys"));
+    state.add_group("etcd", "anti-affinity", &["etcd-1", "etcd-2"]);
+    Sim::openstack(state).await.unwrap()
 }
 
 /// The name of the machine in each write that the server received, sorted.

@@ -89,9 +89,9 @@ async fn without_a_terminal_an_answer_on_standard_input_confirms_nothing() {
 #[tokio::test]
 async fn an_ambiguous_or_unknown_name_stops_the_whole_command() {
     let (maas, nova) = (maas(0).await, nova().await);
-    nova.edit(|world| {
-        world.boot(server("web-1").with_id("id-twin").on("cmp-2"));
-        world.boot(server("plain").with_id("id-also").on("cmp-2"))
+    nova.edit(|state| {
+        state.boot(server("web-1").with_id("id-twin").on("cmp-2"));
+        state.boot(server("plain").with_id("id-also").on("cmp-2"))
     });
     let program = Program::on(&maas).and(&nova);
     for (word, told) in
@@ -110,7 +110,7 @@ async fn an_ambiguous_or_unknown_name_stops_the_whole_command() {
 #[tokio::test]
 async fn relabel_takes_a_batch_and_by_settles_a_host_in_two_places() {
     let maas = maas(0).await;
-    maas.edit(|world| world.relabel("lxd-1", "west", "prod"));
+    maas.edit(|state| state.relabel("lxd-1", "west", "prod"));
     let program = Program::on(&maas);
     let ran = program.run("relabel --yes wolf rat").await;
     assert_has(&ran.out, "--by");

@@ -20,7 +20,7 @@ async fn looking_at(maas: &Maas, words: &str) -> Operator {
 async fn strays_are_selected_by_filter_and_released_with_a_comment_and_erasing() {
     let maas = maas(4).await;
     let mut operator = looking_at(&maas, "stray-").await;
-    maas.edit(|world| world.lock("stray-4", true));
+    maas.edit(|state| state.lock("stray-4", true));
     operator.types("ax").await;
     assert_has(operator.screen(), "locked");
     operator.types("\x05\tticket 7\rrelease 3\r").await;
@@ -36,9 +36,9 @@ async fn the_plan_holds_its_machine_when_the_list_reorders_under_it() {
     let maas = maas(3).await;
     let mut operator = looking_at(&maas, "stray-").await;
     operator.types("jx").await;
-    maas.edit(|world| {
-        world.remove("stray-1");
-        ["stray-0", "stray-00"].map(|name| world.add(of_juju(metal(name).deployed("juju"), 40)))
+    maas.edit(|state| {
+        state.remove("stray-1");
+        ["stray-0", "stray-00"].map(|name| state.add(of_juju(metal(name).deployed("juju"), 40)))
     });
     operator.poll().await;
     operator.deliver();
@@ -51,9 +51,9 @@ async fn a_machine_that_was_gone_is_no_longer_selected() {
     let maas = maas(3).await;
     let mut operator = looking_at(&maas, "stray-").await;
     operator.types("  ").await;
-    let gone = maas.edit(|world| world.remove("stray-1")).unwrap();
+    let gone = maas.edit(|state| state.remove("stray-1")).unwrap();
     operator.poll().await;
-    maas.edit(|world| world.add(gone));
+    maas.edit(|state| state.add(gone));
     operator.poll().await;
     operator.deliver();
     operator.types("xstray-2\r").await;

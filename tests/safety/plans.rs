@@ -44,7 +44,7 @@ async fn only_an_idle_untracked_remedy_or_one_relabel_takes_a_mere_yes() {
 async fn a_plan_says_what_is_lost_who_tracks_it_and_what_comes_back() {
     let maas = maas(1).await;
     let rig = Rig::with_juju(&maas).await;
-    maas.edit(|world| world.erases_on_release = true);
+    maas.edit(|state| state.erases_on_release = true);
     maas.edit(|cloud| cloud.add_device("db-0", "juju-1a2b3c-0-lxd-0")).unwrap();
     for (name, expected) in [
         ("wolf", "removed disks-erased gentler-way untracked frees replacement"),
@@ -63,9 +63,9 @@ async fn a_plan_says_what_is_lost_who_tracks_it_and_what_comes_back() {
 #[tokio::test]
 async fn a_misplaced_cluster_machine_gets_its_own_command_and_a_warning_of_a_repeat() {
     let maas = maas(0).await;
-    maas.edit(|world| {
-        world.add(vm("worker", "lxd-1").with_id("wrk001").deployed("capi"));
-        world.add_pool("dev");
+    maas.edit(|state| {
+        state.add(vm("worker", "lxd-1").with_id("wrk001").deployed("capi"));
+        state.add_pool("dev");
     });
     let manifests = include_str!("../findings/fixtures/capi-maas-manifests.yaml");
     let machines = include_str!("../findings/fixtures/capi-maas-machines.yaml");
@@ -109,7 +109,7 @@ async fn of_two_anti_affine_servers_one_is_planned_and_migration_is_offered() {
 async fn a_stray_that_is_also_mislabelled_is_released_as_a_stray() {
     let maas = maas(0).await;
     let both = of_juju(vm("both", "lxd-1").composed().deployed("juju"), 8);
-    maas.edit(|world| world.ago(10, |world| world.add(both)));
+    maas.edit(|state| state.ago(10, |state| state.add(both)));
     let rig = Rig::with_juju(&maas).await;
     let plan = rig.plan(Verb::Release, &["both"]).await;
     assert_eq!(effects(&plan), ["removed", "stray-proof", "frees"]);
@@ -120,7 +120,7 @@ async fn a_stray_that_is_also_mislabelled_is_released_as_a_stray() {
 #[tokio::test]
 async fn a_name_that_cannot_be_typed_is_confirmed_by_its_id() {
     let nova = nova().await;
-    nova.edit(|world| world.boot(server("\u{1b}[2J sörver").with_id("id-odd").on("cmp-2")));
+    nova.edit(|state| state.boot(server("\u{1b}[2J sörver").with_id("id-odd").on("cmp-2")));
     let plan = Rig::on([nova.source("cloud")]).await.plan(Verb::Release, &["odd"]).await;
     assert_eq!(plan.challenge(), Some(Challenge::Type("id-odd".into())));
 }
@@ -128,7 +128,7 @@ async fn a_name_that_cannot_be_typed_is_confirmed_by_its_id() {
 #[tokio::test]
 async fn a_relabel_asks_which_where_the_host_record_and_its_machine_differ() {
     let maas = maas(0).await;
-    maas.edit(|world| world.relabel("lxd-1", "west", "prod"));
+    maas.edit(|state| state.relabel("lxd-1", "west", "prod"));
     let rig = Rig::on([maas.source("dc1")]).await;
     for (name, authority, zone) in [("wolf", Authority::Record, "east"), ("rat", Authority::Machine, "west")] {
         let mut plan = rig.plan(Verb::Relabel, &[name]).await;
@@ -166,14 +166,14 @@ async fn an_export_that_was_never_read_or_that_fails_later_bars_a_plan() {
     if let Origin::Command { every, .. } = &mut export.origin {
         *every = Duration::from_millis(50);
     }
-    let (_polling, mut worlds) = (live.watch(Duration::from_secs(60), vec![export]), live.subscribe());
+    let (_polling, mut overviews) = (live.watch(Duration::from_secs(60), vec![export]), live.subscribe());
     let rig = Rig(Actions::new(live, Audit::temporary(), LocalMachine::default()));
     assert!(matches!(rig.refusal(Verb::Release, "plain").await, Reason::Unread { what: Unread::Intent(_) }));
 
     std::fs::write(&path, juju_status(&maas)).unwrap();
-    drop(worlds.wait_for(|world| world.intents_are_read()).await.unwrap());
+    drop(overviews.wait_for(|overview| overview.intents_are_read()).await.unwrap());
     std::fs::remove_file(&path).unwrap();
-    drop(worlds.wait_for(|world| !world.intents_are_read()).await.unwrap());
+    drop(overviews.wait_for(|overview| !overview.intents_are_read()).await.unwrap());
     assert!(matches!(rig.refusal(Verb::Release, "plain").await, Reason::Unread { what: Unread::Intent(_) }));
 }
 

@@ -81,9 +81,9 @@ async fn a_change_while_the_question_waits_stops_the_write() {
     let program = Program::on(&maas);
     let mut terminal = Terminal::start(&program, "release plain");
     terminal.expect("Type plain").await;
-    maas.edit(|world| {
-        world.release("plain").and(world.allocate("plain", "alice"));
-        world.set_status("plain", placewatch::sim::maas::Status::DEPLOYED)
+    maas.edit(|state| {
+        state.release("plain").and(state.allocate("plain", "alice"));
+        state.set_status("plain", placewatch::sim::maas::Status::DEPLOYED)
     });
     terminal.answer("Type plain", "plain\r").await;
     terminal.expect("allocated again").await;
@@ -93,7 +93,7 @@ async fn a_change_while_the_question_waits_stops_the_write() {
 #[tokio::test]
 async fn a_relabel_asks_which_place_and_then_asks_again() {
     let maas = maas(0).await;
-    maas.edit(|world| world.relabel("lxd-1", "west", "prod"));
+    maas.edit(|state| state.relabel("lxd-1", "west", "prod"));
     let program = Program::on(&maas);
     let mut terminal = Terminal::start(&program, "relabel wolf");
     terminal.answer("Which is right", "2\r").await;

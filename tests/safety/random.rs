@@ -42,7 +42,7 @@ struct Trial {
 impl Trial {
     fn truth(&self) -> Truth {
         let entry = |it: &Machine| (it.id.clone(), (it.clone(), self.allocations.get(&it.id).copied().unwrap_or(0)));
-        self.maas.edit(|world| world.machines.iter().map(entry).collect())
+        self.maas.edit(|state| state.machines.iter().map(entry).collect())
     }
 
     async fn send(&mut self, after_ms: i64, message: Message) {
@@ -86,24 +86,24 @@ impl Trial {
         let rng = &mut self.rng;
         let in_plan = self.operator.plan.as_ref().and_then(|plan| rng.choice(plan.items()));
         let number = rng.usize(100..100_000);
-        self.maas.edit(|world| {
-            let in_plan = in_plan.and_then(|item| world.machine(&item.target.id)).filter(|_| rng.u8(..4) > 0);
-            let machine = in_plan.or(rng.choice(&world.machines)).unwrap().clone();
+        self.maas.edit(|state| {
+            let in_plan = in_plan.and_then(|item| state.machine(&item.target.id)).filter(|_| rng.u8(..4) > 0);
+            let machine = in_plan.or(rng.choice(&state.machines)).unwrap().clone();
             let name = format!("new-{number}");
             match rng.u8(..9) {
-                0 => drop(world.lock(&machine.id, !machine.locked)),
-                1 => drop(world.relabel(&machine.id, "west", "dev")),
-                2 => drop(world.add(vm(&name, "lxd-1").composed().deployed("capi"))),
-                3 => drop(world.ago(10, |world| world.add(of_juju(metal(&name).allocated("juju"), number)))),
+                0 => drop(state.lock(&machine.id, !machine.locked)),
+                1 => drop(state.relabel(&machine.id, "west", "dev")),
+                2 => drop(state.add(vm(&name, "lxd-1").composed().deployed("capi"))),
+                3 => drop(state.ago(10, |state| state.add(of_juju(metal(&name).allocated("juju"), number)))),
                 _ if machine.id == id("lxd-1") => {}
-                4 => drop(world.remove(&machine.id)),
+                4 => drop(state.remove(&machine.id)),
                 _ => {
                     *self.allocations.entry(machine.id.clone()).or_default() += 1;
                     let owner = machine.owner.clone().filter(|_| rng.u8(..4) > 0).unwrap_or("bob".into());
-                    world.release(&machine.id);
-                    world.allocate(&machine.id, &owner);
+                    state.release(&machine.id);
+                    state.allocate(&machine.id, &owner);
                     // Where the owner is the same, only the events tell.
-                    if let Some(taken) = world.machine_mut(&machine.id) {
+                    if let Some(taken) = state.machine_mut(&machine.id) {
                         *taken = Machine { owner: Some(owner), ..machine };
                     }
                 }

@@ -14,14 +14,14 @@ use serde_json::json;
 async fn no_flag_releases_what_is_protected() {
     let (maas, nova) = (maas(0).await, nova().await);
     let this_machine = rustix::system::uname().nodename().to_string_lossy().into_owned();
-    maas.edit(|world| {
-        world.add(metal(this_machine.split('.').next().unwrap()).with_id("id-here").deployed("admin"));
-        world.add(metal("kvm-1").deployed("admin"));
-        world.add_host(VmHost::new("kvm-1"));
+    maas.edit(|state| {
+        state.add(metal(this_machine.split('.').next().unwrap()).with_id("id-here").deployed("admin"));
+        state.add(metal("kvm-1").deployed("admin"));
+        state.add_host(VmHost::new("kvm-1"));
     });
-    nova.edit(|world| {
-        world.boot(server("juju-0").on("cmp-2").mark("juju-is-controller", "true"));
-        world.update("web-1", |server| server.task = Some("rebuilding".into()))
+    nova.edit(|state| {
+        state.boot(server("juju-0").on("cmp-2").mark("juju-is-controller", "true"));
+        state.update("web-1", |server| server.task = Some("rebuilding".into()))
     });
     let cases = [
         ("lxd-1", "vm-host"),
@@ -48,7 +48,7 @@ async fn no_flag_releases_what_is_protected() {
 #[tokio::test]
 async fn this_machine_is_known_by_its_id_or_address_too() {
     let maas = maas(0).await;
-    let address = maas.edit(|world| world.machine("plain").unwrap().addresses[0].parse().unwrap());
+    let address = maas.edit(|state| state.machine("plain").unwrap().addresses[0].parse().unwrap());
     let by_id = LocalMachine { ids: vec!["ID-PLAIN".into()], ..LocalMachine::default() };
     for here in [by_id, LocalMachine { addresses: vec![address], ..LocalMachine::default() }] {
         let rig = Rig::from_machine(here, [maas.source("dc1")]).await;
@@ -82,9 +82,9 @@ async fn a_compute_host_is_guarded_when_its_cloud_is_not_the_chosen_source() {
     let (maas, nova) = (maas(0).await, nova().await);
     let program = Program::on(&maas).and(&nova);
     // Placement's summary leaves out a host that is full.
-    nova.edit(|world| {
-        world.disable("cmp-1.cloud.example", Some("repair"));
-        world.hosts.values_mut().take(1).for_each(|host| *host = host.clone().with("DISK_GB", 40, 1.0));
+    nova.edit(|state| {
+        state.disable("cmp-1.cloud.example", Some("repair"));
+        state.hosts.values_mut().take(1).for_each(|host| *host = host.clone().with("DISK_GB", 40, 1.0));
     });
     let ran = program.run("release --source maas --yes --anyway --json cmp-1 cmp-3").await;
     assert_eq!(ran.result("cmp-1")["refusal"]["kind"], "compute-host");
@@ -115,9 +115,9 @@ async fn a_compute_host_that_gains_a_server_after_the_plan_is_refused() {
         Reason::ComputeHost { source: "cloud".into(), servers: Some(2) }
     );
     let plan = rig.plan(Verb::Release, &["cmp-3", "plain"]).await;
-    nova.edit(|world| {
-        world.add_host(placewatch::sim::openstack::Host::new("plain"), "az1", &[]);
-        ["cmp-3", "plain"].map(|host| world.boot(server(&format!("on-{host}")).on(host)))
+    nova.edit(|state| {
+        state.add_host(placewatch::sim::openstack::Host::new("plain"), "az1", &[]);
+        ["cmp-3", "plain"].map(|host| state.boot(server(&format!("on-{host}")).on(host)))
     });
     assert_eq!(endings(&rig.run(&plan).await), ["refused", "refused"]);
     assert_eq!(maas.writes(), []);
@@ -147,7 +147,7 @@ async fn read_only_refuses_every_write() {
 #[tokio::test]
 async fn a_relabel_is_only_for_an_unlocked_vm_with_the_wrong_labels() {
     let maas = maas(0).await;
-    maas.edit(|world| world.lock("rat", true));
+    maas.edit(|state| state.lock("rat", true));
     let rig = Rig::on([maas.source("dc1")]).await;
     for (name, reason) in
         [("rat", Reason::Locked { reason: None }), ("plain", Reason::NotAMaasVm), ("sound", Reason::AlreadyLabelled)]

@@ -16,9 +16,9 @@ async fn a_change_and_its_finding_are_logged_in_order() {
     let sim = maas().await;
     let (live, _tasks) = watch([sim.source("dc1")], None);
     synced(&live).await;
-    sim.edit(|world| world.add(Machine::vm("hardy-rat", "lxd-1").composed().deployed("capi")));
-    let world = until(&live, |world| status(world, "hardy-rat").is_some()).await;
-    let about_it = world.activity.iter().filter(|entry| entry.change.name.as_deref() == Some("hardy-rat"));
+    sim.edit(|cloud| cloud.add(Machine::vm("hardy-rat", "lxd-1").composed().deployed("capi")));
+    let overview = until(&live, |overview| status(overview, "hardy-rat").is_some()).await;
+    let about_it = overview.activity.iter().filter(|entry| entry.change.name.as_deref() == Some("hardy-rat"));
     let kinds: Vec<_> = about_it.map(|entry| entry.change.change).collect();
     assert_eq!(kinds[..2], [ChangeKind::Appeared, ChangeKind::FindingOpened]);
 }

@@ -38,21 +38,21 @@ async fn fill(folder: &Path, source: Source) {
 async fn the_cache_shows_as_old_until_the_whole_cloud_is_read() {
     let (sim, folder, gate) = (maas().await, TempDir::new().unwrap(), Gate::default());
     fill(folder.path(), sim.source("dc1")).await;
-    sim.edit(|world| world.allocate("idle", "juju")).unwrap();
+    sim.edit(|cloud| cloud.allocate("idle", "juju")).unwrap();
     sim.inject(Fault::new(FaultKind::HoldRequest(gate.clone())).on("machines/?"));
 
     let (live, _tasks) = watch([sim.source("dc1")], Some(folder.path()));
     soon(gate.reached()).await;
-    let world = until(&live, |world| world.sources[0].origin == DataOrigin::Cache).await;
-    assert_eq!(status(&world, "idle").unwrap(), "Ready");
-    assert_eq!(world.freshness(&world.sources[0], Timestamp::now()), Freshness::Old);
-    assert!(!world.sources[0].is_complete() && world.activity.is_empty());
+    let overview = until(&live, |overview| overview.sources[0].origin == DataOrigin::Cache).await;
+    assert_eq!(status(&overview, "idle").unwrap(), "Ready");
+    assert_eq!(overview.freshness(&overview.sources[0], Timestamp::now()), Freshness::Old);
+    assert!(!overview.sources[0].is_complete() && overview.activity.is_empty());
 
     gate.open();
-    let world = synced(&live).await;
-    assert_eq!(status(&world, "idle").unwrap(), "Allocated");
-    assert_eq!(world.sources[0].origin, DataOrigin::Cloud);
-    assert_eq!(world.activity[0].change.change, ChangeKind::Synced);
+    let overview = synced(&live).await;
+    assert_eq!(status(&overview, "idle").unwrap(), "Allocated");
+    assert_eq!(overview.sources[0].origin, DataOrigin::Cloud);
+    assert_eq!(overview.activity[0].change.change, ChangeKind::Synced);
 }
 
 #[tokio::test]
@@ -63,11 +63,12 @@ async fn reading_one_machine_does_not_confirm_the_cache() {
     sim.inject(Fault::new(FaultKind::Delay(Duration::ZERO)).on("events/ &id="));
     sim.inject(Fault::new(FaultKind::status(500)).on("events/"));
     let (live, _tasks) = watch([sim.source("dc1")], Some(folder.path()));
-    let world =
-        until(&live, |world| world.sources[0].origin == DataOrigin::Cache && world.sources[0].failure().is_some())
-            .await;
+    let overview = until(&live, |overview| {
+        overview.sources[0].origin == DataOrigin::Cache && overview.sources[0].failure().is_some()
+    })
+    .await;
 
-    let id = world.analysis(0).unwrap().estate.find("witty-wolf")[0].id.clone();
+    let id = overview.analysis(0).unwrap().estate.find("witty-wolf")[0].id.clone();
     live.client(0).unwrap().read_for_guards(&[id], Refresh::WithAllHosts).await.unwrap();
     live.publish(0).await;
     assert_eq!(live.overview().sources[0].origin, DataOrigin::Cache);

@@ -1,4 +1,4 @@
-//! Keeping sources fresh: the cache, back-off, the two lanes and the activity log.
+//! Keeping sources fresh: the cache, back-off, polls and sweeps, and the activity log.
 
 #![allow(clippy::unwrap_used)]
 
@@ -19,11 +19,11 @@ const INTERVAL: Duration = Duration::from_millis(20);
 
 /// A mislabelled VM, and metal that is Ready.
 async fn maas() -> Sim<MaasState> {
-    let mut world = MaasState::default();
-    world.add_host_on_metal(VmHost::new("lxd-1").at("east", "prod"));
-    world.add(Machine::vm("witty-wolf", "lxd-1").composed().deployed("capi"));
-    world.add(Machine::metal("idle").at("east", "dev"));
-    Sim::maas(world).await.unwrap()
+    let mut cloud = MaasState::default();
+    cloud.add_host_on_metal(VmHost::new("lxd-1").at("east", "prod"));
+    cloud.add(Machine::vm("witty-wolf", "lxd-1").composed().deployed("capi"));
+    cloud.add(Machine::metal("idle").at("east", "dev"));
+    Sim::maas(cloud).await.unwrap()
 }
 
 fn watch(sources: impl IntoIterator<Item = Source>, cache: Option<&Path>) -> (Live, Tasks) {
@@ -42,18 +42,18 @@ async fn until(live: &Live, test: impl FnMut(&Overview) -> bool) -> Overview {
 }
 
 async fn synced(live: &Live) -> Overview {
-    until(live, |world| world.sources.iter().all(|source| source.is_synced() && source.failure().is_none())).await
+    until(live, |overview| overview.sources.iter().all(|source| source.is_synced() && source.failure().is_none())).await
 }
 
 /// Lets a healthy source be polled ten times: a measure of time that holds on a slow machine too.
 async fn ten_polls(live: &Live, source: usize) {
     for _ in 0..10 {
         let last = live.overview().sources[source].read_at;
-        until(live, |world| world.sources[source].read_at != last).await;
+        until(live, |overview| overview.sources[source].read_at != last).await;
     }
 }
 
 /// In the first source.
-fn status(world: &Overview, name: &str) -> Option<String> {
-    Some(world.analysis(0)?.estate.find(name).first()?.status.to_string())
+fn status(overview: &Overview, name: &str) -> Option<String> {
+    Some(overview.analysis(0)?.estate.find(name).first()?.status.to_string())
 }

@@ -7,10 +7,10 @@ use placewatch::sim::{Fault, FaultKind, Gate, OpenStackState};
 use super::*;
 
 /// Only a sweep asks for machines by both their ids and their labels.
-const PROBE: &str = "not_in_ &id=";
+pub const PROBE: &str = "not_in_ &id=";
 
-/// Leaves the slow lane a sweep to finish, so that its next turn sends probes.
-async fn owing_a_sweep(sim: &Sim<MaasState>, others: impl IntoIterator<Item = Source>) -> Live {
+/// Leaves a sweep unfinished, so that the next one sends probes.
+pub async fn owing_a_sweep(sim: &Sim<MaasState>, others: impl IntoIterator<Item = Source>) -> Live {
     let live = Live::connect([sim.source("dc1")].into_iter().chain(others).map(Ok).collect(), None);
     live.read(&Need::Everything).await;
     sim.inject(Fault::new(FaultKind::status(500)).on(PROBE));
@@ -20,7 +20,7 @@ async fn owing_a_sweep(sim: &Sim<MaasState>, others: impl IntoIterator<Item = So
 }
 
 async fn failing(live: &Live) -> Overview {
-    until(live, |world| world.sources[0].failure().is_some()).await
+    until(live, |overview| overview.sources[0].failure().is_some()).await
 }
 
 #[tokio::test]
@@ -30,10 +30,10 @@ async fn an_outage_keeps_the_last_data_and_is_logged_once() {
     synced(&live).await;
     sim.inject(Fault::new(FaultKind::ProxyPage(502)).on("events/"));
     let first = failing(&live).await.sources[0].failure().unwrap().retry_at;
-    let world = until(&live, |world| world.sources[0].failure().unwrap().retry_at != first).await;
-    assert_eq!(world.freshness(&world.sources[0], Timestamp::now()), Freshness::Failing);
-    assert_eq!(status(&world, "idle").unwrap(), "Ready");
-    assert!(!world.sources[0].is_complete());
+    let overview = until(&live, |overview| overview.sources[0].failure().unwrap().retry_at != first).await;
+    assert_eq!(overview.freshness(&overview.sources[0], Timestamp::now()), Freshness::Failing);
+    assert_eq!(status(&overview, "idle").unwrap(), "Ready");
+    assert!(!overview.sources[0].is_complete());
 
     sim.heal();
     let kinds: Vec<_> = synced(&live).await.activity.iter().map(|entry| entry.change.change).collect();
@@ -41,7 +41,7 @@ async fn an_outage_keeps_the_last_data_and_is_logged_once() {
 }
 
 #[tokio::test]
-async fn retry_after_silences_both_lanes_until_the_user_asks() {
+async fn retry_after_silences_polls_and_sweeps_until_the_user_asks() {
     for throttled in ["events/ after=", PROBE] {
         let (sim, other) = (maas().await, maas().await);
         let live = owing_a_sweep(&sim, [other.source("dc2")]).await;
@@ -69,8 +69,8 @@ async fn a_sweep_that_hangs_does_not_delay_events() {
     sim.inject(Fault::new(FaultKind::HoldRequest(gate.clone())).on(PROBE));
     let _tasks = live.watch(INTERVAL, Vec::new());
     soon(gate.reached()).await;
-    sim.edit(|world| world.allocate("idle", "juju")).unwrap();
-    until(&live, |world| status(world, "idle").is_some_and(|status| status == "Allocated")).await;
+    sim.edit(|cloud| cloud.allocate("idle", "juju")).unwrap();
+    until(&live, |overview| status(overview, "idle").is_some_and(|status| status == "Allocated")).await;
 }
 
 #[tokio::test]

@@ -3,8 +3,8 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use placewatch::cloud::Need;
-use placewatch::live::Snapshot;
-use placewatch::sim::OpenStackState;
+use placewatch::live::{Freshness, Snapshot};
+use placewatch::sim::{Fault, FaultKind, OpenStackState};
 
 use super::*;
 
@@ -22,4 +22,46 @@ async fn a_snapshot_reads_back_equal_and_with_one_copy_of_each_flavor() {
     assert_eq!(read.estates, saved.estates);
     let shapes = || read.estates[1].machines.iter().map(|machine| &machine.server().unwrap().shape);
     assert_eq!(shapes().map(Arc::as_ptr).collect::<HashSet<_>>().len(), shapes().collect::<HashSet<_>>().len());
+}
+
+fn assert_not_trusted(overview: &Overview, expected: Freshness) {
+    let source = &overview.sources[0];
+    assert_eq!((overview.freshness(source, Timestamp::now()), source.is_complete()), (expected, false));
+    let reopened = Live::open(Snapshot::of_overview(overview, Timestamp::now())).overview();
+    assert!(reopened.sources[0].is_synced() && !reopened.sources[0].is_complete());
+}
+
+#[tokio::test]
+async fn a_source_that_is_behind_is_neither_live_nor_saved_as_complete() {
+    let sim = maas().await;
+    let ids: Vec<_> = sim.edit(|cloud| (0..100).map(|n| cloud.add(Machine::metal(&format!("node-{n}")))).collect());
+    let live = Live::connect(vec![Ok(sim.source("dc1"))], None);
+    live.read(&Need::Everything).await;
+    assert!(live.overview().sources[0].is_complete());
+    sim.edit(|cloud| ids.iter().for_each(|id| cloud.allocate(id, "juju").unwrap()));
+    live.client(0).unwrap().poll().await.unwrap();
+    live.publish(0).await;
+    assert_not_trusted(&live.overview(), Freshness::Behind);
+}
+
+#[tokio::test]
+async fn a_source_whose_sweep_fails_is_neither_live_nor_saved_as_complete() {
+    let sim = maas().await;
+    let live = polling::owing_a_sweep(&sim, []).await;
+    sim.inject(Fault::new(FaultKind::status(500)).on(polling::PROBE));
+    let _tasks = live.watch(INTERVAL, Vec::new());
+    assert_not_trusted(&until(&live, |overview| overview.sources[0].failure().is_some()).await, Freshness::Failing);
+}
+
+#[tokio::test]
+async fn a_secret_that_an_earlier_release_saved_is_hidden_when_the_snapshot_is_read() {
+    let sim = maas().await;
+    sim.edit(|cloud| cloud.add(Machine::metal("app").deployed("ops").mark("url", "PLACEHOLDER")));
+    let live = Live::connect(vec![Ok(sim.source("dc1"))], None);
+    live.read(&Need::Everything).await;
+    let saved = serde_json::to_string(&Snapshot::of_overview(&live.overview(), Timestamp::now())).unwrap();
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, saved.replace("PLACEHOLDER", "postgres://app:LEAK@db/app")).unwrap();
+    let again = serde_json::to_string(&Snapshot::read(file.path()).unwrap()).unwrap();
+    assert!(again.contains("@db/app") && !again.contains("LEAK"));
 }

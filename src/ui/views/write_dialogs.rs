@@ -2,7 +2,7 @@
 
 use super::dialog::{Dialog, InputPlace};
 use super::parts::{hint, width};
-use crate::actions::{Challenge, Ending, Stage, Verb};
+use crate::actions::{Challenge, Ending, Stage};
 use crate::estate::words::{counted, tallied};
 use crate::text::PLAIN;
 use crate::text::erasing;
@@ -13,7 +13,7 @@ use crate::ui::run::Run;
 
 pub fn confirm<'a>(app: &App, mut page: Page, confirm: &'a Confirm) -> Dialog<'a> {
     let (theme, plan) = (&app.theme, &confirm.plan);
-    let verb = app.plan_word(plan);
+    let verb = plan.verb_word();
     if confirm.unlisted > 0 {
         let text = format!(
             "This includes {} that you selected earlier, not in the current list.",
@@ -47,8 +47,8 @@ pub fn confirm<'a>(app: &App, mut page: Page, confirm: &'a Confirm) -> Dialog<'a
         }
         None => {}
         Some(Challenge::Yes) => {
-            foot.line([theme.title.of(format!("{} it? ", capitalised(&verb))), PLAIN.of("y/N")]);
-            hints.push(hint("y", &verb));
+            foot.line([theme.title.of(format!("{} it? ", capitalised(verb))), PLAIN.of("y/N")]);
+            hints.push(hint("y", verb));
         }
         Some(Challenge::Type(words)) => {
             let mut prompt = vec![PLAIN.of("Type "), theme.title.of(&words), PLAIN.of(" to confirm: ")];
@@ -61,7 +61,7 @@ pub fn confirm<'a>(app: &App, mut page: Page, confirm: &'a Confirm) -> Dialog<'a
                 focus = Some(InputPlace { line: foot.lines.len(), column: width(&prompt), input: &confirm.answer });
             }
             foot.line(prompt);
-            hints.push(hint("enter", &verb));
+            hints.push(hint("enter", verb));
         }
     }
     hints.insert(0, hint("esc", if plan.items().is_empty() { "close" } else { "cancel" }));
@@ -71,10 +71,7 @@ pub fn confirm<'a>(app: &App, mut page: Page, confirm: &'a Confirm) -> Dialog<'a
     if confirm.has_options() {
         hints.extend([hint("tab", "comment"), hint("^e", "erase")]);
     }
-    let destroys = match plan.verb {
-        Verb::Release => !plan.items().is_empty(),
-        Verb::Relabel => false,
-    };
+    let destroys = plan.verb.destroys() && !plan.items().is_empty();
     let border = if destroys { theme.misplaced } else { theme.accent };
     Dialog {
         title: plan.question(),
@@ -87,7 +84,7 @@ pub fn confirm<'a>(app: &App, mut page: Page, confirm: &'a Confirm) -> Dialog<'a
     }
 }
 
-pub fn run(app: &App, mut page: Page, run: &Run) -> Dialog<'static> {
+pub fn run(mut page: Page, run: &Run) -> Dialog<'static> {
     let items = run.plan.items();
     let name_width = widest(items.iter().map(|item| &item.machine.name)).min(page.width / 3);
     // Failures come first, then what is under way, so that both are on screen even in a long batch.
@@ -109,6 +106,6 @@ pub fn run(app: &App, mut page: Page, run: &Run) -> Dialog<'static> {
         (_, true) => hint("esc", "close"),
     }];
     let word = |stage: &Stage| if let Stage::Ended(outcome) = stage { outcome.ending.word() } else { "in progress" };
-    let title = format!("{}: {}", capitalised(&app.plan_word(&run.plan)), tallied(run.stages.iter().map(word)));
+    let title = format!("{}: {}", capitalised(run.plan.verb_word()), tallied(run.stages.iter().map(word)));
     Dialog::of_text(title, page, run.scroll, hints)
 }
