@@ -161,7 +161,7 @@ impl Adviser<'_> {
             _ if claim.is_only_control_plane() => return Some(Way::OnlyControlPlane),
             (Rule::NotDeployed, _) => (claim.tracker().orchestrator(), claim.removal_of_record()),
             // The orchestrator's command would release it too.
-            _ => match compute::known_refusal(self.machine, self.overview) {
+            _ => match compute::strict_refusal(self.machine, self.overview) {
                 Some(reason) => return Some(Way::Refused { verb: Verb::Release, reason }),
                 None => (claim.tracker().orchestrator(), claim.removal()),
             },

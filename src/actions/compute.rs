@@ -10,7 +10,7 @@ use super::reading::answering;
 use super::refusal::{Reason, Unread};
 use crate::cloud::{Need, Refresh};
 use crate::estate::{CloudKind, Estate, Host, Machine, Phase, Text};
-use crate::live::{Live, Overview};
+use crate::live::{Live, Overview, SourceState};
 
 /// The hosts of one OpenStack source, or why they are not known.
 pub(super) struct ComputeHosts {
@@ -65,6 +65,20 @@ pub(super) fn known_refusal(machine: &Machine, overview: &Overview) -> Option<Re
     let mut clouds =
         clouds.filter(|estate| machine.cloud() == CloudKind::Maas && estate.kind() == CloudKind::OpenStack);
     clouds.find_map(|estate| is_empty_host(estate, machine).err())
+}
+
+/// For advice that no guard of ours will check again. It also refuses when an OpenStack's hosts are not known.
+pub(super) fn strict_refusal(machine: &Machine, overview: &Overview) -> Option<Reason> {
+    let sources =
+        overview.sources.iter().filter(|it| machine.cloud() == CloudKind::Maas && it.kind == CloudKind::OpenStack);
+    let hosts = |source: &SourceState| {
+        let unread = || Unread::Source(source.failure().map_or("it is still loading".into(), |it| it.reason.clone()));
+        ComputeHosts {
+            source: source.name.clone(),
+            estate: source.analysis.as_ref().map(|it| it.estate.clone()).ok_or_else(unread),
+        }
+    };
+    sources.map(hosts).find_map(|hosts| hosts.judge(machine).err())
 }
 
 impl ComputeHosts {

@@ -142,7 +142,13 @@ impl Actions {
 
 fn relabelling(machine: &Machine, estate: &Estate) -> Option<Operation> {
     let host = estate.host_of(machine)?;
-    let record = Label { zone: host.zone.clone(), pool: host.pools.first()?.clone() };
+    let mut record = Label { zone: host.zone.clone(), pool: host.pools.first()?.clone() };
+    // Fixing one label must not reset the other to a `default` that nobody chose.
+    match (record.zone == MAAS_DEFAULT, record.pool == MAAS_DEFAULT, machine.zone.clone()?, machine.pool.clone()?) {
+        (false, true, zone, pool) if zone != record.zone => record.pool = pool,
+        (true, false, zone, pool) if pool != record.pool => record.zone = zone,
+        _ => {}
+    }
     let under = estate.machine_under(host);
     // `default` on the host's machine means that nobody has set it, which contradicts nothing.
     let set_or =

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use foldhash::HashSet;
 use serde::de::{Deserializer, SeqAccess, Visitor};
 
-use super::{Detail, MaasMachine, Machine, Shape, Text, without_secrets};
+use super::{Detail, MaasMachine, Machine, Shape, Text, without_secrets, without_secrets_in};
 
 #[derive(Default)]
 pub struct Interner {
@@ -27,6 +27,7 @@ fn share<T: Clone + Eq + Hash>(known: &mut HashSet<T>, value: &mut T) {
 impl Interner {
     pub fn machine(&mut self, mut machine: Machine) -> Arc<Machine> {
         let Machine { status, zone, pool, host, owner, fault, tags, marks, detail, .. } = &mut machine;
+        *fault = fault.as_deref().map(without_secrets_in);
         self.texts([zone, pool, host, owner, fault].into_iter().flatten().chain([status]).chain(tags));
         let shared_mark = |(mut key, mut value)| {
             self.texts([&mut key, &mut value]);

@@ -12,9 +12,21 @@ const HIDDEN: &str = "(hidden)";
 const SECRET_PARTS: [&str; 10] =
     ["pass", "pwd", "secret", "token", "credential", "private", "apikey", "api_key", "api-key", "access_key"];
 /// These count only at the end of a word, so that `keystone` and `author` do not.
-const SECRET_ENDINGS: [&str; 8] = ["key", "keys", "auth", "authorization", "sig", "signature", "psk", "pw"];
-/// What follows one of these is a secret, to the end of the text. The last is `-----BEGIN ` in Base64.
-const SECRET_STARTS: [&str; 5] = ["-----BEGIN", "PuTTY-User-Key-File", "Bearer ", "AGE-SECRET-KEY", "LS0tLS1CRUdJTi"];
+const SECRET_ENDINGS: [&str; 9] = ["key", "keys", "jwt", "auth", "authorization", "sig", "signature", "psk", "pw"];
+/// What follows one of these is a secret: a private key, the same in Base64, a JWT, a webhook, or a login in a command.
+const SECRET_STARTS: [&str; 11] = [
+    "-----BEGIN",
+    "PRIVATE KEY",
+    "PuTTY-User-Key-File",
+    "AGE-SECRET-KEY",
+    "LS0tLS1CRUdJTi",
+    "eyJhbGci",
+    "Bearer ",
+    "hooks.slack.com/",
+    " -u ",
+    " --user ",
+    " -p",
+];
 
 pub fn names_a_secret(text: &str) -> bool {
     let text = text.to_lowercase();
@@ -29,15 +41,17 @@ fn is_secret_name(name: &str) -> bool {
 }
 
 /// Hides a whole value where its key suggests a secret, and otherwise the secrets inside the value.
-pub fn without_secrets(mut marks: BTreeMap<Text, Text>) -> BTreeMap<Text, Text> {
-    for (key, value) in &mut marks {
-        if is_secret_name(key) {
-            *value = HIDDEN.into();
-        } else if value.contains([':', '=', '@']) || start_of_secret(value).is_some() {
-            *value = without_secrets_in(value);
-        }
-    }
-    marks
+pub fn without_secrets(marks: BTreeMap<Text, Text>) -> BTreeMap<Text, Text> {
+    let cleaned = |text: Text| {
+        let may_have_one = text.contains([':', '=', '@', '%', ' ']) || start_of_secret(&text).is_some();
+        if may_have_one { without_secrets_in(&text) } else { text }
+    };
+    let hide = |(key, value): (Text, Text)| {
+        let value = if is_secret_name(&key) { HIDDEN.into() } else { cleaned(value) };
+        // A key such as `db:password` names a secret and holds none.
+        (if key.contains('@') { cleaned(key) } else { key }, value)
+    };
+    marks.into_iter().map(hide).collect()
 }
 
 /// Hides the login in each URL. From a private key, or a name such as `token=`, it hides all the rest, because
@@ -52,11 +66,11 @@ pub fn without_secrets_in(text: &str) -> Text {
 
 /// Covers `scheme://user:password@host`, `scheme://token@host` and `user:password@host`.
 fn without_login(word: &str) -> String {
-    let start = word.find("://").map_or(0, |scheme_end| scheme_end + "://".len());
-    match word[start..].rsplit_once('@') {
-        Some((login, host)) if start > 0 || login.contains([':', '/']) => format!("{}{HIDDEN}@{host}", &word[..start]),
-        _ => word.to_owned(),
-    }
+    let Some(end) = word.rfind('@').max(word.rfind("%40")) else { return word.to_owned() };
+    let scheme_end =
+        word.find("://").filter(|at| !word[..*at].contains(['@', ':']) && *at < end).map(|at| at + "://".len());
+    let has_password = word[..end].contains([':', '/']) || word[..end].to_lowercase().contains("%3a");
+    if has_password { format!("{}{HIDDEN}{}", &word[..scheme_end.unwrap_or(0)], &word[end..]) } else { word.to_owned() }
 }
 
 fn start_of_secret(text: &str) -> Option<usize> {

@@ -162,6 +162,7 @@ pub enum Axis {
 #[serde(tag = "kind", rename_all = "kebab-case")]
 pub enum PlaceDoubt {
     MatchedByName,
+    MaybeReused,
     DeploymentChanged,
     /// Juju does not apply `zones=` to a machine that was asked for by name.
     PlacedByName,

@@ -43,6 +43,7 @@ fn wrong_place(estate: &Estate, machine: &Machine, claim: &Claim) -> Option<Miss
     let was_outside = claim.first_zone().is_some_and(|first| !zones.contains(first));
     Miss::find(estate, machine, asked, |axis, names| match (claim.tracking(), axis) {
         (Tracking::Named, _) => Some(PlaceDoubt::MatchedByName),
+        _ if claim.may_be_reused() => Some(PlaceDoubt::MaybeReused),
         (_, Axis::Zone) if claim.zone_in_doubt() => Some(PlaceDoubt::DeploymentChanged),
         (_, Axis::Zone) if was_outside && requirements.directives.is_empty() => Some(PlaceDoubt::PlacedByName),
         _ => unknown_place(estate, axis, names).filter(|_| !names.iter().any(|name| axis.exists(estate, name))),

@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::cluster_state::{Parent, Signs, has_more_pages, newest_time};
 use super::document::{self, items_at, text_at, texts_at};
 use super::error::Problem;
-use super::export::{Entry, Export, Key, Role, Scope, Site, Tracker};
+use super::export::{Entry, Export, Health, Key, Role, Scope, Site, Tracker};
 use super::manifest::{self, Origin, maas_requirements, nova_requirements};
 use super::templates::{Lineage, Template, TemplateKind, Templates};
 use crate::estate::{CloudKind, Text};
@@ -65,6 +65,7 @@ struct Fields {
     version: Option<Text>,
     requirements: Option<Requirements>,
     is_leaving: bool,
+    phase: Option<Text>,
     created: Option<Timestamp>,
     newest_time: Option<Timestamp>,
 }
@@ -80,7 +81,7 @@ pub fn parse(text: &str, mut export: Export) -> Result<Export, Problem> {
             export.objects.extend(object);
             if let Some(cluster) = signs.cluster {
                 export.states.entry(cluster.clone()).or_default().is_paused |= signs.is_paused;
-                replicas.extend(signs.replicas.map(|(parent, count)| ((cluster, parent), count)));
+                replicas.extend(signs.replicas.into_iter().map(|(parent, count)| ((cluster.clone(), parent), count)));
             }
             match item {
                 Item::Fields(kind, name, fields) => {
@@ -196,6 +197,7 @@ impl Fields {
         Fields {
             id: text_at(object, "/spec/systemID").or(text_at(object, "/status/instanceID")).or_else(provider_id),
             region: region(),
+            phase: text_at(object, "/status/phase").filter(|_| object["kind"] == "Machine"),
             created: text_at(metadata, "/creationTimestamp").and_then(|time| time.parse().ok()),
             newest_time: newest_time(object),
             machine: owner("Machine"),
@@ -234,7 +236,8 @@ impl Fields {
             // The object nearest the cloud hears of a new id first.
             id: lower.id.or(self.id),
             region: self.region.or(lower.region),
-            created: lower.created.or(self.created),
+            phase: self.phase.or(lower.phase),
+            created: self.created.or(lower.created),
             newest_time: self.newest_time.max(lower.newest_time),
             machine: self.machine.or(lower.machine),
             below: self.below,
@@ -252,7 +255,10 @@ impl Fields {
 
     fn parents(&self) -> Vec<Parent> {
         let (set, deployment) = (self.set.clone().map(Parent::Set), self.deployment.clone().map(Parent::Deployment));
-        [set, deployment, self.control_plane.then_some(Parent::ControlPlane)].into_iter().flatten().collect()
+        [set, deployment, Some(if self.control_plane { Parent::ControlPlane } else { Parent::Workers })]
+            .into_iter()
+            .flatten()
+            .collect()
     }
 
     /// `None` for another provider's machine.
@@ -294,11 +300,14 @@ impl Fields {
         };
         let tracker = Tracker::ClusterApi { namespace, cluster, role, machine: self.machine };
         let entry = Entry::new(tracker, self.id.map_or(Key::Name(name_on_cloud), Key::Id), Some(cloud));
+        let health =
+            self.phase.map_or(Health::Unknown, |phase| if phase == "Running" { Health::Up } else { Health::Down });
         let site = self.region.map(|region| Box::new(Site { region: Some(region), ..Site::default() }));
         Some(Entry {
             site,
             origin: Some(Box::new(origin)),
-            first_seen: self.created,
+            health,
+            created: self.created,
             requirements: requirements.map(Arc::new),
             lineage,
             groups,

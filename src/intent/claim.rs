@@ -24,6 +24,7 @@ pub struct Claim {
     /// The Juju model's UUID, since model names repeat across controllers.
     pub(super) model_uuid: Option<Text>,
     pub(super) is_only_control_plane: bool,
+    pub(super) may_be_reused: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -103,6 +104,7 @@ impl Claim {
             zone_in_doubt: false,
             model_uuid: None,
             is_only_control_plane: false,
+            may_be_reused: false,
         }
     }
 
@@ -160,7 +162,11 @@ impl Claim {
     /// The orchestrator's own way to remove or replace it, where that is safe and names it beyond doubt.
     pub fn removal(&self) -> Option<Removal> {
         let is_known = match self.tracking {
-            Tracking::Listed | Tracking::Marked => true,
+            // Terraform destroys by id, so either of two resources with one id would take the machine.
+            Tracking::Listed => {
+                !self.may_be_reused && self.outdated.iter().all(|it| !is_same_resource_kind(&it.entry, &self.entry))
+            }
+            Tracking::Marked => true,
             // A name is Cluster API's own key for a machine. An address may be another machine's too.
             Tracking::Named => self.entry.manual_hosts.is_empty(),
             // The orchestrator's own export lacks it, so the command would probably find nothing.
@@ -207,6 +213,11 @@ impl Claim {
         self.is_only_control_plane
     }
 
+    /// Whether there are signs that the machine has been released and taken by someone else since Juju listed it.
+    pub fn may_be_reused(&self) -> bool {
+        self.may_be_reused
+    }
+
     pub fn is_deposed(&self) -> bool {
         self.entry.is_deposed
     }
@@ -246,4 +257,8 @@ impl Outdated {
     pub fn removal(&self) -> Option<Removal> {
         Removal::of_record(&self.entry, self.model_uuid.as_ref())
     }
+}
+
+pub(super) fn is_same_resource_kind(one: &Entry, other: &Entry) -> bool {
+    matches!(one.tracker, Tracker::Terraform { resource, .. } if other.is(resource))
 }

@@ -14,8 +14,8 @@ pub struct Signs {
     /// As `full_cluster_name` writes it.
     pub cluster: Option<Text>,
     pub is_paused: bool,
-    /// How many machines a set, a deployment or a control plane says that it has.
-    pub replicas: Option<(Parent, usize)>,
+    /// How many machines a set, a deployment, a control plane or a cluster says that it has.
+    pub replicas: Vec<(Parent, usize)>,
 }
 
 #[derive(PartialEq, Eq, Hash)]
@@ -23,6 +23,7 @@ pub enum Parent {
     Set(Text),
     Deployment(Text),
     ControlPlane,
+    Workers,
 }
 
 impl Signs {
@@ -39,12 +40,20 @@ impl Signs {
             "MachineDeployment" => name.map(Parent::Deployment),
             _ => kind.ends_with("ControlPlane").then_some(Parent::ControlPlane),
         };
+        let counts = [
+            (parent, "/status/replicas"),
+            (Some(Parent::ControlPlane), "/status/controlPlane/replicas"),
+            (Some(Parent::Workers), "/status/workers/replicas"),
+        ];
         Signs {
             cluster: cluster.map(|it| full_cluster_name(text_at(object, "/metadata/namespace").as_ref(), &it)),
             is_paused: object["spec"]["paused"] == true
                 || PAUSE_ANNOTATIONS.iter().any(|key| object["metadata"]["annotations"].get(key).is_some())
                 || conditions(object).any(has_condition),
-            replicas: parent.zip(amount_at(object, "/status/replicas").map(|replicas| replicas as usize)),
+            replicas: counts
+                .into_iter()
+                .filter_map(|(parent, at)| Some((parent?, amount_at(object, at)? as usize)))
+                .collect(),
         }
     }
 }

@@ -84,12 +84,11 @@ pub struct Entry {
     /// The addresses and host names of a machine that was added over SSH. It has no id of the cloud's.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub manual_hosts: Vec<Text>,
-    /// Its Juju agent does not answer, so the machine may no longer be this model's.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub is_down: bool,
-    /// The oldest time that the export has about it, by the orchestrator's clock.
+    #[serde(default)]
+    pub health: Health,
+    /// When Cluster API made its Machine.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub first_seen: Option<Timestamp>,
+    pub created: Option<Timestamp>,
     /// Terraform has made its replacement, and has yet to destroy it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_deposed: bool,
@@ -97,6 +96,17 @@ pub struct Entry {
     pub site: Option<Box<Site>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub origin: Option<Box<Origin>>,
+}
+
+/// Whether the orchestrator is in touch with the machine: its Juju agent, or its Kubernetes node.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Health {
+    Down,
+    /// The export does not say, or the machine is still starting.
+    #[default]
+    Unknown,
+    Up,
 }
 
 /// What an export shows of which cloud a machine is in. One export can span several.
@@ -205,8 +215,8 @@ impl Entry {
             is_controller: false,
             is_leaving: false,
             manual_hosts: Vec::new(),
-            is_down: false,
-            first_seen: None,
+            health: Health::Unknown,
+            created: None,
             is_deposed: false,
             site: None,
             origin: None,

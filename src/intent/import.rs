@@ -102,7 +102,7 @@ impl Import {
                 cluster,
                 role,
                 origin,
-                created: entry.first_seen,
+                created: entry.created,
                 is_leaving: entry.is_leaving,
             })
         };

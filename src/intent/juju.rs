@@ -6,79 +6,14 @@ use std::sync::Arc;
 use itertools::Itertools;
 use jiff::Timestamp;
 use jiff::civil::Date;
-use serde::Deserialize;
-use serde::de::IgnoredAny;
-use serde_json::Value;
 
 use super::document::{self, text_at};
 use super::error::Problem;
-use super::export::{Entry, Export, Key, Membership, Scope, State, Tracker};
+use super::export::{Entry, Export, Health, Key, Membership, Scope, State, Tracker};
+use super::juju_status::{Application, Document, Machine, Model, Named, Status, Unit};
 use crate::estate::Text;
 use crate::request::juju::constraints;
 use crate::request::{Requirements, Spread};
-
-type Named<T> = Option<BTreeMap<Text, Option<T>>>;
-
-#[derive(Deserialize)]
-#[serde(rename_all = "kebab-case", expecting = "the output of juju status")]
-struct Document {
-    model: Model,
-    machines: Named<Machine>,
-    applications: Named<Application>,
-    /// Applications of other models that this one is related to.
-    application_endpoints: Named<IgnoredAny>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "kebab-case", expecting = "a model as juju status writes it")]
-struct Model {
-    name: Text,
-    #[serde(default)]
-    controller: Text,
-    model_status: Option<Status>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "kebab-case", expecting = "a machine")]
-struct Machine {
-    instance_id: Text,
-    hostname: Text,
-    dns_name: Text,
-    ip_addresses: Option<Vec<Text>>,
-    constraints: Text,
-    hardware: Text,
-    controller_member_status: Text,
-    juju_status: Option<Status>,
-    machine_status: Option<Status>,
-    modification_status: Option<Status>,
-    containers: Named<Machine>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, expecting = "a status")]
-struct Status {
-    current: Text,
-    life: Text,
-    since: Text,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "kebab-case", expecting = "an application")]
-struct Application {
-    application_status: Option<Status>,
-    /// By endpoint, the related applications: names in Juju 2, and objects from Juju 3.
-    relations: Named<Vec<Value>>,
-    units: Named<Unit>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "kebab-case", expecting = "a unit")]
-struct Unit {
-    machine: Text,
-    leader: bool,
-    juju_status: Option<Status>,
-    workload_status: Option<Status>,
-}
 
 pub fn parse(text: &str, blank: &Export) -> Result<Vec<Export>, Problem> {
     let documents = document::decode::<Document>(text)?;
@@ -93,7 +28,8 @@ impl Document {
     fn export(self, mut export: Export, is_json: bool) -> Export {
         // YAML that stops early is still YAML. Juju writes the applications after the machines.
         let stops_early = !is_json && self.applications.is_none();
-        let is_filtered = self.lacks_a_related_application() || self.lacks_a_leader();
+        let is_filtered =
+            self.lacks_a_related_application() || self.lacks_a_leader() || self.lacks_a_machine_with_storage();
         let model = Text::from(plain_model(&self.model.name));
         export.states.insert(model.clone(), self.state());
 
@@ -142,7 +78,7 @@ impl Document {
         }
     }
 
-    /// A filter drops applications, but not the relations that name them.
+    /// A filter drops applications, but not the relations and offers that name them.
     fn lacks_a_related_application(&self) -> bool {
         let is_listed = |name: &Text| {
             self.applications.iter().any(|own| own.contains_key(name))
@@ -151,8 +87,17 @@ impl Document {
                 || name.starts_with("remote-")
         };
         let relations = values(&self.applications).flat_map(|application| values(&application.relations)).flatten();
-        let mut related = relations.filter_map(|it| text_at(it, "").or_else(|| text_at(it, "/related-application")));
-        related.any(|name| !is_listed(&name))
+        let related = relations.filter_map(|it| text_at(it, "").or_else(|| text_at(it, "/related-application")));
+        let principals = values(&self.applications).flat_map(|application| application.subordinate_to.iter().flatten());
+        let offered = values(&self.offers).map(|offer| &offer.application).filter(|name| !name.is_empty());
+        related.chain(principals.chain(offered).cloned()).any(|name| !is_listed(&name))
+    }
+
+    fn lacks_a_machine_with_storage(&self) -> bool {
+        let volumes =
+            self.storage.iter().flat_map(|storage| values(&storage.volumes).chain(values(&storage.filesystems)));
+        let mut attached = volumes.filter_map(|it| it.attachments.as_ref()?.machines.as_ref()).flat_map(BTreeMap::keys);
+        attached.any(|number| !self.machines.iter().any(|listed| listed.contains_key(host_number(number))))
     }
 
     /// An application with a running unit has a leader, unless a filter has dropped that unit.
@@ -177,19 +122,23 @@ impl Machine {
             None => Key::Number { model: name.clone(), number: number.clone() },
         };
         let is_controller = !self.controller_member_status.is_empty();
-        let first_seen = self.statuses().filter_map(|status| time(&status.since)).min();
         let agent = self.juju_status.unwrap_or_default();
         let tracker =
             Tracker::Juju { controller: model.controller.clone().filled(), model: name.clone(), number: Some(number) };
         let mut entry = Entry {
             is_controller,
-            first_seen,
+
             is_leaving: agent.life == "dying" || agent.life == "dead",
-            is_down: agent.current == "down",
+            health: match agent.current.as_str() {
+                "started" => Health::Up,
+                "" | "pending" => Health::Unknown,
+                _ => Health::Down,
+            },
             ..Entry::new(tracker, key, None)
         };
         if let Some(host) = manual_host(&self.instance_id) {
-            let hosts = [host, self.hostname, self.dns_name].into_iter().chain(self.ip_addresses.unwrap_or_default());
+            let addresses = values(&self.network_interfaces).map(|it| &it.ip_addresses).chain([&self.ip_addresses]);
+            let hosts = [host, self.hostname, self.dns_name].into_iter().chain(addresses.flatten().flatten().cloned());
             entry.manual_hosts = hosts.filter_map(Text::filled).unique().collect();
         } else {
             let app = units.iter().map(|unit| application(unit)).dedup().exactly_one().ok().map(Text::from);

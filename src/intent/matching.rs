@@ -2,14 +2,14 @@
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
-use std::net::IpAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
 
 use itertools::Itertools;
 
 use super::absent::{self, Absent};
-use super::claim::{Claim, Outdated, Tracking};
-use super::export::{Entry, Export, Key, Resource, Role, Scope, Tracker};
+use super::claim::{Claim, Outdated, Tracking, is_same_resource_kind};
+use super::export::{Entry, Export, Health, Key, Resource, Role, Scope, Tracker};
 use super::marks::{JujuMark, Mark};
 use super::roster::Roster;
 use super::stray;
@@ -132,6 +132,10 @@ impl<'a> Index<'a> {
         if juju.is_some_and(|mark| claim.juju_number(None).is_none() || mark.is_controller) && !listings.is_empty() {
             claim.others.extend(marked());
         }
+        claim.may_be_reused = listings.iter().any(|(export, entry)| {
+            let is_deserted = juju.is_none() && entry.health == Health::Down;
+            self.models.get(export).is_some_and(|model| model.may_be_replaced || is_deserted)
+        });
         claim.model_uuid = model_uuid.cloned();
         claim.outdated.extend(outdated.into_iter().map(|(export, entry)| Outdated {
             file: self.exports[export].file.clone(),
@@ -149,8 +153,17 @@ impl<'a> Index<'a> {
         // With no marks to tell, the Juju machine whose agent answers has it. Of several, the latest has.
         let is_juju = |entry: &Entry| matches!(entry.tracker, Tracker::Juju { .. });
         let holders = current.iter().filter(|(_, entry)| is_juju(entry));
-        if let Some(&(_, holder)) = holders.max_by_key(|(_, entry)| (!entry.is_down, entry.tracker.juju_number())) {
+        if let Some(&(_, holder)) = holders.max_by_key(|(_, entry)| (entry.health, entry.tracker.juju_number())) {
             outdated.extend(current.extract_if(.., |(_, entry)| is_juju(entry) && !is_same_machine(entry, holder)));
+        }
+        // Of two Terraform resources with the id, one that is not deposed has it.
+        if let Some(&(export, holder)) =
+            current.iter().filter(|(_, it)| is_same_resource_kind(it, it)).min_by_key(|(_, it)| it.is_deposed)
+        {
+            let is_rival = |(own, entry): &mut Listing| {
+                *own == export && !Arc::ptr_eq(entry, holder) && is_same_resource_kind(entry, holder)
+            };
+            outdated.extend(current.extract_if(.., is_rival));
         }
         (outdated, current)
     }
@@ -209,11 +222,11 @@ impl<'a> Index<'a> {
     }
 }
 
-/// An address in its one standard spelling, or a host name without its domain.
+/// An address in its one standard spelling, or a host name without its domain. A port is dropped.
 fn host_key(host: &str) -> String {
-    match host.trim_matches(['[', ']']).parse::<IpAddr>() {
+    match host.trim_matches(['[', ']']).parse::<IpAddr>().or(host.parse::<SocketAddr>().map(|it| it.ip())) {
         Ok(address) => address.to_string(),
-        Err(_) => host.split('.').next().unwrap_or(host).to_lowercase(),
+        Err(_) => host.split(['.', ':']).next().unwrap_or(host).to_lowercase(),
     }
 }
 
@@ -228,7 +241,7 @@ fn has_same_model(outdated: &Entry, listings: &[Listing]) -> bool {
         Tracker::Juju { controller, model, .. } => Some((controller.clone(), model.clone())),
         Tracker::ClusterApi { .. } | Tracker::Terraform { .. } => None,
     };
-    listings.iter().any(|(_, entry)| !entry.is_down && model(entry) == model(outdated))
+    listings.iter().any(|(_, entry)| entry.health == Health::Up && model(entry) == model(outdated))
 }
 
 /// Terraform drives Juju, and knows the directive that a status leaves out. Whoever deploys a VM comes before

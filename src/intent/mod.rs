@@ -11,6 +11,7 @@ mod error;
 mod export;
 mod import;
 mod juju;
+mod juju_status;
 pub(crate) mod manifest;
 mod marks;
 mod matching;

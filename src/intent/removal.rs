@@ -90,11 +90,13 @@ impl Removal {
     }
 
     /// What has to be run before `command`, for that to be accepted.
-    pub fn preparation(&self) -> Option<String> {
-        let Removal::JujuRemove { model, workloads, .. } = self else { return None };
-        let units = workloads.iter().filter(|name| !is_machine_number(name) && is_no_option(name));
-        let mut units = units.map(Text::as_str).peekable();
-        units.peek().is_some().then(|| shell(["juju", "remove-unit", "-m", model].into_iter().chain(units)))
+    pub fn preparation(&self) -> Vec<String> {
+        let Removal::JujuRemove { model, workloads, .. } = self else { return Vec::new() };
+        let names = workloads.iter().filter(|name| is_no_option(name)).map(Text::as_str);
+        let (containers, units): (Vec<_>, Vec<_>) = names.partition(|name| is_machine_number(name));
+        let steps =
+            [("remove-unit", units), ("remove-machine", containers)].into_iter().filter(|(_, it)| !it.is_empty());
+        steps.map(|(verb, names)| shell(["juju", verb, "-m", model].into_iter().chain(names))).collect()
     }
 }
 

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::export::{Entry, Export, Role, State, Tracker};
+use super::export::{Entry, Export, Health, Role, State, Tracker};
 use super::marks::JujuMark;
 use crate::estate::{CloudKind, Estate, Machine, Phase, Text};
 
@@ -20,6 +20,8 @@ pub struct Roster<'a> {
     pub uuid: Option<&'a Text>,
     /// Whether that UUID is surely this model's, and not that of a later model with the same name and machines.
     pub is_uuid_certain: bool,
+    /// Whether there are signs that the marks on its machines are those of such a later model.
+    pub may_be_replaced: bool,
 }
 
 impl<'a> Roster<'a> {
@@ -52,11 +54,24 @@ impl<'a> Roster<'a> {
         let uuid = marked().map(|(_, uuid)| uuid).all_equal_value().ok().filter(|_| is_model);
         // MAAS hands out machines in a fixed order, so a new model can get the same ones under the same numbers.
         // The old model then shows their agents as down.
-        let has_live_agent = marked().any(|(entry, _)| !entry.is_down);
-        let mut endings = state.into_iter().flat_map(|state| &state.uuid_endings);
-        let is_uuid_certain =
-            uuid.is_some_and(|uuid| has_live_agent && !is_reused && endings.all(|end| uuid.ends_with(end.as_str())));
-        Roster { export, model_or_cluster, state, entries, found, contradiction, uuid, is_uuid_certain }
+        let has_live_agent = marked().any(|(entry, _)| entry.health == Health::Up);
+        let endings = || state.into_iter().flat_map(|state| &state.uuid_endings);
+        let marks_agree =
+            uuid.map_or(marked().next().is_none(), |uuid| endings().all(|end| uuid.ends_with(end.as_str())));
+        let is_uuid_certain = uuid.is_some() && marks_agree && has_live_agent && !is_reused;
+        let looks_dead = !has_live_agent && (is_reused || found.iter().any(|(entry, _)| entry.health == Health::Down));
+        let may_be_replaced = is_model && (!marks_agree || (looks_dead && uuid.is_some()));
+        Roster {
+            export,
+            model_or_cluster,
+            state,
+            entries,
+            found,
+            contradiction,
+            uuid,
+            is_uuid_certain,
+            may_be_replaced,
+        }
     }
 
     /// The UUID, if a printed command may rely on it.
@@ -67,7 +82,8 @@ impl<'a> Roster<'a> {
     /// The ids of the control-plane machines that are up and are not being removed. An unread one may be up.
     pub fn control_plane(&self, estate: &Estate) -> impl Iterator<Item = &'a Text> {
         let is_up = |id: &&Text| estate.machine(id).map_or(!estate.is_complete(), |it| it.phase == Phase::Running);
-        let members = self.entries.iter().filter(|it| it.tracker.role() == Some(Role::ControlPlane) && !it.is_leaving);
+        let members = self.entries.iter().filter(|it| it.tracker.role() == Some(Role::ControlPlane));
+        let members = members.filter(|entry| !entry.is_leaving && entry.health != Health::Down);
         members.filter_map(|entry| entry.id()).filter(is_up)
     }
 }

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp};
 
 use super::claim::{Doubt, Tracking};
-use super::export::{Coverage, Entry, Role, State};
+use super::export::{Coverage, Role, Scope, State, Tracker};
 use super::juju;
 use super::marks::{JujuMark, Mark};
 use super::roster::Roster;
@@ -14,12 +14,12 @@ use crate::estate::{Estate, Extent, Machine, Missing, Phase, Text};
 
 /// An export that lacks more than one machine in this many is more likely filtered than right.
 const MOST_LACKING_ONE_IN: usize = 4;
-/// How far apart two clocks may be and still agree.
-const CLOCK_TOLERANCE: SignedDuration = SignedDuration::from_mins(5);
-/// How much older than the export a machine must be when the orchestrator's clock is seen to agree with the cloud's.
-const MARGIN: SignedDuration = SignedDuration::from_mins(15);
-/// The same when it is not. This covers a clock that was set in the wrong time zone.
+/// How much older than the export a machine must be, if the export lists a machine that was made after it.
+const MARGIN: SignedDuration = SignedDuration::from_mins(5);
+/// The same if it does not. The proof then rests on the orchestrator's clock, which may be set in the wrong time zone.
 const WIDE_MARGIN: SignedDuration = SignedDuration::from_hours(15);
+/// `kubectl get` lists one kind of object after another, so its list is not of one moment.
+const LISTING_TAKES: SignedDuration = SignedDuration::from_mins(1);
 /// The characters from which Kubernetes makes the random ends of names.
 const NAME_ALPHABET: &str = "bcdfghjklmnpqrstvwxz2456789";
 
@@ -27,11 +27,11 @@ const NAME_ALPHABET: &str = "bcdfghjklmnpqrstvwxz2456789";
 struct Evidence<'a> {
     roster: &'a Roster<'a>,
     numbers: BTreeSet<u64>,
-    /// Whether the export dates each listed machine no later than the cloud does.
-    clocks_agree: bool,
+    /// When the newest listed machine was taken, by the cloud's clock.
+    newest_held: Option<Timestamp>,
     /// The names of the cluster's machines without their random ends.
     name_stems: HashSet<(Role, &'a str)>,
-    deployments: HashSet<&'a str>,
+
     projects: HashSet<&'a Text>,
 }
 
@@ -88,15 +88,17 @@ pub fn judge<'a>(unlisted: &[&'a Machine], rosters: &[Roster], estate: &Estate) 
 impl<'a> Evidence<'a> {
     fn of(roster: &'a Roster<'a>) -> Evidence<'a> {
         let stems = roster.found.iter().filter_map(|(entry, it)| Some((entry.tracker.role()?, stem(&it.name)?)));
-        let workers = roster.entries.iter().filter(|entry| entry.tracker.role() == Some(Role::Worker));
-        let groups = workers.flat_map(|entry| &entry.groups);
-        let lead = |(entry, machine): &(&Entry, &Machine)| Some(entry.first_seen?.duration_since(machine.held_since?));
+        let sets = match (&roster.export.scope, &roster.entries[0].tracker) {
+            (Scope::Clusters(all), Tracker::ClusterApi { namespace, .. }) => {
+                all.sets().filter(|(own, _)| *own == namespace).map(|(_, name)| (Role::Worker, name.as_str())).collect()
+            }
+            _ => Vec::new(),
+        };
         Evidence {
             roster,
-            clocks_agree: roster.found.iter().all(|found| lead(found).is_some_and(|it| it < CLOCK_TOLERANCE)),
+            newest_held: roster.found.iter().filter_map(|(_, machine)| machine.held_since).max(),
             numbers: roster.entries.iter().filter_map(|entry| entry.tracker.juju_number()).collect(),
-            name_stems: stems.collect(),
-            deployments: groups.filter_map(|group| Some(group.name.split_once('/')?.1)).collect(),
+            name_stems: stems.chain(sets).collect(),
             projects: roster.found.iter().filter_map(|(_, machine)| machine.owner.as_ref()).collect(),
         }
     }
@@ -161,30 +163,32 @@ impl<'a> Evidence<'a> {
     fn prove_older(&self, machine: &Machine, mark: Mark, state: &State, estate: &Estate) -> Result<Timestamp, Doubt> {
         let written = state.newest_time.ok_or(Doubt::Undated)?;
         let received = estate.cloud_time(self.roster.export.received);
-        let ahead = written.duration_since(received);
-        require(ahead < WIDE_MARGIN, || Doubt::ClockAhead)?;
-        let margin = match mark {
-            // Juju numbers machines in order, so the export is newer than this one whatever the clocks say.
-            Mark::Juju(mark) if self.lists_later_machine(mark) => CLOCK_TOLERANCE,
-            _ if self.clocks_agree && ahead < CLOCK_TOLERANCE => MARGIN,
-            _ => WIDE_MARGIN,
-        };
+        require(written.duration_since(received) < WIDE_MARGIN, || Doubt::ClockAhead)?;
         let (made, held_since) = (written.min(received), machine.held_since.ok_or(Doubt::AgeUnknown)?);
+        let margin = if self.lists_later_machine(mark, held_since) { MARGIN } else { WIDE_MARGIN };
         require(made.duration_since(held_since) > margin, || Doubt::MaybeNewerThanExport { held_since, made })?;
         Ok(made)
     }
 
-    fn lists_later_machine(&self, mark: JujuMark) -> bool {
-        let number = mark.number.and_then(|number| number.parse::<u64>().ok());
-        // A number that is listed with another id may have got this machine since, by a second try.
-        number.is_some_and(|own| self.numbers.range(own..).next().is_some_and(|next| *next > own))
+    /// This shows that the export is newer than the machine, whatever the orchestrator's clock says.
+    fn lists_later_machine(&self, mark: Mark, held_since: Timestamp) -> bool {
+        match mark {
+            // Juju numbers machines in order. A number that is listed with another id may have got this machine since.
+            Mark::Juju(JujuMark { number, .. }) => {
+                let own = number.and_then(|number| number.parse::<u64>().ok());
+                own.is_some_and(|own| self.numbers.range(own..).next().is_some_and(|next| *next > own))
+            }
+            // Nova never uses an id twice, so a listed server existed when the export was made.
+            Mark::OpenStackCluster { .. } => {
+                self.newest_held.is_some_and(|it| it.duration_since(held_since) > LISTING_TAKES)
+            }
+            Mark::MaasControlPlane { .. } => false,
+        }
     }
 
-    /// Like a listed machine of that role, or like a machine of an earlier set of a listed deployment.
+    /// Like a listed machine of that role, or a machine of a listed MachineSet.
     fn is_cluster_name(&self, name: &str, role: Role) -> bool {
-        let is_earlier_set = |set: &str| stem(set).is_some_and(|deployment| self.deployments.contains(deployment));
-        stem(name)
-            .is_some_and(|it| self.name_stems.contains(&(role, it)) || (role == Role::Worker && is_earlier_set(it)))
+        stem(name).is_some_and(|stem| self.name_stems.contains(&(role, stem)))
     }
 }
 

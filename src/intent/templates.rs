@@ -73,6 +73,11 @@ impl Templates {
         self.0.entry((kind, namespace, name)).or_default()
     }
 
+    /// The namespaces and names of the MachineSets.
+    pub fn sets(&self) -> impl Iterator<Item = (&Option<Text>, &Text)> {
+        self.0.keys().filter(|(kind, ..)| *kind == TemplateKind::Set).map(|(_, namespace, name)| (namespace, name))
+    }
+
     pub fn machine_templates(&self) -> usize {
         self.0.keys().filter(|(kind, ..)| *kind == TemplateKind::Machine).count()
     }

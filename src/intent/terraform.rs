@@ -63,7 +63,7 @@ pub fn parse(text: &str, mut export: Export) -> Result<Export, Problem> {
         document.collect(&mut instances);
     }
     let mut seen = HashSet::new();
-    instances.retain(|instance| seen.insert((instance.address.clone(), instance.key.clone())));
+    instances.retain(|instance| seen.insert((instance.address.clone(), instance.key.clone(), instance.is_deposed)));
 
     let sizes = instances.iter().filter_map(Instance::group).counts();
     let entry = |instance: Instance| {

@@ -61,14 +61,14 @@ impl Way {
     pub fn commands(&self) -> Vec<String> {
         let preparation = match self {
             Way::Orchestrator { removal: Some(removal), .. } => removal.preparation(),
-            _ => None,
+            _ => Vec::new(),
         };
         preparation.into_iter().chain(self.command()).collect()
     }
 
     pub fn text(&self) -> String {
         match self {
-            Way::Relabel { .. } => "Relabel it. It keeps running, and nothing is lost.".into(),
+            Way::Relabel { .. } => "Relabel it. It keeps running.".into(),
             Way::Release { fate: Fate::Ready | Fate::New, .. } => "Release it. What is installed on it is lost.".into(),
             Way::Release { fate: Fate::ReadyOrDeleted | Fate::ProbablyDeleted, .. } => {
                 "Release it. MAAS may delete the VM and its disks.".into()
@@ -136,15 +136,15 @@ fn removal_text(removal: &Removal) -> String {
             "Remove it in Juju. All that is on it is lost, and Juju does not replace it.".into()
         }
         Removal::JujuRemove { workloads, .. } => format!(
-            "Remove it in Juju, which does not replace it. That destroys {} and all else on it. Juju refuses while units \
-             or containers remain.",
+            "Remove it in Juju, which does not replace it. That destroys {} and all else on it. Units and containers \
+             go first, and Juju may remove the machine with the last of them.",
             few(workloads)
         ),
         Removal::JujuForget { number, .. } => format!(
-            "Make Juju forget machine {number}, after removing any units that it has. Without --keep-instance, Juju \
-             would also release whatever has this id now."
+            "Make Juju forget machine {number}. Keep --keep-instance, and do not remove its units on their own. \
+             Otherwise Juju also releases whatever has this id now."
         ),
-        Removal::ClusterApiDelete { .. } => {
+Removal::ClusterApiDelete { .. } => {
             "Delete its Machine in the management cluster. The node and its disks are lost, and Cluster API makes another."
                 .into()
         }
@@ -153,7 +153,7 @@ fn removal_text(removal: &Removal) -> String {
                 .into()
         }
         Removal::TerraformApply { .. } => {
-            "Run Terraform again. It destroys the deposed object and its disks, and keeps the new one.".into()
+            "Run Terraform again. It destroys the deposed object and its disks. Read the plan: a tainted new object is replaced too.".into()
         }
         Removal::TerraformPlan { .. } => "See what Terraform would do about it. This changes nothing.".into(),
     }
@@ -167,6 +167,7 @@ fn by_hand(finding: &Finding) -> &'static str {
         }
         Facts::Request { doubt: Some(doubt), .. } => match doubt {
             PlaceDoubt::MatchedByName => "Export again once the machine has an id.",
+            PlaceDoubt::MaybeReused => "Check that the export is from the controller that runs this machine now.",
             PlaceDoubt::DeploymentChanged => "Let the rollout finish. Include MachineSets in the export to be sure.",
             PlaceDoubt::PlacedByName => "If that was meant, nothing is needed. Otherwise replace it in Juju.",
             PlaceDoubt::NoSuchPlace { .. } => "Check the spelling in the request or the rule.",

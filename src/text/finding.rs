@@ -204,6 +204,7 @@ impl Display for PlaceDoubt {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         match self {
             PlaceDoubt::MatchedByName => write!(f, "The export has only its name, so this may be another machine."),
+            PlaceDoubt::MaybeReused => write!(f, "The export may be about an earlier use of this machine."),
             PlaceDoubt::DeploymentChanged => write!(f, "Its deployment has changed since the machine was made."),
             PlaceDoubt::PlacedByName => {
                 write!(f, "It was already outside that when Juju took it, so someone probably chose it by name.")

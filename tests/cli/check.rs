@@ -88,7 +88,7 @@ fn only_an_export_declared_complete_makes_a_stray() {
         }
     });
     let shell = clouds.shell();
-    let agent = json!({"since": jiff::Timestamp::now()});
+    let agent = json!({"current": "started", "since": jiff::Timestamp::now()});
     let [a, b, c] = ["juju00", "juju02", "juju03"].map(|id| json!({"instance-id": id, "juju-status": agent}));
     let export = json!({"model": {"name": "shop"}, "machines": {"0": a, "2": b, "3": c}, "applications": {}});
     shell.write("status.json", export.to_string());

@@ -23,7 +23,14 @@ fn commands(advice: Advice) -> Vec<String> {
 #[test]
 fn juju_is_given_the_models_uuid_and_the_units_go_first() {
     let advice = advice(&shop(vec![]), &[import(JUJU_JSON)], "bbb222", Rule::WrongPlace);
-    assert_eq!(commands(advice), ["juju remove-unit -m uuid-0a1b2c mysql/1", "juju remove-machine -m uuid-0a1b2c 1"]);
+    assert_eq!(
+        commands(advice),
+        [
+            "juju remove-unit -m uuid-0a1b2c mysql/1",
+            "juju remove-machine -m uuid-0a1b2c 1/lxd/0",
+            "juju remove-machine -m uuid-0a1b2c 1"
+        ]
+    );
 }
 
 #[test]
@@ -55,10 +62,18 @@ fn the_only_control_plane_machine_is_never_deleted() {
         item["spec"]["failureDomain"] = json!("az1");
         item
     };
-    let imports = [import(&json!({"kind": "List", "items": [control_plane("a"), control_plane("b")]}).to_string())];
+    let export = |peer: Value| [import(&json!({"kind": "List", "items": [control_plane("a"), peer]}).to_string())];
+    let mut never_joined = control_plane("b");
+    never_joined["status"]["phase"] = json!("Provisioned");
+    let imports = export(control_plane("b"));
     let with_peer = |phase| nova(vec![server("a", "node3"), server("b", "node1").in_state("ANY", phase, 0)]);
     let ways = advice(&with_peer(Phase::Failed), &imports, "a", Rule::WrongPlace).ways;
     assert!(ways.contains(&Way::OnlyControlPlane) && !ways.iter().any(|way| matches!(way, Way::Orchestrator { .. })));
+    assert!(
+        advice(&with_peer(Phase::Running), &export(never_joined), "a", Rule::WrongPlace)
+            .ways
+            .contains(&Way::OnlyControlPlane)
+    );
     let advice = advice(&with_peer(Phase::Running), &imports, "a", Rule::WrongPlace);
     assert_eq!(commands(advice).last().unwrap(), "kubectl -n team-b delete machine a");
 }
@@ -117,4 +132,38 @@ fn a_server_on_a_dead_host_is_shown_its_evacuation() {
     let mut estate = nova(vec![server("a", "node1")]);
     estate.hosts[0].state = HostState::Down;
     assert_eq!(commands(advice(&estate, &[], "a", Rule::HostOut)), ["openstack server evacuate a"]);
+}
+
+#[test]
+fn an_export_that_may_be_about_an_earlier_use_of_the_machine_gives_no_command() {
+    let all_down = JUJU_JSON.replace("started", "down");
+    let with = |machine| {
+        let mut estate = shop(vec![]);
+        estate.machines[1] = Arc::new(machine);
+        estate
+    };
+    let taken = || metal("bbb222", "west/prod");
+    for (estate, status) in [
+        (shop(vec![]), all_down.as_str()),
+        (with(taken()), &all_down),
+        (with(taken().juju(1).marked("juju-model-uuid", "a-namesake")), JUJU_JSON),
+    ] {
+        let imports = [import(status)];
+        assert_eq!(verdicts(&review(&estate, &imports), Rule::WrongPlace), ["bbb222 advisory none"]);
+        assert_eq!(placewatch::intent::Claims::of(&imports, &estate).get("bbb222").unwrap().removal(), None);
+    }
+}
+
+#[test]
+fn terraform_is_not_told_to_destroy_an_id_that_it_holds_twice() {
+    let attributes = json!({"id": "a", "allocate_params": [{"zone": "west"}]});
+    for second in
+        [json!({"deposed": "1a2b", "attributes": attributes}), json!({"index_key": 1, "attributes": attributes})]
+    {
+        let block = json!({"type": "maas_instance", "name": "db", "instances": [{"attributes": attributes}, second]});
+        let imports = [import(&json!({"version": 4, "resources": [block]}).to_string())];
+        let estate = maas(vec![metal("a", "east/prod")]);
+        assert_eq!(commands(advice(&estate, &imports, "a", Rule::WrongPlace)), [""; 0]);
+        assert!(commands(advice(&estate, &imports, "a", Rule::SharedInstance))[0].starts_with("terraform plan"));
+    }
 }

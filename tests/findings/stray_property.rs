@@ -37,7 +37,7 @@ enum Flaw {
 struct Run {
     nodes: Vec<Node>,
     exported: i64,
-    /// How far the orchestrator's clock is ahead of the cloud's.
+    /// How far the orchestrator's clock was ahead of the cloud's when the export was made.
     ahead: i64,
     flaw: Flaw,
 }
@@ -95,8 +95,8 @@ impl Run {
         // The old model of the same name had the same machines under the same numbers. Its agents are down.
         let agent = json!({"current": if self.flaw == Flaw::Namesake { "down" } else { "started" }, "since": since(self.exported)});
         let mut status = json!({"model": {"name": "shop"}, "machines": {}, "applications": {}});
-        for node @ Node { number, application, added, .. } in self.listed() {
-            status["machines"][number.to_string()] = json!({"instance-id": node.id(), "juju-status": agent, "modification-status": {"since": since(*added)}});
+        for node @ Node { number, application, .. } in self.listed() {
+            status["machines"][number.to_string()] = json!({"instance-id": node.id(), "juju-status": agent});
             status["applications"][application]["units"][format!("{application}/{number}")] =
                 json!({"machine": number.to_string()});
         }
@@ -114,7 +114,7 @@ impl Run {
 
     fn cluster(&self) -> (Vec<Machine>, Value) {
         let item = |node: &Node| {
-            let mut item = cluster_machine(&node.id(), &node.id(), self.written(node.added));
+            let mut item = cluster_machine(&node.id(), &node.id(), ago(node.added));
             item["metadata"]["labels"]["cluster.x-k8s.io/deployment-name"] =
                 json!(format!("green-{}", node.application));
             item["status"]["lastUpdated"] = json!(self.written(self.exported));

@@ -84,7 +84,10 @@ fn the_export_must_be_declared_complete_and_look_it() {
     assert!(skipped(&review(&estate, &[import(JUJU_JSON)]), Rule::NotInExport).is_some());
     assert_eq!(verdict(&estate, &[complete(JUJU_YAML.split_once("  \"2\":").unwrap().0)]), Doubted(Doubt::CutShort));
 
-    let edits: [fn(&mut Value); 4] = [
+    let edits: [fn(&mut Value); 7] = [
+        |it| it["applications"]["ntp"]["subordinate-to"] = json!(["mysql", "redis"]),
+        |it| it["offers"] = json!({"cache": {"application": "redis"}}),
+        |it| it["storage"] = json!({"volumes": {"9/0": {"attachments": {"machines": {"9": {}}}}}}),
         |it| it["applications"]["web"]["units"]["web/0"]["machine"] = json!("8"),
         |it| it["applications"]["web"]["relations"] = json!({"cache": ["redis"]}),
         |it| it["applications"]["web"]["relations"] = json!({"cache": [{"related-application": "redis"}]}),
@@ -131,22 +134,11 @@ fn only_the_times_inside_an_export_prove_its_age() {
 }
 
 #[test]
-fn a_young_machine_is_a_stray_only_if_a_later_number_or_agreeing_clocks_rule_out_a_fast_controller() {
+fn a_young_machine_is_a_stray_only_if_a_later_number_rules_out_a_fast_controller() {
     let with_later = [edited(JUJU_JSON, |it| it["machines"]["10"] = json!({"instance-id": "pending"}))];
     assert!(is_maybe_newer(verdict_on(held(120, orphan()))));
     assert_eq!(verdict(&shop(vec![held(40, orphan())]), &with_later), Stray);
     assert!(is_maybe_newer(verdict(&shop(vec![held(32, orphan())]), &with_later)));
-
-    let added = |time: &'static str| {
-        edited(JUJU_JSON, move |it| {
-            for number in ["0", "1", "2"] {
-                it["machines"][number]["modification-status"] = json!({"since": time});
-            }
-        })
-    };
-    let estate = shop(vec![held(120, orphan())]);
-    assert_eq!(verdict(&estate, &[added("09 Mar 2026 12:00:10Z")]), Stray);
-    assert!(is_maybe_newer(verdict(&estate, &[added("09 Mar 2026 15:00:10Z")])));
 }
 
 #[test]
@@ -158,7 +150,9 @@ fn the_model_must_be_the_same_by_uuid() {
     assert_eq!(verdict(&divided, &[complete(JUJU_JSON)]), another);
 
     // A new model of the same name got the same machines under the same numbers.
-    for (own, other) in [("started", "down"), ("juju-0a1b2c", "juju-ffffff")] {
+    for (own, other) in
+        [("started", "down"), ("started", "pending"), ("started", "lost"), ("juju-0a1b2c", "juju-ffffff")]
+    {
         assert_eq!(verdict(&shop(vec![orphan()]), &[complete(&JUJU_JSON.replace(own, other))]), another);
     }
 }
@@ -198,6 +192,8 @@ fn a_machine_that_was_added_over_ssh_is_known_by_address_or_name() {
     for manual in [
         json!({"instance-id": "manual:198.51.100.9"}),
         json!({"instance-id": "manual:ubuntu@node-9.maas"}),
+        json!({"instance-id": "manual:198.51.100.9:22"}),
+        json!({"instance-id": "manual:x", "network-interfaces": {"eth1": {"ip-addresses": ["198.51.100.9"]}}}),
         json!({"instance-id": "manual:2001:DB8:0::9"}),
         json!({"instance-id": "manual:203.0.113.1", "hostname": "node-9"}),
         json!({"instance-id": "manual:", "ip-addresses": ["198.51.100.9"]}),
@@ -247,10 +243,10 @@ fn worker(name: &str) -> Machine {
 #[test]
 fn a_cluster_stray_is_named_like_the_clusters_machines_and_is_in_their_project() {
     let on = |machine| cluster_verdict(machine, |_| ());
-    for name in [WORKERS[0], "green-md-9qv4s-zzzzz", "green-md-5b8f9c7d6-zzzzz"] {
+    for name in [WORKERS[0], "green-md-9qv4s-zzzzz"] {
         assert_eq!(on(worker(name)), Stray, "{name}");
     }
-    for name in ["nfs-data", "green-md-9qv4s-debug", "green-md-9qv4s", "green-cp-zzzzz"] {
+    for name in ["nfs-data", "green-md-pgsql-mstr2", "green-md-9qv4s-debug", "green-md-9qv4s", "green-cp-zzzzz"] {
         assert_eq!(on(worker(name)), Doubted(Doubt::NotNamedLikeCluster), "{name}");
     }
     assert_eq!(on(worker(WORKERS[0]).capo("controlplane")), Doubted(Doubt::NotNamedLikeCluster));
@@ -272,6 +268,19 @@ fn a_paused_paged_or_short_cluster_proves_nothing() {
     assert_eq!(with("OpenStackCluster", "green", annotation, json!("")), Doubted(Doubt::Paused));
     assert_eq!(with("MachineDeployment", "green-md", "status replicas", json!(4)), Doubted(Doubt::CutShort));
     assert_eq!(with("MachineDeployment", "green-md", "status replicas", json!(3)), Stray);
+    assert_eq!(with("Cluster", "green", "status workers replicas", json!(4)), Doubted(Doubt::CutShort));
     let paged = |list: &mut Value| list["metadata"]["continue"] = json!("eyJ2");
     assert_eq!(cluster_verdict(worker("green-md-9qv4s-zzzzz"), paged), Doubted(Doubt::CutShort));
+}
+
+#[test]
+fn a_young_server_is_a_stray_only_if_a_listed_server_was_made_after_it() {
+    let with_newest = |minutes| {
+        let items = WORKERS.map(|name| cluster_machine(name, name, ago(30)));
+        let listed = WORKERS.map(|name| held(minutes, server(name, "node1"))).into_iter();
+        let estate = nova(listed.chain([held(120, worker(WORKERS[0]))]).collect());
+        verdict(&estate, &[complete(&json!({"kind": "List", "items": items}).to_string())])
+    };
+    assert_eq!(with_newest(110), Stray);
+    assert!(is_maybe_newer(with_newest(130)));
 }

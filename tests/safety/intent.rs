@@ -45,6 +45,10 @@ async fn no_secret_of_a_command_or_an_annotation_is_stored_or_sent() {
         ("settings", r#"{"user": "app", "password": "a LEAK"}"#),
         ("identity", "-----BEGIN OPENSSH PRIVATE KEY----- LEAK"),
         ("encryption-key", "LEAK"),
+        ("links", r#"{"db":"app:LEAK@db","doc":"https://wiki"}"#),
+        ("encoded", "postgres%3A%2F%2Fapp%3ALEAK%40db"),
+        ("backup", "mysqldump -pLEAK app"),
+        ("https://app:LEAK@db", "primary"),
         ("keystone", "https://keystone:5000/v3"),
     ];
     let stray = of_juju(metal("stray-1").deployed("juju"), 10);

@@ -200,3 +200,18 @@ async fn a_zone_alone_is_set_without_an_edit_and_an_edit_that_replaces_a_certifi
     with_pool.keep_remedies();
     assert_eq!(with_pool.refused[0].reason, Reason::ReplacesCertificate { host: "lxd-1".into() });
 }
+
+#[tokio::test]
+async fn fixing_a_zone_keeps_the_vms_pool_when_its_host_has_none() {
+    let maas = maas(0).await;
+    maas.edit(|state| {
+        state.host_mut("lxd-1").unwrap().pool = "default".into();
+        state.relabel("lxd-1", "east", "default").and(state.relabel("wolf", "default", "prod"))
+    });
+    let rig = Rig::on([maas.source("dc1")]).await;
+    assert_eq!(endings(&rig.run(&rig.plan(Verb::Relabel, &["wolf"]).await).await), ["done"]);
+    assert_eq!(
+        maas.edit(|state| state.machine("wolf").map(|it| (it.zone.clone(), it.pool.clone()))),
+        Some(("east".into(), "prod".into()))
+    );
+}

@@ -15,7 +15,7 @@ pub fn current(app: &App, screen: Rect) -> Option<Dialog<'_>> {
     let (title, scroll, mut hints) = match &app.mode {
         Mode::Browse | Mode::Filter(_) | Mode::Query(_) => return None,
         Mode::Confirm(confirm) => return Some(write_dialogs::confirm(app, page, confirm)),
-        Mode::Running(run) => return Some(write_dialogs::run(app, page, run)),
+        Mode::Running(run) => return Some(write_dialogs::run(page, run)),
         Mode::Help(scroll) => {
             help::write(&mut page, app);
             ("Keys".into(), *scroll, Vec::new())
