@@ -6,6 +6,7 @@ mod answers;
 mod delays;
 mod maas;
 mod openstack;
+mod planner;
 mod programs;
 mod report;
 mod scale;
@@ -50,6 +51,8 @@ enum Part {
     Scale,
     /// Placement answers at that size
     Answers,
+    /// Plans and `capacity` at that size
+    Planner,
 }
 
 impl Options {
@@ -71,6 +74,7 @@ async fn main() -> Result<()> {
             Part::Delays => delays::run(&options).await,
             Part::Scale => scale::run(&options).await,
             Part::Answers => answers::run(&options).await,
+            Part::Planner => planner::run(&options).await,
         }?;
     }
     Ok(())

@@ -58,6 +58,8 @@ pub async fn run(options: &Options) -> Result<()> {
     drop(screen);
 
     versus("`check`; the four lists", account.placewatch(&["check"])?.time, capacity + servers.time, 2.0);
+    let lists = usages.time + cli("flavor list --long", "")?.time + servers.time;
+    versus("`capacity`; the usage, flavor and server lists", account.placewatch(&["capacity"])?.time, lists, 2.0);
     let candidates = "allocation candidate list --resource VCPU=1 --resource MEMORY_MB=2048";
     let lookups = [&format!("flavor show {flavor}"), candidates, "aggregate list --long"].map(|line| cli(line, ""));
     let lookups = lookups.into_iter().map(|run| Ok(run?.time)).sum::<Result<Duration>>()?;

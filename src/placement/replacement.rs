@@ -1,6 +1,6 @@
 //! What would happen if a machine were released and then asked for again.
 
-use std::sync::Arc;
+use std::borrow::Cow;
 
 use itertools::Itertools;
 
@@ -8,19 +8,22 @@ use super::answer::Answer;
 use super::builder::AnswerBuilder;
 use super::like::like;
 use super::outcome::Verdict;
+use super::planner::Scenario;
 use super::predict::{attempt, with_best_flavor};
 use super::query::Context;
-use super::{nova, spread};
-use crate::estate::{Cloud, CloudKind, Detail, Estate, Extent, Host, HostDetail, MEMORY, Machine, Phase, VCPU};
+use super::spread;
+use crate::estate::{CloudKind, Estate, Extent, Machine, Phase};
 use crate::intent::Claims;
 use crate::request::{Directive, Requirements, Spread};
 
 /// The answer to the machine's own request, after its release. The answer has no `rows`.
 pub fn replacement(machine: &Machine, estate: &Estate, claims: &Claims) -> Answer {
     let requirements = like(machine, estate, claims);
-    let after = released(machine, estate, needed_part(machine, &requirements, estate, claims));
+    let part = needed_part(machine, &requirements, estate, claims);
     let (request, context) = (requirements.into(), Context { claims, has_finding: &|_| false });
-    let answer = with_best_flavor(&request, &after, &context).finish(&request, &after);
+    let mut after = Scenario::new(&part, context);
+    after.remove(&machine.id);
+    let answer = with_best_flavor(&request, after.estate(), &context).finish(&request, after.estate());
     Answer { candidates: Vec::new(), knows_room: false, ..answer }
 }
 
@@ -50,8 +53,13 @@ fn fits_even_before_release(machine: &Machine, estate: &Estate, claims: &Claims)
         && attempt(&requirements.into(), estate, &context, AnswerBuilder::trial()).verdict() == Verdict::Fits
 }
 
-/// A copy of the estate with the machines that can affect the answer. A small copy is much quicker to index.
-fn needed_part(machine: &Machine, requirements: &Requirements, estate: &Estate, claims: &Claims) -> Estate {
+/// The estate with only the machines that can affect the answer. A small copy is much quicker to index.
+fn needed_part<'a>(
+    machine: &Machine,
+    requirements: &Requirements,
+    estate: &'a Estate,
+    claims: &Claims,
+) -> Cow<'a, Estate> {
     let names_machine = requirements.directives.iter().any(|directive| !matches!(directive, Directive::Zone(_)));
     let needs_all = match estate.kind() {
         CloudKind::Maas => names_machine || (requirements.app.is_none() && requirements.model.is_some()),
@@ -59,7 +67,7 @@ fn needed_part(machine: &Machine, requirements: &Requirements, estate: &Estate, 
         CloudKind::OpenStack => true,
     };
     if needs_all || estate.extent != Extent::Whole {
-        return estate.clone();
+        return Cow::Borrowed(estate);
     }
     let model = requirements.model.as_deref();
     let peers = requirements.app.iter().flat_map(|app| spread::machines_of_app(app, model, estate, claims));
@@ -71,49 +79,5 @@ fn needed_part(machine: &Machine, requirements: &Requirements, estate: &Estate, 
     part.machines = ready.chain(in_use).sorted().dedup().map(|at| estate.machines[at].clone()).collect();
     (part.zones, part.pools, part.hosts) = (estate.zones.clone(), estate.pools.clone(), estate.hosts.clone());
     (part.gaps, part.extent) = (estate.gaps.clone(), Extent::Part);
-    part
-}
-
-/// Releases the machine in `after`, a copy of `before` with the same hosts.
-fn released(machine: &Machine, before: &Estate, mut after: Estate) -> Estate {
-    let Some(position) = after.machines.iter().position(|other| other.id == machine.id) else { return after };
-    // MAAS deletes a VM that it composed for a request. Such a VM was never commissioned.
-    if machine.maas().is_some_and(|maas| machine.is_metal() || maas.commissioned) {
-        let ready = Machine { phase: Phase::Ready, status: "Ready".into(), owner: None, ..machine.clone() };
-        after.machines[position] = Arc::new(ready);
-        return after;
-    }
-    after.machines.remove(position);
-    if let Some(at) = before.host_position(machine) {
-        free_room(machine, &mut after.hosts[at]);
-    }
-    if let (Cloud::Nova(nova), Some(project)) = (&mut after.cloud, &machine.owner)
-        && let Some(quota) = nova.quotas.get_mut(project)
-    {
-        for (left, amount) in
-            [(&mut quota.servers, 1), (&mut quota.cores, machine.cores), (&mut quota.ram_mib, machine.memory_mib)]
-        {
-            *left = left.map(|left| left.saturating_add(amount));
-        }
-    }
-    after
-}
-
-fn free_room(machine: &Machine, host: &mut Host) {
-    let freed = match &machine.detail {
-        Detail::Maas(_) => vec![(VCPU.into(), machine.cores), (MEMORY.into(), machine.memory_mib)],
-        Detail::Nova(server) => {
-            let needs = nova::needs(&server.shape, server.boots_from_volume);
-            needs.into_iter().map(|need| (need.class, need.amount)).collect()
-        }
-    };
-    for (class, amount) in freed {
-        let inventories = host.inventories.iter_mut().filter(|inventory| inventory.class == class);
-        if let Some(fullest) = inventories.max_by_key(|inventory| inventory.used) {
-            fullest.used = fullest.used.saturating_sub(amount);
-        }
-    }
-    if let (HostDetail::Nova(compute), Some(server)) = (&mut host.detail, machine.server()) {
-        compute.counts.iter_mut().for_each(|counts| nova::remove_from_counts(counts, &server.shape));
-    }
+    Cow::Owned(part)
 }

@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod capacity;
 mod check;
 mod clouds;
 mod docs;
@@ -9,6 +10,7 @@ mod faults;
 mod leaks;
 mod options;
 mod place;
+mod plans;
 #[path = "../support/shell.rs"]
 mod shell;
 mod snapshots;

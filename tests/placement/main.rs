@@ -9,6 +9,7 @@ mod support;
 mod world;
 
 mod ask;
+mod capacity;
 mod composing;
 mod containers;
 mod corpora;
@@ -21,6 +22,8 @@ mod maas;
 mod migrations;
 mod nova;
 mod partial;
+mod plan_properties;
+mod plans;
 mod properties;
 mod releases;
 mod several;

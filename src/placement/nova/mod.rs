@@ -17,7 +17,5 @@ mod weigh;
 pub(super) use boot::project_name_or_id;
 pub(super) use migrate::destinations;
 pub use migrate::{Migration, migration};
-pub(super) use needs::needs;
 pub(super) use predict::predict;
 pub(super) use usage::{NewServer, Usage};
-pub(super) use weigh::remove_from_counts;

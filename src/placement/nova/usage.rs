@@ -70,6 +70,11 @@ impl Usage {
                 left -= taken;
             }
         }
+        self.add_to_counts(servers, host);
+    }
+
+    /// Changes only Nova's own counts, which its weighers read.
+    pub fn add_to_counts(&self, servers: usize, host: &mut Host) {
         if let HostDetail::Nova(compute) = &mut host.detail
             && let Some(counts) = &mut compute.counts
         {
@@ -91,6 +96,10 @@ impl Usage {
             let holder = fullest.filter(|provider| provider.used >= need.amount || shared.is_none()).or(shared);
             holder.into_iter().for_each(|provider| provider.used = provider.used.saturating_sub(need.amount));
         }
+        self.remove_from_counts(host);
+    }
+
+    pub fn remove_from_counts(&self, host: &mut Host) {
         if let HostDetail::Nova(compute) = &mut host.detail {
             compute.counts.iter_mut().for_each(|counts| remove_from_counts(counts, &self.shape));
         }

@@ -9,6 +9,7 @@ mod fixes;
 mod losses;
 mod orders;
 mod outage;
+mod overlap;
 mod plan;
 mod plan_answer;
 mod rehearse;

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
+use super::overlap::Overlap;
 use super::plan::Plan;
 use crate::placement::ties::Ties;
 use crate::rollout::Action;
@@ -12,8 +13,7 @@ use crate::rollout::Action;
 pub(super) struct Order {
     pub steps: Vec<usize>,
     pub luck: Luck,
-    /// Whether the newest servers are still building when the next is scheduled. Nova avoids their hosts.
-    pub overlaps: bool,
+    pub overlap: Option<Overlap>,
 }
 
 /// How the cloud's ties are broken.
@@ -51,7 +51,7 @@ impl Order {
                 }
             }
         }
-        Order { steps, luck: Luck::AsPlaceAssumes, overlaps: false }
+        Order { steps, luck: Luck::AsPlaceAssumes, overlap: None }
     }
 
     /// The file's order, with the steps that ask for the same kept together.
@@ -60,6 +60,6 @@ impl Order {
     }
 
     pub fn with_seed(self, seed: u64) -> Order {
-        Order { luck: Luck::Seed(seed), overlaps: seed % 2 == 1, ..self }
+        Order { luck: Luck::Seed(seed), overlap: Overlap::from_seed(seed), ..self }
     }
 }

@@ -1,11 +1,11 @@
 //! One run of a plan: its steps applied to a scenario in one order.
 
-use std::collections::VecDeque;
 use std::rc::Rc;
 
 use itertools::Itertools;
 
 use super::orders::Order;
+use super::overlap::Unfinished;
 use super::plan::Plan;
 use super::result::{Explanation, Placed, StepResult};
 use super::scenario::Scenario;
@@ -21,8 +21,6 @@ use crate::placement::ties::Ties;
 use crate::request::{Directive, Request, RequestKind, Requirements, Spread};
 use crate::rollout::{Action, Create, Format, MachineRef};
 
-/// How many resources Terraform creates at a time, by default.
-const BUILDING_AT_ONCE: usize = 10;
 /// One prediction costs about as much as this many further picks within it.
 const PICKS_PER_PREDICTION: usize = 24;
 
@@ -39,19 +37,18 @@ pub(super) struct Run<'r, 'a> {
     pub cost: usize,
     /// The set and the zone of each machine so far that counts in a spread.
     pub spread_so_far: Vec<(Text, Text)>,
-    /// The ids of the servers that are still building, if steps overlap.
-    building: Option<VecDeque<Text>>,
+    unfinished: Option<Unfinished>,
 }
 
 impl<'r, 'a> Run<'r, 'a> {
     pub fn new(scenario: &'r mut Scenario<'a>, plan: &'r Plan) -> Self {
         let (results, ties, spread_so_far) = (vec![None; plan.steps.len()], Ties::default(), Vec::new());
-        Run { scenario, plan, results, ties, explains: false, batches: false, cost: 0, spread_so_far, building: None }
+        Run { scenario, plan, results, ties, explains: false, batches: false, cost: 0, spread_so_far, unfinished: None }
     }
 
     pub fn follow(&mut self, order: &Order) {
         self.ties = order.luck.ties();
-        self.building = (order.overlaps && self.scenario.estate.nova().is_some()).then(VecDeque::new);
+        self.unfinished = order.overlap.and_then(|overlap| Unfinished::new(overlap, self.plan.format));
         let plan = self.plan;
         for alike in order.steps.chunk_by(|a, b| plan.first_alike[*a] == plan.first_alike[*b]) {
             self.take_steps(alike);
@@ -152,24 +149,13 @@ impl<'r, 'a> Run<'r, 'a> {
             else {
                 continue;
             };
-            self.note_building(&id);
+            self.unfinished.iter_mut().for_each(|unfinished| unfinished.add(&id, self.scenario));
             let Some(machine) = self.scenario.estate.machine(&id) else { continue };
             let new = Placed::of(pick, machine, &self.scenario.estate);
             self.spread_so_far.extend(set_of(create).cloned().zip(new.location.zone.clone()));
             placed.push(new);
         }
         StepResult { verdict, placed, explanation, ..StepResult::default() }
-    }
-
-    fn note_building(&mut self, id: &Text) -> Option<()> {
-        let building = self.building.as_mut()?;
-        building.push_back(id.clone());
-        let built = (building.len() >= BUILDING_AT_ONCE).then(|| building.pop_front()).flatten();
-        for (id, status) in [(id, "BUILD")].into_iter().chain(built.iter().map(|id| (id, "ACTIVE"))) {
-            let position = self.scenario.estate.position(id)?;
-            self.scenario.edit_machine(position, |server| server.status = status.into());
-        }
-        Some(())
     }
 
     fn add_container(&mut self, step: usize, host: usize, requirements: &Requirements) -> StepResult {

@@ -87,8 +87,12 @@ impl<'r, 'a> Search<'r, 'a> {
     /// Goes on from the explained run of the order as written, which must be recorded already.
     pub fn try_other_orders(&mut self, first: &[StepResult], stops_at_failure: bool) {
         let (plan, total) = (self.plan, self.plan.total_wanted());
-        // A single request has the answer that `place` gives.
-        self.is_complete = plan.actions() <= 1 || (self.fitting() == 1 && cannot_run_out(plan, first, total));
+        // A single request has the answer that `place` gives, and no other ties are tried.
+        if plan.actions() <= 1 {
+            self.is_complete = total <= 1;
+            return;
+        }
+        self.is_complete = self.fitting() == 1 && cannot_run_out(plan, first, total);
         let is_settled =
             |search: &Self| search.is_complete || (stops_at_failure && search.fitting() < search.trials.len());
         let may_go_on = |search: &Self| {
@@ -149,7 +153,7 @@ impl<'r, 'a> Search<'r, 'a> {
             if self.cost > limit || self.trials.iter().any(has_failed) {
                 continue;
             }
-            let plain = Order { luck: Luck::AsPlaceAssumes, overlaps: false, ..order.clone() };
+            let plain = Order { luck: Luck::AsPlaceAssumes, overlap: None, ..order.clone() };
             let mut variants = (1..=TIE_CHECKS).map(|seed| order.clone().with_seed(seed)).chain([plain]);
             let mut fits = |variant| verdict_of(&self.run_and_rewind(&variant, false)) == Verdict::Fits;
             if variants.all(&mut fits) {

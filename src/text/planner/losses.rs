@@ -48,8 +48,10 @@ impl Page<'_> {
             [("host", &losses.hosts), ("zone", &losses.zones)].into_iter().filter(|(_, all)| !all.is_empty())
         {
             let (harm, count): (_, fn(&&Loss) -> bool) = match capacity.kind {
-                CloudKind::OpenStack => ("leave servers with nowhere to go", |loss| !loss.stuck.is_empty()),
-                CloudKind::Maas => ("take down a whole application or control plane", |loss| !loss.groups.is_empty()),
+                CloudKind::OpenStack => {
+                    ("some of their servers would have nowhere to go", |loss| !loss.stuck.is_empty())
+                }
+                CloudKind::Maas => ("an application or a control plane would go down", |loss| !loss.groups.is_empty()),
             };
             match (all.iter().filter(count).count(), capacity.kind) {
                 (0, CloudKind::OpenStack) => self.bullet(
@@ -59,7 +61,7 @@ impl Page<'_> {
                 // Without exports, no application is known. So nothing is promised.
                 (0, CloudKind::Maas) => {}
                 (some, CloudKind::Maas | CloudKind::OpenStack) => {
-                    let text = format!("{some} of {} in use would {harm} by failing.", counted(all.len(), noun));
+                    let text = format!("{some} of {} in use cannot fail safely: {harm}.", counted(all.len(), noun));
                     self.bullet((theme.misplaced, "✖"), &text)
                 }
             }

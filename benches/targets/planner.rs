@@ -1,0 +1,97 @@
+//! How long the planner takes: a plan of 500 machines, and `capacity` with the loss of every host and zone.
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Context as _, Result, ensure};
+use placewatch::estate::{Estate, Policy};
+use placewatch::intent::Claims;
+use placewatch::placement::planner::{self, PlanSource};
+use placewatch::placement::{Context, Verdict};
+use placewatch::request::{Request, Requirements};
+use placewatch::rollout::{Create, Format, NewGroup, Rollout, Step};
+
+use crate::Options;
+use crate::programs::{Simulator, loaded};
+use crate::report::{at_most, figure, heading, note, percentile};
+
+const MACHINES: usize = 500;
+const REPEATS: usize = 5;
+const PLAN_TARGET: Duration = Duration::from_millis(200);
+const CAPACITY_TARGET: Duration = Duration::from_secs(2);
+
+/// Ten resources, which Terraform may create in any order.
+const NOVA: [&str; 10] = [
+    "flavor=m1.small",
+    "flavor=m1.medium",
+    "flavor=m1.large",
+    "flavor=m1.xlarge",
+    "flavor=m1.small zone=az1",
+    "flavor=m1.medium zone=az2",
+    "flavor=m1.large zone=az3",
+    "flavor=m1.xlarge zone=az1",
+    "flavor=m1.large project=data",
+    "flavor=m1.medium group=spread",
+];
+const MAAS: [&str; 5] = ["cores=1", "cores=2 mem=4G", "cores=4 mem=8G", "cores=8 mem=16G", "cores=2 root-disk=50G"];
+
+pub async fn run(options: &Options) -> Result<()> {
+    let [machines, hosts, servers] = [10_000, 2000, 50_000].map(|count| options.sized(count));
+    heading(&format!("Median time of the planner, at {machines} machines, or {hosts} hosts and {servers} servers"));
+    let [maas, nova] = estates(options, 1).await?;
+    at_most("OpenStack: a plan of 500 servers in 10 resources", time_plan(&nova, &NOVA)?, PLAN_TARGET);
+    at_most("MAAS: a plan of 500 machines in 5 resources", time_plan(&maas, &MAAS)?, PLAN_TARGET);
+    let too_big = [&NOVA[1..], &["flavor=m1.xlarge host=cmp-0001"]].concat();
+    note("OpenStack: the same when it does not fit, with the search for fixes", time_plan(&nova, &too_big)?);
+    let whole = time_capacity(&nova)?;
+    at_most("OpenStack: `capacity`", whole, CAPACITY_TARGET);
+    at_most("MAAS: `capacity`", time_capacity(&maas)?, CAPACITY_TARGET);
+    let [_, quarter] = estates(options, 4).await?;
+    // Linear growth is 4x, and quadratic 16x.
+    let growth = whole.as_secs_f64() / time_capacity(&quarter)?.as_secs_f64();
+    at_most("OpenStack: `capacity`, against a quarter of the estate", figure(growth, "x"), figure(6.0, "x"));
+    Ok(())
+}
+
+async fn estates(options: &Options, share: usize) -> Result<[Estate; 2]> {
+    let [machines, hosts, servers] = [10_000, 2000, 50_000].map(|count| options.sized(count) / share);
+    let sizes = format!("--machines {machines} --hosts {hosts} --servers {servers} --seed {}", options.seed);
+    let (_simulator, account) = Simulator::start(&sizes)?;
+    let sources = account.sources()?;
+    let read =
+        async |at: usize| anyhow::Ok(Estate::clone(&*loaded(&sources[at]).await?.estate().context("no estate")?));
+    Ok([read(0).await?, read(1).await?])
+}
+
+fn median(estate: &Estate, work: impl Fn(&Context) -> Result<()>) -> Result<Duration> {
+    let claims = Claims::of(&[], estate);
+    let time = |_| {
+        let started = Instant::now();
+        work(&Context { claims: &claims, has_finding: &|_| false }).map(|()| started.elapsed())
+    };
+    Ok(percentile((0..REPEATS).map(time).collect::<Result<_>>()?, 0.5))
+}
+
+fn time_plan(estate: &Estate, queries: &[&str]) -> Result<Duration> {
+    let step = |(number, query): (usize, &&str)| {
+        let create = Create { set: Some((*query).into()), ..Request::parse(&format!("{query} spread=none"))?.into() };
+        anyhow::Ok(Step::new(format!("machine[{number}]"), create.into()))
+    };
+    let steps = queries.iter().cycle().take(MACHINES).enumerate().map(step).collect::<Result<_>>()?;
+    let groups = vec![NewGroup { address: "spread".into(), policy: Policy::AntiAffinity { per_host: 1 } }];
+    let rollout = Rollout { groups, ..Rollout::new(Format::Terraform, steps) };
+    median(estate, |context| {
+        let source = PlanSource { name: &estate.source, kind: estate.kind(), estate: Ok((estate, *context)) };
+        let answer = planner::plan(&rollout, &[source], &[]);
+        let plan = answer.answers.first().context("no answer")?;
+        ensure!(plan.verdict != Verdict::Invalid && plan.picks.len() > MACHINES / 2, "{}", plan.outcome);
+        Ok(())
+    })
+}
+
+fn time_capacity(estate: &Estate) -> Result<Duration> {
+    median(estate, |context| {
+        let capacity = planner::capacity(&Requirements::default(), &[], estate, context);
+        ensure!(capacity.is_ok_and(|capacity| capacity.losses.is_ok()), "the losses were not checked");
+        Ok(())
+    })
+}
