@@ -60,7 +60,8 @@ fn exactly_as_many_fit_as_are_counted() {
         .filter(|(size, zone)| size.quota.as_ref().is_none_or(|quota| quota.allowed > zone.more) && zone.more < 200)
         .collect_vec();
     assert!(counted.len() > 10);
-    for (size, zone) in counted {
+    // Nova does not keep a server in a zone that has no aggregate.
+    for (size, zone) in counted.into_iter().filter(|(_, zone)| NOVA.nova().unwrap().zone_binds(&zone.zone)) {
         let verdict = |count| ask(&NOVA, &format!("flavor={} zones={} count={count}", size.size, zone.zone)).verdict;
         assert!(zone.more == 0 || verdict(zone.more) == Verdict::Fits, "{} {zone:?}", size.size);
         assert_ne!(verdict(zone.more + 1), Verdict::Fits, "{} {zone:?}", size.size);

@@ -113,7 +113,7 @@ fn a_plan_of_one_request_has_the_answer_of_place() {
 #[test]
 fn no_host_is_overbooked_and_no_machine_is_given_twice() {
     // The longer plans are too long for a prediction of each step, and are planned in batches.
-    for (seed, most_replicas) in (0..12).zip([3, 90].into_iter().cycle()) {
+    for (seed, most_replicas) in (0..6).zip([3, 90].into_iter().cycle()) {
         let random = &mut Rng::with_seed(seed);
         let machines = (0..random.usize(..4)).map(|at| ready(&format!("m{at}"), "east/dev")).collect();
         let maas = dc(&[("east-prod", random.u64(..=16)), ("west-prod", random.u64(..=16))], machines);

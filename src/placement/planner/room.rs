@@ -7,7 +7,7 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use super::scenario::Scenario;
-use crate::estate::{Estate, HostState, Text};
+use crate::estate::{DISK, Estate, HostState, Text};
 use crate::placement::answer::{Candidate, Position};
 use crate::placement::builder::AnswerBuilder;
 use crate::placement::change::Change;
@@ -116,11 +116,13 @@ pub(super) fn count(
     });
     let ready = ready.counts();
     // A sum over hosts would count a shared disk many times, and hosts that Placement does not find in their zone.
-    let needs_own_query = estate.nova().is_some_and(|nova| !nova.shared_disks.is_empty())
+    let has_shared_disks = estate.nova().is_some_and(|nova| !nova.shared_disks.is_empty());
+    let needs_own_query = has_shared_disks
         || estate.hosts.iter().any(|host| host.compute().is_some_and(|compute| !compute.unmirrored.is_empty()));
     let zone_room = |zone: &Text| {
         let hosts = hosts_by_zone.remove(zone).unwrap_or_default();
-        let mut more = by_zone.get(zone).copied().unwrap_or(0);
+        let sum_of_hosts = by_zone.get(zone).copied().unwrap_or(0);
+        let mut more = sum_of_hosts;
         if needs_own_query && more > 0 {
             let mut in_zone = request.clone();
             Change::Zone(zone.clone()).apply(&mut in_zone.kind);
@@ -135,6 +137,7 @@ pub(super) fn count(
             .into_iter()
             .min_by_key(|&(limit, hosts)| (Reverse(hosts), limit));
         let limit = match commonest {
+            _ if has_shared_disks && more < sum_of_hosts => Limit::Resource { class: DISK.into() },
             Some((limit, _)) => limit.clone(),
             None if ready > 0 => Limit::ReadyMachines,
             None if hosts.is_empty() => Limit::NothingSuits,
@@ -146,7 +149,7 @@ pub(super) fn count(
     };
     let zones = zones.iter().map(zone_room).collect_vec();
     let mut more = inventory::total(zones.iter().map(|zone| zone.more));
-    if estate.nova().is_some_and(|nova| !nova.shared_disks.is_empty() && zones.len() == by_zone.len()) {
+    if has_shared_disks {
         more = more.min(room_for(request, scenario).max(zones.iter().map(|zone| zone.more).max().unwrap_or(0)));
     }
     SizeRoom { size, more, zones, quota: None, doubt }
