@@ -66,6 +66,13 @@ impl Import {
         }
     }
 
+    /// For the output of a command that is known to filter, whatever the user declared.
+    pub fn note_filtered(&mut self) {
+        if let Content::Exports(exports) = &mut self.content {
+            exports.iter_mut().for_each(Export::note_cut);
+        }
+    }
+
     pub fn summaries(&self) -> Vec<Summary> {
         let of_export = |export: &Export| {
             let (machines, complete) = (export.entries.len(), export.coverage == Coverage::Complete);

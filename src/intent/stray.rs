@@ -23,6 +23,9 @@ const LISTING_TAKES: SignedDuration = SignedDuration::from_mins(1);
 /// The characters from which Kubernetes makes the random ends of names.
 const NAME_ALPHABET: &str = "bcdfghjklmnpqrstvwxz2456789";
 
+/// The time at which the export was made, or why it proves nothing.
+type Proof = Result<Timestamp, Doubt>;
+
 /// A roster, with what is worked out from it once for all the machines that it lacks.
 struct Evidence<'a> {
     roster: &'a Roster<'a>,
@@ -44,7 +47,7 @@ pub fn judge<'a>(unlisted: &[&'a Machine], rosters: &[Roster], estate: &Estate) 
     let mut lacking = vec![0; evidence.len()];
     // One application that an export never mentions suggests a filter, which could hide any other machine too.
     let mut unmentioned: Vec<Option<&str>> = vec![None; evidence.len()];
-    let mut verdicts: HashMap<usize, Vec<(usize, Result<Timestamp, Doubt>)>> = HashMap::new();
+    let mut verdicts: HashMap<usize, Vec<(usize, Proof)>> = HashMap::new();
     for (position, machine) in unlisted.iter().enumerate().filter(|(_, machine)| machine.phase != Phase::Releasing) {
         let Some(mark) = Mark::on(machine) else { continue };
         let candidates = match mark {
@@ -62,7 +65,7 @@ pub fn judge<'a>(unlisted: &[&'a Machine], rosters: &[Roster], estate: &Estate) 
         }
     }
 
-    let tracking = |(at, verdict): (usize, Result<Timestamp, Doubt>)| {
+    let tracking = |(at, verdict): (usize, Proof)| {
         let roster = evidence[at].roster;
         let (file, lacking) = (roster.export.file.clone(), lacking[at]);
         let total = lacking + roster.found.len();
@@ -117,7 +120,7 @@ impl<'a> Evidence<'a> {
     }
 
     /// The conditions that do not depend on the other machines that the export lacks. Gives the time at which the export was made.
-    fn prove(&self, machine: &Machine, mark: Mark, estate: &Estate) -> Result<Timestamp, Doubt> {
+    fn prove(&self, machine: &Machine, mark: Mark, estate: &Estate) -> Proof {
         let roster = self.roster;
         match mark {
             Mark::Juju(mark) => {
@@ -160,7 +163,7 @@ impl<'a> Evidence<'a> {
     }
 
     /// A copy, a pipe or a wrong clock of ours can make an export look new. Only the times inside it are proof.
-    fn prove_older(&self, machine: &Machine, mark: Mark, state: &State, estate: &Estate) -> Result<Timestamp, Doubt> {
+    fn prove_older(&self, machine: &Machine, mark: Mark, state: &State, estate: &Estate) -> Proof {
         let written = state.newest_time.ok_or(Doubt::Undated)?;
         let received = estate.cloud_time(self.roster.export.received);
         require(written.duration_since(received) < WIDE_MARGIN, || Doubt::ClockAhead)?;

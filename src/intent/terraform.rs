@@ -183,7 +183,10 @@ pub fn key(resource: Resource, values: &Value) -> Option<Key> {
     }
     match text("/instance_id").and_then(|id| juju::instance_id(&id)) {
         Some(id) => Some(Key::Id(id)),
-        None => Some(Key::Number { model: text("/model_uuid").or(text("/model"))?, number: number? }),
+        None => Some(Key::Number {
+            model: juju::plain_model(&text("/model_uuid").or(text("/model"))?).into(),
+            number: number?,
+        }),
     }
 }
 

@@ -11,7 +11,7 @@ use tokio::sync::{Mutex, watch};
 use super::overview::{IntentState, Overview};
 use crate::config::{self, IntentSource, Origin};
 use crate::estate::{Text, without_secrets_in};
-use crate::intent::{Import, MAX_BYTES};
+use crate::intent::{Import, MAX_BYTES, is_filtered_command};
 
 /// The only arguments of a command that are ever repeated. Any other may be a secret.
 const SUBCOMMANDS: [&str; 4] = ["status", "get", "show", "state"];
@@ -43,7 +43,11 @@ pub async fn read_intent(source: IntentSource) -> Result<Arc<Import>, Text> {
                 (started, output.map_err(|error| anyhow::anyhow!("the intent command {}: {error}", name(&source)))?)
             }
         };
-        Ok(Import::parse(&name(&source), &text, source.complete, received)?)
+        let mut import = Import::parse(&name(&source), &text, source.complete, received)?;
+        if matches!(&source.origin, Origin::Command { line, .. } if is_filtered_command(line)) {
+            import.note_filtered();
+        }
+        Ok(import)
     };
     match tokio::task::spawn_blocking(read).await {
         Ok(result) => result.map(Arc::new).map_err(|error| error.to_string().into()),

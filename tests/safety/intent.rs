@@ -82,3 +82,23 @@ async fn the_printed_command_releases_a_stray_and_none_is_printed_for_a_compute_
     assert_eq!(program.run(&format!("release id-stray-1 --yes {intent}")).await.status, 0);
     assert_eq!(written(&maas), ["stray-1"]);
 }
+
+#[tokio::test]
+async fn a_command_with_a_filter_proves_no_stray_though_its_output_looks_whole() {
+    let program = Program::on(&maas(1).await);
+    program.script("juju", "cat status.json");
+    program.script("kubectl", "cat status.json");
+    for (line, expected) in [
+        ("./juju status -m prod --format json --relations 2>/dev/null | cat", 1),
+        ("./juju status -m prod db --format=json", 0),
+        ("./juju status --format json 0 1 2", 0),
+        ("./kubectl get machines -A -o json", 1),
+        ("./kubectl get machines -l app=db -o json", 0),
+    ] {
+        program.file("config.toml", &format!("[[intent]]\ncommand = {line:?}\ncomplete = true\n"));
+        let report: Value = serde_json::from_str(&program.run("check --json --config config.toml").await.out).unwrap();
+        let strays =
+            report["findings"].as_array().unwrap().iter().filter(|it| it["kind"] == "stray" && it["name"] == "stray-1");
+        assert_eq!(strays.count(), expected, "{line}");
+    }
+}
