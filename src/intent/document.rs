@@ -106,7 +106,13 @@ pub fn decode<T: DeserializeOwned>(text: &str) -> Result<Vec<T>, Problem> {
         strict_booleans: true,
         non_finite_float_policy: serde_saphyr::NonFiniteFloatPolicy::AsString,
         // The size limit bounds these.
-        budget: serde_saphyr::budget! { max_events: usize::MAX, max_nodes: usize::MAX, max_documents: usize::MAX },
+        budget: serde_saphyr::budget! {
+            max_events: usize::MAX,
+            max_nodes: usize::MAX,
+            max_documents: usize::MAX,
+            // A bundle may use one anchor hundreds of times. Other limits bound what aliases expand to.
+            enforce_alias_anchor_ratio: false,
+        },
     };
     serde_saphyr::from_multiple_with_options(text, options).map_err(|error| Problem {
         position: error.location().map(|place| (place.line(), place.column())),
