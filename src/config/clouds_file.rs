@@ -12,6 +12,7 @@ use super::clouds::Options;
 use super::environment::Environment;
 use super::error::{Error, NameKind, Problem, YamlFault};
 use super::input::{MAX_FILE_BYTES, read_text};
+use crate::estate::Text;
 
 /// From weakest to strongest: the vendor's profile, clouds.yaml, secure.yaml, the region's own values.
 pub fn cloud(name: &str, region: Option<&str>, environment: &Environment) -> Result<Options, Error> {
@@ -28,6 +29,12 @@ pub fn cloud(name: &str, region: Option<&str>, environment: &Environment) -> Res
         None => Problem::NoCloudsFile { cloud: name.into() }.into(),
     })?;
     vendor_profile(&own, environment)?.overridden_by(own).in_region(region).map_err(in_file)
+}
+
+/// The id or the name of the project that this cloud's entry logs in to, if the entry can be read and names one.
+pub fn project_of_cloud(name: &str, environment: &Environment) -> Option<Text> {
+    let options = cloud(name, None, environment).ok()?;
+    options.get("project_id").or(options.get("project_name")).map(Text::from)
 }
 
 fn vendor_profile(cloud: &Options, environment: &Environment) -> Result<Options, Error> {

@@ -19,6 +19,7 @@ mod source;
 mod sources;
 mod values;
 
+pub use clouds_file::project_of_cloud;
 pub use command::run;
 pub use environment::Environment;
 pub use error::{Error, ErrorOutput, Location, NameKind, Problem, YamlFault};

@@ -1,10 +1,12 @@
 //! The steps of a rollout, in terms common to every kind of plan file.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 
 use crate::estate::{CloudKind, Policy, Text};
 use crate::intent::Key;
-use crate::request::{Request, Requirements};
+use crate::request::{Request, RequestKind, Requirements};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Rollout {
@@ -121,6 +123,8 @@ pub enum Unknown {
 pub enum Note {
     /// No export of the cluster was given, so every machine of the manifests counts as new.
     NewCluster { cluster: Text },
+    /// The provider's entry of clouds.yaml is not here or names no project, so the login's own project is used.
+    ProjectAssumed { cloud: Text },
     /// A Juju export was given, but a bundle is always counted as for an empty model.
     EmptyModel,
     /// The plan removes units of this application, and does not say which machines that frees.
@@ -136,6 +140,21 @@ impl Rollout {
         if !self.notes.contains(&note) {
             self.notes.push(note);
         }
+    }
+
+    /// A Terraform provider may name only an entry of clouds.yaml. This gives its servers that entry's project.
+    pub fn find_projects(&mut self, project_of_cloud: impl Fn(&str) -> Option<Text>) {
+        let mut projects = BTreeMap::new();
+        for step in &mut self.steps {
+            if let (Action::Create(create), Some(cloud)) = (&mut step.action, &step.target.cloud)
+                && let RequestKind::ServerCreate(Requirements { project: project @ None, .. }) =
+                    &mut create.request.kind
+            {
+                *project = projects.entry(cloud.clone()).or_insert_with(|| project_of_cloud(cloud)).clone();
+            }
+        }
+        let not_found = projects.into_iter().filter(|(_, project)| project.is_none());
+        self.notes.extend(not_found.map(|(cloud, _)| Note::ProjectAssumed { cloud }));
     }
 
     /// How many machines the steps ask for.

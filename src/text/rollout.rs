@@ -140,6 +140,10 @@ impl Display for Note {
                 f,
                 "Every machine of cluster {cluster} counts as new. If it exists already, give its export with --intent."
             ),
+            Note::ProjectAssumed { cloud } => write!(
+                f,
+                "The plan uses the cloud {cloud}, and clouds.yaml here gives no project for it. Your own project is assumed."
+            ),
             Note::EmptyModel => {
                 write!(f, "The bundle is counted as for an empty model. Units that already run count as new.")
             }

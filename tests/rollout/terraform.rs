@@ -2,7 +2,7 @@
 
 use placewatch::estate::{CloudKind, Policy};
 use placewatch::request::Directive;
-use placewatch::rollout::{Action, Cause, MachineRef, NewGroup, Rollout, Target, Unknown};
+use placewatch::rollout::{Action, Cause, MachineRef, NewGroup, Note, Rollout, Target, Unknown};
 use serde_json::{Value, json};
 
 use crate::reading::{Steps, read, refusal};
@@ -39,6 +39,27 @@ fn a_server_asks_for_what_was_configured() {
         Target { kind: Some(CloudKind::OpenStack), cloud: Some("lab-member".into()), region: None }
     );
     assert_eq!(step.create().unwrap().set.as_deref(), Some("openstack_compute_instance_v2.db"));
+}
+
+#[test]
+fn the_project_is_the_providers_or_else_its_clouds() {
+    let in_clouds_file = |cloud: &str| (cloud == "lab-member").then(|| "research".into());
+    let with_provider = |settings: Value| {
+        let mut rollout =
+            edited(CREATE, |plan| plan["configuration"]["provider_config"]["openstack"]["expressions"] = settings);
+        rollout.find_projects(in_clouds_file);
+        (rollout.asks("+app").project.clone(), rollout.notes)
+    };
+    let set = |value: &str| json!({"constant_value": value});
+    assert_eq!(
+        with_provider(json!({"cloud": set("lab-member"), "tenant_name": set("ci")})),
+        (Some("ci".into()), vec![])
+    );
+    assert_eq!(with_provider(json!({"cloud": set("lab-member")})), (Some("research".into()), vec![]));
+    assert_eq!(
+        with_provider(json!({"cloud": set("other")})),
+        (None, vec![Note::ProjectAssumed { cloud: "other".into() }])
+    );
 }
 
 #[test]
