@@ -12,7 +12,7 @@ use super::question::PlanInput;
 use super::setup::Setup;
 use super::status::Status;
 use crate::cloud::Need;
-use crate::config::read_text;
+use crate::config::{Environment, project_of_cloud, read_text};
 use crate::estate::CloudKind;
 use crate::intent::MAX_BYTES;
 use crate::placement::Note;
@@ -22,7 +22,8 @@ use crate::text::plan_json;
 
 pub async fn run(input: PlanInput, outages: &[Outage], setup: Setup) -> Result<Status> {
     let (live, output) = (&setup.live, &setup.output);
-    let rollout = read(input, &setup)?;
+    let mut rollout = read(input, &setup)?;
+    rollout.find_projects(|cloud| project_of_cloud(cloud, &Environment::current()));
     let may_be_for = |step: &Step, kind: CloudKind| {
         let is_own_step = !matches!(step.action, Action::Wait | Action::AddContainer { .. });
         is_own_step
