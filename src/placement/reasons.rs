@@ -212,6 +212,10 @@ pub enum Invalid {
         group: Text,
         project: Text,
     },
+    /// A resize to a flavor whose root or ephemeral disk is smaller.
+    SmallerDisk {
+        flavor: Text,
+    },
     OverQuota {
         quota: QuotaLimit,
     },
@@ -268,7 +272,7 @@ impl Invalid {
             Self::NoBootImage { architecture } => architecture,
             Self::UnknownDirective { directive } => directive,
             Self::SizeWithFlavor { key } => key,
-            Self::PrivateFlavor { flavor, .. } => flavor,
+            Self::PrivateFlavor { flavor, .. } | Self::SmallerDisk { flavor } => flavor,
             Self::OtherProjectsGroup { group, .. } => group,
             Self::OverQuota { .. } => return None,
         };

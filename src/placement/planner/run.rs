@@ -9,7 +9,7 @@ use super::overlap::Unfinished;
 use super::plan::Plan;
 use super::result::{Explanation, Placed, StepResult};
 use super::scenario::Scenario;
-use crate::estate::{HostState, Machine, Phase, Text};
+use crate::estate::{HostState, Machine, Phase, Server, Text};
 use crate::placement::builder::AnswerBuilder;
 use crate::placement::change::Change;
 use crate::placement::in_plan::InPlan;
@@ -17,6 +17,7 @@ use crate::placement::like::like;
 use crate::placement::outcome::Verdict;
 use crate::placement::predict::{attempt, with_best_flavor_from};
 use crate::placement::query::PlacementQuery;
+use crate::placement::reasons::Invalid;
 use crate::placement::ties::Ties;
 use crate::request::{Directive, Request, RequestKind, Requirements, Spread};
 use crate::rollout::{Action, Create, Format, MachineRef};
@@ -192,6 +193,11 @@ impl<'r, 'a> Run<'r, 'a> {
         let Some(flavor) = flavor else { return StepResult::default() };
         let (before, host) = (self.scenario.checkpoint(), self.scenario.estate.host_position(&machine));
         let create = self.resized(&machine, flavor);
+        if self.shrinks_disk(&machine, flavor) == Some(true) {
+            let mut refused = self.start(&create, None);
+            refused.conclude(Invalid::SmallerDisk { flavor: flavor.clone() });
+            return self.conclude(&[step], &create, refused);
+        }
         self.scenario.remove(&machine.id);
         let removed = self.scenario.checkpoint();
         let in_service = host.filter(|&host| self.scenario.estate.hosts[host].state == HostState::Up);
@@ -206,6 +212,14 @@ impl<'r, 'a> Run<'r, 'a> {
             self.scenario.rewind(before);
         }
         StepResult { needs_same_host, ..result }
+    }
+
+    /// Nova's API refuses a smaller root disk, and its libvirt driver a smaller ephemeral one.
+    fn shrinks_disk(&self, server: &Machine, flavor: &Text) -> Option<bool> {
+        let flavors = &self.scenario.estate.nova()?.flavors;
+        let new = &flavors.iter().find(|it| it.id == *flavor || it.shape.name == *flavor)?.shape;
+        let Server { shape: old, boots_from_volume, .. } = server.server()?;
+        Some((new.root_gb < old.root_gb && !boots_from_volume) || new.ephemeral_gb < old.ephemeral_gb)
     }
 
     fn resized(&self, server: &Machine, flavor: &Text) -> Create {

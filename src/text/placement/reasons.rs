@@ -140,6 +140,9 @@ impl Display for Invalid {
     fn fmt(&self, f: &mut Formatter) -> Result {
         use Invalid::*;
         match self {
+            SmallerDisk { flavor } => {
+                write!(f, "flavor {flavor} has a smaller disk than the server, and a resize cannot shrink a disk")
+            }
             NoSuchName { noun, name, suggestion, known } if known.is_empty() => {
                 write!(f, "no {noun} named '{name}'{}", did_you_mean(suggestion))
             }
