@@ -37,7 +37,7 @@ pub struct Login {
 impl Lab {
     pub fn take() -> Lab {
         let turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
-        let folder = PathBuf::from(std::env::var("LAB_RUN").expect("first run: eval \"$(tests/lab/lab env)\""));
+        let folder = folder();
         let shell = Shell::new()
             .set("OS_CLIENT_CONFIG_FILE", folder.join("clouds.yaml").display())
             .set("OS_CLOUD", "lab-admin");
@@ -163,6 +163,10 @@ impl Login {
         let reply = send(&self.runtime, body.into_iter().fold(request, |request, body| request.json(&body)));
         (reply.status().as_u16(), self.runtime.block_on(reply.json()).unwrap_or_default())
     }
+}
+
+pub fn folder() -> PathBuf {
+    PathBuf::from(std::env::var("LAB_RUN").expect("first run: eval \"$(tests/lab/lab env)\""))
 }
 
 fn send(runtime: &Runtime, request: RequestBuilder) -> Response {

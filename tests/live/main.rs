@@ -12,6 +12,8 @@ mod lab;
 mod predictions;
 mod reading;
 mod releases;
+mod rollouts;
+mod tofu;
 
 #[path = "../support/shell.rs"]
 mod shell;
