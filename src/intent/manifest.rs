@@ -26,7 +26,10 @@ pub enum Spec {
     Infrastructure(Infrastructure),
     ControlPlane(Replicas),
     Deployment(Replicas),
-    MachinePool,
+    /// Any other object that makes machines.
+    Other {
+        kind: Text,
+    },
     Template(Box<MachineTemplate>),
 }
 
@@ -88,6 +91,12 @@ fn first(value: &Value, pointers: &[&str]) -> Option<Text> {
     pointers.iter().find_map(|pointer| text_at(value, pointer))
 }
 
+fn is_written_by_hand(object: &Value) -> bool {
+    ["/metadata/ownerReferences", "/metadata/creationTimestamp"]
+        .iter()
+        .all(|at| object.pointer(at).is_none_or(Value::is_null))
+}
+
 impl Object {
     pub fn of(object: &Value) -> Option<Object> {
         let (spec, template) = (&object["spec"], &object["spec"]["template"]["spec"]);
@@ -104,7 +113,8 @@ impl Object {
             }
             "OpenStackCluster" => Spec::Infrastructure(openstack_cluster(object)),
             "MachineDeployment" => Spec::Deployment(Replicas::of(object, template)),
-            "MachinePool" => Spec::MachinePool,
+            kind @ "MachinePool" => Spec::Other { kind: kind.into() },
+            kind @ ("MachineSet" | "Machine") if is_written_by_hand(object) => Spec::Other { kind: kind.into() },
             "MaasMachineTemplate" => Spec::Template(Box::new(maas_template(template))),
             "OpenStackMachineTemplate" => Spec::Template(Box::new(openstack_template(template))),
             kind if kind.ends_with("ControlPlane") => {

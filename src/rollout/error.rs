@@ -71,6 +71,7 @@ pub enum BundleProblem {
         application: Text,
     },
     BadMachineNumber,
+    BadUnitCount,
     UnusedMachine {
         machine: Text,
     },
@@ -92,7 +93,10 @@ pub enum BundleProblem {
 pub enum ManifestProblem {
     /// The machines are defined by a ClusterClass.
     Topology,
-    MachinePool,
+    /// A MachinePool, or a Machine or MachineSet that no deployment owns.
+    NotCounted {
+        kind: Text,
+    },
     OtherProvider {
         kind: Text,
     },

@@ -66,6 +66,7 @@ impl Display for BundleProblem {
                 write!(f, "application {application} is empty; if this file is an overlay, give its bundle first")
             }
             BundleProblem::BadMachineNumber => write!(f, "each key under `machines` must be a number, such as 0"),
+            BundleProblem::BadUnitCount => write!(f, "`num_units` must be a whole number, such as 3"),
             BundleProblem::UnusedMachine { machine } => {
                 write!(f, "no `to` names machine {machine}, so Juju refuses the bundle; use the machine or remove it")
             }
@@ -92,7 +93,9 @@ impl Display for ManifestProblem {
                     "its machines come from a ClusterClass, which is not read; give the objects that it generates"
                 )
             }
-            ManifestProblem::MachinePool => write!(f, "a MachinePool is not read; only MachineDeployments are"),
+            ManifestProblem::NotCounted { kind } => {
+                write!(f, "a {kind} cannot be planned; only control planes and MachineDeployments can")
+            }
             ManifestProblem::OtherProvider { kind } => write!(f, "its {kind} is not for MAAS or OpenStack"),
             ManifestProblem::MissingTemplate { name } => {
                 write!(f, "its machine template '{name}' is in no file; add it, or give an export of it with --intent")

@@ -73,6 +73,7 @@ fn what_juju_refuses_is_refused_with_its_line() {
         ("lxd:0", "zone=east", 18, BadPlacement { application: api() }),
         ("num_units: 2", "num_units: 1", 18, MorePlacementsThanUnits { application: api(), units: 1 }),
         ("\"1\", 2]", "2]", 6, UnusedMachine { machine: "1".into() }),
+        ("units: 4", "units: -4", 11, BadUnitCount),
         ("  0: {", "  first: {", 4, BadMachineNumber),
     ] {
         assert_eq!(refusal(&BUNDLE.replace(old, new)), (Some(line), Cause::Bundle(problem)));
@@ -80,7 +81,6 @@ fn what_juju_refuses_is_refused_with_its_line() {
     assert!(
         matches!(refusal(&BUNDLE.replace("16G", "16GB")), (Some(13), Cause::Juju { owner, .. }) if owner == "ceph")
     );
-    assert!(matches!(refusal(&BUNDLE.replace("units: 4", "units: -4")), (Some(11), Cause::Document(_))));
     assert_eq!(refusal(&BUNDLE.replace("units: 4", "units: 4000000")), (Some(11), Cause::TooManyMachines));
     assert_eq!(refusal(&BUNDLE.replace("\"1\", 2]", "1, 2, api]")), (Some(18), Cause::Cycle { name: api() }));
     assert_eq!(refusal("bundle: kubernetes\napplications: {a: {scale: 1}}"), (None, Cause::Bundle(Kubernetes)));

@@ -129,6 +129,7 @@ fn what_cannot_be_counted_is_refused() {
     use ManifestProblem::*;
     for (old, new, object, problem) in [
         ("replicas: 2", "replicas: ${WORKERS}", "workers", BadNumber { field: "replicas" }),
+        ("kind: MachineDeployment", "kind: MachineSet", "workers", NotCounted { kind: "MachineSet".into() }),
         ("replicas: 2", "replicas: 20000", "workers", TooManyReplicas { limit: 10_000 }),
         ("  controlPlaneRef", "  topology: {class: small}\n  controlPlaneRef", "shop", Topology),
         (

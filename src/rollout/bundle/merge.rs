@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Deserializer};
 use serde_saphyr::Spanned;
 
+use super::placement::number;
 use crate::estate::Text;
 use crate::rollout::error::{BundleProblem, Cause, Error, Position};
 use crate::rollout::file::{PlanFile, position};
@@ -48,7 +49,7 @@ struct Document {
 #[serde(default, expecting = "an application")]
 struct ApplicationFields {
     #[serde(alias = "scale", deserialize_with = "written")]
-    num_units: Option<Spanned<Option<u32>>>,
+    num_units: Option<Spanned<Text>>,
     #[serde(deserialize_with = "written")]
     to: Option<Option<Vec<Spanned<Text>>>>,
     #[serde(deserialize_with = "written")]
@@ -108,7 +109,7 @@ impl<'a> Bundle<'a> {
         }
         for (name, fields) in document.applications.into_iter().flatten() {
             match fields {
-                Some(fields) => self.applications.entry(name).or_default().overlay(file, fields),
+                Some(fields) => self.applications.entry(name).or_default().overlay(file, fields)?,
                 None if is_overlay => drop(self.applications.remove(&name)),
                 None => return Err(file.error(BundleProblem::EmptyApplication { application: name }.into())),
             }
@@ -126,7 +127,7 @@ fn machine<'a>(
     (name, fields): (Text, Spanned<Option<MachineFields>>),
 ) -> Result<(u32, Located<'a, Text>), Error> {
     let mut fields = Located::new(file, fields);
-    let number = super::placement::number(&name).ok_or_else(|| fields.error(BundleProblem::BadMachineNumber))?;
+    let number = number(&name).ok_or_else(|| fields.error(BundleProblem::BadMachineNumber))?;
     Ok(match fields.value.take().and_then(|fields| fields.constraints) {
         Some(constraints) => (number, Located::new(file, constraints)),
         None => (number, fields.map(|_| Text::default())),
@@ -134,9 +135,12 @@ fn machine<'a>(
 }
 
 impl<'a> Application<'a> {
-    fn overlay(&mut self, file: PlanFile<'a>, fields: ApplicationFields) {
+    fn overlay(&mut self, file: PlanFile<'a>, fields: ApplicationFields) -> Result<(), Error> {
         if let Some(units) = fields.num_units {
-            self.units = Located::new(file, units).map(Option::unwrap_or_default);
+            let units = Located::new(file, units);
+            let count = if units.value.is_empty() { Some(0) } else { number(&units.value) };
+            let count = count.ok_or_else(|| units.error(BundleProblem::BadUnitCount))?;
+            self.units = units.map(|_| count);
         }
         if let Some(to) = fields.to {
             self.to = to.into_iter().flatten().map(|placement| Located::new(file, placement)).collect();
@@ -151,5 +155,6 @@ impl<'a> Application<'a> {
                 None => {}
             }
         }
+        Ok(())
     }
 }

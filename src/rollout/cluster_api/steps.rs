@@ -60,7 +60,7 @@ impl<'a> Reader<'a> {
     fn add(&mut self, object: &'a Object) -> Result<(), Cause> {
         let added = match &object.spec {
             Spec::Cluster { has_topology: true, .. } => Err(ManifestProblem::Topology),
-            Spec::MachinePool => Err(ManifestProblem::MachinePool),
+            Spec::Other { kind } => Err(ManifestProblem::NotCounted { kind: kind.clone() }),
             Spec::ControlPlane(replicas) | Spec::Deployment(replicas) => self.add_set(object, replicas),
             Spec::Infrastructure(infrastructure) => self.add_bastion(object, infrastructure),
             Spec::Cluster { .. } | Spec::Template(_) => Ok(()),
