@@ -14,12 +14,13 @@ use crate::tofu::Tofu;
 const SEEDS: Range<u64> = 0..4;
 const SERVER: &str = "openstack_compute_instance_v2";
 const GROUP: &str = "openstack_compute_servergroup_v2";
-/// The lab has room for only a few of each of the first four.
+/// The lab has room for only a few of each of the first six.
 const FLAVORS: [&str; 8] =
-    ["m1.xlarge", "m1.wide", "m1.ram", "m1.scratch", "m1.large", "gp.medium", "ssd.medium", "m1.small"];
+    ["m1.xlarge", "m1.wide", "m1.ram", "m1.scratch", "gpu.vgpu1", "gpu.large", "m1.large", "ssd.medium"];
 const ZONES: [&str; 3] = ["rack-a", "rack-b", "rack-c"];
-/// What Nova and the provider say when a server has no room. Any other failure is a fault of the test.
-const NO_ROOM: [&str; 4] = ["unexpected state 'ERROR'", "Quota exceeded", "No valid host", "to resize"];
+/// What Nova and the provider say when a server has no room or cannot be resized. Any other failure is a fault of the test.
+const REFUSALS: [&str; 5] =
+    ["disk is smaller", "unexpected state 'ERROR'", "Quota exceeded", "No valid host", "to resize"];
 
 /// One resource with `count`.
 #[derive(Debug)]
@@ -39,11 +40,8 @@ impl Tier {
         let policies = ["anti-affinity", "anti-affinity", "affinity", "soft-anti-affinity"];
         Tier {
             flavor: rng.choice(FLAVORS).unwrap(),
-            count: rng.usize(1..=4),
-            zones: [vec![], vec![], vec![rng.choice(ZONES).unwrap()], ZONES.to_vec()]
-                .into_iter()
-                .nth(rng.usize(..4))
-                .unwrap(),
+            count: rng.usize(1..=5),
+            zones: [vec![], vec![rng.choice(ZONES).unwrap()], ZONES.to_vec()].into_iter().nth(rng.usize(..3)).unwrap(),
             policy: rng.choice(policies).filter(|_| rng.u8(..3) == 0),
             waits_for_previous: rng.u8(..4) == 0,
             creates_first: rng.bool(),
@@ -119,7 +117,7 @@ fn rehearse_and_apply(lab: &Lab, tofu: &Tofu, configuration: &Value) -> (String,
     println!("  {verdict}, and {failed} failed: {headlines}");
     let one_line = errors.split_whitespace().join(" ");
     assert!(
-        one_line.split("Error: ").skip(1).all(|error| NO_ROOM.iter().any(|words| error.contains(words))),
+        one_line.split("Error: ").skip(1).all(|error| REFUSALS.iter().any(|words| error.contains(words))),
         "{errors}"
     );
     (verdict, outcome.is_ok())
