@@ -82,6 +82,14 @@ fn a_new_group_is_followed_through_for_each_and_a_module() {
 }
 
 #[test]
+fn a_configuration_in_json_syntax_reads_the_same() {
+    assert_eq!(
+        read(&CREATE.replace(r#"{"references":"#, r#"{"constant_value":"${text}","references":"#)),
+        read(CREATE)
+    );
+}
+
+#[test]
 fn a_group_behind_a_local_is_known_only_if_the_plan_has_one() {
     let hide = |plan: &mut Value| {
         plan["configuration"]["root_module"]["module_calls"]["tier"]["expressions"]["group"] =

@@ -72,7 +72,7 @@ impl<'a> Reference<'a> {
 pub fn references(expression: &Value) -> Vec<Reference<'_>> {
     match expression {
         Value::Array(blocks) => blocks.iter().flat_map(references).collect(),
-        Value::Object(fields) if fields.contains_key("constant_value") => Vec::new(),
+        // An expression from a .tf.json file has its text as `constant_value` too, so references come first.
         Value::Object(_) if expression["references"][0].is_string() => {
             let listed: Vec<&str> = items_at(expression, "/references").iter().filter_map(Value::as_str).collect();
             // `a.b[0].id` is followed by `a.b[0]` and `a.b`, which add nothing.
@@ -81,6 +81,7 @@ pub fn references(expression: &Value) -> Vec<Reference<'_>> {
             let is_new = |position: &usize| *position == 0 || !is_start_of(listed[*position], listed[position - 1]);
             (0..listed.len()).filter(is_new).map(|position| Reference::parse(listed[position])).collect()
         }
+        Value::Object(fields) if fields.contains_key("constant_value") => Vec::new(),
         Value::Object(fields) => fields.values().flat_map(references).collect(),
         _ => Vec::new(),
     }
