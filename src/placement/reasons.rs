@@ -212,12 +212,12 @@ pub enum Invalid {
         group: Text,
         project: Text,
     },
+    OverQuota {
+        quota: QuotaLimit,
+    },
     /// A resize to a flavor whose root or ephemeral disk is smaller.
     SmallerDisk {
         flavor: Text,
-    },
-    OverQuota {
-        quota: QuotaLimit,
     },
 }
 

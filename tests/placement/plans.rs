@@ -183,6 +183,15 @@ fn a_resize_needs_another_host() {
 }
 
 #[test]
+fn a_resize_cannot_shrink_the_root_disk() {
+    let mut estate = with_two_big_servers();
+    add_flavor(&mut estate, "eight", 8, &[]);
+    std::sync::Arc::make_mut(&mut nova_of(&mut estate).flavors.last_mut().unwrap().shape).root_gb = 5;
+    let action = Action::Resize { machine: MachineRef::Id("old-1".into()), flavor: Some("eight".into()) };
+    assert_eq!(plan_on(&estate, &in_any_order(&[vec![Step::new("app", action)]])).verdict, Verdict::Invalid);
+}
+
+#[test]
 fn a_value_that_is_not_known_or_a_machine_that_is_gone_is_a_doubt_but_hides_no_failure() {
     let unknown = rollout::Unknown::UntilApply { attribute: "availability_zone".into() };
     let open = vec![Step { unknowns: vec![unknown.clone()], ..replicas("web", "flavor=m1", 1).remove(0) }];
