@@ -234,7 +234,7 @@ fn units_of_one_application_spread_over_the_zones_and_containers_follow_their_ma
     let machines = [("e1", "east/dev"), ("e2", "east/dev"), ("w1", "west/dev")]
         .map(|(id, place)| wired(ready(id, place), &["oam"]));
     let container = |host, cores| {
-        let requirements = Requirements { cores: Some(cores), ..Requirements::default() }.into();
+        let requirements = Requirements { cores: Some(cores), must_be_vm: true, ..Requirements::default() }.into();
         vec![Step { after: vec![host], ..Step::new("lxd", Action::AddContainer { host, requirements }) }]
     };
     let (estate, units) = (dc(&[], machines.into()), replicas("db", "juju add-machine", 2));

@@ -53,6 +53,12 @@ impl Page<'_> {
                 }
                 CloudKind::Maas => ("an application or a control plane would go down", |loss| !loss.groups.is_empty()),
             };
+            let mut reasons = all.iter().flat_map(|loss| &loss.stuck).map(|server| &server.reason).peekable();
+            if reasons.peek().is_some() && reasons.all(|reason| *reason == StuckReason::PinnedToLostZone) {
+                let text = "If any one zone fails, other zones have room for its servers, except those pinned to it.";
+                self.bullet((theme.warning, "▲"), text);
+                continue;
+            }
             match (all.iter().filter(count).count(), capacity.kind) {
                 (0, CloudKind::OpenStack) => self.bullet(
                     (theme.good, "✔"),

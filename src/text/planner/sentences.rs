@@ -120,7 +120,10 @@ impl Display for Fix {
             Fix::FewerReplicas { sets } => sets.iter().map(ToString::to_string).collect(),
             Fix::MoreHosts { hosts } => hosts.iter().map(ToString::to_string).collect(),
         };
-        write!(f, "it fits {}", few(parts))
+        match parts.len() {
+            0..=3 => write!(f, "it fits {}", parts.join(", and ")),
+            _ => write!(f, "it fits with all these changes: {}", few(parts)),
+        }
     }
 }
 
