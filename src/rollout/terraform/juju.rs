@@ -14,7 +14,7 @@ const MODEL: [&str; 2] = ["/model_uuid", "/model"];
 pub enum Machine<'a> {
     New(Action),
     /// A container on a machine of the same plan.
-    ContainerOn(&'a Instance, Requirements),
+    ContainerOn(&'a Instance, Box<Requirements>),
     /// It is added over SSH, and takes nothing from the cloud.
     Manual,
 }
@@ -24,7 +24,7 @@ pub fn machine<'a>(machine: &mut Attributes<'a, '_>) -> Result<Machine<'a>, Caus
         return Ok(Machine::Manual);
     }
     if let Some(host) = machine.awaited("/placement", "juju_machine").filter(|host| host.does("create")) {
-        return Ok(Machine::ContainerOn(host, requirements(machine, false)?));
+        return Ok(Machine::ContainerOn(host, Box::new(requirements(machine, false)?)));
     }
     machine.need_if_set(&["/placement"]);
     let directive = machine.text("/placement").map(|placement| juju::directive(&placement));

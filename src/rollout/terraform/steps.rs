@@ -134,7 +134,7 @@ impl<'a> Reader<'a, '_> {
                 Machine::ContainerOn(host, requirements) => {
                     // The host may have no step yet, so its position is filled in at the end.
                     self.containers.push((self.steps.len(), &host.address));
-                    Some(Action::AddContainer { host: 0, requirements: Box::new(requirements) })
+                    Some(Action::AddContainer { host: 0, requirements })
                 }
             },
         })
