@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use super::operation::{Fate, Verb};
 use super::refusal::Reason;
+use super::repair::Repair;
 use super::{compute, guard};
 use crate::estate::words::shell;
 use crate::estate::{Host, HostState, Machine, Phase, Place, Text};
@@ -59,6 +60,12 @@ pub enum Way {
         command: String,
         boots_from_volume: bool,
     },
+    /// It corrects Nova's or Placement's own records.
+    Repair {
+        repair: Repair,
+    },
+    /// A server is moving, which may fix the finding.
+    AwaitMove,
     /// A person has to act. What they should do follows from the finding's facts.
     ByHand {
         #[serde(skip)]
@@ -74,7 +81,9 @@ impl Way {
             | Way::Migrate { command, .. }
             | Way::Evacuate { command, .. } => Some(command.clone()),
             Way::Orchestrator { removal, .. } => removal.as_ref().map(Removal::command),
-            Way::MigrateOthers { .. }
+            Way::Repair { repair } => Some(repair.commands().join(" && ")).filter(|line| !line.is_empty()),
+            Way::AwaitMove
+            | Way::MigrateOthers { .. }
             | Way::NoHostFits
             | Way::HostsHidden
             | Way::OnlyControlPlane
@@ -93,7 +102,10 @@ impl Way {
 
 impl Advice {
     pub fn on(finding: &Finding, analysis: &Analysis, overview: &Overview) -> Advice {
+        let repairs = Repair::of(finding, &analysis.estate);
         let ways = match analysis.estate.machine(&finding.id) {
+            _ if finding.awaits_move => vec![Way::AwaitMove],
+            _ if !repairs.is_empty() => repairs.into_iter().map(|repair| Way::Repair { repair }).collect(),
             Some(machine) => Adviser { finding, machine, analysis, overview }.ways(),
             None => Vec::from_iter(analysis.claims.absent_machine(&finding.id).map(|absent| Way::Orchestrator {
                 orchestrator: absent.tracker.orchestrator(),

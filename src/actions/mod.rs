@@ -17,6 +17,7 @@ mod plan;
 mod planning;
 mod reading;
 mod refusal;
+mod repair;
 mod run;
 
 pub use advice::{Advice, Way};
@@ -28,3 +29,4 @@ pub use outcome::{AuditError, Detail, Ending, Outcome, Seen, Stage};
 pub use plan::{Challenge, Confirmed, Item, Options, Plan, Refusal};
 pub use planning::{Actions, MAX_BATCH};
 pub use refusal::{Difference, Reason, Sign, Unread};
+pub use repair::Repair;

@@ -39,6 +39,8 @@ pub enum Check {
     Nova,
     #[strum(serialize = "Placement")]
     Placement,
+    #[strum(serialize = "Glance")]
+    Glance,
     /// Which findings and predictions are possible.
     Checks,
 }
@@ -94,6 +96,8 @@ pub enum Observation {
         on_every_machine: bool,
     },
 
+    ImagesReadable,
+    ImagesUnread(Error),
     OpenStackUser {
         user: Text,
         project: Option<Text>,
@@ -139,6 +143,7 @@ impl Step {
             | OldMaasVersion(_)
             | ExternalMaasAdmin
             | ListsWithheld(_)
+            | ImagesUnread(_)
             | SchedulerUnknown => false,
             NovaApi { shows_pinned_zones, .. } => *shows_pinned_zones,
             Roles { sees_all_projects, sees_hosts, .. } => *sees_all_projects && *sees_hosts,
@@ -146,6 +151,7 @@ impl Step {
             | Connected { .. }
             | TlsVerified { .. }
             | NoTlsOnLoopback
+            | ImagesReadable
             | ClockAgrees { .. }
             | MaasVersion(_)
             | MaasUser(_)

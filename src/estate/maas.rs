@@ -23,6 +23,11 @@ pub struct Maas {
     pub erases_on_release: Option<bool>,
     /// The `maas` client's profile, for the commands that we print.
     pub profile: Option<Text>,
+    /// The names of zones and of pools, by id. They tell a rename from a move. Empty in old snapshots.
+    #[serde(default)]
+    pub zone_names: BTreeMap<Text, Text>,
+    #[serde(default)]
+    pub pool_names: BTreeMap<Text, Text>,
     /// The controllers that carry VM hosts, by system id. No list of machines has them.
     #[serde(default)]
     pub controllers: BTreeMap<Text, Vec<Interface>>,

@@ -98,12 +98,23 @@ impl Machine {
         self.id == word || self.name == word || word.split_once('.').is_some_and(in_domain)
     }
 
-    /// Whether it has been allocated, deploying or releasing for longer than that usually takes.
+    /// Whether Nova is migrating, resizing, rebuilding or shelving it. It may then be on two hosts.
+    pub fn is_moving(&self) -> bool {
+        let Some(server) = self.server().filter(|_| self.phase != Phase::Releasing) else { return false };
+        let moves = |task: &Text| ["migrat", "resize", "rebuild", "shelv"].iter().any(|part| task.contains(part));
+        matches!(self.status.as_str(), "MIGRATING" | "RESIZE" | "VERIFY_RESIZE" | "REVERT_RESIZE" | "REBUILD")
+            || server.task.as_ref().is_some_and(moves)
+    }
+
+    /// Whether it has been allocated, deploying, releasing or moving for longer than that usually takes.
     pub fn is_stuck(&self, now: Timestamp) -> bool {
         let minutes = match self.phase {
             Phase::Allocated => 30,
             Phase::Deploying => 45,
             Phase::Releasing if self.status != "Disk erasing" => 15,
+            // A person has to confirm it.
+            _ if self.status == "VERIFY_RESIZE" => 24 * 60,
+            _ if self.is_moving() => 2 * 60,
             _ => return false,
         };
         let since = if self.phase == Phase::Allocated { self.since.or(self.held_since) } else { self.since };

@@ -1,5 +1,6 @@
 //! The model: what one cloud holds at one moment.
 
+mod audit;
 mod changes;
 mod edit;
 mod gap;
@@ -21,6 +22,7 @@ use foldhash::HashMap;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
+pub use audit::*;
 pub use changes::*;
 pub use gap::*;
 pub use grid::*;

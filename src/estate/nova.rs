@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{DEFAULT_FILTERS, Host, Image, Inventory, Scheduler, Text, ZONE_FILTER};
+use super::{
+    DEFAULT_FILTERS, Host, Image, Inventory, Mismatch, OpenMigration, Scheduler, Text, UnmappedHost, ZONE_FILTER,
+};
 
 /// The first microversion that shows the zone that a server asked for.
 pub const PINNED_ZONE_VERSION: u16 = 96;
@@ -35,7 +37,16 @@ pub struct Nova {
     pub quotas: BTreeMap<Text, Quota>,
     /// The last completed move of each server, by server id.
     pub moves: BTreeMap<Text, Move>,
+    /// By server id.
+    #[serde(default)]
+    pub open_migrations: BTreeMap<Text, OpenMigration>,
     pub leaks: Vec<Leak>,
+    /// `None` when the allocations could not be compared with the servers, and in old snapshots.
+    #[serde(default)]
+    pub mismatches: Option<Vec<Mismatch>>,
+    /// They are not among the estate's hosts, but the scheduler can choose them.
+    #[serde(default)]
+    pub unmapped_hosts: Vec<UnmappedHost>,
     #[serde(default)]
     pub shared_disks: Vec<SharedDisk>,
     /// Known only when the user gave it: no API shows it.

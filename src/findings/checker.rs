@@ -125,7 +125,18 @@ impl<'a> Checker<'a> {
         facts: Arc<Facts>,
     ) -> &mut Finding {
         let (source, id, name) = (self.estate.source.clone(), of.0.clone(), of.1.clone());
-        self.findings.push_mut(Finding { source, kind, rule, id, name, facts, remedy, repeat: None, peers: Vec::new() })
+        self.findings.push_mut(Finding {
+            source,
+            kind,
+            rule,
+            id,
+            name,
+            facts,
+            remedy,
+            repeat: None,
+            peers: Vec::new(),
+            awaits_move: false,
+        })
     }
 
     pub fn skip(&mut self, rule: Rule, reason: Unchecked) {
@@ -153,12 +164,9 @@ pub fn is_held(machine: &Machine) -> bool {
 
 /// Whether its place is known and will stay so. In the middle of a move, a server is on two hosts.
 pub fn is_settled(estate: &Estate, machine: &Machine) -> bool {
-    let Some(server) = machine.server() else {
-        return machine.phase != Phase::Releasing && (machine.host.is_none() || estate.host_of(machine).is_some());
+    let has_place = match &machine.detail {
+        Detail::Maas(_) => machine.host.is_none() || estate.host_of(machine).is_some(),
+        Detail::Nova(_) => estate.place_of(machine).zone.is_some(),
     };
-    let moves = |task: &Text| ["migrat", "resize", "rebuild", "shelv", "delet"].iter().any(|part| task.contains(part));
-    machine.phase != Phase::Releasing
-        && !matches!(machine.status.as_str(), "MIGRATING" | "RESIZE" | "VERIFY_RESIZE" | "REVERT_RESIZE" | "REBUILD")
-        && !server.task.as_ref().is_some_and(moves)
-        && estate.place_of(machine).zone.is_some()
+    has_place && machine.phase != Phase::Releasing && !machine.is_moving()
 }

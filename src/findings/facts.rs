@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use jiff::Timestamp;
 use serde::Serialize;
 
 use crate::estate::{Estate, HostState, Machine, Place, Policy, Text};
@@ -77,6 +78,8 @@ pub enum Facts {
     },
     Stuck {
         status: Text,
+        task: Option<Text>,
+        since: Option<Timestamp>,
     },
     HostOut {
         host: Text,
@@ -122,6 +125,31 @@ pub enum Facts {
     Allocation {
         host: Text,
         resources: BTreeMap<Text, u64>,
+    },
+    /// `host` and its `providers` hold the resources, and the server is on `actual_host`.
+    OldAllocation {
+        host: Text,
+        providers: Vec<Text>,
+        resources: BTreeMap<Text, u64>,
+        actual_host: Option<Text>,
+    },
+    NoAllocation {
+        host: Text,
+        other_providers: Vec<Text>,
+    },
+    SoftDeleted {
+        host: Text,
+        resources: BTreeMap<Text, u64>,
+    },
+    UnmappedHost {
+        host: Text,
+        is_enabled: bool,
+    },
+    /// `provider` and `node` are UUIDs, which should be equal.
+    StaleProvider {
+        host: Text,
+        provider: Text,
+        node: Text,
     },
     NoKnownOwner {
         owner: Option<Text>,

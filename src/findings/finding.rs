@@ -13,7 +13,7 @@ pub struct Finding {
     pub source: Text,
     pub kind: Kind,
     pub rule: Rule,
-    /// A system id or server UUID. For `tracked-gone` and `leaked-allocation`, no machine has it.
+    /// A system id or server UUID. No machine has it if the finding is about a host, or about something that is gone.
     pub id: Text,
     pub name: Text,
     pub facts: Arc<Facts>,
@@ -22,6 +22,8 @@ pub struct Finding {
     pub repeat: Option<Repeat>,
     /// The other members whose findings this machine's release would fix, or help to fix.
     pub peers: Vec<Text>,
+    /// The server, or another of its group, is moving. The finding is from before the move, and stays until that ends.
+    pub awaits_move: bool,
 }
 
 /// The worst first.
@@ -66,6 +68,8 @@ pub enum Rule {
     Failed,
     Stuck,
     HostOut,
+    UnmappedHost,
+    StaleProvider,
     TrackedGone,
     NotDeployed,
     ChangedHands,
@@ -80,7 +84,10 @@ pub enum Rule {
     OddPool,
     DuplicateName,
     LeftOverVm,
+    NoAllocation,
+    OldAllocation,
     LeakedAllocation,
+    SoftDeleted,
     NoKnownOwner,
 }
 
@@ -113,6 +120,7 @@ pub struct NotRun {
 pub enum Unchecked {
     HostsHidden,
     MachinesUnread,
+    AllocationsUnread,
     NoRequests,
     NoCompleteExport,
     NoSchedulerSettings,
@@ -172,15 +180,40 @@ impl Rule {
         matches!(self, Rule::ZoneLabel | Rule::PoolLabel)
     }
 
+    /// Such a rule does not judge a server while it moves.
+    pub(super) fn is_about_place(self) -> bool {
+        use Rule::*;
+        matches!(
+            self,
+            WrongPlace
+                | PolicyPlace
+                | PolicySpread
+                | PinnedZone
+                | GroupPolicy
+                | FlavorTraits
+                | AggregateSpecs
+                | TenantHost
+                | HostOut
+                | CrossedZones
+                | ZoneDrift
+                | IsolatedHost
+                | SoftPolicy
+                | OneHost
+                | OneZone
+                | OddPool
+        )
+    }
+
     /// Such a rule counts machines or looks for one that is missing, so part of an estate would mislead it.
     pub fn needs_whole_estate(self) -> bool {
         use Rule::*;
         match self {
-            PolicySpread | NotInExport | TrackedGone | OneHost | OneZone | OddPool | LeakedAllocation => true,
+            PolicySpread | NotInExport | TrackedGone | OneHost | OneZone | OddPool | LeakedAllocation
+            | NoAllocation | OldAllocation | SoftDeleted => true,
             WrongPlace | PolicyPlace | PinnedZone | GroupPolicy | FlavorTraits | AggregateSpecs | TenantHost
             | ZoneLabel | PoolLabel | SharedInstance | Failed | Stuck | HostOut | NotDeployed | ChangedHands
             | Deposed | HostRecord | CrossedZones | ZoneDrift | IsolatedHost | SoftPolicy | DuplicateName
-            | LeftOverVm | NoKnownOwner => false,
+            | LeftOverVm | NoKnownOwner | UnmappedHost | StaleProvider => false,
         }
     }
 }

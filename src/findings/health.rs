@@ -9,7 +9,7 @@ use itertools::Itertools;
 use super::checker::{Checker, is_settled};
 use super::facts::Facts;
 use super::finding::{Kind, Remedy, Rule};
-use crate::estate::{HostState, Leak, Machine, Phase};
+use crate::estate::{HostState, Machine, Phase};
 use crate::intent::Tracking;
 
 /// A composed VM waits unowned for minutes before its orchestrator takes it.
@@ -22,11 +22,8 @@ pub fn check(checker: &mut Checker) {
         host_out(checker, machine);
         left_over_vm(checker, machine);
     }
-    if let Some(nova) = checker.estate.nova() {
+    if checker.estate.nova().is_some() {
         duplicate_names(checker);
-        for leak in &nova.leaks {
-            leaked_allocation(checker, leak);
-        }
     }
 }
 
@@ -45,7 +42,8 @@ fn failed(checker: &mut Checker, machine: &Machine) {
 fn stuck(checker: &mut Checker, machine: &Machine) {
     if machine.is_stuck(checker.now) {
         let remedy = if machine.phase == Phase::Allocated { checker.removal(machine) } else { Remedy::None };
-        let facts = Facts::Stuck { status: machine.status.clone() };
+        let task = machine.server().and_then(|server| server.task.clone());
+        let facts = Facts::Stuck { status: machine.status.clone(), task, since: machine.since };
         checker.report(machine, Kind::Advisory, Rule::Stuck, remedy, facts);
     }
 }
@@ -91,9 +89,4 @@ fn duplicate_names(checker: &mut Checker) {
             checker.advise(machine, Rule::DuplicateName, facts.clone());
         }
     }
-}
-
-fn leaked_allocation(checker: &mut Checker, leak: &Leak) {
-    let facts = Facts::Allocation { host: leak.host.clone(), resources: leak.resources.clone() };
-    checker.add((&leak.consumer, &leak.consumer), Kind::Advisory, Rule::LeakedAllocation, Remedy::None, facts.into());
 }

@@ -1,6 +1,6 @@
 //! What has happened lately in one source, as far as the rules need it.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::sync::Arc;
 
 use itertools::Itertools;
@@ -24,6 +24,8 @@ pub struct History {
     /// Machines that came after like ones left, by id. Whether they are misplaced too may show only later.
     replacements: HashMap<Text, Vec<Released>>,
     pub(super) supply: Supply,
+    /// Earlier findings that cannot be judged again until a server has finished moving.
+    pub(super) awaiting_moves: Vec<Finding>,
 }
 
 /// A misplaced machine that was released.
@@ -56,6 +58,7 @@ impl Signature {
 impl History {
     pub fn observe(&mut self, old: (&Estate, &Claims, &[Finding]), new: &Estate, now: Timestamp) {
         let (old, claims, findings) = old;
+        self.awaiting_moves = awaiting_moves(findings, new);
         // While an estate loads, machines turn up that were there all along.
         if old.extent != Extent::Whole || new.extent != Extent::Whole {
             return;
@@ -119,6 +122,17 @@ impl History {
         }
         (!looping.is_empty()).then(|| Warning::Loop { names: looping.into_values().sorted().collect() })
     }
+}
+
+/// A move can fail or be reverted, so its start fixes nothing.
+fn awaiting_moves(findings: &[Finding], estate: &Estate) -> Vec<Finding> {
+    let staying = findings.iter().filter(|finding| finding.rule.is_about_place());
+    let staying = staying.filter_map(|it| Some((it, estate.machine(&it.id).filter(|machine| is_held(machine))?)));
+    // Machines that are at fault only together share their facts.
+    let moving = staying.clone().filter(|(_, machine)| machine.is_moving());
+    let moving: HashSet<_> = moving.map(|(finding, _)| Arc::as_ptr(&finding.facts)).collect();
+    let kept = staying.filter(|(finding, _)| moving.contains(&Arc::as_ptr(&finding.facts)));
+    kept.map(|(finding, _)| Finding { remedy: Remedy::None, awaits_move: true, ..finding.clone() }).collect()
 }
 
 fn cause(finding: &Finding, machine: &Machine) -> RepeatCause {

@@ -1,5 +1,6 @@
 //! What is in the wrong place, with the facts and the least destructive remedy.
 
+mod allocations;
 mod checker;
 mod facts;
 mod finding;

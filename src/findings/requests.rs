@@ -124,7 +124,9 @@ fn zone_drift(checker: &mut Checker, machine: &Machine, claim: &Claim) {
         Cloud::Nova(nova) => nova.zone_binds(first) && machine.server().is_some_and(|it| it.pinned_zone.is_none()),
         Cloud::Maas(_) => is_set(first) && machine.zone.as_ref() != Some(first),
     };
-    if is_drift && zone != first {
+    // A zone that no longer exists was renamed. If MAAS had deleted it, the machine would be in zone default.
+    let is_renamed = !Axis::Zone.exists(estate, first) && is_set(zone);
+    if is_drift && zone != first && !is_renamed {
         let facts = Facts::ZoneChanged { wanted: Wanted::zone(first), actual: Location::of(estate, machine) };
         checker.advise(machine, Rule::ZoneDrift, facts);
     }

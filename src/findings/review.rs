@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use super::checker::Checker;
 use super::finding::{Finding, NotRun, Warning};
 use super::history::History;
-use super::{health, labels, ownership, requests, scheduling, server_groups, spread};
+use super::{allocations, health, labels, ownership, requests, scheduling, server_groups, spread};
 use crate::estate::{Estate, Text};
 use crate::intent::Claims;
 
@@ -33,6 +33,9 @@ impl Review {
         spread::check(&mut checker);
         ownership::check(&mut checker);
         health::check(&mut checker);
+        allocations::check(&mut checker);
+        // After the others, so that a rule's fresh finding wins over its old one.
+        checker.findings.extend(history.awaiting_moves.iter().cloned());
         let mut findings = std::mem::take(&mut checker.findings);
         findings.retain(|finding| checker.can_run(finding.rule));
         let mut not_run = checker.not_run;

@@ -8,8 +8,7 @@ use super::finding::{Kind, Remedy, Rule, Unchecked};
 use crate::estate::{ComputeHost, Host, Machine, Nova, PINNED_ZONE_VERSION, SPECS_FILTER, Server, TENANT_FILTER, Text};
 use crate::placement::admission;
 
-const NEED_HOSTS: [Rule; 5] =
-    [Rule::FlavorTraits, Rule::AggregateSpecs, Rule::TenantHost, Rule::HostOut, Rule::LeakedAllocation];
+const NEED_HOSTS: [Rule; 4] = [Rule::FlavorTraits, Rule::AggregateSpecs, Rule::TenantHost, Rule::HostOut];
 
 pub fn check(checker: &mut Checker) {
     let estate = checker.estate;

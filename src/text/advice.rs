@@ -61,6 +61,7 @@ impl Way {
     pub fn commands(&self) -> Vec<String> {
         let preparation = match self {
             Way::Orchestrator { removal: Some(removal), .. } => removal.preparation(),
+            Way::Repair { repair } => return repair.commands(),
             _ => Vec::new(),
         };
         preparation.into_iter().chain(self.command()).collect()
@@ -110,6 +111,8 @@ impl Way {
                     "loses its disks unless they are on shared storage"
                 }
             ),
+            Way::Repair { repair } => repair.to_string(),
+            Way::AwaitMove => "Wait. A move is under way, and this is checked again when it has ended.".into(),
             Way::ByHand { finding } => by_hand(finding).into(),
         }
     }
@@ -188,6 +191,12 @@ fn by_hand(finding: &Finding) -> &'static str {
         Facts::ZoneChanged { .. } => "Ask its owner whether the zone matters. If it does, migrate it back.",
         Facts::NotInExport { doubt: Some(doubt), .. } => doubt.next_step(),
         Facts::Failed { .. } => "Find the cause in the cloud's events and repair it. Its disks may hold data.",
+        Facts::Stuck { status, .. }
+            if matches!(status.as_str(), "MIGRATING" | "RESIZE" | "VERIFY_RESIZE" | "REVERT_RESIZE") =>
+        {
+            "Check that both hosts are up, and find out on which one the guest runs. Do not reset or reboot it before \
+             that, because two copies of it would damage its disks."
+        }
         Facts::Stuck { .. } => "Look at its events and its console to see where it stopped.",
         Facts::HostOut { state: HostState::Down, .. } => "Bring the host back. MAAS cannot move a VM.",
         Facts::HostOut { .. } => "Put the host back in service.",
@@ -202,9 +211,6 @@ fn by_hand(finding: &Finding) -> &'static str {
         }
         Facts::SameName { .. } => "Ask the project which one is in use. A retried create can leave a second server.",
         Facts::LeftOverVm { .. } => "If nobody wants it, delete it in MAAS. A release does nothing to it.",
-        Facts::Allocation { .. } => {
-            "It may be a soft-deleted server. `nova-manage placement audit` shows whether it is left over."
-        }
         Facts::NoKnownOwner { .. } => {
             "Ask its owner whether it is in use. If it is, add its export or an [[ignore]] rule."
         }
@@ -212,6 +218,12 @@ fn by_hand(finding: &Finding) -> &'static str {
         | Facts::Pin { .. }
         | Facts::ServerGroup { .. }
         | Facts::Flavor { .. }
+        | Facts::Allocation { .. }
+        | Facts::OldAllocation { .. }
+        | Facts::NoAllocation { .. }
+        | Facts::SoftDeleted { .. }
+        | Facts::UnmappedHost { .. }
+        | Facts::StaleProvider { .. }
         | Facts::Gone { .. }
         | Facts::NotDeployed { .. }
         | Facts::Deposed { .. } => "Check it in the cloud and in its orchestrator before you change it.",

@@ -70,6 +70,11 @@ fn describe(observation: &Observation) -> Explanation {
     use Observation::*;
     match observation {
         Answered { server, after } => says(format!("{server} answered in {} ms", after.as_millis())),
+        ImagesReadable => says("images can be read"),
+        ImagesUnread(error) => Explanation {
+            what: format!("a query that names an image cannot be checked: {}", explain(&error.cause).what),
+            fix: Some("if Glance has another address, set image in [openstack.endpoints]".into()),
+        },
         Connected { server } => says(format!("{server} accepted the connection")),
         TlsVerified { ca_file: None } => says("verified against the system's CAs"),
         TlsVerified { ca_file: Some(path) } => says(format!("verified against {}", path.display())),

@@ -1,5 +1,6 @@
 //! A finding's evidence, and the rules that could not run.
 
+use std::collections::BTreeMap;
 use std::fmt::{self, Display, Formatter};
 
 use itertools::Itertools;
@@ -126,7 +127,16 @@ impl Finding {
             }
             Facts::Failed { status, fault: None } => format!("Its status is {status}."),
             Facts::Failed { status, fault: Some(fault) } => format!("Its status is {status}: {fault}"),
-            Facts::Stuck { status } => format!("It has been {status} for longer than that usually takes."),
+            Facts::Stuck { status, task: None, .. } if *status == "VERIFY_RESIZE" => {
+                "Its resize or cold migration has not been confirmed for over a day. It takes room on both hosts."
+                    .into()
+            }
+            Facts::Stuck { status, task: None, .. } => {
+                format!("It has been {status} for longer than that usually takes.")
+            }
+            Facts::Stuck { status, task: Some(task), .. } => {
+                format!("Its task has been {task} for longer than that usually takes. Its status is {status}.")
+            }
             Facts::HostOut { host, state } => format!("Its host {host} is {}.", state.obstacle().unwrap_or_default()),
             Facts::Gone { tracker, file } => {
                 format!("{} has no such machine, but {file} lists it as {tracker}.", self.source)
@@ -161,15 +171,38 @@ impl Finding {
                 )
             }
             Facts::Allocation { host, resources } => {
-                let held = resources.iter().map(|(class, amount)| quantity(class, *amount)).join(", ");
-                format!("Placement holds {held} on {host} for this id. Nova has no such server or migration.")
+                let held = amounts(resources);
+                format!("Placement holds {held} on {host} for this id. Nova has no such server or open migration.")
             }
+            Facts::OldAllocation { host, resources, actual_host, .. } => {
+                let actual = actual_host.as_deref().unwrap_or("no host");
+                format!("It is on {actual}, but Placement still holds {} for it on {host}.", amounts(resources))
+            }
+            Facts::NoAllocation { host, .. } => {
+                format!("Placement holds nothing for it on its host {host}, so the scheduler can overfill that host.")
+            }
+            Facts::SoftDeleted { host, resources } => {
+                format!("It is soft-deleted, and still holds {} on {host}.", amounts(resources))
+            }
+            Facts::UnmappedHost { host, is_enabled } => format!(
+                "Host {host} has a compute service and a resource provider, but Nova lists no hypervisor for it. So it \
+                 is not mapped to a cell, and a boot fails if the scheduler chooses it.{}",
+                if *is_enabled { "" } else { " It is disabled for now." }
+            ),
+            Facts::StaleProvider { host, provider, node } => format!(
+                "Host {host} has UUID {node} in Nova, but its resource provider has {provider}. The scheduler cannot \
+                 use this host."
+            ),
             Facts::NoKnownOwner { .. } => NO_KNOWN_OWNER.into(),
         }
     }
 }
 
 pub const NO_KNOWN_OWNER: &str = "Not managed by Juju, Cluster API or Terraform, as far as the given files show.";
+
+fn amounts(resources: &BTreeMap<Text, u64>) -> String {
+    resources.iter().map(|(class, amount)| quantity(class, *amount)).join(", ")
+}
 
 fn host(location: &Location) -> &str {
     location.host.as_ref().map_or("its host", Text::as_str)
@@ -261,6 +294,7 @@ impl Display for Unchecked {
         match self {
             Unchecked::HostsHidden => write!(f, "this account cannot see hosts"),
             Unchecked::MachinesUnread => write!(f, "some machines are unread or hidden, so none can be called gone"),
+            Unchecked::AllocationsUnread => write!(f, "Placement's allocations could not be compared with the servers"),
             Unchecked::NoRequests => {
                 write!(f, "MAAS does not keep what was asked for; give a policy or an export with --intent")
             }

@@ -17,6 +17,7 @@ mod palette;
 mod placement;
 mod plan;
 mod planner;
+mod repair;
 mod request;
 mod rollout;
 mod source;

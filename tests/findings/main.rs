@@ -11,6 +11,7 @@ mod files;
 mod gone;
 mod importers;
 mod maas;
+mod moves;
 mod nova;
 mod policy;
 mod recorded;

@@ -7,6 +7,7 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod audit;
 mod capacity;
 mod lab;
 mod predictions;

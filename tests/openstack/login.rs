@@ -147,7 +147,7 @@ async fn the_doctor_goes_step_by_step_and_stops_at_a_failure() {
     login_of(&mut source).scheduler = Some(Default::default());
     let steps = examined(&source).await;
     let names = steps.iter().map(|step| <&str>::from(step.check)).collect_vec();
-    assert_eq!(names, ["reach", "TLS", "clock", "login", "Nova", "role", "Placement", "checks"]);
+    assert_eq!(names, ["reach", "TLS", "clock", "login", "Nova", "role", "Placement", "Glance", "checks"]);
     assert_eq!(not_good(&steps), []);
 
     let steps = examined(&sim.source_as("cloud", "member", "web")).await;

@@ -113,7 +113,7 @@ async fn a_silent_change_shows_within_a_quarter_hour_at_a_page_a_sweep() {
         sim.forget();
         client.sweep(INTERVAL).await.unwrap();
         let is_page = |request: &&placewatch::sim::Logged| {
-            request.path.ends_with("servers/detail") && request.param("limit").is_none()
+            request.path.ends_with("servers/detail") && request.param("limit").or(request.param("status")).is_none()
         };
         assert!(sim.requests().iter().filter(is_page).count() <= 1);
     }

@@ -84,6 +84,7 @@ impl NovaRecording {
             (["placement"], _) => "placement/versions",
             (["placement", "allocation_candidates"], _) if query.contains("DISK_GB") => "placement/candidates-disk1",
             (["placement", "allocation_candidates"], _) => "placement/candidates-none",
+            (["placement", "allocations", _], _) => "placement/allocations-leaked",
             (["placement", "resource_providers"], _) => "placement/resource-providers",
             (["placement", "resource_providers", id, aspect], _) => {
                 let provider = self.record("placement/resource-providers", "resource_providers", "uuid", id).unwrap();

@@ -6,6 +6,7 @@ use itertools::Itertools;
 use super::api::{is_withheld, path_of};
 use super::reader::Reader;
 use super::wire;
+use crate::cloud::store::Sequence;
 use crate::cloud::{Error, ErrorKind, List};
 use crate::estate::{Account, Maas, Space, Text};
 
@@ -34,12 +35,18 @@ impl Reader {
     }
 
     pub async fn read_zones_and_pools(&self) -> Result<(), Error> {
-        let names = async |path| {
-            let listing = self.api.list(path, |named: wire::Named| named.name).await?;
-            Ok::<_, Error>(listing.items.into_iter().filter_map(Text::filled).sorted().collect_vec())
+        let list = async |path| {
+            let mut listed = self.api.list(path, std::convert::identity::<wire::Named>).await?.items;
+            listed.retain(|named| !named.name.is_empty());
+            Ok::<_, Error>(listed)
         };
-        let (zones, pools) = try_join!(names("zones/"), names("resourcepools/"))?;
+        let sequence = Sequence::next();
+        let (zones, pools) = try_join!(list("zones/"), list("resourcepools/"))?;
         let mut mirror = self.mirror();
+        mirror.labels.zones.learn_all(sequence, &zones);
+        mirror.labels.pools.learn_all(sequence, &pools);
+        mirror.apply_renames();
+        let [zones, pools] = [zones, pools].map(|all| all.into_iter().map(|named| named.name).sorted().collect_vec());
         if (&zones, &pools) != (&mirror.zones, &mirror.pools) {
             let lost =
                 |label: &Option<Text>, all: &[Text]| label.as_ref().is_some_and(|it| all.binary_search(it).is_err());

@@ -106,6 +106,19 @@ impl EventLog {
         }
     }
 
+    /// Whether the machine may have entered its status before the oldest event that was read.
+    pub fn may_lack_start_of(&self, machine: &Machine) -> bool {
+        let has_start = |history: &History| history.status.is_some() || history.handover.is_some();
+        self.complete_since.is_some() && !self.histories.get(&machine.id).is_some_and(has_start)
+    }
+
+    /// For a full page of one machine's events. If none changed its status, it has had that since the oldest, at least.
+    pub fn record_status_before(&mut self, machine: &Machine, page: &[Event]) {
+        let Some(oldest) = page.iter().min_by_key(|event| event.id) else { return };
+        let status = &mut self.histories.entry(machine.id.clone()).or_default().status;
+        status.get_or_insert_with(|| KeyEvent { id: oldest.id, time: oldest.time(), value: machine.status.clone() });
+    }
+
     pub fn owner_changed(&mut self, id: &Text) {
         self.histories.entry(id.clone()).or_default().owner_changed = true;
     }

@@ -1,11 +1,12 @@
 //! Reads what the findings on some machines, and the guards on a write to them, depend on.
 
-use futures_util::{FutureExt, try_join};
+use futures_util::{FutureExt, TryFutureExt, try_join};
 use itertools::Itertools;
 
 use super::api::is_forbidden;
 use super::mirror::host_machines;
 use super::reader::Reader;
+use super::wire::Event;
 use crate::cloud::{Error, Refresh};
 use crate::estate::Text;
 
@@ -50,7 +51,7 @@ impl Reader {
         if !ids.is_empty() && needs_time_zone {
             self.events("").await?;
         }
-        let events = self.run_all(ids.iter().map(|id| self.read_events_of(id).boxed()).collect());
+        let events = self.run_all(ids.iter().map(|id| self.read_events_of(id).map_ok(drop).boxed()).collect());
         try_join!(self.read_by_id(&host_machines), events)?;
         self.read_controllers(&host_machines).await
     }
@@ -63,7 +64,7 @@ impl Reader {
             try_join!(self.read_host(host), self.read_if_visible(host_machine))?;
         }
         self.read_machine(id).await?;
-        self.read_events_of(id).await
+        self.read_events_of(id).await.map(drop)
     }
 
     async fn read_if_visible(&self, id: Option<Text>) -> Result<(), Error> {
@@ -72,10 +73,10 @@ impl Reader {
     }
 
     /// Each machine gets its own page, so that a busy machine cannot push out another's events.
-    async fn read_events_of(&self, id: &Text) -> Result<(), Error> {
+    pub async fn read_events_of(&self, id: &Text) -> Result<Vec<Event>, Error> {
         let id = form_urlencoded::byte_serialize(id.as_bytes()).join("");
         let page = self.events(&format!("&id={id}")).await?;
         self.mirror().log.record(&page.items);
-        Ok(())
+        Ok(page.items)
     }
 }

@@ -72,6 +72,7 @@ impl Loader {
         self.reader.read_controllers(&host_machines).await?;
         self.reader.mirror().has_listed_all = true;
         self.poller.poll(usize::MAX).await?;
+        self.reader.read_times_of_passing_states().await?;
         self.reader.find_hidden_machines().await
     }
 

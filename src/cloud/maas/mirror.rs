@@ -8,10 +8,11 @@ use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
 use super::events::EventLog;
+use super::labels::Labels;
 use super::table::{InFlight, Table};
-use super::wire::Row;
+use super::wire::{LabelIds, Row};
 use crate::cloud::http::Listing;
-use crate::cloud::store::Sequence;
+use crate::cloud::store::{Sequence, Store};
 use crate::cloud::{Error, List};
 use crate::estate::{Account, Cloud, Estate, Extent, Gap, Host, HostState, Interner, Maas, Machine, Text};
 
@@ -45,7 +46,10 @@ pub struct Mirror {
     pub catalog: Maas,
     pub zones: Vec<Text>,
     pub pools: Vec<Text>,
+    pub labels: Labels,
     pub hosts: Table<Host>,
+    /// By host id.
+    host_label_ids: Store<LabelIds>,
     pub machines: Table<Row>,
     pub log: EventLog,
     /// MAAS's own order of some machines. It is exact, where `Row::rank` is a guess.
@@ -101,8 +105,13 @@ impl Mirror {
     }
 
     pub fn store_machines(&mut self, sequence: Sequence, expected: Vec<Text>, mut listing: Listing<(Text, Row)>) {
+        for (_, row) in &listing.items {
+            self.labels.learn_from_machine(sequence, &row.label_ids, &row.machine);
+        }
+        self.apply_renames();
         let mut interner = Interner::default();
         for (id, row) in &mut listing.items {
+            self.labels.update_machine(&row.label_ids, &mut row.machine);
             let old = self.machines.get(id).map(|old| &old.machine);
             if old.map_or(self.has_listed_all, |old| old.owner != row.machine.owner) {
                 self.log.owner_changed(id);
@@ -128,12 +137,36 @@ impl Mirror {
         self.machines.store(sequence, expected, listing);
     }
 
-    pub fn store_hosts(&mut self, sequence: Sequence, expected: Vec<Text>, listing: Listing<(Text, Host)>) {
+    pub fn store_hosts(&mut self, sequence: Sequence, expected: Vec<Text>, listing: Listing<(Text, (Host, LabelIds))>) {
+        let mut items = Vec::new();
+        for (id, (mut host, label_ids)) in listing.items {
+            self.labels.learn_from_host(sequence, &label_ids, &host);
+            self.labels.update_host(&label_ids, &mut host);
+            self.host_label_ids.set(sequence, id.clone(), Some(label_ids));
+            items.push((id, host));
+        }
         let known = expected.iter().filter(|id| self.hosts.get(id).is_some()).cloned().collect_vec();
-        self.hosts.store(sequence, expected, listing);
+        self.hosts.store(sequence, expected, Listing { items, bad: listing.bad, rest: listing.rest });
+        self.apply_renames();
         for id in known {
             if !self.hosts.contains(&id) {
                 self.mark_stale_if(|row| row.host_id.as_ref() == Some(&id));
+            }
+        }
+    }
+
+    /// If a zone or pool has a new name, gives that to all that is in it.
+    pub fn apply_renames(&mut self) {
+        let labels = &mut self.labels;
+        if !(labels.zones.take_renames(&mut self.zones) | labels.pools.take_renames(&mut self.pools)) {
+            return;
+        }
+        for row in self.machines.rows_mut() {
+            labels.update_machine(&row.label_ids, &mut row.machine);
+        }
+        for host in self.hosts.rows_mut() {
+            if let Some(ids) = self.host_label_ids.get(&host.id) {
+                labels.update_host(ids, host);
             }
         }
     }
@@ -151,6 +184,7 @@ impl Mirror {
     pub fn forget_deleted(&mut self) {
         let oldest = self.in_flight.oldest();
         self.hosts.forget_removals(oldest);
+        self.host_label_ids.drop_if(oldest, |id| !self.hosts.contains(id));
         self.machines.forget_removals(oldest);
         if self.is_whole() {
             self.log.retain_histories(|id| self.machines.contains(id) || self.machines.is_stale(id));
@@ -159,7 +193,9 @@ impl Mirror {
 
     /// The same `Arc` as last time, unless something has changed.
     pub fn publish(&mut self, source: &Text, gaps: Vec<Gap>, clock_skew_seconds: i64) -> Option<Arc<Estate>> {
-        let mut estate = Estate::new(source.clone(), self.account.clone(), Cloud::Maas(self.catalog.clone()));
+        let (zone_names, pool_names) = (self.labels.zones.by_id(), self.labels.pools.by_id());
+        let maas = Maas { zone_names, pool_names, ..self.catalog.clone() };
+        let mut estate = Estate::new(source.clone(), self.account.clone(), Cloud::Maas(maas));
         estate.extent = self.extent?;
         estate.clock_skew_seconds = clock_skew_seconds;
         estate.machines = self.listed_machines();

@@ -7,12 +7,12 @@ use itertools::Itertools;
 
 use super::mirror::Mirror;
 use super::wire::{ComputeService, Hypervisor, Provider};
-use super::{gaps, unexplained};
+use super::{gaps, unexplained, unmapped};
 use crate::config::OpenStackLogin;
 use crate::estate::{
     Aggregate, Cloud, ComputeHost, Estate, Extent, Host, HostDetail, HostState, Inventory, Move, Nova,
 };
-use crate::estate::{DISK, MEMORY, PCPU, SharedDisk, Text, VCPU};
+use crate::estate::{DISK, MEMORY, OpenMigration, PCPU, SharedDisk, Text, VCPU};
 
 const USUAL_DEFAULT_ZONE: &str = "nova";
 
@@ -32,7 +32,10 @@ pub fn estate(mirror: &Mirror, source: &Text, login: &OpenStackLogin, extent: Ex
         projects: own_project.into_iter().chain(mirror.projects.get().cloned().unwrap_or_default()).collect(),
         quotas: mirror.quotas.iter().map(|(id, quota)| (id.clone(), *quota)).collect(),
         moves: moves(mirror),
+        open_migrations: open_migrations(mirror),
         leaks: Vec::new(),
+        mismatches: None,
+        unmapped_hosts: unmapped::hosts(mirror),
         shared_disks: layout.shared_disks(),
         scheduler: login.scheduler.as_ref().map(|settings| settings.at_version(mirror.microversion).clone()),
     };
@@ -49,9 +52,9 @@ pub fn estate(mirror: &Mirror, source: &Text, login: &OpenStackLogin, extent: Ex
     estate.machines.sort_unstable_by(|a, b| (&a.name, &a.id).cmp(&(&b.name, &b.id)));
     estate.gaps = gaps::of(mirror).into_iter().map(Into::into).collect();
     estate.extent = extent;
-    let leaks = unexplained::remaining_leaks(mirror.leaks.items(), &estate);
-    if let Cloud::Nova(nova) = &mut estate.cloud {
-        nova.leaks = leaks;
+    let audit = mirror.audit.get().map(|audit| unexplained::remaining(audit, &estate));
+    if let (Cloud::Nova(nova), Some(audit)) = (&mut estate.cloud, audit) {
+        (nova.leaks, nova.mismatches) = (audit.leaks, Some(audit.mismatches));
     }
     estate
 }
@@ -62,6 +65,20 @@ fn moves(mirror: &Mirror) -> BTreeMap<Text, Move> {
     let in_order = arrived.sorted_by_key(|migration| (&migration.created_at, migration.id));
     in_order
         .map(|of| (of.instance_uuid.clone(), Move { from: of.source_compute.clone(), to: of.dest_compute.clone() }))
+        .collect()
+}
+
+/// Nova can leave a migration's record open for ever, so it counts only while its server is moving.
+fn open_migrations(mirror: &Mirror) -> BTreeMap<Text, OpenMigration> {
+    let all = mirror.migrations.iter().map(|(_, migration)| migration);
+    let open = all.filter(|it| !it.is_over() && mirror.machine(&it.instance_uuid).is_some_and(|it| it.is_moving()));
+    let in_order = open.sorted_by_key(|migration| (&migration.created_at, migration.id));
+    in_order
+        .map(|it| {
+            let (is_live, status, from) =
+                (it.migration_type == "live-migration", it.status.clone(), it.source_compute.clone());
+            (it.instance_uuid.clone(), OpenMigration { id: it.id, is_live, status, from })
+        })
         .collect()
 }
 

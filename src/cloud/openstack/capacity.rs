@@ -9,6 +9,7 @@ use super::reader::Reader;
 use super::request::ApiRequest;
 use super::request::Service::Placement;
 use super::schedule::Part;
+use super::unmapped;
 use super::wire::{self, Level, Provider};
 use crate::cloud::Error;
 use crate::cloud::lock::locked;
@@ -51,7 +52,7 @@ impl Reader {
             (id, ProviderUsage { levels: summary.resources, traits, generation: None })
         });
         let usage = usage.collect_vec();
-        self.edit(&[Part::Providers, Part::Hypervisors, Part::Leaks], |mirror| {
+        self.edit(&[Part::Providers, Part::Hypervisors, Part::Allocations], |mirror| {
             let changed = mirror.summarised.set(sequence, Some(covered));
             usage.into_iter().fold(changed, |changed, (id, new)| mirror.usage.set(sequence, id, Some(new)) | changed)
         });
@@ -75,6 +76,14 @@ impl Reader {
         self.edit(&[Part::Inventories], |mirror| {
             mirror.usage.drop_if(sequence, |id| !ids.contains(id));
             mirror.inventories.drop_if(sequence, |id| !ids.contains(id));
+            if let Some(old) = mirror.providers.get() {
+                let old: HashSet<_> = old.iter().map(|provider| &provider.uuid).collect();
+                mirror.new_providers.extend(ids.iter().filter(|id| !old.contains(id)).cloned());
+            }
+            // Nothing but the list of hypervisors shows that a host has been mapped to its cell.
+            if !mirror.new_providers.is_empty() || !unmapped::hosts(mirror).is_empty() {
+                mirror.schedule.mark_stale(&[Part::Hypervisors]);
+            }
             mirror.providers.set(sequence, Some(providers))
         });
         self.read_unsummarised(false).await
@@ -122,7 +131,7 @@ impl Reader {
                 locked(&self.interner).traits(traits)
             }
         };
-        self.edit(&[Part::Hypervisors, Part::Leaks], |mirror| {
+        self.edit(&[Part::Hypervisors, Part::Allocations], |mirror| {
             let inventories = mirror.inventories.get(&of.uuid).into_iter().flat_map(|read| &read.inventories);
             let level = |(class, inventory): (&Text, &wire::Inventory)| {
                 (class.clone(), Level { capacity: inventory.capacity(), used: usages.get(class).copied().unwrap_or(0) })

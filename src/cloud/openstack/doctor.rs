@@ -1,10 +1,12 @@
 //! The steps of `placewatch doctor` for OpenStack.
 
 use itertools::Itertools;
+use serde::de::IgnoredAny;
 use tokio::join;
 
 use super::keystone;
 use super::reader::Reader;
+use super::request::Service;
 use super::schedule::Part;
 use crate::cloud::doctor::check_connection;
 use crate::cloud::http::host_and_port;
@@ -42,6 +44,9 @@ impl Reader {
             let server = host_and_port(&placement.root);
             found(Check::Placement, Observation::PlacementApi { version: placement.highest, server });
         }
+        // Glance is optional, so its failure does not end the steps.
+        let images = self.session.json::<IgnoredAny>(Service::Image.at("images").with("limit", 1)).await;
+        found(Check::Glance, images.map_or_else(Observation::ImagesUnread, |_| Observation::ImagesReadable));
         let checks = match (self.mirror().hosts_are_hidden(), &self.session.login().scheduler) {
             (true, _) => Observation::Gap(GapCause::ComputeHostsHidden),
             (false, None) => Observation::SchedulerUnknown,

@@ -43,7 +43,7 @@ fn list_of(part: Part) -> Option<List> {
         Part::Groups => List::Groups,
         Part::Servers => List::Servers,
         Part::Migrations => List::Migrations,
-        Part::Leaks => List::Allocations,
+        Part::Allocations => List::Allocations,
         Part::Quotas => List::Quotas,
         Part::Rights => List::Rights,
         // These servers have a gap already.

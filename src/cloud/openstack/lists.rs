@@ -9,6 +9,7 @@ use jiff::Timestamp;
 use super::keystone::Entity;
 use super::paging::{MAX_PAGES, Pager, require_all_decoded};
 use super::reader::Reader;
+use super::request::ApiRequest;
 use super::request::Service::{Compute, Identity};
 use super::schedule::Part;
 use super::servers::changed_since;
@@ -40,7 +41,10 @@ impl Reader {
         let hosts_changed = old_hosts != hosts(mirror.services.items());
         mirror.after_edit(hosts_changed, &[Part::Hypervisors, Part::Providers]);
         mirror.has_unread_hosts |= hosts_changed && mirror.hypervisors.get().is_some() && mirror.lacks_a_hypervisor();
-        mirror.after_edit(is_back, &[Part::Hypervisors, Part::Servers, Part::Groups, Part::Migrations, Part::Leaks]);
+        mirror.after_edit(
+            is_back,
+            &[Part::Hypervisors, Part::Servers, Part::Groups, Part::Migrations, Part::Allocations],
+        );
         if is_back {
             mirror.migrations_read_at = None;
         }
@@ -48,6 +52,7 @@ impl Reader {
     }
 
     pub async fn read_hypervisors(&self, sequence: Sequence) -> Result<(), Error> {
+        let providers_before = self.mirror().new_providers.clone();
         let query = Compute.at("os-hypervisors/detail").at_most(COUNTS_VERSION);
         let (mut hypervisors, bad) =
             self.session.all_by::<wire::Hypervisor>(query, "hypervisors", |of| Some(&of.id)).await?;
@@ -58,7 +63,8 @@ impl Reader {
             hypervisors.extend(kept.cloned());
             let hypervisors = hypervisors.into_iter().unique_by(|hypervisor| hypervisor.id.clone()).collect();
             mirror.has_unread_hosts = false;
-            mirror.hypervisors.set(sequence, Some(hypervisors))
+            mirror.new_providers.retain(|id| !providers_before.contains(id));
+            mirror.hypervisors.set(sequence, Some(hypervisors)) || !providers_before.is_empty()
         });
         bad
     }
@@ -155,7 +161,21 @@ impl Reader {
         let began = Timestamp::now();
         let is_by_time = self.session.compute().await?.version >= MIGRATIONS_VERSION;
         let since = self.mirror().migrations_read_at.filter(|_| is_by_time);
-        let mut pager = Pager::new(since.into_iter().fold(Compute.at("os-migrations"), changed_since), "migrations");
+        self.store_migrations(sequence, since.into_iter().fold(Compute.at("os-migrations"), changed_since)).await?;
+        self.edit(&[], |mirror| {
+            mirror.migrations_read_at = Some(self.session.in_nova_time(began));
+            since.is_none() && mirror.migrations.drop_unseen_since(sequence)
+        });
+        Ok(())
+    }
+
+    /// This finds what `read_migrations` can miss: a very old migration, and one so new that it has no time of change.
+    pub async fn read_migrations_from(&self, host: &Text) -> Result<(), Error> {
+        self.store_migrations(Sequence::next(), Compute.at("os-migrations").with("source_compute", host)).await
+    }
+
+    async fn store_migrations(&self, sequence: Sequence, query: ApiRequest) -> Result<(), Error> {
+        let mut pager = Pager::new(query, "migrations");
         while !pager.done && pager.pages < MAX_MIGRATION_PAGES {
             // A record that cannot be decoded is skipped. Only the name of the server's previous host is lost.
             let page = pager.next(&self.session, identity::<wire::Migration>).await?;
@@ -164,10 +184,6 @@ impl Reader {
                 self.edit(&[], |mirror| mirror.migrations.set(sequence, key, Some(migration)));
             }
         }
-        self.edit(&[], |mirror| {
-            mirror.migrations_read_at = Some(self.session.in_nova_time(began));
-            since.is_none() && mirror.migrations.drop_unseen_since(sequence)
-        });
         Ok(())
     }
 

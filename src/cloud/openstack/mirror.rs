@@ -11,7 +11,7 @@ use super::server::{ServerRecord, ServerState};
 use super::wire;
 use crate::cloud::ServerProblem;
 use crate::cloud::store::{Latest, Sequence, Store};
-use crate::estate::{Account, Estate, Extent, Flavor, Group, Image, Leak, Machine, Quota, Text};
+use crate::estate::{Account, Estate, Extent, Flavor, Group, Image, Leak, Machine, Mismatch, Quota, Text};
 
 #[derive(Default)]
 pub struct Mirror {
@@ -41,6 +41,8 @@ pub struct Mirror {
     pub zones: Latest<Vec<Text>>,
 
     pub providers: Latest<Vec<wire::Provider>>,
+    /// The ids of those that have appeared since the hypervisors were read.
+    pub new_providers: HashSet<Text>,
     /// The providers that Placement's last summary covered.
     pub summarised: Latest<HashSet<Text>>,
     pub usage: Store<ProviderUsage>,
@@ -51,7 +53,7 @@ pub struct Mirror {
     pub members: Latest<BTreeMap<Text, AggregateMembers>>,
     /// By sharing provider, the root providers that it serves.
     pub sharers: Latest<BTreeMap<Text, HashSet<Text>>>,
-    pub leaks: Latest<Vec<Leak>>,
+    pub audit: Latest<Audit>,
 
     pub flavors: Latest<Vec<Flavor>>,
     pub images: Latest<Arc<[Image]>>,
@@ -73,6 +75,13 @@ pub enum ImageKey {
     Id(Text),
     /// From a request.
     IdOrName(Text),
+}
+
+/// What a comparison of allocations and servers found.
+#[derive(Default, PartialEq)]
+pub struct Audit {
+    pub leaks: Vec<Leak>,
+    pub mismatches: Vec<Mismatch>,
 }
 
 #[derive(PartialEq)]
@@ -133,6 +142,11 @@ impl Mirror {
         self.servers.iter().filter_map(|(id, row)| Some((id, row.problem.as_ref()?)))
     }
 
+    /// Whether the consumer is a server, or a migration that may still hold room. `now` is by Nova's clock.
+    pub fn explains_allocation(&self, consumer: &str, now: Timestamp) -> bool {
+        self.servers.get(consumer).is_some() || self.migrations.get(consumer).is_some_and(|it| it.may_hold_room(now))
+    }
+
     pub fn is_in_down_cell(&self, id: &str) -> bool {
         self.servers.get(id).is_some_and(|row| row.problem == Some(ServerProblem::CellDown))
     }
@@ -182,9 +196,11 @@ impl Mirror {
         let new = row.as_ref().and_then(|row| row.machine.clone());
         let dependents: &[Part] = match (&old, &new) {
             (None, Some(new)) if !self.knows_project(new) => &[Part::Groups, Part::Quotas, Part::Projects],
-            (Some(old), Some(new)) if old.host != new.host => &[Part::Migrations, Part::Quotas],
+            (Some(old), Some(new)) if old.host != new.host => &[Part::Migrations, Part::Quotas, Part::Allocations],
             (Some(old), Some(new)) if old.status == new.status => &[],
-            (Some(_), Some(_)) => &[Part::Migrations, Part::Quotas],
+            (Some(_), Some(_)) => &[Part::Migrations, Part::Quotas, Part::Allocations],
+            // A soft deletion leaves the usage as it was.
+            (Some(_), None) => &[Part::Groups, Part::Quotas, Part::Allocations],
             _ => &[Part::Groups, Part::Quotas],
         };
         let changed = self.servers.set(sequence, id, row);

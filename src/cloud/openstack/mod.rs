@@ -4,6 +4,7 @@
 //! and `assemble` makes an estate from the mirror.
 
 mod aggregates;
+mod allocations;
 mod assemble;
 mod capacity;
 mod client;
@@ -11,7 +12,6 @@ mod doctor;
 mod gaps;
 mod images;
 mod keystone;
-mod leaks;
 mod lists;
 mod mirror;
 mod paging;
@@ -24,6 +24,7 @@ mod servers;
 mod session;
 mod sync;
 mod unexplained;
+mod unmapped;
 mod wire;
 
 pub use client::OpenStackClient;

@@ -44,7 +44,7 @@ impl Reader {
             Part::Migrations => self.read_migrations(sequence).boxed(),
             Part::Quotas => self.read_quotas(sequence).boxed(),
             Part::Images => self.read_images(sequence).boxed(),
-            Part::Leaks => self.read_leaks(sequence).boxed(),
+            Part::Allocations => self.read_allocations(sequence).boxed(),
         }
     }
 }

@@ -38,7 +38,7 @@ pub enum Part {
     Servers,
     Migrations,
     Quotas,
-    Leaks,
+    Allocations,
     Images,
 }
 
@@ -57,7 +57,7 @@ impl Part {
                 | Inventories
                 | AggregateMembers
                 | Migrations
-                | Leaks
+                | Allocations
         )
     }
 
@@ -74,7 +74,7 @@ impl Part {
     /// The least time between reads, however much changes.
     fn min_pause(self) -> Duration {
         match self {
-            Quotas | Leaks => Duration::from_secs(30),
+            Quotas | Allocations => Duration::from_secs(30),
             Images => LATEST_RETRY,
             _ => Duration::ZERO,
         }

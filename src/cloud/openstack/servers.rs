@@ -1,5 +1,6 @@
 //! Reading servers: all of them, those that changed, or a few.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -31,6 +32,14 @@ const SAMPLE: usize = 4;
 #[derive(Deserialize)]
 struct One {
     server: WireServer,
+}
+
+#[derive(Deserialize)]
+struct Summary {
+    id: Text,
+    #[serde(default)]
+    name: Text,
+    status: Text,
 }
 
 pub fn changed_since(query: ApiRequest, time: Timestamp) -> ApiRequest {
@@ -178,6 +187,14 @@ impl Reader {
 
     pub async fn exists(&self, id: &Text) -> Result<bool, Error> {
         Ok(self.session.find::<IgnoredAny>(Compute.about("servers", id, "")).await?.is_some())
+    }
+
+    /// By id. No other list has these servers, but they keep their allocations.
+    pub async fn soft_deleted_names(&self) -> Result<HashMap<Text, Text>, Error> {
+        const STATUS: &str = "SOFT_DELETED";
+        let query = all_projects().with("deleted", true).with("status", STATUS);
+        let (servers, _undecodable) = self.session.all::<Summary>(query, "servers").await?;
+        Ok(servers.into_iter().filter(|it| it.status == STATUS).map(|it| (it.id, it.name)).collect())
     }
 
     async fn read_one(&self, id: &Text) -> Result<(), Error> {

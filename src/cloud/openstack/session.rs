@@ -169,7 +169,7 @@ impl Session {
         self.shared.placement.get_or_try_init(discover).await
     }
 
-    pub async fn image_root(&self) -> Result<Url, Error> {
+    async fn image_root(&self) -> Result<Url, Error> {
         // If the settings give the other addresses, as for a tunnel, the catalog's address for Glance is out of reach too.
         let is_given = |service| self.login().endpoints.contains_key(service);
         if is_given("compute") && is_given("placement") && !is_given("image") {

@@ -55,7 +55,7 @@ impl Reader {
             try_join!(servers, lists, for_room(AggregateMembers), for_room(Inventories))?;
             self.read_group_members(need, is_whole).await?;
             if is_whole {
-                try_join!(self.try_read(Quotas), self.try_read(Leaks))?;
+                try_join!(self.try_read(Quotas), self.try_read(Allocations))?;
                 self.set_extent(Extent::Whole);
             } else if needs_room {
                 self.try_read(Quotas).await?;
@@ -220,7 +220,7 @@ impl Reader {
         for part in Part::iter() {
             let is_due = self.mirror().schedule.is_due(part);
             match part {
-                Servers | Leaks if extent == Extent::Part => {}
+                Servers | Allocations if extent == Extent::Part => {}
                 Servers => as_gap(self.sweep_servers(elapsed).await)?,
                 _ if is_due => self.try_read(part).await?,
                 _ => {}

@@ -3,11 +3,15 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use jiff::Timestamp;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 use crate::cloud::http::or_default;
 use crate::estate::{self, Access, HypervisorCounts, Limits, MemberLimit, Policy, Shape, Text};
+
+/// Nova marks a migration as over before it removes the allocation on the old host.
+const CLEAN_UP_MINUTES: i64 = 5;
 
 /// A number that Nova may send as a string, or as an empty string for none.
 #[derive(Clone, Copy, Default, Deserialize)]
@@ -181,13 +185,18 @@ pub struct Migration {
     pub uuid: Text,
     pub id: u64,
     pub instance_uuid: Text,
-    status: Text,
+    pub status: Text,
+    #[serde(default)]
+    pub migration_type: Text,
     #[serde(default)]
     pub source_compute: Text,
     #[serde(default)]
     pub dest_compute: Text,
     #[serde(default)]
     pub created_at: Text,
+    /// In UTC, with no zone written.
+    #[serde(default)]
+    updated_at: Text,
 }
 
 impl Migration {
@@ -195,6 +204,11 @@ impl Migration {
     pub fn has_arrived(&self) -> bool {
         matches!(self.status.as_str(), "completed" | "confirmed" | "confirming" | "finished" | "done")
             && self.source_compute != self.dest_compute
+    }
+
+    pub fn may_hold_room(&self, now: Timestamp) -> bool {
+        let ended = format!("{}Z", self.updated_at).parse();
+        !self.is_over() || ended.is_ok_and(|ended| now.duration_since(ended).as_mins() < CLEAN_UP_MINUTES)
     }
 
     pub fn is_over(&self) -> bool {

@@ -21,6 +21,21 @@ impl MaasState {
         add_label(&mut self.zones, name);
     }
 
+    /// Its id stays, and no event is logged.
+    pub fn rename_zone(&mut self, old: &str, new: &str) {
+        let names = self.zones.iter_mut().map(|zone| &mut zone.name);
+        let names = names.chain(self.hosts.iter_mut().map(|host| &mut host.zone));
+        let names = names.chain(self.machines.iter_mut().map(|machine| &mut machine.zone));
+        names.filter(|name| *name == old).for_each(|name| *name = new.into());
+    }
+
+    pub fn rename_pool(&mut self, old: &str, new: &str) {
+        let names = self.pools.iter_mut().map(|pool| &mut pool.name);
+        let names = names.chain(self.hosts.iter_mut().map(|host| &mut host.pool));
+        let names = names.chain(self.machines.iter_mut().map(|machine| &mut machine.pool));
+        names.filter(|name| *name == old).for_each(|name| *name = new.into());
+    }
+
     pub fn add_pool(&mut self, name: &str) {
         add_label(&mut self.pools, name);
     }

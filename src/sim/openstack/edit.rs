@@ -208,6 +208,19 @@ impl OpenStackState {
         consumer
     }
 
+    /// Moves a server and leaves its allocation on the old host too, as an evacuation does.
+    pub fn evacuate(&mut self, id: &str, to: &str) -> Option<()> {
+        let server = self.server(id)?.clone();
+        self.migrate(id, to)?;
+        self.claim(server.host.as_ref()?, &server.id, resources(&server))
+    }
+
+    /// Removes the allocation of a server from its host.
+    pub fn lose_allocation(&mut self, id: &str) -> Option<()> {
+        let Server { id, host, .. } = self.server(id)?.clone();
+        self.free(&host?, &id)
+    }
+
     /// Starts a deletion, which ends at the clock's pace.
     pub fn start_delete(&mut self, id: &str) -> Option<()> {
         let id = self.server(id)?.id.clone();

@@ -20,7 +20,7 @@ pub fn hypervisors(state: &OpenStackState, asked: &NovaRequest) -> Outcome {
         live.filter_map(|server| Some((server.host.as_ref()?, &*server.flavor))).into_group_map();
     let render = |host: &Host| {
         let mut row = json!({
-            "id": id(asked, host, &host.root.uuid), "hypervisor_hostname": host.root.name, "host_ip": "127.0.0.1",
+            "id": id(asked, host, node_id(host)), "hypervisor_hostname": host.root.name, "host_ip": "127.0.0.1",
             "hypervisor_type": host.hypervisor_type, "hypervisor_version": host.hypervisor_version,
             "service": {
                 "id": id(asked, host, &host.service_id), "host": host.name, "disabled_reason": host.disabled_reason,
@@ -33,10 +33,14 @@ pub fn hypervisors(state: &OpenStackState, asked: &NovaRequest) -> Outcome {
         if (28..88).contains(&asked.version) {
             row["cpu_info"] = json!({"arch": "x86_64"});
         }
-        (!host.cell_down).then_some(row)
+        (!host.cell_down && !host.unmapped).then_some(row)
     };
-    let key = |host: &Host| if asked.version >= 53 { host.root.uuid.clone() } else { host.number.to_string() };
+    let key = |host: &Host| if asked.version >= 53 { node_id(host).to_owned() } else { host.number.to_string() };
     asked.page("hypervisors", in_order(state), key, render, COST_PER_HYPERVISOR)
+}
+
+fn node_id(host: &Host) -> &str {
+    host.new_node_id.as_ref().unwrap_or(&host.root.uuid)
 }
 
 /// Nova's own counts count reserved room as used, and ignore ratios and leaks.

@@ -116,7 +116,12 @@ fn migrations(state: &OpenStackState, asked: &NovaRequest) -> Outcome {
     let since = asked.changes_since()?;
     let node = |host: &String| state.hosts.get(host).map(|host| &host.root.name);
     let render = |it: &Migration| {
-        let filters = [("status", &it.status), ("instance_uuid", &it.server), ("migration_type", &it.kind)];
+        let filters = [
+            ("status", &it.status),
+            ("instance_uuid", &it.server),
+            ("migration_type", &it.kind),
+            ("source_compute", &it.from),
+        ];
         let wanted =
             filters.iter().all(|(key, value)| asked.allows(key, value)) && since.is_none_or(|since| it.time >= since);
         let time = it.time.strftime("%FT%T.000000").to_string();

@@ -57,11 +57,11 @@ impl<'a> Recording<'a> {
             number: position,
             disabled_reason: (row["status"] == "disabled").then(|| text(&row["service"]["disabled_reason"])),
             down: row["state"] == "down",
-            cell_down: false,
             hypervisor_type: text(&row["hypervisor_type"]),
             hypervisor_version: number(&row["hypervisor_version"]),
             root,
             children,
+            ..Host::default()
         }
     }
 

@@ -14,6 +14,7 @@ pub const DISK: &str = "DISK_GB";
 pub const VGPU: &str = "VGPU";
 pub(super) const DELETING: &str = "deleting";
 pub(super) const DELETED: &str = "DELETED";
+pub const SOFT_DELETED: &str = "SOFT_DELETED";
 pub(super) const DISABLED_TRAIT: &str = "COMPUTE_STATUS_DISABLED";
 pub(super) const ZONE_KEY: &str = "availability_zone";
 
@@ -41,6 +42,10 @@ pub struct Host {
     pub down: bool,
     /// Its cell does not answer, so Nova shows only a few fields of it and its servers.
     pub cell_down: bool,
+    /// It is not mapped to a cell, so Nova leaves it out of the hypervisors.
+    pub unmapped: bool,
+    /// The hypervisor's uuid, if it was made again and is no longer its provider's.
+    pub new_node_id: Option<String>,
     pub hypervisor_type: String,
     pub hypervisor_version: u64,
     /// Its name and uuid are the hypervisor's.

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use super::edit::Zones;
 use super::keystone::user_id;
 use super::request::{NovaRequest, denied, error};
-use super::{MEMBER, OpenStackState, READER, Server};
+use super::{MEMBER, OpenStackState, READER, SOFT_DELETED, Server};
 use crate::sim::exchange::{Outcome, Reply, extend};
 
 const COST_PER_SERVER: Duration = Duration::from_micros(6700);
@@ -30,9 +30,10 @@ pub fn list(state: &OpenStackState, asked: &NovaRequest) -> Outcome {
             true => project.or(tenant).is_none_or(|id| id == server.project),
             false => asked.token.is_in(&server.project),
         };
+        let is_deleted = server.is_deleted() || server.status == SOFT_DELETED;
         let in_time = match since {
-            Some(since) => server.updated.as_second() >= since.as_second() && (server.is_deleted() || !only_deleted),
-            None => server.is_deleted() == only_deleted,
+            Some(since) => server.updated.as_second() >= since.as_second() && (is_deleted || !only_deleted),
+            None => is_deleted == only_deleted,
         };
         // For other users, Nova ignores the filters that only an admin may use.
         let on_host = host.filter(|_| asked.token.is_admin()).is_none_or(|host| server.host.as_deref() == Some(host));

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::{Named, sorted};
+use super::{LabelIds, Named, sorted};
 use crate::estate::{
     self, DISK, Host, HostDetail, HostState, Inventory, Limits, MAAS_DEFAULT, MEMORY, Text, VCPU, VmHost,
 };
@@ -94,7 +94,8 @@ fn inventory(class: &str, physical: u64, ratio: Option<f64>, used: u64, min_unit
 }
 
 impl Pod {
-    pub fn into_row(self) -> (Text, Host) {
+    pub fn into_row(self) -> (Text, (Host, LabelIds)) {
+        let label_ids = LabelIds::of(self.zone.as_ref(), self.pool.as_ref());
         let Pod { total, used, .. } = self;
         let label = |named: Option<Named>| named.and_then(|named| named.name.filled()).unwrap_or(MAAS_DEFAULT.into());
         let storage = self.storage_pools.into_iter().flatten().map(|pool| estate::StoragePool {
@@ -127,6 +128,6 @@ impl Pod {
                 storage: storage.collect(),
             }),
         };
-        (host.id.clone(), host)
+        (host.id.clone(), (host, label_ids))
     }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 use serde::Deserialize;
 
-use super::{Named, Vlan};
+use super::{LabelIds, Named, Vlan};
 use crate::estate::{self, Detail, DiskRole, MaasMachine, Phase, Text, without_secrets};
 
 #[derive(Deserialize)]
@@ -126,6 +126,7 @@ pub struct Row {
     pub rank: u64,
     pub host_id: Option<Text>,
     pub vm_id: Option<u64>,
+    pub label_ids: LabelIds,
 }
 
 /// MAAS's order varies from one read to the next.
@@ -156,6 +157,7 @@ impl Machine {
 
     pub fn into_row(self) -> (Text, Row) {
         let phase = self.phase();
+        let label_ids = LabelIds::of(self.zone.as_ref(), self.pool.as_ref());
         let interfaces = self.interface_set.into_iter().flatten().sorted_by_key(|interface| interface.id).collect_vec();
         let rank = interfaces.iter().find_map(|interface| interface.id).unwrap_or(u64::MAX);
         let host_id = self.pod.as_ref().and_then(|pod| pod.id.clone().filled());
@@ -191,7 +193,7 @@ impl Machine {
             held_since: None,
             detail: Detail::Maas(Arc::new(detail)),
         };
-        (self.system_id, Row { machine: Arc::new(machine), rank, host_id, vm_id: self.virtualmachine_id })
+        (self.system_id, Row { machine: Arc::new(machine), rank, host_id, vm_id: self.virtualmachine_id, label_ids })
     }
 }
 

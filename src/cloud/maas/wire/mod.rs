@@ -18,6 +18,20 @@ pub struct Named {
     pub name: Text,
 }
 
+/// The ids of a machine's or a host's zone and pool.
+#[derive(PartialEq)]
+pub struct LabelIds {
+    pub zone: Option<Text>,
+    pub pool: Option<Text>,
+}
+
+impl LabelIds {
+    fn of(zone: Option<&Named>, pool: Option<&Named>) -> LabelIds {
+        let [zone, pool] = [zone, pool].map(|named| named?.id.clone().filled());
+        LabelIds { zone, pool }
+    }
+}
+
 #[derive(Deserialize)]
 pub struct Version {
     pub version: Text,
