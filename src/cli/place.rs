@@ -3,7 +3,7 @@
 use anyhow::{Result, bail};
 use futures_util::future::join_all;
 use itertools::Itertools;
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
 use super::find::find;
@@ -15,7 +15,7 @@ use super::status::Status;
 use crate::cloud::Need;
 use crate::estate::{CloudKind, Estate, Text};
 use crate::live::SourceState;
-use crate::placement::{self, Answer, HostRow, Note};
+use crate::placement::{self, Answer, Failure, HostRow, Note};
 use crate::request::Request;
 use crate::text::page::{Page, fit, widest};
 use crate::text::{PLAIN, answer_json};
@@ -29,7 +29,12 @@ struct LikeMachine {
     name: Text,
     query: String,
     fault: Option<Text>,
-    failure: Option<String>,
+    #[serde(serialize_with = "as_sentence")]
+    failure: Option<Failure>,
+}
+
+fn as_sentence<S: Serializer>(failure: &Option<Failure>, serializer: S) -> Result<S::Ok, S::Error> {
+    failure.as_ref().map(Failure::to_string).serialize(serializer)
 }
 
 /// An answer, and the estate that its rows are about.
@@ -56,7 +61,7 @@ pub async fn run(question: Question, setup: Setup) -> Result<Status> {
                 name: machine.name.clone(),
                 query: requirements.to_string(),
                 fault: machine.fault.clone(),
-                failure: placement::failure(machine).map(|failure| failure.to_string()),
+                failure: placement::failure(machine),
             };
             (Request { without, ..requirements.into() }, vec![source], Some(original))
         }
@@ -70,7 +75,10 @@ pub async fn run(question: Question, setup: Setup) -> Result<Status> {
 
     let mut overview = live.overview();
     overview.sources = sources.iter().map(|source| overview.sources[*source].clone()).collect();
-    let answers = overview.sources.iter().map(|source| ask(source, &request, output.json)).collect_vec();
+    let mut answers = overview.sources.iter().map(|source| ask(source, &request, output.json)).collect_vec();
+    if let Some(failure) = original.as_ref().and_then(|original| original.failure.as_ref()) {
+        answers.iter_mut().for_each(|answered| answered.answer.compare_with(failure));
+    }
     match output.json {
         true => output.document(&document(&answers, original))?,
         false => output.page(Stream::Out, |page| report(page, &answers, original))?,
@@ -109,7 +117,7 @@ fn report(page: &mut Page, answers: &[SourceAnswer], original: Option<LikeMachin
     if let Some(LikeMachine { name, query, failure, .. }) = original {
         page.say(PLAIN, &format!("{name} asked for: {query}"));
         if let Some(failure) = failure {
-            page.bullet((theme.failed, "!"), &failure);
+            page.bullet((theme.failed, "!"), &failure.to_string());
         }
     }
     let width = widest(answers.iter().map(|answered| &answered.answer.source));

@@ -148,6 +148,16 @@ pub enum Access {
     Unknown,
 }
 
+impl Access {
+    /// Whether the members of this project may use it, or might. With no project it is asked for an admin.
+    pub fn admits(&self, member_of: Option<&Text>) -> bool {
+        match (self, member_of) {
+            (Access::Projects(projects), Some(project)) => projects.contains(project),
+            _ => true,
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Server {
     pub shape: Arc<Shape>,
@@ -276,6 +286,11 @@ pub struct HypervisorCounts {
 }
 
 impl ComputeHost {
+    /// Whether it is a bare-metal node.
+    pub fn is_ironic(&self) -> bool {
+        self.hypervisor_type == "ironic"
+    }
+
     pub fn has_trait(&self, name: &str) -> bool {
         self.traits.binary_search_by(|own| own.as_str().cmp(name)).is_ok()
     }

@@ -153,6 +153,11 @@ impl Scheduler {
         self.enabled_filters.iter().any(|name| name == filter)
     }
 
+    /// `name` is that of one of Nova's own weighers, such as `RAMWeigher`.
+    pub fn has_weigher(&self, name: &str) -> bool {
+        self.weight_classes.iter().any(|path| path == ALL_WEIGHERS || path.rsplit('.').next() == Some(name))
+    }
+
     /// The settings that a Nova with this compute microversion gets from the same nova.conf.
     pub fn at_version(&self, microversion: u16) -> &Scheduler {
         self.without_old_names.as_deref().filter(|_| microversion > LAST_VERSION_WITH_OLD_NAMES).unwrap_or(self)

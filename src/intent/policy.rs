@@ -148,7 +148,7 @@ impl Policy {
 }
 
 impl PolicyRule {
-    pub(super) fn covers(&self, estate: &Estate, machine: &Machine) -> bool {
+    pub fn covers(&self, estate: &Estate, machine: &Machine) -> bool {
         self.matcher.matches(estate, &machine.name, Some(machine))
     }
 }

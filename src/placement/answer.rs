@@ -11,7 +11,7 @@ use super::note::Note;
 use super::outcome::{Headline, Location, Outcome, Verdict};
 use super::reasons::Unknown;
 use super::refusal::Refusal;
-use crate::estate::{Estate, Grid, Host, Machine, Place, Text};
+use crate::estate::{ComputeHost, Estate, Grid, Host, Machine, Place, Text};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Answer {
@@ -88,6 +88,8 @@ pub enum Fit {
     Fits,
     /// The cloud may use it, but it is not where the request asked to be.
     Elsewhere,
+    /// It passes all that can be checked, and the verdict is `unknown`.
+    Unknown,
     No,
 }
 
@@ -102,8 +104,18 @@ pub struct HostRow {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum RowDetail {
-    ReadyMachine { cores: u64, memory_mib: u64 },
-    Host { room: usize, refusal: Option<Refusal> },
+    ReadyMachine {
+        cores: u64,
+        memory_mib: u64,
+    },
+    Host {
+        room: usize,
+        refusal: Option<Refusal>,
+    },
+    /// It has room for at most this many, and may take none.
+    UncertainHost {
+        room: usize,
+    },
 }
 
 /// A host or Ready machine by its position, which is cheaper to make than a `HostRow`.
@@ -127,9 +139,10 @@ fn place_of_host(host: &Host) -> Place<'_> {
     Place { zone: Some(&host.zone), pools: &host.pools }
 }
 
-/// On Nova these are the names of the compute services. One service may have many nodes.
+/// On Nova these are the names of the compute services. One service may have many nodes. An Ironic node has its own name.
 pub(super) fn host_names<'a>(hosts: impl Iterator<Item = &'a Host>) -> Vec<Text> {
-    hosts.map(|host| host.compute().map_or(&host.name, |compute| &compute.service)).unique().cloned().collect()
+    let name = |compute: &'a ComputeHost| if compute.is_ironic() { &compute.node } else { &compute.service };
+    hosts.map(|host| host.compute().map_or(&host.name, name)).unique().cloned().collect()
 }
 
 impl Position {
@@ -149,6 +162,7 @@ impl Candidate {
                 let machine = estate.machines.get(at)?;
                 RowDetail::ReadyMachine { cores: machine.cores, memory_mib: machine.memory_mib }
             }
+            Position::Host(_) if self.fit == Fit::Unknown => RowDetail::UncertainHost { room: self.room },
             Position::Host(_) => RowDetail::Host { room: self.room, refusal: self.refusal.clone() },
         };
         Some(HostRow { name: name.clone(), location: place.into(), fit: self.fit, detail })

@@ -2,12 +2,12 @@
 
 use itertools::Itertools;
 
-use super::answer::Answer;
+use super::answer::{Answer, Fit};
 use super::change::Change;
 use super::in_plan::InPlan;
 use super::new_machine::NewMachine;
 use super::note::Note;
-use super::outcome::{Outcome, Verdict};
+use super::outcome::{Headline, Outcome, Verdict};
 use super::reasons::{Unchecked, Unknown};
 use crate::estate::{Estate, Extent, Text};
 use crate::request::Request;
@@ -87,7 +87,9 @@ impl AnswerBuilder {
     }
 
     pub fn unchecked(&mut self, condition: Unchecked) {
-        self.unchecked.push(condition);
+        if !self.unchecked.contains(&condition) {
+            self.unchecked.push(condition);
+        }
     }
 
     pub fn missing_data(&mut self, reason: Unknown) {
@@ -96,7 +98,6 @@ impl AnswerBuilder {
 
     pub fn finish(mut self, request: &Request, estate: &Estate) -> Answer {
         self.unchecked.extend(request.unmodelled.iter().cloned().map(Unchecked::InRequest));
-        self.unchecked.extend(super::unchecked_keys::of(request));
         self.answer.notes.splice(..0, request.warnings.iter().dedup().cloned().map(Note::Request));
         if estate.extent == Extent::Loading {
             self.missing_data = Some(Unknown::StillLoading { source: estate.source.clone() });
@@ -129,8 +130,21 @@ impl AnswerBuilder {
         }
         if let Some(doubt) = doubt {
             let otherwise = std::mem::replace(&mut self.answer.headline, Outcome::Unknown(doubt).into());
-            self.answer.notes.insert(0, Note::Otherwise { outcome: otherwise.into() });
+            self.hide_room();
+            self.answer.notes.insert(0, Note::Otherwise { outcome: Box::new(Headline { more: None, ..otherwise }) });
             self.answer.verdict = Verdict::Unknown;
+        }
+    }
+
+    /// An `unknown` answer promises no room. It only names the hosts that are left.
+    fn hide_room(&mut self) {
+        let answer = &mut self.answer;
+        answer.more = 0;
+        answer.notes.retain(|note| !matches!(note, Note::RoomByZone { .. }));
+        let fitting = answer.candidates.iter_mut().filter(|candidate| candidate.fit == Fit::Fits);
+        fitting.for_each(|candidate| candidate.fit = Fit::Unknown);
+        if matches!(answer.verdict, Verdict::Fits | Verdict::Misplaced) && !answer.hosts.is_empty() {
+            answer.notes.insert(0, Note::PassOtherChecks { hosts: answer.hosts.clone() });
         }
     }
 }

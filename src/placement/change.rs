@@ -35,7 +35,7 @@ impl Change {
         }
     }
 
-    /// As it is written for the tool of the request.
+    /// As it is written for the tool of the request, quoted so that it can be typed back.
     pub fn word(&self, kind: &RequestKind) -> String {
         match (self, kind) {
             (Change::Without(constraint), _) => constraint.written.to_string(),
@@ -107,6 +107,8 @@ impl Change {
                 "storage" => requirements.root_disk_mib = None,
                 "arch" => requirements.arch = None,
                 "group" => requirements.group = None,
+                "same_host" => requirements.same_host.clear(),
+                "different_host" => requirements.different_host.clear(),
                 "trait" => requirements.traits = Default::default(),
                 "name" | "system_id" | "host" => requirements.directives.clear(),
                 _ => {}

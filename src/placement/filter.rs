@@ -98,12 +98,7 @@ impl HostFilters<'_> {
         failures.iter().enumerate().map(candidate).collect()
     }
 
-    /// The host that comes closest to passing. `None` if there is no host in the zone.
-    pub fn closest_host(&self, failures: &[Failures], estate: &Estate) -> Option<Box<HostRefusal>> {
-        self.closest_among(failures.iter().copied().enumerate(), estate)
-    }
-
-    /// The same among some hosts, each given by its position and its failures.
+    /// Of these hosts, the one that comes closest to passing. Each is given by its position and its failures.
     pub fn closest_among(
         &self,
         hosts: impl DoubleEndedIterator<Item = (usize, Failures)> + Clone,
@@ -119,8 +114,7 @@ impl HostFilters<'_> {
             }
             _ => 1,
         })?;
-        (!matches!(refusal, Refusal::OtherZone { .. }))
-            .then(|| Box::new(HostRefusal { host: estate.hosts[at].name.clone(), refusal }))
+        Some(Box::new(HostRefusal { host: estate.hosts[at].name.clone(), refusal }))
     }
 }
 

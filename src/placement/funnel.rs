@@ -34,10 +34,19 @@ pub enum Condition {
     AggregateSpecs,
     Capabilities,
     OpenToFlavor,
+    Numa,
+    /// The traits that the prefilters require, most of them for the image.
+    ImageTraits,
+    /// The architecture and hypervisor that the image needs.
+    Platform,
+    ImageProperties,
+    OpenToImage,
     /// The host could take the VM if it were empty.
     BigEnough,
     InService,
+    AllowedByBlazar,
     UnderServerLimit,
+    NotTooBusy,
     Room,
 }
 

@@ -16,6 +16,7 @@ pub fn like(machine: &Machine, estate: &Estate, claims: &Claims) -> Requirements
         requirements.flavor = listed.then(|| shape.name.clone());
         (requirements.cores, requirements.mem_mib) = (!listed).then_some((shape.vcpus, shape.ram_mib)).unzip();
         (requirements.root_disk_mib, requirements.root_on_volume) = (None, server.boots_from_volume);
+        (requirements.image, requirements.root_volume_gib) = (nova::image_name_or_id(server, nova), None);
         requirements.project = machine.owner.as_ref().map(|id| nova::project_name_or_id(nova, id));
         let group = nova.groups.iter().find(|group| group.members.contains(&machine.id));
         let is_unique = |name| nova.groups.iter().filter(|other| other.name == name).count() == 1;

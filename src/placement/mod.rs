@@ -8,6 +8,7 @@ mod builder;
 mod change;
 mod container;
 mod explain;
+mod fault;
 mod filter;
 mod funnel;
 mod in_plan;
@@ -29,7 +30,6 @@ mod replacement;
 mod specs;
 mod spread;
 mod ties;
-mod unchecked_keys;
 mod zones;
 
 pub use actual::{Actual, ClosestMachine};

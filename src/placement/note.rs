@@ -19,6 +19,21 @@ pub enum Note {
     Otherwise {
         outcome: Box<Headline>,
     },
+    /// The verdict is `unknown`, and no other host could take the first machine.
+    PassOtherChecks {
+        hosts: Vec<Text>,
+    },
+    FitsDespiteNoValidHost {
+        machine: Text,
+    },
+    FaultNotExplained {
+        machine: Text,
+    },
+    /// The machine found no valid host, and these filters test what cannot be checked.
+    SuspectedFilters {
+        machine: Text,
+        filters: Vec<Text>,
+    },
     /// Something could not be seen or predicted, and does not change the verdict.
     NotChecked {
         reason: Unknown,
@@ -184,7 +199,6 @@ pub enum Note {
         flavors: Vec<Text>,
     },
     Quota(QuotaLimit),
-    QuotaNotChecked,
     DefaultScheduleZone {
         zone: Text,
     },
@@ -194,10 +208,8 @@ pub enum Note {
     PoolNotEnforced,
     ForcedHost,
     AggregateSpecsNotEnforced,
-    GroupPolicyNotEnforced,
     SpacesNotChecked,
     ArchitectureNotChecked,
-    NumaNotChecked,
     RandomHostSubset {
         size: usize,
     },
@@ -207,9 +219,25 @@ pub enum Note {
     SharedDisks {
         free_gb: BTreeMap<Text, u64>,
     },
-    UnknownFilters {
-        filters: Vec<Text>,
+    UnknownWeighers {
+        weighers: Vec<Text>,
     },
+    NoImage,
+    WithoutQuota {
+        outcome: Box<Headline>,
+    },
+    HintNamesNoServer {
+        hint: &'static str,
+        word: Text,
+    },
+    HintNotEnforced {
+        hint: &'static str,
+        filter: &'static str,
+    },
+    BuildsAtOnce {
+        most: usize,
+    },
+    NoSchedulerOptions,
     SchedulerAssumed {
         added_filters: Vec<&'static str>,
     },
@@ -255,8 +283,15 @@ impl Note {
                 | PoolNotEnforced
                 | ForcedHost
                 | AggregateSpecsNotEnforced
-                | GroupPolicyNotEnforced
-                | UnknownFilters { .. }
+                | PassOtherChecks { .. }
+                | FitsDespiteNoValidHost { .. }
+                | FaultNotExplained { .. }
+                | SuspectedFilters { .. }
+                | WithoutQuota { .. }
+                | HintNamesNoServer { .. }
+                | HintNotEnforced { .. }
+                | BuildsAtOnce { .. }
+                | NoSchedulerOptions
                 | Request(_)
         )
     }

@@ -87,6 +87,20 @@ pub enum NoFit {
         memory_mib: u64,
         disk_mib: u64,
     },
+    /// The disk in the image's file is larger than the root disk.
+    ImageTooLarge {
+        image: Text,
+        has_gb: u64,
+        needed_gb: u64,
+    },
+    /// `needs` is the filter or weigher that the scheduler lacks.
+    PolicyNotSupported {
+        group: Text,
+        needs: &'static str,
+    },
+    NoSuchReservation {
+        reservation: Text,
+    },
     OtherProjectsReservation {
         reservation: Text,
         project: Text,
@@ -212,6 +226,63 @@ pub enum Invalid {
         group: Text,
         project: Text,
     },
+    GroupHintNeedsId {
+        group: Text,
+        id: Text,
+    },
+    /// `members` are those of the user who boots.
+    GroupOverQuota {
+        group: Text,
+        members: usize,
+        wanted: usize,
+        most: usize,
+    },
+    PrivateImage {
+        image: Text,
+        project: Text,
+    },
+    ImageNotActive {
+        image: Text,
+        status: Text,
+    },
+    ImageProperty {
+        image: Text,
+        key: Text,
+        value: Text,
+    },
+    /// With no `flavor`, it is the root volume that is too small.
+    TooSmallForImage {
+        image: Text,
+        flavor: Option<Text>,
+        class: &'static str,
+        has: u64,
+        needed: u64,
+    },
+    /// The image's `property` is not allowed with the value that the flavor has for `key`.
+    ImageConflict {
+        property: Text,
+        value: Text,
+        key: Text,
+        in_flavor: Option<Text>,
+    },
+    ZeroDiskFlavor {
+        flavor: Text,
+    },
+    BadExtraSpec {
+        key: Text,
+        value: Text,
+    },
+    NeedsPinning {
+        key: &'static str,
+    },
+    UnevenNumaNodes {
+        nodes: u64,
+        cores: u64,
+        memory_mib: u64,
+    },
+    UndefinedPciAlias {
+        alias: Text,
+    },
     OverQuota {
         quota: QuotaLimit,
     },
@@ -237,6 +308,8 @@ pub enum Noun {
     #[strum(serialize = "interface constraint")]
     InterfaceConstraint,
     Flavor,
+    Image,
+    Server,
     Project,
     #[strum(serialize = "server group")]
     ServerGroup,
@@ -274,7 +347,13 @@ impl Invalid {
             Self::SizeWithFlavor { key } => key,
             Self::PrivateFlavor { flavor, .. } | Self::SmallerDisk { flavor } => flavor,
             Self::OtherProjectsGroup { group, .. } => group,
-            Self::OverQuota { .. } => return None,
+            Self::GroupHintNeedsId { group, .. } => group,
+            Self::PrivateImage { image, .. } | Self::ImageNotActive { image, .. } => image,
+            Self::ImageProperty { image, .. } => image,
+            Self::ZeroDiskFlavor { flavor } => flavor,
+            Self::OverQuota { .. } | Self::GroupOverQuota { .. } | Self::TooSmallForImage { .. } => return None,
+            Self::ImageConflict { .. } | Self::BadExtraSpec { .. } | Self::NeedsPinning { .. } => return None,
+            Self::UnevenNumaNodes { .. } | Self::UndefinedPciAlias { .. } => return None,
         };
         Some(word).filter(|word| !word.is_empty())
     }
@@ -323,6 +402,59 @@ pub enum Unchecked {
         value: Text,
     },
     PinningWithoutPcpu,
+    /// The spec that ties the server to NUMA nodes.
+    Numa {
+        key: Text,
+        value: Text,
+    },
+    PciDevices {
+        aliases: Text,
+    },
+    /// Glance was not read.
+    Image {
+        image: Text,
+    },
+    ImageAccess {
+        image: Text,
+        project: Text,
+    },
+    /// The `openstack` client may not find it by its name.
+    UnlistedImage {
+        image: Text,
+        id: Text,
+    },
+    ImageProperty {
+        key: Text,
+        value: Text,
+    },
+    /// The hosts do not show whether they have the image's architecture and hypervisor.
+    HostPlatform,
+    ZeroDisk {
+        flavor: Text,
+    },
+    Filter {
+        name: Text,
+    },
+    Weigher {
+        name: Text,
+    },
+    RoutedNetworks,
+    PlacementResults {
+        most: usize,
+    },
+    BuildsAtOnce,
+    Quota {
+        project: Option<Text>,
+    },
+    GroupQuota {
+        group: Text,
+    },
+    /// One user has this many members in the group, and the request may come from that user.
+    GroupUser {
+        group: Text,
+        members: usize,
+        most: usize,
+    },
     /// A limit of 0 cores or RAM may be a unified limit that is not set.
     ZeroQuota {
         project: Text,

@@ -63,6 +63,7 @@ pub enum Refusal {
     Capability {
         key: Text,
         wanted: Text,
+        found: Text,
     },
     Metadata {
         key: Text,
@@ -84,12 +85,60 @@ pub enum Refusal {
     OtherFlavors,
     OutsideReservation,
     ServerLimit {
+        servers: usize,
         most: usize,
     },
     HasGroupMembers {
         members: usize,
     },
     NoGroupMember,
+    TooBusy {
+        busy: usize,
+        most: usize,
+    },
+    /// None of the servers of the hint `same_host` is on it.
+    LacksNamedServer,
+    HasNamedServer {
+        server: Text,
+    },
+    OtherArchitecture {
+        has: Text,
+        needed: Text,
+    },
+    OtherHypervisor {
+        has: Text,
+        needed: Text,
+    },
+    HypervisorVersion {
+        has: Text,
+        needed: Text,
+    },
+    OtherImageProperty {
+        key: Text,
+        allowed: Text,
+        found: Text,
+    },
+    IsolatedHost,
+    NotAnIsolatedHost,
+    NotForPreemptibles {
+        aggregate: Text,
+    },
+    NoNuma,
+    NoProviderWithTraits {
+        class: Text,
+        traits: Vec<Text>,
+    },
+    AllReserved {
+        class: Text,
+    },
+    /// Ironic reserves the whole inventory of a node that is not available.
+    NodeReserved,
+    NodeInUse,
+    /// The UUIDs of the provider and of the compute node differ.
+    StaleProvider {
+        provider: Text,
+        node: Text,
+    },
 
     // MAAS.
     HostType {
@@ -131,7 +180,28 @@ impl Refusal {
             Self::NotEnoughFree { capacity, needed, .. } => needed <= capacity,
             Self::Down | Self::Disabled { .. } | Self::Reserved | Self::NotEnoughStorage { .. } => true,
             Self::ServerLimit { .. } | Self::HasGroupMembers { .. } | Self::NoGroupMember => true,
+            Self::TooBusy { .. } | Self::AllReserved { .. } | Self::NodeReserved | Self::NodeInUse => true,
+            Self::StaleProvider { .. } => true,
             _ => false,
         }
+    }
+
+    /// Whether the cause is the request's image or its choice of hosts, and not its flavor.
+    pub fn is_due_to_request(&self) -> bool {
+        use Refusal::*;
+        matches!(
+            self,
+            OtherHost
+                | Excluded
+                | OutsideReservation
+                | LacksNamedServer
+                | HasNamedServer { .. }
+                | OtherArchitecture { .. }
+                | OtherHypervisor { .. }
+                | HypervisorVersion { .. }
+                | OtherImageProperty { .. }
+                | IsolatedHost
+                | NotAnIsolatedHost
+        )
     }
 }

@@ -39,7 +39,7 @@ fn zone_rooms<'a>(candidates: &'a [Candidate], estate: &'a Estate, pools: &Choic
         let entry = zone_rooms.entry(zone).or_default();
         entry.room = entry.room.saturating_add(if pools.admits(own_pools) { candidate.room } else { 0 });
         match &candidate.refusal {
-            Some(refusal) if candidate.room == 0 && !refusal.is_temporary() => {
+            Some(refusal) if candidate.room == 0 && !refusal.is_temporary() && !refusal.is_due_to_request() => {
                 _ = entry.permanent_refusal.get_or_insert((name, refusal))
             }
             _ => entry.could_fit_later = true,

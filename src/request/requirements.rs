@@ -38,6 +38,9 @@ pub struct Requirements {
     pub root_volume_gib: Option<u64>,
     pub project: Option<Text>,
     pub group: Option<Text>,
+    /// The group was given with `--hint group=`, which takes only an id.
+    #[serde(skip)]
+    pub group_is_hint: bool,
     pub reservation: Option<Text>,
     /// Nova's scheduler hints. Each names servers: by id in a pasted command, by id or name on our own line.
     pub same_host: Vec<Text>,

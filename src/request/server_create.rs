@@ -32,7 +32,7 @@ pub(super) fn server_create(arguments: &Arguments, preamble: &[&str]) -> Result<
     unmodelled.extend(read_root_disk(arguments, &mut requirements)?);
     for hint in arguments.all(&["--hint"]) {
         match hint.split_once('=') {
-            Some(("group", group)) => requirements.group = Some(group.into()),
+            Some(("group", group)) => (requirements.group, requirements.group_is_hint) = (Some(group.into()), true),
             Some(("reservation", id)) => requirements.reservation = Some(id.into()),
             Some(("same_host", id)) => requirements.same_host.push(id.into()),
             Some(("different_host", id)) => requirements.different_host.push(id.into()),

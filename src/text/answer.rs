@@ -24,7 +24,7 @@ impl Page<'_> {
         let theme = self.theme;
         let (ink, symbol) = theme.verdict(answer.verdict);
         self.hang([ink.of(format!("{symbol} {}  ", answer.verdict.label()))], PLAIN, &answer.headline.to_string());
-        if answer.picks.len() > 1 {
+        if answer.picks.len() > 1 && answer.verdict != Verdict::Unknown {
             for picks in &picks_summary(&answer.picks) {
                 self.hang([PLAIN.of("  ")], PLAIN, picks);
             }
@@ -88,6 +88,7 @@ impl Page<'_> {
             let (mark, ink) = match row.fit {
                 Fit::Fits => (theme.good.of("    ✔ "), PLAIN),
                 Fit::Elsewhere => (theme.misplaced.of("    ✖ "), PLAIN),
+                Fit::Unknown => (theme.warning.of("    ? "), PLAIN),
                 Fit::No => (theme.dim.of("    · "), theme.dim),
             };
             let columns =

@@ -85,7 +85,8 @@ impl App {
             .result
             .take_if(|result| analysis.as_ref().is_none_or(|analysis| !Arc::ptr_eq(analysis, &result.analysis)));
         if let (Ok(request), Some(analysis)) = (parsed, analysis) {
-            let answer = analysis.answer(&request);
+            let mut answer = analysis.answer(&request);
+            query.fault.iter().for_each(|fault| answer.compare_with(fault));
             let room = answer.room(&analysis.estate, &analysis.grid);
             query.result =
                 Some(QueryResult { analysis, answer, room }).filter(|_| !query.input.text().trim().is_empty());

@@ -1,7 +1,7 @@
 //! The binary against a real OpenStack:
 //!
 //! ```sh
-//! tests/lab/lab up --seed 7 && eval "$(tests/lab/lab env)"
+//! tests/lab/lab up --extras --seed 7 && eval "$(tests/lab/lab env)"
 //! cargo test --test live -- --ignored
 //! ```
 
@@ -9,6 +9,7 @@
 
 mod audit;
 mod capacity;
+mod draw;
 mod lab;
 mod predictions;
 mod reading;

@@ -1,77 +1,74 @@
 //! Predict, then really boot.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
-use itertools::Itertools;
 use serde_json::{Value, json};
 
+use crate::draw::Draw;
 use crate::lab::{Lab, MEMBERS, text};
 use crate::shell::items;
 
-/// On top of one request for each flavor.
-const PLAIN_REQUESTS: usize = 14;
+/// The size of the draw, unless `DRAW_REQUESTS` sets another. `DRAW_SEED` chooses other requests.
+const REQUESTS: u64 = 80;
+const READS_CLOUD_EVERY: u64 = 10;
 
 #[test]
 #[ignore = "needs the lab"]
 fn nova_does_what_was_predicted() {
+    let number = |name, default| std::env::var(name).map_or(default, |value| value.parse().unwrap());
     let lab = Lab::take();
-    let logins = MEMBERS.map(|(project, user)| (project, lab.login(project, user)));
-    let projects = lab.get("identity", "/projects");
-    let groups = lab.get("compute", "/os-server-groups?all_projects=True");
-    let flavors = lab.get("compute", "/flavors?is_public=None");
-    let flavors = items(&flavors["flavors"]).iter().sorted_by_key(|flavor| text(&flavor["name"])).collect_vec();
-    let plain = flavors.iter().filter(|flavor| matches!(flavor["name"].as_str(), Some("m1.small" | "m1.large")));
-
-    let (mut rng, mut verdicts) = (fastrand::Rng::with_seed(1), BTreeSet::new());
-    for flavor in flavors.iter().chain(plain.cycle().take(PLAIN_REQUESTS)) {
-        let (project, login) = &logins[rng.usize(..logins.len())];
-        let project_id = &items(&projects["projects"]).iter().find(|known| known["name"] == *project).unwrap()["id"];
-        let own = items(&groups["server_groups"]).iter().filter(|group| group["project_id"] == *project_id);
-        let group = rng.choice(own.sorted_by_key(|group| text(&group["name"]))).filter(|_| rng.u8(..3) == 0);
-        let zone = rng.choice(["rack-a", "rack-b", "rack-c", "rack-z"]).filter(|_| rng.u8(..3) == 0);
-        let count = rng.choice([1, 1, 1, 2, 3]).unwrap();
-
-        let name = text(&flavor["name"]);
-        let mut command = format!("openstack --os-project-name {project} server create --flavor {name} --image blank");
-        command += &format!(" --min {count} --max {count}");
-        let mut request =
-            json!({"server": {"name": "probe", "flavorRef": flavor["id"], "min_count": count, "max_count": count}});
-        if let Some(zone) = zone {
-            command += &format!(" --availability-zone {zone}");
-            request["server"]["availability_zone"] = json!(zone);
-        }
-        if let Some(group) = group {
-            command += &format!(" --hint group={}", text(&group["id"]));
-            request["os:scheduler_hints"] = json!({"group": group["id"]});
-        }
-
-        let answer = lab.run(&format!("place --json -- {command} probe")).json()["answers"][0].take();
-        let outcome = lab.boot(login, request);
-        println!("{command}: {}", answer["headline"]);
-        assert_agrees(&answer, &outcome);
-        verdicts.insert(text(&answer["verdict"]));
+    let (admin, members) = (lab.login("admin", "admin"), MEMBERS.map(|(project, user)| lab.login(project, user)));
+    let mut draw = Draw::new(&lab, number("DRAW_SEED", 1));
+    let (mut verdicts, mut wrong) = (BTreeMap::<String, usize>::new(), Vec::new());
+    lab.shell.write("estate.json", lab.run("snapshot").exits(0).json().to_string());
+    for index in 0..number("DRAW_REQUESTS", REQUESTS) {
+        let boot = draw.next_boot();
+        // Each boot is undone, so the snapshot stays true. It is much quicker than reading the cloud.
+        let source = if index % READS_CLOUD_EVERY == 0 { "" } else { "--snapshot estate.json" };
+        let answer = lab.run(&format!("{source} place --json -- {}", boot.command)).json()["answers"][0].take();
+        let outcome = lab.boot(boot.member.map_or(&admin, |member| &members[member]), boot.body);
+        let disagreement = disagreement(&answer, &outcome);
+        let line = format!("{}: {} {}", boot.command, text(&answer["verdict"]), answer["headline"]);
+        println!("{line} ({})", disagreement.as_ref().map_or("agrees".into(), |real| format!("WRONG: {real}")));
+        wrong.extend(disagreement.map(|real| format!("{line}, but {real}")));
+        *verdicts.entry(text(&answer["verdict"])).or_default() += 1;
         lab.delete_booted();
     }
-    assert_eq!(verdicts.iter().collect_vec(), ["fits", "invalid", "no-fit"]);
+    println!("{verdicts:?}, {} wrong", wrong.len());
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+    assert!(["fits", "invalid", "no-fit"].iter().all(|verdict| verdicts.contains_key(*verdict)));
 }
 
-fn assert_agrees(answer: &Value, outcome: &Result<Vec<Value>, Value>) {
+/// What really happened, if it is not what the answer says.
+fn disagreement(answer: &Value, outcome: &Result<Vec<Value>, Value>) -> Option<String> {
+    let verdict = text(&answer["verdict"]);
     let servers = match outcome {
-        Err(refusal) => return assert_eq!(answer["verdict"], "invalid", "{refusal}"),
+        Err(refusal) => return (verdict != "invalid").then(|| format!("the API refused it: {refusal}")),
         Ok(servers) => servers,
     };
+    let conditions = items_or_none(&answer["outcome"]["conditions"]);
+    let is_numa = |condition: &Value| condition["kind"] == "numa" || condition["kind"] == "pinning-without-pcpu";
+    let numa_decides = verdict == "unknown" && !conditions.is_empty() && conditions.iter().all(is_numa);
     if let Some(failed) = servers.iter().find(|server| server["status"] != "ACTIVE") {
-        return assert_eq!(answer["verdict"], "no-fit", "{}", failed["fault"]["message"]);
+        return (verdict != "no-fit" && !numa_decides).then(|| format!("it failed: {}", failed["fault"]["message"]));
     }
-    assert_eq!((answer["verdict"].as_str(), items(&answer["picks"]).len()), (Some("fits"), servers.len()));
-    for (pick, server) in items(&answer["picks"]).iter().zip(servers) {
-        let (tied, host) = (items(&pick["hosts"]), &server["OS-EXT-SRV-ATTR:host"]);
-        assert!(tied.contains(host), "it is on {host}, not on one of {tied:?}");
-        // Database order breaks a tie, and what follows depends on it.
-        if tied.len() > 1 {
-            break;
-        }
-    }
+    let hosts: Vec<_> = servers.iter().map(|server| &server["OS-EXT-SRV-ATTR:host"]).collect();
+    let agrees = match numa_decides {
+        true => hosts.iter().all(|host| items(&answer["hosts"]).contains(host)),
+        false => verdict == "fits" && are_as_picked(&hosts, items(&answer["picks"])),
+    };
+    (!agrees).then(|| format!("it booted on {}, and the picks were {}", json!(hosts), answer["picks"]))
+}
+
+fn items_or_none(list: &Value) -> &[Value] {
+    list.as_array().map_or(&[], Vec::as_slice)
+}
+
+fn are_as_picked(hosts: &[&Value], picks: &[Value]) -> bool {
+    // Database order breaks a tie, and what follows depends on it.
+    let certain = picks.iter().position(|pick| items(&pick["hosts"]).len() > 1).map_or(picks.len(), |tie| tie + 1);
+    picks.len() == hosts.len()
+        && picks.iter().zip(hosts).take(certain).all(|(pick, host)| items(&pick["hosts"]).contains(host))
 }
 
 #[test]

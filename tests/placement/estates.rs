@@ -78,6 +78,8 @@ pub fn cloud(machines: Vec<Machine>) -> Estate {
     }
     estate.account.project = Some("web-id".into());
     nova_of(&mut estate).scheduler = Some(Scheduler::default());
+    let unlimited = Quota { group_members: MemberLimit::Unlimited, ..Quota::default() };
+    nova_of(&mut estate).quotas = ["web-id", "bank-id"].map(|project| (project.into(), unlimited)).into();
     add_flavor(&mut estate, "m1", 2, &[]);
     add_flavor(&mut estate, "big", 10, &[]);
     add_flavor(&mut estate, "ssd", 2, &[("trait:CUSTOM_SSD", "required")]);
@@ -90,4 +92,31 @@ pub fn settings(estate: &mut Estate) -> &mut Scheduler {
 
 pub fn enable(estate: &mut Estate, filters: &[&str]) {
     settings(estate).enabled_filters.extend(texts(filters));
+}
+
+pub fn compute(estate: &mut Estate, at: usize) -> &mut ComputeHost {
+    let HostDetail::Nova(compute) = &mut estate.hosts[at].detail else { panic!("not a compute host") };
+    compute
+}
+
+/// Public and raw. Its id is `NAME-id`.
+pub fn image(name: &str, properties: &[(&str, &str)]) -> Image {
+    Image {
+        id: format!("{name}-id").into(),
+        name: name.into(),
+        status: "active".into(),
+        access: Access::Public,
+        unlisted: false,
+        min_disk_gb: 0,
+        min_ram_mib: 0,
+        size: None,
+        virtual_size: None,
+        disk_format: Some("raw".into()),
+        properties: properties.iter().map(|&(key, value)| (key.into(), value.into())).collect(),
+    }
+}
+
+pub fn add_image(estate: &mut Estate, image: Image) {
+    let images = &mut nova_of(estate).images;
+    *images = Some(images.iter().flat_map(|all| all.iter().cloned()).chain([image]).collect());
 }

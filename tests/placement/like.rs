@@ -7,7 +7,7 @@ use placewatch::placement::{Failure, failing_replacement, failure, like, replace
 use serde_json::json;
 
 use crate::ask::{MAAS, NOVA, ask, expect, zones};
-use crate::estates::{cloud, dc, ready};
+use crate::estates::{add_image, cloud, dc, image, ready};
 use crate::world::{Edit, JUJU_JSON, import, metal, nova_of, server, vm, with_group};
 
 fn request(estate: &Estate, id: &str) -> String {
@@ -29,6 +29,17 @@ fn a_server_asks_for_what_nova_remembers() {
 }
 
 #[test]
+fn a_server_asks_for_its_own_image_while_glance_has_it() {
+    let mut estate = cloud(vec![server("a", "node1").with_server(|server| server.image = Some("os-id".into()))]);
+    let image_of = |estate: &Estate| like(&estate.machines[0], estate, &Claims::default()).image;
+    assert_eq!(image_of(&estate).unwrap(), "os-id");
+    add_image(&mut estate, image("other", &[]));
+    assert_eq!(image_of(&estate), None);
+    add_image(&mut estate, image("os", &[]));
+    assert_eq!(image_of(&estate).unwrap(), "os");
+}
+
+#[test]
 fn a_failed_boot_is_explained_by_asking_again() {
     let failed: Vec<_> =
         NOVA.machines.iter().filter(|server| server.status == "ERROR" && server.host.is_none()).collect();
@@ -40,7 +51,9 @@ fn a_failed_boot_is_explained_by_asking_again() {
 
 #[test]
 fn every_recorded_machine_gives_a_request_that_its_cloud_understands() {
-    for estate in [&*MAAS, &*NOVA] {
+    let mut nova = Estate::clone(&NOVA);
+    nova_of(&mut nova).images = Some([].into());
+    for estate in [&**MAAS, &nova] {
         for machine in estate.machines.iter().filter(|machine| machine.phase.in_use()) {
             let answer = ask(estate, &request(estate, &machine.id));
             assert!(matches!(answer.verdict, Fits | Misplaced | NoFit), "{}: {}", machine.name, answer.headline);

@@ -10,8 +10,8 @@ use placewatch::intent::Claims;
 
 use placewatch::placement::{Context, Migration, migration};
 
-use crate::estates::{cloud, dc};
-use crate::world::{Edit, ago, as_member, nova_of, server, vm, with_group};
+use crate::estates::{cloud, compute, dc};
+use crate::world::{Edit, ago, as_member, import, nova_of, server, vm, with_group};
 
 const APART: Policy = Policy::AntiAffinity { per_host: 1 };
 
@@ -107,4 +107,25 @@ fn a_migration_keeps_to_the_pin_the_group_and_the_room() {
         .for_each(|inventory| inventory.used = 3);
     assert_eq!(target(&estate), None);
     assert_eq!(target(&dc(&[("east-prod", 8)], vec![vm("a", "east/prod", "east-prod")])), None);
+}
+
+#[test]
+fn a_migration_keeps_to_the_policy_rules_and_to_the_architecture() {
+    let target = |estate: &Estate, rules: &[&str]| {
+        let policy = rules.iter().map(|rule| format!("[[rule]]\nmatch = {{ name = \"a\" }}\n{rule}\n")).join("");
+        let claims = Claims::of(&[import(&policy)], estate);
+        match migration(&estate.machines[0], estate, &Context { claims: &claims, has_finding: &|_| true }) {
+            Migration::To(host) => host.name.to_string(),
+            _ => "nowhere".into(),
+        }
+    };
+    let (mut estate, az2) = (cloud(vec![sized("a", "node1", 2)]), r#"zones = ["az2"]"#);
+    assert_eq!(target(&estate, &[az2]), "node3");
+    assert_eq!(target(&estate, &[az2, r#"pools = ["ssd", "bank"]"#]), "node4");
+    assert_eq!(target(&estate, &[az2, r#"zones = ["az1"]"#]), "nowhere");
+    assert_eq!(target(&cloud(vec![sized("a", "node1", 2).pinned("az1")]), &[az2]), "nowhere");
+    for (at, architecture) in [(0, "aarch64"), (2, "x86_64"), (3, "aarch64")] {
+        compute(&mut estate, at).architecture = Some(architecture.into());
+    }
+    assert_eq!(target(&estate, &[az2]), "node4");
 }

@@ -95,7 +95,7 @@ fn pinned_flavors_need_pcpu_and_volumes_need_no_disk() {
     assert!(
         ask(&estate, "openstack server create --flavor m1 --boot-from-volume 50 x").hosts.contains(&"node1".into())
     );
-    expect(&estate, "flavor=huge", Unknown, &[json!({"kind": "extra-spec", "key": "hw:mem_page_size"})]);
+    expect(&estate, "flavor=huge", Unknown, &[json!({"kind": "numa", "key": "hw:mem_page_size"})]);
 }
 
 #[test]
@@ -165,12 +165,11 @@ fn the_schedulers_settings_change_the_answer() {
     let homed = with(&|estate| settings(estate).default_schedule_zone = Some("az2".into()), "flavor=m1");
     assert_eq!(homed.hosts, ["node3", "node4"]);
     let limit = |estate: &mut Estate| {
-        enable(estate, &["NumInstancesFilter", "HomeGrownFilter"]);
+        enable(estate, &["NumInstancesFilter"]);
         settings(estate).max_instances_per_host = 1;
     };
     let limited = with(&limit, "flavor=m1 count=4");
     assert_eq!(limited.headline.outcome, placement::NoFit::AllOrNone { placed: 3, wanted: 4 }.into());
-    assert_eq!(limited.notes[0], Note::UnknownFilters { filters: texts(&["HomeGrownFilter"]) });
     let typed = |estate: &mut Estate| {
         enable(estate, &["AggregateTypeAffinityFilter"]);
         add_aggregate(estate, "large", &[("instance_type", "big,huge")], &[0, 1]);
@@ -198,9 +197,10 @@ fn groups_hold_for_each_server_of_a_request() {
 }
 
 #[test]
-fn quota_is_checked_or_said_not_to_be() {
+fn quota_is_checked_or_the_verdict_is_unknown() {
     let mut estate = cloud(vec![]);
-    expect(&estate, "flavor=m1", Fits, &[json!({"kind": "quota-not-checked"})]);
+    nova_of(&mut estate).quotas.clear();
+    expect(&estate, "flavor=m1", Unknown, &[json!({"conditions": [{"kind": "quota", "project": "web"}]})]);
     nova_of(&mut estate).quotas.insert("web-id".into(), Quota { servers: Some(9), cores: Some(5), ..Quota::default() });
     assert_eq!(expect(&estate, "flavor=m1", Fits, &[json!({"kind": "quota", "project": "web", "allowed": 2})]).more, 1);
     expect(
@@ -209,7 +209,7 @@ fn quota_is_checked_or_said_not_to_be() {
         Invalid,
         &[json!({"kind": "over-quota", "quota": {"resource": "cores", "left": 5, "needed": 2}})],
     );
-    expect(&estate, "flavor=m1 count=3 project=bank", Fits, &[json!({"kind": "quota-not-checked"})]);
+    expect(&estate, "flavor=m1 count=3 project=bank", Unknown, &[json!({"kind": "quota", "project": "bank"})]);
     let trimmed = expect(
         &estate,
         "openstack server create --flavor m1 --max 3 x",
@@ -223,6 +223,7 @@ fn quota_is_checked_or_said_not_to_be() {
 #[test]
 fn blazars_hosts_are_free_only_for_their_reservation() {
     let mut estate = cloud(vec![]);
+    enable(&mut estate, &["BlazarFilter"]);
     add_aggregate(&mut estate, "freepool", &[], &[0, 1]);
     add_aggregate(&mut estate, "r1", &[("availability_zone", "blazar_r1"), ("blazar:owner", "web-id")], &[2]);
     add_aggregate(&mut estate, "r2", &[("reservation", "r2")], &[1]);
@@ -237,7 +238,15 @@ fn blazars_hosts_are_free_only_for_their_reservation() {
     add_flavor(&mut estate, "spot", 1, &[("blazar:preemptible", "true")]);
 
     assert_eq!(expect(&estate, "flavor=m1", Fits, &[json!({"kind": "reserved"})]).hosts, ["node4"]);
-    assert_eq!(ask(&estate, "flavor=spot").hosts, ["node1", "node2", "node4"]);
+    assert_eq!(ask(&estate, "flavor=spot").hosts, ["node4"]);
+    settings(&mut estate).blazar.allow_preemptibles = true;
+    assert_eq!(ask(&estate, "flavor=spot").hosts, ["node1", "node2"]);
+    expect(
+        &estate,
+        "openstack server create --flavor m1 --hint reservation=r9 x",
+        NoFit,
+        &[json!({"reservation": "r9"})],
+    );
     assert_eq!(ask(&estate, "openstack server create --flavor m1 --hint reservation=r1 x").hosts, ["node3"]);
     expect(
         &estate,
@@ -289,17 +298,17 @@ fn the_default_zone_constrains_nothing() {
 fn a_size_takes_the_smallest_flavor_that_fits_and_names_it() {
     let mut estate = cloud(vec![]);
     add_flavor(&mut estate, "huge", 40, &[]);
-    add_flavor(&mut estate, "pinned", 11, &[("hw:cpu_policy", "dedicated")]);
+    add_flavor(&mut estate, "reserved", 11, &[("resources:VCPU", "0"), ("resources:CUSTOM_CORE", "11")]);
     add_flavor(&mut estate, "tuned", 12, &[("hw:watchdog_action", "reset")]);
     add_flavor(&mut estate, "fast", 4, &[("trait:CUSTOM_NVME", "required")]);
-    estate.hosts[0].inventories.push(crate::estates::inventory("PCPU", 11));
+    estate.hosts[0].inventories.push(inventory("CUSTOM_CORE", 11));
     expect(
         &estate,
         "cores=11",
         Fits,
         &[
             json!({"chosen_flavor": {"name": "tuned", "cores": 12}, "allocation": {"hosts": ["node1"]}}),
-            json!({"kind": "other-flavors", "flavors": ["pinned", "huge"]}),
+            json!({"kind": "other-flavors", "flavors": ["reserved", "huge"]}),
         ],
     );
     expect(&estate, "cores=11 count=2", Fits, &[json!({"kind": "all-fit", "chosen_flavor": {"name": "tuned"}})]);
@@ -315,7 +324,7 @@ fn a_size_takes_the_smallest_flavor_that_fits_and_names_it() {
         &estate,
         "cores=11",
         Fits,
-        &[json!({"kind": "server", "flavor": "pinned"}), json!({"kind": "flavor-skipped", "flavor": "tuned"})],
+        &[json!({"kind": "server", "flavor": "reserved"}), json!({"kind": "flavor-skipped", "flavor": "tuned"})],
     );
 }
 

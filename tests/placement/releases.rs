@@ -43,7 +43,7 @@ fn pinning_without_pcpu_is_not_ruled_out() {
     add_flavor(&mut estate, "pinned", 2, &[("hw:cpu_policy", "dedicated")]);
     expect(&estate, "flavor=pinned", Unknown, &[json!({"kind": "pinning-without-pcpu"})]);
     estate.hosts[2].inventories.push(inventory(PCPU, 8));
-    assert_eq!(expect(&estate, "flavor=pinned", Fits, &[]).hosts, ["node3"]);
+    assert_eq!(expect(&estate, "flavor=pinned", Unknown, &[json!({"kind": "numa"})]).hosts, ["node3"]);
 }
 
 #[test]

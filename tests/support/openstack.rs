@@ -81,6 +81,12 @@ impl NovaRecording {
                 let project = self.record("keystone/projects", "projects", "name", "ci").unwrap();
                 return made(json!({ "flavor_access": [{ "tenant_id": project["id"] }] }));
             }
+            // Not recorded. The lab that was recorded had no quotas.
+            (["v2.1", "os-quota-sets", ..], _) => {
+                let unlimited = json!({"limit": -1, "in_use": 0});
+                let names = ["instances", "cores", "ram", "server_group_members"];
+                return made(json!({ "quota_set": Value::from_iter(names.map(|name| (name, unlimited.clone()))) }));
+            }
             (["placement"], _) => "placement/versions",
             (["placement", "allocation_candidates"], _) if query.contains("DISK_GB") => "placement/candidates-disk1",
             (["placement", "allocation_candidates"], _) => "placement/candidates-none",

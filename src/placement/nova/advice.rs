@@ -5,9 +5,9 @@ use std::cmp::Reverse;
 use itertools::Itertools;
 
 use super::scheduler::Schedule;
-use super::{filters, flavor, needs};
+use super::{needs, platform};
 use crate::estate::words::shell;
-use crate::estate::{CloudKind, DISK, Nova, PCPU, SPECS_FILTER, Shape, Text};
+use crate::estate::{CloudKind, DISK, Host, Nova, SPECS_FILTER, Shape, Text};
 use crate::placement::answer::{Fit, Position};
 use crate::placement::builder::AnswerBuilder;
 use crate::placement::change::Change;
@@ -18,32 +18,27 @@ use crate::placement::outcome::Verdict;
 use crate::placement::query::PlacementQuery;
 use crate::placement::specs::AGGREGATE_SCOPE;
 
-/// The most hosts that the scheduler asks Placement for, by default.
-const MAX_PLACEMENT_RESULTS: usize = 1000;
-
-/// The shell refuses to run the command until the user sets these.
-const IMAGE_AND_NAME: &str = r#"--image "${IMAGE:?}" "${NAME:?}""#;
-
 pub(super) fn add_to_answer(query: &PlacementQuery, nova: &Nova, schedule: &Schedule, builder: &mut AnswerBuilder) {
     let (requirements, boot, settings) = (query.requirements, schedule.boot, schedule.settings);
     let scoped = boot.shape.specs.keys().any(|key| key.starts_with(AGGREGATE_SCOPE));
-    let passed = schedule.failures.iter().filter(|failures| **failures == 0).count();
+    let passed = schedule.passing_hosts().count();
     let needs = |class: &str| boot.needs.iter().any(|need| need.class == class);
     let free_gb = nova.shared_disks.iter().map(|disk| (disk.name.clone(), disk.inventory.free())).collect();
+    let shows_architectures =
+        || query.estate.hosts.iter().filter_map(Host::compute).all(|host| platform::architecture_of(host).is_some());
+    let most_results = settings.max_placement_results;
     let notes = [
         (!requirements.pools.is_empty(), Note::PoolNotEnforced),
         (
             !requirements.tags.is_empty(),
             Note::JujuIgnores { constraint: format!("tags={}", requirements.tags).into(), cloud: CloudKind::OpenStack },
         ),
-        (matches!(boot.host, Some((_, true))), Note::ForcedHost),
+        (boot.is_forced(), Note::ForcedHost),
         (scoped && !settings.runs(SPECS_FILTER), Note::AggregateSpecsNotEnforced),
-        (boot.group_members.is_some() && filters::policy(settings, boot).is_none(), Note::GroupPolicyNotEnforced),
         (!requirements.spaces.is_empty(), Note::SpacesNotChecked),
-        (requirements.arch.is_some(), Note::ArchitectureNotChecked),
-        (needs(PCPU), Note::NumaNotChecked),
+        (requirements.arch.is_some() && !shows_architectures(), Note::ArchitectureNotChecked),
         (settings.host_subset_size > 1, Note::RandomHostSubset { size: settings.host_subset_size }),
-        (passed > MAX_PLACEMENT_RESULTS, Note::PlacementResultsLimit { most: MAX_PLACEMENT_RESULTS }),
+        (passed > most_results, Note::PlacementResultsLimit { most: most_results }),
         (!nova.shared_disks.is_empty() && needs(DISK), Note::SharedDisks { free_gb }),
     ];
     notes.into_iter().filter(|(applies, _)| *applies).for_each(|(_, note)| builder.note(note));
@@ -54,7 +49,13 @@ pub(super) fn add_to_answer(query: &PlacementQuery, nova: &Nova, schedule: &Sche
         builder.changes_to_try.extend(pools.map(|pool| vec![Change::Pool(pool.clone())]));
     }
     if builder.verdict() == Verdict::NoFit {
-        let droppable = schedule.filters.constraints(schedule.filters.bits(&["group", "host", "trait"]));
+        let droppable = schedule.filters.constraints(schedule.filters.bits(&[
+            "group",
+            "host",
+            "trait",
+            "same_host",
+            "different_host",
+        ]));
         let droppable = droppable.filter(|constraint| constraint.key != "trait" || !requirements.traits.is_empty());
         builder.changes_to_try.extend(droppable.map(|constraint| vec![Change::Without(constraint.clone())]));
         suggest_flavors(query, nova, schedule, builder);
@@ -69,8 +70,14 @@ fn strict_commands(query: &PlacementQuery, schedule: &Schedule, builder: &mut An
         _ => None,
     });
     let reservation = query.requirements.reservation.as_ref().map(|id| Text::from(format!("reservation={id}")));
+    // The shell refuses to run the command until the user sets the variables in it.
+    let variable = |name: &str| format!("\"${{{name}:?}}\"");
+    let image = boot.image.id.as_ref().map_or_else(|| variable("IMAGE"), |id| shell([id]));
+    let volume_gib = query.requirements.root_volume_gib.map_or_else(|| variable("VOLUME_GB"), |gib| gib.to_string());
     // Without this option the server would need a root disk on its host.
-    let volume = if query.requirements.root_on_volume { " --boot-from-volume \"${VOLUME_GB:?}\"" } else { "" };
+    let volume =
+        if query.requirements.root_on_volume { format!(" --boot-from-volume {volume_gib}") } else { String::new() };
+    let ending = format!("{volume} --image {image} {}", variable("NAME"));
     let mut left = wanted;
     for (host, room) in hosts {
         let servers = room.min(left);
@@ -92,8 +99,7 @@ fn strict_commands(query: &PlacementQuery, schedule: &Schedule, builder: &mut An
             ("--max", count.as_ref()),
         ];
         let words = options.into_iter().filter_map(|(option, value)| Some([option, value?.as_str()])).flatten();
-        let command =
-            format!("openstack --os-compute-api-version 2.74 server create {}{volume} {IMAGE_AND_NAME}", shell(words));
+        let command = format!("openstack --os-compute-api-version 2.74 server create {}{ending}", shell(words));
         builder.answer.commands.push(command.into());
     }
     if (1..wanted).contains(&left) {
@@ -119,7 +125,7 @@ fn suggest_flavors(query: &PlacementQuery, nova: &Nova, schedule: &Schedule, bui
     let could_fit = |shape: &Shape| {
         let exceeds =
             |need: &needs::Need| most.iter().any(|(class, most)| **class == need.class && need.amount > *most);
-        !needs::needs(shape, query.requirements.root_on_volume).iter().any(exceeds)
+        !needs::needs(shape, boot.on_volume).iter().any(exceeds)
     };
     let Some(asked) = nova.flavors.iter().map(|flavor| &flavor.shape).find(|shape| shape.name == boot.shape.name)
     else {
@@ -127,11 +133,8 @@ fn suggest_flavors(query: &PlacementQuery, nova: &Nova, schedule: &Schedule, bui
     };
     let is_smaller =
         |shape: &Shape| shape.name != asked.name && shape.vcpus <= asked.vcpus && shape.ram_mib <= asked.ram_mib;
-    let usable = nova
-        .flavors
-        .iter()
-        .filter(|flavor| flavor::is_usable(flavor, boot.project.as_ref()))
-        .map(|flavor| &flavor.shape);
+    let usable =
+        nova.flavors.iter().filter(|flavor| flavor.access.admits(boot.project.as_ref())).map(|flavor| &flavor.shape);
     let smaller = usable.filter(|shape| shape.specs == asked.specs && is_smaller(shape));
     let largest = smaller
         .sorted_by_key(|shape| Reverse((shape.ram_mib, shape.vcpus, shape.root_gb)))

@@ -2,28 +2,45 @@
 
 use std::sync::Arc;
 
-use itertools::Itertools;
-
-use super::flavor;
+use super::blazar::{self, BLAZAR_FILTER};
+use super::devices::{self, Devices};
+use super::hints::{DIFFERENT_HOST_FILTER, HostHint, SAME_HOST_FILTER};
+use super::image::{self, RootDisk};
+use super::image_meta::ImageMeta;
+use super::names::{find_group, find_host, find_project};
 use super::needs::{Need, needs};
-use crate::estate::{Aggregate, Estate, Group, Host, Missing, Nova, PCPU, Policy, Scheduler, Shape, Text, VCPU};
+use super::platform::Platform;
+use super::{flavor, hardware, image_filters};
+use crate::estate::{Aggregate, Estate, Group, Host, Nova, PCPU, Policy, Scheduler, Server, Shape, Text, VCPU};
 use crate::placement::builder::AnswerBuilder;
 use crate::placement::note::Note;
 use crate::placement::outcome::Outcome;
 use crate::placement::query::PlacementQuery;
-use crate::placement::reasons::{Invalid, NoFit, Noun, QuotaLimit, QuotaResource, Unchecked, Unknown};
-use crate::request::{Choice, Directive, Spread};
+use crate::placement::reasons::{Invalid, NoFit, Noun, Unchecked};
+use crate::placement::specs;
+use crate::request::{Choice, RequestKind, Spread};
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(super) struct Boot {
-    /// The flavor, with the request's own traits among its specs.
+    /// The flavor. The image's traits and `hw_` properties, and the request's own traits, are among its specs.
     pub shape: Shape,
     pub needs: Vec<Need>,
+    pub on_volume: bool,
+    pub image: ImageMeta,
+    pub platform: Platform,
+    /// The traits that the prefilters require of the host itself.
+    pub host_traits: Vec<Text>,
     pub project: Option<Text>,
+    /// The id of the user who boots. `None` if it may be any member of the project.
+    pub user: Option<Text>,
     /// The zones that the scheduler may use. Empty when it may use any.
     pub zones: Vec<Text>,
-    /// Nova cannot be asked for a pool. These only decide whether the result is as asked.
-    pub pools: Choice,
+    /// A host must meet each of these. Nova cannot be asked for a pool, so they only decide whether a boot is as asked.
+    pub pools: Vec<Choice>,
+    pub same_host: Option<HostHint>,
+    pub different_host: Option<HostHint>,
+    /// The API accepts the request, and it then fails on every host.
+    pub certain_failure: Option<NoFit>,
     pub group_members: Option<GroupMembers>,
     pub group_id: Option<Text>,
     /// The name of the host asked for, and whether the filters are skipped.
@@ -59,12 +76,6 @@ impl GroupMembers {
     }
 }
 
-/// The project's name, unless another has the same.
-pub(in crate::placement) fn project_name_or_id(nova: &Nova, id: &Text) -> Text {
-    let name = nova.project_name(id);
-    if nova.projects.values().filter(|other| *other == name).count() > 1 { id } else { name }.clone()
-}
-
 impl Boot {
     pub fn of(
         query: &PlacementQuery,
@@ -84,135 +95,144 @@ impl Boot {
             return Err(Invalid::no_such(Noun::Pool, pool, &estate.pools).into());
         }
         let group = requirements.group.as_ref().map(|word| find_group(word, nova, member_of)).transpose()?;
-        let mut shape = (*flavor::choose(query, nova, member_of, builder)?.shape).clone();
-        flavor::unpredictable_specs(&shape).for_each(|spec| builder.unchecked(spec));
-        let threads = match shape.specs.get("hw:cpu_thread_policy").map(Text::as_str) {
-            Some("require") => Choice::of(["HW_CPU_HYPERTHREADING"]),
-            Some("isolate") => Choice::of(["^HW_CPU_HYPERTHREADING"]),
-            _ => Choice::default(),
-        };
-        for traits in [&requirements.traits, &threads] {
-            let specs = traits
-                .wanted
-                .iter()
-                .zip(["required"].iter().cycle())
-                .chain(traits.shunned.iter().zip(["forbidden"].iter().cycle()));
-            shape.specs.extend(specs.map(|(name, kind)| (format!("trait:{name}").into(), Text::from(*kind))));
+        if let Some(group) =
+            group.filter(|group| requirements.group_is_hint && requirements.group.as_ref() != Some(&group.id))
+        {
+            return Err(Invalid::GroupHintNeedsId { group: group.name.clone(), id: group.id.clone() }.into());
         }
-        let reservation = requirements.reservation.as_ref().filter(|_| nova.sees_hosts);
-        let mut needs = needs(&shape, requirements.root_on_volume);
-        let lacks_pcpu = || estate.hosts.iter().all(|host| host.inventories_of(PCPU).next().is_none());
-        // If no host has PCPU, Nova uses hosts with no cpu_dedicated_set. Those pin any core, and report only VCPU.
-        if shape.specs.get("hw:cpu_policy").is_some_and(|policy| policy == "dedicated") && lacks_pcpu() {
-            needs.iter_mut().filter(|need| need.class == PCPU).for_each(|need| need.class = VCPU.into());
-            builder.unchecked(Unchecked::PinningWithoutPcpu);
+        let root = RootDisk::of(query, nova, member_of, builder)?;
+        let flavor = &flavor::choose(query, nova, &root, member_of, builder)?.shape;
+        if let Some(invalid) = root.too_small(flavor) {
+            return Err(invalid.into());
         }
-        Ok(Boot {
-            needs,
+        root.check_zero_disk(flavor, member_of, estate, builder)?;
+        let mut shape = hardware::with_image(flavor, &root.meta)?;
+        for (names, kind) in [(&requirements.traits.wanted, "required"), (&requirements.traits.shunned, "forbidden")] {
+            shape.specs.extend(names.iter().map(|name| (format!("trait:{name}").into(), Text::from(kind))));
+        }
+        let default_architecture =
+            settings.image_properties_default_architecture.as_ref().filter(|_| !root.meta.is_unread);
+        let is_own_login = !estate.account.admin || project == estate.account.project;
+        let mut hint = |hint, filter| HostHint::of(hint, filter, query, settings, builder);
+        let mut boot = Boot {
+            same_host: hint(("same_host", &requirements.same_host), SAME_HOST_FILTER)?,
+            different_host: hint(("different_host", &requirements.different_host), DIFFERENT_HOST_FILTER)?,
             zones: enforced_zones(query, nova, settings, builder),
-            pools: requirements.pools.clone(),
+            pools: vec![requirements.pools.clone()],
             group_members: group.map(|group| GroupMembers::of(group, estate, None)),
             group_id: group.map(|group| group.id.clone()),
             host: find_host(query, nova)?,
-            leaving: None,
-            reservation: reservation.map(|id| find_reservation(id, nova, project.as_ref())).transpose()?,
+            platform: Platform::of(&root.meta, requirements.arch.as_ref().or(default_architecture).map(Text::as_str)),
+            certain_failure: group
+                .and_then(|group| unsupported_policy(group, settings))
+                .or(root.fails_to_build(flavor)),
+            user: nova.user_id.clone().filter(|_| is_own_login),
+            on_volume: root.on_volume,
+            image: root.meta,
             shape,
             project,
-        })
-    }
-
-    /// The tightest limit of the project's quota. `None` when the quota sets no limit or was not read.
-    pub fn quota(&self, nova: &Nova, builder: &mut AnswerBuilder) -> Option<QuotaLimit> {
-        let Some((project, quota)) =
-            self.project.as_ref().and_then(|id| Some((nova.project_name(id), nova.quotas.get(id)?)))
-        else {
-            builder.note(Note::QuotaNotChecked);
-            return None;
+            ..Boot::default()
         };
-        if quota.in_doubt {
-            builder.unchecked(Unchecked::ZeroQuota { project: project.clone() });
+        boot.add_hardware(estate, settings, builder)?;
+        boot.add_reservation(query, nova, settings, builder)?;
+        Ok(boot)
+    }
+
+    /// What an existing server asks of a host, by its flavor and its image.
+    pub fn of_server(server: &Server, nova: &Nova) -> Boot {
+        let image = image::meta_of_server(server, nova);
+        let shape = hardware::with_image(&server.shape, &image).unwrap_or_else(|_| (*server.shape).clone());
+        let (on_volume, settings) = (server.boots_from_volume, nova.scheduler.as_ref());
+        let mut needs = needs(&shape, on_volume);
+        if let Some(Ok(Devices::Tracked(devices))) = settings.map(|settings| devices::of(&shape, settings)) {
+            needs.extend(devices);
         }
-        let Shape { vcpus, ram_mib, .. } = self.shape;
-        let limit = |resource, left: Option<u64>, needed: u64| {
-            let allowed = (left? / needed.max(1)).try_into().unwrap_or(usize::MAX);
-            Some(QuotaLimit { project: project.clone(), resource, left: left?, needed, allowed })
+        let host_traits = settings.map(|settings| image_filters::prefilter_traits(&image, on_volume, settings));
+        Boot { shape, needs, on_volume, host_traits: host_traits.unwrap_or_default(), image, ..Boot::default() }
+    }
+
+    pub fn is_in_pools(&self, host: &Host) -> bool {
+        self.pools.iter().all(|choice| choice.admits(&host.pools))
+    }
+
+    pub fn has_dedicated_policy(&self) -> bool {
+        self.shape.specs.get("hw:cpu_policy").is_some_and(|policy| policy == "dedicated")
+    }
+
+    pub fn is_forced(&self) -> bool {
+        matches!(self.host, Some((_, true)))
+    }
+
+    /// Adds what the flavor's specs and the image ask of a host's hardware.
+    fn add_hardware(
+        &mut self,
+        estate: &Estate,
+        settings: &Scheduler,
+        builder: &mut AnswerBuilder,
+    ) -> Result<(), Invalid> {
+        hardware::unpredictable_specs(&self.shape).for_each(|spec| builder.unchecked(spec));
+        hardware::limited_properties(&self.shape, &self.image).for_each(|property| builder.unchecked(property));
+        for (key, value, name) in hardware::feature_traits(&self.shape) {
+            // An older Nova does not ask for the trait, and its hosts do not report it.
+            match estate.hosts.iter().filter_map(Host::compute).any(|host| host.has_trait(name)) {
+                true => self.host_traits.push(name.into()),
+                false => builder.unchecked(Unchecked::ExtraSpec { key: key.clone(), value: value.clone() }),
+            }
+        }
+        let is_forbidden = |name: &&Text| specs::traits(&self.shape).any(|spec| !spec.required && **name == spec.name);
+        self.host_traits.extend(self.image.traits.iter().filter(is_forbidden).cloned());
+        self.host_traits.extend(image_filters::prefilter_traits(&self.image, self.on_volume, settings));
+
+        self.needs = needs(&self.shape, self.on_volume);
+        // If no host has PCPU, Nova uses hosts with no cpu_dedicated_set. Those pin any core, and report only VCPU.
+        if self.has_dedicated_policy() && estate.hosts.iter().all(|host| host.inventories_of(PCPU).next().is_none()) {
+            self.needs.iter_mut().filter(|need| need.class == PCPU).for_each(|need| need.class = VCPU.into());
+            builder.unchecked(Unchecked::PinningWithoutPcpu);
+        }
+        match devices::of(&self.shape, settings)? {
+            Devices::Tracked(needs) => self.needs.extend(needs),
+            Devices::Untracked(devices) => builder.unchecked(devices),
+        }
+        Ok(())
+    }
+
+    fn add_reservation(
+        &mut self,
+        query: &PlacementQuery,
+        nova: &Nova,
+        settings: &Scheduler,
+        builder: &mut AnswerBuilder,
+    ) -> Result<(), Invalid> {
+        let Some(id) = query.requirements.reservation.as_ref().filter(|_| nova.sees_hosts) else { return Ok(()) };
+        let is_enforced = settings.runs(BLAZAR_FILTER) && !self.is_forced();
+        let failure = match blazar::find_reservation(id, nova, &settings.blazar) {
+            Err(invalid) if !matches!(query.request.kind, RequestKind::ServerCreate(_)) => return Err(invalid),
+            _ if !is_enforced => {
+                builder.note(Note::HintNotEnforced { hint: "reservation", filter: BLAZAR_FILTER });
+                None
+            }
+            // Nova's API accepts any word as the hint.
+            Err(_) => Some(NoFit::NoSuchReservation { reservation: id.clone() }),
+            Ok(found) => {
+                let found = self.reservation.insert(found);
+                self.project.as_ref().and_then(|project| blazar::check_owner(found, project, nova, &settings.blazar))
+            }
         };
-        let limits = [
-            limit(QuotaResource::Servers, quota.servers, 1),
-            limit(QuotaResource::Cores, quota.cores, vcpus),
-            limit(QuotaResource::RamMib, quota.ram_mib, ram_mib),
-        ];
-        let tightest = limits.into_iter().flatten().min_by_key(|limit| limit.allowed)?;
-        builder.note(Note::Quota(tightest.clone()));
-        Some(tightest)
+        self.certain_failure = failure.or(self.certain_failure.take());
+        Ok(())
     }
 }
 
-fn find_project(word: &Text, nova: &Nova, estate: &Estate) -> Result<Text, Outcome> {
-    let named = nova.projects.iter().filter(|(id, name)| *id == word || *name == word).map(|(id, _)| id);
-    match named.collect_vec()[..] {
-        [id] => Ok(id.clone()),
-        [] if estate.account.project.as_ref() == Some(word) => Ok(word.clone()),
-        [] if !estate.account.admin || nova.projects.is_empty() => {
-            Err(Unknown::NameNotVisible { noun: Noun::Project, name: word.clone() }.into())
-        }
-        [] => Err(match estate.gap(Missing::Projects) {
-            Some(gap) => Unknown::PartUnread { error: gap.clone() }.into(),
-            None => Invalid::no_such(Noun::Project, word, nova.projects.values()).into(),
-        }),
-        _ => Err(Invalid::AmbiguousName { noun: Noun::Project, name: word.clone() }.into()),
-    }
-}
-
-fn find_group<'a>(word: &Text, nova: &'a Nova, member_of: Option<&Text>) -> Result<&'a Group, Invalid> {
-    let named = nova.groups.iter().filter(|group| group.id == *word || group.name == *word);
-    let (own, foreign): (Vec<_>, Vec<_>) =
-        named.partition(|group| member_of.is_none_or(|project| group.project == *project));
-    match (&own[..], foreign.first()) {
-        ([group], _) => Ok(group),
-        ([], Some(group)) => {
-            Err(Invalid::OtherProjectsGroup { group: word.clone(), project: nova.project_name(&group.project).clone() })
-        }
-        ([], None) => Err(Invalid::no_such(Noun::ServerGroup, word, nova.groups.iter().map(|group| &group.name))),
-        _ => Err(Invalid::AmbiguousName { noun: Noun::ServerGroup, name: word.clone() }),
-    }
-}
-
-pub(super) fn is_called(host: &Host, name: &Text) -> bool {
-    host.name == *name || host.compute().is_some_and(|compute| compute.service == *name || compute.node == *name)
-}
-
-fn find_host(query: &PlacementQuery, nova: &Nova) -> Result<Option<(Text, bool)>, Invalid> {
-    let hosts = &query.estate.hosts;
-    for directive in query.new_machines.iter().flatten() {
-        match directive {
-            Directive::Hostname(word) | Directive::SystemId(word) => {
-                return Err(Invalid::UnknownDirective { directive: word.clone() });
-            }
-            Directive::ComputeHost { host, forced, .. } => {
-                if nova.sees_hosts && !hosts.iter().any(|other| is_called(other, host)) {
-                    return Err(Invalid::no_such(Noun::Host, host, hosts.iter().map(|host| &host.name)));
-                }
-                return Ok(Some((host.clone(), *forced)));
-            }
-            _ => {}
-        }
-    }
-    Ok(None)
-}
-
-fn find_reservation(id: &Text, nova: &Nova, project: Option<&Text>) -> Result<Arc<Aggregate>, Outcome> {
-    let reserved = nova.aggregates.iter().filter(|aggregate| aggregate.is_reservation());
-    let found = reserved.clone().find(|aggregate| aggregate.name == *id);
-    let aggregate =
-        found.ok_or_else(|| Invalid::no_such(Noun::Reservation, id, reserved.map(|aggregate| &aggregate.name)))?;
-    match aggregate.metadata.get("blazar:owner").filter(|owner| project.is_some_and(|project| project != *owner)) {
-        Some(owner) => {
-            Err(NoFit::OtherProjectsReservation { reservation: id.clone(), project: nova.project_name(owner).clone() }
-                .into())
-        }
-        None => Ok(aggregate.clone()),
-    }
+/// Nova fails the build if the scheduler has no filter or weigher for the group's policy.
+fn unsupported_policy(group: &Group, settings: &Scheduler) -> Option<NoFit> {
+    let needs = match group.policy {
+        Policy::Affinity => "ServerGroupAffinityFilter",
+        Policy::AntiAffinity { .. } => "ServerGroupAntiAffinityFilter",
+        Policy::SoftAffinity => "ServerGroupSoftAffinityWeigher",
+        Policy::SoftAntiAffinity => "ServerGroupSoftAntiAffinityWeigher",
+    };
+    let is_supported = settings.runs(needs) || (needs.ends_with("Weigher") && settings.has_weigher(needs));
+    (!is_supported).then(|| NoFit::PolicyNotSupported { group: group.name.clone(), needs })
 }
 
 fn enforced_zones(query: &PlacementQuery, nova: &Nova, settings: &Scheduler, builder: &mut AnswerBuilder) -> Vec<Text> {

@@ -7,7 +7,11 @@ use crate::placement::specs;
 pub(super) fn check(host: &ComputeHost, servers: usize, shape: &Shape) -> Option<Refusal> {
     shape.specs.iter().find_map(|(key, wanted)| {
         let value = capability(host, servers, key)?;
-        (!specs::meets(&value, wanted)).then(|| Refusal::Capability { key: key.clone(), wanted: wanted.clone() })
+        (!specs::meets(&value, wanted)).then(|| Refusal::Capability {
+            key: key.clone(),
+            wanted: wanted.clone(),
+            found: value.into(),
+        })
     })
 }
 

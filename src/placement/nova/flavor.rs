@@ -2,7 +2,9 @@
 
 use itertools::Itertools;
 
-use super::capabilities::shows_capability;
+use super::devices::ALIAS_SPEC;
+use super::hardware;
+use super::image::RootDisk;
 use super::needs::needs;
 use crate::estate::{Access, DISK, Flavor, MEMORY, Nova, Shape, Text, VCPU};
 use crate::placement::builder::AnswerBuilder;
@@ -19,37 +21,18 @@ const JUJU_MEMORY_FLOOR: u64 = 2048;
 /// How many other flavors are tried when the first choice fails.
 const MOST_FALLBACKS: usize = 8;
 
-/// Specs that bring in NUMA, PCI or driver details that no API shows.
-const UNPREDICTABLE_SPECS: [&str; 9] = [
-    "pci_passthrough:alias",
-    "accel:",
-    "hw:numa_",
-    "hw:pmem",
-    "hw:mem_encryption",
-    "hw:tpm_",
-    "hw:maxphysaddr_",
-    "hw:cpu_dedicated_mask",
-    "hw:cpu_realtime_mask",
-];
-
 /// `member_of` is the project of a caller who is not an admin. An admin may use any flavor.
-pub(super) fn is_usable(flavor: &Flavor, member_of: Option<&Text>) -> bool {
-    match (&flavor.access, member_of) {
-        (Access::Projects(projects), Some(project)) => projects.contains(project),
-        _ => true,
-    }
-}
-
 pub(super) fn choose<'a>(
     query: &PlacementQuery,
     nova: &'a Nova,
+    root: &RootDisk,
     member_of: Option<&Text>,
     builder: &mut AnswerBuilder,
 ) -> Result<&'a Flavor, Outcome> {
     let requirements = query.requirements;
     let reserved = requirements.reservation.as_ref().and_then(|id| nova.flavors.iter().find(|flavor| flavor.id == *id));
     let Some(word) = &requirements.flavor else {
-        return reserved.map_or_else(|| by_size(query, nova, member_of, builder), Ok);
+        return reserved.map_or_else(|| by_size(query, nova, root, member_of, builder), Ok);
     };
     let sizes = [
         ("cores", requirements.cores),
@@ -64,7 +47,7 @@ pub(super) fn choose<'a>(
     let flavor = found
         .ok_or_else(|| Invalid::no_such(Noun::Flavor, word, nova.flavors.iter().map(|flavor| &flavor.shape.name)))?;
     match member_of.map(|project| nova.project_name(project)) {
-        Some(project) if !is_usable(flavor, member_of) => {
+        Some(project) if !flavor.access.admits(member_of) => {
             return Err(Invalid::PrivateFlavor { flavor: word.clone(), project: project.clone() }.into());
         }
         Some(project) if flavor.access == Access::Unknown && query.estate.account.admin => {
@@ -78,6 +61,7 @@ pub(super) fn choose<'a>(
 fn by_size<'a>(
     query: &PlacementQuery,
     nova: &'a Nova,
+    root: &RootDisk,
     member_of: Option<&Text>,
     builder: &mut AnswerBuilder,
 ) -> Result<&'a Flavor, Outcome> {
@@ -91,8 +75,15 @@ fn by_size<'a>(
             && (shape.root_gb == 0 || shape.root_gb.saturating_mul(1024) >= disk)
     };
     let usable =
-        nova.flavors.iter().filter(|flavor| is_usable(flavor, member_of) && suffices(&flavor.shape)).collect_vec();
-    let ranked = usable.into_iter().sorted_by_cached_key(|flavor| rank(flavor, query, nova)).collect_vec();
+        nova.flavors.iter().filter(|flavor| flavor.access.admits(member_of) && suffices(&flavor.shape)).collect_vec();
+    let is_refused = |flavor: &Flavor| {
+        let shape = &flavor.shape;
+        root.too_small(shape).is_some()
+            || root.fails_to_build(shape).is_some()
+            || (member_of.is_some() && root.needs_admin(shape))
+    };
+    let ranked =
+        usable.into_iter().sorted_by_cached_key(|flavor| (is_refused(flavor), rank(flavor, query, nova))).collect_vec();
     let Some(&first) = ranked.first() else {
         return Err(NoFit::NoFlavor { cores: cores.max(1), memory_mib: memory, disk_mib: disk }.into());
     };
@@ -129,12 +120,10 @@ fn rank(flavor: &Flavor, query: &PlacementQuery, nova: &Nova) -> ([bool; 4], [u6
         .iter()
         .any(|host| needs.iter().all(|need| need.never_fits(host).is_none() || !need.is_local(host, nova)));
     let wants_hardware = needs.iter().any(|need| ![VCPU, MEMORY, DISK].contains(&need.class.as_str()))
+        || shape.specs.contains_key(ALIAS_SPEC)
         || specs::traits(shape).any(|spec| spec.required);
     let is_plain = shape.specs.is_empty() && flavor.access == Access::Public;
-    (
-        [!can_run, unpredictable_specs(shape).next().is_some(), wants_hardware, !is_plain],
-        [shape.ram_mib, shape.vcpus, shape.root_gb],
-    )
+    ([!can_run, is_unpredictable(shape), wants_hardware, !is_plain], [shape.ram_mib, shape.vcpus, shape.root_gb])
 }
 
 /// The flavors to try in turn. A larger version of an earlier flavor is left out, because it would fail too.
@@ -143,7 +132,7 @@ fn fallbacks<'a>(ranked: &[&'a Flavor]) -> Vec<&'a Flavor> {
     let is_larger_version =
         |a: &Shape, b: &Shape| a.specs == b.specs && sizes(a).iter().zip(sizes(b)).all(|(a, b)| *a >= b);
     let mut fallbacks: Vec<&Flavor> = Vec::new();
-    for &flavor in ranked.iter().filter(|flavor| unpredictable_specs(&flavor.shape).next().is_none()) {
+    for &flavor in ranked.iter().filter(|flavor| !is_unpredictable(&flavor.shape)) {
         if fallbacks.len() < MOST_FALLBACKS
             && !fallbacks.iter().any(|earlier| is_larger_version(&flavor.shape, &earlier.shape))
         {
@@ -168,17 +157,7 @@ fn by_jujus_rule<'a>(usable: &[&'a Flavor], has_memory: bool, builder: &mut Answ
     Some(flavor)
 }
 
-/// The specs whose effect on scheduling cannot be worked out.
-pub(super) fn unpredictable_specs(shape: &Shape) -> impl Iterator<Item = Unchecked> {
-    let is_unpredictable = |key: &str, value: &str| match key {
-        "hw:mem_page_size" => !matches!(value, "small" | "any"),
-        "group_policy" => value == "isolate",
-        _ if key.starts_with("capabilities:") => !shows_capability(key),
-        _ => UNPREDICTABLE_SPECS.iter().any(|prefix| key.starts_with(prefix)),
-    };
-    shape
-        .specs
-        .iter()
-        .filter(move |(key, value)| is_unpredictable(key, value))
-        .map(|(key, value)| Unchecked::ExtraSpec { key: key.clone(), value: value.clone() })
+/// Whether the answer for this flavor would be `unknown`.
+fn is_unpredictable(shape: &Shape) -> bool {
+    hardware::unpredictable_specs(shape).next().is_some()
 }

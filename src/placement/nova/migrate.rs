@@ -6,14 +6,15 @@ use std::cmp::Reverse;
 use itertools::Itertools;
 
 use super::boot::{Boot, GroupMembers};
-use super::needs::{Need, needs, rooms};
+use super::needs::{Need, rooms};
+use super::platform::{self, Platform};
 use super::scheduler::Schedule;
 use super::settings;
-use crate::estate::{Estate, Group, Host, Machine, Nova, PINNED_ZONE_VERSION, Phase, Policy, Scheduler, Text};
+use crate::estate::{Estate, Group, Host, Machine, Nova, PINNED_ZONE_VERSION, Phase, Policy, Scheduler};
 use crate::intent::host_name;
 use crate::placement::builder::AnswerBuilder;
 use crate::placement::query::Context;
-use crate::request::Choice;
+use crate::request::{Choice, Requirements};
 
 /// How many of the hosts of a split affinity group are tried as the host for all its members.
 const MOST_HOSTS_TRIED: usize = 3;
@@ -39,10 +40,7 @@ struct Planner<'a, 'k> {
 /// which servers must move in any case.
 pub fn migration<'a>(machine: &'a Machine, estate: &'a Estate, context: &Context) -> Migration<'a> {
     let Some(nova) = estate.nova() else { return Migration::Nowhere };
-    let mut settings = Scheduler::clone(&settings::of(nova, &mut AnswerBuilder::default()));
-    // A migration must respect the group's policy, even if Nova would not enforce it.
-    settings.enabled_filters.extend(["ServerGroupAffinityFilter", "ServerGroupAntiAffinityFilter"].map(Text::from));
-    let planner = Planner { estate, nova, context, settings };
+    let planner = Planner::new(estate, nova, context);
     let Some(group) = nova.groups.iter().find(|group| group.members.contains(&machine.id)) else {
         return planner.destination_of_last(&[machine], None);
     };
@@ -63,14 +61,19 @@ pub fn migration<'a>(machine: &'a Machine, estate: &'a Estate, context: &Context
 /// The position of each host that the scheduler would let a server move to, best first, with its room for such servers.
 pub(in crate::placement) fn destinations(machine: &Machine, estate: &Estate, context: &Context) -> Vec<(usize, usize)> {
     let Some(nova) = estate.nova() else { return Vec::new() };
-    let planner = Planner { estate, nova, context, settings: settings::of(nova, &mut AnswerBuilder::trial()) };
+    let planner = Planner::new(estate, nova, context);
     let Some(mut boot) = planner.boot(machine) else { return Vec::new() };
     let group = nova.groups.iter().find(|group| group.members.contains(&machine.id));
     boot.group_members = group.map(|group| GroupMembers::of(group, estate, Some(&machine.id)));
     Schedule::new(estate, nova, &planner.settings, &boot, false).ranking()
 }
 
-impl<'a> Planner<'a, '_> {
+impl<'a, 'k> Planner<'a, 'k> {
+    fn new(estate: &'a Estate, nova: &'a Nova, context: &'k Context<'k>) -> Self {
+        let (settings, _) = settings::of(nova, &Requirements::default(), &mut AnswerBuilder::trial());
+        Planner { estate, nova, context, settings }
+    }
+
     fn must_move(&self, machine: &Machine) -> bool {
         (self.context.has_finding)(&machine.id)
     }
@@ -155,6 +158,7 @@ impl<'a> Planner<'a, '_> {
         let boots = movers.iter().map(|mover| self.boot(mover)).collect_vec();
         let alike = |a: &Boot, b: &Boot| {
             (&a.shape, &a.project, &a.zones, &a.pools) == (&b.shape, &b.project, &b.zones, &b.pools)
+                && (&a.image, &a.platform) == (&b.image, &b.platform)
                 && a.needs.iter().map(|need| need.amount).eq(b.needs.iter().map(|need| need.amount))
         };
         let Some(boots) = boots.into_iter().collect::<Option<Vec<_>>>() else { return vec![None] };
@@ -185,28 +189,32 @@ impl<'a> Planner<'a, '_> {
         targets
     }
 
-    /// The request for a migration. It stays in the server's pinned zone, and in the zones and pools of its intent.
+    /// The request for a migration. It stays in the server's pinned zone, and in the zones and pools of its intent
+    /// and of its policy rules. `None` if these have no zone in common.
     fn boot(&self, machine: &Machine) -> Option<Boot> {
         let server = machine.server()?;
         let requirements = self.context.claims.get(&machine.id).and_then(|claim| claim.requirements());
         // An old API does not show whether the server is pinned, so assume that it must stay in its zone.
         let pin = if self.nova.microversion >= PINNED_ZONE_VERSION { &server.pinned_zone } else { &machine.zone };
-        let zones = match pin.as_ref().filter(|zone| self.nova.zone_binds(zone)) {
+        let mut zones = match pin.as_ref().filter(|zone| self.nova.zone_binds(zone)) {
             Some(zone) => vec![zone.clone()],
             None => requirements.map_or(Vec::new(), |requirements| requirements.asked_zones().to_vec()),
         };
-        Some(Boot {
-            shape: (*server.shape).clone(),
-            needs: needs(&server.shape, server.boots_from_volume),
-            project: machine.owner.clone(),
-            zones,
-            pools: requirements.map_or(Choice::default(), |requirements| requirements.pools.clone()),
-            group_members: None,
-            group_id: None,
-            host: None,
-            leaving: self.estate.host_position(machine),
-            reservation: None,
-        })
+        let mut pools = Vec::from_iter(requirements.map(|requirements| requirements.pools.clone()));
+        let rules = self.context.claims.governed().iter().map(|(rule, _)| rule);
+        for rule in rules.filter(|rule| rule.covers(self.estate, machine)) {
+            pools.push(Choice { wanted: rule.pools.clone(), shunned: Vec::new() });
+            if zones.is_empty() {
+                zones.clone_from(&rule.zones);
+            } else if !rule.zones.is_empty() {
+                zones.retain(|zone| rule.zones.contains(zone));
+                zones.first()?;
+            }
+        }
+        let (boot, leaving) = (Boot::of_server(server, self.nova), self.estate.host_position(machine));
+        let architecture = leaving.and_then(|at| platform::architecture_of(self.estate.hosts[at].compute()?));
+        let platform = Platform::of(&boot.image, architecture);
+        Some(Boot { project: machine.owner.clone(), zones, pools, leaving, platform, ..boot })
     }
 }
 

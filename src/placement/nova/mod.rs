@@ -1,21 +1,33 @@
 //! Nova's scheduler: Placement's query, the filters, the weighers and the claims.
 
 mod advice;
+mod blazar;
 mod boot;
 mod capabilities;
+mod devices;
+mod doubts;
 mod filters;
 mod flavor;
+mod hardware;
+mod hints;
+mod image;
+mod image_filters;
+mod image_meta;
 mod migrate;
+mod names;
 mod needs;
+mod platform;
 mod predict;
+mod quota;
 mod scheduler;
 mod settings;
 mod shared_disks;
 mod usage;
 mod weigh;
 
-pub(super) use boot::project_name_or_id;
+pub(super) use image::image_name_or_id;
 pub(super) use migrate::destinations;
 pub use migrate::{Migration, migration};
+pub(super) use names::project_name_or_id;
 pub(super) use predict::predict;
 pub(super) use usage::{NewServer, Usage};

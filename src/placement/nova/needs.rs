@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use crate::estate::{DISK, Host, Inventory, MEMORY, Nova, PCPU, Shape, Text, VCPU};
+use crate::estate::{ComputeHost, DISK, Host, Inventory, MEMORY, Nova, PCPU, Shape, Text, VCPU};
 use crate::placement::refusal::Refusal;
 use crate::placement::{inventory, specs};
 
@@ -13,13 +13,16 @@ pub(in crate::placement) struct Need {
     pub amount: u64,
     /// The traits that its provider must have (true) or lack (false).
     traits: Vec<(Text, bool)>,
+    /// Whether a filter makes the scheduler choose the provider anew for each server of a request.
+    pub is_chosen_anew: bool,
 }
 
 pub(in crate::placement) fn needs(shape: &Shape, on_volume: bool) -> Vec<Need> {
     let need = |group: &str, class: &str, amount| {
         // In the unnamed group, any provider may be the one with a required trait.
         let own = specs::traits(shape).filter(|spec| spec.group == group && !(spec.required && group.is_empty()));
-        Need { class: class.into(), amount, traits: own.map(|spec| (spec.name.into(), spec.required)).collect() }
+        let traits = own.map(|spec| (spec.name.into(), spec.required)).collect();
+        Need { class: class.into(), amount, traits, is_chosen_anew: false }
     };
     let written = shape.specs.iter().filter_map(|(key, value)| {
         let (group, class) = specs::grouped(key, "resources")?;
@@ -43,6 +46,10 @@ pub(in crate::placement) fn needs(shape: &Shape, on_volume: bool) -> Vec<Need> {
 }
 
 impl Need {
+    pub(super) fn device(class: Text, traits: Vec<Text>, is_chosen_anew: bool) -> Need {
+        Need { class, amount: 1, traits: traits.into_iter().map(|name| (name, true)).collect(), is_chosen_anew }
+    }
+
     /// Whether the host's own providers must supply it, because no shared disk can.
     pub(super) fn is_local(&self, host: &Host, nova: &Nova) -> bool {
         self.class != DISK || nova.shared_disk(host).is_none()
@@ -66,9 +73,27 @@ impl Need {
     pub(super) fn never_fits(&self, host: &Host) -> Option<Refusal> {
         let mut refusal = None;
         for inventory in self.providers(host) {
-            refusal = Some(inventory::never_fits(inventory, self.amount)?);
+            // An inventory that is wholly reserved may be given back.
+            refusal = Some(inventory::never_fits(inventory, self.amount).filter(|_| inventory.capacity > 0)?);
         }
-        refusal.or_else(|| Some(Refusal::NoInventory { class: self.class.clone() }))
+        refusal.or_else(|| Some(self.no_provider(host)))
+    }
+
+    fn no_provider(&self, host: &Host) -> Refusal {
+        let required = self.traits.iter().filter(|(_, wanted)| *wanted).map(|(name, _)| name.clone());
+        let traits = required.filter(|_| host.inventories_of(&self.class).next().is_some()).collect_vec();
+        let class = self.class.clone();
+        if traits.is_empty() { Refusal::NoInventory { class } } else { Refusal::NoProviderWithTraits { class, traits } }
+    }
+
+    fn refusal_of(&self, provider: &Inventory, host: &Host) -> Option<Refusal> {
+        let is_node = host.compute().is_some_and(ComputeHost::is_ironic);
+        match (provider.capacity, provider.used) {
+            (_, 1..) if is_node && provider.free() == 0 => Some(Refusal::NodeInUse),
+            (0, _) if is_node => Some(Refusal::NodeReserved),
+            (0, _) => Some(Refusal::AllReserved { class: self.class.clone() }),
+            _ => inventory::how_many_fit(provider, self.amount).err(),
+        }
     }
 
     fn room(&self, host: &Host) -> Result<Room, Refusal> {
@@ -78,9 +103,10 @@ impl Need {
         match fitting.fold(Room::default(), add) {
             Room { total: 0, .. } => {
                 let roomiest = self.providers(host).max_by_key(|inventory| inventory::most_free(inventory));
-                let refusal = roomiest.and_then(|inventory| inventory::how_many_fit(inventory, self.amount).err());
-                Err(refusal.unwrap_or_else(|| Refusal::NoInventory { class: self.class.clone() }))
+                let refusal = roomiest.and_then(|inventory| self.refusal_of(inventory, host));
+                Err(refusal.unwrap_or_else(|| self.no_provider(host)))
             }
+            room if self.is_chosen_anew => Ok(Room { at_once: room.total, ..room }),
             room => Ok(room),
         }
     }
@@ -96,18 +122,22 @@ pub(super) struct Room {
 
 /// The room on each host. If a host has none, the error says why.
 pub(super) fn rooms(needs: &[Need], hosts: &[Host]) -> Vec<Result<Room, Refusal>> {
-    // Request groups that ask for one class share its inventories.
-    let total = |class: &Text| {
-        needs.iter().filter(|need| need.class == *class).map(|need| need.amount).fold(0, u64::saturating_add)
+    // Needs of one class share its inventories. Those that ask for the same traits, or for more, share some of them.
+    let any_provider =
+        needs.iter().map(|need| &need.class).duplicates().map(|class| Need::device(class.clone(), Vec::new(), false));
+    let with_traits = needs.iter().filter(|need| !need.traits.is_empty()).unique_by(|need| (&need.class, &need.traits));
+    let sum_of_sharers = |pool: Need| {
+        let shares = |need: &&Need| need.class == pool.class && pool.traits.iter().all(|own| need.traits.contains(own));
+        let amounts = needs.iter().filter(shares).map(|need| need.amount).collect_vec();
+        (amounts.len() > 1).then(|| Need { amount: amounts.into_iter().fold(0, u64::saturating_add), ..pool.clone() })
     };
-    let shared = needs.iter().map(|need| &need.class).duplicates().map(|class| (class, total(class))).collect_vec();
+    let shared = any_provider.chain(with_traits.cloned()).filter_map(sum_of_sharers).collect_vec();
     let room = |host: &Host| {
-        let together = shared.iter().map(|&(class, needed)| {
-            let sum =
-                |figure: fn(&Inventory) -> u64| host.inventories_of(class).map(figure).fold(0, u64::saturating_add);
+        let together = shared.iter().map(|pool| {
+            let sum = |figure: fn(&Inventory) -> u64| pool.providers(host).map(figure).fold(0, u64::saturating_add);
             let (free, capacity) = (sum(Inventory::free), sum(|inventory| inventory.capacity));
-            match (free / needed) as usize {
-                0 => Err(Refusal::NotEnoughFree { class: class.clone(), free, capacity, needed }),
+            match (free / pool.amount) as usize {
+                0 => Err(Refusal::NotEnoughFree { class: pool.class.clone(), free, capacity, needed: pool.amount }),
                 times => Ok(Room { total: times, at_once: times }),
             }
         });

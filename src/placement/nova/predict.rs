@@ -5,14 +5,14 @@ use itertools::Itertools;
 use super::boot::{Boot, GroupMembers};
 use super::scheduler::Schedule;
 use super::usage::NewServer;
-use super::{advice, settings};
+use super::{advice, doubts, quota, settings};
 use crate::estate::{Estate, HostState, Missing, Nova, Policy, Text};
 use crate::placement::builder::AnswerBuilder;
 use crate::placement::new_machine::NewMachine;
 use crate::placement::note::Note;
 use crate::placement::outcome::Outcome;
 use crate::placement::query::PlacementQuery;
-use crate::placement::reasons::{Invalid, NoFit, Unknown};
+use crate::placement::reasons::{Invalid, NoFit, QuotaLimit, Unchecked, Unknown};
 use crate::placement::spread::{Allocator, Target};
 use crate::placement::ties::Ties;
 use crate::placement::{spread, zones};
@@ -33,54 +33,111 @@ pub(in crate::placement) fn predict(
     }
     let available = available_zones(estate, nova);
     query.check_zones(&available)?;
-    let settings = settings::of(nova, builder);
+    let (settings, unknown_filters) = settings::of(nova, query.requirements, builder);
     let boot = Boot::of(query, nova, &settings, builder)?;
-    builder.new_machine = Some(NewMachine::Server(NewServer::of(&boot, query.requirements).into()));
-    let (wanted, flavor) = (query.new_machines.len(), &boot.shape.name);
-    let quota = boot.quota(nova, builder);
-    let short_quota = quota.as_ref().filter(|quota| quota.allowed < wanted);
-    // Nova builds as many as the quota allows, down to the request's minimum.
-    let least = if matches!(query.request.kind, RequestKind::ServerCreate(_)) {
-        query.requirements.min_count.unwrap_or(1) as usize
-    } else {
-        wanted / builder.in_plan.repeats.unwrap_or(1)
+    for name in unknown_filters.into_iter().filter(|_| !boot.is_forced()) {
+        builder.unchecked(Unchecked::Filter { name });
+    }
+    builder.new_machine = Some(NewMachine::Server(NewServer::of(&boot).into()));
+
+    let wanted = query.new_machines.len();
+    let quotas = check_quotas(query, nova, &boot, builder);
+    // The hosts may refuse it too, so their reasons are worked out even if a quota refuses it.
+    let allowance = match &quotas {
+        Ok(allowance) => allowance,
+        Err(invalid) if builder.is_trial || !nova.sees_hosts => return Err(invalid.clone().into()),
+        Err(_) => &Allowance { count: wanted, more: 0, limit: None },
     };
-    if let Some(quota) = short_quota.filter(|quota| quota.allowed < least) {
-        return Err(Invalid::OverQuota { quota: quota.clone() }.into());
+    let count = allowance.count;
+    if let Some(failure) = &boot.certain_failure {
+        return Err(quotas.map_or_else(Outcome::from, |_| failure.clone().into()));
     }
     if !nova.sees_hosts {
         return Err(Unknown::HostsNotVisible.into());
     }
-
     let together = query.spread() == Spread::None && builder.in_plan.repeats.is_none();
     let mut schedule = Schedule::new(estate, nova, &settings, &boot, together);
-    if !builder.is_trial {
-        schedule.list_candidates(builder);
+    place(query, &available, allowance, &mut schedule, builder)?;
+    if let Err(invalid) = quotas {
+        builder.note(Note::WithoutQuota { outcome: Box::new(builder.answer.headline.outcome.clone().into()) });
+        builder.answer.picks.clear();
+        return Err(invalid.into());
     }
-    let count = short_quota.map_or(wanted, |quota| quota.allowed);
-    spread::place(query, &available, count, &mut schedule, builder)?;
-    let placed = builder.answer.picks.len() - query.on_existing.len();
-    builder.answer.more = schedule.more().min(quota.as_ref().map_or(usize::MAX, |quota| quota.allowed - placed));
-    match short_quota {
-        _ if together && (1..count).contains(&placed) => {
-            builder.answer.picks.clear();
-            builder.conclude(NoFit::AllOrNone { placed, wanted: count });
-        }
-        Some(quota) if placed == count => {
-            builder.conclude(NoFit::QuotaAllowsFewer { wanted, quota: quota.clone() });
-        }
-        _ => {}
-    }
+    doubts::add_to_answer(&schedule, count, builder);
     if builder.is_trial {
         return Ok(());
     }
-    zones::report(query, Some(flavor), &boot.zones, &boot.pools, builder);
+    // Traits of the image or of the request say nothing about where the flavor can run.
+    let has_own_traits =
+        !(query.requirements.traits.is_empty() && boot.image.traits.is_empty() && boot.host_traits.is_empty());
+    let flavor = Some(&boot.shape.name).filter(|_| !has_own_traits);
+    zones::report(query, flavor, &boot.zones, &query.requirements.pools, builder);
     if query.new_machines.iter().all_equal() {
         builder.show_room_left();
     }
     advice::add_to_answer(query, nova, &schedule, builder);
     if query.spread() == Spread::ClusterApi {
         builder.note(without_zones(&schedule, count));
+    }
+    Ok(())
+}
+
+/// What the quotas allow.
+struct Allowance {
+    /// How many servers Nova would try to place.
+    count: usize,
+    /// How many more are allowed after those.
+    more: usize,
+    /// Set if it allows fewer servers than were asked for.
+    limit: Option<QuotaLimit>,
+}
+
+fn check_quotas(
+    query: &PlacementQuery,
+    nova: &Nova,
+    boot: &Boot,
+    builder: &mut AnswerBuilder,
+) -> Result<Allowance, Invalid> {
+    let (wanted, quota) = (query.new_machines.len(), quota::of_project(boot, nova, builder));
+    // Nova builds as many as the quota allows, down to the request's minimum.
+    let least = if matches!(query.request.kind, RequestKind::ServerCreate(_)) {
+        query.requirements.min_count.unwrap_or(1) as usize
+    } else {
+        wanted / builder.in_plan.repeats.unwrap_or(1)
+    };
+    let allowed = quota.as_ref().map_or(usize::MAX, |quota| quota.allowed);
+    if let Some(quota) = quota.as_ref().filter(|_| allowed < least) {
+        return Err(Invalid::OverQuota { quota: quota.clone() });
+    }
+    let count = wanted.min(allowed);
+    let more_members = quota::of_group(boot, count, query.estate, nova, builder)?;
+    Ok(Allowance { count, more: more_members.min(allowed - count), limit: quota.filter(|_| count < wanted) })
+}
+
+fn place<'a>(
+    query: &PlacementQuery<'a>,
+    zones: &'a [Text],
+    allowance: &Allowance,
+    schedule: &mut Schedule<'a>,
+    builder: &mut AnswerBuilder,
+) -> Result<(), Outcome> {
+    if !builder.is_trial {
+        schedule.list_candidates(builder);
+    }
+    let count = allowance.count;
+    spread::place(query, zones, count, schedule, builder)?;
+    let placed = builder.answer.picks.len() - query.on_existing.len();
+    builder.answer.more = schedule.more().min(allowance.more);
+    match &allowance.limit {
+        _ if schedule.together && (1..count).contains(&placed) => {
+            builder.answer.picks.clear();
+            builder.conclude(NoFit::AllOrNone { placed, wanted: count });
+            schedule.operation_limit_reached().into_iter().for_each(|most| builder.note(Note::BuildsAtOnce { most }));
+        }
+        Some(quota) if placed == count => {
+            builder.conclude(NoFit::QuotaAllowsFewer { wanted: query.new_machines.len(), quota: quota.clone() });
+        }
+        _ => {}
     }
     Ok(())
 }

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use itertools::Itertools;
 
 use super::boot::Boot;
+use super::filters::{HOST_KEYS, HostLimit};
 use super::shared_disks::SharedDisks;
 use super::weigh::{self, Weighers, Weight};
 use super::{filters, needs};
@@ -33,7 +34,9 @@ pub(super) struct Schedule<'a> {
     pub filters: HostFilters<'a>,
     pub failures: Vec<Failures>,
     /// Whether Nova gets one request for all the servers, and not one for each.
-    together: bool,
+    pub together: bool,
+    server_limit: HostLimit,
+    operation_limit: HostLimit,
     policy: Option<Policy>,
     weighers: Weighers,
     rooms: filters::Rooms,
@@ -52,6 +55,8 @@ struct PassingHost {
     claims: usize,
     /// How many more servers the filters would allow.
     passes: usize,
+    /// How many more the filters would allow within this request. They see its earlier servers as builds.
+    passes_at_once: usize,
     weight: Weight,
 }
 
@@ -69,7 +74,9 @@ impl<'a> Schedule<'a> {
         let filters = filters::for_boot(estate, nova, settings, boot, &rooms);
         let mut schedule = Schedule {
             failures: (0..estate.hosts.len()).map(|at| filters.failures(at)).collect(),
-            policy: filters::policy(settings, boot),
+            policy: boot.group_members.as_ref().map(|group_members| group_members.policy),
+            server_limit: HostLimit::of_servers(settings, boot),
+            operation_limit: HostLimit::of_operations(settings, boot),
             weighers: Weighers::new(nova, settings, boot),
             passing: Vec::new(),
             passing_by_zone: HashMap::new(),
@@ -83,14 +90,41 @@ impl<'a> Schedule<'a> {
             filters,
             together,
         };
+        let devices = boot.needs.iter().filter(|need| need.is_chosen_anew).cloned().collect_vec();
+        let device_rooms = if devices.is_empty() { Vec::new() } else { needs::rooms(&devices, &estate.hosts) };
+        let devices_for =
+            |at: usize| device_rooms.get(at).and_then(|room| room.as_ref().ok()).map_or(usize::MAX, |room| room.total);
         let passing_host = |at: usize| PassingHost {
             at,
             claims: schedule.rooms[at].as_ref().map_or(0, |room| if together { room.at_once } else { room.total }),
             passes: schedule.passes(at),
+            passes_at_once: if together { schedule.free_operations(at).min(devices_for(at)) } else { usize::MAX },
             weight: schedule.weighers.weight(estate, at, schedule.members(at)),
         };
-        schedule.passing = schedule.failures.iter().positions(|failures| *failures == 0).map(passing_host).collect();
+        schedule.passing = schedule.passing_hosts().map(passing_host).collect();
         schedule
+    }
+
+    /// The positions of the hosts that pass for the first server.
+    pub fn passing_hosts(&self) -> impl Iterator<Item = usize> {
+        self.failures.iter().positions(|failures| *failures == 0)
+    }
+
+    /// How many servers the host could take before any pick, one request after another.
+    pub fn room(&self, at: usize) -> usize {
+        self.rooms[at].as_ref().map_or(0, |room| room.total).min(self.passes(at))
+    }
+
+    /// How many more builds the host may run at once.
+    pub fn free_operations(&self, at: usize) -> usize {
+        let most = self.operation_limit.on(&self.estate.hosts[at]);
+        most.map_or(usize::MAX, |most| most.saturating_sub(weigh::busy_servers(self.estate, at)))
+    }
+
+    /// If the limit on builds at once is why fewer servers were placed than have room, that limit.
+    pub fn operation_limit_reached(&self) -> Option<usize> {
+        let stopped = self.passing.iter().find(|entry| entry.passes_at_once == 0 && entry.room() > 0)?;
+        self.operation_limit.on(&self.estate.hosts[stopped.at])
     }
 
     fn members(&self, at: usize) -> usize {
@@ -98,17 +132,12 @@ impl<'a> Schedule<'a> {
     }
 
     fn passes(&self, at: usize) -> usize {
-        let most =
-            self.estate.hosts[at].compute().and_then(|host| filters::most_servers(host, self.settings, self.boot));
+        let most = self.server_limit.on(&self.estate.hosts[at]);
         let servers = most.map_or(usize::MAX, |most| most.saturating_sub(self.estate.guests(at).len()));
         match self.policy {
             Some(Policy::AntiAffinity { per_host }) => servers.min(per_host.saturating_sub(self.members(at))),
             _ => servers,
         }
-    }
-
-    fn is_as_asked(&self, host: &Host) -> bool {
-        self.boot.pools.admits(&host.pools)
     }
 
     /// The passing hosts that have room, each with its total weight, in the order of the hypervisor list.
@@ -121,7 +150,7 @@ impl<'a> Schedule<'a> {
         // Within one request, a full host still passes the filters and affects the weights. Only its claim fails.
         indexes.retain(|&index| {
             let entry = &passing[index];
-            entry.passes > 0
+            entry.passes.min(entry.passes_at_once) > 0
                 && (self.together || entry.claims > 0)
                 && self.affinity_host.is_none_or(|affinity_host| affinity_host == entry.at)
         });
@@ -145,6 +174,7 @@ impl<'a> Schedule<'a> {
         let possible = best_hosts.iter().map(|&index| &hosts[self.passing[index].at]).collect();
         let chosen = &mut self.passing[*best_hosts.get(ties.choose(|| best_hosts.len()).unwrap_or(0))?];
         (chosen.claims, chosen.passes) = (chosen.claims - 1, chosen.passes - 1);
+        chosen.passes_at_once -= 1;
         self.weighers.add_server(&mut chosen.weight);
         if self.policy == Some(Policy::Affinity)
             && self.boot.group_members.as_ref().is_some_and(|group_members| group_members.hosts.is_empty())
@@ -170,10 +200,9 @@ impl<'a> Schedule<'a> {
         let order = self.ranking().into_iter().map(|(at, _)| at).collect_vec();
         answer.hosts = host_names(order.iter().map(|&at| &hosts[at]));
         answer.funnels.push(self.filters.funnel(FunnelKind::ComputeHosts, &self.failures));
-        let room = |at: usize| self.rooms[at].as_ref().map_or(0, |room| room.total).min(self.passes(at));
-        let misplacement = |at: usize| (!self.is_as_asked(&hosts[at])).then_some(Refusal::OtherPool);
+        let misplacement = |at: usize| (!self.boot.is_in_pools(&hosts[at])).then_some(Refusal::OtherPool);
         answer.knows_room = true;
-        answer.candidates = self.filters.candidates(&self.failures, room, misplacement);
+        answer.candidates = self.filters.candidates(&self.failures, |at| self.room(at), misplacement);
         let mut ranks = vec![usize::MAX; hosts.len()];
         order.into_iter().enumerate().for_each(|(rank, at)| ranks[at] = rank);
         sort_hosts(&mut answer.candidates, &self.failures, self.filters.bits(&["zone"]), |at| ranks[at]);
@@ -184,7 +213,7 @@ impl<'a> Schedule<'a> {
             .passing
             .iter()
             .filter(|entry| self.affinity_host.is_none_or(|affinity_host| affinity_host == entry.at));
-        let as_asked = open.filter(|entry| self.is_as_asked(&self.estate.hosts[entry.at]));
+        let as_asked = open.filter(|entry| self.boot.is_in_pools(&self.estate.hosts[entry.at]));
         self.shared_disks.total(as_asked.map(|entry| (entry.at, entry.room())))
     }
 }
@@ -198,7 +227,7 @@ fn ranked(mut weighed: Vec<(usize, f64)>) -> Vec<usize> {
 impl<'a> Allocator<'a> for Schedule<'a> {
     fn take(&mut self, target: Target<'a>, ties: &Ties) -> Option<Pick> {
         let (host, possible) = self.take_host(target, ties)?;
-        let as_asked = possible.iter().all(|host| self.is_as_asked(host));
+        let as_asked = possible.iter().all(|host| self.boot.is_in_pools(host));
         let in_one_zone = possible.iter().map(|host| &host.zone).all_equal();
         let pick = Pick::new_vm(&possible[..possible.len().min(MOST_TIED)], None, as_asked);
         Some(Pick { zone: pick.zone.clone().filter(|_| in_one_zone), assumed_host: Some(host.name.clone()), ..pick })
@@ -207,7 +236,7 @@ impl<'a> Allocator<'a> for Schedule<'a> {
     fn peek(&mut self, target: Target<'a>) -> Option<bool> {
         let best_hosts = self.best_hosts(target);
         let mut hosts = best_hosts.iter().map(|&index| &self.estate.hosts[self.passing[index].at]);
-        (!best_hosts.is_empty()).then(|| hosts.all(|host| self.is_as_asked(host)))
+        (!best_hosts.is_empty()).then(|| hosts.all(|host| self.boot.is_in_pools(host)))
     }
 
     fn allocation(&self, pick: &Pick) -> Allocation {
@@ -219,7 +248,17 @@ impl<'a> Allocator<'a> for Schedule<'a> {
     }
 
     fn why_not(&self) -> NoFit {
-        let closest = self.filters.closest_host(&self.failures, self.estate);
+        let (filters, hosts) = (&self.filters, &self.estate.hosts);
+        let closest_among = |keys: &[&str], any_pool: bool| {
+            let excluded = filters.bits(keys);
+            let is_chosen =
+                |at: usize| self.failures[at] & excluded == 0 && (any_pool || self.boot.is_in_pools(&hosts[at]));
+            filters
+                .closest_among(self.failures.iter().copied().enumerate().filter(|(at, _)| is_chosen(*at)), self.estate)
+        };
+        // If the request leaves no host, a host that it names can still say why.
+        let named = HOST_KEYS[..3].iter().find(|key| filters.bits(&[key]) != 0);
+        let closest = closest_among(&HOST_KEYS, false).or_else(|| closest_among(&[named?], true));
         NoFit::NoValidHost { flavor: self.boot.shape.name.clone(), closest }
     }
 }

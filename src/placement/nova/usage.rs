@@ -3,11 +3,10 @@
 use std::sync::Arc;
 
 use super::boot::Boot;
-use super::needs::{Need, needs};
+use super::needs::Need;
 use super::weigh::remove_from_counts;
-use crate::estate::{DISK, Host, HostDetail, Inventory, Server, Shape, Text};
+use crate::estate::{DISK, Estate, Host, HostDetail, Inventory, Machine, Server, Shape, Text};
 use crate::placement::inventory;
-use crate::request::Requirements;
 
 /// The server that a request would create.
 #[derive(Clone)]
@@ -25,7 +24,7 @@ pub(in crate::placement) struct Usage {
 }
 
 impl NewServer {
-    pub(super) fn of(boot: &Boot, requirements: &Requirements) -> NewServer {
+    pub(super) fn of(boot: &Boot) -> NewServer {
         let shape = Arc::new(boot.shape.clone());
         NewServer {
             server: Server {
@@ -35,10 +34,10 @@ impl NewServer {
                 host_key: None,
                 task: None,
                 lock_reason: None,
-                boots_from_volume: requirements.root_on_volume,
+                boots_from_volume: boot.on_volume,
                 security_groups: Vec::new(),
-                image: None,
-                user_id: None,
+                image: boot.image.id.clone(),
+                user_id: boot.user.clone(),
             },
             usage: Usage { shape, needs: boot.needs.clone() },
             project: boot.project.clone(),
@@ -48,8 +47,10 @@ impl NewServer {
 }
 
 impl Usage {
-    pub fn of(server: &Server) -> Usage {
-        Usage { shape: server.shape.clone(), needs: needs(&server.shape, server.boots_from_volume) }
+    /// `None` for a MAAS machine.
+    pub fn of(machine: &Machine, estate: &Estate) -> Option<Usage> {
+        let (server, nova) = machine.server().zip(estate.nova())?;
+        Some(Usage { shape: server.shape.clone(), needs: Boot::of_server(server, nova).needs })
     }
 
     /// Each resource class with its amount.

@@ -1,9 +1,12 @@
 //! Nova's weighers. Each figure is scaled to 0…1 among the hosts that passed, multiplied, and summed.
 
 use super::boot::Boot;
-use crate::estate::{DISK, Estate, Host, HypervisorCounts, MEMORY, Machine, Nova, Policy, Scheduler, Shape, VCPU};
+use super::devices;
+use crate::estate::{
+    ALL_WEIGHERS, DISK, Estate, Host, HypervisorCounts, MEMORY, Machine, Nova, Policy, Scheduler, Shape, Text, VCPU,
+};
 
-const WEIGHERS: usize = 7;
+const WEIGHERS: usize = 8;
 /// Nova scales the first four weighers from zero, and the others from the lowest figure among the hosts.
 const FROM_ZERO: usize = 4;
 /// The weigher came in 2023.2, which has the same microversion as 2023.1.
@@ -11,7 +14,25 @@ const VERSION_WEIGHER_VERSION: u16 = 95;
 const BUSY_TASKS: [&str; 7] =
     ["resize_prep", "resize_migrating", "rebuilding", "image_snapshot", "image_backup", "rescuing", "unshelving"];
 
-/// A figure for each weigher: free RAM, free CPU, free disk, busy servers, servers, hypervisor version, group members.
+/// Nova's weighers that tell no hosts apart in a boot, or that only do so with a multiplier other than 0.
+const IDLE_WEIGHERS: [&str; 4] = ["BuildFailureWeigher", "CrossCellWeigher", "MetricsWeigher", IMAGE_WEIGHER];
+const IMAGE_WEIGHER: &str = "ImagePropertiesWeigher";
+/// Each weigher's class, and the option for its multiplier. A server group uses one of the last two.
+const CLASSES: [(&str, &str); WEIGHERS + 1] = [
+    ("RAMWeigher", "ram_weight_multiplier"),
+    ("CPUWeigher", "cpu_weight_multiplier"),
+    ("DiskWeigher", "disk_weight_multiplier"),
+    ("IoOpsWeigher", "io_ops_weight_multiplier"),
+    ("NumInstancesWeigher", "num_instances_weight_multiplier"),
+    ("HypervisorVersionWeigher", "hypervisor_version_weight_multiplier"),
+    ("PCIWeigher", "pci_weight_multiplier"),
+    ("ServerGroupSoftAffinityWeigher", "soft_affinity_weight_multiplier"),
+    ("ServerGroupSoftAntiAffinityWeigher", "soft_anti_affinity_weight_multiplier"),
+];
+/// The PCI weigher counts no further.
+const MOST_DEVICES: u64 = 99;
+
+/// A figure for each weigher, in the order of `CLASSES`.
 type Figures = [f64; WEIGHERS];
 
 #[derive(Clone)]
@@ -32,32 +53,26 @@ pub(super) struct Weighers {
 
 impl Weighers {
     pub fn new(nova: &Nova, settings: &Scheduler, boot: &Boot) -> Weighers {
-        let (group_option, member) = match boot.group_members.as_ref().map(|group_members| group_members.policy) {
-            Some(Policy::SoftAffinity) => ("soft_affinity_weight_multiplier", 1.0),
-            Some(Policy::SoftAntiAffinity) => ("soft_anti_affinity_weight_multiplier", -1.0),
-            _ => ("", 0.0),
+        let (group_weigher, member) = match boot.group_members.as_ref().map(|group_members| group_members.policy) {
+            Some(Policy::SoftAffinity) => (WEIGHERS - 1, 1.0),
+            Some(Policy::SoftAntiAffinity) => (WEIGHERS, -1.0),
+            _ => (WEIGHERS, 0.0),
         };
-        let options = [
-            ("ram_weight_multiplier", 1.0),
-            ("cpu_weight_multiplier", 1.0),
-            ("disk_weight_multiplier", 1.0),
-            ("io_ops_weight_multiplier", -1.0),
-            ("num_instances_weight_multiplier", 0.0),
-            ("hypervisor_version_weight_multiplier", f64::from(nova.microversion >= VERSION_WEIGHER_VERSION)),
-            (group_option, 1.0),
-        ];
+        let defaults = [1.0, 1.0, 1.0, -1.0, 0.0, f64::from(nova.microversion >= VERSION_WEIGHER_VERSION), 1.0, 1.0];
+        let options: [Option<&'static str>; WEIGHERS] = std::array::from_fn(|at| {
+            let (class, option) = CLASSES[if at == WEIGHERS - 1 { group_weigher } else { at }];
+            settings.has_weigher(class).then_some(option)
+        });
+        let multiplier = |at: usize, option| settings.multipliers.get(option).copied().unwrap_or(defaults[at]);
         let is_overridden =
-            |option: &str| nova.aggregates.iter().any(|aggregate| aggregate.metadata.contains_key(option));
+            |option: &&str| nova.aggregates.iter().any(|aggregate| aggregate.metadata.contains_key(*option));
         let Shape { ram_mib, vcpus, root_gb, ephemeral_gb, .. } = boot.shape;
+        let disk = root_gb as f64 + ephemeral_gb as f64;
+        let devices = boot.needs.iter().filter(|need| need.is_chosen_anew).count();
         Weighers {
-            overridden: options
-                .iter()
-                .map(|(option, _)| *option)
-                .enumerate()
-                .filter(|(_, option)| is_overridden(option))
-                .collect(),
-            multipliers: options.map(|(option, default)| settings.multipliers.get(option).copied().unwrap_or(default)),
-            step: [-(ram_mib as f64), -(vcpus as f64), -(root_gb as f64 + ephemeral_gb as f64), 1.0, 1.0, 0.0, member],
+            overridden: (0..WEIGHERS).filter_map(|at| Some((at, options[at].filter(is_overridden)?))).collect(),
+            multipliers: std::array::from_fn(|at| options[at].map_or(0.0, |option| multiplier(at, option))),
+            step: [-(ram_mib as f64), -(vcpus as f64), -disk, 1.0, 1.0, 0.0, devices as f64, member],
             member,
         }
     }
@@ -71,16 +86,35 @@ impl Weighers {
                 values.filter_map(|value| value.parse().ok().filter(|value: &f64| value.is_finite())).reduce(f64::min);
             multipliers[weigher] = lowest.unwrap_or(multipliers[weigher]);
         }
-        let busy = guests.iter().filter(|&&guest| is_busy(&estate.machines[guest])).count();
         let version = host.compute().map_or(0, |compute| compute.hypervisor_version);
         let [ram, cpu, disk] = free(host);
-        let figures = [ram, cpu, disk, busy as f64, guests.len() as f64, version as f64, members as f64 * self.member];
+        let (busy, devices) = (busy_servers(estate, at) as f64, devices::free_on(host).min(MOST_DEVICES) as f64);
+        let figures =
+            [ram, cpu, disk, busy, guests.len() as f64, version as f64, -devices, members as f64 * self.member];
         Weight { figures, multipliers }
     }
 
     pub fn add_server(&self, weight: &mut Weight) {
         weight.figures.iter_mut().zip(self.step).for_each(|(figure, step)| *figure += step);
     }
+}
+
+/// The weighers that run, and whose figures are not known.
+pub(super) fn unpredicted_weighers(settings: &Scheduler) -> Vec<Text> {
+    let is_known = |path: &Text| {
+        let mut classes = CLASSES.iter().map(|(class, _)| class).chain(&IDLE_WEIGHERS);
+        path == ALL_WEIGHERS
+            || (path.starts_with("nova.") && classes.any(|class| path.rsplit('.').next() == Some(class)))
+    };
+    let weighs_images = settings.has_weigher(IMAGE_WEIGHER)
+        && settings.multipliers.get("image_props_weight_multiplier").is_some_and(|multiplier| *multiplier != 0.0);
+    let unknown = settings.weight_classes.iter().filter(|path| !is_known(path)).cloned();
+    unknown.chain(weighs_images.then(|| IMAGE_WEIGHER.into())).collect()
+}
+
+/// Nova's count of I/O operations on the host at this position.
+pub(super) fn busy_servers(estate: &Estate, at: usize) -> usize {
+    estate.guests(at).iter().filter(|&&guest| is_busy(&estate.machines[guest])).count()
 }
 
 fn is_busy(machine: &Machine) -> bool {

@@ -202,7 +202,7 @@ fn host_to_copy(failure: &Explanation, scenario: &Scenario) -> Option<Host> {
         RowDetail::Host { refusal, .. } => {
             row.fit == Fit::Fits || refusal.as_ref().is_some_and(|own| own.is_temporary())
         }
-        RowDetail::ReadyMachine { .. } => false,
+        RowDetail::ReadyMachine { .. } | RowDetail::UncertainHost { .. } => false,
     };
     let hosts = failure.rows.iter().filter(could_fit).filter_map(|row| scenario.original.host(&row.name));
     let hosts = hosts.filter(|host| host.state != HostState::Reserved).collect_vec();

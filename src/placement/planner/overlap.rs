@@ -56,7 +56,7 @@ impl Unfinished {
     fn set_finished(&self, id: &Text, is_finished: bool, scenario: &mut Scenario) -> Option<()> {
         let position = scenario.estate.position(id)?;
         let machine = &scenario.estate.machines[position];
-        let (usage, host) = (Usage::of(machine.server()?), scenario.estate.host_position(machine)?);
+        let (usage, host) = (Usage::of(machine, &scenario.estate)?, scenario.estate.host_position(machine)?);
         match (self.overlap, is_finished) {
             (Overlap::Building, false) => scenario.edit_machine(position, |server| server.status = "BUILD".into()),
             (Overlap::Building, true) => scenario.edit_machine(position, |server| server.status = "ACTIVE".into()),

@@ -135,12 +135,15 @@ fn doubts_of(plan: &Plan, step: usize, result: &StepResult) -> Vec<Doubt> {
 /// Notes about the room at one step's turn say nothing about the plan, and are left out.
 fn notes_of(result: &StepResult) -> Vec<Note> {
     let is_about_plan = |note: &&Note| match note {
-        Note::Otherwise { .. } | Note::CommandsGetFewer { .. } | Note::NoKnownUnits { .. } => false,
+        Note::Otherwise { .. }
+        | Note::PassOtherChecks { .. }
+        | Note::CommandsGetFewer { .. }
+        | Note::NoKnownUnits { .. } => false,
         Note::NotChecked { .. }
         | Note::PartUnread { .. }
         | Note::SchedulerAssumed { .. }
         | Note::IsolationAssumedOff
-        | Note::QuotaNotChecked
+        | Note::NoImage
         | Note::JujuChoosesFlavor { .. }
         | Note::UnevenSpread { .. }
         | Note::HostOrderUnknown => true,

@@ -110,8 +110,7 @@ impl<'a> Scenario<'a> {
     pub fn move_server(&mut self, id: &str, to: usize) {
         let Some(position) = self.estate.position(id) else { return };
         let machine = self.estate.machines[position].clone();
-        let Some(server) = machine.server() else { return };
-        let usage = Usage::of(server);
+        let Some(usage) = Usage::of(&machine, &self.estate) else { return };
         if let Some(from) = self.estate.host_position(&machine) {
             self.edit_host(from, |host, shared_disk| usage.remove(host, shared_disk));
         }
@@ -123,8 +122,9 @@ impl<'a> Scenario<'a> {
 
     fn free_room(&mut self, machine: &Machine) {
         let Some(at) = self.estate.host_position(machine) else { return };
+        let usage = Usage::of(machine, &self.estate);
         self.edit_host(at, |host, shared_disk| match &machine.detail {
-            Detail::Nova(server) => Usage::of(server).remove(host, shared_disk),
+            Detail::Nova(_) => _ = usage.map(|usage| usage.remove(host, shared_disk)),
             Detail::Maas(vm) => {
                 edit_cores_and_memory(host, machine.cores, machine.memory_mib, u64::saturating_sub);
                 // MAAS does not show which pool holds a disk.

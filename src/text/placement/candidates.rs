@@ -33,6 +33,13 @@ impl Display for Condition {
             Condition::AggregateSpecs => "with the flavor's aggregate specs",
             Condition::Capabilities => "with the flavor's capabilities",
             Condition::OpenToFlavor => "open to the flavor",
+            Condition::Numa => "with NUMA nodes",
+            Condition::ImageTraits => "with the traits for the image",
+            Condition::Platform => "with the right architecture and hypervisor",
+            Condition::ImageProperties => "open to the image's properties",
+            Condition::OpenToImage => "open to the image",
+            Condition::AllowedByBlazar => "allowed by Blazar",
+            Condition::NotTooBusy => "not too busy",
             Condition::BigEnough => "big enough",
             Condition::InService => "in service",
             Condition::UnderServerLimit => "under the server limit",
@@ -54,6 +61,7 @@ impl Display for RowDetail {
             RowDetail::ReadyMachine { cores, memory_mib } => {
                 write!(f, "Ready, {}, {}", quantity(VCPU, *cores), size(*memory_mib))
             }
+            RowDetail::UncertainHost { .. } => write!(f, "passes all that can be checked"),
             RowDetail::Host { room, refusal: None } => write!(f, "has room for {room}"),
             RowDetail::Host { room: 0, refusal: Some(refusal) } => refusal.fmt(f),
             RowDetail::Host { room, refusal: Some(refusal) } => write!(f, "has room for {room}, but {refusal}"),

@@ -54,6 +54,7 @@ fn note(note: &Note) -> Value {
 fn row(row: HostRow) -> Value {
     let (room, refusal) = match &row.detail {
         RowDetail::ReadyMachine { .. } => (1, None),
+        RowDetail::UncertainHost { room } => (*room, None),
         RowDetail::Host { room, refusal } => (*room, refusal.as_ref()),
     };
     json!({

@@ -26,6 +26,19 @@ impl Display for Note {
         use Note::*;
         match self {
             Otherwise { outcome } => f.write_str(&sentence(&format!("If that makes no difference: {outcome}"))),
+            PassOtherChecks { hosts } => write!(f, "The hosts that pass all other checks: {}.", few(hosts)),
+            FitsDespiteNoValidHost { machine } => write!(
+                f,
+                "This does not explain why {machine} found no valid host. The cloud may have changed since then, or its request had a hint, a port or a volume that Nova does not show. The scheduler's log names the filter."
+            ),
+            FaultNotExplained { machine } => {
+                write!(f, "This does not explain why {machine} failed. A new request may fail in the same way.")
+            }
+            SuspectedFilters { machine, filters } => write!(
+                f,
+                "Some hosts pass all other checks, so {machine} was probably refused by {}. Look for that name in the scheduler's log.",
+                filters.join(" or ")
+            ),
             NotChecked { reason } => write!(f, "Note that {reason}."),
             PartUnread { error } => f.write_str(&sentence(error)),
             Request(warning) => warning.fmt(f),
@@ -186,7 +199,6 @@ impl Display for Note {
                 quota.project,
                 counted(quota.allowed, "more server")
             ),
-            QuotaNotChecked => write!(f, "The project's quota was not checked."),
             DefaultScheduleZone { zone } => {
                 write!(f, "The request names no zone, so Nova uses {zone} (default_schedule_zone).")
             }
@@ -200,12 +212,10 @@ impl Display for Note {
             AggregateSpecsNotEnforced => {
                 write!(f, "The flavor's aggregate specs have no effect, because their scheduler filter is off.")
             }
-            GroupPolicyNotEnforced => {
-                write!(f, "The group's policy has no effect, because its scheduler filter does not run.")
-            }
             SpacesNotChecked => write!(f, "Spaces were not checked, because OpenStack does not show them."),
-            ArchitectureNotChecked => write!(f, "arch= was not checked. On OpenStack it selects the image."),
-            NumaNotChecked => write!(f, "Pinned CPUs were counted per host, not per NUMA node."),
+            ArchitectureNotChecked => {
+                write!(f, "The architecture was not checked on the hosts that do not show theirs.")
+            }
             RandomHostSubset { size } => {
                 write!(f, "Nova chooses at random from the best {size} hosts (host_subset_size).")
             }
@@ -216,9 +226,26 @@ impl Display for Note {
                 let free = few(free_gb.iter().map(|(name, free)| format!("{} on {name}", figure(DISK, *free))));
                 write!(f, "Some hosts share a disk, so their room cannot be added up. Free: {free}.")
             }
-            UnknownFilters { filters } => {
-                write!(f, "placewatch assumes that every host passes these unknown filters: {}.", few(filters))
+            UnknownWeighers { weighers } => {
+                write!(f, "Nova may choose another of the hosts, because of {}.", few(weighers))
             }
+            NoImage => write!(f, "No image was named, so none was checked. An image can rule out hosts: add image=."),
+            WithoutQuota { outcome } => write!(f, "With a larger quota: {outcome}."),
+            HintNamesNoServer { hint, word } => {
+                write!(f, "No server has the id '{word}'. The hint {hint} takes only ids.")
+            }
+            HintNotEnforced { hint, filter } => {
+                write!(f, "The hint {hint} has no effect, because {filter} does not run.")
+            }
+            BuildsAtOnce { most } => write!(
+                f,
+                "A host may run only {} at once (max_io_ops_per_host). Ask for fewer servers at a time.",
+                counted(most, "build")
+            ),
+            NoSchedulerOptions => write!(
+                f,
+                "The given nova.conf sets no scheduler option, so it may be a compute node's. Give the one that nova-scheduler reads."
+            ),
             SchedulerAssumed { added_filters } => {
                 let added = added_filters.iter().map(|filter| format!(", plus {filter}")).join("");
                 write!(f, "This assumes Nova's default scheduler settings{added}. Give the real ones with --nova-conf.")

@@ -82,6 +82,14 @@ impl Display for NoFit {
                     few([quantity(VCPU, *cores)].into_iter().chain(memory).chain(disk))
                 )
             }
+            ImageTooLarge { image, has_gb, needed_gb } => write!(
+                f,
+                "the build would fail: the disk in image {image} has {needed_gb}G, and the root disk has only {has_gb}G"
+            ),
+            PolicyNotSupported { group, needs } => {
+                write!(f, "the build would fail: the policy of server group {group} needs {needs}, which is off")
+            }
+            NoSuchReservation { reservation } => write!(f, "no valid host: there is no reservation '{reservation}'"),
             OtherProjectsReservation { reservation, project } => {
                 write!(f, "reservation {reservation} belongs to project {project}")
             }
@@ -186,6 +194,44 @@ impl Display for Invalid {
                 write!(f, "flavor {flavor} is private, and project {project} has no access to it")
             }
             OtherProjectsGroup { group, project } => write!(f, "server group {group} belongs to project {project}"),
+            GroupHintNeedsId { group, id } => {
+                write!(f, "--hint group= takes only an id; for {group}, write --hint group={id}")
+            }
+            GroupOverQuota { group, members, wanted, most } => write!(
+                f,
+                "over quota: server group {group} has {members} of {most} members for this user, and {wanted} more were asked for"
+            ),
+            PrivateImage { image, project } => {
+                write!(f, "image {image} is not public, and project {project} has no access to it")
+            }
+            ImageNotActive { image, status } => write!(f, "image {image} is {status}, not active"),
+            ImageProperty { image, key, value } => {
+                write!(f, "image {image} has {key}={value}, a value that Nova does not accept")
+            }
+            TooSmallForImage { image, flavor, class, has, needed } => {
+                let holder = flavor.as_ref().map_or("the root volume".into(), |flavor| format!("flavor {flavor}"));
+                write!(f, "image {image} needs {}, and {holder} has {}", quantity(class, *needed), figure(class, *has))
+            }
+            ImageConflict { property, value, key, in_flavor: Some(own) } => {
+                write!(f, "the image's {property}={value} cannot be used with the flavor's {key}={own}")
+            }
+            ImageConflict { property, value, key, in_flavor: None } => {
+                write!(f, "the image's {property}={value} needs a flavor that has {key}")
+            }
+            ZeroDiskFlavor { flavor } => {
+                write!(f, "flavor {flavor} has no disk, and by default only an admin may boot it without a volume")
+            }
+            BadExtraSpec { key, value } => write!(f, "the flavor has {key}={value}, a value that Nova does not accept"),
+            NeedsPinning { key } => write!(f, "{key} needs hw:cpu_policy=dedicated"),
+            UnevenNumaNodes { nodes, cores, memory_mib } => write!(
+                f,
+                "{} and {} cannot be divided evenly among {nodes} NUMA nodes",
+                quantity(VCPU, *cores),
+                quantity(MEMORY, *memory_mib)
+            ),
+            UndefinedPciAlias { alias } => {
+                write!(f, "the flavor asks for the PCI alias '{alias}', which nova.conf does not define")
+            }
             OverQuota { quota } => write!(f, "over quota: {quota}"),
         }
     }
@@ -216,6 +262,41 @@ impl Display for Unchecked {
             Unchecked::Constraint(constraint) => constraint.fmt(f),
             Unchecked::ExtraSpec { key, value } => write!(f, "{key}={value}"),
             Unchecked::PinningWithoutPcpu => write!(f, "CPU pinning on hosts that report no PCPU"),
+            Unchecked::Numa { key, value } => write!(f, "whether a host's NUMA nodes have room ({key}={value})"),
+            Unchecked::PciDevices { aliases } => {
+                write!(f, "the PCI devices {aliases} (that needs a nova.conf with their aliases and pci_in_placement)")
+            }
+            Unchecked::Image { image } => write!(f, "image {image} (Glance was not read)"),
+            Unchecked::ImageAccess { image, project } => {
+                write!(f, "whether image {image} is shared with project {project}")
+            }
+            Unchecked::UnlistedImage { image, id } => {
+                write!(f, "whether the client finds the hidden or community image {image} by name (give its id, {id})")
+            }
+            Unchecked::ImageProperty { key, value } => write!(f, "whether the flavor allows the image's {key}={value}"),
+            Unchecked::HostPlatform => write!(f, "whether the hosts have the image's architecture and hypervisor"),
+            Unchecked::ZeroDisk { flavor } => {
+                write!(f, "whether this user may boot flavor {flavor}, which has no disk, without a volume")
+            }
+            Unchecked::Filter { name } => write!(f, "the scheduler's filter {name}"),
+            Unchecked::Weigher { name } => write!(f, "which host the weigher {name} prefers"),
+            Unchecked::RoutedNetworks => write!(f, "which hosts reach the server's routed network"),
+            Unchecked::PlacementResults { most } => {
+                write!(f, "whether a suitable host is among the {most} that Placement returns (max_placement_results)")
+            }
+            Unchecked::BuildsAtOnce => {
+                write!(f, "whether the first builds end before the next ones start (max_io_ops_per_host)")
+            }
+            Unchecked::Quota { project: Some(project) } => {
+                write!(f, "the quota of project {project} (it was not read)")
+            }
+            Unchecked::Quota { project: None } => write!(f, "the quota (name the project with project=)"),
+            Unchecked::GroupQuota { group } => {
+                write!(f, "the quota of members in server group {group} (it was not read)")
+            }
+            Unchecked::GroupUser { group, members, most } => {
+                write!(f, "which user boots (one has {members} of {most} members in server group {group})")
+            }
             Unchecked::ZeroQuota { project } => {
                 write!(f, "whether project {project}'s quota of 0 cores or RAM is enforced")
             }

@@ -49,7 +49,7 @@ impl Display for Refusal {
             }
             LacksTrait { key } => write!(f, "lacks trait {}", unscoped(key)),
             ForbiddenTrait { key } => write!(f, "has the forbidden trait {}", unscoped(key)),
-            Capability { key, wanted } => write!(f, "does not match the flavor's {key}={wanted}"),
+            Capability { key, wanted, found } => write!(f, "has {}={found} ({wanted} needed)", unscoped(key)),
             Metadata { key, wanted, found: None } => write!(f, "is in no aggregate with {}={wanted}", unscoped(key)),
             Metadata { key, wanted, found: Some(found) } => {
                 write!(f, "has {}={found} ({wanted} needed)", unscoped(key))
@@ -65,7 +65,32 @@ impl Display for Refusal {
             }
             OtherFlavors => write!(f, "is only for other flavors (instance_type metadata)"),
             OutsideReservation => write!(f, "is not in the reservation"),
-            ServerLimit { most } => write!(f, "is at its limit of {}", counted(most, "server")),
+            ServerLimit { servers, most } => write!(f, "has {} (the limit is {most})", counted(servers, "server")),
+            TooBusy { busy, most } => {
+                write!(f, "is busy building or moving {} (the limit is {most})", counted(busy, "server"))
+            }
+            LacksNamedServer => write!(f, "has none of the servers in same_host"),
+            HasNamedServer { server } => write!(f, "has {server}, which is in different_host"),
+            OtherArchitecture { has, needed } | OtherHypervisor { has, needed } => {
+                write!(f, "is {has} ({needed} needed)")
+            }
+            HypervisorVersion { has, needed } => write!(f, "has hypervisor version {has} ({needed} needed)"),
+            OtherImageProperty { key, allowed, found } => {
+                write!(f, "is only for images with {key}={allowed} (this one has {found})")
+            }
+            IsolatedHost => write!(f, "is only for the images in isolated_images"),
+            NotAnIsolatedHost => write!(f, "is not in isolated_hosts, where this image must run"),
+            NotForPreemptibles { aggregate } => {
+                write!(f, "is not in aggregate {aggregate}, where preemptible servers must run")
+            }
+            NoNuma => write!(f, "has a hypervisor that reports no NUMA nodes"),
+            NoProviderWithTraits { class, traits } => write!(f, "has no {class} with trait {}", traits.join(" and ")),
+            AllReserved { class } => write!(f, "has all of its {class} reserved"),
+            NodeReserved => write!(f, "is reserved by Ironic: it is in maintenance, being cleaned, or not available"),
+            NodeInUse => write!(f, "already has a server"),
+            StaleProvider { provider, node } => {
+                write!(f, "has the UUID {node} in Nova but {provider} in Placement, so the scheduler cannot find it")
+            }
             HasGroupMembers { members } => write!(f, "already has {} of the group", counted(members, "member")),
             NoGroupMember => write!(f, "has no member of the affinity group"),
             HostType { name } => write!(f, "is of type {name}"),
