@@ -147,6 +147,19 @@ fn a_server_keeps_its_zone_its_traits_and_its_group_when_its_host_is_lost() {
 }
 
 #[test]
+fn a_server_moves_only_to_a_host_of_its_own_architecture() {
+    let mut estate = cloud(vec![]);
+    for (host, architecture) in estate.hosts.iter_mut().zip(["aarch64", "x86_64", "x86_64", "x86_64"]) {
+        let HostDetail::Nova(compute) = &mut host.detail else { unreachable!() };
+        compute.architecture = Some(architecture.into());
+    }
+    add_server(&mut estate, server("arm", "node1"), "m1");
+    add_server(&mut estate, server("intel", "node2"), "m1");
+    let losses = count(&estate, "").losses.unwrap();
+    assert_eq!([stuck(&losses.hosts, "node1").len(), stuck(&losses.hosts, "node2").len()], [1, 0]);
+}
+
+#[test]
 fn maas_counts_ready_machines_and_new_vms_and_says_what_would_be_lost() {
     let machines = vec![ready("spare", "west/dev"), metal("db", "west/dev"), vm("web", "default/default", "east-prod")];
     let estate = dc(&[("east-prod", 9)], machines);

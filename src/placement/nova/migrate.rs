@@ -59,10 +59,17 @@ pub fn migration<'a>(machine: &'a Machine, estate: &'a Estate, context: &Context
 }
 
 /// The position of each host that the scheduler would let a server move to, best first, with its room for such servers.
-pub(in crate::placement) fn destinations(machine: &Machine, estate: &Estate, context: &Context) -> Vec<(usize, usize)> {
+/// `architecture` is that of its present host, which `estate` may lack.
+pub(in crate::placement) fn destinations(
+    machine: &Machine,
+    architecture: Option<&str>,
+    estate: &Estate,
+    context: &Context,
+) -> Vec<(usize, usize)> {
     let Some(nova) = estate.nova() else { return Vec::new() };
     let planner = Planner::new(estate, nova, context);
     let Some(mut boot) = planner.boot(machine) else { return Vec::new() };
+    boot.platform = Platform::of(&boot.image, architecture);
     let group = nova.groups.iter().find(|group| group.members.contains(&machine.id));
     boot.group_members = group.map(|group| GroupMembers::of(group, estate, Some(&machine.id)));
     Schedule::new(estate, nova, &planner.settings, &boot, false).ranking()

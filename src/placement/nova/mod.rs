@@ -29,5 +29,6 @@ pub(super) use image::image_name_or_id;
 pub(super) use migrate::destinations;
 pub use migrate::{Migration, migration};
 pub(super) use names::project_name_or_id;
+pub(super) use platform::architecture_of;
 pub(super) use predict::predict;
 pub(super) use usage::{NewServer, Usage};

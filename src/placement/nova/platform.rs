@@ -31,7 +31,7 @@ pub(super) struct Platform {
     version: Option<Text>,
 }
 
-pub(super) fn architecture_of(host: &ComputeHost) -> Option<&str> {
+pub(in crate::placement) fn architecture_of(host: &ComputeHost) -> Option<&str> {
     const PREFIX: &str = "HW_ARCH_";
     let by_trait = || host.traits.get(host.traits.partition_point(|name| name.as_str() < PREFIX))?.strip_prefix(PREFIX);
     host.architecture.as_deref().or_else(by_trait).or((host.hypervisor_type == VMWARE).then_some("x86_64"))

@@ -20,18 +20,19 @@ pub struct Destinations<'a> {
     groups: HashMap<&'a Text, usize>,
     /// The words in aggregates' metadata. Projects that are not among them are all alike to the scheduler.
     in_metadata: HashSet<&'a str>,
-    kinds: Vec<Kind>,
-    /// Indexes into `kinds`, by flavor name, image, zone and project.
-    kinds_by_key: HashMap<[Option<Text>; 4], Vec<usize>>,
+    kinds: Vec<Kind<'a>>,
+    /// Indexes into `kinds`, by flavor name, image, zone, project and architecture.
+    kinds_by_key: HashMap<[Option<Text>; 5], Vec<usize>>,
     /// An estate with only the host that is being asked about.
     one_host: Estate,
     no_claims: Claims,
 }
 
 /// Servers that the scheduler cannot tell apart, apart from their groups.
-struct Kind {
+struct Kind<'a> {
     /// It has no id, no host and no group.
     example: Machine,
+    architecture: Option<&'a str>,
     /// The hosts that had room in the original estate, best first.
     ranking: Rc<[usize]>,
     /// By host position, the room in the original estate.
@@ -70,7 +71,14 @@ impl<'a> Destinations<'a> {
     pub fn kind_of(&mut self, machine: &Machine) -> Option<usize> {
         let server = machine.server()?;
         let project = machine.owner.clone().filter(|project| self.in_metadata.contains(project.as_str()));
-        let key = [Some(server.shape.name.clone()), server.image.clone(), self.pinned_zone(machine).cloned(), project];
+        let architecture = self.architecture(machine);
+        let key = [
+            Some(server.shape.name.clone()),
+            server.image.clone(),
+            self.pinned_zone(machine).cloned(),
+            project,
+            architecture.map(Text::from),
+        ];
         let similar = self.kinds_by_key.entry(key).or_default();
         let is_same = |kind: &usize| {
             let example = self.kinds[*kind].example.server();
@@ -82,10 +90,15 @@ impl<'a> Destinations<'a> {
         similar.push(self.kinds.len());
         let detail = Detail::Nova(Server { node: None, host_key: None, ..server.clone() });
         let example = Machine { id: Text::default(), host: None, detail, ..machine.clone() };
-        let ranking = self.ask(&example, self.original);
+        let ranking = self.ask(&example, architecture, self.original);
         let mut room = vec![0; self.original.hosts.len()];
         ranking.iter().for_each(|&(host, count)| room[host] = count.try_into().unwrap_or(u32::MAX));
-        self.kinds.push(Kind { example, ranking: ranking.into_iter().map(|(host, _)| host).collect(), room });
+        self.kinds.push(Kind {
+            example,
+            architecture,
+            ranking: ranking.into_iter().map(|(host, _)| host).collect(),
+            room,
+        });
         Some(self.kinds.len() - 1)
     }
 
@@ -103,21 +116,29 @@ impl<'a> Destinations<'a> {
         if !self.load(scenario, host, None) {
             return 0;
         }
-        self.room_on_loaded_host(&self.kinds[kind].example)
+        self.room_on_loaded_host(&self.kinds[kind].example, self.kinds[kind].architecture)
     }
 
     /// Whether the scheduler would let this server move to the host now.
     pub fn accepts(&mut self, scenario: &Scenario, server: &Machine, host: usize) -> bool {
         let group = self.groups.get(&server.id).and_then(|&at| scenario.estate.nova()?.groups.get(at));
-        self.load(scenario, host, group.map(|group| (group, server))) && self.room_on_loaded_host(server) > 0
+        self.load(scenario, host, group.map(|group| (group, server)))
+            && self.room_on_loaded_host(server, self.architecture(server)) > 0
     }
 
-    fn ask(&self, server: &Machine, estate: &Estate) -> Vec<(usize, usize)> {
-        nova::destinations(server, estate, &Context { claims: &self.no_claims, has_finding: &|_| false })
+    fn architecture(&self, server: &Machine) -> Option<&'a str> {
+        nova::architecture_of(self.original.host_of(server)?.compute()?)
     }
 
-    fn room_on_loaded_host(&self, server: &Machine) -> usize {
-        self.ask(server, &self.one_host).into_iter().find(|(host, _)| *host == 0).map_or(0, |(_, room)| room)
+    fn ask(&self, server: &Machine, architecture: Option<&str>, estate: &Estate) -> Vec<(usize, usize)> {
+        nova::destinations(server, architecture, estate, &Context { claims: &self.no_claims, has_finding: &|_| false })
+    }
+
+    fn room_on_loaded_host(&self, server: &Machine, architecture: Option<&str>) -> usize {
+        self.ask(server, architecture, &self.one_host)
+            .into_iter()
+            .find(|(host, _)| *host == 0)
+            .map_or(0, |(_, room)| room)
     }
 
     /// Makes the host the first of `one_host`. Returns false for a disabled host, which needs no asking.
