@@ -53,7 +53,7 @@ pub enum Command {
     Relabel(Relabel),
     /// Print a line for each change, until interrupted
     Watch,
-    /// Write the estate, without secrets, to standard output
+    /// Write the clouds' state, without secrets, to standard output
     Snapshot,
     /// Check each source step by step, and say how to fix what fails
     Doctor,
@@ -77,22 +77,22 @@ pub struct Options {
     /// Use built-in simulated clouds
     #[arg(long, global = true, conflicts_with_all = ["snapshot", "os_cloud"])]
     pub demo: bool,
-    /// Open a saved estate, read-only
+    /// Open a snapshot, read-only
     #[arg(long, global = true, value_name = "FILE")]
     pub snapshot: Option<PathBuf>,
     /// Read this in place of ~/.config/placewatch/config.toml
     #[arg(long, global = true, value_name = "FILE")]
     pub config: Option<PathBuf>,
-    /// Use only this source; repeats
+    /// Use only this source. Can be repeated
     #[arg(long, global = true, value_name = "NAME")]
     pub source: Vec<String>,
     /// An entry of clouds.yaml
     #[arg(long, global = true, value_name = "NAME")]
     pub os_cloud: Option<String>,
-    /// A policy file, or an export from Juju, Cluster API or Terraform; - is standard input; repeats
+    /// A policy file, or an export from Juju, Cluster API or Terraform; - is standard input. Can be repeated
     #[arg(long, global = true, value_name = "FILE")]
     pub intent: Vec<PathBuf>,
-    /// A command that prints such an export, run again every minute; repeats
+    /// A command that prints such an export, run again every minute. Can be repeated
     #[arg(long, global = true, value_name = "COMMAND")]
     pub intent_cmd: Vec<String>,
     /// Declare that those exports are not filtered. Only then can they prove a stray
@@ -144,7 +144,7 @@ pub struct Consent {
     /// Show the plan and send nothing
     #[arg(long)]
     pub dry_run: bool,
-    /// Do not ask. Only machines whose misplaced or stray finding has this remedy are changed
+    /// Do not ask. Only for misplaced or stray machines where placewatch advises this action
     #[arg(long, short)]
     pub yes: bool,
     /// With --yes: go ahead for the other machines too

@@ -72,7 +72,7 @@ pub fn login(entry: &MaasEntry, folder: &Path, environment: &Environment) -> Res
         (None, None) => Err(Problem::MaasAddressMissing),
     };
     let from_variable = |name: &str| {
-        // A key put here by mistake must not be shown as a name.
+        // If `key_env` holds the key itself by mistake, the error must not print it.
         let name = Some(name).filter(|name| !name.contains(':'));
         let name = name.ok_or(Problem::KeyInsteadOfVariable)?;
         key_in(name, environment.var(name).ok_or_else(|| Problem::VariableNotSet(name.into()))?)

@@ -139,8 +139,8 @@ fn removal_text(removal: &Removal) -> String {
             "Remove it in Juju. All that is on it is lost, and Juju does not replace it.".into()
         }
         Removal::JujuRemove { workloads, .. } => format!(
-            "Remove it in Juju, which does not replace it. That destroys {} and all else on it. Units and containers \
-             go first, and Juju may remove the machine with the last of them.",
+            "Remove it in Juju, which does not replace it. That destroys {} and all else on it. Remove units and \
+             containers first. Juju may then remove the machine by itself.",
             few(workloads)
         ),
         Removal::JujuForget { number, .. } => format!(
@@ -148,7 +148,7 @@ fn removal_text(removal: &Removal) -> String {
              Otherwise Juju also releases whatever has this id now."
         ),
 Removal::ClusterApiDelete { .. } => {
-            "Delete its Machine in the management cluster. The node and its disks are lost, and Cluster API makes another."
+            "Delete its Machine object with kubectl. The node and its disks are lost, and Cluster API makes another."
                 .into()
         }
         Removal::TerraformReplace { .. } => {

@@ -296,7 +296,7 @@ impl Display for Unchecked {
             Unchecked::MachinesUnread => write!(f, "some machines are unread or hidden, so none can be called gone"),
             Unchecked::AllocationsUnread => write!(f, "Placement's allocations could not be compared with the servers"),
             Unchecked::NoRequests => {
-                write!(f, "MAAS does not keep what was asked for; give a policy or an export with --intent")
+                write!(f, "MAAS does not record what was requested; give a policy or an export with --intent")
             }
             Unchecked::NoCompleteExport => {
                 write!(f, "finding strays needs a whole export from Juju or Cluster API, and --intent-complete")

@@ -192,7 +192,7 @@ impl Builder {
         self.cluster.push(ClusterMachine { nodes, machine });
     }
 
-    /// Each machine is a little newer than the last. Gives it as it then is.
+    /// Each machine is a little newer than the last. Returns the stored machine, with its id and name.
     fn add(&mut self, mut machine: Machine) -> Machine {
         let host = self.world.hosts.iter().find(|host| machine.host.as_ref() == Some(&host.name));
         let alike = self.world.machines.iter().filter(|other| other.host.is_some() == host.is_some()).count();
