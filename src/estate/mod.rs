@@ -1,7 +1,9 @@
 //! The model: what one cloud holds at one moment.
 
+mod access;
 mod audit;
 mod changes;
+mod compute_host;
 mod edit;
 mod gap;
 mod grid;
@@ -22,8 +24,10 @@ use foldhash::HashMap;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
+pub use access::Access;
 pub use audit::*;
 pub use changes::*;
+pub use compute_host::*;
 pub use gap::*;
 pub use grid::*;
 pub use host::*;

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    DEFAULT_FILTERS, Host, Image, Inventory, Mismatch, OpenMigration, Scheduler, Text, UnmappedHost, ZONE_FILTER,
+    Access, Aggregate, DEFAULT_FILTERS, Host, Image, Inventory, Mismatch, OpenMigration, Scheduler, Text, UnmappedHost,
+    ZONE_FILTER,
 };
 
 /// The first microversion that shows the zone that a server asked for.
@@ -88,38 +89,6 @@ impl Nova {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Aggregate {
-    pub name: Text,
-    pub metadata: BTreeMap<Text, Text>,
-}
-
-impl Aggregate {
-    pub fn zone(&self) -> Option<&Text> {
-        self.metadata.get("availability_zone").filter(|zone| !zone.is_empty())
-    }
-
-    /// The project ids in its `filter_tenant_id*` keys.
-    pub fn tenants(&self) -> impl Iterator<Item = &str> {
-        let keys = self.metadata.iter().filter(|(key, _)| key.starts_with("filter_tenant_id"));
-        keys.flat_map(|(_, ids)| ids.split(',').map(str::trim))
-    }
-
-    pub fn is_free_pool(&self) -> bool {
-        self.name == "freepool"
-    }
-
-    /// Blazar names it after a reservation of hosts or of instances.
-    pub fn is_reservation(&self) -> bool {
-        self.is_host_reservation() || self.metadata.contains_key("reservation")
-    }
-
-    /// Blazar gives a host reservation a zone of its own, which is no place.
-    pub fn is_host_reservation(&self) -> bool {
-        self.zone().is_some_and(|zone| zone.starts_with("blazar_") || zone.starts_with("blazar:"))
-    }
-}
-
 /// A flavor's size and specs. A server keeps those that it was booted with.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Shape {
@@ -137,25 +106,6 @@ pub struct Flavor {
     pub id: Text,
     pub shape: Arc<Shape>,
     pub access: Access,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Access {
-    Public,
-    Projects(Vec<Text>),
-    /// Private, and the list of projects could not be read.
-    Unknown,
-}
-
-impl Access {
-    /// Whether the members of this project may use it, or might. With no project it is asked for an admin.
-    pub fn admits(&self, member_of: Option<&Text>) -> bool {
-        match (self, member_of) {
-            (Access::Projects(projects), Some(project)) => projects.contains(project),
-            _ => true,
-        }
-    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -252,52 +202,4 @@ pub struct Leak {
     pub consumer: Text,
     pub host: Text,
     pub resources: BTreeMap<Text, u64>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct ComputeHost {
-    /// The name in aggregates and on servers.
-    pub service: Text,
-    pub node: Text,
-    pub aggregates: Vec<Arc<Aggregate>>,
-    /// The names of those aggregates that the scheduler asks Placement about, and in which Placement lacks this host.
-    #[serde(default)]
-    pub unmirrored: Vec<Text>,
-    /// Sorted. Most hosts have the same, so they share one list.
-    pub traits: Arc<[Text]>,
-    pub hypervisor_type: Text,
-    pub hypervisor_version: u64,
-    /// The `arch` in its `cpu_info`, such as `x86_64`.
-    #[serde(default)]
-    pub architecture: Option<Text>,
-    /// The compute node's UUID, if the provider with its name has another one. The scheduler cannot use such a host.
-    #[serde(default)]
-    pub other_node_id: Option<Text>,
-    /// Nova's own counts, which its weighers read instead of Placement's.
-    pub counts: Option<HypervisorCounts>,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct HypervisorCounts {
-    pub vcpus: i64,
-    pub vcpus_used: i64,
-    pub free_ram_mib: i64,
-    pub free_disk_gb: i64,
-}
-
-impl ComputeHost {
-    /// Whether it is a bare-metal node.
-    pub fn is_ironic(&self) -> bool {
-        self.hypervisor_type == "ironic"
-    }
-
-    pub fn has_trait(&self, name: &str) -> bool {
-        self.traits.binary_search_by(|own| own.as_str().cmp(name)).is_ok()
-    }
-
-    /// The comma-split values of `key` in all of its aggregates.
-    pub fn metadata<'a>(&'a self, key: &'a str) -> impl Iterator<Item = &'a str> {
-        let values = self.aggregates.iter().filter_map(move |aggregate| aggregate.metadata.get(key));
-        values.flat_map(|values| values.split(',').map(str::trim))
-    }
 }
