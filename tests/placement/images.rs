@@ -99,6 +99,9 @@ fn a_flavor_with_no_disk_is_for_an_admin_or_a_volume() {
     expect(&estate, "flavor=diskless project=web root-disk-source=volume", Fits, &[]);
     expect(&estate, "flavor=diskless project=web image=backup", Fits, &[]);
     expect(&estate, "cores=1 project=web", Fits, &[json!({"chosen_flavor": {"name": "m1"}})]);
+    let mut unread = estate.clone();
+    nova_of(&mut unread).images = None;
+    expect(&unread, "flavor=diskless project=web image=os", Invalid, &[json!({"kind": "zero-disk-flavor"})]);
     let someone_did = with_diskless(vec![server("a", "node1")]);
     expect(&someone_did, "flavor=diskless project=web", Unknown, &[json!({"kind": "zero-disk"})]);
 }

@@ -105,8 +105,8 @@ impl<'a> RootDisk<'a> {
         let has_such_server = own
             .filter_map(|machine| machine.server())
             .any(|server| server.shape.root_gb == 0 && !server.boots_from_volume);
-        // Such a server shows that someone in the project may do it. An unread image may bring its own root volume.
-        if !has_such_server && !self.meta.is_unread {
+        // Such a server shows that someone in the project may do it.
+        if !has_such_server {
             return Err(Invalid::ZeroDiskFlavor { flavor: shape.name.clone() });
         }
         builder.unchecked(Unchecked::ZeroDisk { flavor: shape.name.clone() });
