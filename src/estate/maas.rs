@@ -1,6 +1,7 @@
 //! What only MAAS has.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -25,9 +26,9 @@ pub struct Maas {
     pub profile: Option<Text>,
     /// The names of zones and of pools, by id. They tell a rename from a move. Empty in old snapshots.
     #[serde(default)]
-    pub zone_names: BTreeMap<Text, Text>,
+    pub zone_names: Arc<BTreeMap<Text, Text>>,
     #[serde(default)]
-    pub pool_names: BTreeMap<Text, Text>,
+    pub pool_names: Arc<BTreeMap<Text, Text>>,
     /// The controllers that carry VM hosts, by system id. No list of machines has them.
     #[serde(default)]
     pub controllers: BTreeMap<Text, Vec<Interface>>,

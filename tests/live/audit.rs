@@ -58,10 +58,13 @@ fn providers_of(lab: &Lab, id: &str) -> Vec<String> {
     lab.get("placement", &format!("/allocations/{id}"))["allocations"].as_object().unwrap().keys().cloned().collect()
 }
 
-/// The UUID, node name and service name of a host that is in service, other than the one with this UUID.
+/// The UUID, node name and service name of a host that is in service and has room, other than the one with this UUID.
 fn host_other_than(lab: &Lab, uuid: &str) -> [String; 3] {
     let hosts = lab.get("compute", "/os-hypervisors/detail");
-    let is_usable = |host: &&Value| host["id"] != uuid && host["state"] == "up" && host["status"] == "enabled";
+    let candidates = lab.get("placement", &format!("/allocation_candidates?resources={}", TINY.replace('=', ":")));
+    let has_room = |host: &Value| candidates["provider_summaries"].get(text(&host["id"])).is_some();
+    let is_usable =
+        |host: &&Value| host["id"] != uuid && host["state"] == "up" && host["status"] == "enabled" && has_room(host);
     let host = items(&hosts["hypervisors"]).iter().find(is_usable).unwrap();
     [&host["id"], &host["hypervisor_hostname"], &host["service"]["host"]].map(text)
 }

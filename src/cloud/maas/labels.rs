@@ -50,8 +50,8 @@ impl Names {
         !renames.is_empty()
     }
 
-    pub fn by_id(&self) -> BTreeMap<Text, Text> {
-        self.by_id.iter().map(|(id, name)| (id.clone(), name.clone())).collect()
+    pub fn by_id(&self) -> Arc<BTreeMap<Text, Text>> {
+        Arc::new(self.by_id.iter().map(|(id, name)| (id.clone(), name.clone())).collect())
     }
 
     fn of(&self, id: Option<&Text>) -> Option<&Text> {
