@@ -84,6 +84,7 @@ fn a_project_sees_its_quota_and_only_its_own_flavors() {
     nova_of(&mut estate).quotas.insert("web-id".into(), Quota { cores: Some(7), ..Quota::default() });
     nova_of(&mut estate).flavors[2].access = Access::Projects(texts(&["bank-id"]));
     let sizes = count(&estate, "project=web").sizes;
+    assert!(sizes.iter().all(|size| size.doubt.is_none()));
     let rows = sizes.iter().map(|size| (size.size.to_string(), size.more, size.quota.as_ref().unwrap().allowed));
     assert_eq!(rows.collect_vec(), [("m1".into(), 20, 3), ("big".into(), 2, 0)]);
     assert_eq!(try_count(&estate, "project=wbe").unwrap_err().verdict(), Verdict::Invalid);

@@ -52,7 +52,9 @@ pub fn capacity(
     let requests = requests(&anywhere, estate, context);
     let quotas = requests.iter().map(|(_, request)| quota(request, estate, context)).collect_vec();
     // The allocator stops at a quota that is used up, before it counts the room.
-    scenario.nova_mut().into_iter().for_each(|nova| nova.quotas.clear());
+    for quota in scenario.nova_mut().into_iter().flat_map(|nova| nova.quotas.values_mut()) {
+        (quota.servers, quota.cores, quota.ram_mib) = (None, None, None);
+    }
 
     let (mut sizes, mut usable) = (Vec::new(), vec![false; estate.hosts.len()]);
     let is_only_size = names_size(asked);
