@@ -24,6 +24,8 @@ fn nova_boots_as_many_as_capacity_counts_and_no_more() {
             .as_u64()
             .map_or(MOST_SERVERS, |allowed| allowed.saturating_sub(1).min(MOST_SERVERS));
         let zones = items(&size["zones"]).iter().filter(|zone| (1..=most).contains(&zone["more"].as_u64().unwrap()));
+        // The default zone has no aggregate, so Nova would put further servers in other zones.
+        let zones = zones.filter(|zone| zone["zone"] != "nova");
         let least_used = zones.min_by_key(|zone| zones_filled.iter().filter(|name| ***name == zone["zone"]).count());
         let Some(zone) = least_used.filter(|_| zones_filled.len() < FLAVORS_FILLED) else { continue };
 
