@@ -61,7 +61,7 @@ pub struct Estate {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Cloud {
-    Maas(Maas),
+    Maas(Box<Maas>),
     Nova(Box<Nova>),
 }
 

@@ -186,7 +186,7 @@ pub fn maas(machines: Vec<Machine>) -> Estate {
         let record = VmHost { kind: "lxd".into(), machine, tags: vec![], architectures: vec![], storage: vec![] };
         host(name, zone, &[pool], HostDetail::Maas(record))
     });
-    let mut estate = estate("dc1", Cloud::Maas(Maas::default()), hosts.into(), machines);
+    let mut estate = estate("dc1", Cloud::Maas(Box::default()), hosts.into(), machines);
     (estate.zones, estate.pools) = (texts(&["default", "east", "west"]), texts(&["default", "dev", "prod"]));
     estate
 }

@@ -195,7 +195,7 @@ impl Mirror {
     pub fn publish(&mut self, source: &Text, gaps: Vec<Gap>, clock_skew_seconds: i64) -> Option<Arc<Estate>> {
         let (zone_names, pool_names) = (self.labels.zones.by_id(), self.labels.pools.by_id());
         let maas = Maas { zone_names, pool_names, ..self.catalog.clone() };
-        let mut estate = Estate::new(source.clone(), self.account.clone(), Cloud::Maas(maas));
+        let mut estate = Estate::new(source.clone(), self.account.clone(), Cloud::Maas(Box::new(maas)));
         estate.extent = self.extent?;
         estate.clock_skew_seconds = clock_skew_seconds;
         estate.machines = self.listed_machines();
