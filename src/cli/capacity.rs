@@ -1,6 +1,6 @@
 //! `placewatch capacity`.
 
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow, bail};
 use futures_util::future::join_all;
 use itertools::Itertools;
 use serde_json::json;
@@ -14,32 +14,18 @@ use crate::estate::Text;
 use crate::live::SourceState;
 use crate::placement::planner::Capacity;
 use crate::placement::{Outcome, Unknown, Verdict};
-use crate::request::{Directive, Outage, Request, RequestKind, Requirements, one_line};
+use crate::request::{CapacityQuery, CapacityQueryError, Request, one_line};
 use crate::text::page::Page;
 use crate::text::{PLAIN, capacity_json};
 
 const MOST_LISTED: usize = 10;
 
-pub struct CapacityQuery {
-    asked: Requirements,
-    outages: Vec<Outage>,
-}
-
-impl CapacityQuery {
-    pub fn parse(words: &[String]) -> Result<CapacityQuery> {
-        let line = one_line(&words.join(" "));
-        if line.trim().is_empty() {
-            return Ok(CapacityQuery { asked: Requirements::default(), outages: Vec::new() });
-        }
-        let request = Request::parse(&line).map_err(|error| marked(error, &line))?;
-        let RequestKind::Line(asked) = request.kind else {
-            bail!("capacity takes a query, such as project=web; to ask about a command, use placewatch place");
-        };
-        if asked.count.is_some() || asked.directives.iter().any(|directive| !matches!(directive, Directive::Zone(_))) {
-            bail!("capacity takes no count and no machine or host name; to ask about those, use placewatch place");
-        }
-        Ok(CapacityQuery { asked, outages: request.without })
-    }
+pub fn parse(words: &[String]) -> Result<CapacityQuery> {
+    let line = one_line(&words.join(" "));
+    CapacityQuery::parse(&line).map_err(|error| match error {
+        CapacityQueryError::Syntax(error) => marked(error, &line),
+        CapacityQueryError::Command | CapacityQueryError::AboutMachines => anyhow!("{error}"),
+    })
 }
 
 pub async fn run(query: CapacityQuery, setup: Setup) -> Result<Status> {

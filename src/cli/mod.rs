@@ -31,7 +31,6 @@ use crate::actions::Verb;
 use crate::estate::printable;
 use crate::{config, sim};
 use arguments::{Arguments, Command};
-use capacity::CapacityQuery;
 use purpose::Purpose;
 use setup::Setup;
 use status::Status;
@@ -63,7 +62,7 @@ async fn dispatch(Arguments { options, command }: Arguments) -> Result<u8> {
         Some(Command::Check) => check::run(setup(Purpose::Read).await?).await?,
         Some(Command::Place(query)) => place::run(query.parse()?, setup(Purpose::Read).await?).await?,
         Some(Command::Capacity { words }) => {
-            capacity::run(CapacityQuery::parse(&words)?, setup(Purpose::Read).await?).await?
+            capacity::run(capacity::parse(&words)?, setup(Purpose::Read).await?).await?
         }
         Some(Command::Release(release)) => {
             write::run(Verb::Release, release.into(), setup(Purpose::Write).await?).await?

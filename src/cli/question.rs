@@ -9,6 +9,7 @@ use unicode_width::UnicodeWidthStr;
 use super::arguments::Query;
 use crate::estate::words::shell;
 use crate::estate::{Text, names_a_secret, printable};
+use crate::live::PlanInput;
 use crate::request::{MAX_QUERY_BYTES, Outage, ParseError, Problem, Request, RequestKind, one_line};
 
 /// When one of these is a word of its own after `--`, it ends a command.
@@ -18,13 +19,6 @@ pub enum Question {
     Request(Box<Request>),
     Like(Text, Vec<Outage>),
     Plan(PlanInput, Vec<Outage>),
-}
-
-pub enum PlanInput {
-    /// The plan, and then its overlays or further manifests.
-    Files(Vec<PathBuf>),
-    /// Several commands, or one that deploys a bundle.
-    Commands(String),
 }
 
 impl Query {

@@ -30,6 +30,8 @@ pub enum Problem {
     TooLarge {
         limit_bytes: usize,
     },
+    /// It is a folder, a pipe or a device.
+    NotAFile,
     NotUtf8,
     NoBreakSpace,
     ShellDidNotStart(io::ErrorKind),

@@ -1,6 +1,7 @@
 //! What is asked for, and the ways of writing it.
 
 mod bundle;
+mod capacity;
 mod command;
 mod complete;
 mod error;
@@ -18,6 +19,7 @@ mod requirements;
 mod server_create;
 mod split;
 
+pub use capacity::{CapacityQuery, CapacityQueryError};
 pub use complete::completions;
 pub use error::{ParseError, Problem, Warning};
 pub use format::escaped;

@@ -40,6 +40,7 @@ impl Display for Problem {
                 0 => format!("it is larger than the limit of {limit_bytes} bytes"),
                 mib => format!("it is larger than the limit of {mib} MiB"),
             },
+            NotAFile => "it is not a regular file",
             NotUtf8 => "it is not UTF-8 text; save it as UTF-8",
             NoBreakSpace => "this line has a no-break space, which looks like a plain one; type its spaces again",
             ShellDidNotStart(kind) => &format!("sh could not be started ({kind})"),

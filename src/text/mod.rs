@@ -3,6 +3,7 @@
 mod activity;
 mod advice;
 mod answer;
+mod capacity_query;
 mod cloud;
 mod cloud_doctor;
 mod cloud_error;

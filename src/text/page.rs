@@ -29,6 +29,10 @@ impl<'a> Page<'a> {
         Page { theme, width, lines: Vec::new(), wraps_commands: false }
     }
 
+    pub fn is_printed(&self) -> bool {
+        !self.wraps_commands
+    }
+
     pub fn line(&mut self, spans: impl IntoIterator<Item = Span<'static>>) {
         self.lines.push(spans.into_iter().collect());
     }

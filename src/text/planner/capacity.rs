@@ -6,7 +6,6 @@ use std::fmt::{Display, Formatter, Result};
 use itertools::Itertools;
 use ratatui::text::Span;
 
-use super::sentences::outages;
 use super::table::Row;
 use crate::estate::words::{counted, few, size};
 use crate::estate::{CloudKind, class_label, quantity};
@@ -32,7 +31,7 @@ impl Display for Limit {
 
 impl Limit {
     /// For a word that does not explain itself.
-    fn legend(&self) -> Option<&'static str> {
+    pub fn legend(&self) -> Option<&'static str> {
         match self {
             Limit::Resource { .. } | Limit::Storage => None,
             Limit::ServersPerHost => Some("the scheduler or the server group allows no more servers on a host"),
@@ -44,7 +43,7 @@ impl Limit {
 }
 
 impl Size {
-    fn figures(&self) -> String {
+    pub fn figures(&self) -> String {
         format!("{}c {}", self.cores, size(self.memory_mib))
     }
 }
@@ -66,10 +65,7 @@ impl Display for Stranded {
 impl Page<'_> {
     /// With at most `most_listed` of the hosts, and of the zones, whose loss is a problem.
     pub fn capacity(&mut self, capacity: &Capacity, most_listed: usize) {
-        let theme = self.theme;
-        if !capacity.outages.is_empty() {
-            self.bullet((theme.warning, "▲"), &outages(&capacity.outages));
-        }
+        self.outages(&capacity.outages);
         self.losses_summary(capacity);
         self.room_table(capacity);
         self.stranded(capacity);
@@ -132,7 +128,7 @@ impl Page<'_> {
     }
 
     /// It lists the sizes that lose a fifth or more of what the totals promise.
-    fn stranded(&mut self, capacity: &Capacity) {
+    pub fn stranded(&mut self, capacity: &Capacity) {
         let cells = capacity.sizes.iter().flat_map(|size| size.zones.iter().map(move |zone| (&size.size, zone)));
         let short = cells
             .filter(|(_, zone)| zone.by_totals > zone.more && zone.by_totals - zone.more >= zone.by_totals.div_ceil(5));

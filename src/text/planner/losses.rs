@@ -33,7 +33,7 @@ impl Display for LostGroup {
 }
 
 impl Page<'_> {
-    pub(super) fn losses_summary(&mut self, capacity: &Capacity) {
+    pub fn losses_summary(&mut self, capacity: &Capacity) {
         let theme = self.theme;
         let losses = match &capacity.losses {
             Ok(losses) => losses,

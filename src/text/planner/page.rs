@@ -8,6 +8,7 @@ use crate::estate::words::{counted, few};
 use crate::estate::{Place, class_label, figure};
 use crate::placement::planner::{CellChange, CellFigures, PickAction, PlanAnswer, PlanPick, SourcePlan, StepFailure};
 use crate::placement::{Location, Verdict};
+use crate::request::Outage;
 use crate::text::PLAIN;
 use crate::text::page::{Page, fit, sentence, widest};
 
@@ -23,6 +24,16 @@ fn place(location: &Location) -> String {
 
 impl Page<'_> {
     pub fn plan_answer(&mut self, answer: &PlanAnswer) {
+        self.plan_summary(answer);
+        for plan in &answer.answers {
+            self.gap();
+            self.line([self.theme.title.of(&plan.source)]);
+            self.source_plan(plan);
+        }
+    }
+
+    /// What holds for all sources.
+    pub fn plan_summary(&mut self, answer: &PlanAnswer) {
         let (theme, sources) = (self.theme, &answer.answers);
         let width = widest(sources.iter().map(|plan| &plan.source));
         for plan in sources.iter().filter(|_| sources.len() > 1) {
@@ -41,16 +52,15 @@ impl Page<'_> {
         } else if sources.is_empty() {
             self.bullet(theme.verdict(answer.verdict), "The plan creates and removes no machine.");
         }
-        if !answer.outages.is_empty() {
-            self.bullet((theme.warning, "▲"), &outages(&answer.outages));
-        }
+        self.outages(&answer.outages);
         for note in &answer.notes {
             self.bullet((theme.warning, "▲"), &note.to_string());
         }
-        for plan in sources {
-            self.gap();
-            self.line([theme.title.of(&plan.source)]);
-            self.source_plan(plan);
+    }
+
+    pub fn outages(&mut self, all: &[Outage]) {
+        if !all.is_empty() {
+            self.bullet((self.theme.warning, "▲"), &outages(all));
         }
     }
 
@@ -95,7 +105,8 @@ impl Page<'_> {
 
     pub(super) fn left_out(&mut self, count: usize) {
         if count > 0 {
-            self.hang([PLAIN.of("    ")], self.theme.dim, &format!("And {count} more. To see all, use --json."));
+            let option = if self.is_printed() { "--json" } else { "the command line with --json" };
+            self.hang([PLAIN.of("    ")], self.theme.dim, &format!("And {count} more. To see all, use {option}."));
         }
     }
 
