@@ -7,14 +7,17 @@ use jiff::Timestamp;
 use ratatui::layout::Size;
 use strum::EnumCount;
 
+use super::capacity_report::CapacityState;
 use super::confirm::Confirm;
 use super::index::{IndexedOverview, SourceIndex};
 use super::input::Input;
 use super::list::{GroupId, List, Row};
-use super::query::QueryPanel;
+use super::query_panel::QueryPanel;
+use super::query_result::SlowQuery;
 use super::run::Run;
 use super::scroll::Scroll;
 use super::sort::Sort;
+use super::ticket::Ticket;
 use super::view::View;
 use super::words::verb_word;
 use crate::actions::audit::Record;
@@ -63,6 +66,9 @@ pub struct App {
     pub notification: Option<(String, Timestamp)>,
     /// Counts the plans asked for, so that a late answer to an earlier plan can be ignored.
     pub plan_number: u64,
+    /// The query that is being answered in the background. The box may have changed or closed since.
+    pub running_query: Option<Ticket<SlowQuery>>,
+    pub capacity: CapacityState,
 }
 
 pub struct Pause {
@@ -86,6 +92,8 @@ pub enum Mode {
         target: Target,
         scroll: Scroll,
     },
+    /// About the row under the cursor in the Capacity view.
+    CapacityDetail(Scroll),
     Help(Scroll),
     Advice {
         finding: Box<Finding>,
@@ -106,6 +114,7 @@ impl Mode {
     pub fn scroll_mut(&mut self) -> Option<&mut Scroll> {
         match self {
             Mode::Detail { scroll, .. } | Mode::Help(scroll) | Mode::Advice { scroll, .. } => Some(scroll),
+            Mode::CapacityDetail(scroll) => Some(scroll),
             Mode::Query(query) => Some(&mut query.scroll),
             Mode::Confirm(confirm) => Some(&mut confirm.scroll),
             Mode::Running(run) => Some(&mut run.scroll),
@@ -143,6 +152,8 @@ impl App {
             interrupted: Vec::new(),
             notification: None,
             plan_number: 0,
+            running_query: None,
+            capacity: CapacityState::default(),
         }
     }
 
@@ -152,6 +163,10 @@ impl App {
 
     pub fn list_mut(&mut self) -> &mut List {
         &mut self.lists[self.view as usize]
+    }
+
+    pub fn query(&self) -> Option<&QueryPanel> {
+        if let Mode::Query(query) = &self.mode { Some(query) } else { None }
     }
 
     pub fn index(&self) -> Option<&SourceIndex> {

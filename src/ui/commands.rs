@@ -19,9 +19,13 @@ impl App {
             return Vec::new();
         }
         match (&mut self.mode, action) {
-            (Mode::Detail { scroll, .. } | Mode::Help(scroll) | Mode::Advice { scroll, .. }, Action::Move(motion))
-                if motion != Motion::Left =>
-            {
+            (
+                Mode::Detail { scroll, .. }
+                | Mode::CapacityDetail(scroll)
+                | Mode::Help(scroll)
+                | Mode::Advice { scroll, .. },
+                Action::Move(motion),
+            ) if motion != Motion::Left => {
                 scroll.shift(motion, self.size);
             }
             (Mode::Advice { advice, .. }, Action::Copy) => {
@@ -34,7 +38,8 @@ impl App {
             ) => {
                 return self.browse(action);
             }
-            (_, Action::Show(_) | Action::Place) | (Mode::Detail { .. } | Mode::Advice { .. }, Action::Help) => {
+            (_, Action::Show(_) | Action::Place)
+            | (Mode::Detail { .. } | Mode::CapacityDetail(_) | Mode::Advice { .. }, Action::Help) => {
                 self.mode = Mode::Browse;
                 return self.browse(action);
             }
@@ -64,7 +69,11 @@ impl App {
                 if matches!(self.view, View::Grid | View::Sources) {
                     self.filter_machines("");
                 }
-                let hint = "a word, or zone=east, owner=…, finding=…; ^word excludes";
+                let hint = if self.view == View::Capacity {
+                    "a name, or project=…, zone=…, cores=… mem=…, without=HOST"
+                } else {
+                    "a word, or zone=east, owner=…, finding=…; ^word excludes"
+                };
                 self.mode =
                     Mode::Filter(Box::new(Input::new(&self.list().filter.text).with_placeholder(hint, &self.theme)));
             }
@@ -77,7 +86,7 @@ impl App {
                 self.cursor_to_top();
                 self.rebuild_rows();
             }
-            Action::SwitchList if matches!(self.view, View::Findings | View::Activity) => {
+            Action::SwitchList if matches!(self.view, View::Findings | View::Activity | View::Capacity) => {
                 self.list_mut().is_alternate = !self.list().is_alternate;
                 self.cursor_to_top();
                 self.rebuild_rows();
@@ -117,6 +126,9 @@ impl App {
 
     /// Opens a query for another machine like the one under the cursor.
     fn place_like(&mut self) {
+        if let Some(line) = self.query_for_size() {
+            return self.open_query(&line);
+        }
         let Some(target) = self.target_or_notify() else { return };
         let Some((machine, analysis)) = self.machine(&target).zip(self.analysis(target.source)) else { return };
         let line = placement::like(machine, &analysis.estate, &analysis.claims).to_string();

@@ -75,6 +75,8 @@ impl App {
             Row::Record(at) => RowId::Named(self.audit.get(at)?.attempt.clone()),
             Row::Group(at) => RowId::Named(self.index()?.groups.get(at)?.name.clone()),
             Row::Source(source) => RowId::Number(source as u64),
+            Row::Size(at) => RowId::Named(self.capacity_figures()?.sizes.get(at)?.size.to_string().into()),
+            Row::Failure(line) => RowId::Named(self.capacity_report()?.failure(line)?.1.name.clone()),
         })
     }
 

@@ -9,6 +9,8 @@ use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
 use super::app::App;
+use super::capacity_report::CapacityReport;
+use super::files::{self, FileVersion};
 use super::index::IndexedOverview;
 use super::message::{Message, SideEffect};
 use super::{history, views};
@@ -23,7 +25,7 @@ pub struct Preferences {
     pub bell: bool,
     /// Where queries are remembered.
     pub history: Option<PathBuf>,
-    /// Where snapshots are written.
+    /// Where snapshots are written, and where the names of plan files start from.
     pub folder: PathBuf,
     /// Writes that an earlier run left without an outcome.
     pub interrupted: Vec<Text>,
@@ -127,6 +129,22 @@ impl Dashboard {
                     send(Message::Tick);
                 });
             }
+            SideEffect::Answer(query) => {
+                let (overview, folder) = (self.app.data.overview.clone(), self.folder.clone());
+                detach(move || send(Message::Answered(query.answer(&overview, &folder).into())));
+            }
+            SideEffect::CountCapacity(query, analysis) => {
+                detach(move || send(Message::Counted(CapacityReport::of(&query, &analysis).into())));
+            }
+            SideEffect::CheckFiles(files) => detach(move || {
+                if files.iter().any(FileVersion::has_changed) {
+                    send(Message::FilesChanged(files));
+                }
+            }),
+            SideEffect::ListFiles(typed) => {
+                let folder = self.folder.clone();
+                detach(move || send(Message::FileNames(typed.clone(), files::completions(&typed, &folder))));
+            }
             SideEffect::Cancel => self.cancel.cancel(),
             SideEffect::Refresh => actions.live().wake(),
             SideEffect::SaveSnapshot => {
@@ -159,4 +177,10 @@ impl Dashboard {
         let sender = self.sender.clone();
         self.tasks.spawn_blocking(move || drop(sender.send(work())));
     }
+}
+
+/// For long work that changes nothing. On the worker thread it would hold up the polls, and in a task it would hold
+/// up quitting.
+fn detach(work: impl FnOnce() + Send + 'static) {
+    std::thread::spawn(work);
 }

@@ -105,24 +105,25 @@ pub const SECTIONS: [(&str, &[Binding]); 4] = [
         unlisted(&[KeyCode::End, Char('G')], Action::Move(Motion::Last)),
         bind(&[KeyCode::Enter], Action::Open, "enter", "open", "open what the cursor is on"),
         bind(&[KeyCode::Esc, KeyCode::Backspace], Action::Back, "esc", "back", "go back, or clear the filter"),
-        bind(&[Char('1')], Action::Show(View::Grid), "1-6", "view", "choose a view"),
+        bind(&[Char('1')], Action::Show(View::Grid), "1-7", "view", "choose a view"),
         unlisted(&[Char('2')], Action::Show(View::Findings)),
         unlisted(&[Char('3')], Action::Show(View::Machines)),
         unlisted(&[Char('4')], Action::Show(View::Activity)),
         unlisted(&[Char('5')], Action::Show(View::Owners)),
         unlisted(&[Char('6')], Action::Show(View::Sources)),
+        unlisted(&[Char('7')], Action::Show(View::Capacity)),
         bind(&[KeyCode::Tab], Action::NextSource, "tab", "source", "next source"),
         unlisted(&[KeyCode::BackTab], Action::PreviousSource),
         bind(&[Char('n')], Action::NextFinding, "n", "next finding", "next finding (N: previous)"),
         unlisted(&[Char('N')], Action::PreviousFinding),
     ]),
     ("Look up", &[
-        bind(&[Char('p')], Action::Place, "p", "place", "where would a request land?"),
+        bind(&[Char('p')], Action::Place, "p", "place", "try a request, or a plan"),
         bind(&[Char('P')], Action::PlaceLike, "P", "place again", "the same, for this machine"),
         bind(&[Char('/')], Action::Filter, "/", "filter", "filter the list"),
         bind(&[Char('s')], Action::Sort, "s", "sort", "change the sort (S: reverse)"),
         unlisted(&[Char('S')], Action::Reverse),
-        bind(&[Char('v')], Action::SwitchList, "v", "", "ignored findings / audit log"),
+        bind(&[Char('v')], Action::SwitchList, "v", "", "the view's second list"),
     ]),
     ("Fix", &[
         bind(&[Char('f')], Action::Fix, "f", "fix", "fix the finding, or show how"),
@@ -170,4 +171,10 @@ impl Action {
 /// The letter that was pressed with the control key.
 pub fn control(key: KeyEvent) -> Option<char> {
     key.code.as_char().filter(|_| key.modifiers.contains(KeyModifiers::CONTROL))
+}
+
+/// Ctrl-J works in every terminal. Only some terminals report Enter with Alt or Shift.
+pub fn starts_line(key: KeyEvent) -> bool {
+    let has_modifier = key.modifiers.intersects(KeyModifiers::ALT | KeyModifiers::SHIFT);
+    control(key) == Some('j') || (key.code == KeyCode::Enter && has_modifier)
 }

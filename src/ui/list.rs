@@ -39,6 +39,10 @@ pub enum Row {
     Record(usize),
     Group(usize),
     Source(usize),
+    /// A flavor or a size in the Capacity view.
+    Size(usize),
+    /// A host or a zone that could fail.
+    Failure(usize),
 }
 
 /// Where a finding's row is.
@@ -71,7 +75,7 @@ pub struct List {
     pub rows: Vec<Row>,
     pub cursor: usize,
     pub filter: Filter,
-    /// Whether it shows the view's second list: the ignored findings, or the audit log.
+    /// Whether it shows the view's second list: the ignored findings, the audit log, or the possible failures.
     pub is_alternate: bool,
     /// The row that the cursor stays on when the rows change. With `None`, it stays on whichever row is first.
     pub cursor_id: Option<RowId>,

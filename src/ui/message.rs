@@ -1,13 +1,20 @@
 //! What goes into the update step, and what comes out of it.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use crossterm::event::KeyEvent;
 use ratatui::layout::Size;
 
+use super::capacity_report::CapacityReport;
+use super::files::FileVersion;
 use super::index::IndexedOverview;
+use super::query_result::{SlowAnswer, SlowQuery};
 use crate::actions::audit::Record;
 use crate::actions::{Confirmed, Outcome, Plan, Stage, Target, Verb};
+use crate::estate::Text;
+use crate::live::Analysis;
+use crate::request::CapacityQuery;
 
 /// A `u64` is the number of the plan that the message is about.
 pub enum Message {
@@ -21,6 +28,12 @@ pub enum Message {
     Finished(u64, Plan, Vec<Outcome>),
     Audit(Vec<Record>),
     Notify(String),
+    Answered(Box<SlowAnswer>),
+    Counted(Box<CapacityReport>),
+    /// One of these files is no longer as it was.
+    FilesChanged(Vec<FileVersion>),
+    /// The start of a path, and the paths that complete it.
+    FileNames(String, Vec<Text>),
 }
 
 /// Work that the update step asks for, because it does no input or output itself.
@@ -29,6 +42,10 @@ pub enum SideEffect {
     Run(u64, Confirmed),
     Cancel,
     TickIn(Duration),
+    Answer(SlowQuery),
+    CountCapacity(CapacityQuery, Arc<Analysis>),
+    CheckFiles(Vec<FileVersion>),
+    ListFiles(String),
     Refresh,
     SaveSnapshot,
     SaveHistory,

@@ -70,6 +70,10 @@ impl App {
                 self.view = View::Grid;
                 self.switch_source(source);
             }
+            Some(Row::Size(_) | Row::Failure(_)) => {
+                self.move_cursor_to(self.list().cursor);
+                self.mode = Mode::CapacityDetail(Scroll::default());
+            }
             Some(Row::Group(at)) => {
                 let filter = self.index().map(|index| index.groups[at].filter.clone());
                 self.filter_machines(&filter.unwrap_or_default());
@@ -112,7 +116,7 @@ impl App {
     pub fn switch_source(&mut self, source: usize) {
         (self.source, self.in_cell) = (source, false);
         self.toggled_hosts.clear();
-        if matches!(self.view, View::Grid | View::Machines | View::Owners) {
+        if matches!(self.view, View::Grid | View::Machines | View::Owners | View::Capacity) {
             self.cursor_to_top();
         }
         self.rebuild_rows();

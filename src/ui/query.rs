@@ -7,68 +7,36 @@ use itertools::Itertools;
 
 use super::app::{App, Mode};
 use super::input::Input;
-use super::keys::control;
+use super::keys::{control, starts_line};
 use super::message::SideEffect;
+use super::query_panel::QueryPanel;
+use super::query_result::QueryResult;
+use super::question::Question;
 use super::scroll::Scroll;
 use super::view::View;
 use crate::estate::Text;
-use crate::live::Analysis;
-use crate::placement::{Answer, Failure};
-use crate::request::{self, ParseError, Request};
 
 const HISTORY_LIMIT: usize = 200;
 const PAGE_LINES: isize = 5;
 
-pub struct QueryPanel {
-    pub input: Input,
-    pub error: Option<ParseError>,
-    /// The answer to the last line that could be parsed. It stays on screen, dimmed, while the line has an error.
-    pub result: Option<QueryResult>,
-    /// The completions that the last Tab found.
-    pub completions: Vec<Text>,
-    /// The fault of the machine whose request this is.
-    pub fault: Option<Failure>,
-    pub scroll: Scroll,
-    /// The position of the history entry that is shown.
-    recalled: Option<usize>,
-}
-
-pub struct QueryResult {
-    pub analysis: Arc<Analysis>,
-    pub answer: Answer,
-    /// For each cell of the analysis's grid.
-    pub room: Vec<usize>,
-}
-
 impl App {
     pub fn open_query(&mut self, line: &str) {
         (self.view, self.in_cell) = (View::Grid, false);
-        let input = Input::new(line)
-            .with_placeholder("zone=… cores=4 mem=16G, or paste a maas, juju or openstack command", &self.theme);
-        let query = QueryPanel {
-            input,
-            error: None,
-            result: None,
-            completions: Vec::new(),
-            fault: None,
-            scroll: Scroll::default(),
-            recalled: None,
-        };
-        self.mode = Mode::Query(Box::new(query));
+        self.mode = Mode::Query(Box::new(QueryPanel::new(Input::of_lines(line))));
         self.cursor_to_top();
         self.rebuild_rows();
         self.ask();
     }
 
-    /// Answers the current line. If the line is for the other kind of cloud, this switches to such a source.
+    /// Answers the current text. If it is one request for the other kind of cloud, this switches to such a source.
     pub fn ask(&mut self) {
         let Mode::Query(query) = &mut self.mode else { return };
         query.scroll = Scroll::default();
+        query.question = Question::parse(query.input.text());
         let sources = &self.data.overview.sources;
-        let request = Request::parse(query.input.text()).ok();
-        let suits = |source: usize| request.as_ref().is_none_or(|request| request.suits(sources[source].kind));
-        let suited = (self.source..sources.len()).chain(0..self.source).find(|source| suits(*source));
-        if let Some(source) = suited
+        if let Ok(Question::Request(request)) = &query.question
+            && let Some(source) =
+                (self.source..sources.len()).chain(0..self.source).find(|source| request.suits(sources[*source].kind))
             && source != self.source
         {
             self.switch_source(source);
@@ -76,21 +44,26 @@ impl App {
         self.answer_again();
     }
 
+    /// It leaves a slow query to `start_slow_query`.
     pub fn answer_again(&mut self) {
         let analysis = self.analysis(self.source).cloned();
         let Mode::Query(query) = &mut self.mode else { return };
-        let parsed = Request::parse(query.input.text());
-        query.error = parsed.as_ref().err().cloned();
-        query
-            .result
-            .take_if(|result| analysis.as_ref().is_none_or(|analysis| !Arc::ptr_eq(analysis, &result.analysis)));
-        if let (Ok(request), Some(analysis)) = (parsed, analysis) {
-            let mut answer = analysis.answer(&request);
-            query.fault.iter().for_each(|fault| answer.compare_with(fault));
-            let room = answer.room(&analysis.estate, &analysis.grid);
-            query.result =
-                Some(QueryResult { analysis, answer, room }).filter(|_| !query.input.text().trim().is_empty());
+        if query.slow_query(self.source).is_some() {
+            return;
         }
+        query.answered = None;
+        let is_of_this_data = |result: &QueryResult| match (result, &analysis) {
+            (QueryResult::Request(result), Some(analysis)) => Arc::ptr_eq(analysis, &result.analysis),
+            (QueryResult::Request(_), None) => false,
+            (QueryResult::Plan(_), _) => true,
+        };
+        query.result = match (&query.question, &analysis) {
+            (Ok(Question::Request(request)), Some(analysis)) => {
+                Some(QueryResult::of_request(request, query.fault.as_ref(), analysis))
+            }
+            (Ok(_), _) => None,
+            (Err(_), _) => query.result.take().filter(is_of_this_data),
+        };
     }
 
     fn remember(&mut self, line: String) -> Vec<SideEffect> {
@@ -103,24 +76,31 @@ impl App {
         vec![SideEffect::SaveHistory]
     }
 
+    /// The commands of the answer on screen. An answer to an earlier text has none.
+    pub fn query_commands(&self) -> Option<String> {
+        match self.query()?.result.as_ref().filter(|_| !self.shows_old_answer())? {
+            QueryResult::Request(result) => Some(result.answer.commands.iter().join("\n")).filter(|it| !it.is_empty()),
+            QueryResult::Plan(_) => None,
+        }
+    }
+
     pub fn press_in_query(&mut self, key: KeyEvent, closes: bool) -> Vec<SideEffect> {
         let analysis = self.analysis(self.source).cloned();
         let Mode::Query(query) = &mut self.mode else { return Vec::new() };
         let before = query.input.text().to_owned();
         query.completions.clear();
         match (key.code, control(key)) {
+            _ if starts_line(key) => query.input.paste("\n"),
             _ if closes || key.code == KeyCode::Enter => {
-                let is_query = query.error.is_none() && !before.trim().is_empty();
+                // A long plan with one mistake is worth keeping.
+                let is_query = matches!(query.question, Ok(Question::Request(_) | Question::Plan(..)));
                 query.recalled = None;
                 if closes {
                     self.mode = Mode::Browse;
                 }
                 return if is_query { self.remember(before) } else { Vec::new() };
             }
-            (_, Some('y')) => {
-                let commands = query.result.iter().flat_map(|result| &result.answer.commands).join("\n");
-                return if commands.is_empty() { Vec::new() } else { self.copy(commands) };
-            }
+            (_, Some('y')) => return self.query_commands().map(|commands| self.copy(commands)).unwrap_or_default(),
             (KeyCode::BackTab, _) => {
                 self.switch_source((self.source + 1) % self.data.overview.sources.len().max(1));
                 self.answer_again();
@@ -128,10 +108,19 @@ impl App {
             }
             (KeyCode::PageUp, _) => query.scroll.by(-PAGE_LINES),
             (KeyCode::PageDown, _) => query.scroll.by(PAGE_LINES),
-            (KeyCode::Up | KeyCode::Down, _) => query.recall(&self.history, key.code == KeyCode::Up),
+            (KeyCode::Up, _) if before[..query.input.cursor()].contains('\n') => query.input.press(key),
+            (KeyCode::Down, _) if before[query.input.cursor()..].contains('\n') => query.input.press(key),
+            (KeyCode::Up | KeyCode::Down, _) => {
+                // Up is also the way to the first line, so one press too many must not lose the lines.
+                if key.code == KeyCode::Up && query.recalled.is_none() && before.contains('\n') {
+                    query.recall(&self.history, true);
+                    return self.keep_unfinished(before);
+                }
+                query.recall(&self.history, key.code == KeyCode::Up);
+            }
             (KeyCode::Tab, _) => {
-                if let Some(analysis) = &analysis {
-                    query.complete(analysis);
+                if !query.complete_name(analysis.as_ref().map(|analysis| analysis.estate.as_ref())) {
+                    return vec![SideEffect::ListFiles(query.typed_word().into())];
                 }
             }
             _ => query.input.press(key),
@@ -142,38 +131,25 @@ impl App {
         }
         Vec::new()
     }
-}
 
-impl QueryPanel {
-    fn recall(&mut self, history: &[String], older: bool) {
-        let recalled = match (self.recalled, older) {
-            (None, false) => return,
-            (None, true) => history.iter().rposition(|line| line != self.input.text()),
-            (Some(at), true) => Some(at.saturating_sub(1)),
-            (Some(at), false) => Some(at + 1).filter(|next| *next < history.len()),
-        };
-        if recalled.or(self.recalled).is_some() {
-            self.recalled = recalled;
-            self.input.replace(0..self.input.text().len(), recalled.map_or("", |at| &history[at]));
+    /// Makes the text the newest entry of the history, so that Down brings it back.
+    fn keep_unfinished(&mut self, text: String) -> Vec<SideEffect> {
+        let effects = self.remember(text);
+        if let Mode::Query(query) = &mut self.mode {
+            query.recalled = self.history.iter().rposition(|entry| entry == query.input.text());
         }
+        self.ask();
+        effects
     }
 
-    /// Fills in the start that all completions share, and lists them if there are several.
-    fn complete(&mut self, analysis: &Analysis) {
-        let Some((typed, completions)) = request::completions(self.input.text(), self.input.cursor(), &analysis.estate)
-        else {
-            return;
-        };
-        let Some(first) = completions.first() else { return };
-        let shared = |(at, c): &(usize, char)| {
-            completions.iter().all(|completion| completion.get(*at..).is_some_and(|rest| rest.starts_with(*c)))
-        };
-        let common: String = first.char_indices().take_while(shared).map(|(_, c)| c).collect();
-        if common.len() >= typed.len() {
-            self.input.replace(typed, &common);
-        }
-        if completions.len() > 1 {
-            self.completions = completions;
+    /// The names come too late if the user has gone on typing.
+    pub fn complete_file(&mut self, typed: &str, names: Vec<Text>) {
+        if let Mode::Query(query) = &mut self.mode
+            && query.typed_word() == typed
+        {
+            let cursor = query.input.cursor();
+            query.complete(cursor - typed.len()..cursor, names);
+            self.ask();
         }
     }
 }

@@ -34,6 +34,7 @@ impl App {
             }
             (View::Activity, _) => self.activity_rows(filter),
             (View::Sources, _) => (0..self.data.overview.sources.len()).map(Row::Source).collect(),
+            (View::Capacity, _) => self.capacity_rows(),
             (_, None) => Vec::new(),
             (View::Grid, Some(index)) => self.cell_rows(index),
             (View::Machines, Some(index)) => {

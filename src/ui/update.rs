@@ -4,6 +4,7 @@ use crossterm::event::{KeyCode, KeyEvent};
 use jiff::{SignedDuration, Timestamp};
 
 use super::app::{App, Mode};
+use super::capacity::capacity_filter;
 use super::confirm::{Confirm, Reply};
 use super::filter::Filter;
 use super::index::IndexedOverview;
@@ -11,6 +12,7 @@ use super::input::Input;
 use super::keys::{Action, control};
 use super::message::{Message, SideEffect};
 use super::run::Run;
+use super::view::View;
 use super::views;
 use crate::actions::Ending;
 use crate::live::{Entry, Overview};
@@ -24,7 +26,9 @@ impl App {
         self.now = now;
         self.notification.take_if(|(_, since)| now.duration_since(*since) > NOTIFICATION_LASTS);
         self.changed.retain(|_, until| *until > now);
-        let effects = self.handle(message);
+        let mut effects = self.handle(message);
+        effects.extend(self.start_slow_query());
+        effects.extend(self.start_capacity());
         self.refresh_advice();
         self.fit_to_screen();
         effects
@@ -53,7 +57,7 @@ impl App {
                 self.size = size;
                 self.rebuild_rows();
             }
-            Message::Tick => return self.start_confirmed(),
+            Message::Tick => return self.start_confirmed().into_iter().chain(self.check_plan_files()).collect(),
             Message::Data(data) => return self.receive(data),
             Message::Planned(plan_number, plan) => {
                 if let Mode::Planning { unlisted, .. } = self.mode
@@ -81,6 +85,10 @@ impl App {
                 self.rebuild_rows();
             }
             Message::Notify(text) => self.notify(text),
+            Message::Answered(answer) => self.receive_answer(*answer),
+            Message::Counted(report) => self.receive_capacity(*report),
+            Message::FilesChanged(files) => self.plan_files_changed(&files),
+            Message::FileNames(typed, names) => self.complete_file(&typed, names),
         }
         Vec::new()
     }
@@ -130,7 +138,7 @@ impl App {
         }
     }
 
-    /// A paste goes only into a line of text. It never acts as keys.
+    /// A paste goes only into a text that is being typed. It never acts as keys.
     fn paste(&mut self, text: &str) {
         match &mut self.mode {
             Mode::Filter(input) => {
@@ -205,7 +213,8 @@ impl App {
     fn apply_typed_filter(&mut self) {
         let Mode::Filter(input) = &self.mode else { return };
         if input.text().trim() != self.list().filter.text {
-            self.list_mut().filter = Filter::new(input.text());
+            let parse = if self.view == View::Capacity { capacity_filter } else { Filter::new };
+            self.list_mut().filter = parse(input.text());
             self.rebuild_rows();
         }
     }

@@ -8,4 +8,5 @@ pub enum View {
     Activity,
     Owners,
     Sources,
+    Capacity,
 }

@@ -6,14 +6,16 @@ use ratatui::layout::{Margin, Rect};
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, BorderType};
 
-use super::gauge::{bar, metal_bar, physical, used_of};
+use super::gauge::{bar, metal_bar, percent, physical};
 use super::parts::{Spans, clear, clipped, draw_line, draw_lines, highlight, left_and_right, tally, width};
+use super::planned_card::{self, amounts, change_bar, shares};
 use crate::estate::words::counted;
-use crate::estate::{Cell, class_label};
+use crate::estate::{Cell, Gauge, Metal, class_label};
 use crate::findings::Kind;
 use crate::live::Tally;
 use crate::text::page::{fit, widest};
 use crate::text::{PLAIN, TextStyle, Theme};
+use crate::ui::query_result::PlannedCell;
 
 /// From the largest to the smallest.
 #[derive(Clone, Copy, PartialEq)]
@@ -30,6 +32,8 @@ pub struct Card<'a> {
     pub tally: Tally,
     /// While a query is open, how many of the requested machines fit in the cell.
     pub room: Option<usize>,
+    /// If a plan changes the cell. Then `cell` is the cell after the plan.
+    pub planned: Option<&'a PlannedCell>,
     pub has_cursor: bool,
     pub changed: bool,
     pub theme: &'a Theme,
@@ -56,7 +60,7 @@ impl Card<'_> {
             CardSize::HeatMap if self.cell.is_empty() => vec![theme.border.of("  ·")],
             _ if self.cell.is_empty() => vec![theme.border.of(" ·")],
             CardSize::Boxed | CardSize::Slim => return self.draw_slim(frame, area),
-            CardSize::Line => self.line(room),
+            CardSize::Line => self.planned.map_or_else(|| self.line(room), |planned| self.planned_line(planned, room)),
             CardSize::HeatMap => self.heat_map(room),
         };
         let lead = match (self.has_cursor, self.changed) {
@@ -74,6 +78,8 @@ impl Card<'_> {
     fn edge_style(&self) -> TextStyle {
         let theme = self.theme;
         match (self.room, self.tally.worst()) {
+            _ if self.planned.is_some_and(|planned| planned.misplaced > 0) => theme.misplaced,
+            _ if self.planned.is_some() => theme.accent,
             (Some(1..), _) => theme.good,
             (Some(0), _) => theme.border,
             (_, Some(kind @ (Kind::Misplaced | Kind::Stray))) => theme.kind(kind).0,
@@ -143,14 +149,20 @@ impl Card<'_> {
         match (self.room, self.cell.ready) {
             (Some(0), _) => Some(theme.dim.of("no fit")),
             (Some(room), _) => Some(TextStyle(theme.good.0.bold()).of(format!("fits {room}"))),
+            (None, ready) if ready != self.before().ready => {
+                Some(theme.accent.of(format!("{}→{ready} ready", self.before().ready)))
+            }
             (None, 0) if self.cell.metal.total == 0 => None,
             (None, 0) => Some(theme.dim.of("0 ready")),
             (None, ready) => Some(theme.good.of(format!("{ready} ready"))),
         }
     }
 
-    /// The count of the worst kind of finding, and of the other kinds if there is room.
+    /// The count of the worst kind of finding, and of the other kinds if there is room. With a plan, what it changes.
     fn findings(&self, room: usize) -> Spans {
+        if let Some(planned) = self.planned {
+            return planned_card::counts(planned, self.theme);
+        }
         let mut spans = tally(self.tally, self.theme, false);
         while spans.len() > 1 && width(&spans) > room {
             spans.truncate(spans.len() - 2);
@@ -169,29 +181,39 @@ impl Card<'_> {
         let gauges = self.cell.load.headline();
         let labels = gauges.iter().map(|gauge| class_label(&gauge.class)).collect_vec();
         let label_width = widest(&labels).clamp(if metal.total > 0 { 5 } else { 3 }, 5);
-        let exact = widest(gauges.iter().map(|gauge| used_of(gauge))).max(if room > 24 { 9 } else { 7 });
+        let before = |gauge: &Gauge| self.before().load.get(&gauge.class).unwrap_or(gauge).clone();
+        let metal_gauge =
+            |metal: Metal| Gauge { used: metal.in_use as u64, capacity: metal.total as u64, ..Gauge::default() };
+        let pairs = gauges.iter().map(|&gauge| (before(gauge), gauge.clone()));
+        let pairs = pairs
+            .chain((metal.total > 0).then(|| (metal_gauge(self.before().metal), metal_gauge(metal))))
+            .collect_vec();
+        let exact =
+            widest(pairs.iter().map(|(before, after)| amounts(before, after))).max(if room > 24 { 9 } else { 7 });
         let as_shares = room < label_width + exact + 6;
-        let figures_width = if as_shares { 4 } else { exact };
-        let physical_width =
-            if room >= 34 { widest(gauges.iter().filter_map(|gauge| physical(gauge))).max(7) + 1 } else { 0 };
+        let figures = |(before, after): &(Gauge, Gauge)| match as_shares {
+            true => shares(before.share(), after.share()),
+            false => amounts(before, after),
+        };
+        let figures_width = if as_shares { widest(pairs.iter().map(figures)).max(4) } else { exact };
+        let physical_width = if room >= 34 && self.planned.is_none() {
+            widest(gauges.iter().filter_map(|gauge| physical(gauge))).max(7) + 1
+        } else {
+            0
+        };
         let bar_width = room.saturating_sub(label_width + figures_width + physical_width + 2);
-        let line = |label: &str, bar: Spans, share: f64, figures: String, note: Option<String>| {
-            let figures = if as_shares { percent(share) } else { figures };
+        let mut lines = Vec::new();
+        for (at, pair @ (before, after)) in pairs.iter().enumerate() {
+            let (label, bar) = match labels.get(at) {
+                Some(label) => (label.as_str(), change_bar(before.share(), after.share(), bar_width, theme)),
+                None if before == after => ("metal", metal_bar(metal, bar_width, theme)),
+                None => ("metal", change_bar(before.share(), after.share(), bar_width, theme)),
+            };
             let mut spans = vec![theme.dim.of(format!("{} ", fit(label, label_width)))];
             spans.extend(bar);
-            spans.push(PLAIN.of(format!(" {figures:>figures_width$}")));
-            spans.extend(note.filter(|_| physical_width > 0).map(|note| theme.dim.of(format!(" {note}"))));
-            spans
-        };
-        let mut lines = Vec::new();
-        for (gauge, label) in gauges.iter().zip(&labels) {
-            let share = gauge.share();
-            lines.push(line(label, bar(share, bar_width, theme), share, used_of(gauge), physical(gauge)));
-        }
-        if metal.total > 0 {
-            let share = metal.in_use as f64 / metal.total as f64;
-            let figures = format!("{}/{}", metal.in_use, metal.total);
-            lines.push(line("metal", metal_bar(metal, bar_width, theme), share, figures, None));
+            spans.push(PLAIN.of(format!(" {:>figures_width$}", figures(pair))));
+            spans.extend(physical(after).filter(|_| physical_width > 0).map(|note| theme.dim.of(format!(" {note}"))));
+            lines.push(spans);
         }
         if lines.is_empty() {
             lines.push(vec![theme.dim.of(if self.cell.is_empty() { "empty" } else { "no known host" })]);
@@ -199,18 +221,30 @@ impl Card<'_> {
         lines
     }
 
-    /// How full its fullest gauge is. If it has only bare metal, the share of machines that are not Ready.
-    fn share(&self) -> Option<f64> {
-        let metal = self.cell.metal;
-        let fullest = self.cell.load.headline().iter().map(|gauge| gauge.share()).reduce(f64::max);
-        fullest.or((metal.total > 0).then(|| 1.0 - metal.ready as f64 / metal.total as f64))
+    /// The cell before the plan. Without a plan, it is the cell itself.
+    fn before(&self) -> &Cell {
+        self.planned.map_or(self.cell, |planned| &planned.before)
+    }
+
+    fn planned_line(&self, planned: &PlannedCell, room: usize) -> Spans {
+        let (theme, counts) = (self.theme, planned_card::counts(planned, self.theme));
+        let [before, after] = [&planned.before, &planned.after].map(|cell| fullness(cell).unwrap_or(0.0));
+        // Taking a Ready machine changes no gauge of a host.
+        let figure = match (planned.before.ready, planned.after.ready) {
+            (ready, left) if before == after && ready != left => format!("{ready}→{left} ready "),
+            _ => shares(before, after) + " ",
+        };
+        let bar = [change_bar(before, after, (room / 5).clamp(2, 10), theme), vec![PLAIN.of(" ")]].concat();
+        let forms = [[bar, vec![PLAIN.of(&figure)]].concat(), vec![PLAIN.of(figure)], Vec::new()];
+        let lead = forms.into_iter().find(|lead| 1 + width(lead) + width(&counts) <= room).unwrap_or_default();
+        [vec![PLAIN.of(" ")], lead, counts].concat()
     }
 
     fn line(&self, room: usize) -> Spans {
         let theme = self.theme;
         let mut spans = vec![PLAIN.of(" ")];
         let headline = self.headline();
-        match self.share() {
+        match fullness(self.cell) {
             None => spans.push(theme.dim.of(format!("{} ", counted(self.cell.vms, "VM")))),
             Some(share) => {
                 if room >= 15 || headline.is_none() {
@@ -232,7 +266,12 @@ impl Card<'_> {
 
     fn heat_map(&self, room: usize) -> Spans {
         let theme = self.theme;
-        let figure = match (self.room, self.share()) {
+        if let Some(planned) = self.planned.filter(|planned| planned.added + planned.removed > 0) {
+            let count = planned_card::counts(planned, theme).swap_remove(0);
+            let style = if planned.misplaced > 0 { theme.misplaced } else { TextStyle(count.style) };
+            return vec![style.of(format!("{:>3}{}", count.content, if planned.misplaced > 0 { "✖" } else { "" }))];
+        }
+        let figure = match (self.room, fullness(self.cell)) {
             (Some(0), _) => theme.dim.of("  0"),
             (Some(room), _) => {
                 TextStyle(theme.good.0.bold()).of(if room > 99 { "99+".into() } else { format!("{room:>3}") })
@@ -251,6 +290,9 @@ impl Card<'_> {
     }
 }
 
-fn percent(share: f64) -> String {
-    format!("{:.0}%", (share * 100.0).min(999.0))
+/// How full its fullest gauge is. If it has only bare metal, the share of machines that are not Ready.
+fn fullness(cell: &Cell) -> Option<f64> {
+    let metal = cell.metal;
+    let fullest = cell.load.headline().iter().map(|gauge| gauge.share()).reduce(f64::max);
+    fullest.or((metal.total > 0).then(|| 1.0 - metal.ready as f64 / metal.total as f64))
 }

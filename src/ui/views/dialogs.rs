@@ -3,8 +3,8 @@
 use ratatui::layout::Rect;
 
 use super::dialog::{Dialog, text_width};
-use super::parts::hint;
-use super::{footer, help, write_dialogs};
+use super::parts::{hint, working};
+use super::{capacity_details, footer, help, write_dialogs};
 use crate::estate::words::counted;
 use crate::text::page::{Page, capitalised};
 use crate::ui::app::{App, Mode};
@@ -28,6 +28,14 @@ pub fn current(app: &App, screen: Rect) -> Option<Dialog<'_>> {
                 *scroll,
                 footer::machine_hints(app),
             )
+        }
+        Mode::CapacityDetail(scroll) => {
+            let title = capacity_details::write(&mut page, app, capacity_details::MOST_NAMES).unwrap_or_else(|| {
+                page.say(app.theme.dim, "This row is no longer in the list.");
+                "Capacity".into()
+            });
+            let state = working(app.capacity_state(), &app.theme).unwrap_or_default();
+            (title + &state.content, *scroll, Vec::new())
         }
         Mode::Advice { finding, advice, scroll } => {
             page.evidence(finding);

@@ -25,10 +25,10 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &App) {
             input.draw(frame, typed);
             return;
         }
-        (Mode::Query(query), _) => {
-            let copies = query.result.as_ref().is_some_and(|result| !result.answer.commands.is_empty());
-            let mut hints = vec![hint("esc", "close"), hint("tab", "complete"), hint("up", "history")];
-            if copies {
+        (Mode::Query(_), _) => {
+            let mut hints =
+                vec![hint("esc", "close"), hint("tab", "complete"), hint("^j", "new line"), hint("up", "history")];
+            if app.query_commands().is_some() {
                 hints.push(hint("^y", "copy command"));
             }
             if app.data.overview.sources.len() > 1 {
@@ -104,6 +104,7 @@ fn browsing_hints(app: &App) -> Vec<Hint> {
         View::Machines => &[Action::Filter, Action::Sort, Action::Open, Action::SelectAll, Action::NextSource],
         View::Activity => &[Action::Pause, Action::SwitchList, Action::Filter, Action::Open],
         View::Owners => &[Action::Open, Action::Filter, Action::NextSource],
+        View::Capacity => &[Action::SwitchList, Action::Open, Action::Filter, Action::PlaceLike, Action::NextSource],
         View::Sources => &[Action::Open, Action::Refresh, Action::Save],
     };
     let actions = actions.iter().chain(of_view).chain(&rest).chain([&Action::Quit]);
@@ -121,8 +122,11 @@ fn hint_for(app: &App, action: Action) -> Option<Hint> {
         }
         Action::Write(verb) => app.verb_word(verb, [app.source_at_cursor()]),
         Action::Open if matches!(app.row(), Some(Row::FindingGroup { open: true, .. })) => "close".into(),
+        Action::Open if app.view == View::Capacity => app.row().map(|_| "details")?.into(),
+        Action::PlaceLike if app.view == View::Capacity => app.query_for_size().map(|_| "place one")?.into(),
         Action::SwitchList if app.list().is_alternate => "back".into(),
         Action::SwitchList if app.view == View::Findings => "ignored".into(),
+        Action::SwitchList if app.view == View::Capacity => "failures".into(),
         Action::SwitchList => "audit log".into(),
         _ => label.into(),
     };

@@ -5,12 +5,18 @@ use crate::estate::words::size;
 use crate::estate::{DISK, Gauge, MEMORY, Metal, Phase, figure};
 use crate::text::{PLAIN, Theme};
 
-/// The bar looks empty only if nothing is used, and full only if nothing is free.
+/// A bar looks empty only if nothing is used, and full only if nothing is free.
+pub fn filled(share: f64, width: usize) -> usize {
+    let filled = ((share * width as f64).round() as usize).min(width);
+    if share > 0.0 && share < 1.0 && width > 1 { filled.clamp(1, width - 1) } else { filled }
+}
+
+pub fn percent(share: f64) -> String {
+    format!("{:.0}%", (share * 100.0).min(999.0))
+}
+
 pub fn bar(share: f64, width: usize, theme: &Theme) -> Spans {
-    let mut filled = ((share * width as f64).round() as usize).min(width);
-    if share > 0.0 && share < 1.0 && width > 1 {
-        filled = filled.clamp(1, width - 1);
-    }
+    let filled = filled(share, width);
     vec![theme.load_level(share).of("■".repeat(filled)), theme.border.of("·".repeat(width - filled))]
 }
 
@@ -40,16 +46,21 @@ pub fn metal_bar(metal: Metal, width: usize, theme: &Theme) -> Spans {
 
 /// `28/64`, `56/192G`.
 pub fn used_of(gauge: &Gauge) -> String {
+    let (used, capacity) = used_and_capacity(gauge);
+    format!("{used}/{capacity}")
+}
+
+pub fn used_and_capacity(gauge: &Gauge) -> (String, String) {
     let mebibytes = match gauge.class.as_str() {
         MEMORY => 1,
         DISK => 1024,
-        _ => return format!("{}/{}", gauge.used, gauge.capacity),
+        _ => return (gauge.used.to_string(), gauge.capacity.to_string()),
     };
     let [used, capacity] = [gauge.used, gauge.capacity].map(|amount| amount.saturating_mul(mebibytes));
     match capacity.max(used) {
-        10_240..10_240_000 => format!("{}/{}G", used.div_ceil(1024), capacity / 1024),
-        10_240_000.. => format!("{}/{}T", used.div_ceil(1 << 20), capacity >> 20),
-        _ => format!("{}/{}", size(used), size(capacity)),
+        10_240..10_240_000 => (used.div_ceil(1024).to_string(), format!("{}G", capacity / 1024)),
+        10_240_000.. => (used.div_ceil(1 << 20).to_string(), format!("{}T", capacity >> 20)),
+        _ => (size(used), size(capacity)),
     }
 }
 

@@ -6,22 +6,27 @@ use ratatui::text::Line;
 
 use super::card::{Card, CardSize};
 use super::grid_layout::{GridLayout, cells_of};
-use super::parts::{Spans, draw_line, tally};
+use super::parts::{Spans, draw_line, fade, tally};
 use crate::estate::NOT_PLACED;
 use crate::estate::words::counted;
 use crate::text::PLAIN;
 use crate::text::page::abridge;
-use crate::ui::app::{App, Mode};
+use crate::ui::app::App;
 use crate::ui::index::SourceIndex;
+use crate::ui::query_result::QueryResult;
 
 pub fn draw(frame: &mut Frame, layout: &GridLayout, app: &App) {
     let Some(index) = app.index() else { return };
     let (theme, analysis) = (&app.theme, &index.analysis);
     let (grid, across) = (&analysis.grid, analysis.grid.pools.len());
-    let (cursor, room) = match &app.mode {
-        Mode::Query(query) => (None, query.result.as_ref().map(|result| &result.room).filter(|room| !room.is_empty())),
-        _ => (app.cell(), None),
+    let cursor = app.cell().filter(|_| app.query().is_none());
+    let room = match app.query().and_then(|query| query.result.as_ref()) {
+        Some(QueryResult::Request(result)) if result.knows_room() => {
+            Some(result).filter(|result| result.analysis.estate.source == analysis.estate.source)
+        }
+        _ => None,
     };
+    let plan = app.planned_cells();
     let indent = if matches!((layout.size, layout.cell_width), (CardSize::HeatMap, _) | (CardSize::Slim, ..18)) {
         " "
     } else {
@@ -58,22 +63,31 @@ pub fn draw(frame: &mut Frame, layout: &GridLayout, app: &App) {
         }
         for column in layout.columns.clone() {
             let cell = row * across + column;
+            let (zone, pool) = grid.names(cell);
+            let planned = plan.and_then(|plan| plan.get(&(zone.clone(), pool.clone())));
             let card = Card {
-                cell: &grid.cells[cell],
+                cell: planned.map_or(&grid.cells[cell], |planned| &planned.after),
+                planned,
                 // A query's figures would be confused with the counts of findings.
-                tally: if room.is_some() { Default::default() } else { analysis.cell_tallies[cell] },
-                room: room.and_then(|room| room.get(cell).copied()).filter(|_| grid.zones[row] != NOT_PLACED),
+                tally: if room.is_some() || plan.is_some() { Default::default() } else { analysis.cell_tallies[cell] },
+                room: room.and_then(|room| room.room(zone, pool)).filter(|_| *zone != NOT_PLACED),
                 has_cursor: cursor == Some(cell),
-                changed: app.changed.contains_key(&(app.source, grid.zones[row].clone(), grid.pools[column].clone())),
+                changed: app.changed.contains_key(&(app.source, zone.clone(), pool.clone())),
                 theme,
             };
             card.draw(frame, layout.cell_area(line, column), layout.size);
         }
+        if (plan.is_some() || room.is_some()) && app.shows_old_answer() {
+            fade(frame, line, theme);
+        }
     }
     draw_line(frame, layout.off_screen, off_screen(layout, app, index));
     if matches!(layout.size, CardSize::HeatMap | CardSize::Line) {
-        let legend =
-            if room.is_some() { "each cell shows how many would fit" } else { "each cell shows its fullest resource" };
+        let legend = match (room, plan) {
+            (Some(_), _) => "each cell shows how many would fit",
+            (_, Some(_)) => "each cell shows its fullest resource, and the machines that the plan adds",
+            _ => "each cell shows its fullest resource",
+        };
         frame.render_widget(Line::from(theme.dim.of(legend)).right_aligned(), layout.legend);
     }
 }

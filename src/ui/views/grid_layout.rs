@@ -9,6 +9,7 @@ use super::parts::cut_top;
 use crate::estate::{Cell, Grid};
 use crate::text::page::widest;
 use crate::ui::app::{App, Mode};
+use crate::ui::query_result::PlannedCells;
 
 /// Each size of cell, with its least and its greatest width.
 const CARD_SIZES: [(CardSize, u16, u16); 4] =
@@ -44,8 +45,11 @@ pub fn cells_of(grid: &Grid, row: usize) -> &[Cell] {
     &grid.cells[row * grid.pools.len()..][..grid.pools.len()]
 }
 
-fn row_height(grid: &Grid, row: usize, size: CardSize) -> u16 {
-    cells_of(grid, row).iter().map(|cell| size.height(cell)).max().unwrap_or(1)
+/// After a plan, a cell can have one more gauge.
+fn row_height(grid: &Grid, plan: Option<&PlannedCells>, row: usize, size: CardSize) -> u16 {
+    let planned = plan.into_iter().flatten().filter(|((zone, _), _)| *zone == grid.zones[row]);
+    let cells = cells_of(grid, row).iter().chain(planned.map(|(_, planned)| &planned.after));
+    cells.map(|cell| size.height(cell)).max().unwrap_or(1)
 }
 
 /// Whether the boxes keep a good width with `side` columns taken away.
@@ -56,7 +60,10 @@ pub fn leaves_room(grid: &Grid, width: u16, side: u16) -> bool {
 impl GridLayout {
     /// Takes the grid's room from the top of `area`. `None` if no grid is shown.
     pub fn cut(app: &App, area: &mut Rect) -> Option<GridLayout> {
-        let (grid, cursor) = (&app.analysis(app.source)?.grid, app.cell()?);
+        let (grid, plan) = (&app.analysis(app.source)?.grid, app.planned_cells());
+        // A grid that scrolls shows the cell that gets the most machines of the plan.
+        let busiest = plan.into_iter().flatten().max_by_key(|(_, cell)| (cell.misplaced, cell.added));
+        let cursor = busiest.and_then(|((zone, pool), _)| grid.position(zone, pool)).or_else(|| app.cell())?;
         // The lines to leave under the grid, if possible.
         let reserve = match app.mode {
             Mode::Query(_) if area.height < LEAST_HEIGHT_WITH_QUERY => return None,
@@ -70,7 +77,7 @@ impl GridLayout {
         let each = (usize::from(width) / columns) as u16;
         // A grid of single lines may scroll down; taller cells have to fit.
         let fits = |size: CardSize| {
-            let whole = || (0..rows).map(|row| usize::from(row_height(grid, row, size))).sum::<usize>();
+            let whole = || (0..rows).map(|row| usize::from(row_height(grid, plan, row, size))).sum::<usize>();
             size == CardSize::Line || (rows < height.into() && whole() < height.into())
         };
         let (size, least, most) =
@@ -86,7 +93,7 @@ impl GridLayout {
         let (rows, columns) =
             (around(cursor / columns, shown_rows, rows), around(cursor % columns, shown_columns, columns));
         let titles = cut_top(area, 1);
-        let row_areas = rows.clone().map(|row| cut_top(area, row_height(grid, row, size))).collect();
+        let row_areas = rows.clone().map(|row| cut_top(area, row_height(grid, plan, row, size))).collect();
         let off_screen = cut_top(area, u16::from(rows.len() * columns.len() < grid.cells.len()));
         let legend = cut_top(area, u16::from(area.height > reserve + 2));
         Some(GridLayout { size, label_width, cell_width, rows, columns, titles, row_areas, off_screen, legend })

@@ -37,8 +37,9 @@ pub fn draw(frame: &mut Frame, mut area: Rect, app: &App) {
         (_, false) => vec![theme.dim.of("read-only")],
         _ => Vec::new(),
     };
-    let named = tabs(app, true);
-    let tabs = if width(&named) + width(&state) <= room { named } else { tabs(app, false) };
+    let forms = [TabForm::Spaced, TabForm::Tight, TabForm::Number].map(|form| tabs(app, form));
+    let needed = |tabs: &Spans| width(tabs) + width(&state) + usize::from(!state.is_empty());
+    let tabs = forms.into_iter().find_or_last(|tabs| needed(tabs) <= room).unwrap_or_default();
     draw_line(frame, cut_top(&mut area, 1), left_and_right(tabs, state, room));
 }
 
@@ -100,12 +101,23 @@ fn totals(app: &App, words: bool) -> Spans {
     }
 }
 
-fn tabs(app: &App, names: bool) -> Spans {
+/// How a view that is not open is named.
+#[derive(Clone, Copy)]
+enum TabForm {
+    Spaced,
+    Tight,
+    Number,
+}
+
+fn tabs(app: &App, form: TabForm) -> Spans {
     let theme = &app.theme;
-    let tab = |(view, number): (View, usize)| match view == app.view {
-        true => vec![TextStyle(theme.accent.0.reversed()).of(format!(" {number} {view} ")), PLAIN.of(" ")],
-        false if names => vec![theme.dim.of(format!(" {number} ")), PLAIN.of(format!("{view} "))],
-        false => vec![theme.dim.of(format!(" {number} "))],
+    let tab = |(view, number): (View, usize)| match form {
+        _ if view == app.view => {
+            vec![TextStyle(theme.accent.0.reversed()).of(format!(" {number} {view} ")), PLAIN.of(" ")]
+        }
+        TabForm::Spaced => vec![theme.dim.of(format!(" {number} ")), PLAIN.of(format!("{view} "))],
+        TabForm::Tight => vec![theme.dim.of(number), PLAIN.of(format!("{view} "))],
+        TabForm::Number => vec![theme.dim.of(format!(" {number} "))],
     };
     View::iter().zip(1..).flat_map(tab).collect()
 }

@@ -1,6 +1,8 @@
 //! Drawing, with one file for each view. Nothing here changes the app.
 
 mod activity;
+mod capacity;
+mod capacity_details;
 mod card;
 mod cell;
 mod dialog;
@@ -17,7 +19,9 @@ mod machine;
 mod machines;
 mod owners;
 mod parts;
+mod planned_card;
 mod query;
+mod query_box;
 mod screen;
 mod side;
 mod sources;

@@ -3,6 +3,7 @@
 use itertools::Itertools;
 use ratatui::Frame;
 use ratatui::layout::Rect;
+use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use ratatui::widgets::Clear;
 
@@ -11,6 +12,7 @@ use crate::text::page::clip;
 use crate::text::{PLAIN, TextStyle, Theme};
 use crate::ui::app::App;
 use crate::ui::scroll::Scroll;
+use crate::ui::ticket::ResultState;
 
 pub type Spans = Vec<Span<'static>>;
 
@@ -95,6 +97,21 @@ pub fn clear(frame: &mut Frame, area: Rect, theme: &Theme) {
 
 pub fn highlight(frame: &mut Frame, area: Rect, theme: &Theme) {
     frame.buffer_mut().set_style(area, theme.cursor.0.not_dim());
+}
+
+/// Dims what has been drawn, because it answers an earlier question.
+pub fn fade(frame: &mut Frame, area: Rect, theme: &Theme) {
+    let plain = Style::new().fg(theme.base.0.fg.unwrap_or_default()).not_bold();
+    frame.buffer_mut().set_style(area, plain.patch(theme.dim.0));
+}
+
+/// For a title, while a result is worked out in the background.
+pub fn working(state: ResultState, theme: &Theme) -> Option<Span<'static>> {
+    match state {
+        ResultState::Current => None,
+        ResultState::Updating => Some(theme.busy.of("  ◐ updating")),
+        ResultState::Outdated => Some(theme.busy.of("  ◐ working")),
+    }
 }
 
 /// Draws a line with a title along the top, and returns the area under it.

@@ -1,83 +1,148 @@
 //! The placement query under the grid.
 
+use std::ops::Range;
+
 use itertools::Itertools;
 use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::text::Line;
-use unicode_width::UnicodeWidthStr;
 
-use super::parts::{cut_top, draw_line, draw_scrolled, panel};
+use super::parts::{cut_top, draw_scrolled, fade, panel, working};
+use super::query_box::QueryBox;
 use crate::estate::CloudKind;
+use crate::estate::words::counted;
+use crate::live::{PlanError, SourceState};
 use crate::text::PLAIN;
 use crate::text::page::Page;
 use crate::ui::app::App;
-use crate::ui::query::QueryPanel;
+use crate::ui::query_panel::QueryPanel;
+use crate::ui::query_result::{PlanResult, QueryResult, TYPED_PLAN};
+use crate::ui::question::Question;
+use crate::ui::ticket::ResultState;
 
 const MOST_ROWS: usize = 100;
 const MOST_COMPLETIONS: usize = 40;
+/// An answer that does not fit in fewer lines than this loses its blank lines.
+const ROOM_FOR_GAPS: u16 = 20;
+
+struct Layout<'a> {
+    title: Rect,
+    text: QueryBox<'a>,
+    wrong: Option<Range<usize>>,
+    answer: Rect,
+    lines: Vec<Line<'static>>,
+    /// The answer is on the lines from this one on.
+    answer_starts: usize,
+}
+
+impl<'a> Layout<'a> {
+    fn of(app: &App, query: &'a QueryPanel, source: &SourceState, mut area: Rect) -> Layout<'a> {
+        let (title, text) = (cut_top(&mut area, 1), QueryBox::cut(&query.input, &mut area));
+        let is_outdated = app.query_state() == ResultState::Outdated;
+        let wrong = query.wrong_bytes().filter(|_| !is_outdated);
+        let (mut above, mut page) = (Page::on_screen(&app.theme, area.width), Page::on_screen(&app.theme, area.width));
+        write_marks(&mut above, query, wrong.as_ref().and_then(|bytes| text.columns_in_last_row(bytes)));
+        write_errors(if is_outdated { &mut page } else { &mut above }, query);
+        write_answer(&mut page, query, source);
+        page.trim();
+        if above.lines.len() + page.lines.len() > area.height.into() && area.height < ROOM_FOR_GAPS {
+            for lines in [&mut above.lines, &mut page.lines] {
+                lines.retain(|line| !line.spans.is_empty());
+            }
+        }
+        let answer_starts = above.lines.len();
+        above.lines.append(&mut page.lines);
+        Layout { title, text, wrong, answer: area, lines: above.lines, answer_starts }
+    }
+}
 
 pub fn draw(frame: &mut Frame, area: Rect, app: &App, query: &QueryPanel) {
     let Some(source) = app.data.overview.sources.get(app.source) else { return };
-    let theme = &app.theme;
-    let mut area = panel(
-        frame,
-        area,
-        app,
-        [theme.title.of(format!("place on {}", source.name)), theme.dim.of("  nothing is sent")],
-    );
-    let line = cut_top(&mut area, 1);
-    draw_line(frame, line, [theme.accent.of("> ")]);
-    let typed = Rect { x: line.x + 2, width: line.width - 2, ..line };
-    let scrolled = query.input.draw(frame, typed);
-    draw_scrolled(frame, area, lines(app, query, area, scrolled), &query.scroll, theme, "pgdn");
+    let (theme, layout) = (&app.theme, Layout::of(app, query, source, area));
+    let verb = if matches!(query.question, Ok(Question::Plan(..))) { "plan" } else { "place" };
+    let mut title = vec![theme.title.of(format!("{verb} on {}", source.name)), theme.dim.of("  nothing is sent")];
+    if layout.text.hidden != (0, 0) {
+        let arrows = [("↑", layout.text.hidden.0), ("↓", layout.text.hidden.1)];
+        let arrows = arrows.iter().filter(|(_, rows)| *rows > 0).map(|(arrow, _)| arrow).join("");
+        title.push(theme.accent.of(format!("  {} {arrows}", counted(layout.text.line_count, "line"))));
+    }
+    title.extend(working(app.query_state(), theme));
+    panel(frame, layout.title, app, title);
+    layout.text.draw(frame, layout.wrong.as_ref(), theme);
+    let (mut old, overflow) = (layout.answer, layout.lines.len().saturating_sub(layout.answer.height.into()));
+    cut_top(&mut old, layout.answer_starts.saturating_sub(query.scroll.within(overflow).lines()) as u16);
+    draw_scrolled(frame, layout.answer, layout.lines, &query.scroll, theme, "pgdn");
+    if app.shows_old_answer() {
+        fade(frame, old, theme);
+    }
 }
 
-/// What stands in `area`, under the typed line. That line has `scrolled` columns out to the left.
-pub fn lines(app: &App, query: &QueryPanel, area: Rect, scrolled: usize) -> Vec<Line<'static>> {
-    let Some(source) = app.data.overview.sources.get(app.source) else { return Vec::new() };
-    let theme = &app.theme;
-    let mut page = Page::on_screen(theme, area.width);
-    let text = query.input.text();
-    let invalid_word = query.result.as_ref().and_then(|result| result.answer.invalid_word());
-    let wrong = match &query.error {
-        Some(error) => Some(error.span.clone()),
-        None => invalid_word.and_then(|word| text.rfind(word).map(|start| start..start + word.len())),
-    };
-    match wrong.and_then(|span| text.get(..span.start).zip(text.get(span))) {
+/// How many lines of the answer do not fit.
+pub fn overflow(app: &App, query: &QueryPanel, area: Rect) -> usize {
+    let layout = app.data.overview.sources.get(app.source).map(|source| Layout::of(app, query, source, area));
+    layout.map_or(0, |layout| layout.lines.len().saturating_sub(layout.answer.height.into()))
+}
+
+/// The line under the text: completions, or a mark under the wrong word.
+fn write_marks(page: &mut Page, query: &QueryPanel, wrong: Option<Range<usize>>) {
+    let theme = page.theme;
+    match wrong {
         _ if !query.completions.is_empty() => {
             page.hang([PLAIN.of("  ")], theme.accent, &query.completions.iter().take(MOST_COMPLETIONS).join("  "))
         }
-        Some((before, word)) => {
-            let (start, end) =
-                (before.width().saturating_sub(scrolled), (before.width() + word.width()).saturating_sub(scrolled));
-            page.line([PLAIN.of(" ".repeat(start + 2)), theme.warning.of("^".repeat(end - start))]);
-        }
+        Some(columns) => page.line([PLAIN.of(" ".repeat(columns.start)), theme.warning.of("^".repeat(columns.len()))]),
         None => page.line([]),
     }
-    if let Some(error) = &query.error {
-        page.hang([theme.warning.of("! ")], theme.warning, &error.to_string());
+}
+
+fn write_errors(page: &mut Page, query: &QueryPanel) {
+    let theme = page.theme;
+    let error = match (&query.question, query.plan_error()) {
+        (Err(error), _) => Some(error.to_string()),
+        (_, Some(PlanError::Content(error))) if error.file == TYPED_PLAN => Some(match error.position {
+            Some((line, column)) => format!("line {line}, column {column}: {}", error.cause),
+            None => error.to_string(),
+        }),
+        (_, error) => error.map(ToString::to_string),
+    };
+    if let Some(error) = error {
+        page.hang([theme.warning.of("! ")], theme.warning, &error);
     }
     if let Some(fault) = &query.fault {
         page.hang([theme.failed.of("! ")], PLAIN, &fault.to_string());
     }
-    let answer_starts = page.lines.len();
+}
+
+fn write_answer(page: &mut Page, query: &QueryPanel, source: &SourceState) {
     match &query.result {
-        Some(result) => page.answer(&result.answer, result.answer.rows(&result.analysis.estate), MOST_ROWS),
-        None if source.analysis.is_none() => page.say(theme.dim, &format!("{} has not been read yet.", source.name)),
-        None if query.error.is_none() => examples(&mut page, source.kind),
+        Some(QueryResult::Request(result)) => {
+            page.answer(&result.answer, result.answer.rows(&result.analysis.estate), MOST_ROWS)
+        }
+        Some(QueryResult::Plan(result)) => write_plan(page, result, source),
+        None if source.analysis.is_none() => {
+            page.say(page.theme.dim, &format!("{} has not been read yet.", source.name))
+        }
+        None if matches!(query.question, Ok(Question::Blank)) => examples(page, source.kind),
         None => {}
     }
-    if query.error.is_some() {
-        // This answer is for an earlier version of the line.
-        for span in page.lines[answer_starts..].iter_mut().flat_map(|line| &mut line.spans) {
-            span.style = theme.dim.0;
+}
+
+fn write_plan(page: &mut Page, result: &PlanResult, source: &SourceState) {
+    page.plan_summary(&result.answer);
+    match result.on(&source.name) {
+        Some((plan, _)) => {
+            if result.answer.answers.len() > 1 {
+                page.gap();
+                page.line([page.theme.title.of(&plan.source), page.theme.dim.of("  shift-tab shows the next source")]);
+            }
+            page.source_plan(plan);
+        }
+        None if result.answer.answers.is_empty() => {}
+        None => {
+            let text = format!("The plan has no step for {}. Press shift-tab for the next source.", source.name);
+            page.say(page.theme.dim, &text);
         }
     }
-    page.trim();
-    if page.lines.len() > area.height.into() && area.height < 20 {
-        page.lines.retain(|line| !line.spans.is_empty());
-    }
-    page.lines
 }
 
 fn examples(page: &mut Page, kind: CloudKind) {
@@ -86,13 +151,17 @@ fn examples(page: &mut Page, kind: CloudKind) {
             ("zone=east pool=dev cores=8 mem=16G", "would it be placed there?"),
             ("cores=4 mem=8G count=5", "do five more fit?"),
             ("lxd:HOST spaces=oam", "a container on a machine"),
-            ("maas admin machines allocate zone=east", "paste a command to test it"),
+            ("cores=4 without=zone:east", "with a host or a zone out of service"),
+            ("maas admin machines allocate zone=east", "paste commands to test them"),
+            ("juju deploy ./bundle.yaml", "a bundle, or a plan file's name"),
         ],
         CloudKind::OpenStack => &[
             ("flavor=m1.large zone=az1", "would it boot there?"),
             ("flavor=m1.large count=5 group=NAME", "do five more fit?"),
             ("flavor=m1.large count=3 spread=capi", "a control plane spread over zones"),
-            ("openstack server create --flavor …", "paste a command to test it"),
+            ("flavor=m1.large without=HOST", "with a host or a zone out of service"),
+            ("openstack server create --flavor …", "paste commands to test them"),
+            ("./plan.json", "a Terraform plan, or other plan file"),
         ],
     };
     for (example, meaning) in examples {

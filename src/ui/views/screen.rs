@@ -7,19 +7,20 @@ use ratatui::widgets::{Paragraph, Wrap};
 
 use super::grid_layout::{GridLayout, leaves_room};
 use super::parts::{cut_bottom, cut_right, cut_top, draw_lines};
-use super::{activity, cell, dialogs, findings, footer, grid, header, machines, owners, query, side, sources};
+use super::{
+    activity, capacity, cell, dialogs, findings, footer, grid, header, machines, owners, query, side, sources,
+};
 use crate::ui::app::{App, Mode};
 use crate::ui::view::View;
 
 const SMALLEST: (u16, u16) = (30, 8);
-/// From this width, the grid and the list of machines have a second column beside them.
+/// From this width, the grid, the list of machines and the capacity have a second column beside them.
 const WIDE: u16 = 160;
 const BESIDE_GRID: u16 = 62;
 const BESIDE_LIST: u16 = 58;
+const BESIDE_CAPACITY: u16 = 74;
 /// From this height, there is a blank line under the header.
 const TALL: u16 = 32;
-/// A query's title and its typed line are above its answer.
-const ABOVE_ANSWER: u16 = 2;
 
 /// What the update step needs to know about the next frame.
 #[derive(Default)]
@@ -61,6 +62,7 @@ impl Layout {
                 Some(BESIDE_GRID)
             }
             (View::Machines, _) => Some(BESIDE_LIST),
+            (View::Capacity, _) => Some(BESIDE_CAPACITY),
             _ => None,
         };
         let side = side_width.filter(|_| is_wide).map(|width| cut_right(&mut body, width));
@@ -90,12 +92,15 @@ pub fn draw(frame: &mut Frame, app: &App) {
         (View::Grid, Mode::Query(query)) => query::draw(frame, body, app, query),
         (View::Grid, _) if layout.grid.is_some() => cell::draw(frame, body, app, is_wide),
         (View::Grid, _) => sources::draw_unavailable(frame, body, app),
-        (View::Machines | View::Owners, _) if app.index().is_none() => sources::draw_unavailable(frame, body, app),
+        (View::Machines | View::Owners | View::Capacity, _) if app.index().is_none() => {
+            sources::draw_unavailable(frame, body, app)
+        }
         (View::Findings, _) => findings::draw(frame, body, app),
         (View::Machines, _) => machines::draw(frame, body, app, is_wide),
         (View::Activity, _) => activity::draw(frame, body, app),
         (View::Owners, _) => owners::draw(frame, body, app),
         (View::Sources, _) => sources::draw(frame, body, app),
+        (View::Capacity, _) => capacity::draw(frame, body, app, is_wide),
     }
     if let Some(dialog) = dialogs::current(app, screen) {
         dialog.draw(frame, &app.theme);
@@ -104,7 +109,7 @@ pub fn draw(frame: &mut Frame, app: &App) {
 
 pub fn measure(app: &App) -> Measurements {
     let screen = Rect::from((Position::ORIGIN, app.size));
-    let Some(Layout { mut body, is_wide, .. }) = Layout::of(app, screen) else { return Measurements::default() };
+    let Some(Layout { body, is_wide, .. }) = Layout::of(app, screen) else { return Measurements::default() };
     let list = match app.view {
         View::Grid => cell::layout(app, body, is_wide).0,
         View::Findings => findings::layout(app, body),
@@ -112,13 +117,11 @@ pub fn measure(app: &App) -> Measurements {
         View::Activity => activity::layout(app, body).list,
         View::Owners => owners::layout(app, body),
         View::Sources => sources::layout(app, body),
+        View::Capacity => capacity::layout(app, body, is_wide).list,
     };
     let dialog = dialogs::current(app, screen);
     let mode_overflow = match &app.mode {
-        Mode::Query(query) => {
-            cut_top(&mut body, ABOVE_ANSWER);
-            query::lines(app, query, body, 0).len().saturating_sub(body.height.into())
-        }
+        Mode::Query(query) => query::overflow(app, query, body),
         _ => dialog.as_ref().map_or(0, |dialog| dialog.overflow(screen)),
     };
     Measurements {

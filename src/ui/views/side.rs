@@ -1,4 +1,4 @@
-//! The second column of a wide screen: the current machine, or else the findings and the latest changes.
+//! The second column of a wide screen: the current row in detail, or else the findings and the latest changes.
 
 use itertools::Itertools;
 use ratatui::Frame;
@@ -6,6 +6,7 @@ use ratatui::layout::Rect;
 use ratatui::text::Line;
 
 use super::activity::clock;
+use super::capacity;
 use super::parts::{Panel, Spans, cut_top, draw_lines, panel};
 use crate::live::Entry;
 use crate::text::page::Page;
@@ -23,6 +24,8 @@ pub fn draw(frame: &mut Frame, mut area: Rect, app: &App) {
     } else if app.view == View::Grid {
         draw_findings(frame, &mut area, app);
         draw_latest(frame, area, app);
+    } else if let Some(details) = capacity::details(app, area) {
+        details.draw(frame, app);
     }
 }
 

@@ -94,6 +94,11 @@ impl Columns {
         self.0.last().map_or(0, |(_, width)| *width)
     }
 
+    /// How many columns, from the one at `first` on, had no room.
+    pub fn left_out_from(&self, first: usize) -> usize {
+        self.0.iter().skip(first).filter(|(_, width)| *width == 0).count()
+    }
+
     pub fn row(&self, cells: impl IntoIterator<Item = Spans>) -> Spans {
         let padded = |((column, room), mut cell): (&(Column, usize), Spans)| {
             if let Some((name, before)) = cell.split_last_mut().filter(|_| column.of_names) {
