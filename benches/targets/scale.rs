@@ -106,9 +106,11 @@ fn keys(screen: &mut Screen) -> Result<()> {
         ("activity", both(view("4", &[]))),
         ("owners", both(view("5", &[]))),
         ("sources", both(view("6", &[]))),
+        ("capacity, while it is counted", both(view("7", &["v", DOWN, "\r", ESCAPE, "v"]))),
         ("typing a filter of machines", both(typed(&["3", "/"], FILTER))),
         ("typing a filter of findings", both(typed(&["2", "/"], FILTER))),
         ("typing a query", QUERIES.map(|query| typed(&["1", "p"], query))),
+        ("typing a plan", QUERIES.map(|query| typed(&["1", "p", "cores=2 mem=4G count=100; "], query))),
     ];
     for (name, by_source) in series {
         let mut times = Vec::new();

@@ -114,6 +114,7 @@ async fn every_view_has_an_ascii_form() {
         "4",
         "5",
         "6",
+        "7",
         "?",
         "\x1bpzone=east cores=4 count=9",
         "\x1bpcores=1",
@@ -146,7 +147,7 @@ async fn wide_combining_and_hostile_names_keep_the_columns() {
 async fn any_keys_at_any_size_draw_a_frame_that_names_the_program() {
     let (mut screen, demo) = Screen::demo().await;
     let (mut random, mut script) = (fastrand::Rng::with_seed(7), demo.script());
-    let keys: Vec<_> = "123456hjklgGnNpP/sSv auzfcxr?\n\n\n\t\x1b\x1b\x1b=東".chars().collect();
+    let keys: Vec<_> = "1234567hjklgGnNpP/sSv auzfcxr?\n\n\n\t\x1b\x1b\x1b=東".chars().collect();
     for step in 0..1200 {
         match random.u8(..20) {
             0 => screen.resize(random.u16(1..60), random.u16(1..16)),
@@ -155,6 +156,7 @@ async fn any_keys_at_any_size_draw_a_frame_that_names_the_program() {
                 [KeyCode::PageDown, KeyCode::PageUp, KeyCode::BackTab, KeyCode::Up, KeyCode::Backspace]
                     [random.usize(..5)],
             ),
+            4 => screen.send(Message::Paste("cores=2; zone=west cores=8 count=3".into())),
             3 => screen.send(Message::Paste("zone=east 長長 cores=\"8\n".repeat(random.usize(1..9)))),
             _ => screen.keys(&keys[random.usize(..keys.len())].to_string()),
         };

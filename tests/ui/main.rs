@@ -2,8 +2,10 @@
 #![allow(clippy::unwrap_used)]
 
 mod browsing;
+mod capacity;
 mod finding_groups;
 mod looks;
+mod plans;
 mod query;
 mod rollout;
 mod screen;

@@ -11,13 +11,15 @@ use placewatch::config::Source;
 use placewatch::intent::Import;
 use placewatch::live::{Live, Tasks};
 use placewatch::sim::maas::{Machine, VmHost};
-use placewatch::sim::{Demo, MaasState, Sim};
+use placewatch::sim::openstack::{Flavor, Host, Server};
+use placewatch::sim::{Demo, MaasState, OpenStackState, Sim};
 use placewatch::text::Colours;
 use placewatch::ui::{Dashboard, Message, Preferences, TerminalRequest};
 use ratatui::Terminal;
 use ratatui::backend::TestBackend;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Size;
+use ratatui::style::Style;
 use tempfile::TempDir;
 use unicode_width::UnicodeWidthStr;
 
@@ -43,6 +45,19 @@ pub async fn small_maas() -> Sim<MaasState> {
     world.add(Machine::vm("node-2", "lxd-1").at("east", "prod").deployed("juju"));
     world.add(Machine::metal("spare").at("west", "dev").size(16, 64));
     Sim::maas(world).await.unwrap()
+}
+
+/// Two hosts with 16G each. Project web uses 12G of the one in az1, and the one in az2 is empty.
+pub async fn small_openstack() -> Sim<OpenStackState> {
+    let mut world = OpenStackState::default();
+    for (name, zone) in [("cmp-1", "az1"), ("cmp-2", "az2")] {
+        world.add_host(Host::new(name).with("VCPU", 32, 1.0).with("MEMORY_MB", 16 * 1024, 1.0), zone, &[]);
+    }
+    world.add_flavor(Flavor::new("small", 1, 2, 10));
+    world.boot(Server::new("db-1").on("cmp-1").of("web").flavor(Flavor::new("large", 2, 8, 10)).pinned("az1"));
+    world.boot(Server::new("web-1").on("cmp-1").of("web").flavor(Flavor::new("retired", 1, 4, 10)));
+    world.flavors.retain(|flavor| flavor.name != "retired");
+    Sim::openstack(world).await.unwrap()
 }
 
 impl Screen {
@@ -161,6 +176,18 @@ impl Screen {
         let text = self.text();
         assert!(!text.contains(words), "'{words}' in:\n{text}");
         self
+    }
+
+    /// Of the first place on screen that has these words.
+    pub fn style_of(&mut self, words: &str) -> Style {
+        let text = self.text();
+        let place = |(y, line): (usize, &str)| Some((line[..line.find(words)?].width() as u16, y as u16));
+        self.buffer()[text.lines().enumerate().find_map(place).unwrap()].style()
+    }
+
+    /// Waits for what is being worked out in the background.
+    pub async fn settled(&mut self) -> &mut Screen {
+        self.until(|text| !text.contains("◐ working") && !text.contains("◐ updating")).await
     }
 
     /// Takes the messages that are waiting.
