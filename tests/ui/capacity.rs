@@ -26,9 +26,9 @@ async fn nothing_is_counted_while_the_view_is_closed_and_old_figures_are_dimmed(
     let sim = small_openstack().await;
     let mut screen = Screen::on(sim.source("cloud")).await;
     let current = screen.keys("7").settled().await.style_of("large");
-    screen.keys("3");
+    screen.keys("1");
     sim.edit(|world| world.boot(Server::new("newcomer").on("cmp-2").flavor(Flavor::new("large", 2, 8, 10))));
-    screen.polls_for("newcomer").await.drain().await;
+    screen.polls_for(" 8/16G").await.drain().await;
     assert_eq!(row(screen.keys("7j").shows("◐ working")), "large 2c 8G 2 0 ram 2 ram");
     assert_ne!(screen.keys("k").style_of("large"), current);
     assert_eq!(row(screen.settled().await.keys("j")), "large 2c 8G 1 0 ram 1 ram");
@@ -44,7 +44,7 @@ async fn the_filter_chooses_rows_a_project_zones_and_outages() {
     assert_eq!(row(screen.keys("/small zone=az2\n").settled().await), "small 1c 2G 8 8 ram");
     assert_eq!(row(screen.keys("\x1b/small without=cmp-2\n").settled().await), "small 1c 2G 2 2 ram 0 out");
     screen.keys("P").shows("> flavor=small without=cmp-2").keys("\x1b7\x1b");
-    screen.keys("/project=wbe\n").settled().await.shows("did you mean web?").keys("\x1b/zome=az1\n");
+    screen.keys("/project=wbe\n").settled().await.shows("No project named 'wbe'").keys("\x1b/zome=az1\n");
     screen.shows("did you mean zone?").lacks("◐");
 }
 

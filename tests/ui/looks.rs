@@ -158,7 +158,8 @@ async fn any_keys_at_any_size_draw_a_frame_that_names_the_program() {
             ),
             4 => screen.send(Message::Paste("cores=2; zone=west cores=8 count=3".into())),
             3 => screen.send(Message::Paste("zone=east 長長 cores=\"8\n".repeat(random.usize(1..9)))),
-            _ => screen.keys(&keys[random.usize(..keys.len())].to_string()),
+            // In a query, a slash would start the name of a file outside the test's folder.
+            _ => screen.keys(&keys[random.usize(..keys.len())].to_string().replace('/', "\x1b/")),
         };
         if step % 100 == 0 {
             (0..3).for_each(|_| script.tick());

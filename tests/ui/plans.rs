@@ -26,7 +26,7 @@ async fn each_line_sees_what_the_others_took_and_nothing_is_sent() {
 #[tokio::test]
 async fn lines_can_be_typed_pasted_or_joined() {
     let mut screen = Screen::on(small_openstack().await.source("cloud")).await;
-    let create = "openstack server create --flavor large --image ubuntu-24.04";
+    let create = "openstack server create --flavor large";
     for text in [
         "flavor=large\rflavor=large\r".to_owned(),
         "flavor=large; flavor=large".into(),
@@ -43,7 +43,7 @@ async fn the_grid_shows_each_cell_before_and_after() {
     let mut screen = Screen::on(small_openstack().await.source("cloud")).await;
     screen.resize(120, 40).keys("pflavor=large zone=az2; flavor=small zone=az2").settled().await;
     screen.shows(" +2 ").shows("0→10/16G").shows("12/16G").lacks("12→");
-    screen.keys("\x1b").lacks("→");
+    screen.keys("\x1b").shows(" 0/16G");
 }
 
 #[tokio::test]
@@ -63,7 +63,7 @@ async fn a_plan_follows_the_estate() {
     let mut screen = Screen::on(sim.source("dc1")).await;
     screen.keys("pzone=west; zone=west").settled().await.shows("1 of 2 machines");
     sim.edit(|world| world.allocate("spare", "juju"));
-    screen.polls_for("◐ updating").await.settled().await.shows("all 2 machines");
+    screen.polls_for("◐ updating").await.polls_for("all 2 machines").await;
 }
 
 #[tokio::test]

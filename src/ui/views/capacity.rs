@@ -43,7 +43,7 @@ pub fn layout(app: &App, mut area: Rect, is_wide: bool) -> Layout {
     let stranded_height = if page.lines.is_empty() { 0 } else { page.lines.len() + 1 };
     // A long list leaves a third of the room to what is under it.
     let under = match (app.list().is_alternate, is_wide) {
-        (true, false) => usize::MAX,
+        (true, false) if area.height / 3 > LEAST_DETAILS => usize::MAX,
         _ => stranded_height,
     };
     let most_rows = usize::from(area.height) - under.min(usize::from(area.height / 3));

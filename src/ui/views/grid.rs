@@ -72,7 +72,8 @@ pub fn draw(frame: &mut Frame, layout: &GridLayout, app: &App) {
                 tally: if room.is_some() || plan.is_some() { Default::default() } else { analysis.cell_tallies[cell] },
                 room: room.and_then(|room| room.room(zone, pool)).filter(|_| *zone != NOT_PLACED),
                 has_cursor: cursor == Some(cell),
-                changed: app.changed.contains_key(&(app.source, zone.clone(), pool.clone())),
+                // A change in the cloud would be confused with those of the plan.
+                changed: plan.is_none() && app.changed.contains_key(&(app.source, zone.clone(), pool.clone())),
                 theme,
             };
             card.draw(frame, layout.cell_area(line, column), layout.size);

@@ -131,10 +131,7 @@ fn write_plan(page: &mut Page, result: &PlanResult, source: &SourceState) {
     page.plan_summary(&result.answer);
     match result.on(&source.name) {
         Some((plan, _)) => {
-            if result.answer.answers.len() > 1 {
-                page.gap();
-                page.line([page.theme.title.of(&plan.source), page.theme.dim.of("  shift-tab shows the next source")]);
-            }
+            page.gap();
             page.source_plan(plan);
         }
         None if result.answer.answers.is_empty() => {}
