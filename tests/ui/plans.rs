@@ -35,7 +35,7 @@ async fn lines_can_be_typed_pasted_or_joined() {
         screen.keys("p").send(Message::Paste(text)).settled().await.shows("all 2 machines fit").keys("\x1b");
     }
     screen.keys("pflavor=large").send(Message::Key(KeyEvent::new(KeyCode::Enter, KeyModifiers::ALT)));
-    screen.keys("flavor=large count=2").settled().await.shows("NO FIT").shows("1 of 3 machines");
+    screen.keys("flavor=large count=2").settled().await.shows("NO FIT").shows("2 of 3 machines");
 }
 
 #[tokio::test]
