@@ -76,7 +76,7 @@ impl App {
         let (ticket, analysis) = (self.capacity_ticket()?, self.analysis(self.source)?.clone());
         let query = ticket.question.1.clone();
         self.capacity.running = Some(ticket);
-        Some(SideEffect::CountCapacity(query, analysis))
+        Some(SideEffect::CountCapacity(query.into(), analysis))
     }
 
     pub fn receive_capacity(&mut self, report: CapacityReport) {

@@ -43,7 +43,7 @@ pub enum SideEffect {
     Cancel,
     TickIn(Duration),
     Answer(SlowQuery),
-    CountCapacity(CapacityQuery, Arc<Analysis>),
+    CountCapacity(Box<CapacityQuery>, Arc<Analysis>),
     CheckFiles(Vec<FileVersion>),
     ListFiles(String),
     Refresh,
