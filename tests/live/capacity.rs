@@ -36,7 +36,8 @@ fn nova_boots_as_many_as_capacity_counts_and_no_more() {
         let servers = (0..=zone["more"].as_u64().unwrap()).map(boot).collect_vec();
         let (last, fitting) = servers.split_last().unwrap();
         println!("{} in {}: {} fit, then {}", size["flavor"], zone["zone"], zone["more"], zone["limit"]);
-        assert!(fitting.iter().all(|server| server["status"] == "ACTIVE"), "fewer fit");
+        let outcomes = servers.iter().map(|server| [&server["OS-EXT-SRV-ATTR:host"], &server["fault"]["message"]]);
+        assert!(fitting.iter().all(|server| server["status"] == "ACTIVE"), "fewer fit: {:?}", outcomes.collect_vec());
         assert!(last["status"] == "ERROR" && text(&last["fault"]["message"]).contains("No valid host"), "more fit");
         lab.delete_booted();
         zones_filled.push(&zone["zone"]);
