@@ -1,6 +1,7 @@
 //! The rules of docs/architecture.md, read off the source.
 #![allow(clippy::unwrap_used)]
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -128,4 +129,43 @@ fn only_actions_writes_to_a_cloud() {
     let writes = |path: &[String]| path.ends_with(&["cloud".into(), "Write".into()]);
     let writers: Vec<_> = modules().into_iter().filter(|it| it != "cloud" && !naming(it, writes).is_empty()).collect();
     assert_eq!(writers, ["actions"]);
+}
+/// The names of the items that a file offers to others.
+fn defined_in(code: &str) -> BTreeSet<&str> {
+    let public = code.lines().filter(|line| line.starts_with("pub"));
+    let words =
+        public.map(|line| line.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty()));
+    let is_keyword = |word: &&str| ["struct", "enum", "fn", "const", "static", "type", "trait"].contains(word);
+    words.filter_map(|words| words.skip_while(|word| !is_keyword(word)).find(|word| !is_keyword(word))).collect()
+}
+
+#[test]
+fn no_files_import_each_other_in_a_circle() {
+    let read = |file: PathBuf| (module_of(&file), fs::read_to_string(file).unwrap());
+    let code: BTreeMap<ItemPath, String> = files(&source()).into_iter().map(read).collect();
+    let defined: BTreeMap<_, _> = code.iter().map(|(module, code)| (module, defined_in(code))).collect();
+    // An item that is named through a `mod.rs` belongs to the file that defines it.
+    let file_with = |path: &[String]| {
+        let end = (2..path.len()).rev().find(|&end| code.contains_key(&path[..end]))?;
+        let owners =
+            defined.iter().filter(|(module, names)| module.starts_with(&path[..end]) && names.contains(&*path[end]));
+        owners.map(|(module, _)| *module).min_by_key(|module| module.len())
+    };
+    let imports = |module: &ItemPath| -> BTreeSet<&ItemPath> {
+        let is_reexport =
+            |statement: &&str| statement.lines().any(|line| line.starts_with("pub") && line.contains(" use "));
+        let own_code: String = code[module].split_inclusive(";\n").filter(|it| !is_reexport(it)).collect();
+        let in_full = |path: ItemPath| if path[0] == "crate" { path } else { [module.clone(), path].concat() };
+        let named = named_in(&own_code, module).into_iter().map(in_full);
+        named.filter_map(|path| file_with(&path)).filter(|used| *used != module).collect()
+    };
+    let imports: BTreeMap<_, _> = code.keys().map(|module| (module, imports(module))).collect();
+    let is_in_circle = |start: &&ItemPath| {
+        let (mut reached, mut next) = (BTreeSet::new(), vec![*start]);
+        while let Some(module) = next.pop() {
+            next.extend(imports[module].iter().filter(|used| reached.insert(**used)));
+        }
+        reached.contains(start)
+    };
+    assert_eq!(code.keys().filter(is_in_circle).map(|module| module.join("::")).collect::<Vec<_>>(), [""; 0]);
 }

@@ -40,7 +40,7 @@ pub enum Command {
     Check,
     /// Predict where a request would land; nothing is sent
     #[command(override_usage = PLACE_USAGE)]
-    Place(Query),
+    Place(PlaceArguments),
     /// Count the room by flavor and zone, and check the loss of each host and zone
     Capacity {
         /// Narrows the count, such as: project=web flavor=m1.large without=HOST
@@ -120,7 +120,7 @@ pub struct Options {
 
 #[derive(Args)]
 #[group(id = "request", required = true, multiple = true)]
-pub struct Query {
+pub struct PlaceArguments {
     /// Such as: zone=east pool=dev cores=8 mem=16G. With any request, without=HOST or without=zone:ZONE
     #[arg(value_name = "QUERY")]
     pub words: Vec<String>,

@@ -6,7 +6,7 @@ mod check;
 mod connect;
 mod dashboard;
 mod doctor;
-mod find;
+mod machine_lookup;
 mod manual;
 mod output;
 mod place;

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
-use super::find::find;
+use super::machine_lookup::find;
 use super::output::Stream;
 use super::place_plan;
 use super::question::Question;

@@ -6,7 +6,7 @@ use anyhow::{Result, anyhow, bail};
 use itertools::Itertools;
 use unicode_width::UnicodeWidthStr;
 
-use super::arguments::Query;
+use super::arguments::PlaceArguments;
 use crate::estate::words::shell;
 use crate::estate::{Text, names_a_secret, printable};
 use crate::live::PlanInput;
@@ -21,7 +21,7 @@ pub enum Question {
     Plan(PlanInput, Vec<Outage>),
 }
 
-impl Query {
+impl PlaceArguments {
     pub fn parse(self) -> Result<Question> {
         let has_other_form = self.like.is_some() || !self.plan.is_empty() || !self.command.is_empty();
         let outages = if has_other_form { outages(&self.words)? } else { Vec::new() };

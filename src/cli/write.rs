@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
 use super::arguments::{Consent, Relabel, Release};
-use super::find::{Found, find};
+use super::machine_lookup::{Found, find};
 use super::output::Stream;
 use super::prompt;
 use super::setup::Setup;

@@ -104,8 +104,8 @@ impl HostFilters<'_> {
         hosts: impl DoubleEndedIterator<Item = (usize, Failures)> + Clone,
         estate: &Estate,
     ) -> Option<Box<HostRefusal>> {
-        let furthest = hosts.clone().map(|(_, failures)| failures.trailing_zeros()).max()?;
-        let stopped_there = hosts.filter(|(_, failures)| failures.trailing_zeros() == furthest);
+        let most_passed = hosts.clone().map(|(_, failures)| failures.trailing_zeros()).max()?;
+        let stopped_there = hosts.filter(|(_, failures)| failures.trailing_zeros() == most_passed);
         let reasons = stopped_there.filter_map(|(at, failures)| Some((at, self.reason(at, failures)?)));
         let (at, refusal) = reasons.rev().max_by_key(|(_, refusal)| match refusal {
             Refusal::NoInventory { .. } => 0,

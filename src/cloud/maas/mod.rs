@@ -18,9 +18,9 @@ mod mirror;
 mod plan;
 mod poll;
 mod reader;
-mod schedule;
 mod stuck;
 mod sweep;
+mod sweep_schedule;
 mod table;
 mod wire;
 

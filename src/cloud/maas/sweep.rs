@@ -9,7 +9,7 @@ use futures_util::{FutureExt, try_join};
 use super::api::refuses_filter;
 use super::filter::{Filter, POOL, ZONE};
 use super::reader::Reader;
-use super::schedule::{LONGEST_FULL_ROUND, Schedule, Task};
+use super::sweep_schedule::{Schedule, TARGET_FULL_ROUND, Task};
 use crate::cloud::lock::locked;
 use crate::cloud::{Error, List};
 
@@ -63,7 +63,7 @@ impl Sweeper {
         let elapsed = std::mem::take(&mut state.elapsed);
         let slowdown = mirror.machines.rows().count() as f64 / MOST_MACHINES_AT_FULL_PACE;
         let elapsed = if slowdown > 1.0 { elapsed.div_f64(slowdown) } else { elapsed };
-        mirror.age_machine_without_id(elapsed, 2 * LONGEST_FULL_ROUND);
+        mirror.age_machine_without_id(elapsed, 2 * TARGET_FULL_ROUND);
         state.due = state.schedule.due(elapsed, &mirror).into_iter().map(|task| (task, TRIES)).collect();
     }
 

@@ -142,6 +142,6 @@ impl Reader {
 
     /// By provider.
     async fn allocations_of(&self, consumer: &Text) -> Result<BTreeMap<Text, wire::Allocation>, Error> {
-        Ok(self.session.json::<wire::Allocations>(Placement.about("allocations", consumer, "")).await?.allocations)
+        Ok(self.session.json::<wire::Allocations>(Placement.record("allocations", consumer, "")).await?.allocations)
     }
 }

@@ -21,8 +21,8 @@ const SUMMARY_VERSION: u16 = 29;
 /// When the summary leaves out more providers than this, a second summary is cheaper than reading each.
 const FEW_OMISSIONS: usize = 8;
 
-pub fn provider(id: &str, aspect: &str) -> ApiRequest {
-    Placement.about("resource_providers", id, aspect)
+pub fn provider(id: &str, subpath: &str) -> ApiRequest {
+    Placement.record("resource_providers", id, subpath)
 }
 
 impl Mirror {

@@ -116,7 +116,7 @@ impl Client for OpenStackClient {
         Box::pin(async move {
             match write {
                 Write::Release { id, .. } => {
-                    self.reader.session.delete(&Service::Compute.about("servers", id, "")).await
+                    self.reader.session.delete(&Service::Compute.record("servers", id, "")).await
                 }
                 Write::Relabel { .. } => Err(WriteError::Refused(SettingsProblem::RelabelOnOpenStack.into())),
             }

@@ -156,7 +156,7 @@ impl Reader {
     }
 
     async fn image_members(&self, id: &Text) -> Result<Option<Vec<Text>>, Error> {
-        match self.session.all::<Member>(Glance.about("images", id, "members"), "members").await {
+        match self.session.all::<Member>(Glance.record("images", id, "members"), "members").await {
             Ok((members, Ok(()))) => Ok(Some(members.into_iter().map(|member| member.member_id).collect())),
             Err(error) if !matches!(error.status(), Some(403 | 404)) => Err(error),
             _ => Ok(None),

@@ -53,7 +53,7 @@ impl Reader {
 
     pub async fn read_hypervisors(&self, sequence: Sequence) -> Result<(), Error> {
         let providers_before = self.mirror().new_providers.clone();
-        let query = Compute.at("os-hypervisors/detail").at_most(COUNTS_VERSION);
+        let query = Compute.at("os-hypervisors/detail").max_microversion(COUNTS_VERSION);
         let (mut hypervisors, bad) =
             self.session.all_by::<wire::Hypervisor>(query, "hypervisors", |of| Some(&of.id)).await?;
         self.edit(&[], |mirror| {
@@ -113,7 +113,7 @@ impl Reader {
     async fn with_specs_and_access(&self, mut flavor: wire::Flavor) -> Result<Flavor, Error> {
         if flavor.extra_specs.is_none() {
             let specs =
-                self.session.find::<wire::Specs>(Compute.about("flavors", &flavor.id, "os-extra_specs")).await?;
+                self.session.find::<wire::Specs>(Compute.record("flavors", &flavor.id, "os-extra_specs")).await?;
             flavor.extra_specs = specs.map(|specs| specs.extra_specs);
         }
         let account = self.mirror().account.clone();
@@ -122,7 +122,7 @@ impl Reader {
             // Others are shown a private flavor only if their project may use it.
             Some(false) if !account.admin => Access::Projects(account.project.into_iter().collect()),
             Some(false) => {
-                let query = Compute.about("flavors", &flavor.id, "os-flavor-access");
+                let query = Compute.record("flavors", &flavor.id, "os-flavor-access");
                 match self.session.all::<wire::Grant>(query, "flavor_access").await {
                     Ok((grants, Ok(()))) => {
                         Access::Projects(grants.into_iter().map(|to| to.tenant_id).sorted().collect())
@@ -203,7 +203,7 @@ impl Reader {
     }
 
     async fn read_quota(&self, sequence: Sequence, project: &Text) -> Result<(), Error> {
-        let quota = match self.session.json::<wire::Quotas>(Compute.about("os-quota-sets", project, "detail")).await {
+        let quota = match self.session.json::<wire::Quotas>(Compute.record("os-quota-sets", project, "detail")).await {
             Err(error) if matches!(error.status(), Some(400 | 403 | 404)) => None,
             outcome => Some(outcome?.headroom()),
         };

@@ -22,10 +22,10 @@ impl Service {
     }
 
     /// A request for one record. The id comes from a user or a cloud, so it is escaped and cannot name another path.
-    pub fn about(self, list: &str, id: &str, aspect: &str) -> ApiRequest {
+    pub fn record(self, list: &str, id: &str, subpath: &str) -> ApiRequest {
         let id: String = form_urlencoded::byte_serialize(id.as_bytes()).collect();
         let id = if id.chars().all(|c| c == '.') || id == "detail" { "-".into() } else { id.replace('+', "%20") };
-        self.at(format!("{list}/{id}/{aspect}").trim_end_matches('/'))
+        self.at(format!("{list}/{id}/{subpath}").trim_end_matches('/'))
     }
 }
 
@@ -35,7 +35,7 @@ impl ApiRequest {
         self
     }
 
-    pub fn at_most(self, version_cap: u16) -> ApiRequest {
+    pub fn max_microversion(self, version_cap: u16) -> ApiRequest {
         ApiRequest { version_cap, ..self }
     }
 }

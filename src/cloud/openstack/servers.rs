@@ -186,7 +186,7 @@ impl Reader {
     }
 
     pub async fn exists(&self, id: &Text) -> Result<bool, Error> {
-        Ok(self.session.find::<IgnoredAny>(Compute.about("servers", id, "")).await?.is_some())
+        Ok(self.session.find::<IgnoredAny>(Compute.record("servers", id, "")).await?.is_some())
     }
 
     /// By id. No other list has these servers, but they keep their allocations.
@@ -199,7 +199,7 @@ impl Reader {
 
     async fn read_one(&self, id: &Text) -> Result<(), Error> {
         let sequence = Sequence::next();
-        let record = match self.session.find::<One>(Compute.about("servers", id, "")).await? {
+        let record = match self.session.find::<One>(Compute.record("servers", id, "")).await? {
             Some(one) => ServerRecord { id: id.clone(), ..one.server.into_record(&mut locked(&self.interner)) },
             None => ServerRecord { id: id.clone(), node: None, state: ServerState::Deleted },
         };

@@ -2,6 +2,7 @@
 
 mod capacity;
 mod cells;
+mod concurrent_boots;
 mod create;
 mod destinations;
 mod every_order;
@@ -9,7 +10,6 @@ mod fixes;
 mod losses;
 mod orders;
 mod outage;
-mod overlap;
 mod plan;
 mod plan_answer;
 mod rehearse;

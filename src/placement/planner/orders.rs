@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use super::overlap::Overlap;
+use super::concurrent_boots::Overlap;
 use super::plan::Plan;
 use crate::placement::ties::Ties;
 use crate::rollout::Action;

@@ -4,8 +4,8 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
+use super::concurrent_boots::Unfinished;
 use super::orders::Order;
-use super::overlap::Unfinished;
 use super::plan::Plan;
 use super::result::{Explanation, Placed, StepResult};
 use super::scenario::Scenario;

@@ -26,24 +26,24 @@ const FAMILIES: [(&str, &str, usize, &str, Option<&str>); 14] = [
 ];
 
 pub fn build() -> OpenStackState {
-    let mut world = OpenStackState::default();
+    let mut state = OpenStackState::default();
     let mut scheduler = Scheduler::default();
     scheduler.enabled_filters.push(SPECS_FILTER.into());
-    world.scheduler = Some(scheduler);
-    add_hosts(&mut world);
-    add_flavors(&mut world);
+    state.scheduler = Some(scheduler);
+    add_hosts(&mut state);
+    add_flavors(&mut state);
     for (days_ago, family) in (1..=FAMILIES.len() as i64).rev().zip(FAMILIES) {
-        world.ago(days_ago * 24 * 60, |world| add_family(world, family));
+        state.ago(days_ago * 24 * 60, |state| add_family(state, family));
     }
-    world.project("ml").max_cores = Some(128);
-    world.update("db-1", |server| (server.locked, server.lock_reason) = (true, Some("primary database".into())));
-    world.ago(5 * 60, |world| world.set_status("notebook-5", "SHUTOFF"));
-    world.ago(40, make_mistakes);
-    add_images(&mut world);
-    world
+    state.project("ml").max_cores = Some(128);
+    state.update("db-1", |server| (server.locked, server.lock_reason) = (true, Some("primary database".into())));
+    state.ago(5 * 60, |state| state.set_status("notebook-5", "SHUTOFF"));
+    state.ago(40, make_mistakes);
+    add_images(&mut state);
+    state
 }
 
-fn add_hosts(world: &mut OpenStackState) {
+fn add_hosts(state: &mut OpenStackState) {
     let host = |name: &str, cores, ratio, memory_gib: u64| {
         Host::new(name).with(VCPU, cores, ratio).with(MEMORY, memory_gib * 1024, 1.0).with(DISK, 3600, 1.0)
     };
@@ -58,14 +58,14 @@ fn add_hosts(world: &mut OpenStackState) {
     ];
     for (zone, hosts) in ZONES.into_iter().zip(by_zone) {
         for (host, pool) in hosts {
-            world.add_host(host, zone, &[pool]);
-            world.aggregate(pool).metadata.insert("pool".into(), pool.into());
+            state.add_host(host, zone, &[pool]);
+            state.aggregate(pool).metadata.insert("pool".into(), pool.into());
         }
     }
-    world.disable("cmp-c3", Some("replacing a DIMM"));
+    state.disable("cmp-c3", Some("replacing a DIMM"));
 }
 
-fn add_flavors(world: &mut OpenStackState) {
+fn add_flavors(state: &mut OpenStackState) {
     let gpu = |flavor: Flavor, vgpus| flavor.spec("resources:VGPU", vgpus).spec("trait:CUSTOM_GPU", "required");
     for (pool, flavor) in [
         ("general", Flavor::new("m1.small", 1, 2, 20)),
@@ -78,12 +78,12 @@ fn add_flavors(world: &mut OpenStackState) {
         ("gpu", gpu(Flavor::new("g1.large", 8, 48, 160), "2")),
         ("realtime", Flavor::new("c1.pinned", 6, 16, 40).spec("hw:cpu_policy", "dedicated")),
     ] {
-        world.add_flavor(flavor.spec(POOL_SPEC, pool));
+        state.add_flavor(flavor.spec(POOL_SPEC, pool));
     }
 }
 
 /// Besides `ubuntu-24.04`, which the servers run.
-fn add_images(world: &mut OpenStackState) {
+fn add_images(state: &mut OpenStackState) {
     for image in [
         Image::new("rocky-9").property("os_distro", "rocky"),
         Image::new("ubuntu-24.04-arm64").property("hw_architecture", "aarch64"),
@@ -92,12 +92,12 @@ fn add_images(world: &mut OpenStackState) {
             .property("trait:CUSTOM_GPU", "required"),
         Image { status: "deactivated".into(), ..Image::new("centos-7") },
     ] {
-        world.add_image(image);
+        state.add_image(image);
     }
 }
 
 fn add_family(
-    world: &mut OpenStackState,
+    state: &mut OpenStackState,
     (project, job, count, flavor, policy): (&str, &str, usize, &str, Option<&str>),
 ) {
     let mut members = Vec::new();
@@ -105,31 +105,31 @@ fn add_family(
         let server = Server::new(&format!("{job}-{number}")).of(project);
         // The projects that care about zones ask for one. The others leave it to Nova.
         let server = if matches!(project, "web" | "data") { server.pinned(zone) } else { server };
-        members.extend(schedule(world, server, flavor));
+        members.extend(schedule(state, server, flavor));
     }
     if let Some(policy) = policy {
-        world.add_group(job, policy, &members.iter().map(String::as_str).collect::<Vec<_>>());
+        state.add_group(job, policy, &members.iter().map(String::as_str).collect::<Vec<_>>());
     }
 }
 
 /// All that the dashboard should find.
-fn make_mistakes(world: &mut OpenStackState) {
-    world.migrate("api-2", "cmp-a3");
-    if let Some(shared) = world.server("etcd-1").and_then(|server| server.host.clone()) {
-        world.update("etcd-3", |server| server.pinned_zone = None);
-        world.migrate("etcd-3", &shared);
+fn make_mistakes(state: &mut OpenStackState) {
+    state.migrate("api-2", "cmp-a3");
+    if let Some(shared) = state.server("etcd-1").and_then(|server| server.host.clone()) {
+        state.update("etcd-3", |server| server.pinned_zone = None);
+        state.migrate("etcd-3", &shared);
     }
-    schedule(world, Server::new("train-4").of("ml").pinned("az3"), "g1.large");
+    schedule(state, Server::new("train-4").of("ml").pinned("az3"), "g1.large");
 }
 
 /// Boots a server on the emptiest host that its flavor and zone allow, or into ERROR. Gives its id.
-pub fn schedule(world: &mut OpenStackState, server: Server, flavor: &str) -> Option<String> {
-    let flavor = world.flavor(flavor)?;
+pub fn schedule(state: &mut OpenStackState, server: Server, flavor: &str) -> Option<String> {
+    let flavor = state.flavor(flavor)?;
     let within = |name: Option<&String>, host: &Host| {
-        name.is_none_or(|name| world.aggregates.iter().any(|it| it.name == *name && it.hosts.contains(&host.name)))
+        name.is_none_or(|name| state.aggregates.iter().any(|it| it.name == *name && it.hosts.contains(&host.name)))
     };
     let allowed = |host: &&Host| within(flavor.specs.get(POOL_SPEC), host) && within(server.pinned_zone.as_ref(), host);
-    let hosts = world.hosts.values().filter(allowed).filter(|host| host.takes(&flavor));
+    let hosts = state.hosts.values().filter(allowed).filter(|host| host.takes(&flavor));
     let host = hosts.min_by_key(|host| host.root.allocations.len()).map(|host| host.name.clone());
-    Some(world.boot(Server { host, flavor, ..server }))
+    Some(state.boot(Server { host, flavor, ..server }))
 }

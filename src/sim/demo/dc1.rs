@@ -10,16 +10,16 @@ const WORKERS: Nodes = Nodes { deployment: Some("workers"), zone: Some("east"), 
 
 #[derive(Default)]
 struct Builder {
-    world: MaasState,
+    state: MaasState,
     juju: Vec<JujuMachine>,
     cluster: Vec<ClusterMachine>,
     minutes_ago: i64,
 }
 
-/// The world, and the intent files that go with it.
+/// The state, and the intent files that go with it.
 pub fn build() -> (MaasState, Vec<(String, String, bool)>) {
     let mut dc1 = Builder { minutes_ago: 12 * 24 * 60, ..Builder::default() };
-    dc1.world.add_zone("azone");
+    dc1.state.add_zone("azone");
     dc1.hosts();
     dc1.spares();
     dc1.platform();
@@ -28,11 +28,11 @@ pub fn build() -> (MaasState, Vec<(String, String, bool)>) {
     dc1.mistakes();
     dc1.under_way();
     let imports = vec![
-        ("juju-status.json".into(), exports::juju_status(&dc1.juju, dc1.world.clock.now()), true),
+        ("juju-status.json".into(), exports::juju_status(&dc1.juju, dc1.state.clock.now()), true),
         ("cluster-api.json".into(), exports::cluster_api(&dc1.cluster), false),
         ("policy.toml".into(), exports::POLICY.into(), false),
     ];
-    (dc1.world, imports)
+    (dc1.state, imports)
 }
 
 /// It gets its name when it is added.
@@ -74,8 +74,8 @@ impl Builder {
             VmHost::new("lxd-lab-1").size(16, 64).overcommit(2.0, 1.0),
         ] {
             let architecture = host.architectures.concat();
-            let id = self.world.ago(self.minutes_ago, |world| world.add_host_on_metal(host));
-            if let Some(machine) = self.world.machine_mut(&id) {
+            let id = self.state.ago(self.minutes_ago, |state| state.add_host_on_metal(host));
+            if let Some(machine) = self.state.machine_mut(&id) {
                 machine.architecture = architecture;
                 machine.interfaces.push(Interface::on("eth1", 2));
             }
@@ -194,8 +194,8 @@ impl Builder {
 
     /// Each machine is a little newer than the last. Returns the stored machine, with its id and name.
     fn add(&mut self, mut machine: Machine) -> Machine {
-        let host = self.world.hosts.iter().find(|host| machine.host.as_ref() == Some(&host.name));
-        let alike = self.world.machines.iter().filter(|other| other.host.is_some() == host.is_some()).count();
+        let host = self.state.hosts.iter().find(|host| machine.host.as_ref() == Some(&host.name));
+        let alike = self.state.machines.iter().filter(|other| other.host.is_some() == host.is_some()).count();
         if machine.name.is_empty() {
             machine.name = if host.is_some() { ids::pet_name(alike) } else { format!("node-{alike:02}") };
         }
@@ -203,7 +203,7 @@ impl Builder {
             machine.architecture = host.architectures.concat();
         }
         self.minutes_ago -= self.minutes_ago / 30;
-        let id = self.world.ago(self.minutes_ago, |world| world.add(machine));
-        self.world.machine(&id).cloned().unwrap_or_default()
+        let id = self.state.ago(self.minutes_ago, |state| state.add(machine));
+        self.state.machine(&id).cloned().unwrap_or_default()
     }
 }

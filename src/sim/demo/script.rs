@@ -49,8 +49,8 @@ impl Script {
             (FIRST_JOB_AT, Step::StartJob),
             (3, Step::StartBuild),
         ]);
-        maas.edit(|world| {
-            let moving = world.machines.iter().filter(|machine| next_status(machine.status).is_some());
+        maas.edit(|state| {
+            let moving = state.machines.iter().filter(|machine| next_status(machine.status).is_some());
             agenda.extend((1..).step_by(2).zip(moving.map(|machine| Step::Advance(machine.id.clone()))));
         });
         Script { maas, openstack, second: 0, agenda, runners: Vec::new(), last_number: 1 }

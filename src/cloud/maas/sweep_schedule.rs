@@ -13,7 +13,7 @@ const CATALOG_ROUND: Duration = Duration::from_secs(5 * 60);
 /// A smaller estate gets a shorter round, at the same load as one of 1,000 machines.
 const FULL_ROUND_PER_MACHINE: Duration = Duration::from_millis(840);
 const SHORTEST_FULL_ROUND: Duration = Duration::from_secs(2 * 60);
-pub const LONGEST_FULL_ROUND: Duration = Duration::from_secs(14 * 60);
+pub const TARGET_FULL_ROUND: Duration = Duration::from_secs(14 * 60);
 
 #[derive(Clone, PartialEq)]
 pub enum Task {
@@ -68,7 +68,7 @@ impl Round {
 impl Schedule {
     pub fn due(&mut self, elapsed: Duration, mirror: &Mirror) -> Vec<Task> {
         let machines = u32::try_from(mirror.machines.rows().count()).unwrap_or(u32::MAX);
-        let full_round = FULL_ROUND_PER_MACHINE.saturating_mul(machines).clamp(SHORTEST_FULL_ROUND, LONGEST_FULL_ROUND);
+        let full_round = FULL_ROUND_PER_MACHINE.saturating_mul(machines).clamp(SHORTEST_FULL_ROUND, TARGET_FULL_ROUND);
         let labels = || {
             plan::relabelled(mirror).into_iter().map(Task::FindRelabelled).chain([Task::HostsZonesAndPools]).collect()
         };

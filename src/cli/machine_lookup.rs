@@ -13,8 +13,8 @@ pub type Found<'a> = (usize, &'a Analysis, &'a Arc<Machine>);
 
 /// The one machine with that id or name.
 pub fn find<'a>(overview: &'a Overview, word: &str) -> Result<Found<'a>> {
-    let read = overview.analyses().filter(|(source, _)| overview.sources[*source].failure().is_none());
-    let matches = read.flat_map(|(source, analysis)| {
+    let readable = overview.analyses().filter(|(source, _)| overview.sources[*source].failure().is_none());
+    let matches = readable.flat_map(|(source, analysis)| {
         analysis.estate.find(word).into_iter().map(move |machine| (source, analysis.as_ref(), machine))
     });
     let unread = overview.sources.iter().find_map(|source| Some((&source.name, &source.failure()?.reason)));
