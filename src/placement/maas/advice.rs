@@ -5,10 +5,11 @@ use std::collections::HashMap;
 use itertools::Itertools;
 
 use super::allocator::MaasAllocator;
-use super::compose::{LEAST_MEMORY, USED_WHEN_COMPOSING};
+use super::compose::USED_WHEN_COMPOSING;
 use super::parameters::Parameter;
 use super::ready::is_named;
 use super::strict;
+use super::vm::LEAST_MEMORY;
 use crate::estate::{Host, HostState, MAAS_DEFAULT, MEMORY, VCPU};
 use crate::placement::actual::Actual;
 use crate::placement::answer::Fit;

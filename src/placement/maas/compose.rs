@@ -4,11 +4,11 @@ use std::rc::Rc;
 
 use super::network::Interfaces;
 use super::parameters::Parameters;
+use super::vm::Vm;
 use super::{ready, storage};
-use crate::estate::{Host, HostState, MEMORY, Maas, Text, VCPU, VmHost};
+use crate::estate::{Host, HostState, Maas, VmHost};
 use crate::placement::filter::HostFilters;
 use crate::placement::funnel::Condition;
-use crate::placement::inventory;
 use crate::placement::query::PlacementQuery;
 use crate::placement::reasons::Invalid;
 use crate::placement::refusal::Refusal;
@@ -29,16 +29,6 @@ pub(super) const USED_WHEN_COMPOSING: [&str; 12] = [
     "storage",
     "interfaces",
 ];
-pub(super) const LEAST_MEMORY: u64 = 1024;
-
-/// The VM that would be made.
-pub(in crate::placement) struct Vm {
-    pub cores: u64,
-    pub memory_mib: u64,
-    volumes: Vec<storage::Volume>,
-    /// Of those that are asked for, the first by alphabet.
-    architecture: Option<Text>,
-}
 
 impl Vm {
     pub(super) fn of(parameters: &Parameters, maas: &Maas) -> Result<Vm, Invalid> {
@@ -50,29 +40,6 @@ impl Vm {
         }
         let architecture = ready::architectures(parameters.values("arch"), maas)?.into_iter().min();
         Ok(Vm { cores: amount("cpu_count", 1)?, memory_mib: amount("mem", 2048)?, volumes, architecture })
-    }
-
-    pub fn architecture_on<'a>(&'a self, host: &'a Host) -> Option<&'a Text> {
-        self.architecture.as_ref().or(host.vm_host()?.architectures.first())
-    }
-
-    /// How many bytes it takes from each of the host's storage pools.
-    pub fn bytes_by_pool(&self, host: &VmHost) -> Vec<u64> {
-        storage::bytes_by_pool(&self.volumes, &host.storage).unwrap_or_default()
-    }
-
-    /// How many fit on the host. If none does, the error says why.
-    pub fn how_many_fit(&self, host: &Host) -> Result<usize, Refusal> {
-        let fitting =
-            |class: &str, least, needed| match host.inventories.iter().find(|inventory| inventory.class == class) {
-                None => Err(Refusal::NoInventory { class: class.into() }),
-                Some(inventory) if needed < least => {
-                    Err(Refusal::TooSmall { class: inventory.class.clone(), least, needed })
-                }
-                Some(inventory) => inventory::how_many_fit(inventory, needed),
-            };
-        let times = fitting(VCPU, 1, self.cores)?.min(fitting(MEMORY, LEAST_MEMORY, self.memory_mib)?);
-        Ok(times.min(storage::how_many_fit(&self.volumes, host.vm_host().map_or(&[], |vm_host| &vm_host.storage))?))
     }
 }
 

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::compose::Vm;
 use super::network::Interfaces;
 use super::parameters::{Parameter, Parameters};
 use super::ready;
+use super::vm::Vm;
 use crate::estate::{Detail, Estate, Host, Interface, Maas, MaasMachine, Machine, Phase, Text};
 use crate::placement::funnel::Constraint;
 use crate::placement::reasons::Invalid;

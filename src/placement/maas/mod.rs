@@ -11,7 +11,8 @@ mod predict;
 mod ready;
 mod storage;
 mod strict;
+mod vm;
 mod why_not;
 
-pub(super) use compose::Vm;
 pub(super) use predict::predict;
+pub(super) use vm::Vm;

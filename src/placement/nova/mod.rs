@@ -3,6 +3,7 @@
 mod advice;
 mod blazar;
 mod boot;
+mod boot_usage;
 mod capabilities;
 mod devices;
 mod doubts;

@@ -2,10 +2,8 @@
 
 use std::sync::Arc;
 
-use super::boot::Boot;
 use super::needs::Need;
-use super::weigh::remove_from_counts;
-use crate::estate::{DISK, Estate, Host, HostDetail, Inventory, Machine, Server, Shape, Text};
+use crate::estate::{DISK, Host, HostDetail, Inventory, Server, Shape, Text};
 use crate::placement::inventory;
 
 /// The server that a request would create.
@@ -19,40 +17,11 @@ pub(in crate::placement) struct NewServer {
 
 #[derive(Clone)]
 pub(in crate::placement) struct Usage {
-    shape: Arc<Shape>,
-    needs: Vec<Need>,
-}
-
-impl NewServer {
-    pub(super) fn of(boot: &Boot) -> NewServer {
-        let shape = Arc::new(boot.shape.clone());
-        NewServer {
-            server: Server {
-                shape: shape.clone(),
-                pinned_zone: None,
-                node: None,
-                host_key: None,
-                task: None,
-                lock_reason: None,
-                boots_from_volume: boot.on_volume,
-                security_groups: Vec::new(),
-                image: boot.image.id.clone(),
-                user_id: boot.user.clone(),
-            },
-            usage: Usage { shape, needs: boot.needs.clone() },
-            project: boot.project.clone(),
-            group_id: boot.group_id.clone(),
-        }
-    }
+    pub(super) shape: Arc<Shape>,
+    pub(super) needs: Vec<Need>,
 }
 
 impl Usage {
-    /// `None` for a MAAS machine.
-    pub fn of(machine: &Machine, estate: &Estate) -> Option<Usage> {
-        let (server, nova) = machine.server().zip(estate.nova())?;
-        Some(Usage { shape: server.shape.clone(), needs: Boot::of_server(server, nova).needs })
-    }
-
     /// Each resource class with its amount.
     pub fn amounts(&self) -> impl Iterator<Item = (&Text, u64)> {
         self.needs.iter().map(|need| (&need.class, need.amount))
@@ -101,8 +70,13 @@ impl Usage {
     }
 
     pub fn remove_from_counts(&self, host: &mut Host) {
-        if let HostDetail::Nova(compute) = &mut host.detail {
-            compute.counts.iter_mut().for_each(|counts| remove_from_counts(counts, &self.shape));
+        if let HostDetail::Nova(compute) = &mut host.detail
+            && let Some(counts) = &mut compute.counts
+        {
+            counts.vcpus_used = counts.vcpus_used.saturating_sub_unsigned(self.shape.vcpus);
+            counts.free_ram_mib = counts.free_ram_mib.saturating_add_unsigned(self.shape.ram_mib);
+            counts.free_disk_gb =
+                counts.free_disk_gb.saturating_add_unsigned(self.shape.root_gb.saturating_add(self.shape.ephemeral_gb));
         }
     }
 }

@@ -2,9 +2,7 @@
 
 use super::boot::Boot;
 use super::devices;
-use crate::estate::{
-    ALL_WEIGHERS, DISK, Estate, Host, HypervisorCounts, MEMORY, Machine, Nova, Policy, Scheduler, Shape, Text, VCPU,
-};
+use crate::estate::{ALL_WEIGHERS, DISK, Estate, Host, MEMORY, Machine, Nova, Policy, Scheduler, Shape, Text, VCPU};
 
 const WEIGHERS: usize = 8;
 /// Nova scales the first four weighers from zero, and the others from the lowest figure among the hosts.
@@ -141,13 +139,6 @@ fn free(host: &Host) -> [f64; 3] {
         }
         None => [physical(MEMORY), placed(VCPU, 1.0), physical(DISK)],
     }
-}
-
-/// Takes a deleted server out of a host's counts.
-pub(in crate::placement) fn remove_from_counts(counts: &mut HypervisorCounts, shape: &Shape) {
-    counts.vcpus_used = counts.vcpus_used.saturating_sub_unsigned(shape.vcpus);
-    counts.free_ram_mib = counts.free_ram_mib.saturating_add_unsigned(shape.ram_mib);
-    counts.free_disk_gb = counts.free_disk_gb.saturating_add_unsigned(shape.root_gb.saturating_add(shape.ephemeral_gb));
 }
 
 /// The total weight of each host, in the same order.
