@@ -138,6 +138,7 @@ impl App {
         if let Mode::Query(query) = &mut self.mode {
             query.fault = failure;
         }
+        self.answer_again();
     }
 
     pub fn copy(&mut self, text: String) -> Vec<SideEffect> {
