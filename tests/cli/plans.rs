@@ -67,6 +67,7 @@ fn a_wrong_plan_or_argument_is_named() {
     shell.run("place --plan missing.json").fails("missing.json");
     shell.run("place -- juju deploy ./missing.yaml").fails("missing.yaml");
     shell.run("place --plan plan.txt cores=2").fails("only without=HOST");
-    shell.write("plan.txt", "cores=1\ncores=2\n");
-    assert_eq!(clouds.member().run("place --json --plan plan.txt").exits(2).json()["verdict"], "unknown");
+    let member = clouds.member();
+    member.write("plan.txt", "cores=1\ncores=2\n");
+    assert_eq!(member.run("place --json --plan plan.txt").exits(2).json()["verdict"], "unknown");
 }

@@ -9,11 +9,14 @@ use crate::shell::items;
 /// Nova boots about one server a second here, so only the smaller counts are filled.
 const MOST_SERVERS: u64 = 14;
 const FLAVORS_FILLED: usize = 5;
+/// Fewer than the lab's `max_io_ops_per_host`.
+const BUILDS_BETWEEN_REPORTS: u64 = 2;
 
 #[test]
 #[ignore = "needs the lab"]
 fn nova_boots_as_many_as_capacity_counts_and_no_more() {
     let lab = Lab::take();
+    lab.report_resources();
     let (login, flavors) = (lab.login("web", "alice"), lab.get("compute", "/flavors?is_public=None"));
     let report = lab.run("capacity --json project=web image=blank").exits(0).json();
     let sizes = items(&report["sources"][0]["sizes"]).iter().filter(|size| size["doubt"].is_null());
@@ -32,7 +35,13 @@ fn nova_boots_as_many_as_capacity_counts_and_no_more() {
         let flavor = items(&flavors["flavors"]).iter().find(|flavor| flavor["name"] == size["flavor"]).unwrap();
         let request =
             json!({"server": {"name": "filler", "flavorRef": flavor["id"], "availability_zone": zone["zone"]}});
-        let boot = |_| lab.boot(&login, request.clone()).unwrap().remove(0);
+        let boot = |booted: u64| {
+            // A finished build counts against `max_io_ops_per_host` until its host next reports.
+            if booted > 0 && booted.is_multiple_of(BUILDS_BETWEEN_REPORTS) {
+                lab.report_resources();
+            }
+            lab.boot(&login, request.clone()).unwrap().remove(0)
+        };
         let servers = (0..=zone["more"].as_u64().unwrap()).map(boot).collect_vec();
         let (last, fitting) = servers.split_last().unwrap();
         println!("{} in {}: {} fit, then {}", size["flavor"], zone["zone"], zone["more"], zone["limit"]);

@@ -114,6 +114,13 @@ impl Lab {
         servers.iter().map(|server| text(&server["id"])).collect()
     }
 
+    /// Makes every host report its resources, which a deployment does once a minute.
+    pub fn report_resources(&self) {
+        let request = self.folder.join("audit");
+        std::fs::write(&request, "").unwrap();
+        eventually("the hosts have reported", || !request.exists());
+    }
+
     pub fn holds_resources(&self, id: &str) -> bool {
         self.get("placement", &format!("/allocations/{id}"))["allocations"] != json!({})
     }
