@@ -16,7 +16,6 @@ const BUILDS_BETWEEN_REPORTS: u64 = 2;
 #[ignore = "needs the lab"]
 fn nova_boots_as_many_as_capacity_counts_and_no_more() {
     let lab = Lab::take();
-    lab.report_resources();
     let (login, flavors) = (lab.login("web", "alice"), lab.get("compute", "/flavors?is_public=None"));
     let report = lab.run("capacity --json project=web image=blank").exits(0).json();
     let sizes = items(&report["sources"][0]["sizes"]).iter().filter(|size| size["doubt"].is_null());

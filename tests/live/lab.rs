@@ -43,7 +43,10 @@ impl Lab {
             .set("OS_CLOUD", "lab-admin");
         shell.write("nova.conf", std::fs::read(folder.join("etc/nova.conf")).unwrap());
         let admin = Login::to(&folder, "admin", "admin");
-        Lab { shell, folder, admin, booted: RefCell::default(), _turn: turn }
+        let lab = Lab { shell, folder, admin, booted: RefCell::default(), _turn: turn };
+        // Until its next report, a host counts an earlier test's builds and moves as running.
+        lab.report_resources();
+        lab
     }
 
     /// As the admin, with the scheduler's settings.

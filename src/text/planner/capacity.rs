@@ -141,9 +141,7 @@ impl Page<'_> {
             self.hang([self.theme.warning.of("    ▲ ")], PLAIN, &stranded.to_string());
         }
         for (size, ZoneRoom { zone, more, by_totals, .. }) in worst.iter().take(MOST_STRANDED_SIZES) {
-            let text = format!(
-                "{zone}: only {more} more of {size} fit, not {by_totals}, because the free room is split among hosts."
-            );
+            let text = format!("{zone}: room for {more} of {size}, not {by_totals}, as it is split among hosts.");
             self.hang([self.theme.warning.of("    ▲ ")], PLAIN, &text);
         }
         self.left_out(worst.len().saturating_sub(MOST_STRANDED_SIZES));
