@@ -28,7 +28,7 @@ const NOVA: [&str; 6] = [
     "flavor=m1.large count=50",
     "flavor=m1.large group=group-1 count=3",
     "cores=512 mem=4T zone=az1",
-    "openstack server create --flavor m1.medium --availability-zone az3 --image jammy web",
+    "openstack server create --flavor m1.medium --availability-zone az3 --image ubuntu-24.04 web",
 ];
 const REPEATS: usize = 30;
 

@@ -15,6 +15,8 @@ use crate::programs::{Simulator, loaded};
 use crate::report::{at_most, figure, heading, note, percentile};
 
 const MACHINES: usize = 500;
+/// Nova's default quota allows 10 members in a group, and one resource has 50 servers.
+const GROUPS: usize = 5;
 const REPEATS: usize = 5;
 const PLAN_TARGET: Duration = Duration::from_millis(200);
 const CAPACITY_TARGET: Duration = Duration::from_secs(2);
@@ -73,11 +75,14 @@ fn median(estate: &Estate, work: impl Fn(&Context) -> Result<()>) -> Result<Dura
 
 fn time_plan(estate: &Estate, queries: &[&str]) -> Result<Duration> {
     let step = |(number, query): (usize, &&str)| {
-        let create = Create { set: Some((*query).into()), ..Request::parse(&format!("{query} spread=none"))?.into() };
+        let query = query.replace("group=spread", &format!("group=spread-{}", number * GROUPS / MACHINES));
+        let create =
+            Create { set: Some(query.as_str().into()), ..Request::parse(&format!("{query} spread=none"))?.into() };
         anyhow::Ok(Step::new(format!("machine[{number}]"), create.into()))
     };
     let steps = queries.iter().cycle().take(MACHINES).enumerate().map(step).collect::<Result<_>>()?;
-    let groups = vec![NewGroup { address: "spread".into(), policy: Policy::AntiAffinity { per_host: 1 } }];
+    let policy = Policy::AntiAffinity { per_host: 1 };
+    let groups = (0..GROUPS).map(|number| NewGroup { address: format!("spread-{number}").into(), policy }).collect();
     let rollout = Rollout { groups, ..Rollout::new(Format::Terraform, steps) };
     median(estate, |context| {
         let source = PlanSource { name: &estate.source, kind: estate.kind(), estate: Ok((estate, *context)) };
