@@ -7,6 +7,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail};
 use jiff::Timestamp;
 
+use super::progress;
 use super::purpose::Purpose;
 use crate::config::{self, Environment, Login, Overrides, Source, Unusable};
 use crate::estate::words::no_such;
@@ -40,7 +41,11 @@ pub fn real(overrides: &Overrides, environment: &Environment, purpose: Purpose) 
     if unusable.len() == sources.len() && matches!(purpose, Purpose::Dashboard | Purpose::Watch) {
         bail!(unusable.join("\n"));
     }
-    Ok(Live::connect(sources, (purpose == Purpose::Dashboard).then(|| environment.cache_dir()).as_deref()))
+    let live = Live::connect(sources, (purpose == Purpose::Dashboard).then(|| environment.cache_dir()).as_deref());
+    if !matches!(purpose, Purpose::Dashboard | Purpose::Watch) {
+        progress::show_on_terminal(&live, environment);
+    }
+    Ok(live)
 }
 
 /// The OpenStack sources that `--source` did not name, read-only and with no prompt for a password.

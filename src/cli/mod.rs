@@ -11,6 +11,7 @@ mod manual;
 mod output;
 mod place;
 mod place_plan;
+mod progress;
 mod prompt;
 mod purpose;
 mod question;

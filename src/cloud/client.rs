@@ -9,6 +9,7 @@ use serde::Serialize;
 
 use super::{Error, Step, WriteError};
 use crate::estate::{Estate, Machine, Text};
+use crate::intent::Import;
 use crate::request::Request;
 
 pub type Call<'a, T> = BoxFuture<'a, Result<T, Error>>;
@@ -26,6 +27,16 @@ pub trait Client: Send + Sync {
 
     /// The first read. `on_part` is called whenever the mirror has more to show.
     fn load<'a>(&'a self, need: &'a Need, on_part: &'a (dyn Fn() + Sync)) -> Call<'a, ()>;
+
+    /// After `Need::Machines`, reads what else a plan to release these machines depends on.
+    fn load_for_release<'a>(&'a self, _ids: &'a [Text], _imports: &'a [Arc<Import>]) -> Call<'a, ()> {
+        self.load(&Need::Everything, &|| ())
+    }
+
+    /// Ends the session in the cloud's web UI, if the client has one.
+    fn log_out(&self) -> Call<'_, ()> {
+        Box::pin(async { Ok(()) })
+    }
 
     /// Allows one more login with credentials that were refused, unless that could lock the account.
     fn allow_login(&self) {}
@@ -74,6 +85,14 @@ pub enum Progress {
     EventsBehind,
     /// Hosts, servers or groups are known to have changed, and their list has not been read again.
     ListsBehind,
+}
+
+/// A read that a command is waiting for.
+#[derive(Clone, Debug, PartialEq)]
+pub struct LongRead {
+    pub source: Text,
+    pub progress: Option<Progress>,
+    pub elapsed: Duration,
 }
 
 /// What `read_for_guards` reads again first.

@@ -32,6 +32,19 @@ pub struct Maas {
     /// The controllers that carry VM hosts, by system id. No list of machines has them.
     #[serde(default)]
     pub controllers: BTreeMap<Text, Vec<Interface>>,
+    #[serde(skip)]
+    pub part: PartRead,
+}
+
+/// What a command has read, when it has not read every machine.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct PartRead {
+    /// If not empty, the Ready machines of other zones were not read.
+    pub ready_zones: Vec<Text>,
+    /// The same for pools.
+    pub ready_pools: Vec<Text>,
+    /// The machines to be released were read with their peers, and with all that could replace them.
+    pub has_peers: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -75,6 +88,10 @@ pub struct MaasMachine {
     pub commissioned: bool,
     pub interfaces: Vec<Interface>,
     pub disks: Vec<Disk>,
+    /// Only the websocket's row has been read. It has no annotations, disks or interfaces, and its memory is rounded
+    /// down to whole GiB. Only an estate that is still loading has such machines.
+    #[serde(skip)]
+    pub is_summary: bool,
 }
 
 impl MaasMachine {

@@ -13,6 +13,7 @@ mod interner;
 mod maas;
 mod machine;
 mod nova;
+mod part;
 mod scheduler;
 mod secrets;
 mod text;

@@ -36,6 +36,8 @@ pub struct Group {
 
 impl Claims {
     pub fn of(imports: &[Arc<Import>], estate: &Estate) -> Claims {
+        // A machine whose annotations have not been read would look as if no orchestrator had marked it.
+        let estate = &*estate.without_summaries();
         let exports = imports.iter().flat_map(|import| import.exports()).collect_vec();
         let matches = matching::match_all(&exports, estate);
         let mut ours = exports.iter().zip(&matches.matched).filter(|(_, matched)| **matched);

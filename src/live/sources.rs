@@ -1,25 +1,31 @@
 //! The handle on every source.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use futures_util::future::join_all;
 use jiff::Timestamp;
 use tokio::sync::{Mutex, Notify, mpsc, watch};
 use tokio::task::JoinSet;
-use tokio::time::Instant;
+use tokio::time::{Instant, sleep, timeout};
 
 use super::analysis::{Analysis, OtherClouds};
 use super::cache_file;
 use super::intent_reader::IntentReader;
 use super::overview::{DataOrigin, Entry, Failure, IntentState, Overview, ReadKind, SourceState};
 use super::snapshot::{self, Snapshot};
-use crate::cloud::{self, Client, Need};
+use crate::cloud::{self, Call, Client, LongRead, Need};
 use crate::config::{IntentSource, Source, Trust, Unusable};
 use crate::estate::{Change, Text};
 use crate::findings::Kind;
 use crate::intent::Import;
+
+const PROGRESS_EVERY: Duration = Duration::from_secs(1);
+const LONGEST_LOG_OUT: Duration = Duration::from_secs(3);
+
+type ShowLongRead = Box<dyn Fn(usize, Option<LongRead>) + Send + Sync>;
+
 /// A handle on the sources and on what is known of them. Clones share everything.
 #[derive(Clone)]
 pub struct Live(pub(super) Arc<Shared>);
@@ -29,6 +35,7 @@ pub(super) struct Shared {
     /// In the order of the overview's sources.
     pub connections: Vec<Connection>,
     pub intents: watch::Sender<Vec<Arc<IntentReader>>>,
+    show_long_read: OnceLock<ShowLongRead>,
     listeners: std::sync::Mutex<Vec<mpsc::UnboundedSender<Arc<Entry>>>>,
 }
 
@@ -96,7 +103,13 @@ impl Live {
     fn of(sources: impl Iterator<Item = (SourceState, Connection)>) -> Live {
         let (sources, connections) = sources.unzip();
         let overview = watch::Sender::new(Overview { sources, ..Overview::default() });
-        Live(Arc::new(Shared { overview, connections, intents: Default::default(), listeners: Default::default() }))
+        Live(Arc::new(Shared {
+            overview,
+            connections,
+            intents: Default::default(),
+            listeners: Default::default(),
+            show_long_read: OnceLock::new(),
+        }))
     }
 
     pub fn overview(&self) -> Overview {
@@ -140,9 +153,50 @@ impl Live {
 
     pub async fn read_source(&self, source: usize, need: &Need) {
         let Some(client) = self.client(source) else { return };
-        let result = client.load(need, &|| {}).await;
+        self.finish_read(source, client.load(need, &|| {})).await;
+    }
+
+    /// After `Need::Machines`, reads what else a plan to release these machines depends on.
+    pub async fn read_for_release(&self, source: usize, ids: &[Text]) {
+        let (Some(client), imports) = (self.client(source), self.overview().imports()) else { return };
+        self.finish_read(source, client.load_for_release(ids, &imports)).await;
+    }
+
+    async fn finish_read(&self, source: usize, read: Call<'_, ()>) {
+        let result = tokio::select! {
+            result = read => result,
+            never = self.keep_showing_progress(source) => never,
+        };
+        self.tell_progress(source, None);
         self.publish(source).await;
         self.report(source, ReadKind::Poll, result.err().map(|error| Failure::lasting(error.to_string().into())));
+    }
+
+    /// From now on, `show` is told how far each long read of a command has come. `None` says that the read has ended.
+    pub fn on_long_reads(&self, show: impl Fn(usize, Option<LongRead>) + Send + Sync + 'static) {
+        self.0.show_long_read.get_or_init(|| Box::new(show));
+    }
+
+    async fn keep_showing_progress<T>(&self, source: usize) -> T {
+        let (started, name) = (Instant::now(), self.0.overview.borrow().sources[source].name.clone());
+        loop {
+            sleep(PROGRESS_EVERY).await;
+            let progress = self.client(source).and_then(|client| client.progress());
+            self.tell_progress(source, Some(LongRead { source: name.clone(), progress, elapsed: started.elapsed() }));
+        }
+    }
+
+    fn tell_progress(&self, source: usize, read: Option<LongRead>) {
+        if let Some(show) = self.0.show_long_read.get() {
+            show(source, read);
+        }
+    }
+
+    /// Ends the sessions that were opened with a MAAS password. Call it before the program exits.
+    pub async fn log_out(&self) {
+        let clients = self.0.connections.iter().flat_map(|connection| &connection.client);
+        // The exit must not wait for a server that does not answer. The session then ends when it expires.
+        join_all(clients.map(|client| timeout(LONGEST_LOG_OUT, client.log_out()))).await;
     }
 
     /// Polls each source and each intent in a task of its own.

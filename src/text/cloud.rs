@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::cloud::{GapCause, List, Progress};
+use crate::cloud::{GapCause, List, LongRead, Progress};
 use crate::estate::words::{counted, few};
 
 impl fmt::Display for Progress {
@@ -15,6 +15,13 @@ impl fmt::Display for Progress {
             Progress::EventsBehind => f.write_str("catching up on events"),
             Progress::ListsBehind => f.write_str("catching up on changes"),
         }
+    }
+}
+
+impl fmt::Display for LongRead {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let progress = self.progress.map(|progress| format!(", {progress}")).unwrap_or_default();
+        write!(f, "Reading {}: {} s{progress}", self.source, self.elapsed.as_secs())
     }
 }
 

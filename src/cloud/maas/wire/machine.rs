@@ -172,6 +172,7 @@ impl Machine {
             commissioned: self.current_commissioning_result_id.is_some(),
             interfaces: interfaces.into_iter().map(Into::into).collect(),
             disks: self.blockdevice_set.into_iter().flatten().map(Into::into).collect(),
+            is_summary: false,
         };
         let machine = estate::Machine {
             id: self.system_id.clone(),
