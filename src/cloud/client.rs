@@ -10,7 +10,7 @@ use serde::Serialize;
 use super::{Error, Step, WriteError};
 use crate::estate::{Estate, Machine, Text};
 use crate::intent::Import;
-use crate::request::Request;
+use crate::request::{Request, Requirements};
 
 pub type Call<'a, T> = BoxFuture<'a, Result<T, Error>>;
 
@@ -40,6 +40,9 @@ pub trait Client: Send + Sync {
 
     /// Allows one more login with credentials that were refused, unless that could lock the account.
     fn allow_login(&self) {}
+
+    /// From now on, also reads the quotas of the project and the user that these requirements name. MAAS has no quotas.
+    fn want_quotas(&self, _asked: &Requirements) {}
 
     /// Asks the cloud what has changed. Call it once an interval.
     fn poll(&self) -> Call<'_, ()>;

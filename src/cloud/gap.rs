@@ -85,6 +85,16 @@ impl List {
     }
 }
 
+impl GapCause {
+    pub fn unread(list: List, error: &Error) -> GapCause {
+        GapCause::Unread { list, error: error.clone() }
+    }
+
+    pub fn unusable_servers(count: usize, id: Option<Text>, problem: &ServerProblem) -> GapCause {
+        GapCause::UnusableServers { count, id, problem: problem.clone() }
+    }
+}
+
 impl From<GapCause> for Gap {
     fn from(cause: GapCause) -> Gap {
         use GapCause::*;

@@ -142,6 +142,9 @@ pub enum DiskRole {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct VmHost {
     pub kind: Text,
+    /// Of LXD or libvirt. `None` in old snapshots.
+    #[serde(default)]
+    pub version: Option<Text>,
     /// The system id of the machine that it runs on, if MAAS knows it.
     pub machine: Option<Text>,
     pub tags: Vec<Text>,

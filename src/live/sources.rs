@@ -42,6 +42,8 @@ pub(super) struct Shared {
 #[derive(Default)]
 pub(super) struct Connection {
     client: Option<Arc<dyn Client>>,
+    /// The source as it was set up. `None` for a snapshot, or a source that cannot be used.
+    pub configured: Option<Source>,
     pub cache: Option<PathBuf>,
     /// Cuts short the wait for the next poll.
     pub wake: Notify,
@@ -71,7 +73,10 @@ impl Live {
             };
             let cache = cache_dir.map(|folder| cache_file::path(folder, &source));
             match cloud::connect(&source) {
-                Ok(client) => (state, Connection { client: Some(client), cache, ..Connection::default() }),
+                Ok(client) => (
+                    state,
+                    Connection { client: Some(client), cache, configured: Some(source), ..Connection::default() },
+                ),
                 Err(error) => (state.stopped(error.to_string().into()), Connection::default()),
             }
         };

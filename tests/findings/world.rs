@@ -183,7 +183,8 @@ pub fn maas(machines: Vec<Machine>) -> Estate {
     let hosts = places.map(|name| {
         let (zone, pool) = name.split_once('-').unwrap();
         let machine = machines.iter().map(|machine| machine.id.clone()).find(|id| **id == format!("hv-{name}"));
-        let record = VmHost { kind: "lxd".into(), machine, tags: vec![], architectures: vec![], storage: vec![] };
+        let record =
+            VmHost { kind: "lxd".into(), version: None, machine, tags: vec![], architectures: vec![], storage: vec![] };
         host(name, zone, &[pool], HostDetail::Maas(record))
     });
     let mut estate = estate("dc1", Cloud::Maas(Box::default()), hosts.into(), machines);

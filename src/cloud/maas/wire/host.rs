@@ -15,6 +15,7 @@ pub struct Pod {
     name: Text,
     #[serde(rename = "type")]
     kind: Option<Text>,
+    version: Option<Text>,
     zone: Option<Named>,
     pool: Option<Named>,
     host: Option<HostMachine>,
@@ -122,6 +123,7 @@ impl Pod {
             ],
             detail: HostDetail::Maas(VmHost {
                 kind: self.kind.unwrap_or_default(),
+                version: self.version.and_then(Text::filled),
                 machine: self.host.and_then(|host| host.system_id),
                 tags: sorted(self.tags),
                 architectures: self.architectures.unwrap_or_default(),
