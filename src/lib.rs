@@ -2,7 +2,7 @@
 //!
 //! This library is internal to the `placewatch` program and its tests. Its API changes without notice.
 //!
-//! Each module uses only those above it. The first six are pure: no HTTP, terminal, clock or files.
+//! Each module uses only those above it. The first seven are pure: no HTTP, terminal, clock or files.
 
 pub mod estate;
 
@@ -15,6 +15,8 @@ pub mod rollout;
 pub mod placement;
 
 pub mod findings;
+
+pub mod history;
 
 pub mod config;
 

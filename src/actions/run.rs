@@ -17,7 +17,8 @@ use super::planning::Actions;
 use super::refusal::{Reason, Unread};
 use super::{difference, follow, reading};
 use crate::cloud::{Client, Error, Refresh, Write, WriteError};
-use crate::estate::{Change, ChangeKind, CloudKind, Estate, Text};
+use crate::estate::{CloudKind, Estate, Text};
+use crate::history::{Change, ChangeDetail};
 
 /// With one more for following, this is a client's default limit, so a write does not queue after its last read.
 const WRITES_AT_ONCE: usize = 3;
@@ -59,8 +60,12 @@ impl Actions {
             let outcome = self.carry_out(batch, item, &report).await.unwrap_or_else(Outcome::from);
             self.live.publish(item.target.source).await;
             let (verb, Item { machine, .. }) = (batch.verb.word_on(item.machine.cloud()), item);
-            let line = format!("{verb} {}: {outcome}", outcome.ending.word());
-            self.live.note(&item.source, Change::of(ChangeKind::Write, &machine.id, &machine.name, line));
+            let detail = ChangeDetail::Write {
+                action: verb.into(),
+                outcome: outcome.ending.word().into(),
+                report: outcome.to_string().into(),
+            };
+            self.live.note(&item.source, Change::of(&machine.id, &machine.name, detail));
             report(Stage::Ended(outcome.clone()));
             outcome
         });

@@ -38,6 +38,12 @@ pub struct Arguments {
 pub enum Command {
     /// Print the findings
     Check,
+    /// List the hosts, or show some in full
+    Hosts {
+        /// Names or ids
+        #[arg(value_name = "HOST")]
+        hosts: Vec<String>,
+    },
     /// Predict where a request would land; nothing is sent
     #[command(override_usage = PLACE_USAGE)]
     Place(PlaceArguments),

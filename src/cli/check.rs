@@ -20,7 +20,7 @@ use crate::text::page::Page;
 pub async fn run(setup: Setup) -> Result<Status> {
     setup.live.read(&Need::Everything).await;
     let overview = setup.live.overview();
-    let complete = overview.sources.iter().all(|source| source.is_complete());
+    let complete = overview.is_complete();
     let findings = overview
         .analyses()
         .flat_map(|(_, analysis)| analysis.review.findings.iter().map(move |finding| (finding, analysis.as_ref())));

@@ -6,6 +6,7 @@ mod check;
 mod connect;
 mod dashboard;
 mod doctor;
+mod hosts;
 mod machine_lookup;
 mod manual;
 mod output;
@@ -71,6 +72,7 @@ async fn dispatch(Arguments { options, command }: Arguments) -> Result<u8> {
         Some(Command::Relabel(relabel)) => {
             write::run(Verb::Relabel, relabel.into(), setup(Purpose::Write).await?).await?
         }
+        Some(Command::Hosts { hosts }) => hosts::run(hosts, setup(Purpose::Read).await?).await?,
         Some(Command::Watch) => watch::run(setup(Purpose::Watch).await?).await?,
         Some(Command::Snapshot) => snapshot::run(setup(Purpose::Save).await?).await?,
         Some(Command::Doctor) => doctor::run(setup(Purpose::Examine).await?).await?,

@@ -12,16 +12,16 @@ use super::setup::Setup;
 use super::signals;
 use super::status::Status;
 use crate::live::{DataOrigin, Entry, Overview, SourceState};
-use crate::text::PLAIN;
+
 use crate::text::hung_up;
-use crate::text::{look_of, rings_bell};
+use crate::text::rings_bell;
 
 pub async fn run(setup: Setup) -> Result<Status> {
     let (live, output) = (&setup.live, &setup.output);
     if live.overview().sources.iter().any(|source| source.origin == DataOrigin::Snapshot) {
         bail!("a snapshot does not change; use `placewatch check` on it");
     }
-    let (mut entries, mut overviews) = (live.listen(), live.subscribe());
+    let (mut entries, mut overviews) = (live.listen(|_| true), live.subscribe());
     let _polling = live.watch(setup.settings.interval, setup.settings.intents.clone());
     overviews.mark_changed();
     let mut told = HashSet::new();
@@ -29,7 +29,7 @@ pub async fn run(setup: Setup) -> Result<Status> {
     let mut unread = pin!(reader_gone());
     loop {
         tokio::select! {
-            Some(entry) = entries.recv() => match print(&entry, output, setup.settings.bell) {
+            Some(entry) = entries.next() => match print(&entry, output, setup.settings.bell) {
                 Err(error) if error.kind() == io::ErrorKind::BrokenPipe => return Ok(Status::Clean),
                 result => result?,
             },
@@ -43,7 +43,7 @@ pub async fn run(setup: Setup) -> Result<Status> {
                 // Only a key press tries a refused login again, and here there are no keys.
                 if overview.sources.iter().all(is_given_up) {
                     // The entries that are still queued say why.
-                    while let Ok(entry) = entries.try_recv() {
+                    while entries.waiting() > 0 && let Some(entry) = entries.next().await {
                         print(&entry, output, setup.settings.bell)?;
                     }
                     return Ok(Status::Error);
@@ -75,20 +75,10 @@ fn current_problems(overview: &Overview) -> impl Iterator<Item = String> {
 }
 
 fn print(entry: &Entry, output: &Output, bell: bool) -> io::Result<()> {
-    let change = &entry.change;
     let line = if output.json {
         serde_json::to_string(entry)? + "\n"
     } else {
-        output.render(Stream::Out, |page| {
-            let (theme, (ink, symbol)) = (page.theme, look_of(entry, page.theme));
-            let name = change.name.as_ref().map(|name| format!("{name}  ")).unwrap_or_default();
-            page.line([
-                theme.dim.of(format!("{:.0}  {}  ", entry.time, entry.source)),
-                ink.of(format!("{symbol} {:11} ", change.change.word())),
-                theme.title.of(name),
-                PLAIN.of(&change.detail),
-            ]);
-        })
+        output.render(Stream::Out, |page| page.entry(entry))
     };
     if bell && rings_bell(entry) && io::stderr().is_terminal() {
         io::stderr().write_all(b"\x07")?;

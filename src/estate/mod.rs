@@ -2,12 +2,12 @@
 
 mod access;
 mod audit;
-mod changes;
 mod compute_host;
 mod edit;
 mod gap;
 mod grid;
 mod host;
+mod host_row;
 mod image;
 mod interner;
 mod maas;
@@ -17,6 +17,7 @@ mod part;
 mod scheduler;
 mod secrets;
 mod text;
+mod whereabouts;
 pub mod words;
 
 use std::sync::{Arc, OnceLock};
@@ -27,11 +28,11 @@ use serde::{Deserialize, Serialize};
 
 pub use access::Access;
 pub use audit::*;
-pub use changes::*;
 pub use compute_host::*;
 pub use gap::*;
 pub use grid::*;
 pub use host::*;
+pub use host_row::*;
 pub use image::Image;
 pub use interner::Interner;
 pub use maas::*;
@@ -40,6 +41,7 @@ pub use nova::*;
 pub use scheduler::*;
 pub use secrets::*;
 pub use text::*;
+pub use whereabouts::*;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Estate {

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use crate::estate::{Estate, HostState, Machine, Place, Policy, Text};
+use crate::estate::{Estate, HostHealth, HostState, Machine, Place, Policy, Text};
 use crate::intent::{Across, Doubt, Orchestrator, Tracker};
 use crate::placement::Refusal;
 
@@ -80,6 +80,13 @@ pub enum Facts {
         status: Text,
         task: Option<Text>,
         since: Option<Timestamp>,
+    },
+    /// About the host itself.
+    Host {
+        zone: Text,
+        #[serde(flatten)]
+        health: HostHealth,
+        vms: usize,
     },
     HostOut {
         host: Text,
@@ -170,14 +177,14 @@ pub struct Wanted {
     pub pools: Vec<Text>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Location {
     pub zone: Option<Text>,
     pub pools: Vec<Text>,
     pub host: Option<Text>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, strum::Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum Axis {

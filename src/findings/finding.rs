@@ -1,9 +1,9 @@
-//! One thing that is wrong with one machine.
+//! One thing that is wrong with one machine or host.
 
 use std::sync::Arc;
 
-use serde::Serialize;
-use strum::{Display, IntoStaticStr};
+use serde::{Deserialize, Serialize};
+use strum::{Display, IntoStaticStr, VariantArray};
 
 use super::facts::Facts;
 use crate::estate::Text;
@@ -27,7 +27,9 @@ pub struct Finding {
 }
 
 /// The worst first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, IntoStaticStr)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, IntoStaticStr, VariantArray,
+)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum Kind {
@@ -49,7 +51,21 @@ pub enum Remedy {
 }
 
 /// Findings of one kind are listed in this order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Display, IntoStaticStr)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    Display,
+    IntoStaticStr,
+    VariantArray,
+)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub enum Rule {
@@ -65,6 +81,8 @@ pub enum Rule {
     PoolLabel,
     NotInExport,
     SharedInstance,
+    HostDown,
+    HostDisabled,
     Failed,
     Stuck,
     HostOut,
@@ -128,7 +146,8 @@ pub enum Unchecked {
 }
 
 /// About a rollout as a whole.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "kebab-case")]
 pub enum Warning {
     /// `composes_elsewhere`: there are VM hosts outside the pool, which MAAS would then use.
     PoolEmpty {
@@ -213,7 +232,7 @@ impl Rule {
             WrongPlace | PolicyPlace | PinnedZone | GroupPolicy | FlavorTraits | AggregateSpecs | TenantHost
             | ZoneLabel | PoolLabel | SharedInstance | Failed | Stuck | HostOut | NotDeployed | ChangedHands
             | Deposed | HostRecord | CrossedZones | ZoneDrift | IsolatedHost | SoftPolicy | DuplicateName
-            | LeftOverVm | NoKnownOwner | UnmappedHost | StaleProvider => false,
+            | LeftOverVm | NoKnownOwner | UnmappedHost | StaleProvider | HostDown | HostDisabled => false,
         }
     }
 }

@@ -6,6 +6,7 @@ mod facts;
 mod finding;
 mod health;
 mod history;
+mod hosts;
 mod labels;
 mod ownership;
 mod requests;

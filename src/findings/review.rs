@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use super::checker::Checker;
 use super::finding::{Finding, NotRun, Warning};
 use super::history::History;
-use super::{allocations, health, labels, ownership, requests, scheduling, server_groups, spread};
+use super::{allocations, health, hosts, labels, ownership, requests, scheduling, server_groups, spread};
 use crate::estate::{Estate, Text};
 use crate::intent::Claims;
 
@@ -33,6 +33,7 @@ impl Review {
         spread::check(&mut checker);
         ownership::check(&mut checker);
         health::check(&mut checker);
+        hosts::check(&mut checker);
         allocations::check(&mut checker);
         // After the others, so that a rule's fresh finding wins over its old one.
         checker.findings.extend(history.awaiting_moves.iter().cloned());
@@ -58,6 +59,11 @@ impl Review {
         }
         review.warnings.extend(history.explain_loops(&mut review.findings, estate, claims));
         review
+    }
+
+    /// Whether it has a finding of the same machine, rule and kind.
+    pub fn has_like(&self, finding: &Finding) -> bool {
+        self.on(&finding.id).any(|known| known.rule == finding.rule && known.kind == finding.kind)
     }
 
     /// One machine's findings, the worst first.

@@ -7,6 +7,7 @@ use jiff::Timestamp;
 
 use crate::estate::{Estate, Extent, Grid};
 use crate::findings::{Finding, History, Kind, Review};
+use crate::history::Reviewed;
 use crate::intent::{Absent, Claims, Import, Orchestrator};
 use crate::placement::{self, Answer, Context};
 use crate::request::Request;
@@ -100,6 +101,17 @@ impl Analysis {
     /// The worst finding on a machine.
     pub fn finding(&self, id: &str) -> Option<&Finding> {
         self.review.on(id).next()
+    }
+
+    /// The findings about the host at `position`. A VM host has those of its machine too.
+    pub fn host_findings(&self, position: usize) -> impl Iterator<Item = &Finding> {
+        let host = &self.estate.hosts[position];
+        let machine = self.estate.machine_under(host).map(|machine| &machine.id);
+        [&host.id].into_iter().chain(machine).flat_map(|id| self.review.on(id))
+    }
+
+    pub fn reviewed(&self) -> Reviewed<'_> {
+        (&self.estate, &self.review)
     }
 
     pub fn answer(&self, request: &Request) -> Answer {

@@ -1,10 +1,12 @@
 //! Keeps every source fresh, and publishes a whole `Overview` on each change.
 
+mod activity;
 mod analysis;
 mod cache;
 mod cache_file;
 mod intent_reader;
 mod intents;
+mod listener;
 mod overview;
 mod plan_reader;
 mod planning;
@@ -14,8 +16,10 @@ pub mod snapshot;
 mod sources;
 mod worker;
 
+pub use crate::history::Entry;
 pub use analysis::{Analysis, OtherClouds, Tally};
 pub use intent_reader::read_intent;
+pub use listener::{Listener, MOST_QUEUED};
 pub use overview::*;
 pub use plan_reader::{PlanError, PlanInput};
 pub use snapshot::Snapshot;

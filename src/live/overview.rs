@@ -5,13 +5,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use serde::Serialize;
 
 use super::analysis::{Analysis, OtherClouds};
 use crate::cloud::Progress;
 use crate::estate::words::age;
-use crate::estate::{Change, CloudKind, Extent, Text};
-use crate::findings::Kind;
+use crate::estate::{CloudKind, Extent, Text};
+use crate::history::Entry;
 use crate::intent::{Import, Unused, unused_rules};
 
 pub const HISTORY_LIMIT: usize = 5000;
@@ -86,19 +85,6 @@ pub struct IntentState {
     pub failure: Option<Text>,
 }
 
-#[derive(Clone, Debug, Serialize)]
-pub struct Entry {
-    #[serde(skip)]
-    pub number: u64,
-    pub time: Timestamp,
-    pub source: Text,
-    #[serde(flatten)]
-    pub change: Change,
-    /// For a finding that opened or closed.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub kind: Option<Kind>,
-}
-
 impl From<Arc<Import>> for IntentState {
     fn from(import: Arc<Import>) -> IntentState {
         IntentState { name: import.name.clone(), import: Some(import), failure: None }
@@ -166,6 +152,11 @@ impl Overview {
         self.intents.iter().filter_map(|intent| intent.import.clone()).collect()
     }
 
+    /// Whether every source was read, with nothing hidden.
+    pub fn is_complete(&self) -> bool {
+        self.sources.iter().all(SourceState::is_complete)
+    }
+
     pub fn intents_are_read(&self) -> bool {
         self.intents.iter().all(|intent| intent.import.is_some() && intent.failure.is_none())
     }
@@ -216,13 +207,13 @@ impl Overview {
         }
     }
 
-    pub(super) fn log(&mut self, time: Timestamp, source: Text, change: Change, kind: Option<Kind>) -> Arc<Entry> {
+    pub(super) fn log(&mut self, entry: Entry) -> Arc<Entry> {
         let activity = Arc::make_mut(&mut self.activity);
         let number = activity.back().map_or(0, |last| last.number + 1);
         if activity.len() == HISTORY_LIMIT {
             activity.pop_front();
         }
-        let entry = Arc::new(Entry { number, time, source, change, kind });
+        let entry = Arc::new(Entry { number, ..entry });
         activity.push_back(entry.clone());
         entry
     }

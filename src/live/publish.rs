@@ -10,15 +10,13 @@ use super::analysis::Analysis;
 use super::overview::{DataOrigin, Failure, Overview, ReadKind};
 use super::sources::Live;
 use super::worker::on_worker_thread;
-use crate::estate::words::counted;
-use crate::estate::{Change, ChangeKind, Estate, Extent, changes};
-use crate::findings::{Finding, Kind};
+use crate::estate::{Estate, Extent};
+use crate::history::{Change, ChangeDetail, changes};
 use crate::intent::{self, Unused};
 
 const ANALYSIS_LASTS: SignedDuration = SignedDuration::from_secs(60);
-
-/// A change, and the kind of the finding that it is about.
-type Event = (Change, Option<Kind>);
+/// After a longer time without a read, as when a laptop has slept, a change is dated between two times.
+pub(super) const LONGEST_GAP: SignedDuration = SignedDuration::from_mins(2);
 
 impl Live {
     /// Publishes what the source's client has read so far.
@@ -53,7 +51,7 @@ impl Live {
         let work = move || {
             let analysis = Analysis::of(estate.clone(), &imports, &others, before.as_deref(), now);
             let events = match &before {
-                Some(before) => between(before, &analysis),
+                Some(before) => changes(before.reviewed(), analysis.reviewed()),
                 None if origin == DataOrigin::Cloud && estate.extent == Extent::Whole => vec![synced(&analysis)],
                 None => Vec::new(),
             };
@@ -63,12 +61,13 @@ impl Live {
         *analysed_at = now;
         self.0.overview.send_modify(|overview| {
             let state = &mut overview.sources[source];
+            let after = state.read_at.filter(|read_at| state.is_synced() && now.duration_since(*read_at) > LONGEST_GAP);
             if origin == DataOrigin::Cloud && !state.is_synced() {
                 state.read_at = Some(now);
             }
             (state.analysis, state.origin, state.progress) = (Some(Arc::new(analysis)), origin, progress);
             let name = state.name.clone();
-            self.log(overview, &name, events);
+            self.log(overview, &name, after, events);
             if let Some(unmatched) = unmatched(overview) {
                 overview.unmatched = unmatched;
             }
@@ -112,14 +111,14 @@ impl Live {
             }
             state.failures[kind as usize] = failure;
             let change = match (was_failing, state.failure()) {
-                (false, Some(failure)) => Some(Change::of_source(ChangeKind::SourceDown, failure.reason.clone())),
-                (true, None) => Some(Change::of_source(ChangeKind::SourceUp, "answers again")),
+                (false, Some(failure)) => Some(ChangeDetail::SourceDown { reason: failure.reason.clone() }),
+                (true, None) => Some(ChangeDetail::SourceUp),
                 _ => None,
             };
             // A source's first entry is always its first full read.
-            let change = change.filter(|_| state.is_synced()).map(|change| (change, None));
+            let change = change.filter(|_| state.is_synced()).map(Change::of_source);
             let name = state.name.clone();
-            self.log(overview, &name, change);
+            self.log(overview, &name, None, change);
         });
     }
 }
@@ -132,29 +131,7 @@ fn unmatched(overview: &Overview) -> Option<Vec<Unused>> {
     (estates.len() == overview.sources.len()).then(|| intent::unused_exports(&imports, &estates))
 }
 
-fn synced(analysis: &Analysis) -> Event {
-    let (estate, findings) = (&analysis.estate, counted(analysis.review.findings.len(), "finding"));
-    let detail =
-        format!("{}, {}, {findings}", counted(estate.machines.len(), "machine"), counted(estate.hosts.len(), "host"));
-    (Change::of_source(ChangeKind::Synced, detail), None)
-}
-
-fn between(old: &Analysis, new: &Analysis) -> Vec<Event> {
-    let only_in = |one: &Analysis, other: &Analysis, change| {
-        let is_new = |finding: &&Finding| {
-            !other.review.on(&finding.id).any(|known| known.rule == finding.rule && known.kind == finding.kind)
-        };
-        let note = |finding: &Finding| {
-            (Change::of(change, &finding.id, &finding.name, finding.to_string()), Some(finding.kind))
-        };
-        one.review.findings.iter().filter(is_new).map(note).collect_vec()
-    };
-    let warnings = new.review.warnings.iter().filter(|warning| !old.review.warnings.contains(warning));
-    let warnings = warnings.map(|warning| (Change::of_source(ChangeKind::Warning, warning.to_string()), None));
-    let machines = changes(&old.estate, &new.estate).into_iter().map(|change| (change, None));
-    machines
-        .chain(only_in(old, new, ChangeKind::FindingClosed))
-        .chain(only_in(new, old, ChangeKind::FindingOpened))
-        .chain(warnings)
-        .collect()
+fn synced(Analysis { estate, review, .. }: &Analysis) -> Change {
+    let (machines, hosts, findings) = (estate.machines.len(), estate.hosts.len(), review.findings.len());
+    Change::of_source(ChangeDetail::Synced { machines, hosts, findings })
 }

@@ -6,19 +6,19 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 use jiff::Timestamp;
-use tokio::sync::{Mutex, Notify, mpsc, watch};
+use tokio::sync::{Mutex, Notify, watch};
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, timeout};
 
 use super::analysis::{Analysis, OtherClouds};
 use super::cache_file;
 use super::intent_reader::IntentReader;
-use super::overview::{DataOrigin, Entry, Failure, IntentState, Overview, ReadKind, SourceState};
+use super::listener::Listeners;
+use super::overview::{DataOrigin, Failure, IntentState, Overview, ReadKind, SourceState};
 use super::snapshot::{self, Snapshot};
 use crate::cloud::{self, Call, Client, LongRead, Need};
 use crate::config::{IntentSource, Source, Trust, Unusable};
-use crate::estate::{Change, Text};
-use crate::findings::Kind;
+use crate::estate::Text;
 use crate::intent::Import;
 
 const PROGRESS_EVERY: Duration = Duration::from_secs(1);
@@ -36,7 +36,7 @@ pub(super) struct Shared {
     pub connections: Vec<Connection>,
     pub intents: watch::Sender<Vec<Arc<IntentReader>>>,
     show_long_read: OnceLock<ShowLongRead>,
-    listeners: std::sync::Mutex<Vec<mpsc::UnboundedSender<Arc<Entry>>>>,
+    pub listeners: Listeners,
 }
 
 #[derive(Default)]
@@ -123,15 +123,6 @@ impl Live {
 
     pub fn subscribe(&self) -> watch::Receiver<Overview> {
         self.0.overview.subscribe()
-    }
-
-    /// Every entry from now on, however many come at once.
-    pub fn listen(&self) -> mpsc::UnboundedReceiver<Arc<Entry>> {
-        let (sender, receiver) = mpsc::unbounded_channel();
-        if let Ok(mut listeners) = self.0.listeners.lock() {
-            listeners.push(sender);
-        }
-        receiver
     }
 
     pub fn client(&self, source: usize) -> Option<&Arc<dyn Client>> {
@@ -223,25 +214,6 @@ impl Live {
             connection.client.iter().for_each(|client| client.allow_login());
             connection.paused_until.send_replace(None);
             connection.wake.notify_waiters();
-        }
-    }
-
-    pub fn note(&self, source: &Text, change: Change) {
-        self.0.overview.send_modify(|overview| self.log(overview, source, [(change, None)]));
-    }
-
-    pub(super) fn log(
-        &self,
-        overview: &mut Overview,
-        source: &Text,
-        changes: impl IntoIterator<Item = (Change, Option<Kind>)>,
-    ) {
-        let time = Timestamp::now();
-        for (change, finding) in changes {
-            let entry = overview.log(time, source.clone(), change, finding);
-            if let Ok(mut listeners) = self.0.listeners.lock() {
-                listeners.retain(|listener| listener.send(entry.clone()).is_ok());
-            }
         }
     }
 }

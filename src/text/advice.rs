@@ -198,6 +198,7 @@ fn by_hand(finding: &Finding) -> &'static str {
              that, because two copies of it would damage its disks."
         }
         Facts::Stuck { .. } => "Look at its events and its console to see where it stopped.",
+        Facts::Host { health, vms, .. } => health.next_step(*vms),
         Facts::HostOut { state: HostState::Down, .. } => "Bring the host back. MAAS cannot move a VM.",
         Facts::HostOut { .. } => "Put the host back in service.",
         Facts::TwoTrackers { .. } => {

@@ -137,6 +137,10 @@ impl Finding {
             Facts::Stuck { status, task: Some(task), .. } => {
                 format!("Its task has been {task} for longer than that usually takes. Its status is {status}.")
             }
+            Facts::Host { zone, health, vms: 0 } => format!("This host in {zone} is {health}. It is empty."),
+            Facts::Host { zone, health, vms } => {
+                format!("This host in {zone} is {health}. It has {}.", counted(vms, "VM"))
+            }
             Facts::HostOut { host, state } => format!("Its host {host} is {}.", state.obstacle().unwrap_or_default()),
             Facts::Gone { tracker, file } => {
                 format!("{} has no such machine, but {file} lists it as {tracker}.", self.source)

@@ -11,6 +11,7 @@ mod config;
 mod effect;
 mod finding;
 mod hang_up;
+mod host;
 mod intent;
 mod outcome;
 pub mod page;

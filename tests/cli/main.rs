@@ -7,6 +7,7 @@ mod check;
 mod clouds;
 mod docs;
 mod faults;
+mod hosts;
 mod leaks;
 mod options;
 mod place;

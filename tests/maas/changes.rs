@@ -1,8 +1,8 @@
 //! What must not look like a change, and times that are older than the event log's first page.
 
 use jiff::Timestamp;
-use placewatch::estate::{ChangeKind, changes};
 use placewatch::findings::{History, Review, Rule};
+use placewatch::history::{ChangeKind, changes};
 use placewatch::intent::Claims;
 use placewatch::sim::maas::Status;
 use placewatch::sim::{Fault, FaultKind};
@@ -15,7 +15,8 @@ fn findings(estate: &Estate) -> Vec<(String, Rule)> {
 }
 
 fn kinds(old: &Estate, new: &Estate) -> Vec<ChangeKind> {
-    changes(old, new).iter().map(|change| change.change).collect()
+    let no_findings = Review::default();
+    changes((old, &no_findings), (new, &no_findings)).iter().map(|change| change.kind()).collect()
 }
 
 #[tokio::test]

@@ -1,5 +1,5 @@
-use placewatch::estate::{Change, ChangeKind};
-use placewatch::live::HISTORY_LIMIT;
+use placewatch::history::{Change, ChangeDetail, ChangeKind};
+use placewatch::live::{HISTORY_LIMIT, MOST_QUEUED};
 
 use super::*;
 
@@ -19,18 +19,24 @@ async fn a_change_and_its_finding_are_logged_in_order() {
     sim.edit(|cloud| cloud.add(Machine::vm("hardy-rat", "lxd-1").composed().deployed("capi")));
     let overview = until(&live, |overview| status(overview, "hardy-rat").is_some()).await;
     let about_it = overview.activity.iter().filter(|entry| entry.change.name.as_deref() == Some("hardy-rat"));
-    let kinds: Vec<_> = about_it.map(|entry| entry.change.change).collect();
+    let kinds: Vec<_> = about_it.map(|entry| entry.change.kind()).collect();
     assert_eq!(kinds[..2], [ChangeKind::Appeared, ChangeKind::FindingOpened]);
 }
 
-#[test]
-fn history_is_bounded_and_a_listener_misses_nothing() {
-    let (live, count) = (Live::connect(Vec::new(), None), HISTORY_LIMIT + 10);
-    let listener = live.listen();
+#[tokio::test]
+async fn the_activity_is_bounded_and_a_slow_listener_is_told_what_it_missed() {
+    let (live, count) = (Live::connect(Vec::new(), None), MOST_QUEUED + 10);
+    let numbered = |machines| ChangeDetail::Synced { machines, hosts: 0, findings: 0 };
+    let mut listener = live.listen(|change| change.kind() == ChangeKind::Synced);
     for number in 0..count {
-        live.note(&"dc1".into(), Change::of_source(ChangeKind::Warning, number.to_string()));
+        live.note(&"dc1".into(), Change::of_source(ChangeDetail::SourceUp));
+        live.note(&"dc1".into(), Change::of_source(numbered(number)));
     }
     let activity = live.overview().activity;
-    assert_eq!((activity.len(), activity[0].change.detail.as_str()), (HISTORY_LIMIT, "10"));
-    assert_eq!(listener.len(), count);
+    assert_eq!((activity.len(), &activity[1].change.detail), (HISTORY_LIMIT, &numbered(count - HISTORY_LIMIT / 2)));
+    assert_eq!(listener.next().await.unwrap().change.detail, ChangeDetail::Lost { count: 10 });
+    for number in 10..count {
+        assert_eq!(listener.next().await.unwrap().change.detail, numbered(number));
+    }
+    assert_eq!(listener.waiting(), 0);
 }

@@ -6,7 +6,7 @@ use std::time::SystemTime;
 
 use jiff::Timestamp;
 use placewatch::cloud::Need;
-use placewatch::estate::ChangeKind;
+use placewatch::history::ChangeKind;
 use placewatch::live::{DataOrigin, Freshness};
 use placewatch::sim::{Fault, FaultKind, Gate, OpenStackState, SECRET};
 use tempfile::TempDir;
@@ -52,7 +52,7 @@ async fn the_cache_shows_as_old_until_the_whole_cloud_is_read() {
     let overview = synced(&live).await;
     assert_eq!(status(&overview, "idle").unwrap(), "Allocated");
     assert_eq!(overview.sources[0].origin, DataOrigin::Cloud);
-    assert_eq!(overview.activity[0].change.change, ChangeKind::Synced);
+    assert_eq!(overview.activity[0].change.kind(), ChangeKind::Synced);
 }
 
 #[tokio::test]

@@ -1,6 +1,6 @@
 use jiff::Timestamp;
 use placewatch::cloud::Need;
-use placewatch::estate::ChangeKind;
+use placewatch::history::ChangeKind;
 use placewatch::live::Freshness;
 use placewatch::sim::{Fault, FaultKind, Gate, OpenStackState};
 
@@ -36,7 +36,7 @@ async fn an_outage_keeps_the_last_data_and_is_logged_once() {
     assert!(!overview.sources[0].is_complete());
 
     sim.heal();
-    let kinds: Vec<_> = synced(&live).await.activity.iter().map(|entry| entry.change.change).collect();
+    let kinds: Vec<_> = synced(&live).await.activity.iter().map(|entry| entry.change.kind()).collect();
     assert_eq!(kinds, [ChangeKind::Synced, ChangeKind::SourceDown, ChangeKind::SourceUp]);
 }
 

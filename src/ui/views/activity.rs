@@ -110,7 +110,7 @@ fn cells(app: &App, row: Row) -> Option<[Span<'static>; 5]> {
             [
                 theme.dim.of(clock(entry.time, "%H:%M:%S")),
                 theme.dim.of(&entry.source),
-                style.of(format!("{symbol} {}", change.change.word())),
+                style.of(format!("{symbol} {}", change.kind().word())),
                 theme.title.of(name),
                 PLAIN.of(&change.detail),
             ]
