@@ -148,7 +148,13 @@ impl HostHealth {
 impl HypervisorVersion {
     fn of(host: &Host) -> HypervisorVersion {
         match &host.detail {
-            HostDetail::Maas(record) => HypervisorVersion { kind: record.kind.clone(), version: Vec::new() },
+            HostDetail::Maas(record) => {
+                let parts = record.version.iter().flat_map(|version| version.split(|c: char| !c.is_ascii_digit()));
+                HypervisorVersion {
+                    kind: record.kind.clone(),
+                    version: parts.map_while(|part| part.parse().ok()).collect(),
+                }
+            }
             HostDetail::Nova(compute) => {
                 let version = match compute.hypervisor_version {
                     0 => Vec::new(),

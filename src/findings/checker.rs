@@ -38,7 +38,10 @@ impl<'a> Checker<'a> {
     }
 
     pub fn can_run(&self, rule: Rule) -> bool {
-        self.estate.extent == Extent::Whole || !rule.needs_whole_estate()
+        let needs_only_peers = matches!(rule, Rule::OneHost | Rule::OneZone | Rule::OddPool);
+        self.estate.extent == Extent::Whole
+            || !rule.needs_whole_estate()
+            || (needs_only_peers && self.estate.has_peers())
     }
 
     pub fn machines(&self) -> impl Iterator<Item = &'a Machine> + use<'a> {

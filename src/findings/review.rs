@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use jiff::Timestamp;
 
 use super::checker::Checker;
-use super::finding::{Finding, NotRun, Warning};
+use super::finding::{Finding, NotRun, Rule, Warning};
 use super::history::History;
 use super::{allocations, health, hosts, labels, ownership, requests, scheduling, server_groups, spread};
 use crate::estate::{Estate, Text};
@@ -39,6 +39,10 @@ impl Review {
         checker.findings.extend(history.awaiting_moves.iter().cloned());
         let mut findings = std::mem::take(&mut checker.findings);
         findings.retain(|finding| checker.can_run(finding.rule));
+        // The other rules, and their remedies, depend on annotations, which a row of MAAS's websocket lacks.
+        let is_summary = |id: &Text| estate.machine(id).is_some_and(|machine| machine.is_summary());
+        let needs_only_labels = |rule: Rule| rule.is_about_labels() || rule == Rule::HostRecord;
+        findings.retain(|finding| needs_only_labels(finding.rule) || !is_summary(&finding.id));
         let mut not_run = checker.not_run;
 
         findings.sort_by(|a, b| (a.kind, a.rule, &a.name, &a.id).cmp(&(b.kind, b.rule, &b.name, &b.id)));

@@ -14,7 +14,7 @@ use crate::intent::{Across, Claim, Group, PolicyRule, host_name};
 
 pub fn check(checker: &mut Checker) {
     let (estate, claims) = (checker.estate, checker.claims);
-    if !checker.can_run(Rule::PolicySpread) {
+    if !checker.can_run(Rule::OneHost) {
         return;
     }
     let places = places(estate);

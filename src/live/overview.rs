@@ -40,6 +40,8 @@ pub struct SourceState {
     /// When the analysis was last known to be true.
     pub read_at: Option<Timestamp>,
     pub progress: Option<Progress>,
+    /// Why MAAS's websocket is not in use although a password is set. Polls go on, so nothing is missing.
+    pub websocket_failure: Option<Text>,
     /// The last poll's, and the last sweep's.
     pub(super) failures: [Option<Failure>; 2],
 }
@@ -108,6 +110,7 @@ impl SourceState {
             origin: DataOrigin::Cloud,
             read_at: None,
             progress: None,
+            websocket_failure: None,
             failures: [None, None],
         }
     }

@@ -29,6 +29,7 @@ fn every_host_is_listed_with_the_worst_first_and_a_snapshot_agrees() {
     assert_eq!((&hosts[1]["source"], &hosts[1]["pools"]), (&json!("maas"), &json!(["dev"])));
     assert_eq!(hosts[1]["resources"]["MEMORY_MB"], json!({"used": 0, "capacity": 8192, "physical": 8192}));
     assert_eq!((&hosts[3]["health"]["disabled_reason"], &hosts[3]["vms"]), (&json!("new disks"), &json!(1)));
+    assert_eq!(hosts[0]["hypervisor"], json!({"type": "lxd", "version": "5.21.3"}));
     assert_eq!(hosts[4]["hypervisor"], json!({"type": "QEMU", "version": "8.2.2"}));
 
     shell.write("estate.json", shell.run("snapshot").exits(0).out);

@@ -96,7 +96,7 @@ fn format_1_still_opens_with_its_intent() {
     let shell = holding(&std::io::read_to_string(flate2::read::GzDecoder::new(&packed[..])).unwrap());
     let report = shell.run("--snapshot estate.json check --json").exits(1).json();
     let rules = column(&report["findings"], "rule");
-    assert_eq!(rules.len(), 11);
+    assert_eq!(rules.len(), 12);
     assert!(rules.contains(&"wrong-place") && rules.contains(&"not-in-export"), "{rules:?}");
 }
 

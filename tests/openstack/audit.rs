@@ -155,7 +155,9 @@ async fn a_stuck_server_gets_only_the_commands_that_nova_would_act_on() {
         let kind = if task.is_some() { "live-migration" } else { "resize" };
         migration.into_iter().for_each(|status| add_migration(&mut state, kind, status, hours * 60));
         down.into_iter().for_each(|host| state.hosts.get_mut(host).unwrap().down = true);
-        let expected = Vec::from_iter(expected.map(|repairs| ("app".into(), Rule::Stuck, repairs)));
+        let host = down.map(|host| (host.into(), Rule::HostDown, Vec::new()));
+        let expected =
+            Vec::from_iter(host.into_iter().chain(expected.map(|repairs| ("app".into(), Rule::Stuck, repairs))));
         assert_eq!(found_in(&serve(state).await).await, expected, "{status} {hours} {migration:?} {down:?}");
     }
 }

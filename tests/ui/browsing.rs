@@ -135,7 +135,7 @@ async fn a_machine_that_is_gone_is_no_longer_selected() {
 #[tokio::test]
 async fn a_finding_is_filtered_by_its_own_kind() {
     let (mut screen, _demo) = Screen::demo().await;
-    screen.keys("2/hardy-rat").shows("2 of 11").keys(" finding=advisory\n").shows("1 of 11").lacks("mislabelled");
+    screen.keys("2/hardy-rat").shows("2 of 12").keys(" finding=advisory\n").shows("1 of 12").lacks("mislabelled");
 }
 
 #[tokio::test]

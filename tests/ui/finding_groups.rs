@@ -15,7 +15,7 @@ async fn with_unmanaged_machines() -> (Screen, Demo) {
             demo.maas.edit(|world| world.add(machine));
         }
     }
-    screen.keys("2").polls_for("26 findings").await;
+    screen.keys("2").polls_for("27 findings").await;
     (screen, demo)
 }
 
@@ -33,8 +33,8 @@ async fn enter_opens_an_owners_line_and_esc_closes_it() {
 #[tokio::test]
 async fn a_filter_counts_and_lists_only_the_machines_that_match() {
     let (mut screen, _demo) = with_unmanaged_machines().await;
-    screen.keys("/name=anna-1*\n").shows("4 of 26").shows("+ 4 machines").lacks("bob");
-    screen.keys("\n").shows("4 of 26").shows("anna-12").lacks("anna-2");
+    screen.keys("/name=anna-1*\n").shows("4 of 27").shows("+ 4 machines").lacks("bob");
+    screen.keys("\n").shows("4 of 27").shows("anna-12").lacks("anna-2");
     assert!(screen.keys("\x1b\x1b/bob-2\n").cursor_line().contains("bob-2"));
 }
 
@@ -50,8 +50,8 @@ async fn selecting_a_line_selects_its_machines_that_match_the_filter() {
 #[tokio::test]
 async fn n_stops_once_for_each_owner() {
     let (mut screen, _demo) = with_unmanaged_machines().await;
-    // The demo has 11 findings on 10 machines. In the Findings view, anna's line is open.
-    for (keys, stops) in [("Gk\ng", 13), ("3", 8), ("1n", 12)] {
+    // The demo has 12 findings, on 10 machines and a host. In the Findings view, anna's line is open.
+    for (keys, stops) in [("Gk\ng", 14), ("3", 8), ("1n", 12)] {
         let first = screen.keys(keys).cursor_line();
         let visits: Vec<_> = (0..stops).map(|_| screen.keys("n").cursor_line()).collect();
         let count = |owner| visits.iter().filter(|line| line.contains(owner)).count();
