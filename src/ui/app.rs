@@ -25,6 +25,7 @@ use crate::actions::{Advice, Target, Verb};
 use crate::estate::{CloudKind, Machine, Text};
 use crate::findings::{Finding, Rule};
 use crate::live::Analysis;
+use crate::placement::planner;
 use crate::text::Theme;
 
 pub struct App {
@@ -41,6 +42,8 @@ pub struct App {
     pub lists: [List; View::COUNT],
     /// The zone and pool of the grid's cursor, by source.
     pub cells: HashMap<usize, (Text, Text)>,
+    /// The size whose room the grid shows, by source.
+    pub sizes: HashMap<usize, planner::Size>,
     /// Whether the grid's cursor is in the list under it.
     pub in_cell: bool,
     /// Hosts that the user has opened or folded.
@@ -62,6 +65,8 @@ pub struct App {
     pub audit: Vec<Record>,
     /// Writes that an earlier run left without an outcome.
     pub interrupted: Vec<Text>,
+    /// Data that is no longer on screen. Freeing a large estate here would delay the next frame.
+    pub replaced_data: Vec<IndexedOverview>,
     /// The message on the bottom line, and when it appeared.
     pub notification: Option<(String, Timestamp)>,
     /// Counts the plans asked for, so that a late answer to an earlier plan can be ignored.
@@ -137,6 +142,7 @@ impl App {
             mode: Mode::Browse,
             lists: Default::default(),
             cells: HashMap::new(),
+            sizes: HashMap::new(),
             in_cell: false,
             toggled_hosts: HashSet::new(),
             open_group: None,
@@ -150,6 +156,7 @@ impl App {
             history: Vec::new(),
             audit: Vec::new(),
             interrupted: Vec::new(),
+            replaced_data: Vec::new(),
             notification: None,
             plan_number: 0,
             running_query: None,
@@ -169,6 +176,11 @@ impl App {
         if let Mode::Query(query) = &self.mode { Some(query) } else { None }
     }
 
+    /// Whether keys go into the filter or the query.
+    pub fn is_typing(&self) -> bool {
+        matches!(self.mode, Mode::Filter(_) | Mode::Query(_))
+    }
+
     pub fn index(&self) -> Option<&SourceIndex> {
         self.data.index(self.source)
     }
@@ -185,7 +197,10 @@ impl App {
     pub fn cell(&self) -> Option<usize> {
         let analysis = self.analysis(self.source)?;
         let chosen = self.cells.get(&self.source).and_then(|(zone, pool)| analysis.grid.position(zone, pool));
-        let interest = |cell: &usize| (analysis.cell_tallies[*cell], !analysis.grid.cells[*cell].is_empty());
+        let interest = |at: &usize| {
+            let cell = &analysis.grid.cells[*at];
+            (cell.out.down, analysis.cell_tallies[*at], !cell.is_empty())
+        };
         chosen.or_else(|| (0..analysis.grid.cells.len()).rev().max_by_key(interest))
     }
 

@@ -77,6 +77,7 @@ impl App {
                 self.mode =
                     Mode::Filter(Box::new(Input::new(&self.list().filter.text).with_placeholder(hint, &self.theme)));
             }
+            Action::Sort | Action::Reverse if self.view == View::Grid => self.choose_next_size(action == Action::Sort),
             Action::Sort | Action::Reverse if self.view == View::Machines => {
                 if action == Action::Sort {
                     (self.sort, self.reversed) = (self.sort.next(), false);

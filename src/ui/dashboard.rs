@@ -1,5 +1,6 @@
 //! Joins the app to the clouds: runs its side effects in tasks, and returns their results as messages.
 
+use std::collections::VecDeque;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
@@ -9,10 +10,12 @@ use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
 use super::app::App;
+use super::background::Background;
 use super::capacity_report::CapacityReport;
 use super::files::{self, FileVersion};
 use super::index::IndexedOverview;
 use super::message::{Message, SideEffect};
+use super::paste::take_paste;
 use super::{history, views};
 use crate::actions::{Actions, Stage};
 use crate::estate::Text;
@@ -51,6 +54,10 @@ pub struct Dashboard {
     messages: mpsc::UnboundedReceiver<Message>,
     updates: mpsc::Receiver<IndexedOverview>,
     tasks: JoinSet<()>,
+    /// Plans, capacity and files have a thread each, so that none of them waits for another.
+    planning: Background,
+    counting: Background,
+    files: Background,
 }
 
 impl Dashboard {
@@ -77,8 +84,21 @@ impl Dashboard {
             }
         });
         let cancel = CancellationToken::new();
-        let mut dashboard =
-            Dashboard { app, palette, history, folder, actions, cancel, sender, messages, updates, tasks };
+        let mut dashboard = Dashboard {
+            app,
+            palette,
+            history,
+            folder,
+            actions,
+            cancel,
+            sender,
+            messages,
+            updates,
+            tasks,
+            planning: Background::start(),
+            counting: Background::start(),
+            files: Background::start(),
+        };
         let audit = dashboard.actions.audit().clone();
         dashboard.run_in_background(move || Message::Audit(audit.recent()));
         dashboard
@@ -96,6 +116,20 @@ impl Dashboard {
     pub fn handle(&mut self, message: Message, now: Timestamp) -> Vec<TerminalRequest> {
         while self.tasks.try_join_next().is_some() {}
         self.app.update(message, now).into_iter().filter_map(|effect| self.perform(effect)).collect()
+    }
+
+    /// Handles messages that arrived together. `clock` is read for each, so that their real spacing is known.
+    pub fn handle_all(
+        &mut self,
+        mut waiting: VecDeque<Message>,
+        clock: impl Fn() -> Timestamp,
+    ) -> Vec<TerminalRequest> {
+        let mut requests = Vec::new();
+        loop {
+            let paste = if self.app.is_typing() { take_paste(&mut waiting) } else { None };
+            let Some(message) = paste.or_else(|| waiting.pop_front()) else { return requests };
+            requests.extend(self.handle(message, clock()));
+        }
     }
 
     pub fn draw(&self, frame: &mut Frame) {
@@ -131,19 +165,22 @@ impl Dashboard {
             }
             SideEffect::Answer(query) => {
                 let (overview, folder) = (self.app.data.overview.clone(), self.folder.clone());
-                detach(move || send(Message::Answered(query.answer(&overview, &folder).into())));
+                self.planning.run(move || send(Message::Answered(query.answer(&overview, &folder).into())));
             }
             SideEffect::CountCapacity(query, analysis) => {
-                detach(move || send(Message::Counted(CapacityReport::of(&query, &analysis).into())));
+                self.counting.run(move || send(Message::Counted(CapacityReport::of(&query, &analysis).into())));
             }
-            SideEffect::CheckFiles(files) => detach(move || {
+            SideEffect::CheckFiles(files) => self.files.run(move || {
                 if files.iter().any(FileVersion::has_changed) {
                     send(Message::FilesChanged(files));
                 }
             }),
             SideEffect::ListFiles(typed) => {
                 let folder = self.folder.clone();
-                detach(move || send(Message::FileNames(typed.clone(), files::completions(&typed, &folder))));
+                self.files.run(move || send(Message::FileNames(typed.clone(), files::completions(&typed, &folder))));
+            }
+            SideEffect::Free(data) => {
+                drop(self.tasks.spawn(async { on_worker_thread(move || drop(data)).await.unwrap_or(()) }))
             }
             SideEffect::Cancel => self.cancel.cancel(),
             SideEffect::Refresh => actions.live().wake(),
@@ -177,10 +214,4 @@ impl Dashboard {
         let sender = self.sender.clone();
         self.tasks.spawn_blocking(move || drop(sender.send(work())));
     }
-}
-
-/// For long work that changes nothing. On the worker thread it would hold up the polls, and in a task it would hold
-/// up quitting.
-fn detach(work: impl FnOnce() + Send + 'static) {
-    std::thread::spawn(work);
 }

@@ -7,6 +7,7 @@ use itertools::Itertools;
 use super::filter::Filter;
 use super::finding_lines::{FindingLine, finding_lines, is_grouped};
 use super::groups::{MachineGroup, groups, with_owners};
+use super::room::{self, RoomForSize};
 use super::search_text::SearchText;
 use super::sort::{Sort, orders};
 use crate::estate::{Machine, Phase, Text};
@@ -37,6 +38,7 @@ pub struct SourceIndex {
     /// Machines that are allocated, deploying or releasing. Those that have been so for longest come first.
     pub under_way: Vec<usize>,
     pub groups: Vec<MachineGroup>,
+    pub rooms: Vec<RoomForSize>,
     pub widths: Widths,
 }
 
@@ -108,6 +110,7 @@ impl SourceIndex {
             finding_lines,
             with_findings: machines.iter().filter(|machine| analysis.finding(&machine.id).is_some()).count(),
             search_text,
+            rooms: room::count(&analysis),
             statuses: statuses.map(|((phase, status), count)| (status.clone(), phase, count)).collect(),
             under_way: under_way.sorted_by_key(|&at| machines[at].since.or(machines[at].held_since)).collect(),
             widths: widths(&analysis, &groups),

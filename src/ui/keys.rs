@@ -121,7 +121,7 @@ pub const SECTIONS: [(&str, &[Binding]); 4] = [
         bind(&[Char('p')], Action::Place, "p", "place", "try a request, or a plan"),
         bind(&[Char('P')], Action::PlaceLike, "P", "place again", "the same, for this machine"),
         bind(&[Char('/')], Action::Filter, "/", "filter", "filter the list"),
-        bind(&[Char('s')], Action::Sort, "s", "sort", "change the sort (S: reverse)"),
+        bind(&[Char('s')], Action::Sort, "s", "sort", "sort, or grid size (S: back)"),
         unlisted(&[Char('S')], Action::Reverse),
         bind(&[Char('v')], Action::SwitchList, "v", "", "the view's second list"),
     ]),

@@ -46,6 +46,7 @@ pub enum SideEffect {
     CountCapacity(Box<CapacityQuery>, Arc<Analysis>),
     CheckFiles(Vec<FileVersion>),
     ListFiles(String),
+    Free(IndexedOverview),
     Refresh,
     SaveSnapshot,
     SaveHistory,

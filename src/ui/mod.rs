@@ -2,6 +2,7 @@
 
 mod advice;
 mod app;
+mod background;
 mod capacity;
 mod capacity_report;
 mod commands;
@@ -11,6 +12,7 @@ mod dashboard;
 mod files;
 mod filter;
 mod finding_lines;
+mod grid_room;
 mod groups;
 mod history;
 mod index;
@@ -20,10 +22,12 @@ mod list;
 mod message;
 mod navigate;
 mod next_finding;
+mod paste;
 mod query;
 mod query_panel;
 mod query_result;
 mod question;
+mod room;
 mod rows;
 mod run;
 mod scroll;

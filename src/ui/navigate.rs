@@ -27,7 +27,9 @@ impl App {
             Motion::Right => (cell % columns + 1).min(columns - 1),
             _ => cell % columns,
         };
-        self.move_grid_cursor_to(motion.applied_to(cell / columns, self.size).min(rows - 1) * columns + column);
+        let row = motion.applied_to(cell / columns, self.size).min(rows - 1);
+        let not_placed = analysis.grid.not_placed().filter(|_| row == analysis.grid.placed_rows());
+        self.move_grid_cursor_to(not_placed.unwrap_or(row * columns + column));
         self.cursor_to_top();
         self.rebuild_rows();
     }

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use itertools::Itertools;
 
 use super::app::App;
-use super::list::{Listed, Row};
+use super::list::{Listed, Row, RowId};
 use super::view::View;
 use crate::actions::Target;
 
@@ -72,9 +72,7 @@ impl App {
         if let Some(cell) = analysis.grid.cells_at(place).next() {
             self.move_grid_cursor_to(cell);
         }
-        self.cursor_to_top();
+        self.list_mut().cursor_id = Some(RowId::Machine(target.clone()));
         self.rebuild_rows();
-        let row = self.list().rows.iter().position(|row| *row == Row::Machine { source: target.source, at });
-        self.move_cursor_to(row.unwrap_or(0));
     }
 }

@@ -8,10 +8,11 @@ use super::app::App;
 use super::filter::{Field, Filter};
 use super::groups::MachineGroup;
 use super::index::SourceIndex;
-use super::list::{GroupId, Listed, Row};
+use super::list::{GroupId, Listed, Row, RowId};
 use super::sort::natural_key;
 use super::view::View;
 use crate::actions::audit::Record;
+use crate::estate::HostState;
 use crate::findings::{Kind, Rule};
 use crate::live::Entry;
 
@@ -100,7 +101,7 @@ impl App {
         worst_first(rows)
     }
 
-    /// A folded host still lists its machines that have findings.
+    /// A folded host still lists its machines that have findings, except those that share a line in the Findings view.
     fn cell_rows(&self, index: &SourceIndex) -> Vec<Row> {
         let analysis = &index.analysis;
         let Some(cell) = self.cell().map(|cell| &analysis.grid.cells[cell]) else { return Vec::new() };
@@ -108,12 +109,22 @@ impl App {
         let room = if self.in_cell { UNFOLDED_ROWS } else { usize::from(self.size.height).saturating_sub(GRID_LINES) };
         let unfolded = cell.hosts.len() + cell.vms + cell.metal.total < room;
         let is_open = |name: &str| unfolded != (self.in_cell && self.toggled_hosts.contains(name));
+        let visited = match &self.list().cursor_id {
+            Some(RowId::Machine(target)) if target.source == self.source => estate.position(&target.id),
+            _ => None,
+        };
         let machines = |positions: &[usize], open: bool| {
-            let listed = positions.iter().copied().filter(|&at| open || index.has_finding(at));
+            let stands_out =
+                |at: usize| index.has_finding(at) && (index.group_line_of(at).is_none() || visited == Some(at));
+            let listed = positions.iter().copied().filter(|&at| open || stands_out(at));
             listed.sorted_unstable_by_key(|&at| index.ranks[at]).map(|at| Row::Machine { source: self.source, at })
         };
         let mut rows = Vec::new();
-        let host_order = |&&at: &&usize| (Reverse(analysis.host_tallies[at]), natural_key(&estate.hosts[at].name));
+        let host_order = |&&at: &&usize| {
+            let host = &estate.hosts[at];
+            let is_disabled = matches!(host.state, HostState::Disabled(_));
+            (Reverse((host.state == HostState::Down, is_disabled, analysis.host_tallies[at])), natural_key(&host.name))
+        };
         for &at in cell.hosts.iter().sorted_by_cached_key(host_order) {
             let open = is_open(&estate.hosts[at].name);
             rows.push(Row::Host { at, open });

@@ -1,5 +1,6 @@
 //! The real terminal: raw mode, signals, suspending, and the loop that draws.
 
+use std::collections::VecDeque;
 use std::io::{self, BufWriter, Stdout};
 use std::task::Poll;
 use std::time::Duration;
@@ -16,7 +17,7 @@ use jiff::Timestamp;
 use ratatui::backend::CrosstermBackend;
 use ratatui::layout::Size;
 
-use rustix::process::{Signal, getpid, kill_process};
+use rustix::process::{Signal, kill_current_process_group};
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::dashboard::{Dashboard, TerminalRequest};
@@ -31,6 +32,12 @@ const FRAME_BYTES: usize = 1 << 16;
 
 /// Returns the exit status.
 pub async fn run(mut dashboard: Dashboard) -> io::Result<u8> {
+    if std::env::var_os("TERM").is_some_and(|term| term == "dumb") {
+        return Err(io::Error::other(
+            "the dashboard cannot be drawn with TERM=dumb; set TERM to your terminal's name, such as xterm, \
+             or use `placewatch check` or `placewatch watch`",
+        ));
+    }
     let print_panic = std::panic::take_hook();
     // A panic in any task would leave its part of the screen frozen and looking live.
     std::panic::set_hook(Box::new(move |panic| {
@@ -44,7 +51,7 @@ pub async fn run(mut dashboard: Dashboard) -> io::Result<u8> {
 }
 
 async fn event_loop(dashboard: &mut Dashboard) -> io::Result<u8> {
-    let signal_streams = [Signal::HUP, Signal::INT, Signal::QUIT, Signal::TERM, Signal::TSTP].map(|number| {
+    let signal_streams = [Signal::HUP, Signal::INT, Signal::QUIT, Signal::TERM, Signal::CONT].map(|number| {
         let mut stream = signal(SignalKind::from_raw(number.as_raw()))?;
         Ok(futures_util::stream::poll_fn(move |context| stream.poll_recv(context)).map(move |()| number))
     });
@@ -57,38 +64,39 @@ async fn event_loop(dashboard: &mut Dashboard) -> io::Result<u8> {
     dashboard.handle(Message::Resize(terminal.size()?), Timestamp::now());
     loop {
         terminal.draw(|frame| dashboard.draw(frame))?;
-        let mut requests = Vec::new();
-        let mut next = tokio::select! {
-            biased;
-            Some(number) = signals.next() => match number {
-                Signal::TSTP => {
-                    requests.push(TerminalRequest::Suspend);
-                    None
-                }
-                _ => return Ok(status_after(number)),
-            },
-            event = events.next() => Some(message(event)?),
-            _ = ticks.tick() => {
-                if hung_up() {
-                    return Ok(status_after(Signal::HUP));
-                }
-                Some(Message::Tick)
+        let first = tokio::select! {
+        biased;
+        Some(number) = signals.next() => match number {
+            // While the program was stopped, the shell had the terminal.
+            Signal::CONT => {
+                leave();
+                *terminal = enter()?;
+                Message::Resize(terminal.size()?)
             }
-            message = dashboard.next() => Some(message),
-        };
-        // Waiting keys are handled before the next frame. Drawing between them would make a paste look like typing.
-        while let Some(current) = next {
-            requests.extend(dashboard.handle(current, Timestamp::now()));
-            next = waiting_event(&mut events).await.map(message).transpose()?;
+            _ => return Ok(status_after(number)),
+        },
+        event = events.next() => message(event)?,
+        _ = ticks.tick() => {
+            if hung_up() {
+                return Ok(status_after(Signal::HUP));
+            }
+            Message::Tick
         }
-        for request in requests {
+        message = dashboard.next() => message, };
+        // Waiting keys are handled before the next frame. Drawing between them would make a paste look like typing.
+        let mut waiting = VecDeque::from([first]);
+        while let Some(event) = waiting_event(&mut events).await {
+            waiting.push_back(message(event)?);
+        }
+        for request in dashboard.handle_all(waiting, Timestamp::now) {
             match request {
                 TerminalRequest::Copy(text) => execute!(io::stdout(), CopyToClipboard::to_clipboard_from(text))?,
                 TerminalRequest::Bell => execute!(io::stdout(), Print('\x07'))?,
                 TerminalRequest::Quit => return Ok(0),
                 TerminalRequest::Suspend => {
                     leave();
-                    kill_process(getpid(), Signal::STOP)?;
+                    // As the terminal itself would do. The kernel ignores it if no shell could resume the program.
+                    kill_current_process_group(Signal::TSTP)?;
                     *terminal = enter()?;
                     dashboard.handle(Message::Resize(terminal.size()?), Timestamp::now());
                 }

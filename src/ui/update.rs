@@ -29,6 +29,7 @@ impl App {
         let mut effects = self.handle(message);
         effects.extend(self.start_slow_query());
         effects.extend(self.start_capacity());
+        effects.extend(self.replaced_data.drain(..).map(SideEffect::Free));
         self.refresh_advice();
         self.fit_to_screen();
         effects
@@ -97,7 +98,7 @@ impl App {
         let before = self.paused.as_ref().map_or(&self.data, |pause| &pause.newest);
         let rings = self.bell && new_entries(&data.overview, &before.overview).any(rings_bell);
         match &mut self.paused {
-            Some(pause) => pause.newest = data,
+            Some(pause) => self.replaced_data.push(std::mem::replace(&mut pause.newest, data)),
             None => self.show(data),
         }
         if rings { vec![SideEffect::Bell] } else { Vec::new() }
@@ -116,17 +117,17 @@ impl App {
         });
         if self.data.overview.sources.get(self.source).is_some_and(|source| source.is_synced()) {
             self.pin_grid_cursor();
+            self.pin_size();
         }
         self.rebuild_rows();
         self.answer_again();
-        // Freeing a large estate here would delay the next frame.
-        std::thread::spawn(move || drop(old));
+        self.replaced_data.push(old);
     }
 
     fn note_changed_cells(&mut self, old: &IndexedOverview) {
         let until = self.now.checked_add(JUST_CHANGED_LASTS).unwrap_or(self.now);
         let overview = &self.data.overview;
-        for entry in new_entries(overview, &old.overview) {
+        for entry in new_entries(overview, &old.overview).filter(|entry| !entry.is_from_file) {
             let (Some(source), Some(id)) = (self.data.source_named(&entry.source), &entry.change.id) else { continue };
             for analysis in [overview, &old.overview].into_iter().filter_map(|overview| overview.analysis(source)) {
                 let Some(machine) = analysis.estate.machine(id) else { continue };

@@ -207,8 +207,18 @@ async fn a_large_grid_becomes_a_heat_map_that_points_to_findings_off_screen() {
     }
     world.add(Machine::vm("far", "lxd-39").composed().deployed("capi"));
     let mut screen = Screen::on(Sim::maas(world).await.unwrap().source("dc1")).await;
-    screen.shows("zone-39 / pool-39").shows("p…39").shows("↑ 16 zones").keys("g");
-    screen.keys(&"h".repeat(40));
-    screen.shows("↓ 16 zones ✖ 1").shows("→ ").keys("n");
+    assert_snapshot!("far-corner", screen.text());
+    assert_snapshot!("near-corner", screen.keys("g").keys(&"h".repeat(40)).text());
+    screen.keys("n");
     assert!(screen.cursor_line().contains("far"));
+}
+
+#[tokio::test]
+async fn a_long_paste_that_arrives_as_keys_is_one_update_and_stays_in_the_filter() {
+    let mut screen = Screen::on(small_maas().await.source("dc1")).await;
+    assert_eq!(screen.burst(&format!("/{}", "wolf\n^q ".repeat(2500))), 2);
+    assert_eq!(screen.requests, []);
+    // Keys that were typed ahead on a slow link still act as keys.
+    assert_eq!(screen.burst("\x1b/node\nj"), 8);
+    assert!(screen.cursor_line().contains("node-"));
 }

@@ -66,3 +66,10 @@ async fn an_open_line_keeps_the_cursor_on_its_machine_when_others_go() {
     demo.maas.edit(|world| world.release("anna-1"));
     assert!(screen.polls_for("▾ 11 machines").await.cursor_line().contains("anna-3"));
 }
+
+#[tokio::test]
+async fn a_folded_host_does_not_list_them() {
+    let (mut screen, _demo) = with_unmanaged_machines().await;
+    screen.keys("1jh").shows("west / dev").shows("hardy-rat").lacks("anna-");
+    screen.resize(80, 60).keys("\n").shows("anna-12");
+}

@@ -4,6 +4,7 @@
 mod browsing;
 mod capacity;
 mod finding_groups;
+mod grid;
 mod looks;
 mod plans;
 mod query;

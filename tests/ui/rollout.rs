@@ -12,7 +12,9 @@ async fn changes_are_listed_and_their_cell_is_highlighted_for_a_while() {
     let sim = small_maas().await;
     let mut screen = Screen::on(sim.source("dc1")).await;
     sim.edit(|world| world.allocate("spare", "juju"));
-    screen.polls_for("● 0 ready").await.pass(10).lacks("● 0 ready").shows("0 ready");
+    let marks = |screen: &mut Screen| screen.text().lines().skip(1).filter(|line| line.contains('●')).count();
+    screen.polls_until(|screen| marks(screen) == 1).await;
+    assert_eq!(marks(screen.pass(10)), 0);
     sim.edit(|world| world.set_status("spare", Status::FAILED_DEPLOYMENT));
     screen
         .keys("4")

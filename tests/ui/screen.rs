@@ -1,5 +1,6 @@
 //! The real update loop on a test backend.
 
+use std::cell::Cell;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -108,6 +109,17 @@ impl Screen {
     pub fn send(&mut self, message: Message) -> &mut Screen {
         self.requests.extend(self.dashboard.handle(message, Timestamp::now() + self.ahead));
         self
+    }
+
+    /// Sends keys at once, as a terminal without bracketed paste does. Returns how many updates they took.
+    pub fn burst(&mut self, keys: &str) -> usize {
+        let (keys, handled) = (keys.chars().map(|letter| Message::Key(key(letter))).collect(), Cell::new(0));
+        let clock = || {
+            handled.update(|count| count + 1);
+            Timestamp::now()
+        };
+        self.requests.extend(self.dashboard.handle_all(keys, clock));
+        handled.get()
     }
 
     pub fn resize(&mut self, width: u16, height: u16) -> &mut Screen {

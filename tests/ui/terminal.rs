@@ -4,7 +4,7 @@ use std::io::{Read, Write};
 use std::sync::mpsc::{Receiver, channel};
 use std::time::Duration;
 
-use portable_pty::{Child, MasterPty, PtySize, native_pty_system};
+use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system};
 use rustix::process::{Pid, Signal, kill_process};
 
 use crate::shell::Shell;
@@ -36,9 +36,13 @@ fn shell() -> Shell {
 
 impl Session {
     fn start() -> Session {
+        Session::running(|shell| shell.terminal_command("--demo"))
+    }
+
+    fn running(command: impl FnOnce(&Shell) -> CommandBuilder) -> Session {
         let (pair, shell) = (native_pty_system().openpty(size(80, 24)).unwrap(), shell());
         let settings_before = format!("{:?}", pair.master.get_termios());
-        let child = pair.slave.spawn_command(shell.terminal_command("--demo")).unwrap();
+        let child = pair.slave.spawn_command(command(&shell)).unwrap();
         let (mut reader, (sender, output)) = (pair.master.try_clone_reader().unwrap(), channel());
         std::thread::spawn(move || {
             let mut chunk = [0; 8192];
@@ -49,7 +53,7 @@ impl Session {
         let (keys, parser) = (pair.master.take_writer().unwrap(), parser());
         let mut session =
             Session { child, master: pair.master, keys, output, parser, raw: Vec::new(), settings_before, shell };
-        session.wait_for("7 misplaced");
+        session.wait_for("✖ 7");
         session
     }
 
@@ -123,17 +127,41 @@ fn a_signal_restores_the_terminal() {
 }
 
 #[test]
-fn it_suspends_resumes_and_follows_a_resize() {
-    let mut session = Session::start();
+fn under_a_shell_it_suspends_and_resumes() {
+    let mut session = Session::running(|shell| {
+        let mut command = shell.terminal_command("--demo");
+        let script = ["sh", "-mc", r#""$@"; echo "status $?"; read line; fg"#, "sh"];
+        command.get_argv_mut().splice(0..0, script.map(Into::into));
+        command
+    });
     session.press("\x1a");
     session.expect_restored();
-    let pid = Pid::from_raw(session.child.process_id().unwrap() as i32);
-    let (_, status) = rustix::process::waitpid(pid, rustix::process::WaitOptions::UNTRACED).unwrap().unwrap();
-    assert!(status.stopped());
-    session.signal(Signal::CONT);
+    session.wait_for(&format!("status {}", 128 + Signal::TSTP.as_raw()));
+    session.press("\n");
     session.wait_for("witty-wolf");
+    session.press("q");
+    assert!(session.child.wait().unwrap().success());
+}
+
+/// As under `ssh -t HOST placewatch`.
+#[test]
+fn with_no_shell_to_resume_it_ctrl_z_leaves_it_running() {
+    let mut session = Session::start();
+    session.press("\x1a3/dusty-mole\r");
+    session.wait_for("/dusty-mole");
     session.master.resize(size(24, 5)).unwrap();
-    session.wait_for("placewatch needs 30x8");
+    session.wait_for("30x8");
+}
+
+#[test]
+fn a_dumb_terminal_is_refused() {
+    let (pair, shell) = (native_pty_system().openpty(size(80, 24)).unwrap(), shell().set("TERM", "dumb"));
+    let mut child = pair.slave.spawn_command(shell.terminal_command("--demo")).unwrap();
+    let (mut reader, mut output) = (pair.master.try_clone_reader().unwrap(), Vec::new());
+    drop(pair.slave);
+    reader.read_to_end(&mut output).ok();
+    assert_eq!(child.wait().unwrap().exit_code(), 2);
+    insta::assert_snapshot!(String::from_utf8(output).unwrap().trim(), @"placewatch: the dashboard cannot be drawn with TERM=dumb; set TERM to your terminal's name, such as xterm, or use `placewatch check` or `placewatch watch`");
 }
 
 #[test]
@@ -144,7 +172,7 @@ fn it_ends_when_its_terminal_goes_even_with_no_hang_up_signal() {
     let mut child = pair.slave.spawn_command(command).unwrap();
     let mut reader = pair.master.try_clone_reader().unwrap();
     let (mut parser, mut chunk) = (parser(), [0; 8192]);
-    while !parser.screen().contents().contains("misplaced") {
+    while !parser.screen().contents().contains('✖') {
         let length = reader.read(&mut chunk).unwrap();
         parser.process(&chunk[..length]);
     }

@@ -4,13 +4,14 @@ use itertools::Itertools;
 use ratatui::Frame;
 use ratatui::layout::Rect;
 
+use super::card::IN_SEVERAL_POOLS;
 use super::finding_panel;
 use super::gauge::{bar, metal_bar, physical, used_of};
 use super::machines::{name_style, size_of, symbol};
-use super::parts::{Spans, cut_bottom, draw_line, panel, tally, width};
+use super::parts::{Spans, Wording, cut_bottom, draw_line, first_that_fits, hosts_out, joined, panel, tally, width};
 use super::table::{ListLayout, draw_rows};
-use crate::estate::words::counted;
-use crate::estate::{Cell, Load, NOT_PLACED, class_label};
+use crate::estate::words::{counted, few};
+use crate::estate::{Cell, HostHealth, HostState, Load, class_label};
 use crate::text::PLAIN;
 use crate::text::page::{abridge, fit};
 use crate::ui::app::App;
@@ -39,15 +40,20 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &App, is_wide: bool) {
     let Some((index, position)) = app.index().zip(app.cell()) else { return };
     let (theme, analysis) = (&app.theme, &index.analysis);
     let (cell, (zone, pool)) = (&analysis.grid.cells[position], analysis.grid.names(position));
-    let name = if *zone == NOT_PLACED || analysis.estate.hosts.is_empty() && analysis.estate.nova().is_some() {
+    let name = if analysis.grid.not_placed() == Some(position)
+        || analysis.estate.hosts.is_empty() && analysis.estate.nova().is_some()
+    {
         zone.to_string()
     } else {
         format!("{zone} / {pool}")
     };
-    let findings = tally(analysis.cell_tallies[position], theme, true);
-    let gap = (!findings.is_empty()).then(|| PLAIN.of("  "));
     let (layout, more) = layout(app, area, is_wide);
-    panel(frame, layout.title, app, [theme.title.of(name)].into_iter().chain(gap).chain(findings));
+    let title = |wording| {
+        let marks = [hosts_out(cell.out, theme, wording), tally(analysis.cell_tallies[position], theme, wording)];
+        joined([vec![theme.title.of(&name)]].into_iter().chain(marks), "  ")
+    };
+    let forms = [Wording::Full, Wording::Symbol].map(title);
+    panel(frame, layout.title, app, first_that_fits(forms, usize::from(area.width).saturating_sub(3)));
     if cell.is_empty() {
         return draw_line(frame, layout.rows, [theme.dim.of("  no hosts and no machines")]);
     }
@@ -97,15 +103,17 @@ fn fold_symbol(open: bool) -> &'static str {
 fn host(app: &App, index: &SourceIndex, at: usize, open: bool, name_width: usize, room: usize) -> Spans {
     let (theme, analysis) = (&app.theme, &index.analysis);
     let host = &analysis.estate.hosts[at];
-    let obstacle = host.state.obstacle();
-    let name = if obstacle.is_some() { theme.dim } else { theme.title };
-    let mut spans = vec![theme.dim.of(fold_symbol(open)), name.of(fit(&abridge(&host.name, name_width), name_width))];
+    let health = HostHealth::of(host);
+    let star = if host.pools.len() > 1 { IN_SEVERAL_POOLS } else { "" };
+    let name = fit(&(abridge(&host.name, name_width - star.len()) + star), name_width);
+    let mut spans = vec![theme.dim.of(fold_symbol(open)), theme.title.of(name)];
     let (load, bar_width) = (Load::of(host), (room / 14).clamp(4, 10));
     let mut gauges = load.headline();
     gauges.truncate(if room >= ROOM_FOR_ALL_GAUGES { 3 } else { 2 });
     // Nothing can be placed on this host, so its gauges would mislead.
-    if let Some(obstacle) = obstacle {
-        spans.push(theme.warning.of(format!(" {obstacle}  ")));
+    if host.state != HostState::Up {
+        let (style, symbol) = theme.host_status(health.status());
+        spans.push(style.of(format!(" {symbol} {health}  ")));
         gauges.clear();
     }
     for gauge in gauges {
@@ -124,13 +132,17 @@ fn host(app: &App, index: &SourceIndex, at: usize, open: bool, name_width: usize
         spans.push(theme.dim.of(format!(" {label} ")));
         spans.extend(bar(gauge.share(), bar_width, theme).into_iter().chain(figures).chain([padding]));
     }
+    if host.pools.len() > 1 {
+        let current = app.cell().map(|cell| analysis.grid.names(cell).1);
+        spans.push(theme.dim.of(format!("also in {}  ", few(host.pools.iter().filter(|pool| Some(*pool) != current)))));
+    }
     let guests = analysis.estate.guests(at);
     let slots = room.saturating_sub(width(&spans)) / 2;
     let shown = if guests.len() <= slots { guests.len() } else { slots.saturating_sub(2) };
     for &guest in guests.iter().k_smallest_by_key(shown, |&&guest| index.ranks[guest]) {
         spans.extend([symbol(&analysis.estate.machines[guest], analysis, theme), PLAIN.of(" ")]);
     }
-    if shown < guests.len() {
+    if shown < guests.len() && slots > 1 {
         spans.push(theme.dim.of(format!("+{}", guests.len() - shown)));
     }
     spans

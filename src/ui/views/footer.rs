@@ -4,8 +4,10 @@ use itertools::Itertools;
 use ratatui::Frame;
 use ratatui::layout::Rect;
 
+use super::header;
 use super::parts::{Hint, Spans, draw_line, hint, key_hints, left_and_right, width};
 use crate::actions::Verb;
+use crate::text::PLAIN;
 use crate::ui::app::{App, Mode};
 use crate::ui::keys::{Action, Motion};
 use crate::ui::list::Row;
@@ -43,7 +45,8 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &App) {
     if let Some(label) = right.last_mut() {
         label.content = label.content.trim_end().to_owned().into();
     }
-    let mut left = Vec::new();
+    let mut left = if header::has_room_for_state(app, area.width) { Vec::new() } else { header::state(app) };
+    left.extend((!left.is_empty()).then(|| PLAIN.of("  ")));
     if !app.selected.is_empty() {
         left.push(theme.accent.of(format!("◆ {} selected  ", app.selected.len())));
     }
@@ -96,6 +99,7 @@ fn browsing_hints(app: &App) -> Vec<Hint> {
             Action::Open,
             Action::NextFinding,
             Action::Place,
+            Action::Sort,
             Action::NextSource,
             Action::Filter,
             Action::Move(Motion::Down),
@@ -124,6 +128,10 @@ fn hint_for(app: &App, action: Action) -> Option<Hint> {
         Action::Open if matches!(app.row(), Some(Row::FindingGroup { open: true, .. })) => "close".into(),
         Action::Open if app.view == View::Capacity => app.row().map(|_| "details")?.into(),
         Action::PlaceLike if app.view == View::Capacity => app.query_for_size().map(|_| "place one")?.into(),
+        Action::Sort if app.view == View::Grid => match app.room_for_size()?.size.flavor {
+            Some(_) => "flavor".into(),
+            None => "size".into(),
+        },
         Action::SwitchList if app.list().is_alternate => "back".into(),
         Action::SwitchList if app.view == View::Findings => "ignored".into(),
         Action::SwitchList if app.view == View::Capacity => "failures".into(),

@@ -6,8 +6,10 @@ use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 use strum::IntoEnumIterator;
 
-use super::parts::{Spans, cut_top, draw_line, left_and_right, tally, width};
-use crate::estate::Text;
+use super::parts::{
+    Spans, Wording, cut_top, draw_line, first_that_fits, hosts_out, joined, left_and_right, tally, width,
+};
+use crate::estate::{HostsOut, Text};
 use crate::live::{Freshness, SourceState, Tally};
 use crate::text::page::Page;
 use crate::text::{Notice, notices};
@@ -19,28 +21,45 @@ use crate::ui::view::View;
 pub const HEIGHT: u16 = 2;
 
 pub fn draw(frame: &mut Frame, mut area: Rect, app: &App) {
-    let (theme, room) = (&app.theme, usize::from(area.width));
+    let room = usize::from(area.width);
     let layouts = [
-        (Detail::Full, true),
-        (Detail::State, true),
-        (Detail::Dot, true),
-        (Detail::Dot, false),
-        (Detail::Current, false),
+        (Detail::Full, Wording::Full, Wording::Full),
+        (Detail::State, Wording::Full, Wording::Full),
+        (Detail::Dot, Wording::Full, Wording::Full),
+        (Detail::Dot, Wording::Full, Wording::Symbol),
+        (Detail::Dot, Wording::Short, Wording::Symbol),
+        (Detail::Current, Wording::Short, Wording::Symbol),
+        (Detail::Current, Wording::Tight, Wording::Tight),
     ];
-    let tops = layouts.map(|(detail, words)| (sources(app, detail), totals(app, words)));
+    let tops = layouts.map(|(detail, hosts, findings)| (sources(app, detail), totals(app, hosts, findings)));
     if let Some((left, right)) = tops.into_iter().find_or_last(|(left, right)| width(left) + width(right) < room) {
         draw_line(frame, cut_top(&mut area, 1), left_and_right(left, right, room));
     }
 
-    let state = match (&app.paused, app.is_writable(app.source)) {
-        (Some(_), _) => vec![TextStyle(theme.warning.0.reversed()).of(" paused ")],
-        (_, false) => vec![theme.dim.of("read-only")],
+    let state = if has_room_for_state(app, area.width) { state(app) } else { Vec::new() };
+    let tabs = first_that_fits(
+        [TabForm::Spaced, TabForm::Tight, TabForm::Number].map(|form| tabs(app, form)),
+        room - width(&state),
+    );
+    draw_line(
+        frame,
+        cut_top(&mut area, 1),
+        [tabs.clone(), vec![PLAIN.of(" ".repeat(room.saturating_sub(width(&tabs) + width(&state))))], state].concat(),
+    );
+}
+
+/// Says that the screen is paused, or that the source is read-only.
+pub fn state(app: &App) -> Spans {
+    match (&app.paused, app.is_writable(app.source)) {
+        (Some(_), _) => vec![TextStyle(app.theme.warning.0.reversed()).of(" paused ")],
+        (_, false) => vec![app.theme.dim.of("read-only")],
         _ => Vec::new(),
-    };
-    let forms = [TabForm::Spaced, TabForm::Tight, TabForm::Number].map(|form| tabs(app, form));
-    let needed = |tabs: &Spans| width(tabs) + width(&state) + usize::from(!state.is_empty());
-    let tabs = forms.into_iter().find_or_last(|tabs| needed(tabs) <= room).unwrap_or_default();
-    draw_line(frame, cut_top(&mut area, 1), left_and_right(tabs, state, room));
+    }
+}
+
+/// If the state would push out the names of the views, it goes on the bottom line.
+pub fn has_room_for_state(app: &App, room: u16) -> bool {
+    width(&tabs(app, TabForm::Tight)) + width(&state(app)) <= room.into()
 }
 
 /// How much the top line says of the sources.
@@ -88,17 +107,21 @@ pub fn freshness(app: &App, source: &SourceState) -> Span<'static> {
     }
 }
 
-fn totals(app: &App, words: bool) -> Spans {
-    let overview = &app.data.overview;
+fn totals(app: &App, of_hosts: Wording, of_findings: Wording) -> Spans {
+    let (theme, overview) = (&app.theme, &app.data.overview);
     let total: Tally = overview.analyses().map(|(_, analysis)| analysis.tally).sum();
+    let hosts = |count: fn(HostsOut) -> usize| overview.analyses().map(|(_, it)| count(it.grid.total.out)).sum();
+    let out = HostsOut { down: hosts(|out| out.down), disabled: hosts(|out| out.disabled), reserved: 0 };
     let trusted = |source: &SourceState| source.is_complete() && overview.freshness(source, app.now) == Freshness::Live;
-    match total.worst() {
-        Some(_) => tally(total, &app.theme, words),
+    let findings = match total.worst() {
+        Some(_) => tally(total, theme, of_findings),
+        None if out.total() > 0 => Vec::new(),
         None if app.paused.is_none() && overview.sources.iter().all(trusted) && overview.intents_are_read() => {
-            vec![app.theme.good.of("✔ no findings")]
+            vec![theme.good.of("✔ no findings")]
         }
-        None => vec![app.theme.dim.of("none found so far")],
-    }
+        None => vec![theme.dim.of("none found so far")],
+    };
+    joined([hosts_out(out, theme, of_hosts), findings], if of_hosts == Wording::Full { "  " } else { " " })
 }
 
 /// How a view that is not open is named.

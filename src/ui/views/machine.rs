@@ -40,7 +40,8 @@ impl Page<'_> {
         if let Some(host) = estate.host_on(machine) {
             self.field("is VM host", &host.name);
         }
-        self.field("size", format!("{}, {} RAM", counted(machine.cores, "core"), size(machine.memory_mib)));
+        let about = if machine.is_summary() { "about " } else { "" };
+        self.field("size", format!("{}, {about}{} RAM", counted(machine.cores, "core"), size(machine.memory_mib)));
         self.field(owner_word(estate.kind()), estate.owner_of(machine).map_or("nobody", |owner| owner));
         if let Some(claim) = analysis.claims.get(&machine.id) {
             self.field(if claim.is_tracked() { "tracked by" } else { "created by" }, claim);
@@ -58,6 +59,9 @@ impl Page<'_> {
             CloudKind::Maas => "annotations",
             CloudKind::OpenStack => "metadata",
         };
+        if machine.is_summary() {
+            ["disks", "spaces", label].into_iter().for_each(|label| self.field(label, "not read yet"));
+        }
         self.fields(label, machine.marks.iter().map(|(key, value)| format!("{key}={value}")));
     }
 

@@ -7,6 +7,7 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use ratatui::widgets::Clear;
 
+use crate::estate::{HostStatus, HostsOut};
 use crate::live::Tally;
 use crate::text::page::clip;
 use crate::text::{PLAIN, TextStyle, Theme};
@@ -148,13 +149,61 @@ impl Panel {
     }
 }
 
-/// `✖ 3 ◌ 1`, or with words `✖ 3 misplaced  ◌ 1 stray`.
-pub fn tally(tally: Tally, theme: &Theme, words: bool) -> Spans {
-    let part = |(kind, count)| {
-        let (style, symbol) = theme.kind(kind);
-        style.of(if words { format!("{symbol} {count} {}", kind.word()) } else { format!("{symbol} {count}") })
+/// The first form that is no wider than `room`, or else the last.
+pub fn first_that_fits(forms: impl IntoIterator<Item = Spans>, room: usize) -> Spans {
+    forms.into_iter().find_or_last(|form| width(form) <= room).unwrap_or_default()
+}
+
+/// The parts that are not empty, with `gap` between them.
+pub fn joined(parts: impl IntoIterator<Item = Spans>, gap: &str) -> Spans {
+    Itertools::intersperse(parts.into_iter().filter(|part| !part.is_empty()), vec![PLAIN.of(gap)]).concat()
+}
+
+/// How much is said of a count.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Wording {
+    /// `! 1 host down`, `✖ 3 misplaced`.
+    Full,
+    /// `! 1 down`.
+    Short,
+    /// `!1 down`.
+    TightWord,
+    /// `! 1`.
+    Symbol,
+    /// `!1`.
+    Tight,
+}
+
+/// Each count comes with its look and its word.
+fn counts<'a>(counts: impl Iterator<Item = ((TextStyle, &'a str), usize, String)>, wording: Wording) -> Spans {
+    let part = |((style, symbol), count, word): ((TextStyle, &str), usize, String)| {
+        vec![style.of(match wording {
+            Wording::Full | Wording::Short => format!("{symbol} {count} {word}"),
+            Wording::TightWord => format!("{symbol}{count} {word}"),
+            Wording::Symbol => format!("{symbol} {count}"),
+            Wording::Tight => format!("{symbol}{count}"),
+        })]
     };
-    Itertools::intersperse(tally.counts().map(part), PLAIN.of(if words { "  " } else { " " })).collect()
+    joined(counts.filter(|(_, count, _)| *count > 0).map(part), if wording == Wording::Full { "  " } else { " " })
+}
+
+pub fn tally(tally: Tally, theme: &Theme, wording: Wording) -> Spans {
+    counts(tally.counts().map(|(kind, count)| (theme.kind(kind), count, kind.word().into())), wording)
+}
+
+/// The hosts that are down or disabled. A reserved host is no problem.
+pub fn hosts_out(out: HostsOut, theme: &Theme, wording: Wording) -> Spans {
+    let noun = |count: usize, is_first: bool| match count {
+        _ if wording != Wording::Full || !is_first => "",
+        1 => "host ",
+        _ => "hosts ",
+    };
+    let [down, disabled] = [HostStatus::Down, HostStatus::Disabled].map(|status| theme.host_status(status));
+    let parts = [
+        (down, out.down, format!("{}down", noun(out.down, true))),
+        (disabled, out.disabled, format!("{}disabled", noun(out.disabled, out.down == 0))),
+    ];
+    counts(parts.into_iter(), wording)
 }
 
 /// A key, and what it does.

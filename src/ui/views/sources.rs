@@ -5,7 +5,7 @@ use ratatui::layout::Rect;
 
 use super::gauge::{bar, used_of};
 use super::header::freshness;
-use super::parts::{Panel, centred, cut_top, draw_scrolled, panel, tally};
+use super::parts::{Panel, Wording, centred, cut_top, draw_scrolled, panel, tally};
 use super::table::{Columns, ListLayout, column, draw_rows};
 use crate::estate::words::counted;
 use crate::estate::{MEMORY, VCPU};
@@ -66,7 +66,7 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &App) {
                 .unwrap_or_default(),
             gauge(VCPU),
             gauge(MEMORY),
-            analysis.map(|analysis| tally(analysis.tally, theme, false)).unwrap_or_default(),
+            analysis.map(|analysis| tally(analysis.tally, theme, Wording::Symbol)).unwrap_or_default(),
         ])
     });
     if let Some(Panel { area, title, lines }) = layout.details {
