@@ -2,14 +2,20 @@
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 use std::time::Duration;
 
-use clap::{Args, CommandFactory, Parser, Subcommand};
+use clap::builder::{NonEmptyStringValueParser, PossibleValue};
+use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
+use jiff::Timestamp;
 
+use super::fail_on::FailOn;
+use super::since;
 use crate::actions::Authority;
 use crate::cloud::Erase;
 use crate::config::{self, IntentSource, Overrides};
 use crate::estate::Text;
+use crate::history::Selector;
 use crate::sim;
 
 const AFTER_HELP: &str = "\
@@ -37,7 +43,11 @@ pub struct Arguments {
 #[derive(Subcommand)]
 pub enum Command {
     /// Print the findings
-    Check,
+    Check {
+        /// Exit 1 for this kind or worse: misplaced, stray or advisory. Also takes rules, as in stray,host-down
+        #[arg(long, value_name = "KIND", value_delimiter = ',', default_value = "stray")]
+        fail_on: Vec<FailOn>,
+    },
     /// List the hosts, or show some in full
     Hosts {
         /// Names or ids
@@ -58,7 +68,11 @@ pub enum Command {
     /// Give MAAS VMs their host's zone and pool
     Relabel(Relabel),
     /// Print a line for each change, until interrupted
-    Watch,
+    Watch(Watch),
+    /// Print what has changed, from the kept history or since a snapshot
+    Changes(Changes),
+    /// Print capacity, room, host states and findings for Prometheus
+    Metrics,
     /// Write the clouds' state, without secrets, to standard output
     Snapshot,
     /// Check each source step by step, and say how to fix what fails
@@ -140,6 +154,49 @@ pub struct PlaceArguments {
     /// A maas, juju or openstack command line, which is not run
     #[arg(last = true, value_name = "COMMAND")]
     pub command: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct Kinds {
+    /// Only these kinds of change, with commas between them. A finding's kind stands for new findings of that kind
+    #[arg(long, value_name = "KIND", value_delimiter = ',')]
+    pub kind: Vec<Selector>,
+}
+
+#[derive(Args)]
+pub struct Watch {
+    #[command(flatten)]
+    pub kinds: Kinds,
+    /// Run this shell command for each change, with the change's JSON line on its standard input
+    #[arg(long, value_name = "COMMAND", value_parser = NonEmptyStringValueParser::new())]
+    pub exec: Option<String>,
+    /// Stop that command if it runs for this long
+    #[arg(long, value_name = "TIME", value_parser = config::duration, default_value = "60s", requires = "exec")]
+    pub exec_timeout: Duration,
+}
+
+#[derive(Args)]
+pub struct Changes {
+    /// A snapshot to compare with, in place of the kept history
+    pub old: Option<PathBuf>,
+    /// A later snapshot, in place of the clouds as they are now
+    pub new: Option<PathBuf>,
+    /// How far back to go, such as 90m or 7d, or a time such as 2026-05-04T09:00
+    #[arg(long, value_name = "TIME", value_parser = since::parse, default_value = "24h", conflicts_with = "old")]
+    pub since: Timestamp,
+    #[command(flatten)]
+    pub kinds: Kinds,
+}
+
+impl ValueEnum for Selector {
+    fn value_variants<'a>() -> &'a [Selector] {
+        static ALL: LazyLock<Vec<Selector>> = LazyLock::new(|| Selector::all().collect());
+        &ALL
+    }
+
+    fn to_possible_value(&self) -> Option<PossibleValue> {
+        Some(self.name().into())
+    }
 }
 
 #[derive(Args)]

@@ -5,19 +5,20 @@ use itertools::Itertools;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
+use super::fail_on::FailOn;
 use super::output::Stream;
 use super::setup::Setup;
 use super::status::Status;
 use crate::actions::Advice;
 use crate::cloud::Need;
 use crate::estate::words::{counted, few};
-use crate::findings::{Facts, Finding, Kind, Remedy, Rule};
+use crate::findings::{Facts, Finding, Remedy, Rule};
 use crate::live::{Analysis, Overview};
 use crate::text::PLAIN;
 use crate::text::notices;
 use crate::text::page::Page;
 
-pub async fn run(setup: Setup) -> Result<Status> {
+pub async fn run(fail_on: &[FailOn], setup: Setup) -> Result<Status> {
     setup.live.read(&Need::Everything).await;
     let overview = setup.live.overview();
     let complete = overview.is_complete();
@@ -31,10 +32,14 @@ pub async fn run(setup: Setup) -> Result<Status> {
         setup.output.page(Stream::Out, |page| report(page, &overview, &findings, complete))?
     }
     setup.output.warn_about(&overview);
-    Ok(match findings.first() {
-        Some((finding, _)) if finding.kind != Kind::Advisory => Status::Wrong,
-        _ if complete => Status::Clean,
-        _ => Status::Error,
+    let fails = findings.iter().any(|(finding, _)| fail_on.iter().any(|it| it.covers(finding)));
+    // A rule that was asked for by name must not pass only because it could not run.
+    let mut not_run = overview.analyses().flat_map(|(_, analysis)| &analysis.review.not_run);
+    let is_known = complete && !not_run.any(|skipped| fail_on.contains(&FailOn::Rule(skipped.rule)));
+    Ok(match (fails, is_known) {
+        (true, _) => Status::Wrong,
+        (false, true) => Status::Clean,
+        (false, false) => Status::Error,
     })
 }
 

@@ -12,7 +12,6 @@ pub async fn run(setup: Setup) -> Result<u8> {
     if !io::stdout().is_terminal() || !io::stdin().is_terminal() {
         bail!("the dashboard needs a terminal; in a script or a pipe, use `placewatch check` or `placewatch watch`");
     }
-    let _polling = setup.live.watch(setup.settings.interval, setup.settings.intents.clone());
     let preferences = ui::Preferences {
         theme: setup.output.theme.clone(),
         palette: setup.output.palette,
@@ -21,5 +20,6 @@ pub async fn run(setup: Setup) -> Result<u8> {
         folder: ".".into(),
         interrupted: setup.interrupted.clone(),
     };
-    Ok(ui::run(ui::Dashboard::new(setup.actions, preferences, Timestamp::now())).await?)
+    let dashboard = async { ui::run(ui::Dashboard::new(setup.actions.clone(), preferences, Timestamp::now())).await };
+    Ok(setup.watching(dashboard).await?)
 }

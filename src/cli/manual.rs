@@ -16,6 +16,9 @@ Sources, intent and settings. The sample\\-config command prints one.
 ~/.local/state/placewatch/audit.jsonl
 A line before and after each write.
 .TP
+~/.local/state/placewatch/history.sqlite
+The changes of the last 30 days, and each zone's use.
+.TP
 ~/.cache/placewatch/
 The dashboard's last reading of each source, which is safe to delete.
 .PP

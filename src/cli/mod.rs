@@ -2,13 +2,17 @@
 
 mod arguments;
 mod capacity;
+mod changes;
 mod check;
 mod connect;
 mod dashboard;
 mod doctor;
+mod exec;
+mod fail_on;
 mod hosts;
 mod machine_lookup;
 mod manual;
+mod metrics;
 mod output;
 mod place;
 mod place_plan;
@@ -18,6 +22,7 @@ mod purpose;
 mod question;
 mod setup;
 mod signals;
+mod since;
 mod snapshot;
 mod status;
 mod watch;
@@ -61,7 +66,7 @@ async fn dispatch(Arguments { options, command }: Arguments) -> Result<u8> {
     let status = match command {
         None if options.json => bail!("--json goes with a command, such as: placewatch check --json"),
         None => return dashboard::run(setup(Purpose::Dashboard).await?).await,
-        Some(Command::Check) => check::run(setup(Purpose::Read).await?).await?,
+        Some(Command::Check { fail_on }) => check::run(&fail_on, setup(Purpose::Read).await?).await?,
         Some(Command::Place(query)) => place::run(query.parse()?, setup(Purpose::Read).await?).await?,
         Some(Command::Capacity { words }) => {
             capacity::run(capacity::parse(&words)?, setup(Purpose::Read).await?).await?
@@ -73,7 +78,9 @@ async fn dispatch(Arguments { options, command }: Arguments) -> Result<u8> {
             write::run(Verb::Relabel, relabel.into(), setup(Purpose::Write).await?).await?
         }
         Some(Command::Hosts { hosts }) => hosts::run(hosts, setup(Purpose::Read).await?).await?,
-        Some(Command::Watch) => watch::run(setup(Purpose::Watch).await?).await?,
+        Some(Command::Watch(watch)) => watch::run(watch, setup(Purpose::Watch).await?).await?,
+        Some(Command::Changes(asked)) => changes::run(asked, options).await?,
+        Some(Command::Metrics) => metrics::run(setup(Purpose::Read).await?).await?,
         Some(Command::Snapshot) => snapshot::run(setup(Purpose::Save).await?).await?,
         Some(Command::Doctor) => doctor::run(setup(Purpose::Examine).await?).await?,
         Some(Command::SampleConfig) => print(config::SAMPLE.as_bytes())?,

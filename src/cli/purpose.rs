@@ -8,4 +8,5 @@ pub enum Purpose {
     Write,
     Save,
     Examine,
+    CompareSnapshots,
 }

@@ -30,6 +30,8 @@ pub struct Setup {
     pub output: Output,
     /// `None` for the demo, which leaves no file behind.
     pub state_dir: Option<PathBuf>,
+    /// The history file. `None` for the demo and for a snapshot.
+    pub history: Option<PathBuf>,
     pub interrupted: Vec<Text>,
 }
 
@@ -61,6 +63,8 @@ impl Setup {
         match purpose {
             // These two go on when some intent cannot be read, and report it themselves.
             Purpose::Examine | Purpose::Save => {}
+            // Each snapshot has its own.
+            Purpose::CompareSnapshots => {}
             // A file that is wrong from the start is a mistake in the command. Later faults only show on the screen.
             Purpose::Dashboard | Purpose::Watch => {
                 let files = settings.intents.iter().filter(|intent| is_plain_file(intent)).cloned();
@@ -90,7 +94,18 @@ impl Setup {
         if may_write && !overrides.sources.is_empty() {
             actions = actions.also_guarding(connect::left_out(&overrides, &environment));
         }
-        Ok(Setup { live, actions, settings, output, state_dir, interrupted })
+        let history = state_dir.as_ref().filter(|_| options.snapshot.is_none()).map(|it| it.join("history.sqlite"));
+        Ok(Setup { live, actions, settings, output, state_dir, history, interrupted })
+    }
+
+    /// Polls the sources and keeps their history while `work` runs.
+    pub async fn watching<T>(&self, work: impl Future<Output = T>) -> T {
+        let polling = self.live.watch(self.settings.interval, self.settings.intents.clone());
+        let history = self.history.clone().map(|path| self.live.keep_history(path));
+        let result = work.await;
+        drop((polling, history));
+        self.live.log_out().await;
+        result
     }
 }
 

@@ -114,6 +114,8 @@ pub struct Place<'a> {
 struct Index {
     machines: HashMap<Text, usize>,
     hosts: HashMap<Text, usize>,
+    /// The first VM host on each MAAS machine.
+    hosts_by_machine: HashMap<Text, usize>,
     guests: Vec<Vec<usize>>,
 }
 
@@ -181,6 +183,10 @@ impl Estate {
         self.extent == Extent::Whole && self.gaps.is_empty()
     }
 
+    pub fn has_all_hosts(&self) -> bool {
+        self.gap(Missing::Hosts).is_none() && self.nova().is_none_or(|nova| nova.sees_hosts)
+    }
+
     pub fn gap(&self, missing: Missing) -> Option<&Text> {
         self.gaps.iter().find(|gap| gap.missing == missing).map(|gap| &gap.text)
     }
@@ -231,7 +237,7 @@ impl Estate {
 
     /// The VM host record that a MAAS machine carries.
     pub fn host_on(&self, machine: &Machine) -> Option<&Host> {
-        self.hosts.iter().find(|host| host.vm_host().is_some_and(|vm| vm.machine.as_ref() == Some(&machine.id)))
+        self.index().hosts_by_machine.get(&machine.id).map(|&position| &self.hosts[position])
     }
 
     /// A VM is where its host is, whatever its label says.
@@ -252,9 +258,11 @@ impl Estate {
 
     fn index(&self) -> &Index {
         self.index.0.get_or_init(|| {
+            let machine_under = |(position, host): (usize, &Host)| Some((host.vm_host()?.machine.clone()?, position));
             let mut index = Index {
                 machines: self.machines.iter().map(|machine| machine.id.clone()).zip(0..).collect(),
                 hosts: self.hosts.iter().map(|host| host.name.clone()).zip(0..).collect(),
+                hosts_by_machine: self.hosts.iter().enumerate().rev().filter_map(machine_under).collect(),
                 guests: vec![Vec::new(); self.hosts.len()],
             };
             for (position, machine) in self.machines.iter().enumerate() {

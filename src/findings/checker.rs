@@ -1,6 +1,6 @@
 //! What every rule reads, and where it reports.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use jiff::Timestamp;
@@ -20,20 +20,19 @@ pub struct Checker<'a> {
     pub now: Timestamp,
     pub findings: Vec<Finding>,
     pub not_run: Vec<NotRun>,
-    /// The ids of the machines that VM hosts run on.
-    host_machines: HashSet<&'a Text>,
+    /// In `findings`, by rule and id.
+    positions: HashMap<(Rule, Text), usize>,
 }
 
 impl<'a> Checker<'a> {
     pub fn new(estate: &'a Estate, claims: &'a Claims, now: Timestamp) -> Checker<'a> {
-        let host_machines = estate.hosts.iter().filter_map(|host| host.vm_host()?.machine.as_ref()).collect();
         Checker {
             estate,
             claims,
             now: estate.cloud_time(now),
             findings: Vec::new(),
             not_run: Vec::new(),
-            host_machines,
+            positions: HashMap::new(),
         }
     }
 
@@ -59,7 +58,7 @@ impl<'a> Checker<'a> {
     }
 
     pub fn is_vm_host(&self, machine: &Machine) -> bool {
-        self.host_machines.contains(&machine.id)
+        self.estate.host_on(machine).is_some()
     }
 
     /// How to remove a machine: through its orchestrator if it has one, and not at all where that is unsafe.
@@ -110,36 +109,35 @@ impl<'a> Checker<'a> {
     ) {
         let facts = Arc::new(facts);
         for (position, machine) in machines.iter().enumerate() {
-            let others = machines.iter().filter(|other| other.id != machine.id).take(MAX_PEERS);
-            let remedy = remedy(self, position);
-            let finding = self.add((&machine.id, &machine.name), kind, rule, remedy, facts.clone());
-            if kind == Kind::Misplaced {
-                finding.peers = others.map(|other| other.id.clone()).collect();
-            }
+            let others = machines.iter().filter(|other| other.id != machine.id).map(|other| other.id.clone());
+            let peers = if kind == Kind::Misplaced { others.take(MAX_PEERS).collect() } else { Vec::new() };
+            let finding = self.finding((&machine.id, &machine.name), kind, rule, remedy(self, position), facts.clone());
+            self.keep(Finding { peers, ..finding });
         }
     }
 
-    pub fn add(
-        &mut self,
-        of: (&Text, &Text),
-        kind: Kind,
-        rule: Rule,
-        remedy: Remedy,
-        facts: Arc<Facts>,
-    ) -> &mut Finding {
+    pub fn add(&mut self, of: (&Text, &Text), kind: Kind, rule: Rule, remedy: Remedy, facts: Arc<Facts>) {
+        self.keep(self.finding(of, kind, rule, remedy, facts));
+    }
+
+    fn finding(&self, of: (&Text, &Text), kind: Kind, rule: Rule, remedy: Remedy, facts: Arc<Facts>) -> Finding {
         let (source, id, name) = (self.estate.source.clone(), of.0.clone(), of.1.clone());
-        self.findings.push_mut(Finding {
-            source,
-            kind,
-            rule,
-            id,
-            name,
-            facts,
-            remedy,
-            repeat: None,
-            peers: Vec::new(),
-            awaits_move: false,
-        })
+        Finding { source, kind, rule, id, name, facts, remedy, repeat: None, peers: Vec::new(), awaits_move: false }
+    }
+
+    /// Of one machine's findings for one rule, only the first of the worst kind is kept.
+    pub fn keep(&mut self, finding: Finding) {
+        let position = *self.positions.entry((finding.rule, finding.id.clone())).or_insert(self.findings.len());
+        match self.findings.get_mut(position) {
+            None => self.findings.push(finding),
+            Some(kept) if finding.kind < kept.kind => *kept = finding,
+            Some(_) => {}
+        }
+    }
+
+    /// The kind of the finding that a rule has for a machine so far.
+    pub fn kind_so_far(&self, rule: Rule, machine: &Machine) -> Option<Kind> {
+        self.positions.get(&(rule, machine.id.clone())).map(|&position| self.findings[position].kind)
     }
 
     pub fn skip(&mut self, rule: Rule, reason: Unchecked) {

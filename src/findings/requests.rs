@@ -19,7 +19,9 @@ pub fn check(checker: &mut Checker) {
     }
     for (rule, ids) in claims.governed() {
         for machine in ids.iter().filter_map(|id| estate.machine(id)).filter(|machine| is_settled(estate, machine)) {
-            if let Some(miss) = policy_place(estate, machine, rule) {
+            if checker.kind_so_far(Rule::PolicyPlace, machine) != Some(Kind::Misplaced)
+                && let Some(miss) = policy_place(estate, machine, rule)
+            {
                 miss.report(checker, machine, Rule::PolicyPlace, AskedBy::PolicyRule(rule.name.clone()));
             }
         }

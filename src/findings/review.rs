@@ -1,6 +1,6 @@
 //! Runs every rule on one estate.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use jiff::Timestamp;
 
@@ -36,7 +36,7 @@ impl Review {
         hosts::check(&mut checker);
         allocations::check(&mut checker);
         // After the others, so that a rule's fresh finding wins over its old one.
-        checker.findings.extend(history.awaiting_moves.iter().cloned());
+        history.awaiting_moves.iter().for_each(|finding| checker.keep(finding.clone()));
         let mut findings = std::mem::take(&mut checker.findings);
         findings.retain(|finding| checker.can_run(finding.rule));
         // The other rules, and their remedies, depend on annotations, which a row of MAAS's websocket lacks.
@@ -46,8 +46,6 @@ impl Review {
         let mut not_run = checker.not_run;
 
         findings.sort_by(|a, b| (a.kind, a.rule, &a.name, &a.id).cmp(&(b.kind, b.rule, &b.name, &b.id)));
-        let mut seen = HashSet::new();
-        findings.retain(|finding| seen.insert((finding.rule, finding.id.clone())));
         not_run.sort_by_key(|skipped| skipped.rule);
         not_run.dedup_by_key(|skipped| skipped.rule);
 

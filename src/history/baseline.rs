@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::change::{JsonText, KeptFinding};
-use crate::estate::{Estate, Host, HostHealth, Machine, Missing, Phase, Place, Text, label};
+use crate::estate::{Estate, Host, HostHealth, Machine, Phase, Place, Text, label};
 use crate::findings::{Finding, Location, Review, Warning};
 
 /// One edit of a policy can open millions of findings. Beyond this many, they are only counted.
@@ -104,7 +104,7 @@ impl CloudBaseline {
         };
         CloudBaseline {
             hosts: estate.hosts.iter().map(host).collect(),
-            has_all_hosts: estate.gap(Missing::Hosts).is_none() && estate.nova().is_none_or(|nova| nova.sees_hosts),
+            has_all_hosts: estate.has_all_hosts(),
             zone_names: estate.maas().map(|maas| maas.zone_names.clone()).unwrap_or_default(),
             pool_names: estate.maas().map(|maas| maas.pool_names.clone()).unwrap_or_default(),
             warnings: review.warnings.clone(),

@@ -124,6 +124,9 @@ pub enum ChangeDetail {
     Notice {
         text: Text,
     },
+    /// From the history file, where a later version has put it.
+    #[serde(other)]
+    Unknown,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, strum::IntoStaticStr, strum::VariantArray)]
@@ -207,9 +210,13 @@ impl Change {
             HostState { .. } | HostAdded { .. } | HostRemoved { .. } | HostMoved { .. } => ChangeKind::Host,
             FindingOpened { .. } => ChangeKind::FindingOpened,
             FindingClosed { .. } => ChangeKind::FindingClosed,
-            Unlisted { .. } | Renamed { .. } | Rollout { .. } | Lost { .. } | HistoryFailed { .. } | Notice { .. } => {
-                ChangeKind::Warning
-            }
+            Unlisted { .. }
+            | Renamed { .. }
+            | Rollout { .. }
+            | Lost { .. }
+            | HistoryFailed { .. }
+            | Notice { .. }
+            | Unknown => ChangeKind::Warning,
             SourceDown { .. } => ChangeKind::SourceDown,
             SourceUp => ChangeKind::SourceUp,
             Write { .. } => ChangeKind::Write,

@@ -1,7 +1,5 @@
 //! Adds to the activity, and passes each new entry to those who listen.
 
-use std::sync::Arc;
-
 use jiff::Timestamp;
 
 use super::listener::Listener;
@@ -14,6 +12,11 @@ impl Live {
     /// Every entry from now on for which `wants` holds.
     pub fn listen(&self, wants: impl Fn(&Change) -> bool + Send + 'static) -> Listener {
         self.0.listeners.add(wants)
+    }
+
+    /// Each listener ends after the entries that it still holds.
+    pub fn end_listeners(&self) {
+        self.0.listeners.end();
     }
 
     pub fn note(&self, source: &Text, change: Change) {
@@ -29,7 +32,7 @@ impl Live {
     ) {
         let time = Timestamp::now();
         for change in changes {
-            let entry: Arc<Entry> = overview.log(Entry::new(time, after, source, change));
+            let entry = overview.log(Entry::new(time, after, source, change));
             self.0.listeners.tell(&entry);
         }
     }

@@ -1,13 +1,15 @@
 //! An estate with all that follows from it, worked out once.
 
+use std::collections::BTreeSet;
 use std::ops::AddAssign;
 use std::sync::Arc;
 
 use jiff::Timestamp;
+use serde_json::json;
 
 use crate::estate::{Estate, Extent, Grid};
 use crate::findings::{Finding, History, Kind, Review};
-use crate::history::Reviewed;
+use crate::history::{MOST_FINDINGS_COMPARED, Reviewed};
 use crate::intent::{Absent, Claims, Import, Orchestrator};
 use crate::placement::{self, Answer, Context};
 use crate::request::Request;
@@ -108,6 +110,14 @@ impl Analysis {
         let host = &self.estate.hosts[position];
         let machine = self.estate.machine_under(host).map(|machine| &machine.id);
         [&host.id].into_iter().chain(machine).flat_map(|id| self.review.on(id))
+    }
+
+    /// Stands for the files that its findings were judged by. Findings can be compared only where this is equal.
+    /// `None` if there are too many to compare.
+    pub fn findings_basis(&self) -> Option<String> {
+        let names: BTreeSet<_> = self.imports.iter().map(|import| &import.name).collect();
+        let has_settings = self.estate.nova().is_some_and(|nova| nova.scheduler.is_some());
+        (self.review.findings.len() <= MOST_FINDINGS_COMPARED).then(|| json!([names, has_settings]).to_string())
     }
 
     pub fn reviewed(&self) -> Reviewed<'_> {

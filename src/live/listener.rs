@@ -30,6 +30,12 @@ impl Listeners {
         Listener { entries, held: None }
     }
 
+    pub fn end(&self) {
+        if let Ok(mut listeners) = self.0.lock() {
+            listeners.clear();
+        }
+    }
+
     pub fn tell(&self, entry: &Arc<Entry>) {
         if let Ok(mut listeners) = self.0.lock() {
             listeners.retain(|(wants, sender)| !wants(&entry.change) || sender.send(entry.clone()).is_ok());

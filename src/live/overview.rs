@@ -4,16 +4,19 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
 use super::analysis::{Analysis, OtherClouds};
 use crate::cloud::Progress;
 use crate::estate::words::age;
 use crate::estate::{CloudKind, Extent, Text};
-use crate::history::Entry;
+use crate::history::{Entry, ZoneTrend};
 use crate::intent::{Import, Unused, unused_rules};
 
+/// The most entries in the activity.
 pub const HISTORY_LIMIT: usize = 5000;
+/// After a longer time without a read, as when a laptop has slept, a change is dated between two times.
+pub(super) const LONGEST_GAP: SignedDuration = SignedDuration::from_mins(2);
 
 #[derive(Clone, Default)]
 pub struct Overview {
@@ -25,6 +28,8 @@ pub struct Overview {
     pub source_options: Vec<Text>,
     /// Oldest first.
     pub activity: Arc<VecDeque<Arc<Entry>>>,
+    /// Why changes are not being kept.
+    pub history_failure: Option<Text>,
     pub interval: Duration,
 }
 
@@ -42,6 +47,8 @@ pub struct SourceState {
     pub progress: Option<Progress>,
     /// Why MAAS's websocket is not in use although a password is set. Polls go on, so nothing is missing.
     pub websocket_failure: Option<Text>,
+    /// Empty where no history is kept.
+    pub trends: Arc<[ZoneTrend]>,
     /// The last poll's, and the last sweep's.
     pub(super) failures: [Option<Failure>; 2],
 }
@@ -111,6 +118,7 @@ impl SourceState {
             read_at: None,
             progress: None,
             websocket_failure: None,
+            trends: Arc::default(),
             failures: [None, None],
         }
     }

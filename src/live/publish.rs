@@ -7,7 +7,7 @@ use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp};
 
 use super::analysis::Analysis;
-use super::overview::{DataOrigin, Failure, Overview, ReadKind};
+use super::overview::{DataOrigin, Failure, LONGEST_GAP, Overview, ReadKind};
 use super::sources::Live;
 use super::worker::on_worker_thread;
 use crate::estate::{Estate, Extent};
@@ -15,8 +15,6 @@ use crate::history::{Change, ChangeDetail, changes};
 use crate::intent::{self, Unused};
 
 const ANALYSIS_LASTS: SignedDuration = SignedDuration::from_secs(60);
-/// After a longer time without a read, as when a laptop has slept, a change is dated between two times.
-pub(super) const LONGEST_GAP: SignedDuration = SignedDuration::from_mins(2);
 
 impl Live {
     /// Publishes what the source's client has read so far.

@@ -100,6 +100,7 @@ impl Display for ChangeDetail {
             }
             HistoryFailed { reason } => write!(f, "changes are not being kept: {reason}"),
             Notice { text } => write!(f, "{text}"),
+            Unknown => write!(f, "a change that only a newer placewatch can show"),
         }
     }
 }

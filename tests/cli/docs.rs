@@ -6,7 +6,7 @@ use std::path::Path;
 use crate::shell::{Ran, Running, Shell};
 
 /// The page and the text of each fenced block in that language.
-fn blocks(language: &str) -> Vec<(String, String)> {
+pub fn blocks(language: &str) -> Vec<(String, String)> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
     let files = [root.into(), root.join("docs")].into_iter().flat_map(|folder| fs::read_dir(folder).unwrap());
     let pages = files.map(|file| file.unwrap().path()).filter(|path| path.extension().is_some_and(|end| end == "md"));
@@ -31,7 +31,8 @@ fn every_demo_command_runs() {
             let line = line.split(" | ").next().unwrap();
             let command = || shell.script(&format!("exec {line}"));
             if shlex::split(line).unwrap().iter().any(|word| word == "watch") {
-                Running::of(command()).until(&["synced"]);
+                // A later --kind replaces none of the example's own, and makes sure that a line is printed.
+                Running::of(shell.script(&format!("exec {line} --kind synced"))).until(&["synced"]);
             } else {
                 let ran = Ran::from(command().output().unwrap());
                 let is_dashboard = ran.err.contains("the dashboard needs a terminal");

@@ -81,6 +81,16 @@ fn nothing_leaks_from_a_cloud_or_an_export() {
     clouds.maas.edit(|state| state.release("oddvm1"));
     watch.until(&["oddvm1"]);
     assert_clean("watch", &watch.seen.join("\n"));
+    drop(watch);
+
+    for command in ["hosts", "hosts cmp-1", "metrics", "changes"] {
+        let ran = shell.run(&format!("{intent} {command}"));
+        assert_clean(command, &(ran.out + &ran.err));
+    }
+    // The file is binary, so any single byte may be in it.
+    let history = fs::read(shell.home().join(".local/state/placewatch/history.sqlite")).unwrap();
+    let history = String::from_utf8_lossy(&history);
+    assert!(history.contains("lxd\u{fffd}") && !history.contains(SECRET) && !history.contains("\x1b[2J"));
 }
 
 #[test]

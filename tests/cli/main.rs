@@ -2,11 +2,13 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod alerts;
 mod capacity;
 mod check;
 mod clouds;
 mod docs;
 mod faults;
+mod history;
 mod hosts;
 mod leaks;
 mod options;

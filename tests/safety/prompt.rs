@@ -36,9 +36,20 @@ impl Terminal {
         assert!(seen, "no '{words}' in:\n{}", *self.shown.borrow());
     }
 
+    /// Key by key, each after the last has been shown.
     async fn answer(&mut self, question: &str, keys: &str) {
         self.expect(question).await;
-        self.keys.write_all(keys.as_bytes()).unwrap();
+        for key in keys.chars() {
+            let length = self.shown.borrow().len();
+            self.keys.write_all(key.to_string().as_bytes()).unwrap();
+            tokio::time::timeout(PATIENCE, self.shown.wait_for(|shown| shown.len() > length)).await.unwrap().unwrap();
+            tokio::time::sleep(std::time::Duration::from_millis(40)).await;
+        }
+    }
+
+    async fn paste(&mut self, question: &str, text: &str) {
+        self.expect(question).await;
+        self.keys.write_all(text.as_bytes()).unwrap();
     }
 
     async fn status(mut self) -> u32 {
@@ -52,13 +63,20 @@ async fn only_the_typed_name_confirms() {
     let maas = maas(0).await;
     let program = Program::on(&maas);
     let pasted = ["\x1b[200~plain\r\x1b[201~", "\x1b[200~plain\x1b[201~\r", "\x1b[200~\rplain\r\x1b[201~"];
-    for keys in ["\r", "y\r", "\x03", "\x04"].into_iter().chain(pasted) {
+    for keys in ["\r", "y\r", "\x03", "\x04", "plain\r", "plain\nls\n"].into_iter().chain(pasted) {
         let mut terminal = Terminal::start(&program, "release plain");
-        terminal.answer("Type plain", keys).await;
+        terminal.paste("Type plain", keys).await;
         assert_eq!((terminal.status().await, maas.writes()), (1, Vec::new()), "{keys:?}");
     }
     let mut terminal = Terminal::start(&program, "release plain");
-    terminal.answer("Type plain", "plain\r").await;
+    terminal.paste("Type plain", "plain").await;
+    terminal.expect("ahead: plain").await;
+    tokio::time::sleep(std::time::Duration::from_millis(100)).await;
+    terminal.answer("", "\r").await;
+    assert_eq!((terminal.status().await, maas.writes()), (1, Vec::new()));
+
+    let mut terminal = Terminal::start(&program, "release plain");
+    terminal.answer("Type plain", "plx\x7fain\r").await;
     assert_eq!((terminal.status().await, written(&maas)), (0, vec!["plain".into()]));
 }
 
@@ -68,7 +86,7 @@ async fn what_was_typed_before_the_question_is_no_answer() {
     let (program, loading) = (Program::on(&maas), Gate::default());
     maas.inject(Fault::new(FaultKind::HoldRequest(loading.clone())).on("whoami"));
     let mut terminal = Terminal::start(&program, "relabel wolf");
-    terminal.answer("", "y\ry\r").await;
+    terminal.paste("", "y\ry\r").await;
     terminal.expect("y\r\ny\r\n").await;
     loading.open();
     terminal.answer("[y/N]", "\r").await;

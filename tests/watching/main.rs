@@ -4,6 +4,7 @@
 
 mod activity;
 mod cache;
+mod history;
 mod polling;
 mod snapshots;
 
