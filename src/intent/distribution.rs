@@ -1,6 +1,7 @@
 //! How a group is spread, and what one failure would take down.
 
 use std::cmp::Reverse;
+use std::collections::HashMap;
 
 use itertools::Itertools;
 
@@ -37,10 +38,14 @@ impl Distribution {
             let ids = placed.iter().filter_map(|machine| Some((place(machine)?, machine.id.clone()))).into_group_map();
             ids.into_iter().sorted_by_key(|(name, ids)| (Reverse(ids.len()), name.clone())).collect()
         };
+        // A VM host and the machine that it runs on fail together.
+        let vm_hosts = placed.iter().filter_map(|machine| estate.host_of(machine));
+        let carried: HashMap<_, _> =
+            vm_hosts.filter_map(|host| Some((host.vm_host()?.machine.as_ref()?, &host.name))).collect();
         Distribution {
             total: placed.len(),
             zones: by(&|machine| estate.place_of(machine).zone.cloned()),
-            hosts: by(&|machine| host_name(estate, machine)),
+            hosts: by(&|machine| carried.get(&machine.id).copied().cloned().or_else(|| host_name(estate, machine))),
             control_plane: group.control_plane,
         }
     }

@@ -9,6 +9,7 @@ use strum::EnumCount;
 
 use super::capacity_report::CapacityState;
 use super::confirm::Confirm;
+use super::host_index::HostSort;
 use super::index::{IndexedOverview, SourceIndex};
 use super::input::Input;
 use super::list::{GroupId, List, Row};
@@ -57,6 +58,8 @@ pub struct App {
     pub source_scroll: Scroll,
     pub sort: Sort,
     pub reversed: bool,
+    /// And whether it is reversed.
+    pub host_sort: (HostSort, bool),
     /// The machines chosen for a batch.
     pub selected: HashSet<Target>,
     pub advice: Option<CursorAdvice>,
@@ -97,6 +100,11 @@ pub enum Mode {
         target: Target,
         scroll: Scroll,
     },
+    HostDetail {
+        source: usize,
+        name: Text,
+        scroll: Scroll,
+    },
     /// About the row under the cursor in the Capacity view.
     CapacityDetail(Scroll),
     Help(Scroll),
@@ -119,7 +127,7 @@ impl Mode {
     pub fn scroll_mut(&mut self) -> Option<&mut Scroll> {
         match self {
             Mode::Detail { scroll, .. } | Mode::Help(scroll) | Mode::Advice { scroll, .. } => Some(scroll),
-            Mode::CapacityDetail(scroll) => Some(scroll),
+            Mode::HostDetail { scroll, .. } | Mode::CapacityDetail(scroll) => Some(scroll),
             Mode::Query(query) => Some(&mut query.scroll),
             Mode::Confirm(confirm) => Some(&mut confirm.scroll),
             Mode::Running(run) => Some(&mut run.scroll),
@@ -151,6 +159,7 @@ impl App {
             source_scroll: Scroll::default(),
             sort: Sort::default(),
             reversed: false,
+            host_sort: Default::default(),
             selected: HashSet::new(),
             advice: None,
             history: Vec::new(),
@@ -213,6 +222,7 @@ impl App {
     pub fn target(&self) -> Option<Target> {
         match &self.mode {
             Mode::Detail { target, .. } => self.machine(target).map(|_| target.clone()),
+            Mode::HostDetail { .. } => None,
             _ => self.target_of(self.row()?),
         }
     }
@@ -223,10 +233,10 @@ impl App {
             Some(row @ Row::Finding { source, .. }) if !matches!(self.mode, Mode::Detail { .. }) => {
                 Some((source, self.finding_of(row)?))
             }
-            _ => {
-                let target = self.target()?;
-                Some((target.source, self.analysis(target.source)?.finding(&target.id)?))
-            }
+            _ => match self.target() {
+                Some(target) => Some((target.source, self.analysis(target.source)?.finding(&target.id)?)),
+                None => self.host_finding(),
+            },
         }
     }
 
@@ -254,7 +264,7 @@ impl App {
         match (self.target(), self.row()) {
             (Some(target), _) => target.source,
             (None, Some(Row::Finding { source, .. } | Row::FindingGroup { source, .. })) => source,
-            (None, _) => self.source,
+            (None, _) => self.host_at_cursor().map_or(self.source, |(source, _)| source),
         }
     }
 

@@ -1,6 +1,7 @@
 //! What each key does while browsing.
 
 use super::app::{App, Mode, Pause};
+use super::hosts::HostOrZone;
 use super::input::Input;
 use super::keys::{Action, Motion};
 use super::message::SideEffect;
@@ -21,6 +22,7 @@ impl App {
         match (&mut self.mode, action) {
             (
                 Mode::Detail { scroll, .. }
+                | Mode::HostDetail { scroll, .. }
                 | Mode::CapacityDetail(scroll)
                 | Mode::Help(scroll)
                 | Mode::Advice { scroll, .. },
@@ -31,7 +33,9 @@ impl App {
             (Mode::Advice { advice, .. }, Action::Copy) => {
                 return advice.command().map(|command| self.copy(command)).unwrap_or_default();
             }
+            (Mode::HostDetail { .. }, Action::SwitchList) => self.list_machines_of_host(),
             (Mode::Browse, _)
+            | (Mode::HostDetail { .. }, Action::Fix | Action::Copy)
             | (
                 Mode::Detail { .. },
                 Action::Fix | Action::Write(_) | Action::Copy | Action::PlaceLike | Action::Select,
@@ -39,7 +43,10 @@ impl App {
                 return self.browse(action);
             }
             (_, Action::Show(_) | Action::Place)
-            | (Mode::Detail { .. } | Mode::CapacityDetail(_) | Mode::Advice { .. }, Action::Help) => {
+            | (
+                Mode::Detail { .. } | Mode::HostDetail { .. } | Mode::CapacityDetail(_) | Mode::Advice { .. },
+                Action::Help,
+            ) => {
                 self.mode = Mode::Browse;
                 return self.browse(action);
             }
@@ -69,10 +76,10 @@ impl App {
                 if matches!(self.view, View::Grid | View::Sources) {
                     self.filter_machines("");
                 }
-                let hint = if self.view == View::Capacity {
-                    "a name, or project=…, zone=…, cores=… mem=…, without=HOST"
-                } else {
-                    "a word, or zone=east, owner=…, finding=…; ^word excludes"
+                let hint = match self.view {
+                    View::Capacity => "a name, or project=…, zone=…, cores=… mem=…, without=HOST",
+                    View::Hosts => "a word, or state=down, zone=…, pool=…, trait=…; ^word excludes",
+                    _ => "a word, or zone=east, owner=…, finding=…; ^word excludes",
                 };
                 self.mode =
                     Mode::Filter(Box::new(Input::new(&self.list().filter.text).with_placeholder(hint, &self.theme)));
@@ -87,7 +94,17 @@ impl App {
                 self.cursor_to_top();
                 self.rebuild_rows();
             }
-            Action::SwitchList if matches!(self.view, View::Findings | View::Activity | View::Capacity) => {
+            Action::Sort | Action::Reverse if self.view == View::Hosts => {
+                let (sort, reversed) = self.host_sort;
+                self.host_sort = if action == Action::Sort { (sort.next(), false) } else { (sort, !reversed) };
+                self.cursor_to_top();
+                self.rebuild_rows();
+            }
+            Action::SwitchList if self.view == View::Grid => self.open_host_or_zone(),
+            Action::SwitchList if self.view == View::Hosts => self.list_machines_of_host(),
+            Action::SwitchList
+                if matches!(self.view, View::Findings | View::Activity | View::Owners | View::Capacity) =>
+            {
                 self.list_mut().is_alternate = !self.list().is_alternate;
                 self.cursor_to_top();
                 self.rebuild_rows();
@@ -116,9 +133,13 @@ impl App {
     }
 
     /// Copies the command that fixes the finding, or else the orchestrator's command, or else the machine's id.
+    /// For a host, it copies its name.
     fn copy_at_cursor(&mut self) -> Vec<SideEffect> {
         if let Some(command) = self.advice_at_cursor().and_then(|advice| advice.command()) {
             return self.copy(command);
+        }
+        if let Some((_, HostOrZone::Host(name))) = self.host_or_zone_at_cursor() {
+            return self.copy(name.to_string());
         }
         let Some(target) = self.target_or_notify() else { return Vec::new() };
         let command = self.analysis(target.source).and_then(|analysis| analysis.claims.get(&target.id)?.command());

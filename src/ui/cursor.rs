@@ -36,7 +36,7 @@ impl App {
                 let at = self.analysis(target.source).and_then(|analysis| analysis.estate.position(&target.id));
                 at.and_then(|at| rows.iter().position(|row| *row == Row::Machine { source: target.source, at }))
             }
-            // Two groups, or a group and an owner, can have one name.
+            // A group and an owner can have one name, and so can a host and a zone.
             id @ Some(RowId::Named(_)) => {
                 rows.iter().positions(|row| self.id_of(*row) == *id).min_by_key(|at| at.abs_diff(list.cursor))
             }
@@ -62,7 +62,9 @@ impl App {
 
     fn id_of(&self, row: Row) -> Option<RowId> {
         Some(match row {
-            Row::Host { at, .. } => RowId::Named(self.analysis(self.source)?.estate.hosts.get(at)?.name.clone()),
+            Row::Host { at, .. } | Row::ListedHost(at) => {
+                RowId::Named(self.analysis(self.source)?.estate.hosts.get(at)?.name.clone())
+            }
             Row::NoHost { .. } => RowId::Named(Text::default()),
             Row::Machine { .. } => RowId::Machine(self.target_of(row)?),
             Row::Finding { source, .. } => {

@@ -11,6 +11,7 @@ pub enum Field {
     Name = 1,
     Id,
     Source,
+    #[strum(to_string = "status", serialize = "state")]
     Status,
     Zone,
     Pool,
@@ -18,12 +19,14 @@ pub enum Field {
     Owner,
     Tracker,
     Group,
+    #[strum(to_string = "tag", serialize = "trait")]
     Tag,
     Flavor,
     #[strum(serialize = "ip")]
     Address,
     Finding,
     Remedy,
+    Hypervisor,
     /// Only plain words search it.
     #[strum(disabled)]
     Detail,

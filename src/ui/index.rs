@@ -7,6 +7,7 @@ use itertools::Itertools;
 use super::filter::Filter;
 use super::finding_lines::{FindingLine, finding_lines, is_grouped};
 use super::groups::{MachineGroup, groups, with_owners};
+use super::host_index::HostIndex;
 use super::room::{self, RoomForSize};
 use super::search_text::SearchText;
 use super::sort::{Sort, orders};
@@ -38,6 +39,7 @@ pub struct SourceIndex {
     /// Machines that are allocated, deploying or releasing. Those that have been so for longest come first.
     pub under_way: Vec<usize>,
     pub groups: Vec<MachineGroup>,
+    pub hosts: HostIndex,
     pub rooms: Vec<RoomForSize>,
     pub widths: Widths,
 }
@@ -97,7 +99,7 @@ impl SourceIndex {
 
         let groups = groups(&analysis);
         let search_text = SearchText::of(&analysis, &groups);
-        let groups = with_owners(&analysis, groups);
+        let groups = with_owners(&analysis.estate, groups);
         let finding_lines = finding_lines(&analysis);
         let is_under_way =
             |machine: &Arc<Machine>| matches!(machine.phase, Phase::Allocated | Phase::Deploying | Phase::Releasing);
@@ -110,6 +112,7 @@ impl SourceIndex {
             finding_lines,
             with_findings: machines.iter().filter(|machine| analysis.finding(&machine.id).is_some()).count(),
             search_text,
+            hosts: HostIndex::of(&analysis),
             rooms: room::count(&analysis),
             statuses: statuses.map(|((phase, status), count)| (status.clone(), phase, count)).collect(),
             under_way: under_way.sorted_by_key(|&at| machines[at].since.or(machines[at].held_since)).collect(),

@@ -35,6 +35,8 @@ pub enum Row {
         count: usize,
         open: bool,
     },
+    /// A host in the Hosts view.
+    ListedHost(usize),
     Entry(usize),
     Record(usize),
     Group(usize),
@@ -75,7 +77,7 @@ pub struct List {
     pub rows: Vec<Row>,
     pub cursor: usize,
     pub filter: Filter,
-    /// Whether it shows the view's second list: the ignored findings, the audit log, or the possible failures.
+    /// Whether it shows the view's second list: the ignored findings, the audit log, the groups, or the possible failures.
     pub is_alternate: bool,
     /// The row that the cursor stays on when the rows change. With `None`, it stays on whichever row is first.
     pub cursor_id: Option<RowId>,

@@ -15,6 +15,8 @@ mod finding_lines;
 mod grid_room;
 mod groups;
 mod history;
+mod host_index;
+mod hosts;
 mod index;
 mod input;
 mod keys;

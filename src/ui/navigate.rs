@@ -83,6 +83,8 @@ impl App {
             _ => {
                 if let Some(target) = self.target() {
                     self.mode = Mode::Detail { target, scroll: Scroll::default() };
+                } else if self.host_at_cursor().is_some() {
+                    self.open_host_or_zone();
                 }
             }
         }
@@ -118,7 +120,7 @@ impl App {
     pub fn switch_source(&mut self, source: usize) {
         (self.source, self.in_cell) = (source, false);
         self.toggled_hosts.clear();
-        if matches!(self.view, View::Grid | View::Machines | View::Owners | View::Capacity) {
+        if matches!(self.view, View::Grid | View::Machines | View::Owners | View::Capacity | View::Hosts) {
             self.cursor_to_top();
         }
         self.rebuild_rows();

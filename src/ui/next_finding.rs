@@ -8,9 +8,17 @@ use super::app::App;
 use super::list::{Listed, Row, RowId};
 use super::view::View;
 use crate::actions::Target;
+use crate::estate::{HostStatus, Place};
 
 /// The groups of findings that already have a stop, by source and line.
 type SeenGroups = HashSet<(usize, u32)>;
+
+/// A position in the estate's hosts or machines.
+#[derive(Clone, Copy, PartialEq)]
+enum Stop {
+    Host(usize),
+    Machine(usize),
+}
 
 impl App {
     /// In a list, goes to the next row with a finding. In the grid, to the next such machine of any cell and source.
@@ -22,6 +30,9 @@ impl App {
         let is_stop = |row: &Row| match *row {
             Row::Finding { listed, .. } => listed != Listed::InGroup,
             Row::FindingGroup { .. } => true,
+            Row::ListedHost(at) => self.analysis(self.source).is_some_and(|analysis| {
+                analysis.host_findings(at).next().is_some() || analysis.host_tallies[at].worst().is_some()
+            }),
             Row::Machine { source, at } => self.stops_at(source, at, &mut seen),
             row => self.target_of(row).is_some_and(|Target { source, id }| {
                 let at = self.analysis(source).and_then(|analysis| analysis.estate.position(&id));
@@ -45,34 +56,53 @@ impl App {
         })
     }
 
+    /// In each source: the hosts that are down, the machines with a finding, and then the disabled hosts.
     fn next_finding_in_grid(&mut self, forward: bool) {
         let mut seen = SeenGroups::new();
-        let current = self.row();
-        let is_current = |&(source, at): &(usize, usize)| current == Some(Row::Machine { source, at });
-        let machines =
-            self.data.indexes().flat_map(|(source, index)| index.machines_with_findings().map(move |at| (source, at)));
-        let stops = machines
-            .filter(|machine| self.stops_at(machine.0, machine.1, &mut seen) || is_current(machine))
-            .collect_vec();
-        let next = match stops.iter().position(is_current) {
+        let current = match self.row() {
+            Some(Row::Machine { source, at }) => Some((source, Stop::Machine(at))),
+            Some(Row::Host { at, .. }) => Some((self.source, Stop::Host(at))),
+            _ => None,
+        };
+        let mut stops = Vec::new();
+        for (source, index) in self.data.indexes() {
+            let hosts =
+                index.hosts.out_of_service().filter(|&at| index.analysis.finding(&index.hosts.rows[at].id).is_some());
+            let (down, disabled): (Vec<_>, Vec<_>) =
+                hosts.partition(|&at| index.hosts.rows[at].status() == HostStatus::Down);
+            let is_stop =
+                |&at: &usize| self.stops_at(source, at, &mut seen) || current == Some((source, Stop::Machine(at)));
+            let machines = index.machines_with_findings().filter(is_stop).map(Stop::Machine);
+            let all = down.into_iter().map(Stop::Host).chain(machines).chain(disabled.into_iter().map(Stop::Host));
+            stops.extend(all.map(|stop| (source, stop)));
+        }
+        let next = match stops.iter().position(|stop| Some(*stop) == current) {
             Some(current) => (current + if forward { 1 } else { stops.len() - 1 }) % stops.len(),
             None => stops.iter().position(|(source, _)| *source == self.source).unwrap_or(0),
         };
-        match stops.get(next).and_then(|&(source, at)| self.target_of(Row::Machine { source, at })) {
-            Some(target) => self.show_in_grid(&target),
-            None => self.notify("No machine has a finding."),
+        match stops.get(next) {
+            Some(&(source, stop)) => self.show_in_grid(source, stop),
+            None => self.notify("No host or machine has a finding."),
         }
     }
 
-    fn show_in_grid(&mut self, target: &Target) {
-        let Some(analysis) = self.analysis(target.source).cloned() else { return };
-        let Some(at) = analysis.estate.position(&target.id) else { return };
-        (self.source, self.in_cell) = (target.source, true);
-        let place = analysis.estate.place_of(&analysis.estate.machines[at]);
+    fn show_in_grid(&mut self, source: usize, stop: Stop) {
+        let Some(analysis) = self.analysis(source).cloned() else { return };
+        let (place, id) = match stop {
+            Stop::Host(at) => {
+                let host = &analysis.estate.hosts[at];
+                (Place { zone: Some(&host.zone), pools: &host.pools }, RowId::Named(host.name.clone()))
+            }
+            Stop::Machine(at) => {
+                let machine = &analysis.estate.machines[at];
+                (analysis.estate.place_of(machine), RowId::Machine(Target { source, id: machine.id.clone() }))
+            }
+        };
+        (self.source, self.in_cell) = (source, true);
         if let Some(cell) = analysis.grid.cells_at(place).next() {
             self.move_grid_cursor_to(cell);
         }
-        self.list_mut().cursor_id = Some(RowId::Machine(target.clone()));
+        self.list_mut().cursor_id = Some(id);
         self.rebuild_rows();
     }
 }

@@ -42,9 +42,15 @@ impl App {
                 let rows = index.machines(self.sort, filter).map(|at| Row::Machine { source, at });
                 if self.reversed { rows.rev().collect() } else { rows.collect() }
             }
+            (View::Hosts, Some(index)) => {
+                let (sort, reversed) = self.host_sort;
+                let rows = index.hosts.sorted(sort, filter).map(Row::ListedHost);
+                if reversed { rows.rev().collect() } else { rows.collect() }
+            }
             (View::Owners, Some(index)) => {
                 let fields = |group: &MachineGroup| {
-                    filter.matches_fields([(Field::Name, group.name.as_str()), (Field::Tracker, group.kind)])
+                    (group.owner.is_none() || !list.is_alternate)
+                        && filter.matches_fields([(Field::Name, group.name.as_str()), (Field::Tracker, group.kind)])
                 };
                 index.groups.iter().positions(fields).map(Row::Group).collect()
             }
@@ -155,11 +161,12 @@ fn matches_record(record: &Record, filter: &Filter) -> bool {
 
 fn matches_entry(entry: &Entry, filter: &Filter) -> bool {
     let change = &entry.change;
-    filter.matches_fields([
-        (Field::Name, change.name.as_deref().unwrap_or_default()),
-        (Field::Id, change.id.as_deref().unwrap_or_default()),
-        (Field::Source, entry.source.as_str()),
-        (Field::Status, change.kind().word()),
-        (Field::Detail, &change.detail.to_string()),
-    ])
+    filter.is_empty()
+        || filter.matches_fields([
+            (Field::Name, change.name.as_deref().unwrap_or_default()),
+            (Field::Id, change.id.as_deref().unwrap_or_default()),
+            (Field::Source, entry.source.as_str()),
+            (Field::Status, change.kind().word()),
+            (Field::Detail, &change.detail.to_string()),
+        ])
 }

@@ -8,7 +8,8 @@ use super::filter::{Field, record};
 use super::words::remedy_word;
 use crate::estate::{CloudKind, Estate, Machine, Text};
 use crate::findings::Finding;
-use crate::intent::Group;
+
+use super::groups::NamedGroup;
 use crate::live::Analysis;
 
 /// The fields of all machines in one string. Each machine's findings follow its other fields.
@@ -19,8 +20,11 @@ pub struct SearchText {
 }
 
 impl SearchText {
-    pub fn of(analysis: &Analysis, groups: &[(&str, Group)]) -> SearchText {
-        let memberships = groups.iter().flat_map(|(_, group)| group.members.iter().map(|member| (member, &group.name)));
+    pub fn of(analysis: &Analysis, groups: &[NamedGroup]) -> SearchText {
+        let memberships = groups.iter().flat_map(|named| {
+            let names = [&named.group.name, &named.unique_name].into_iter().dedup();
+            named.group.members.iter().cartesian_product(names)
+        });
         let groups: HashMap<_, Vec<_>> = memberships.into_group_map();
         let (mut text, mut ends) = (String::new(), Vec::with_capacity(analysis.estate.machines.len()));
         for machine in &analysis.estate.machines {
@@ -44,6 +48,11 @@ impl SearchText {
             None => {
                 record(&mut text, Field::Name, &finding.name);
                 record(&mut text, Field::Source, &finding.source);
+                if let Some(host) = estate.host(&finding.name).filter(|host| host.id == finding.id) {
+                    record(&mut text, Field::Host, &host.name);
+                    record(&mut text, Field::Zone, &host.zone);
+                    record_all(&mut text, Field::Pool, &host.pools);
+                }
             }
         }
         record_finding(&mut text, finding, estate.kind());
@@ -60,8 +69,8 @@ fn record_machine(text: &mut String, machine: &Machine, analysis: &Analysis, gro
     record(text, Field::Status, &machine.status);
     record_all(text, Field::Zone, place.zone);
     record_all(text, Field::Pool, place.pools);
-    record_all(text, Field::Host, &machine.host);
-    record_all(text, Field::Owner, estate.owner_of(machine));
+    record_all(text, Field::Host, machine.host.iter().chain(estate.host_of(machine).map(|host| &host.name)).dedup());
+    record_all(text, Field::Owner, estate.owner_of(machine).into_iter().chain(&machine.owner).dedup());
     record_all(text, Field::Group, groups.iter().copied());
     record_all(text, Field::Tag, machine.tags.iter());
     record_all(text, Field::Flavor, machine.server().map(|server| &server.shape.name));

@@ -15,6 +15,7 @@ use super::run::Run;
 use super::view::View;
 use super::views;
 use crate::actions::Ending;
+use crate::estate::Place;
 use crate::live::{Entry, Overview};
 use crate::text::rings_bell;
 
@@ -130,8 +131,11 @@ impl App {
         for entry in new_entries(overview, &old.overview).filter(|entry| !entry.is_from_file) {
             let (Some(source), Some(id)) = (self.data.source_named(&entry.source), &entry.change.id) else { continue };
             for analysis in [overview, &old.overview].into_iter().filter_map(|overview| overview.analysis(source)) {
-                let Some(machine) = analysis.estate.machine(id) else { continue };
-                for cell in analysis.grid.cells_at(analysis.estate.place_of(machine)) {
+                let estate = &analysis.estate;
+                let host = entry.change.name.as_ref().and_then(|name| estate.host(name)).filter(|host| host.id == *id);
+                let of_host = host.map(|host| Place { zone: Some(&host.zone), pools: &host.pools });
+                let place = estate.machine(id).map(|machine| estate.place_of(machine)).or(of_host);
+                for cell in place.into_iter().flat_map(|place| analysis.grid.cells_at(place)) {
                     let (zone, pool) = analysis.grid.names(cell);
                     self.changed.insert((source, zone.clone(), pool.clone()), until);
                 }

@@ -9,4 +9,5 @@ pub enum View {
     Owners,
     Sources,
     Capacity,
+    Hosts,
 }

@@ -64,7 +64,7 @@ async fn a_filter_points_to_the_source_that_has_the_machine() {
 #[tokio::test]
 async fn n_visits_every_machine_with_a_finding_in_every_source() {
     let (mut screen, _demo) = Screen::demo().await;
-    let visits: Vec<_> = (0..11).map(|_| screen.keys("n").cursor_line()).collect();
+    let visits: Vec<_> = (0..12).map(|_| screen.keys("n").cursor_line()).collect();
     for name in [
         "witty-wolf",
         "hardy-rat",
@@ -76,11 +76,12 @@ async fn n_visits_every_machine_with_a_finding_in_every_source() {
         "etcd-1",
         "etcd-3",
         "train-4",
+        "cmp-c3",
     ] {
-        assert!(visits[..10].iter().any(|line| line.split_whitespace().nth(2) == Some(name)), "{name} in {visits:#?}");
+        assert!(visits[..11].iter().any(|line| line.split_whitespace().nth(2) == Some(name)), "{name} in {visits:#?}");
     }
-    assert_eq!(visits[10], visits[0]);
-    assert_eq!(screen.keys("N").cursor_line(), visits[9]);
+    assert_eq!(visits[11], visits[0]);
+    assert_eq!(screen.keys("N").cursor_line(), visits[10]);
 }
 
 #[tokio::test]
@@ -118,7 +119,7 @@ async fn the_cursor_stays_on_the_second_of_two_groups_with_one_name() {
         }
     });
     let mut screen = Screen::on(sim.source("dc1")).await;
-    let (first, second) = (screen.keys("5").cursor_line(), screen.keys("j").cursor_line());
+    let (first, second) = (screen.keys("5v").cursor_line(), screen.keys("j").cursor_line());
     assert!(first.contains("prod/db") && second.contains("prod/db") && first != second, "{first}\n{second}");
     assert_eq!(screen.keys("35").cursor_line(), second);
 }

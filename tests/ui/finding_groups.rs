@@ -51,7 +51,7 @@ async fn selecting_a_line_selects_its_machines_that_match_the_filter() {
 async fn n_stops_once_for_each_owner() {
     let (mut screen, _demo) = with_unmanaged_machines().await;
     // The demo has 12 findings, on 10 machines and a host. In the Findings view, anna's line is open.
-    for (keys, stops) in [("Gk\ng", 14), ("3", 8), ("1n", 12)] {
+    for (keys, stops) in [("Gk\ng", 14), ("3", 8), ("1n", 13)] {
         let first = screen.keys(keys).cursor_line();
         let visits: Vec<_> = (0..stops).map(|_| screen.keys("n").cursor_line()).collect();
         let count = |owner| visits.iter().filter(|line| line.contains(owner)).count();

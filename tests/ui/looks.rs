@@ -115,6 +115,9 @@ async fn every_view_has_an_ascii_form() {
         "5",
         "6",
         "7",
+        "8",
+        "\n",
+        "\x1b",
         "?",
         "\x1bpzone=east cores=4 count=9",
         "\x1bpcores=1",
@@ -147,7 +150,7 @@ async fn wide_combining_and_hostile_names_keep_the_columns() {
 async fn any_keys_at_any_size_draw_a_frame_that_names_the_program() {
     let (mut screen, demo) = Screen::demo().await;
     let (mut random, mut script) = (fastrand::Rng::with_seed(7), demo.script());
-    let keys: Vec<_> = "1234567hjklgGnNpP/sSv auzfcxr?\n\n\n\t\x1b\x1b\x1b=東".chars().collect();
+    let keys: Vec<_> = "12345678hjklgGnNpP/sSv auzfcxr?\n\n\n\t\x1b\x1b\x1b=東".chars().collect();
     for step in 0..1200 {
         match random.u8(..20) {
             0 => screen.resize(random.u16(1..60), random.u16(1..16)),

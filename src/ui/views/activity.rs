@@ -1,13 +1,12 @@
 //! The rollout as it happens, and the audit log.
 
-use jiff::Timestamp;
-use jiff::tz::TimeZone;
 use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
 use super::parts::{Panel, centred, cut_top, draw_lines, panel};
 use super::table::{Columns, ListLayout, REST, ROOMY, column, draw_rows};
+use super::times::{between, clock, when};
 use crate::actions::Verb;
 use crate::actions::audit::Record;
 use crate::estate::whereabouts;
@@ -16,6 +15,9 @@ use crate::text::page::{Page, fit, widest};
 use crate::text::{PLAIN, look_of};
 use crate::ui::app::App;
 use crate::ui::list::Row;
+
+/// Of a time without a date.
+const TIME_WIDTH: usize = 8;
 
 pub struct Layout {
     /// How many machines of each source have each status.
@@ -36,9 +38,13 @@ pub fn layout(app: &App, mut area: Rect) -> Layout {
     }
     let height = (totals.lines.len() as u16).min(area.height / 4);
     let totals = (cut_top(&mut area, height), totals.lines);
-    let name_width = app.data.indexes().map(|(_, index)| index.widths.name).max().unwrap_or(0).min(32);
+    let name_width =
+        app.data.indexes().map(|(_, index)| index.widths.name.max(index.hosts.widths.name)).max().unwrap_or(0).min(32);
+    let mut oldest =
+        overview.activity.front().into_iter().chain(overview.activity.iter().find(|it| it.after.is_some()));
+    let has_dates = oldest.any(|entry| widest([when(entry, app.now)]) != TIME_WIDTH);
     let columns = vec![
-        column("", if list.is_alternate { 14 } else { 8 }, 14, 1),
+        column("", if list.is_alternate || has_dates { 14 } else { TIME_WIDTH }, 14, 1),
         column("", source_width, source_width, 4).when(overview.sources.len() > 1 && area.width > ROOMY),
         column("", 13, 13, 2),
         column("", name_width, 14, 0).of_names(),
@@ -108,11 +114,15 @@ fn cells(app: &App, row: Row) -> Option<[Span<'static>; 5]> {
             let ((style, symbol), change) = (look_of(entry, theme), &entry.change);
             let name = change.name.as_ref().unwrap_or(&entry.source);
             [
-                theme.dim.of(clock(entry.time, "%H:%M:%S")),
+                theme.dim.of(when(entry, app.now)),
                 theme.dim.of(&entry.source),
                 style.of(format!("{symbol} {}", change.kind().word())),
                 theme.title.of(name),
-                PLAIN.of(&change.detail),
+                PLAIN.of(format!(
+                    "{}{}",
+                    change.detail,
+                    between(entry).map(|it| format!(" ({it})")).unwrap_or_default()
+                )),
             ]
         }
         Row::Machine { source, at } => {
@@ -145,8 +155,4 @@ fn cells(app: &App, row: Row) -> Option<[Span<'static>; 5]> {
         }
         _ => return None,
     })
-}
-
-pub fn clock(time: Timestamp, format: &str) -> String {
-    time.to_zoned_datetime(TimeZone::system()).strftime(format).to_string()
 }

@@ -29,6 +29,9 @@ const SHORT_ROOM: usize = 10;
 /// From this width, a cell of one line has a percentage beside its bar.
 const ROOM_FOR_FIGURE: usize = 20;
 
+/// From this width, a cell of the heat map also says what fits.
+const ROOM_FOR_HEAT_MAP_WORDS: usize = 13;
+
 /// From the largest to the smallest.
 #[derive(Clone, Copy, PartialEq)]
 pub enum CardSize {
@@ -69,7 +72,7 @@ impl Card<'_> {
             CardSize::Table(_) => return self.draw_in_table(frame, area),
             CardSize::Boxed if self.has_cursor || !self.cell.is_empty() => return self.draw_boxed(frame, area),
             CardSize::HeatMap if self.cell.is_empty() => vec![theme.border.of("   ·")],
-            CardSize::HeatMap => self.heat_map(),
+            CardSize::HeatMap => self.heat_map(room),
             CardSize::Line if !self.cell.is_empty() => {
                 self.planned.map_or_else(|| self.line(room), |planned| self.planned_line(planned, room))
             }
@@ -95,7 +98,7 @@ impl Card<'_> {
             return;
         }
         if room < 8 {
-            return draw_line(frame, area, self.heat_map());
+            return draw_line(frame, area, self.heat_map(room));
         }
         if height == 1 {
             let fullest = self.gauges(room.min(10), 1).concat();
@@ -208,9 +211,10 @@ impl Card<'_> {
         first_that_fits(forms.map(|parts| joined(parts, " ")), room)
     }
 
-    /// Four characters, and then the symbol of the worst problem.
-    fn heat_map(&self) -> Spans {
+    /// Four characters, the symbol of the worst problem, and what fits if there is room for that.
+    fn heat_map(&self, room: usize) -> Spans {
         let theme = self.theme;
+        let has_words = room >= ROOM_FOR_HEAT_MAP_WORDS && matches!(self.room, CardRoom::OfSize(..));
         if let Some(planned) = self.planned.filter(|planned| planned.added + planned.removed > 0) {
             let count = planned_card::counts(planned, theme).swap_remove(0);
             let style = if planned.misplaced > 0 { theme.misplaced } else { TextStyle(count.style) };
@@ -221,7 +225,7 @@ impl Card<'_> {
             (_, CardRoom::OfQuery(0), _) => (theme.dim, "0".into()),
             (_, CardRoom::OfQuery(1000..), _) => (TextStyle(theme.good.0.bold()), "999+".into()),
             (_, CardRoom::OfQuery(count), _) => (TextStyle(theme.good.0.bold()), count.to_string()),
-            (_, CardRoom::OfSize(_, Room::Full), _) => (theme.warning, "full".into()),
+            (_, CardRoom::OfSize(_, Room::Full), _) if !has_words => (theme.warning, "full".into()),
             (.., Some(share)) => (theme.load_level(share), percent(share)),
             (.., None) => (theme.dim, self.cell.vms.min(9999).to_string()),
         };
@@ -232,7 +236,9 @@ impl Card<'_> {
             (out, None | Some(Kind::Advisory)) if out.disabled > 0 => Some(disabled),
             (_, kind) => kind.map(|kind| theme.kind(kind)),
         };
-        [style.of(format!("{figure:>4}"))].into_iter().chain(symbol.map(|(style, symbol)| style.of(symbol))).collect()
+        let (mark, symbol) = symbol.unwrap_or((PLAIN, " "));
+        let words = if has_words { self.room(room - 6) } else { Vec::new() };
+        joined([vec![style.of(format!("{figure:>4}")), mark.of(symbol)], words], " ")
     }
 }
 

@@ -4,7 +4,7 @@ use ratatui::layout::Rect;
 
 use super::dialog::{Dialog, text_width};
 use super::parts::{hint, working};
-use super::{capacity_details, footer, help, write_dialogs};
+use super::{capacity_details, footer, help, hosts, write_dialogs};
 use crate::estate::words::counted;
 use crate::text::page::{Page, capitalised};
 use crate::ui::app::{App, Mode};
@@ -28,6 +28,13 @@ pub fn current(app: &App, screen: Rect) -> Option<Dialog<'_>> {
                 *scroll,
                 footer::machine_hints(app),
             )
+        }
+        Mode::HostDetail { source, name, scroll } => {
+            match app.analysis(*source).zip(app.host_named(*source, name)) {
+                Some((analysis, at)) => page.host(analysis, at, hosts::MOST_MACHINES),
+                None => page.say(app.theme.dim, "The cloud no longer lists this host."),
+            }
+            (format!("Host {name} on {}", app.data.overview.sources[*source].name), *scroll, footer::host_hints(app))
         }
         Mode::CapacityDetail(scroll) => {
             let title = capacity_details::write(&mut page, app, capacity_details::MOST_NAMES).unwrap_or_else(|| {

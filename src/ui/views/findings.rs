@@ -47,7 +47,7 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &App) {
     let source_width = widest(overview.sources.iter().map(|source| &source.name));
     let columns = vec![
         if area.width < ROOM_FOR_WORD { column("", 1, 1, 3) } else { column("  FINDING", 13, 13, 3) },
-        column("MACHINE", name_width, 14, 0).of_names(),
+        column("NAME", name_width, 14, 0).of_names(),
         column("SOURCE", source_width, source_width, 4).when(overview.sources.len() > 1 && area.width > ROOMY),
         column("REMEDY", 12, 12, 2).when(area.width > ROOMY),
         column("EVIDENCE", REST, 20, 9),

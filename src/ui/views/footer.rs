@@ -9,6 +9,7 @@ use super::parts::{Hint, Spans, draw_line, hint, key_hints, left_and_right, widt
 use crate::actions::Verb;
 use crate::text::PLAIN;
 use crate::ui::app::{App, Mode};
+use crate::ui::hosts::HostOrZone;
 use crate::ui::keys::{Action, Motion};
 use crate::ui::list::Row;
 use crate::ui::view::View;
@@ -76,6 +77,11 @@ pub fn machine_hints(app: &App) -> Vec<Hint> {
     cursor_actions(app).into_iter().filter_map(|action| hint_for(app, action)).collect()
 }
 
+/// The keys for a host's details.
+pub fn host_hints(app: &App) -> Vec<Hint> {
+    machine_hints(app).into_iter().chain([hint("v", "its machines")]).collect()
+}
+
 /// The most useful keys come first, because a narrow screen drops the last ones.
 fn browsing_hints(app: &App) -> Vec<Hint> {
     let (mut actions, leading) = if app.selected.is_empty() {
@@ -94,20 +100,22 @@ fn browsing_hints(app: &App) -> Vec<Hint> {
     };
     let rest = actions.split_off(actions.len().min(leading));
     let of_view: &[Action] = match app.view {
-        View::Grid if app.in_cell => &[Action::Open, Action::NextFinding, Action::Back],
+        View::Grid if app.in_cell => &[Action::Open, Action::SwitchList, Action::NextFinding, Action::Back],
         View::Grid => &[
             Action::Open,
             Action::NextFinding,
             Action::Place,
             Action::Sort,
             Action::NextSource,
+            Action::SwitchList,
             Action::Filter,
             Action::Move(Motion::Down),
         ],
         View::Findings => &[Action::Open, Action::Filter, Action::SelectAll, Action::SwitchList],
         View::Machines => &[Action::Filter, Action::Sort, Action::Open, Action::SelectAll, Action::NextSource],
         View::Activity => &[Action::Pause, Action::SwitchList, Action::Filter, Action::Open],
-        View::Owners => &[Action::Open, Action::Filter, Action::NextSource],
+        View::Hosts => &[Action::Open, Action::Filter, Action::Sort, Action::SwitchList, Action::NextSource],
+        View::Owners => &[Action::Open, Action::SwitchList, Action::Filter, Action::NextSource],
         View::Capacity => &[Action::SwitchList, Action::Open, Action::Filter, Action::PlaceLike, Action::NextSource],
         View::Sources => &[Action::Open, Action::Refresh, Action::Save],
     };
@@ -132,9 +140,18 @@ fn hint_for(app: &App, action: Action) -> Option<Hint> {
             Some(_) => "flavor".into(),
             None => "size".into(),
         },
+        Action::Open if matches!(app.row(), Some(Row::Host { open: true, .. } | Row::NoHost { open: true })) => {
+            "fold".into()
+        }
+        Action::SwitchList if app.view == View::Grid => match app.host_or_zone_at_cursor()?.1 {
+            HostOrZone::Host(_) => "details".into(),
+            HostOrZone::Zone(_) => "hosts".into(),
+        },
+        Action::SwitchList if app.view == View::Hosts => app.row().map(|_| "its machines")?.into(),
         Action::SwitchList if app.list().is_alternate => "back".into(),
         Action::SwitchList if app.view == View::Findings => "ignored".into(),
         Action::SwitchList if app.view == View::Capacity => "failures".into(),
+        Action::SwitchList if app.view == View::Owners => "only groups".into(),
         Action::SwitchList => "audit log".into(),
         _ => label.into(),
     };

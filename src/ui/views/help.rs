@@ -2,8 +2,9 @@
 
 use itertools::Itertools;
 
+use super::card::IN_SEVERAL_POOLS;
 use super::parts::{Spans, left_and_right};
-use crate::estate::Phase;
+use crate::estate::{HostStatus, Phase};
 use crate::findings::Kind;
 use crate::text::page::Page;
 use crate::text::{PLAIN, TextStyle};
@@ -58,5 +59,9 @@ pub fn write(page: &mut Page, app: &App) {
         (Phase::Preparing, "other"),
     ];
     page.line(phases.into_iter().map(|(phase, word)| (theme.phase_symbol(phase), word)).flat_map(legend));
+    let hosts = [(HostStatus::Down, "host down"), (HostStatus::Disabled, "host disabled")];
+    let hosts = hosts.map(|(status, word)| (theme.host_status(status), word));
+    let others = [((theme.accent, IN_SEVERAL_POOLS), "in two pools"), ((theme.dim, "n/a"), "no host suits it")];
+    page.line(hosts.into_iter().chain(others).flat_map(legend));
     page.say(theme.dim, "cpu 28/64 (32×2): 28 of 64 are in use. 32 real cores count twice each.");
 }

@@ -40,12 +40,7 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &App, is_wide: bool) {
     }
     let Widths { name, status, place, host, owner, tracker, .. } = index.widths;
     let sorted = |sort: Sort, title: &str, wanted: usize, least: usize, priority: u8| {
-        if sort != app.sort {
-            return column(title, wanted, least, priority);
-        }
-        let title = format!("{title} {}", if app.reversed { "↑" } else { "↓" });
-        let least = least.max(title.chars().count());
-        column(title, wanted, least, priority.min(1))
+        column(title, wanted, least, priority).sorted((sort == app.sort).then_some(app.reversed))
     };
     let columns = vec![
         sorted(Sort::Name, "  NAME", name.min(40) + 2, 16, 0).of_names(),

@@ -18,6 +18,7 @@ mod grid_layout;
 mod grid_notes;
 mod header;
 mod help;
+mod hosts;
 mod machine;
 mod machines;
 mod owners;
@@ -29,6 +30,7 @@ mod screen;
 mod side;
 mod sources;
 mod table;
+mod times;
 mod write_dialogs;
 
 pub use screen::{draw, measure};

@@ -8,13 +8,13 @@ use ratatui::widgets::{Paragraph, Wrap};
 use super::grid_layout::{GridLayout, leaves_room};
 use super::parts::{cut_bottom, cut_right, cut_top, draw_lines};
 use super::{
-    activity, capacity, cell, dialogs, findings, footer, grid, header, machines, owners, query, side, sources,
+    activity, capacity, cell, dialogs, findings, footer, grid, header, hosts, machines, owners, query, side, sources,
 };
 use crate::ui::app::{App, Mode};
 use crate::ui::view::View;
 
 const SMALLEST: (u16, u16) = (30, 8);
-/// From this width, the grid, the list of machines and the capacity have a second column beside them.
+/// From this width, the grid, the lists of machines and hosts, and the capacity have a second column beside them.
 const WIDE: u16 = 160;
 const BESIDE_GRID: u16 = 62;
 const BESIDE_LIST: u16 = 58;
@@ -56,16 +56,17 @@ impl Layout {
         let banners = (cut_top(&mut body, banners.len() as u16), banners);
         let footer = cut_bottom(&mut body, 1);
         cut_top(&mut body, u16::from(screen.height >= TALL));
-        let is_wide = screen.width >= WIDE;
+
         let side_width = match (app.view, app.index()) {
             (View::Grid, Some(index)) if leaves_room(&index.analysis.grid, body.width, BESIDE_GRID) => {
                 Some(BESIDE_GRID)
             }
-            (View::Machines, _) => Some(BESIDE_LIST),
+            (View::Machines | View::Hosts, _) => Some(BESIDE_LIST),
             (View::Capacity, _) => Some(BESIDE_CAPACITY),
             _ => None,
         };
-        let side = side_width.filter(|_| is_wide).map(|width| cut_right(&mut body, width));
+        let side = side_width.filter(|_| screen.width >= WIDE).map(|width| cut_right(&mut body, width));
+        let is_wide = side.is_some();
         let grid = if app.view == View::Grid { GridLayout::cut(app, &mut body) } else { None };
         Some(Layout { header, banners, grid, body, side, footer, is_wide })
     }
@@ -92,13 +93,14 @@ pub fn draw(frame: &mut Frame, app: &App) {
         (View::Grid, Mode::Query(query)) => query::draw(frame, body, app, query),
         (View::Grid, _) if layout.grid.is_some() => cell::draw(frame, body, app, is_wide),
         (View::Grid, _) => sources::draw_unavailable(frame, body, app),
-        (View::Machines | View::Owners | View::Capacity, _) if app.index().is_none() => {
+        (View::Machines | View::Owners | View::Capacity | View::Hosts, _) if app.index().is_none() => {
             sources::draw_unavailable(frame, body, app)
         }
         (View::Findings, _) => findings::draw(frame, body, app),
         (View::Machines, _) => machines::draw(frame, body, app, is_wide),
         (View::Activity, _) => activity::draw(frame, body, app),
         (View::Owners, _) => owners::draw(frame, body, app),
+        (View::Hosts, _) => hosts::draw(frame, body, app, is_wide),
         (View::Sources, _) => sources::draw(frame, body, app),
         (View::Capacity, _) => capacity::draw(frame, body, app, is_wide),
     }
@@ -116,6 +118,7 @@ pub fn measure(app: &App) -> Measurements {
         View::Machines => machines::layout(app, body, is_wide),
         View::Activity => activity::layout(app, body).list,
         View::Owners => owners::layout(app, body),
+        View::Hosts => hosts::layout(app, body, is_wide),
         View::Sources => sources::layout(app, body),
         View::Capacity => capacity::layout(app, body, is_wide).list,
     };

@@ -5,12 +5,12 @@ use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::text::Line;
 
-use super::activity::clock;
-use super::capacity;
 use super::parts::{Panel, Spans, cut_top, draw_lines, panel};
+use super::times::when;
+use super::{capacity, hosts};
 use crate::live::Entry;
 use crate::text::page::Page;
-use crate::text::{PLAIN, Theme, look_of};
+use crate::text::{PLAIN, look_of};
 use crate::ui::app::App;
 use crate::ui::view::View;
 
@@ -21,6 +21,8 @@ pub fn draw(frame: &mut Frame, mut area: Rect, app: &App) {
         let mut page = Page::on_screen(&app.theme, area.width);
         page.machine(app, &target);
         Panel { area, title: vec![app.theme.title.of(&machine.name)], lines: page.lines }.draw(frame, app);
+    } else if let Some(details) = hosts::details(app, area) {
+        details.draw(frame, app);
     } else if app.view == View::Grid {
         draw_findings(frame, &mut area, app);
         draw_latest(frame, area, app);
@@ -62,14 +64,15 @@ fn draw_findings(frame: &mut Frame, area: &mut Rect, app: &App) {
 fn draw_latest(frame: &mut Frame, area: Rect, app: &App) {
     let area = panel(frame, area, app, [app.theme.title.of("latest changes")]);
     let entries = app.data.overview.activity.iter().rev().take(area.height.into());
-    draw_lines(frame, area, entries.map(|entry| Line::from(change_line(entry, &app.theme))));
+    draw_lines(frame, area, entries.map(|entry| Line::from(change_line(entry, app))));
 }
 
-fn change_line(entry: &Entry, theme: &Theme) -> Spans {
+fn change_line(entry: &Entry, app: &App) -> Spans {
+    let theme = &app.theme;
     let (style, symbol) = look_of(entry, theme);
     let name = entry.change.name.as_ref().unwrap_or(&entry.source);
     vec![
-        theme.dim.of(clock(entry.time, "%H:%M:%S ")),
+        theme.dim.of(when(entry, app.now) + " "),
         style.of(format!("{symbol} {name} ")),
         theme.dim.of(&entry.change.detail),
     ]

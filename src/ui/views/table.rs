@@ -63,6 +63,20 @@ impl Column {
         if shown { self } else { Column { least: 0, ..self } }
     }
 
+    /// `reversed` is set if the list is sorted by this column. The column then has an arrow, and is never left out.
+    pub fn sorted(self, reversed: Option<bool>) -> Column {
+        let Some(reversed) = reversed else { return self };
+        let title = format!("{} {}", self.title, if reversed { "↑" } else { "↓" });
+        let width = title.chars().count();
+        Column {
+            title,
+            wanted: self.wanted.max(width),
+            least: self.least.max(width),
+            priority: self.priority.min(1),
+            ..self
+        }
+    }
+
     /// A name that is too long is cut in the middle, because names mostly differ at the end.
     pub fn of_names(self) -> Column {
         Column { of_names: true, ..self }
