@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use futures_util::FutureExt;
 use jiff::Timestamp;
-use placewatch::actions::{Actions, Audit, LocalMachine};
+use placewatch::actions::{Actions, Audit};
 use placewatch::cloud::Need;
 use placewatch::config::Environment;
 use placewatch::live::Live;
@@ -15,6 +15,7 @@ use ratatui::backend::TestBackend;
 use crate::Options;
 use crate::programs::{Account, Simulator, memory_mib, one_interval};
 use crate::report::{at_most, figure, heading, mib, note};
+use placewatch::config::LocalMachine;
 
 const POLLS: usize = 10_000;
 /// By then the activity log is full.

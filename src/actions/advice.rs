@@ -7,11 +7,14 @@ use super::refusal::Reason;
 use super::repair::Repair;
 use super::{compute, guard};
 use crate::estate::words::shell;
-use crate::estate::{Host, HostState, Machine, Phase, Place, Text};
+use crate::estate::{HostState, Machine, Text};
 use crate::findings::{Facts, Finding, Kind, Remedy, Rule};
 use crate::intent::{Claim, Orchestrator, Removal};
 use crate::live::{Analysis, Overview};
-use crate::placement::{self, Answer, Context, Migration};
+use crate::placement::planner::moves::{Blocked, Caution, Method, Move};
+use crate::placement::{self, Answer};
+
+const MOST_NAMED: usize = 4;
 
 /// The ways to deal with a finding, the least destructive first. There is always one.
 #[derive(Clone, Debug, PartialEq)]
@@ -34,13 +37,20 @@ pub enum Way {
         host: Text,
         zone: Text,
         live: bool,
+        cautions: Vec<Caution>,
+    },
+    /// The host takes it only after these servers have moved.
+    MigrateLater {
+        host: Text,
+        after: Vec<Text>,
     },
     /// It can stay. These members of its group should move.
     MigrateOthers {
+        /// The first few.
         names: Vec<Text>,
+        count: usize,
     },
-    NoHostFits,
-    HostsHidden,
+    CannotMigrate(Box<Blocked>),
     Orchestrator {
         orchestrator: Orchestrator,
         /// `None` when no command can name the machine beyond doubt.
@@ -84,12 +94,17 @@ impl Way {
             Way::Repair { repair } => Some(repair.commands().join(" && ")).filter(|line| !line.is_empty()),
             Way::AwaitMove
             | Way::MigrateOthers { .. }
-            | Way::NoHostFits
-            | Way::HostsHidden
+            | Way::MigrateLater { .. }
+            | Way::CannotMigrate(_)
             | Way::OnlyControlPlane
             | Way::Refused { .. }
             | Way::ByHand { .. } => None,
         }
+    }
+
+    pub(super) fn evacuation(machine: &Machine) -> Option<Way> {
+        let boots_from_volume = machine.server()?.boots_from_volume;
+        Some(Way::Evacuate { command: shell(["openstack", "server", "evacuate", &machine.id]), boots_from_volume })
     }
 
     pub(super) fn through_orchestrator(claim: &Claim) -> Way {
@@ -132,12 +147,14 @@ struct Adviser<'a> {
 impl Adviser<'_> {
     fn ways(&self) -> Vec<Way> {
         match self.finding.remedy {
-            Remedy::Relabel => vec![self.write(Verb::Relabel)],
-            Remedy::Release => vec![self.write(Verb::Release)],
+            Remedy::Relabel => vec![self.write(Verb::Relabel, |command| Way::Relabel { command })],
+            Remedy::Release => {
+                vec![self.write(Verb::Release, |command| Way::Release { command, fate: Fate::of(self.machine) })]
+            }
             Remedy::Migrate => {
                 // A replacement is asked for as the orchestrator wants it, which fixes only this rule for sure.
                 let replace = (self.finding.rule == Rule::WrongPlace).then(|| self.orchestrator()).flatten();
-                [self.migration()].into_iter().chain(replace).collect()
+                self.migration().into_iter().chain(replace).collect()
             }
             Remedy::Orchestrator => Vec::from_iter(self.orchestrator()),
             Remedy::None => Vec::from_iter(self.obstacle()),
@@ -149,21 +166,26 @@ impl Adviser<'_> {
     }
 
     fn refused(&self, verb: Verb) -> Option<Way> {
-        let as_compute_host = || compute::known_refusal(self.machine, self.overview).filter(|_| verb.destroys());
-        let reason = guard::refusal(verb, self.machine, self.analysis).or_else(as_compute_host)?;
+        let by_other_guards = || {
+            compute::known_refusal(self.machine, self.overview)
+                .or_else(|| self.as_this_machine())
+                .filter(|_| verb.destroys())
+        };
+        let reason = guard::refusal(verb, self.machine, self.analysis).or_else(by_other_guards)?;
         Some(Way::Refused { verb, reason })
     }
 
-    fn write(&self, verb: Verb) -> Way {
+    fn write(&self, verb: Verb, way: impl FnOnce(String) -> Way) -> Way {
         let Finding { id, source, .. } = self.finding;
         let with_id = self.overview.analyses().filter(|(_, other)| other.estate.position(id).is_some());
         let source = if with_id.count() > 1 { vec!["--source", source] } else { Vec::new() };
         let options = self.overview.source_options.iter().map(Text::as_str).chain(source);
         let command = shell(["placewatch", verb.word()].into_iter().chain(options).chain([id.as_str()]));
-        self.refused(verb).unwrap_or(match verb {
-            Verb::Release => Way::Release { command, fate: Fate::of(self.machine) },
-            Verb::Relabel => Way::Relabel { command },
-        })
+        self.refused(verb).unwrap_or_else(|| way(command))
+    }
+
+    fn as_this_machine(&self) -> Option<Reason> {
+        self.overview.local.sign_on(self.machine).map(|same| Reason::ThisMachine { same })
     }
 
     fn orchestrator(&self) -> Option<Way> {
@@ -173,7 +195,7 @@ impl Adviser<'_> {
             _ if claim.is_only_control_plane() => return Some(Way::OnlyControlPlane),
             (Rule::NotDeployed, _) => (claim.tracker().orchestrator(), claim.removal_of_record()),
             // The orchestrator's command would release it too.
-            _ => match compute::strict_refusal(self.machine, self.overview) {
+            _ => match self.as_this_machine().or_else(|| compute::strict_refusal(self.machine, self.overview)) {
                 Some(reason) => return Some(Way::Refused { verb: Verb::Release, reason }),
                 None => (claim.tracker().orchestrator(), claim.removal()),
             },
@@ -187,7 +209,7 @@ impl Adviser<'_> {
     fn obstacle(&self) -> Option<Way> {
         let is_certain = self.finding.kind != Kind::Advisory;
         match &*self.finding.facts {
-            Facts::HostOut { state: HostState::Down, .. } => self.evacuation(),
+            Facts::HostOut { state: HostState::Down, .. } => Way::evacuation(self.machine),
             Facts::Label { .. } if is_certain => self.refused(Verb::Relabel),
             Facts::Request { .. } | Facts::NotInExport { .. } if is_certain => {
                 let is_last = self.claim().is_some_and(Claim::is_only_control_plane);
@@ -197,38 +219,39 @@ impl Adviser<'_> {
         }
     }
 
-    fn evacuation(&self) -> Option<Way> {
-        let boots_from_volume = self.machine.server()?.boots_from_volume;
-        Some(Way::Evacuate { command: shell(["openstack", "server", "evacuate", &self.machine.id]), boots_from_volume })
-    }
-
-    fn migration(&self) -> Way {
-        let Analysis { estate, claims, review, .. } = self.analysis;
-        let is_its_own = |finding: &Finding| {
-            finding.remedy == Remedy::Migrate && !matches!(finding.rule, Rule::GroupPolicy | Rule::SoftPolicy)
+    fn migration(&self) -> Option<Way> {
+        let (fixes, id) = (self.analysis.fixes(), &self.machine.id);
+        let names = |ids: &[Text]| {
+            ids.iter().take(MOST_NAMED).filter_map(|id| Some(self.analysis.estate.machine(id)?.name.clone())).collect()
         };
-        let must_move = |id: &str| review.on(id).any(is_its_own);
-        let host = match placement::migration(self.machine, estate, &Context { claims, has_finding: &must_move }) {
-            Migration::To(host) if self.is_wanted_on(host) => host,
-            Migration::Instead(movers) => {
-                return Way::MigrateOthers { names: movers.iter().map(|mover| mover.name.clone()).collect() };
+        Some(match (fixes.moves.get(id), fixes.instead.get(id)) {
+            (Some(it), _) if it.needs_earlier_moves => {
+                Way::MigrateLater { host: it.to.clone(), after: names(&it.waits_for) }
             }
-            Migration::Nowhere if estate.nova().is_some_and(|nova| !nova.sees_hosts) => return Way::HostsHidden,
-            Migration::To(_) | Migration::Nowhere => return Way::NoHostFits,
-        };
-        let service = host.compute().map_or(&host.name, |compute| &compute.service);
-        let live = self.machine.phase == Phase::Running;
-        // From 2.56 a named host is still checked by the scheduler, for live and cold moves alike.
-        let start = ["openstack", "--os-compute-api-version", "2.56", "server", "migrate"];
-        let how = live.then_some("--live-migration");
-        let command = shell(start.into_iter().chain(how).chain(["--host", service, &self.machine.id]));
-        Way::Migrate { command, host: host.name.clone(), zone: host.zone.clone(), live }
+            (Some(it), _) => Way::Migrate {
+                command: migration_command(it),
+                host: it.to.clone(),
+                zone: it.zone.clone(),
+                live: it.how == Method::Live,
+                cautions: it.cautions.clone(),
+            },
+            (None, Some(ids)) => Way::MigrateOthers { names: names(ids), count: ids.len() },
+            (None, None) => Way::CannotMigrate(Box::new(fixes.blocked.get(id)?.clone())),
+        })
     }
+}
 
-    fn is_wanted_on(&self, host: &Host) -> bool {
-        match &*self.finding.facts {
-            Facts::Request { wanted, .. } => wanted.allows(Place { zone: Some(&host.zone), pools: &host.pools }),
-            _ => true,
+/// It waits until the server has moved, so that the next command can follow.
+pub(super) fn migration_command(planned: &Move) -> String {
+    // From 2.56 a named host is still checked by the scheduler, for live and cold moves alike.
+    let start = ["openstack", "--os-compute-api-version", "2.56", "server", "migrate", "--wait"];
+    let migrate = |how: Option<&'static str>| {
+        shell(start.into_iter().chain(how).chain(["--host", &planned.service, &planned.id]))
+    };
+    match planned.how {
+        Method::Live => migrate(Some("--live-migration")),
+        Method::Cold => {
+            format!("{} && {}", migrate(None), shell(["openstack", "server", "resize", "confirm", &planned.id]))
         }
     }
 }

@@ -5,6 +5,7 @@ use std::io::{self, Write as _};
 use std::os::unix::fs::{FileExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
 
 use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp};
@@ -12,17 +13,21 @@ use rustix::process::{Pid, test_kill_process};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::local_machine::LocalMachine;
-use super::outcome::{AuditError, Outcome};
-use super::plan::Item;
+use super::follow::LONGEST_MIGRATION;
+use super::outcome::{AuditError, Ending, Outcome};
+use super::plan::{HostItem, Item};
 use crate::cloud::Write;
+use crate::config::LocalMachine;
 use crate::config::private_folder_for;
 use crate::estate::Text;
 
 const FORMAT: u32 = 1;
 /// How much of the log's end is read back. The file itself is never cut.
 const TAIL_BYTES: u64 = 2 << 20;
-const LONGEST_WRITE: SignedDuration = SignedDuration::from_mins(30);
+const LONGEST_WRITE: Duration = Duration::from_mins(30);
+/// For this long, a plan avoids a move between two hosts that has failed.
+const FAILURE_LASTS: SignedDuration = SignedDuration::from_hours(1);
+const MIGRATE: &str = "migrate";
 const PENDING: &str = "pending";
 
 pub struct Audit(Store);
@@ -68,20 +73,62 @@ pub struct Subject {
 
 pub(super) struct Attempt(Record);
 
+/// The migrations in the end of the log, oldest first.
+pub(super) struct PastMoves(Vec<Record>);
+
+impl PastMoves {
+    pub fn of(audit: &Audit) -> PastMoves {
+        PastMoves(audit.recent().into_iter().filter(Record::is_migration).collect())
+    }
+
+    /// From which compute service to which.
+    pub fn failed(&self, source: &Text) -> Vec<(Text, Text)> {
+        let is_new = |it: &&Record| it.source == *source && Timestamp::now().duration_since(it.time) < FAILURE_LASTS;
+        let failed = self.0.iter().filter(is_new).filter(|it| it.outcome == Ending::Failed.word());
+        failed
+            .filter_map(|it| Some((it.machine.rest["host"].as_str()?.into(), it.request["to"].as_str()?.into())))
+            .collect()
+    }
+
+    /// Whether the server's last migration was not seen to end.
+    pub fn is_unfinished(&self, source: &Text, id: &Text) -> bool {
+        let ends = [Ending::Done, Ending::Failed, Ending::Refused].map(Ending::word);
+        let last = self.0.iter().rfind(|it| it.source == *source && it.machine.id == *id);
+        last.is_some_and(|it| !ends.contains(&it.outcome.as_str()))
+    }
+}
+
 impl Attempt {
-    pub(super) fn new(local: &LocalMachine, cloud_user: Text, item: &Item, write: &Write) -> Attempt {
+    pub(super) fn on_machine(local: &LocalMachine, cloud_user: &Text, item: &Item, write: &Write) -> Attempt {
         let machine = &item.machine;
-        let (action, request) = match write {
-            Write::Release { comment, erase, .. } => ("release", json!({"comment": comment, "erase": erase})),
-            Write::Relabel { zone, pool, .. } => {
-                ("relabel", json!({"zone": zone, "pool": pool.as_ref().or(machine.pool.as_ref())}))
-            }
-        };
         let rest = json!({
             "status": machine.status, "owner": item.owner, "zone": machine.zone, "pool": machine.pool,
             "host": machine.host, "cores": machine.cores, "memory_mib": machine.memory_mib,
             "tags": machine.tags, "marks": machine.marks, "addresses": machine.addresses,
         });
+        let subject = Subject { id: machine.id.clone(), name: machine.name.clone(), rest };
+        let Attempt(record) = Attempt::new(local, (&item.source, cloud_user), subject, write);
+        Attempt(Record { finding: json!(item.findings.first()), ..record })
+    }
+
+    pub(super) fn on_host(local: &LocalMachine, cloud_user: &Text, item: &HostItem, write: &Write) -> Attempt {
+        let rest = json!({"state": item.host.state, "zone": item.host.zone});
+        let subject = Subject { id: item.host.id.clone(), name: item.host.name.clone(), rest };
+        Attempt::new(local, (&item.source, cloud_user), subject, write)
+    }
+
+    fn new(local: &LocalMachine, (source, cloud_user): (&Text, &Text), machine: Subject, write: &Write) -> Attempt {
+        let (action, request) = match write {
+            Write::Release { comment, erase, .. } => ("release", json!({"comment": comment, "erase": erase})),
+            Write::Relabel { zone, pool: Some(pool), .. } => ("relabel", json!({"zone": zone, "pool": pool})),
+            Write::Relabel { zone, pool: None, .. } => ("relabel", json!({"zone": zone, "pool": machine.rest["pool"]})),
+            Write::Migrate { host, is_live, .. } => {
+                (MIGRATE, json!({"to": host, "how": if *is_live { "live" } else { "cold" }}))
+            }
+            Write::ConfirmMigration { .. } => ("confirm-migration", json!({})),
+            Write::SetService { disabled_for: Some(reason), .. } => ("disable", json!({"reason": reason})),
+            Write::SetService { disabled_for: None, .. } => ("enable", json!({})),
+        };
         Attempt(Record {
             format: FORMAT,
             time: Timestamp::now(),
@@ -89,11 +136,11 @@ impl Attempt {
             local_user: local.user.clone(),
             local_host: local.hostname.clone(),
             pid: std::process::id(),
-            cloud_user,
-            source: item.source.clone(),
+            cloud_user: cloud_user.clone(),
+            source: source.clone(),
             action: action.into(),
-            machine: Subject { id: machine.id.clone(), name: machine.name.clone(), rest },
-            finding: json!(item.findings.first()),
+            machine,
+            finding: Value::Null,
             request,
             outcome: PENDING.into(),
             detail: Text::default(),
@@ -106,11 +153,22 @@ impl Record {
         Record { time: Timestamp::now(), outcome: outcome.into(), detail: detail.into(), ..self.clone() }
     }
 
+    pub fn is_migration(&self) -> bool {
+        self.action == MIGRATE
+    }
+
+    /// A migration that the cloud accepted may still need its confirmation, so it gets a line when it ends.
+    fn is_open(&self) -> bool {
+        self.outcome == PENDING || (self.is_migration() && self.outcome == Ending::Sent.word())
+    }
+
     fn is_writer_running(&self, local: &LocalMachine) -> bool {
         let pid = i32::try_from(self.pid).ok().and_then(Pid::from_raw).filter(|_| self.pid != std::process::id());
         let runs = || pid.is_some_and(|pid| test_kill_process(pid) != Err(rustix::io::Errno::SRCH));
+        let age = Timestamp::now().duration_since(self.time).unsigned_abs();
+        let longest = if self.is_migration() { LONGEST_WRITE + LONGEST_MIGRATION } else { LONGEST_WRITE };
         // Process ids are used again, and with a shared home folder the writer may be on another machine.
-        Timestamp::now().duration_since(self.time) < LONGEST_WRITE && (self.local_host != local.hostname || runs())
+        age < longest && (self.local_host != local.hostname || runs())
     }
 }
 
@@ -161,7 +219,7 @@ impl Audit {
 
     /// Each is given only once.
     pub fn interrupted(&self, local: &LocalMachine) -> Vec<Interrupted> {
-        let pending = || self.recent().into_iter().filter(|record| record.outcome == PENDING);
+        let pending = || self.recent().into_iter().filter(Record::is_open);
         let dead =
             pending().filter(|record| !record.is_writer_running(local)).map(|record| record.attempt).collect_vec();
         if dead.is_empty() {

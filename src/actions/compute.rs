@@ -5,10 +5,10 @@ use std::sync::Arc;
 use futures_util::future::join_all;
 use itertools::Itertools;
 
-use super::local_machine::same_host;
 use super::reading::answering;
 use super::refusal::{Reason, Unread};
 use crate::cloud::{Need, Refresh};
+use crate::config::same_host;
 use crate::estate::{CloudKind, Estate, Host, Machine, Phase, Text};
 use crate::live::{Live, Overview, SourceState};
 
@@ -78,7 +78,10 @@ pub(super) fn strict_refusal(machine: &Machine, overview: &Overview) -> Option<R
             estate: source.analysis.as_ref().map(|it| it.estate.clone()).ok_or_else(unread),
         }
     };
-    sources.map(hosts).find_map(|hosts| hosts.judge(machine).err())
+    let is_deployed = machine.cloud() == CloudKind::Maas && matches!(machine.phase, Phase::Running | Phase::Stopped);
+    let left_out = overview.left_out.first().filter(|_| is_deployed);
+    let left_out = left_out.map(|source| Reason::ComputeHostsLeftOut { source: source.clone() });
+    sources.map(hosts).find_map(|hosts| hosts.judge(machine).err()).or(left_out)
 }
 
 impl ComputeHosts {

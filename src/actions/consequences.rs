@@ -31,7 +31,7 @@ pub(super) async fn of_releases(
     let ids = items.iter().map(|item| item.target.id.clone()).collect_vec();
     let devices = if ids.is_empty() { None } else { client.child_devices(&ids).await.ok() };
     // Part of an estate would give a wrong forecast, and make every group look small.
-    let is_whole = estate.extent == Extent::Whole;
+    let is_whole = estate.has_peers();
     for (rank, item) in items.iter_mut().enumerate() {
         let machine = item.machine.clone();
         let cautions = std::mem::take(&mut item.effects);
@@ -52,9 +52,9 @@ pub(super) async fn of_releases(
             .extend(forecast.map(|answer| Effect::Replacement { verdict: answer.verdict, answer: Box::new(answer) }));
     }
     match estate.extent {
-        Extent::Whole => groups_taken(&ids.iter().collect(), analysis),
+        _ if is_whole => groups_taken(&ids.iter().collect(), analysis),
         Extent::Loading => vec![Warning::StillLoading { source: estate.source.clone() }],
-        Extent::Part => Vec::new(),
+        Extent::Part | Extent::Whole => Vec::new(),
     }
 }
 
@@ -64,12 +64,12 @@ fn losses(machine: &Machine, analysis: &Analysis, devices: Option<&HashMap<Text,
         Some(false) => None,
         None => Some(Effect::EraseSettingUnread),
     });
-    let workloads = analysis.claims.get(&machine.id).map(|claim| claim.workloads()).filter(|all| !all.is_empty());
+
     let devices = match devices {
         Some(devices) => devices.get(&machine.id).map(|names| Effect::ChildDevices { names: names.clone() }),
         None => Some(Effect::ChildDevicesUnread),
     };
-    let workloads = workloads.map(|names| Effect::Workloads { names: names.to_vec() });
+    let workloads = workloads(machine, analysis);
     [Some(Effect::Removed { fate: Fate::of(machine) }), erasing, workloads, devices].into_iter().flatten().collect()
 }
 
@@ -78,18 +78,23 @@ fn better_ways(item: &Item, analysis: &Analysis, overview: &Overview) -> Vec<Eff
     let advice = gentler.filter(|_| !item.is_remedy(Verb::Release)).map(|it| Advice::on(it, analysis, overview));
     let mut effects =
         Vec::from_iter(advice.and_then(|it| it.ways.into_iter().next()).map(|way| Effect::GentlerWay { way }));
-    match analysis.claims.get(&item.machine.id) {
-        Some(claim) if claim.is_tracked() => {
-            effects.push(Effect::Tracked { tracker: claim.tracker().clone(), reaction: claim.reaction_to_release() });
-            let way = Way::through_orchestrator(claim);
-            if way.command().is_some() || way == Way::OnlyControlPlane {
-                effects.push(Effect::OrchestratorsWay { way });
-            }
-        }
-        Some(_) => {}
-        None => effects.push(Effect::Untracked),
-    }
+    effects.extend(tracking(&item.machine, analysis));
+    let way = analysis.claims.get(&item.machine.id).filter(|claim| claim.is_tracked()).map(Way::through_orchestrator);
+    let way = way.filter(|way| way.command().is_some() || *way == Way::OnlyControlPlane);
+    effects.extend(way.map(|way| Effect::OrchestratorsWay { way }));
     effects
+}
+
+pub(super) fn tracking(machine: &Machine, analysis: &Analysis) -> Option<Effect> {
+    let Some(claim) = analysis.claims.get(&machine.id) else { return Some(Effect::Untracked) };
+    claim
+        .is_tracked()
+        .then(|| Effect::Tracked { tracker: claim.tracker().clone(), reaction: claim.reaction_to_release() })
+}
+
+pub(super) fn workloads(machine: &Machine, analysis: &Analysis) -> Option<Effect> {
+    let names = analysis.claims.get(&machine.id)?.workloads();
+    (!names.is_empty()).then(|| Effect::Workloads { names: names.to_vec() })
 }
 
 fn stray_proof(machine: &Machine, analysis: &Analysis) -> Option<Effect> {
@@ -106,7 +111,7 @@ fn freed_room(machine: &Machine, estate: &Estate) -> Option<Effect> {
     })
 }
 
-fn groups_taken(released: &HashSet<&Text>, analysis: &Analysis) -> Vec<Warning> {
+pub(super) fn groups_taken(released: &HashSet<&Text>, analysis: &Analysis) -> Vec<Warning> {
     let mut warnings = Vec::new();
     for group in analysis.claims.groups() {
         let (taken, members) = (group.members.iter().filter(|id| released.contains(id)).count(), group.members.len());

@@ -1,17 +1,24 @@
 //! The comparison of a planned machine with the same machine just before its write.
 
+use super::operation::Verb;
 use super::plan::Item;
 use super::refusal::Difference;
 use crate::estate::{Machine, label};
 use crate::findings::{Finding, Kind};
 
-pub(super) fn between(planned: &Item, current: &Item) -> Option<Difference> {
+pub(super) fn between(planned: &Item, current: &Item, verb: Verb) -> Option<Difference> {
     let (before, now) = (&planned.machine, &current.machine);
     let has = |item: &Item, finding: &Finding| {
         item.findings.iter().any(|own| (own.kind, own.rule, own.remedy) == (finding.kind, finding.rule, finding.remedy))
     };
     // Lesser advisories come and go as a batch takes a machine's peers, and the plan did not depend on them.
-    let shown = planned.findings.iter().enumerate().filter(|(rank, it)| *rank == 0 || it.kind != Kind::Advisory);
+    let is_shown = |(rank, it): &(usize, &Finding)| match verb {
+        Verb::Release | Verb::Relabel => *rank == 0 || it.kind != Kind::Advisory,
+        // The moves of its peers may fix its lesser findings.
+        Verb::Migrate => *rank == 0 && verb.fixes(it),
+        Verb::Drain | Verb::Enable => false,
+    };
+    let shown = planned.findings.iter().enumerate().filter(is_shown);
     let closed = shown.map(|(_, finding)| finding).find(|finding| !has(current, finding));
     let opened = current.findings.iter().find(|finding| finding.kind != Kind::Advisory && !has(planned, finding));
     let allowed_labels = current.operation.labels();
@@ -20,6 +27,8 @@ pub(super) fn between(planned: &Item, current: &Item) -> Option<Difference> {
         Difference::Owner { from: planned.owner.clone(), to: current.owner.clone() }
     } else if now.status != before.status {
         Difference::Status { from: before.status.clone(), to: now.status.clone() }
+    } else if now.locked != before.locked {
+        Difference::Lock
     } else if current.handover > planned.handover {
         Difference::AllocatedAgain
     } else if now.name != before.name {

@@ -36,6 +36,10 @@ pub enum Effect {
     GentlerWay {
         way: Way,
     },
+    /// What to do instead, for a machine that is refused.
+    OtherWay {
+        way: Way,
+    },
     Untracked,
     Tracked {
         tracker: Tracker,
@@ -83,8 +87,18 @@ pub enum Severity {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
 pub enum Warning {
-    StillLoading { source: Text },
-    TakesGroup { group: Text, taken: usize, members: usize },
+    StillLoading {
+        source: Text,
+    },
+    /// Some servers, hosts or groups could not be read.
+    Incomplete {
+        source: Text,
+    },
+    TakesGroup {
+        group: Text,
+        taken: usize,
+        members: usize,
+    },
 }
 
 impl Effect {
@@ -102,6 +116,7 @@ impl Effect {
             | ChildDevicesUnread
             | EmptyComputeHost { .. }
             | GentlerWay { .. }
+            | OtherWay { .. }
             | Untracked
             | Tracked { .. }
             | Replacement { .. } => Severity::Caution,
@@ -111,7 +126,9 @@ impl Effect {
 
     /// A way that does better than the write.
     pub fn way(&self) -> Option<&Way> {
-        let (Effect::GentlerWay { way } | Effect::OrchestratorsWay { way }) = self else { return None };
+        let (Effect::GentlerWay { way } | Effect::OtherWay { way } | Effect::OrchestratorsWay { way }) = self else {
+            return None;
+        };
         Some(way)
     }
 }

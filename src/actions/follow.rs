@@ -7,55 +7,110 @@ use tokio::sync::Semaphore;
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
-use super::operation::{Fate, Operation};
+use super::operation::{Fate, Label};
 use super::outcome::{Detail, Seen, Stage};
 use super::plan::Item;
-use crate::cloud::{Client, Error, ErrorKind};
-use crate::estate::{self, Machine, Phase, Server};
+use crate::cloud::{Client, Error, ErrorKind, Write};
+use crate::estate::{self, Machine, Phase, Server, Text};
 
 const LONGEST_WAIT: Duration = Duration::from_secs(600);
+pub(super) const LONGEST_MIGRATION: Duration = Duration::from_hours(2);
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(3);
 /// A server whose reply was lost may still be at work, so one read is not enough.
 const READS_AFTER_NO_ANSWER: usize = 5;
 
-/// Each read waits for one of the `turns`, so that following never holds up the writes still to come.
-pub(super) async fn to_its_end(
-    client: &Arc<dyn Client>,
-    item: &Item,
-    turns: &Semaphore,
-    cancel: &CancellationToken,
-    report: &(dyn Fn(Stage) + Sync),
-) -> Detail {
-    let (started, mut seen) = (Instant::now(), Seen::NotYet);
-    for pause in [Duration::ZERO].into_iter().chain(pauses()).take_while(|_| started.elapsed() < LONGEST_WAIT) {
-        report(Stage::Following(seen.clone()));
-        let read = async {
-            sleep(pause).await;
-            let _turn = turns.acquire().await;
-            client.read_machine(&item.target.id).await
+/// Reads one machine again and again.
+pub(super) struct Follower<'a> {
+    pub client: &'a Arc<dyn Client>,
+    pub id: &'a Text,
+    /// Each read waits for a turn, so that following never holds up the writes still to come.
+    pub turns: &'a Semaphore,
+    pub report: &'a (dyn Fn(Stage) + Sync),
+}
+
+impl Follower<'_> {
+    pub async fn until_released(&self, before: &Machine, fate: Fate, cancel: &CancellationToken) -> Detail {
+        let result = |machine: Option<&Machine>| match machine.map(|it| (it, &it.detail)) {
+            None => Some(Detail::Deleted),
+            Some((machine, estate::Detail::Maas(_))) => release_result(machine, fate),
+            Some((machine, estate::Detail::Nova(server))) => delete_result(machine, server, before.phase),
         };
-        seen = match cancel.run_until_cancelled(read).await {
-            Some(Ok(machine)) => match (result(item, machine.as_deref()), machine) {
-                (Some(detail), _) => return detail,
-                (None, machine) => machine.map_or(Seen::NotYet, |machine| state_of(&machine)),
-            },
-            // A refused login would be refused again.
-            Some(Err(error)) if error.kind == ErrorKind::Login => return Detail::UnderWay(Seen::Unreadable(error)),
-            Some(Err(error)) => Seen::Unreadable(error),
-            None => break,
-        };
+        self.until(result, LONGEST_WAIT, cancel).await
     }
-    Detail::UnderWay(seen)
+
+    pub async fn until_labelled(&self, wanted: &Label, cancel: &CancellationToken) -> Detail {
+        let result = |machine: Option<&Machine>| {
+            Some(match machine {
+                None => Detail::DeletedMeanwhile,
+                Some(machine) if wanted.is_on(machine) => Detail::Labelled(wanted.clone()),
+                Some(machine) => Detail::LabelledOtherwise { zone: machine.zone.clone(), pool: machine.pool.clone() },
+            })
+        };
+        self.until(result, LONGEST_WAIT, cancel).await
+    }
+
+    /// `route` names the two compute services. Nova sets a server's task before it answers, so one with no task is done.
+    pub async fn until_moved(&self, (from, to): (&Text, &Text), stops_to_confirm: bool) -> Detail {
+        let result = |machine: Option<&Machine>| {
+            let Some(machine) = machine else { return Some(Detail::DeletedMeanwhile) };
+            let (host, waits) = (machine.host.clone().unwrap_or_default(), awaits_confirmation(machine));
+            Some(match () {
+                () if machine.phase == Phase::Failed => {
+                    Detail::FailedInCloud { status: machine.status.clone(), fault: machine.fault.clone() }
+                }
+                () if machine.is_moving() && !(waits && stops_to_confirm) => return None,
+                () if host == *from => Detail::NotMoved { host },
+                () if host != *to => Detail::MovedElsewhere { host },
+                () if waits => Detail::AwaitsConfirmation { host },
+                () => Detail::Moved { host },
+            })
+        };
+        let longest = if stops_to_confirm { LONGEST_MIGRATION } else { LONGEST_WAIT };
+        self.until(result, longest, &CancellationToken::new()).await
+    }
+
+    /// `result` gives `None` while the cloud is still at work. It is given `None` once the machine is gone.
+    async fn until(
+        &self,
+        result: impl Fn(Option<&Machine>) -> Option<Detail>,
+        longest: Duration,
+        cancel: &CancellationToken,
+    ) -> Detail {
+        let (started, mut seen) = (Instant::now(), Seen::NotYet);
+        for pause in [Duration::ZERO].into_iter().chain(pauses()).take_while(|_| started.elapsed() < longest) {
+            (self.report)(Stage::Following(seen.clone()));
+            let read = async {
+                sleep(pause).await;
+                let _turn = self.turns.acquire().await;
+                self.client.read_machine(self.id).await
+            };
+            seen = match cancel.run_until_cancelled(read).await {
+                Some(Ok(machine)) => match (result(machine.as_deref()), machine) {
+                    (Some(detail), _) => return detail,
+                    (None, machine) => machine.map_or(Seen::NotYet, |machine| state_of(&machine)),
+                },
+                // A refused login would be refused again.
+                Some(Err(error)) if error.kind == ErrorKind::Login => return Detail::UnderWay(Seen::Unreadable(error)),
+                Some(Err(error)) => Seen::Unreadable(error),
+                None => break,
+            };
+        }
+        Detail::UnderWay(seen)
+    }
+}
+
+pub(super) fn awaits_confirmation(machine: &Machine) -> bool {
+    machine.status == "VERIFY_RESIZE" && machine.server().is_some_and(|server| server.task.is_none())
 }
 
 /// A write with no clear answer is never sent again. The machine shows whether the cloud acted.
-pub(super) async fn after_no_answer(client: &Arc<dyn Client>, item: &Item, error: Error) -> Detail {
+pub(super) async fn after_no_answer(client: &Arc<dyn Client>, item: &Item, write: &Write, error: Error) -> Detail {
     let mut seen = Seen::NotYet;
     for pause in pauses().take(READS_AFTER_NO_ANSWER) {
         sleep(pause).await;
         seen = match client.read_machine(&item.target.id).await {
-            Ok(Some(machine)) if !shows_the_write(item, &machine) => state_of(&machine),
+            Ok(Some(machine)) if !shows(write, item, &machine) => state_of(&machine),
             Ok(_) => return Detail::ActedDespite(error),
             Err(cause) => Seen::Unreadable(cause),
         };
@@ -71,37 +126,23 @@ fn state_of(machine: &Machine) -> Seen {
     Seen::State(machine.server().and_then(|server| server.task.clone()).unwrap_or(machine.status.clone()))
 }
 
-fn shows_the_write(item: &Item, machine: &Machine) -> bool {
-    match (&item.operation, &machine.detail) {
-        (Operation::Release(_), estate::Detail::Nova(server)) => {
+fn shows(write: &Write, item: &Item, machine: &Machine) -> bool {
+    match (write, &machine.detail) {
+        (Write::Release { .. }, estate::Detail::Nova(server)) => {
             server.task.as_ref().is_some_and(|task| task.contains("deleting")) || is_deleted(machine)
         }
-        (Operation::Release(_), estate::Detail::Maas(_)) => {
+        (Write::Release { .. }, estate::Detail::Maas(_)) => {
             machine.owner != item.machine.owner || matches!(machine.phase, Phase::Releasing | Phase::Ready)
         }
-        (Operation::Relabel(wanted), _) => wanted.is_on(machine),
-        (Operation::RelabelEither { .. }, _) => false,
+        (Write::Relabel { .. }, _) => item.operation.changes_nothing(machine),
+        (Write::Migrate { .. }, _) => machine.is_moving() || machine.host != item.machine.host,
+        (Write::ConfirmMigration { .. }, _) => !awaits_confirmation(machine),
+        (Write::SetService { .. }, _) => false,
     }
 }
 
 fn is_deleted(server: &Machine) -> bool {
     server.status.ends_with("DELETED")
-}
-
-/// `None` while the cloud is still at work. `machine` is `None` once it is gone.
-fn result(item: &Item, machine: Option<&Machine>) -> Option<Detail> {
-    match (&item.operation, machine) {
-        (Operation::Release(_), None) => Some(Detail::Deleted),
-        (Operation::Release(fate), Some(machine)) => match &machine.detail {
-            estate::Detail::Maas(_) => release_result(machine, *fate),
-            estate::Detail::Nova(server) => delete_result(machine, server, item.machine.phase),
-        },
-        (Operation::Relabel(wanted), Some(machine)) if wanted.is_on(machine) => Some(Detail::Labelled(wanted.clone())),
-        (Operation::Relabel(_) | Operation::RelabelEither { .. }, Some(machine)) => {
-            Some(Detail::LabelledOtherwise { zone: machine.zone.clone(), pool: machine.pool.clone() })
-        }
-        (Operation::Relabel(_) | Operation::RelabelEither { .. }, None) => Some(Detail::DeletedMeanwhile),
-    }
 }
 
 fn release_result(machine: &Machine, fate: Fate) -> Option<Detail> {

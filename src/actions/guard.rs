@@ -1,8 +1,8 @@
 //! What is never written, whatever the user says.
 
-use super::local_machine::same_host;
 use super::operation::Verb;
 use super::refusal::Reason;
+use crate::config::same_host;
 use crate::estate::{Detail, Estate, Host, Machine, Missing};
 use crate::intent::Claim;
 use crate::live::Analysis;
@@ -15,6 +15,8 @@ pub(super) fn refusal(verb: Verb, machine: &Machine, analysis: &Analysis) -> Opt
     match verb {
         Verb::Release => release_refusal(machine, analysis),
         Verb::Relabel => relabel_refusal(machine, &analysis.estate),
+        // The planner has the checks of a migration.
+        Verb::Migrate | Verb::Drain | Verb::Enable => None,
     }
 }
 

@@ -4,6 +4,7 @@ use serde::Serialize;
 
 use crate::estate::{CloudKind, Detail, Machine, Text};
 use crate::findings::{Finding, Kind, Remedy};
+use crate::placement::planner::moves::{Method, Move};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, strum::IntoStaticStr)]
 #[serde(rename_all = "lowercase")]
@@ -12,9 +13,13 @@ pub enum Verb {
     /// MAAS's release, or Nova's delete.
     Release,
     Relabel,
+    Migrate,
+    /// Disables hosts, and migrates their servers away.
+    Drain,
+    Enable,
 }
 
-/// A machine, and the position of its source in the overview.
+/// A machine or a host, and the position of its source in the overview.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Target {
     pub source: usize,
@@ -31,6 +36,18 @@ pub enum Operation {
         record: Label,
         machine: Label,
     },
+    Migrate(Move),
+    FinishMigration(Unfinished),
+}
+
+/// A migration that was started before this plan. `from` and `to` name compute services.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Unfinished {
+    pub from: Text,
+    pub to: Text,
+    pub how: Method,
+    /// Whether the audit log shows that placewatch started it.
+    pub is_ours: bool,
 }
 
 /// What becomes of a released machine. MAAS deletes a VM that it composed for a request, but does not show which
@@ -70,23 +87,40 @@ impl Verb {
     pub fn word_on(self, cloud: CloudKind) -> &'static str {
         match (self, cloud) {
             (Verb::Release, CloudKind::OpenStack) => "delete",
-            (Verb::Release, CloudKind::Maas) | (Verb::Relabel, _) => self.word(),
+            (Verb::Release, CloudKind::Maas) | (Verb::Relabel | Verb::Migrate | Verb::Drain | Verb::Enable, _) => {
+                self.word()
+            }
         }
     }
 
-    /// Whether this write is the remedy of a finding that is certain.
+    /// Whether this write is the finding's remedy. Only a migration is that of a finding that is not certain.
     pub(super) fn fixes(self, finding: &Finding) -> bool {
-        let remedy = match self {
-            Verb::Release => Remedy::Release,
-            Verb::Relabel => Remedy::Relabel,
-        };
-        finding.kind != Kind::Advisory && finding.remedy == remedy
+        match self {
+            Verb::Release => finding.remedy == Remedy::Release && finding.kind != Kind::Advisory,
+            Verb::Relabel => finding.remedy == Remedy::Relabel && finding.kind != Kind::Advisory,
+            Verb::Migrate | Verb::Drain => finding.remedy == Remedy::Migrate,
+            Verb::Enable => false,
+        }
     }
 
     pub fn destroys(self) -> bool {
         match self {
             Verb::Release => true,
-            Verb::Relabel => false,
+            Verb::Relabel | Verb::Migrate | Verb::Drain | Verb::Enable => false,
+        }
+    }
+
+    pub fn moves_servers(self) -> bool {
+        match self {
+            Verb::Migrate | Verb::Drain => true,
+            Verb::Release | Verb::Relabel | Verb::Enable => false,
+        }
+    }
+
+    pub fn is_about_hosts(self) -> bool {
+        match self {
+            Verb::Drain | Verb::Enable => true,
+            Verb::Release | Verb::Relabel | Verb::Migrate => false,
         }
     }
 }
@@ -95,7 +129,7 @@ impl Operation {
     /// The labels that it may give the machine.
     pub(super) fn labels(&self) -> Vec<&Label> {
         match self {
-            Operation::Release(_) => Vec::new(),
+            Operation::Release(_) | Operation::Migrate(_) | Operation::FinishMigration(_) => Vec::new(),
             Operation::Relabel(label) => vec![label],
             Operation::RelabelEither { record, machine } => vec![record, machine],
         }
@@ -104,9 +138,28 @@ impl Operation {
     /// The record's label and the machine's, while the user has yet to choose.
     pub fn choice(&self) -> Option<(&Label, &Label)> {
         match self {
-            Operation::Release(_) | Operation::Relabel(_) => None,
+            Operation::Release(_) | Operation::Relabel(_) | Operation::Migrate(_) | Operation::FinishMigration(_) => {
+                None
+            }
             Operation::RelabelEither { record, machine } => Some((record, machine)),
         }
+    }
+
+    /// From which host, to which, and how.
+    pub fn route(&self) -> Option<(&Text, &Text, Method)> {
+        match self {
+            Operation::Migrate(Move { from, to, how, .. })
+            | Operation::FinishMigration(Unfinished { from, to, how, .. }) => Some((from, to, *how)),
+            Operation::Release(_) | Operation::Relabel(_) | Operation::RelabelEither { .. } => None,
+        }
+    }
+
+    pub fn planned_move(&self) -> Option<&Move> {
+        if let Operation::Migrate(planned) = self { Some(planned) } else { None }
+    }
+
+    pub fn restarts(&self) -> bool {
+        self.planned_move().is_some_and(|planned| planned.restarts)
     }
 
     pub(super) fn changes_pool(&self, machine: &Machine) -> bool {

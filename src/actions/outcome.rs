@@ -63,6 +63,13 @@ pub enum Detail {
         then: Fate,
     },
     Labelled(Label),
+    Moved {
+        host: Text,
+    },
+    Disabled,
+    Enabled,
+    /// Nothing had to be sent.
+    Already(Box<Detail>),
 
     Accepted,
     UnderWay(Seen),
@@ -86,6 +93,18 @@ pub enum Detail {
         pool: Option<Text>,
     },
     DeletedMeanwhile,
+    /// Nova gave up, and the server is where it was.
+    NotMoved {
+        host: Text,
+    },
+    MovedElsewhere {
+        host: Text,
+    },
+    AwaitsConfirmation {
+        host: Text,
+    },
+    /// The cold migration has arrived, and this became of its confirmation.
+    NotConfirmed(Box<Detail>),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -100,6 +119,9 @@ impl From<Detail> for Outcome {
         use Detail::*;
         let ending = match &detail {
             Deleted | Reached { .. } | TakenAgain { .. } | Erasing { .. } | Labelled(_) => Ending::Done,
+            Moved { .. } | Disabled | Enabled | Already(_) => Ending::Done,
+            AwaitsConfirmation { .. } | NotConfirmed(_) => Ending::Sent,
+            NotMoved { .. } | MovedElsewhere { .. } => Ending::Failed,
             Accepted | UnderWay(_) | ActedDespite(_) => Ending::Sent,
             NoClearAnswer { .. } => Ending::Unknown,
             Cancelled => Ending::Cancelled,

@@ -5,20 +5,20 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::audit::Audit;
+use super::audit::{Audit, PastMoves};
 use super::compute::{self, ComputeHosts, IsStale};
 use super::effect::Effect;
-use super::local_machine::LocalMachine;
+use super::move_planning::{MovePlanner, servers_of};
 use super::operation::{Fate, Label, Operation, Target, Verb};
-use super::plan::{Item, Plan, Refusal};
+use super::plan::{Item, Plan};
 use super::reading::{self, Fresh};
-use super::refusal::Reason;
+use super::refusal::{Reason, Unread};
+use super::request::PlanRequest;
 use super::{consequences, guard};
 use crate::cloud::Refresh;
+use crate::config::LocalMachine;
 use crate::estate::{CloudKind, Estate, MAAS_DEFAULT, Machine, Text};
-use crate::findings::Location;
-use crate::intent::Claim;
-use crate::live::Live;
+use crate::live::{DataOrigin, Live, SourceState, on_worker_thread};
 
 pub const MAX_BATCH: usize = 500;
 
@@ -33,10 +33,13 @@ pub struct Actions {
 
 impl Actions {
     pub fn new(live: Live, audit: Audit, local: LocalMachine) -> Actions {
-        Actions { live, unwatched: Live::connect(Vec::new(), None), audit: Arc::new(audit), local: Arc::new(local) }
+        let actions = Actions { unwatched: live.clone(), live, audit: Arc::new(audit), local: Arc::new(local) };
+        actions.also_guarding(Live::connect(Vec::new(), None))
     }
 
     pub fn also_guarding(self, unwatched: Live) -> Actions {
+        let names = unwatched.overview().sources.into_iter().map(|source| source.name).collect();
+        self.live.set_guarded(self.local.clone(), names);
         Actions { unwatched, ..self }
     }
 
@@ -48,54 +51,98 @@ impl Actions {
         &self.audit
     }
 
-    pub async fn plan(&self, verb: Verb, targets: Vec<Target>) -> Plan {
-        self.plan_after(Refresh::WithAllHosts, verb, targets).await
+    pub async fn plan(&self, request: PlanRequest) -> Plan {
+        self.plan_after(Refresh::WithAllHosts, request).await
     }
 
-    pub async fn plan_after(&self, refresh: Refresh, verb: Verb, targets: Vec<Target>) -> Plan {
-        let mut plan = Plan { verb, items: Vec::new(), refused: Vec::new(), warnings: Vec::new() };
-        let targets = targets.into_iter().unique().collect_vec();
+    pub async fn plan_after(&self, refresh: Refresh, request: PlanRequest) -> Plan {
+        let targets = request.targets.iter().unique().cloned().collect_vec();
         let too_many = (targets.len() > MAX_BATCH).then_some(Reason::BatchTooLarge { limit: MAX_BATCH });
+        let mut plan = Plan::new(request);
         for (source, targets) in targets.into_iter().into_group_map_by(|target| target.source).into_iter().sorted() {
             let state = self.live.overview().sources.swap_remove(source);
-            let refusal = |target: Target, reason: Reason| {
-                let shown = state.analysis.as_ref().and_then(|analysis| analysis.estate.machine(&target.id));
-                let name = shown.map_or(&target.id, |machine| &machine.name).clone();
-                Refusal { target, source: state.name.clone(), cloud: state.kind, name, reason }
+            let read_only = state.read_only.then(|| Reason::ReadOnly { source: state.name.clone() });
+            let planned = match (plan.request.verb, read_only, too_many.clone()) {
+                (_, _, Some(reason)) | (Verb::Release | Verb::Relabel, Some(reason), _) => Err(reason),
+                (Verb::Release | Verb::Relabel, None, None) => {
+                    self.add_machines(&mut plan, &state, &targets, refresh).await
+                }
+                (Verb::Migrate | Verb::Drain | Verb::Enable, read_only, None) => {
+                    plan.preview = plan.preview.or(read_only);
+                    self.add_moves(&mut plan, &state, &targets, refresh).await
+                }
             };
-            if let Some(reason) =
-                state.read_only.then(|| Reason::ReadOnly { source: state.name.clone() }).or(too_many.clone())
-            {
-                plan.refused.extend(targets.into_iter().map(|target| refusal(target, reason.clone())));
-                continue;
-            }
-            let ids = targets.iter().map(|target| target.id.clone()).collect_vec();
-            let is_stale = |_: &Estate| refresh != Refresh::Nothing;
-            let (fresh, compute) = tokio::join!(
-                reading::for_plan(&self.live, source, &ids, refresh),
-                self.compute_hosts(verb, state.kind, &is_stale)
-            );
-            let first_item = plan.items.len();
-            for target in targets {
-                let fresh = fresh.as_ref().map_err(|unread| unread.clone().into());
-                match fresh.and_then(|fresh| self.item(verb, &target, fresh, &compute)) {
-                    Ok(item) => plan.items.push(item),
-                    Err(reason) => plan.refused.push(refusal(target, reason)),
-                }
-            }
-            let Some((Fresh { analysis, .. }, client)) = fresh.ok().zip(self.live.client(source)) else { continue };
-            match verb {
-                Verb::Release => {
-                    spare_peers(&mut plan);
-                    let (items, overview) = (&mut plan.items[first_item..], self.live.overview());
-                    plan.warnings.extend(consequences::of_releases(items, client, &analysis, &overview).await);
-                }
-                Verb::Relabel => {
-                    consequences::of_relabels(&mut plan.items[first_item..], client, &analysis.estate).await
-                }
+            if let Err(reason) = planned {
+                targets.iter().for_each(|target| refuse(&mut plan, &state, target, reason.clone()));
             }
         }
         plan
+    }
+
+    /// `targets` are of one source, and at least one.
+    async fn add_machines(
+        &self,
+        plan: &mut Plan,
+        state: &SourceState,
+        targets: &[Target],
+        refresh: Refresh,
+    ) -> Result<(), Reason> {
+        let (verb, source) = (plan.request.verb, targets[0].source);
+        let ids = targets.iter().map(|target| target.id.clone()).collect_vec();
+        let is_stale = |_: &Estate| refresh != Refresh::Nothing;
+        let (fresh, compute) = tokio::join!(
+            reading::for_plan(&self.live, source, &ids, refresh),
+            self.compute_hosts(verb, state.kind, &is_stale)
+        );
+        let (fresh, client) = (fresh?, self.live.client(source).ok_or(Unread::Snapshot)?);
+        let first_item = plan.items.len();
+        for target in targets {
+            match self.item(verb, target, &fresh, &compute) {
+                Ok(item) => plan.items.push(item),
+                Err(reason) => refuse(plan, state, target, reason),
+            }
+        }
+        if verb.destroys() {
+            spare_peers(plan);
+            let (items, overview) = (&mut plan.items[first_item..], self.live.overview());
+            plan.warnings.extend(consequences::of_releases(items, client, &fresh.analysis, &overview).await);
+        } else {
+            consequences::of_relabels(&mut plan.items[first_item..], client, &fresh.analysis.estate).await;
+        }
+        Ok(())
+    }
+
+    /// The same. A snapshot is planned on as it is.
+    async fn add_moves(
+        &self,
+        plan: &mut Plan,
+        state: &SourceState,
+        targets: &[Target],
+        refresh: Refresh,
+    ) -> Result<(), Reason> {
+        let (source, mut ids) = (targets[0].source, targets.iter().map(|target| target.id.clone()).collect_vec());
+        let analysis = match state.analysis.clone() {
+            Some(saved) if state.origin == DataOrigin::Snapshot || state.kind == CloudKind::Maas => saved,
+            known => {
+                if let Some(failure) = state.failure().filter(|_| plan.request.verb == Verb::Drain) {
+                    // Servers may have come to the hosts since the last read.
+                    return Err(Unread::Source(failure.reason.clone()).into());
+                }
+                if plan.request.verb.is_about_hosts() {
+                    let estate = known.as_ref().map(|it| &it.estate).filter(|_| plan.request.verb.moves_servers());
+                    let hosts = ids.iter().filter_map(|name| estate?.position_of_host(name)).collect_vec();
+                    ids = estate.iter().flat_map(|it| servers_of(it, &hosts)).map(|it| it.id.clone()).collect();
+                }
+                Arc::new(reading::for_plan(&self.live, source, &ids, refresh).await?.analysis)
+            }
+        };
+        let (mut grown, targets, audit) = (plan.clone(), targets.to_vec(), self.audit.clone());
+        let work = move || {
+            MovePlanner { plan: &mut grown, source, analysis: &analysis, past: &PastMoves::of(&audit) }.add(&targets);
+            grown
+        };
+        *plan = on_worker_thread(work).await.ok_or(Unread::Stopping)?;
+        Ok(())
     }
 
     /// The hosts of every OpenStack, where this write could take one of them down.
@@ -122,22 +169,20 @@ impl Actions {
             return Err(reason);
         }
         let empty_in: Vec<_> = compute.iter().map(|hosts| hosts.judge(machine)).try_collect()?;
+        let operation = match verb.destroys() {
+            true => Operation::Release(Fate::of(machine)),
+            false => relabelling(machine, estate).ok_or(Reason::AlreadyLabelled)?,
+        };
         Ok(Item {
-            target: target.clone(),
-            source: estate.source.clone(),
-            machine: machine.clone(),
-            owner: estate.owner_of(machine).cloned(),
-            location: Location::of(estate, machine),
-            findings: analysis.review.on(&machine.id).sorted_by_key(|finding| !verb.fixes(finding)).cloned().collect(),
-            tracked: analysis.claims.get(&machine.id).is_some_and(Claim::is_tracked),
-            operation: match verb {
-                Verb::Release => Operation::Release(Fate::of(machine)),
-                Verb::Relabel => relabelling(machine, estate).ok_or(Reason::AlreadyLabelled)?,
-            },
             effects: empty_in.into_iter().flatten().map(|it| Effect::EmptyComputeHost { source: it.clone() }).collect(),
             handover: fresh.handovers.get(&machine.id).copied(),
+            ..Item::of(verb, target, analysis, operation).ok_or(Reason::Gone)?
         })
     }
+}
+
+fn refuse(plan: &mut Plan, state: &SourceState, target: &Target, reason: Reason) {
+    plan.refuse_target(target, (&state.name, state.kind), state.analysis.as_ref().map(|it| &*it.estate), reason);
 }
 
 fn relabelling(machine: &Machine, estate: &Estate) -> Option<Operation> {

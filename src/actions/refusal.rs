@@ -4,8 +4,11 @@ use serde::Serialize;
 
 use super::operation::{Label, Verb};
 use crate::cloud;
+use crate::config::Sign;
+use crate::estate::HostState;
 use crate::estate::Text;
 use crate::findings::{Finding, Location, Remedy, Rule};
+use crate::placement::planner::moves::{Blocked, Help};
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
@@ -34,6 +37,9 @@ pub enum Reason {
         source: Text,
         error: Option<Text>,
     },
+    ComputeHostsLeftOut {
+        source: Text,
+    },
     JujuController,
     ThisMachine {
         same: Sign,
@@ -53,7 +59,7 @@ pub enum Reason {
         record: Label,
         machine: Label,
     },
-    /// Releasing `peer`, which is in the same plan, may fix this machine's finding.
+    /// The write to `peer`, which is in the same plan, may fix this machine's finding.
     PeerIsPlanned {
         peer: Text,
     },
@@ -65,6 +71,24 @@ pub enum Reason {
     ReplacesCertificate {
         host: Text,
     },
+    CannotMove(Box<Blocked>),
+    MaasCannotMigrate,
+    NoSuchHost {
+        host: Text,
+    },
+    /// Its compute service has other nodes too, and Ironic cannot migrate.
+    IronicNode,
+    /// The members of its groups may not have been read yet.
+    StillLoading {
+        source: Text,
+    },
+    /// `--yes` stands only for a drain that empties its hosts.
+    DrainLeavesServers,
+    /// `--yes` does not stand for the end of a migration that someone else started.
+    StartedElsewhere,
+    HostNotDisabled {
+        host: Text,
+    },
     Changed {
         difference: Difference,
     },
@@ -72,15 +96,6 @@ pub enum Reason {
     Unread {
         what: Unread,
     },
-}
-
-/// What the machine has in common with the one that placewatch runs on.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Sign {
-    Id,
-    Name,
-    Address(Text),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -98,16 +113,50 @@ pub enum Unread {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
 pub enum Difference {
-    Owner { from: Option<Text>, to: Option<Text> },
-    Status { from: Text, to: Text },
+    Owner {
+        from: Option<Text>,
+        to: Option<Text>,
+    },
+    Status {
+        from: Text,
+        to: Text,
+    },
+    Lock,
     AllocatedAgain,
-    Name { to: Text },
+    Name {
+        to: Text,
+    },
     Marks,
-    Place { to: Location },
+    Place {
+        to: Location,
+    },
     HostsPlace,
-    FindingClosed { rule: Rule },
-    FindingOpened { finding: Box<Finding> },
+    FindingClosed {
+        rule: Rule,
+    },
+    FindingOpened {
+        finding: Box<Finding>,
+    },
     Tracked,
+    /// The drained host was enabled again.
+    HostEnabled,
+    DestinationZone {
+        to: Text,
+    },
+    HostState {
+        to: HostState,
+    },
+    /// It would now move live and not cold, or the other way round.
+    Method,
+    /// What waits to be confirmed is not the migration of the plan.
+    OtherMigration,
+}
+
+impl Reason {
+    /// Whether the server could move if it may be restarted.
+    pub fn needs_restart(&self) -> bool {
+        matches!(self, Reason::CannotMove(it) if it.would_help.iter().any(|help| matches!(help, Help::Cold { .. })))
+    }
 }
 
 impl From<Unread> for Reason {

@@ -67,6 +67,12 @@ pub enum Command {
     Release(Release),
     /// Give MAAS VMs their host's zone and pool
     Relabel(Relabel),
+    /// Move OpenStack servers to hosts that suit them, after a plan and a confirmation
+    Migrate(Migrate),
+    /// Disable compute hosts and move their servers away. On MAAS, show what the loss of a host would mean
+    Drain(Drain),
+    /// Put disabled compute hosts back in service
+    Enable(Enable),
     /// Print a line for each change, until interrupted
     Watch(Watch),
     /// Print what has changed, from the kept history or since a snapshot
@@ -201,22 +207,23 @@ impl ValueEnum for Selector {
 
 #[derive(Args)]
 pub struct Consent {
-    /// Ids, or names that only one machine has
-    #[arg(required_unless_present = "yes", value_name = "MACHINE")]
-    pub machines: Vec<String>,
     /// Show the plan and send nothing
     #[arg(long)]
     pub dry_run: bool,
-    /// Do not ask. Only for misplaced or stray machines where placewatch advises this action
+    /// Do not ask. Only where placewatch advises this action, and for a drain that can move every server
     #[arg(long, short)]
     pub yes: bool,
-    /// With --yes: go ahead for the other machines too
+    /// With --yes: go ahead in the other cases too
     #[arg(long)]
     pub anyway: bool,
 }
 
 #[derive(Args)]
 pub struct Release {
+    /// Ids, or names that only one machine has
+    #[arg(required_unless_present = "yes", value_name = "MACHINE")]
+    pub machines: Vec<String>,
+
     #[command(flatten)]
     pub consent: Consent,
     /// Goes into MAAS's event and the audit log
@@ -229,11 +236,63 @@ pub struct Release {
 
 #[derive(Args)]
 pub struct Relabel {
+    /// Ids, or names that only one machine has
+    #[arg(required_unless_present = "yes", value_name = "MACHINE")]
+    pub machines: Vec<String>,
+
     #[command(flatten)]
     pub consent: Consent,
     /// Which to follow when a VM host record and its machine are in different places
     #[arg(long, value_name = "WHOSE")]
     pub by: Option<Authority>,
+}
+
+#[derive(Args)]
+pub struct Migrate {
+    /// Ids, or names that only one server has
+    #[arg(required_unless_present = "yes", value_name = "SERVER")]
+    pub servers: Vec<String>,
+    /// Move them to this host, or not at all
+    #[arg(long, value_name = "HOST")]
+    pub to: Option<String>,
+    /// Restart a running server if it cannot move live
+    #[arg(long)]
+    pub cold: bool,
+    #[command(flatten)]
+    pub consent: Consent,
+}
+
+#[derive(Args)]
+pub struct Drain {
+    #[command(flatten)]
+    pub hosts: HostChoice,
+    /// Restart a running server if it cannot move live
+    #[arg(long)]
+    pub cold: bool,
+    /// Why the hosts are disabled. Nova shows it in its list of services
+    #[arg(long, value_name = "TEXT")]
+    pub reason: Option<String>,
+    #[command(flatten)]
+    pub consent: Consent,
+}
+
+#[derive(Args)]
+pub struct Enable {
+    #[command(flatten)]
+    pub hosts: HostChoice,
+    #[command(flatten)]
+    pub consent: Consent,
+}
+
+#[derive(Args)]
+#[group(required = true, multiple = false)]
+pub struct HostChoice {
+    /// The names of the hosts
+    #[arg(value_name = "HOST")]
+    pub names: Vec<String>,
+    /// Every host of this zone
+    #[arg(long, value_name = "ZONE")]
+    pub zone: Option<String>,
 }
 
 impl Arguments {

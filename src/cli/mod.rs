@@ -5,6 +5,7 @@ mod capacity;
 mod changes;
 mod check;
 mod connect;
+mod consent;
 mod dashboard;
 mod doctor;
 mod exec;
@@ -13,6 +14,7 @@ mod hosts;
 mod machine_lookup;
 mod manual;
 mod metrics;
+mod moves;
 mod output;
 mod place;
 mod place_plan;
@@ -20,6 +22,8 @@ mod progress;
 mod prompt;
 mod purpose;
 mod question;
+mod release_reading;
+mod results;
 mod setup;
 mod signals;
 mod since;
@@ -34,7 +38,6 @@ use std::process::ExitCode;
 use anyhow::{Result, bail};
 use clap::CommandFactory;
 
-use crate::actions::Verb;
 use crate::estate::printable;
 use crate::{config, sim};
 use arguments::{Arguments, Command};
@@ -71,12 +74,11 @@ async fn dispatch(Arguments { options, command }: Arguments) -> Result<u8> {
         Some(Command::Capacity { words }) => {
             capacity::run(capacity::parse(&words)?, setup(Purpose::Read).await?).await?
         }
-        Some(Command::Release(release)) => {
-            write::run(Verb::Release, release.into(), setup(Purpose::Write).await?).await?
-        }
-        Some(Command::Relabel(relabel)) => {
-            write::run(Verb::Relabel, relabel.into(), setup(Purpose::Write).await?).await?
-        }
+        Some(Command::Release(release)) => write::release(release, setup(Purpose::Write).await?).await?,
+        Some(Command::Relabel(relabel)) => write::relabel(relabel, setup(Purpose::Write).await?).await?,
+        Some(Command::Migrate(migrate)) => moves::migrate(migrate, setup(Purpose::Write).await?).await?,
+        Some(Command::Drain(drain)) => moves::drain(drain, setup(Purpose::Write).await?).await?,
+        Some(Command::Enable(enable)) => moves::enable(enable, setup(Purpose::Write).await?).await?,
         Some(Command::Hosts { hosts }) => hosts::run(hosts, setup(Purpose::Read).await?).await?,
         Some(Command::Watch(watch)) => watch::run(watch, setup(Purpose::Watch).await?).await?,
         Some(Command::Changes(asked)) => changes::run(asked, options).await?,

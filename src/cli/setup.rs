@@ -15,7 +15,8 @@ use super::arguments::Options;
 use super::connect;
 use super::output::Output;
 use super::purpose::Purpose;
-use crate::actions::{Actions, Audit, LocalMachine};
+use crate::actions::{Actions, Audit};
+use crate::config::LocalMachine;
 use crate::config::{self, Environment, IntentSource, Origin, Settings};
 use crate::estate::Text;
 use crate::live::{Live, read_intent};
@@ -89,9 +90,7 @@ impl Setup {
             }
         }
         let mut actions = Actions::new(live.clone(), audit, local);
-        let may_write =
-            matches!(purpose, Purpose::Dashboard | Purpose::Write) && !options.demo && options.snapshot.is_none();
-        if may_write && !overrides.sources.is_empty() {
+        if !options.demo && options.snapshot.is_none() && !overrides.sources.is_empty() {
             actions = actions.also_guarding(connect::left_out(&overrides, &environment));
         }
         let history = state_dir.as_ref().filter(|_| options.snapshot.is_none()).map(|it| it.join("history.sqlite"));

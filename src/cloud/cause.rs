@@ -105,6 +105,7 @@ pub enum SettingsProblem {
     ReadOnly,
     NotReadYet,
     RelabelOnOpenStack,
+    MigrationOnMaas,
     BadProxyUrl,
     /// A credential or an address has a character that HTTP cannot carry.
     BadCharacter,

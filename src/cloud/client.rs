@@ -105,6 +105,8 @@ pub enum Refresh {
     Nothing,
     /// Each machine's own host, then the machine. It is quick, for the moment before a write.
     WithOwnHosts,
+    /// Only whether each host is up and enabled.
+    Services,
     /// Every host, and the machines.
     WithAllHosts,
 }
@@ -138,12 +140,30 @@ pub struct Reading {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Write {
     /// MAAS's release, or Nova's delete.
-    Release { id: Text, comment: Text, erase: Option<Erase> },
+    Release {
+        id: Text,
+        comment: Text,
+        erase: Option<Erase>,
+    },
     Relabel {
         id: Text,
         zone: Text,
         /// `None` leaves the pool as it is.
         pool: Option<Text>,
+    },
+    /// `host` names a compute service. The scheduler still checks it.
+    Migrate {
+        id: Text,
+        host: Text,
+        is_live: bool,
+    },
+    ConfirmMigration {
+        id: Text,
+    },
+    /// Disables a compute service for a reason, or with `None` enables it.
+    SetService {
+        host: Text,
+        disabled_for: Option<Text>,
     },
 }
 

@@ -49,4 +49,10 @@ pub struct OpenMigration {
     /// Nova's word, such as `queued`, `running` or `finished`.
     pub status: Text,
     pub from: Text,
+    /// `None` until the scheduler has chosen it, and in old snapshots.
+    #[serde(default)]
+    pub to: Option<Text>,
+    /// A change of flavor, or an evacuation, and no plain migration.
+    #[serde(default)]
+    pub is_resize: bool,
 }

@@ -58,6 +58,12 @@ pub struct ComputeHost {
     /// The compute node's UUID, if the provider with its name has another one. The scheduler cannot use such a host.
     #[serde(default)]
     pub other_node_id: Option<Text>,
+    /// Equal for the hosts of one cell. `None` when that is not known.
+    #[serde(default)]
+    pub cell: Option<usize>,
+    /// Whether its service is disabled. The state of a host that is down does not show that.
+    #[serde(default)]
+    pub is_disabled: bool,
     /// Nova's own counts, which its weighers read instead of Placement's.
     pub counts: Option<HypervisorCounts>,
 }

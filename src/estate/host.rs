@@ -78,6 +78,16 @@ impl Host {
         }
     }
 
+    /// The name that Nova's servers, migrations and services have for it.
+    pub fn service(&self) -> &Text {
+        self.compute().map_or(&self.name, |compute| &compute.service)
+    }
+
+    /// True also for a disabled host that is down.
+    pub fn is_disabled(&self) -> bool {
+        matches!(self.state, HostState::Disabled(_)) || self.compute().is_some_and(|compute| compute.is_disabled)
+    }
+
     pub fn inventories_of<'a>(&'a self, class: &'a str) -> impl Iterator<Item = &'a Inventory> {
         self.inventories.iter().filter(move |inventory| inventory.class == class)
     }

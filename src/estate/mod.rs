@@ -208,7 +208,11 @@ impl Estate {
     }
 
     pub fn host(&self, name: &str) -> Option<&Host> {
-        self.index().hosts.get(name).map(|&position| &self.hosts[position])
+        self.position_of_host(name).map(|position| &self.hosts[position])
+    }
+
+    pub fn position_of_host(&self, name: &str) -> Option<usize> {
+        self.index().hosts.get(name).copied()
     }
 
     pub fn host_position(&self, machine: &Machine) -> Option<usize> {

@@ -148,7 +148,7 @@ pub enum Tracker {
     Terraform { address: Text, resource: Resource },
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, strum::Display, strum::IntoStaticStr)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, strum::Display, strum::IntoStaticStr)]
 #[serde(rename_all = "kebab-case")]
 pub enum Orchestrator {
     Juju,

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::ops::AddAssign;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use jiff::Timestamp;
 use serde_json::json;
@@ -11,6 +11,7 @@ use crate::estate::{Estate, Extent, Grid};
 use crate::findings::{Finding, History, Kind, Review};
 use crate::history::{MOST_FINDINGS_COMPARED, Reviewed};
 use crate::intent::{Absent, Claims, Import, Orchestrator};
+use crate::placement::planner::moves::FixPlan;
 use crate::placement::{self, Answer, Context};
 use crate::request::Request;
 
@@ -27,6 +28,8 @@ pub struct Analysis {
     /// What the exports list and the estate lacks, with what may be in another cloud.
     absent: Vec<Absent>,
     history: History,
+    /// Worked out when it is first needed.
+    pub(super) fixes: OnceLock<FixPlan>,
 }
 
 /// The other sources of the same kind. `None` stands for one that has not been read in full.
@@ -83,7 +86,19 @@ impl Analysis {
             grid.cells_at(estate.place_of(machine)).for_each(|cell| cell_tallies[cell] += finding.kind);
         }
         let imports = imports.to_vec();
-        Analysis { estate, claims, review, grid, tally, cell_tallies, host_tallies, imports, absent, history }
+        Analysis {
+            estate,
+            claims,
+            review,
+            grid,
+            tally,
+            cell_tallies,
+            host_tallies,
+            imports,
+            absent,
+            history,
+            fixes: OnceLock::new(),
+        }
     }
 
     /// Whether the findings would be the same now. Some, such as `stuck`, open as time passes.

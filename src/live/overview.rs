@@ -8,6 +8,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::analysis::{Analysis, OtherClouds};
 use crate::cloud::Progress;
+use crate::config::LocalMachine;
 use crate::estate::words::age;
 use crate::estate::{CloudKind, Extent, Text};
 use crate::history::{Entry, ZoneTrend};
@@ -26,6 +27,10 @@ pub struct Overview {
     pub unmatched: Vec<Unused>,
     /// The command-line options that chose the sources.
     pub source_options: Vec<Text>,
+    /// The OpenStack sources that `--source` left out.
+    pub left_out: Vec<Text>,
+    /// The machine that this program runs on.
+    pub local: Arc<LocalMachine>,
     /// Oldest first.
     pub activity: Arc<VecDeque<Arc<Entry>>>,
     /// Why changes are not being kept.

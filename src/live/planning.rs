@@ -1,7 +1,9 @@
-//! Puts a plan, or the question of capacity, to the sources. Both can take a second, so a screen calls them on a worker.
+//! Puts a plan, migrations or the question of capacity to the sources. Each can take a second, so a screen calls them on a worker.
 
 use super::analysis::Analysis;
 use super::overview::{Overview, SourceState};
+use crate::findings::{Finding, Remedy, Rule};
+use crate::placement::planner::moves::{self, FixPlan, MovePlan, MoveRequest, Need};
 use crate::placement::planner::{self, Capacity, PlanAnswer, PlanSource};
 use crate::placement::{Context, Outcome};
 use crate::request::{Outage, Requirements};
@@ -28,6 +30,29 @@ impl Overview {
 }
 
 impl Analysis {
+    pub fn moves(&self, request: &MoveRequest) -> MovePlan {
+        moves::plan_moves(request, &self.estate, Context { claims: &self.claims, has_finding: &|_| false })
+    }
+
+    /// The migrations that fix the findings.
+    pub fn fixes(&self) -> &FixPlan {
+        self.fixes.get_or_init(|| {
+            let ids = self.review.findings.iter().filter(|it| it.remedy == Remedy::Migrate).map(|it| &it.id);
+            let needs = ids.filter_map(|id| Some((id, self.need_to_move(id)?))).collect();
+            moves::plan_fixes(&needs, &self.estate, Context { claims: &self.claims, has_finding: &|_| false })
+        })
+    }
+
+    /// `None` if no finding on the server is fixed by a migration.
+    pub fn need_to_move(&self, id: &str) -> Option<Need> {
+        let need = |finding: &Finding| match finding.rule {
+            Rule::GroupPolicy | Rule::SoftPolicy => Need::Group,
+            Rule::PolicySpread => Need::Spread,
+            _ => Need::Leave,
+        };
+        self.review.on(id).filter(|finding| finding.remedy == Remedy::Migrate).map(need).max()
+    }
+
     pub fn capacity(&self, asked: &Requirements, outages: &[Outage]) -> Result<Capacity, Outcome> {
         planner::capacity(asked, outages, &self.estate, &Context { claims: &self.claims, has_finding: &|_| false })
     }

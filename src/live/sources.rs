@@ -17,6 +17,7 @@ use super::listener::Listeners;
 use super::overview::{DataOrigin, Failure, IntentState, Overview, ReadKind, SourceState};
 use super::snapshot::{self, Snapshot};
 use crate::cloud::{self, Call, Client, LongRead, Need};
+use crate::config::LocalMachine;
 use crate::config::{IntentSource, Source, Trust, Unusable};
 use crate::estate::Text;
 use crate::intent::Import;
@@ -134,6 +135,11 @@ impl Live {
         self.0.overview.send_modify(|overview| overview.source_options = options);
     }
 
+    /// Records what the guards of a write know besides the sources, so that the advice agrees with them.
+    pub fn set_guarded(&self, local: Arc<LocalMachine>, left_out: Vec<Text>) {
+        self.0.overview.send_modify(|overview| (overview.local, overview.left_out) = (local, left_out));
+    }
+
     /// Adds intent that is not read again.
     pub async fn import(&self, imports: Vec<Arc<Import>>) {
         self.0.overview.send_modify(|overview| overview.intents.extend(imports.into_iter().map(IntentState::from)));
@@ -193,6 +199,14 @@ impl Live {
         let clients = self.0.connections.iter().flat_map(|connection| &connection.client);
         // The exit must not wait for a server that does not answer. The session then ends when it expires.
         join_all(clients.map(|client| timeout(LONGEST_LOG_OUT, client.log_out()))).await;
+    }
+
+    /// Asks once what has changed, for a command that has read the source and does not watch it.
+    pub async fn catch_up(&self, source: usize) {
+        let Some(client) = self.client(source) else { return };
+        let result = client.poll().await;
+        self.publish(source).await;
+        self.report(source, ReadKind::Poll, result.err().map(|error| Failure::lasting(error.to_string().into())));
     }
 
     /// Polls each source and each intent in a task of its own.

@@ -38,9 +38,9 @@ pub use explain::answer;
 pub use funnel::{Condition, Constraint, Funnel, FunnelKind};
 pub use like::{Failure, failure, like};
 pub use note::Note;
-pub use nova::{Migration, migration};
+
 pub use outcome::{Allocation, ChosenFlavor, Headline, Location, Outcome, Verdict, ZoneCount};
 pub use query::Context;
 pub use reasons::{Invalid, NoFit, NoReadyMachine, NoVmHost, Noun, QuotaLimit, QuotaResource, Unchecked, Unknown};
 pub use refusal::{HostRefusal, Refusal};
-pub use replacement::{failing_replacement, replacement};
+pub use replacement::{failing_replacement, replacement, replacements};

@@ -14,7 +14,7 @@ use super::query::Context;
 use super::spread;
 use crate::estate::{CloudKind, Estate, Extent, Machine, Phase};
 use crate::intent::Claims;
-use crate::request::{Directive, Requirements, Spread};
+use crate::request::{Directive, Outage, Requirements, Spread};
 
 /// The answer to the machine's own request, after its release. The answer has no `rows`.
 pub fn replacement(machine: &Machine, estate: &Estate, claims: &Claims) -> Answer {
@@ -25,6 +25,18 @@ pub fn replacement(machine: &Machine, estate: &Estate, claims: &Claims) -> Answe
     after.remove(&machine.id);
     let answer = with_best_flavor(&request, after.estate(), &context).finish(&request, after.estate());
     Answer { candidates: Vec::new(), knows_room: false, ..answer }
+}
+
+/// The answers for machines that are lost together with these hosts. Each sees the room that the earlier ones take.
+pub fn replacements(machines: &[&Machine], outages: &[Outage], estate: &Estate, claims: &Claims) -> Vec<Answer> {
+    let mut after = Scenario::new(estate, Context { claims, has_finding: &|_| false });
+    machines.iter().for_each(|machine| _ = after.remove(&machine.id));
+    outages.iter().for_each(|outage| _ = after.take_out(outage));
+    let replace = |machine: &&Machine| {
+        let answer = after.create(&like(machine, estate, claims).into(), &machine.name);
+        Answer { candidates: Vec::new(), knows_room: false, ..answer }
+    };
+    machines.iter().map(replace).collect()
 }
 
 /// The answer for the machine's replacement, if it would be misplaced, would not fit or is invalid.

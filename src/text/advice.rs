@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::page::Page;
 use super::theme::PLAIN;
-use crate::actions::{Advice, Fate, Verb, Way};
+use crate::actions::{Advice, Fate, Way};
 use crate::estate::HostState;
 use crate::estate::words::few;
 use crate::findings::{Facts, Finding, Kind, PlaceDoubt, Rule};
@@ -21,7 +21,7 @@ impl Page<'_> {
     pub fn advice_with(&mut self, advice: &Advice, key_hint: Option<&str>) {
         for (rank, way) in advice.ways.iter().enumerate() {
             let lead = [self.theme.good.of(if rank == 0 { "→ " } else { "or " })];
-            match key_hint.filter(|_| matches!(way, Way::Relabel { .. } | Way::Release { .. })) {
+            match key_hint.filter(|_| matches!(way, Way::Relabel { .. } | Way::Release { .. } | Way::Migrate { .. })) {
                 Some(hint) => self.hang(lead, PLAIN, &format!("{} {hint}", way.text())),
                 None => {
                     self.hang(lead, PLAIN, &way.text());
@@ -80,13 +80,19 @@ impl Way {
             }
             Way::Migrate { host, zone, live: true, .. } => format!("Migrate it to {host} in {zone}. It keeps running."),
             Way::Migrate { host, zone, live: false, .. } => {
-                format!("Migrate it to {host} in {zone}, then confirm the migration. Nothing is lost.")
+                format!("Migrate it to {host} in {zone}. It stays stopped, and nothing is lost.")
             }
-            Way::MigrateOthers { names } => format!("It can stay. Migrate {} to fix this.", few(names)),
-            Way::NoHostFits => {
-                "A migration would fix it, but no suitable host was found. Make room on one first.".into()
+            Way::MigrateLater { host, after } => {
+                format!("It can move to {host} after {}. Migrate them together, or check again then.", few(after))
             }
-            Way::HostsHidden => "Ask an admin to migrate it. This account cannot see the hosts.".into(),
+            Way::MigrateOthers { names, count } => {
+                let more =
+                    if *count > names.len() { format!(" and {} more", count - names.len()) } else { String::new() };
+                format!("It can stay. Migrate {}{more} to fix this.", names.join(", "))
+            }
+            Way::CannotMigrate(blocked) => {
+                format!("A migration would fix it, but {}.{}", blocked.obstacle, blocked.next_steps())
+            }
             Way::Orchestrator { removal: Some(removal), .. } => removal_text(removal),
             Way::Orchestrator { orchestrator, removal: None, .. } => {
                 format!("Fix it in {orchestrator}. placewatch knows no safe command for it.")
@@ -96,10 +102,10 @@ impl Way {
                 the cluster, so add control-plane machines first."
                     .into()
             }
-            Way::Refused { verb: Verb::Relabel, reason } => {
-                format!("A relabel would fix it, but {reason}.{}", reason.next_step())
+            Way::Refused { verb, reason } if !verb.destroys() => {
+                format!("A {} would fix it, but {reason}.{}", verb.word(), reason.next_step())
             }
-            Way::Refused { verb: Verb::Release, reason } => {
+            Way::Refused { reason, .. } => {
                 format!("Do not remove it now, because {reason}.{}", reason.next_step())
             }
             Way::Evacuate { boots_from_volume, .. } => format!(
@@ -118,8 +124,11 @@ impl Way {
     }
 
     pub fn caution(&self) -> Option<String> {
-        let Way::Orchestrator { replacement, .. } = self else { return None };
-        replacement.as_deref().map(replacement_text)
+        match self {
+            Way::Orchestrator { replacement, .. } => replacement.as_deref().map(replacement_text),
+            Way::Migrate { cautions, .. } if !cautions.is_empty() => Some(cautions.iter().join(" ")),
+            _ => None,
+        }
     }
 }
 

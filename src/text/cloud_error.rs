@@ -138,6 +138,7 @@ fn settings(problem: &SettingsProblem) -> Explanation {
     match problem {
         ReadOnly => says("this source is read-only"),
         NotReadYet => says("this cloud has not been read yet"),
+        MigrationOnMaas => says("MAAS can neither migrate a VM nor disable a host"),
         RelabelOnOpenStack => says("only MAAS machines can be relabelled"),
         BadProxyUrl => says("the proxy setting is not a URL").fix("write it like socks5h://localhost:1080"),
         BadCharacter => says("a credential or an address has a character that HTTP does not allow"),

@@ -11,10 +11,12 @@ use super::page::Page;
 use crate::actions::{Effect, Fate, Item, Label, Operation, Severity, Warning, Way};
 use crate::cloud::Erase;
 
+use crate::actions::Unfinished;
 use crate::estate::{MEMORY, VCPU, label, quantity};
+use crate::placement::planner::moves::Move;
 
 impl Page<'_> {
-    pub(super) fn effect(&mut self, effect: &Effect) {
+    pub(in crate::text) fn effect(&mut self, effect: &Effect) {
         let (theme, text) = (self.theme, effect.to_string());
         match effect.severity() {
             Severity::Loss => self.hang([theme.misplaced.of("! ")], theme.title, &text),
@@ -36,17 +38,19 @@ impl Item {
             Operation::Release(Fate::Deleted | Fate::DeletedWithVolumes) => "deleted".into(),
             Operation::Relabel(new) => format!("{} → {new}", label(&self.machine)),
             Operation::RelabelEither { record, machine } => format!("{record}, or {machine}"),
+            Operation::Migrate(Move { to, .. }) | Operation::FinishMigration(Unfinished { to, .. }) => {
+                format!("moved to {to}")
+            }
         }
-    }
-
-    /// Each effect's sentence, followed by its commands.
-    pub fn effect_lines(&self) -> Vec<String> {
-        let lines = |it: &Effect| [it.to_string()].into_iter().chain(it.way().map(Way::commands).unwrap_or_default());
-        self.effects.iter().flat_map(lines).collect()
     }
 }
 
 impl Effect {
+    /// Its sentence, followed by its commands.
+    pub fn lines(&self) -> Vec<String> {
+        [self.to_string()].into_iter().chain(self.way().map(Way::commands).unwrap_or_default()).collect()
+    }
+
     pub fn json(&self) -> Value {
         let mut entry = json!(self);
         (entry["severity"], entry["text"]) = (json!(self.severity()), json!(self.to_string()));
@@ -85,6 +89,7 @@ impl Display for Effect {
             Effect::ChildDevicesUnread => write!(f, "MAAS also deletes any child devices. They could not be listed."),
             Effect::EmptyComputeHost { source } => write!(f, "It is a compute host of {source}, with no servers."),
             Effect::GentlerWay { way } => write!(f, "It does not have to be removed. {}", way.text()),
+            Effect::OtherWay { way } => write!(f, "{}", way.text()),
             Effect::Untracked => write!(f, "{NO_KNOWN_OWNER} It may still be in use."),
             Effect::Tracked { tracker, reaction } => write!(f, "It is {tracker}. {reaction}"),
             Effect::OrchestratorsWay { way: way @ Way::OnlyControlPlane } => write!(f, "{}", way.text()),
@@ -121,6 +126,9 @@ impl Display for Warning {
                 "{source} is still loading, so this plan cannot say what is stray, what else is affected, or where a \
                  replacement would land."
             ),
+            Warning::Incomplete { source } => {
+                write!(f, "Some of {source} could not be read, so this plan may lack servers or hosts.")
+            }
             Warning::TakesGroup { group, members: 1, .. } => write!(f, "This is the only machine of {group}."),
             Warning::TakesGroup { group, taken, members } => {
                 write!(f, "This takes {taken} of the {members} machines of {group}.")

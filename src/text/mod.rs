@@ -15,6 +15,7 @@ mod history;
 mod host;
 mod intent;
 mod metrics;
+mod moves;
 mod outcome;
 pub mod page;
 mod palette;

@@ -5,8 +5,9 @@ use std::fmt::{self, Display, Formatter};
 use super::page::{Page, fit, sentence};
 use super::theme::PLAIN;
 use crate::actions::audit::Interrupted;
-use crate::actions::{AuditError, Detail, Difference, Ending, Fate, Outcome, Reason, Seen, Sign, Stage, Unread};
-use crate::estate::words::counted;
+use crate::actions::{AuditError, Detail, Difference, Ending, Fate, Outcome, Reason, Seen, Stage, Unread};
+use crate::config::Sign;
+use crate::estate::words::{counted, shell};
 use crate::estate::{Place, Text};
 
 impl Page<'_> {
@@ -40,12 +41,15 @@ impl Page<'_> {
 
 impl Reason {
     pub fn explanation(&self) -> String {
-        sentence(&self.to_string()) + self.next_step()
+        sentence(&self.to_string()) + &self.next_step()
     }
 
     /// Empty, or a sentence with a space before it.
-    pub(super) fn next_step(&self) -> &'static str {
-        match self {
+    pub(super) fn next_step(&self) -> String {
+        let step = match self {
+            Reason::CannotMove(blocked) => return blocked.next_steps(),
+            Reason::ComputeHostsLeftOut { .. } => " Run without --source to check.",
+            Reason::StillLoading { .. } => " Try again when it has loaded.",
             Reason::Locked { .. } => " Unlock it first.",
             Reason::VmHost { .. } => " Move its VMs and delete the VM host record first.",
             Reason::ComputeHost { .. } => " Migrate the servers away first.",
@@ -53,10 +57,14 @@ impl Reason {
             Reason::NotAdmin | Reason::AnotherUsers => " Ask an admin.",
             Reason::TaskUnderWay { .. } => " Try again when that has ended.",
             Reason::PlaceNotChosen { .. } => " Choose with --by.",
-            Reason::PeerIsPlanned { .. } => " If both must go, do this one afterwards.",
-            Reason::NeedsAnyway { .. } | Reason::ReplacesCertificate { .. } => " To go ahead with --yes, add --anyway.",
+            Reason::PeerIsPlanned { .. } => " If it does not, do this one afterwards.",
+            Reason::NeedsAnyway { .. }
+            | Reason::ReplacesCertificate { .. }
+            | Reason::DrainLeavesServers
+            | Reason::StartedElsewhere => " To go ahead with --yes, add --anyway.",
             _ => "",
-        }
+        };
+        step.into()
     }
 }
 
@@ -99,7 +107,7 @@ impl Display for Reason {
             Reason::PlaceNotChosen { record, machine } => {
                 write!(f, "its VM host record says {record}, but the host's machine says {machine}")
             }
-            Reason::PeerIsPlanned { peer } => write!(f, "removing {peer} may fix its finding too"),
+            Reason::PeerIsPlanned { peer } => write!(f, "what this plan does to {peer} may fix its finding too"),
             Reason::NeedsAnyway { remedy: None, .. } => write!(f, "it is neither misplaced nor stray"),
             Reason::NeedsAnyway { verb, remedy: Some(remedy) } => {
                 write!(f, "the remedy of its finding is {}, not {}", remedy.word(), verb.word())
@@ -107,6 +115,17 @@ impl Display for Reason {
             Reason::ReplacesCertificate { host } => {
                 write!(f, "changing its pool may make MAAS store a new certificate for {host}, which LXD may not trust")
             }
+            Reason::ComputeHostsLeftOut { source } => {
+                write!(f, "it may be a compute host of {source}, which --source left out")
+            }
+            Reason::CannotMove(blocked) => blocked.obstacle.fmt(f),
+            Reason::MaasCannotMigrate => write!(f, "MAAS can neither migrate a VM nor disable a host"),
+            Reason::NoSuchHost { host } => write!(f, "its cloud has no compute host {host}"),
+            Reason::IronicNode => write!(f, "it is a bare-metal node, which Ironic takes out of service"),
+            Reason::StillLoading { source } => write!(f, "{source} is still loading"),
+            Reason::DrainLeavesServers => write!(f, "this drain would not empty its hosts"),
+            Reason::StartedElsewhere => write!(f, "placewatch did not start its unfinished migration"),
+            Reason::HostNotDisabled { host } => write!(f, "its host {host} could not be disabled"),
             Reason::Changed { difference } => write!(f, "since the plan, {difference}"),
             Reason::Unread { what: what @ Unread::Intent(_) } => write!(f, "the intent cannot be read: {what}"),
             Reason::Unread { what } => write!(f, "it could not be checked: {what}"),
@@ -134,11 +153,17 @@ impl Display for Difference {
         match self {
             Difference::Owner { from, to } => write!(f, "its owner changed from {} to {}", owner(from), owner(to)),
             Difference::Status { from, to } => write!(f, "its status changed from {from} to {to}"),
+            Difference::Lock => write!(f, "it was locked or unlocked"),
             Difference::AllocatedAgain => write!(f, "it was released or allocated again"),
             Difference::Name { to } => write!(f, "it was renamed {to}"),
             Difference::Marks => write!(f, "its tags, annotations or metadata changed"),
             Difference::Place { to } => write!(f, "its place changed; it is now {to}"),
             Difference::HostsPlace => write!(f, "its host's place changed"),
+            Difference::DestinationZone { to } => write!(f, "the host that it was to go to has changed to zone {to}"),
+            Difference::HostEnabled => write!(f, "its host was enabled again"),
+            Difference::HostState { to } => write!(f, "it has become {}", to.obstacle().unwrap_or("enabled".into())),
+            Difference::Method => write!(f, "the choice between a live and a cold migration has changed"),
+            Difference::OtherMigration => write!(f, "another migration or a resize has begun"),
             Difference::FindingClosed { rule } => write!(f, "its finding ({rule}) no longer holds"),
             Difference::FindingOpened { finding } => write!(f, "it got a new finding. {}", finding.evidence()),
             Difference::Tracked => write!(f, "an orchestrator began to track it"),
@@ -180,6 +205,16 @@ impl Display for Detail {
                 }
             }),
             Detail::Labelled(label) => write!(f, "labelled {label}"),
+            Detail::Moved { host } => write!(f, "on {host}"),
+            Detail::Disabled => write!(f, "disabled"),
+            Detail::Enabled => write!(f, "enabled"),
+            Detail::Already(detail) => write!(f, "already {detail}"),
+            Detail::NotMoved { host } => {
+                write!(f, "Nova gave up, and it is still on {host}; its events in Nova say why")
+            }
+            Detail::MovedElsewhere { host } => write!(f, "it is on {host}, which was not planned"),
+            Detail::AwaitsConfirmation { host } => write!(f, "it is on {host}, and waits to be confirmed"),
+            Detail::NotConfirmed(detail) => write!(f, "it has moved, and still waits to be confirmed ({detail})"),
             Detail::Accepted => write!(f, "the cloud accepted it"),
             Detail::UnderWay(seen) => write!(f, "the cloud accepted it, and {seen}"),
             Detail::ActedDespite(error) => write!(f, "{error}; but the machine shows that the cloud acted"),
@@ -208,10 +243,17 @@ impl Display for Interrupted {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         let Interrupted(record) = self;
         let (action, name, id) = (&record.action, &record.machine.name, &record.machine.id);
-        write!(
-            f,
-            "the {action} of {name} ({id}) on {} at {:.0} has no recorded outcome; check that machine",
-            record.source, record.time
-        )
+        let (source, time) = (&record.source, record.time);
+        match record.is_migration() {
+            true => write!(
+                f,
+                "the migration of {name} on {source} at {time:.0} was not seen to end; if it is still moving or waits in \
+                 VERIFY_RESIZE, finish it with the same command again, or with: {}",
+                shell(["placewatch", "migrate", id])
+            ),
+            false => {
+                write!(f, "the {action} of {name} ({id}) on {source} at {time:.0} has no recorded outcome; check it")
+            }
+        }
     }
 }

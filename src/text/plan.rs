@@ -6,13 +6,24 @@ use super::page::{Page, abridge, capitalised, fit, widest};
 use super::theme::PLAIN;
 use crate::actions::{Item, Operation, Plan, Severity, Verb};
 use crate::estate::CloudKind;
-use crate::estate::words::counted;
+use crate::estate::words::{counted, few};
 use crate::findings::Remedy;
 
 impl Plan {
     pub fn question(&self) -> String {
         let verb = capitalised(self.verb_word());
+        let hosts = self.hosts().iter().map(|it| (&it.host.name, &it.source)).collect_vec();
+        let lost = self
+            .refused_hosts
+            .iter()
+            .filter(|it| it.cloud == CloudKind::Maas && self.request.verb == Verb::Drain)
+            .map(|it| &it.name)
+            .collect_vec();
         match self.items() {
+            _ if !lost.is_empty() => format!("The loss of {}", few(lost)),
+            _ if let [(name, source)] = hosts[..] => format!("{verb} {name} on {source}?"),
+            _ if let [(one, source), (other, _)] = hosts[..] => format!("{verb} {one} and {other} on {source}?"),
+            _ if let [(_, source), ..] = hosts[..] => format!("{verb} {} hosts on {source}?", hosts.len()),
             [] => format!("{verb} refused"),
             [item] => format!("{verb} {} ({}) on {}?", item.machine.name, item.machine.id, item.source),
             items => {
@@ -26,12 +37,19 @@ impl Plan {
 
 impl Page<'_> {
     pub fn plan(&mut self, plan: &Plan) {
-        let theme = self.theme;
         self.plan_warnings(plan);
+        match plan.request.verb {
+            Verb::Release | Verb::Relabel => self.machine_plan(plan),
+            Verb::Migrate | Verb::Drain | Verb::Enable => self.move_plan(plan),
+        }
+    }
+
+    fn machine_plan(&mut self, plan: &Plan) {
+        let theme = self.theme;
         match plan.items() {
             [] => {}
             [item] => self.item(item),
-            items => self.batch(plan.verb, items),
+            items => self.batch(plan.request.verb, items),
         }
         if !plan.refused.is_empty() && !plan.items().is_empty() {
             self.gap();
@@ -71,7 +89,7 @@ impl Page<'_> {
         self.say(self.theme.dim, &format!("Status {}. {place}. {owner}. Checked just now.", machine.status));
         self.gap();
         match &item.operation {
-            Operation::Release(_) => {}
+            Operation::Release(_) | Operation::Migrate(_) | Operation::FinishMigration(_) => {}
             Operation::Relabel(_) => self.say(self.theme.title, &item.fate()),
             Operation::RelabelEither { record, machine } => {
                 self.say(PLAIN, &format!("Its VM host record says {record}, but the host's machine says {machine}."));

@@ -22,7 +22,7 @@ use super::ticket::Ticket;
 use super::view::View;
 use super::words::verb_word;
 use crate::actions::audit::Record;
-use crate::actions::{Advice, Target, Verb};
+use crate::actions::{Advice, PlanRequest, Target, Verb};
 use crate::estate::{CloudKind, Machine, Text};
 use crate::findings::{Finding, Rule};
 use crate::live::Analysis;
@@ -115,8 +115,7 @@ pub enum Mode {
     },
     /// `unlisted` counts the machines that are selected but not in the list on screen.
     Planning {
-        verb: Verb,
-        targets: Vec<Target>,
+        request: PlanRequest,
         unlisted: usize,
     },
     Confirm(Box<Confirm>),

@@ -3,13 +3,13 @@
 use std::time::Duration;
 
 use crossterm::event::{KeyCode, KeyEvent};
-use itertools::Itertools;
+
 use jiff::{SignedDuration, Timestamp};
 
 use super::input::Input;
 use super::keys::control;
 use super::scroll::Scroll;
-use crate::actions::{Authority, Challenge, Confirmed, Options, Plan, Verb};
+use crate::actions::{Authority, Challenge, Confirmed, Options, Plan, PlanRequest, Verb};
 use crate::cloud::Erase;
 use crate::estate::Text;
 
@@ -64,6 +64,7 @@ pub enum Reply {
     Undecided,
     Declined,
     Copy(String),
+    PlanAgain(PlanRequest),
     /// Call `take_confirmed` after this long.
     Pending(Duration),
 }
@@ -96,14 +97,27 @@ impl Confirm {
 
     /// Whether a comment and disk erasing can be chosen. Only a MAAS release takes them.
     pub fn has_options(&self) -> bool {
-        match self.plan.verb {
+        match self.plan.request.verb {
             Verb::Release => self.plan.items().iter().any(|item| item.machine.maas().is_some()),
-            Verb::Relabel => false,
+            Verb::Relabel | Verb::Migrate | Verb::Drain | Verb::Enable => false,
         }
     }
 
+    /// What the comment is called, if the write takes one.
+    pub fn comment_word(&self) -> Option<&'static str> {
+        let disables = self.plan.request.verb == Verb::Drain && self.plan.hosts_to_switch().next().is_some();
+        self.has_options().then_some("comment").or(disables.then_some("reason"))
+    }
+
+    /// The same request with the other choice about restarts, if that would change the plan.
+    pub fn with_other_restarts(&self) -> Option<PlanRequest> {
+        let request = &self.plan.request;
+        let differs = request.may_restart || self.plan.refused.iter().any(|it| it.reason.needs_restart());
+        differs.then(|| PlanRequest { may_restart: !request.may_restart, ..request.clone() })
+    }
+
     pub fn commands(&self) -> String {
-        self.plan.items().iter().filter_map(|item| item.command()).join("\n")
+        self.plan.commands().join("\n")
     }
 
     pub fn paste(&mut self, text: &str) {
@@ -130,6 +144,7 @@ impl Confirm {
             (KeyCode::PageUp, ..) => self.scroll.by(-PAGE_LINES),
             (KeyCode::PageDown, ..) => self.scroll.by(PAGE_LINES),
             (_, Some('y'), _) if !self.commands().is_empty() => return Reply::Copy(self.commands()),
+            (_, Some('r'), _) if let Some(request) = self.with_other_restarts() => return Reply::PlanAgain(request),
             (KeyCode::Char(choice @ ('1' | '2')), None, None) if self.plan.needs_choice() && deliberate => {
                 self.plan.choose(if choice == '1' { Authority::Record } else { Authority::Machine });
                 self.shown_at = now;
@@ -144,7 +159,9 @@ impl Confirm {
                     Some(Erase::Full) => None,
                 };
             }
-            (KeyCode::Tab | KeyCode::BackTab, ..) => self.in_comment = !self.in_comment && self.has_options(),
+            (KeyCode::Tab | KeyCode::BackTab, ..) => {
+                self.in_comment = !self.in_comment && self.comment_word().is_some()
+            }
             (KeyCode::Enter, ..) if self.in_comment => self.in_comment = false,
             _ if self.in_comment => self.comment.press(key),
             (KeyCode::Char('y' | 'Y'), None, Some(Challenge::Yes)) => return self.submit("y".into(), deliberate, now),

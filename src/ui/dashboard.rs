@@ -141,8 +141,8 @@ impl Dashboard {
         let (actions, sender) = (self.actions.clone(), self.sender.clone());
         let send = move |message| drop(sender.send(message));
         match effect {
-            SideEffect::Plan(plan_number, verb, targets) => {
-                self.tasks.spawn(async move { send(Message::Planned(plan_number, actions.plan(verb, targets).await)) });
+            SideEffect::Plan(plan_number, request) => {
+                self.tasks.spawn(async move { send(Message::Planned(plan_number, actions.plan(request).await)) });
             }
             SideEffect::Run(plan_number, confirmed) => {
                 self.cancel = CancellationToken::new();

@@ -61,6 +61,8 @@ impl IndexedOverview {
     pub fn of(overview: Overview, before: &IndexedOverview) -> IndexedOverview {
         let index = |source: usize| {
             let analysis = overview.analysis(source)?;
+            // Planned here, so that no key waits for it.
+            analysis.fixes();
             let known =
                 before.indexes.get(source).cloned().flatten().filter(|index| Arc::ptr_eq(&index.analysis, analysis));
             Some(known.unwrap_or_else(|| Arc::new(SourceIndex::of(analysis.clone()))))

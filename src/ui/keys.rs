@@ -133,6 +133,7 @@ pub const SECTIONS: [(&str, &[Binding]); 4] = [
         bind(&[Char('a')], Action::SelectAll, "a", "select all", "select all in the list"),
         bind(&[Char('u')], Action::ClearSelection, "u", "unselect all", "unselect all"),
         bind(&[Char('r')], Action::Write(Verb::Relabel), "r", "", "(asks first)"),
+        bind(&[Char('m')], Action::Write(Verb::Migrate), "m", "", "(asks first)"),
         bind(&[Char('x')], Action::Write(Verb::Release), "x", "", "(asks first)"),
     ]),
     ("Program", &[

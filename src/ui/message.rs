@@ -11,7 +11,7 @@ use super::files::FileVersion;
 use super::index::IndexedOverview;
 use super::query_result::{SlowAnswer, SlowQuery};
 use crate::actions::audit::Record;
-use crate::actions::{Confirmed, Outcome, Plan, Stage, Target, Verb};
+use crate::actions::{Confirmed, Outcome, Plan, PlanRequest, Stage};
 use crate::estate::Text;
 use crate::live::Analysis;
 use crate::request::CapacityQuery;
@@ -38,7 +38,7 @@ pub enum Message {
 
 /// Work that the update step asks for, because it does no input or output itself.
 pub enum SideEffect {
-    Plan(u64, Verb, Vec<Target>),
+    Plan(u64, PlanRequest),
     Run(u64, Confirmed),
     Cancel,
     TickIn(Duration),

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use super::confirm::REPEAT_GAP;
 use super::scroll::Scroll;
-use crate::actions::{Plan, Stage};
+use crate::actions::{Ending, Plan, PlanRequest, Stage, Target};
 
 pub struct Run {
     pub plan: Plan,
@@ -16,7 +16,7 @@ pub struct Run {
 
 impl Run {
     pub fn new(plan: Plan, now: Timestamp) -> Run {
-        Run { stages: vec![Stage::Waiting; plan.items().len()], plan, scroll: Scroll::default(), started: now }
+        Run { stages: vec![Stage::Waiting; plan.names().len()], plan, scroll: Scroll::default(), started: now }
     }
 
     pub fn advance(&mut self, position: usize, stage: Stage) {
@@ -31,6 +31,16 @@ impl Run {
 
     pub fn ended(&self) -> usize {
         self.stages.iter().filter(|stage| matches!(stage, Stage::Ended(_))).count()
+    }
+
+    /// The request for the moves that have not happened, once every move has ended.
+    pub fn rest(&self) -> Option<PlanRequest> {
+        let is_done = |stage: &Stage| matches!(stage, Stage::Ended(outcome) if outcome.ending == Ending::Done);
+        let has_ended = self.ended() == self.stages.len() && !self.stages.iter().all(is_done);
+        let is_left = |target: &Target| {
+            self.plan.items().iter().zip(&self.stages).any(|(it, stage)| it.target == *target && !is_done(stage))
+        };
+        self.plan.rest(is_left).filter(|_| has_ended)
     }
 
     /// The Enter that confirmed the plan may still be held down. It must not close the results too.

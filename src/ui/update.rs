@@ -184,11 +184,16 @@ impl App {
                 Reply::Undecided => {}
                 Reply::Declined => self.close_dialog(),
                 Reply::Copy(command) => return self.copy(command),
+                Reply::PlanAgain(request) => {
+                    let unlisted = confirm.unlisted;
+                    return self.ask_for_plan(request, unlisted);
+                }
                 Reply::Pending(pause) => return vec![SideEffect::TickIn(pause)],
             },
             Mode::Running(run) => match Action::of(key) {
                 Some(Action::Move(motion)) => run.scroll.shift(motion, self.size),
                 _ if run.has_unsent() && closes => return vec![SideEffect::Cancel],
+                Some(Action::Fix) if let Some(request) = run.rest() => return self.ask_for_plan(request, 0),
                 Some(Action::Open) if run.has_just_started(self.now) => {}
                 Some(Action::Open | Action::Back | Action::Quit) if !run.has_unsent() => self.mode = Mode::Browse,
                 _ if interrupts => self.mode = Mode::Browse,

@@ -16,7 +16,8 @@ pub fn verb_for(remedy: Remedy) -> Option<Verb> {
     match remedy {
         Remedy::Relabel => Some(Verb::Relabel),
         Remedy::Release => Some(Verb::Release),
-        Remedy::Migrate | Remedy::Orchestrator | Remedy::None => None,
+        Remedy::Migrate => Some(Verb::Migrate),
+        Remedy::Orchestrator | Remedy::None => None,
     }
 }
 

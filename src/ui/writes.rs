@@ -7,8 +7,8 @@ use super::message::SideEffect;
 use super::scroll::Scroll;
 use super::sort::natural_key;
 use super::words::verb_for;
-use crate::actions::{Target, Verb};
-use crate::findings::Finding;
+use crate::actions::{PlanRequest, Target, Verb};
+use crate::findings::{Finding, Remedy};
 
 impl App {
     /// Plans the write that fixes the finding. If placewatch has none, it shows the advice.
@@ -33,8 +33,10 @@ impl App {
 
     /// The write that `f` would plan for this finding.
     pub fn write_that_fixes(&self, source: usize, finding: &Finding) -> Option<Verb> {
-        let exists = self.analysis(source)?.estate.position(&finding.id).is_some();
-        verb_for(finding.remedy).filter(|_| exists && self.is_writable(source))
+        let analysis = self.analysis(source)?;
+        let exists = analysis.estate.position(&finding.id).is_some();
+        let can_stay = finding.remedy == Remedy::Migrate && analysis.fixes().instead.contains_key(&finding.id);
+        verb_for(finding.remedy).filter(|_| exists && !can_stay && self.is_writable(source))
     }
 
     fn fix_selected(&mut self) -> Vec<SideEffect> {
@@ -58,8 +60,12 @@ impl App {
             let Some(target) = self.target_or_notify() else { return Vec::new() };
             (vec![target], 0)
         };
+        self.ask_for_plan(PlanRequest::new(verb, targets), unlisted)
+    }
+
+    pub fn ask_for_plan(&mut self, request: PlanRequest, unlisted: usize) -> Vec<SideEffect> {
         self.plan_number += 1;
-        self.mode = Mode::Planning { verb, targets: targets.clone(), unlisted };
-        vec![SideEffect::Plan(self.plan_number, verb, targets)]
+        self.mode = Mode::Planning { request: request.clone(), unlisted };
+        vec![SideEffect::Plan(self.plan_number, request)]
     }
 }

@@ -109,7 +109,7 @@ fn a_tracked_server_is_migrated_before_it_is_replaced_unless_its_pin_forbids_tha
     let free = nova(vec![server("uuid-a", "node3")]);
     assert_eq!(finding(&review(&free, &imports), "uuid-a", Rule::WrongPlace).remedy, Remedy::Migrate);
     let ways = advice(&free, &imports, "uuid-a", Rule::WrongPlace).ways;
-    assert!(matches!(ways[..], [Way::Migrate { .. } | Way::NoHostFits, Way::Orchestrator { .. }]), "{ways:?}");
+    assert!(matches!(ways[..], [Way::Migrate { .. } | Way::CannotMigrate(_), Way::Orchestrator { .. }]), "{ways:?}");
     let pinned = nova(vec![server("uuid-a", "node3").pinned("az2")]);
     assert!(matches!(advice(&pinned, &imports, "uuid-a", Rule::WrongPlace).ways[..], [Way::Orchestrator { .. }]));
 }

@@ -73,6 +73,17 @@ impl Lab {
         body
     }
 
+    /// As the admin. Returns the status.
+    #[allow(dead_code, reason = "for live_moves")]
+    pub fn send(&self, service: &str, method: Method, path: &str, body: Value) -> u16 {
+        self.admin.call(service, method, path, Some(body)).0
+    }
+
+    #[allow(dead_code, reason = "for live_moves")]
+    pub fn seed(&self) -> u64 {
+        read_json(&self.folder, "plan.json")["seed"].as_u64().unwrap()
+    }
+
     /// `None` once it is deleted. For a moment before its 404, Nova still shows it as DELETED.
     pub fn server(&self, id: &str) -> Option<Value> {
         let (status, mut body) = self.admin.call("compute", Method::GET, &format!("/servers/{id}"), None);

@@ -14,6 +14,7 @@ mod composing;
 mod containers;
 mod corpora;
 mod deploying;
+mod drain_search;
 mod estates;
 mod hardware;
 mod images;

@@ -1,4 +1,4 @@
-//! Releases and relabels, judged by the requests that the simulated clouds received.
+//! Writes, judged by the requests that the simulated clouds received.
 #![allow(clippy::unwrap_used)]
 
 mod audit;
@@ -8,6 +8,7 @@ mod clouds;
 mod commands;
 mod dashboard;
 mod intent;
+mod moves;
 mod operator;
 mod plans;
 mod program;

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use placewatch::actions::{
-    Actions, Audit, Authority, Challenge, Detail, Effect, LocalMachine, Options, Plan, Reason, Unread, Verb, Warning,
+    Actions, Audit, Authority, Challenge, Detail, Effect, Options, Plan, PlanRequest, Reason, Unread, Verb, Warning,
     Way,
 };
 use placewatch::config::{IntentSource, Origin};
@@ -13,6 +13,7 @@ use serde_json::json;
 
 use crate::clouds::{assert_has, juju_status, maas, nova, of_juju, server, vm, written};
 use crate::rig::{Rig, endings, targets};
+use placewatch::config::LocalMachine;
 
 /// The kind of each effect on the plan's first machine.
 fn effects(plan: &Plan) -> Vec<String> {
@@ -71,7 +72,7 @@ async fn a_misplaced_cluster_machine_gets_its_own_command_and_a_warning_of_a_rep
     let machines = include_str!("../findings/fixtures/capi-maas-machines.yaml");
     let rig = Rig::on([maas.source("dc1")]).await.knowing(manifests).await.knowing(machines).await;
     let worker = placewatch::actions::Target { source: 0, id: "wrk001".into() };
-    let plan = rig.0.plan(Verb::Release, vec![worker]).await;
+    let plan = rig.0.plan(PlanRequest::new(Verb::Release, vec![worker])).await;
     assert_eq!(plan.items()[0].command().as_deref(), Some("kubectl -n team-a delete machine workers-7c9f-x2"));
     assert!(effects(&plan).contains(&"replacement".into()));
     assert!(plan.confirm_unseen(false, Options::default()).is_none());
@@ -96,10 +97,10 @@ async fn of_two_anti_affine_servers_one_is_planned_and_migration_is_offered() {
     let nova = nova().await;
     let rig = Rig::on([nova.source("cloud")]).await;
     let plan = rig.plan(Verb::Release, &["etcd-1", "etcd-2"]).await;
-    let way = Way::MigrateOthers { names: vec!["etcd-2".into()] };
+    let way = Way::MigrateOthers { names: vec!["etcd-2".into()], count: 1 };
     assert!(plan.items()[0].effects.contains(&Effect::GentlerWay { way }));
     let mover = rig.plan(Verb::Release, &["etcd-2"]).await;
-    assert_has(mover.items()[0].command().unwrap(), "server migrate --live-migration --host cmp-3 id-etcd-2");
+    assert_has(mover.items()[0].command().unwrap(), "server migrate --wait --live-migration --host cmp-3 id-etcd-2");
     assert_eq!(plan.refused[0].reason, Reason::PeerIsPlanned { peer: "etcd-1".into() });
     assert_eq!(endings(&rig.run(&plan).await), ["done"]);
     assert_eq!(written(&nova), ["etcd-1"]);
@@ -153,7 +154,7 @@ async fn a_plan_waits_for_the_first_reply_and_says_that_the_rest_is_loading() {
         first.reached().await;
         first.open();
     };
-    let (plan, ()) = tokio::join!(actions.plan(Verb::Release, targets(&["stray-1"])), answer);
+    let (plan, ()) = tokio::join!(actions.plan(PlanRequest::new(Verb::Release, targets(&["stray-1"]))), answer);
     assert_eq!(plan.warnings, [Warning::StillLoading { source: "dc1".into() }]);
     assert!(plan.items()[0].tracked && plan.confirm_unseen(false, Options::default()).is_none());
 }

@@ -75,7 +75,8 @@ impl Trial {
                 None => false,
             };
             if meets && self.operator.screen().contains(&plan.question()) {
-                self.confirmed = plan.items().iter().map(|item| (item.target.id.to_string(), plan.verb)).collect();
+                self.confirmed =
+                    plan.items().iter().map(|item| (item.target.id.to_string(), plan.request.verb)).collect();
             }
         }
         self.typed.push(letter);

@@ -1,6 +1,6 @@
 //! What is never written, whatever the user says.
 
-use placewatch::actions::{LocalMachine, MAX_BATCH, Reason, Verb};
+use placewatch::actions::{MAX_BATCH, Reason, Verb};
 use placewatch::config::Source;
 use placewatch::sim::maas::VmHost;
 use placewatch::sim::{Fault, FaultKind};
@@ -8,6 +8,9 @@ use placewatch::sim::{Fault, FaultKind};
 use crate::clouds::{assert_has, id, maas, metal, nova, server, strays, written};
 use crate::program::Program;
 use crate::rig::{Rig, endings};
+use placewatch::actions::{Advice, Way};
+use placewatch::config::LocalMachine;
+use placewatch::live::Live;
 use serde_json::json;
 
 #[tokio::test]
@@ -165,4 +168,33 @@ async fn a_batch_past_the_limit_is_refused_unread() {
     maas.forget();
     let plan = rig.plan(Verb::Release, &strays(MAX_BATCH + 1)).await;
     assert_eq!((plan.items().len(), plan.refused.len(), maas.requests()), (0, MAX_BATCH + 1, Vec::new()));
+}
+
+/// The first way to fix the machine's worst finding.
+fn advised(rig: &Rig, name: &str) -> Way {
+    let overview = rig.0.live().overview();
+    let analysis = overview.analysis(0).unwrap();
+    Advice::on(analysis.finding(&crate::clouds::id(name)).unwrap(), analysis, &overview).ways.remove(0)
+}
+
+#[tokio::test]
+async fn no_command_is_advised_for_this_machine_or_for_one_that_a_left_out_cloud_may_run_on() {
+    let (maas, nova) = (maas(1).await, nova().await);
+    let policy = "[[rule]]\nmatch = { name = \"db-0\" }\nzones = [\"east\"]";
+    let from = async |hostname: &str| {
+        let here = LocalMachine { hostname: hostname.into(), ..LocalMachine::default() };
+        Rig::from_machine(here, [maas.source("dc1")])
+            .await
+            .knowing(&crate::clouds::juju_status(&maas))
+            .await
+            .knowing(policy)
+            .await
+    };
+    let elsewhere = from("jump").await;
+    for name in ["stray-1", "db-0"] {
+        assert!(advised(&elsewhere, name).command().is_some(), "{name}");
+        assert!(matches!(advised(&from(name).await, name), Way::Refused { reason: Reason::ThisMachine { .. }, .. }));
+    }
+    let rig = Rig(elsewhere.0.also_guarding(Live::connect(vec![Ok(nova.source("cloud"))], None)));
+    assert!(matches!(advised(&rig, "db-0"), Way::Refused { reason: Reason::ComputeHostsLeftOut { .. }, .. }));
 }

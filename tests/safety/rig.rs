@@ -4,9 +4,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use placewatch::actions::{Actions, Audit, Challenge, LocalMachine, Options, Outcome, Plan, Reason, Target, Verb};
+use placewatch::actions::{Actions, Audit, Challenge, Options, Outcome, Plan, PlanRequest, Reason, Target, Verb};
 use placewatch::cloud::Need;
-use placewatch::config::Source;
+use placewatch::config::{LocalMachine, Source};
 use placewatch::intent::Import;
 use placewatch::live::Live;
 use tokio_util::sync::CancellationToken;
@@ -41,7 +41,7 @@ impl Rig {
     }
 
     pub async fn plan(&self, verb: Verb, names: &[impl AsRef<str>]) -> Plan {
-        self.0.plan(verb, targets(names)).await
+        self.0.plan(PlanRequest::new(verb, targets(names))).await
     }
 
     pub async fn run(&self, plan: &Plan) -> Vec<Outcome> {

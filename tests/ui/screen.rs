@@ -7,7 +7,7 @@ use std::time::Duration;
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use futures_util::FutureExt;
 use jiff::{SignedDuration, Timestamp};
-use placewatch::actions::{Actions, Audit, LocalMachine};
+use placewatch::actions::{Actions, Audit};
 use placewatch::config::Source;
 use placewatch::intent::Import;
 use placewatch::live::{Live, Tasks};
@@ -25,6 +25,7 @@ use tempfile::TempDir;
 use unicode_width::UnicodeWidthStr;
 
 use crate::support::{key, preferences};
+use placewatch::config::LocalMachine;
 
 pub struct Screen {
     dashboard: Dashboard,

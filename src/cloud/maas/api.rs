@@ -134,6 +134,9 @@ impl Api {
 
     pub async fn write(&self, write: &Write) -> Result<(), WriteError> {
         let request = match write {
+            Write::Migrate { .. } | Write::ConfirmMigration { .. } | Write::SetService { .. } => {
+                return Err(WriteError::Refused(SettingsProblem::MigrationOnMaas.into()));
+            }
             Write::Release { id, comment, erase } => {
                 let path = format!("{}?op=release", machine_path(id)?);
                 let mut form = vec![("comment", comment.as_str())];

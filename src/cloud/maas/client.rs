@@ -97,8 +97,9 @@ impl Client for MaasClient {
     fn write<'a>(&'a self, write: &'a Write) -> BoxFuture<'a, Result<(), WriteError>> {
         Box::pin(async move {
             let outcome = self.reader.api.write(write).await;
-            if !matches!(outcome, Err(WriteError::Refused(_))) {
-                let (Write::Release { id, .. } | Write::Relabel { id, .. }) = write;
+            if let Write::Release { id, .. } | Write::Relabel { id, .. } = write
+                && !matches!(outcome, Err(WriteError::Refused(_)))
+            {
                 self.reader.mirror().machines.mark_stale(id.clone());
             }
             outcome

@@ -13,7 +13,8 @@ use crate::estate::Text;
 impl Reader {
     pub async fn read_for_guards(&self, ids: &[Text], refresh: Refresh) -> Result<(), Error> {
         match refresh {
-            Refresh::Nothing => {}
+            // MAAS has no services.
+            Refresh::Nothing | Refresh::Services => {}
             Refresh::WithOwnHosts => {
                 for id in ids {
                     self.read_with_own_host(id).await?;

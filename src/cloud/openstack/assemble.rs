@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use super::mirror::Mirror;
 use super::wire::{ComputeService, Hypervisor, Provider};
-use super::{gaps, unexplained, unmapped};
+use super::{cells, gaps, unexplained, unmapped};
 use crate::config::OpenStackLogin;
 use crate::estate::{
     Aggregate, Cloud, ComputeHost, Estate, Extent, Host, HostDetail, HostState, Inventory, Move, Nova,
@@ -77,7 +77,8 @@ fn open_migrations(mirror: &Mirror) -> BTreeMap<Text, OpenMigration> {
         .map(|it| {
             let (is_live, status, from) =
                 (it.migration_type == "live-migration", it.status.clone(), it.source_compute.clone());
-            (it.instance_uuid.clone(), OpenMigration { id: it.id, is_live, status, from })
+            let (to, is_resize) = (it.dest_compute.clone().filled(), !is_live && it.migration_type != "migration");
+            (it.instance_uuid.clone(), OpenMigration { id: it.id, is_live, status, from, to, is_resize })
         })
         .collect()
 }
@@ -96,6 +97,8 @@ struct Layout<'a> {
     memberships: HashMap<&'a Text, Vec<Arc<Aggregate>>>,
     services: HashMap<&'a Text, &'a ComputeService>,
     node_counts: HashMap<&'a Text, usize>,
+    /// By node name.
+    cells: HashMap<&'a Text, usize>,
     trees: HashMap<&'a Text, Vec<&'a Provider>>,
     providers_by_name: HashMap<&'a Text, &'a Provider>,
 }
@@ -123,6 +126,7 @@ impl<'a> Layout<'a> {
             memberships,
             services: mirror.services.items().iter().map(|service| (&service.host, service)).collect(),
             node_counts: mirror.hypervisors.items().iter().counts_by(|hypervisor| &hypervisor.service.host),
+            cells: cells::by_node(mirror),
             trees: providers.iter().into_group_map_by(|provider| provider.root()),
             providers_by_name: providers.iter().map(|provider| (&provider.name, provider)).collect(),
         }
@@ -182,6 +186,8 @@ impl<'a> Layout<'a> {
                 hypervisor_version: hypervisor.hypervisor_version.unwrap_or_default(),
                 architecture: hypervisor.architecture.clone(),
                 other_node_id: namesake.map(|_| hypervisor.id.clone()),
+                cell: self.cells.get(node).copied(),
+                is_disabled: service.status != "enabled",
                 counts: hypervisor.counts(),
             }),
         })

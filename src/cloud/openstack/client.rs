@@ -10,7 +10,7 @@ use futures_util::future::BoxFuture;
 
 use super::assemble;
 use super::reader::Reader;
-use super::request::Service;
+use super::schedule::Part;
 use super::session::Session;
 use crate::cloud::http::Http;
 use crate::cloud::{Call, Client, Error, Need, Progress, Reading, Refresh, SettingsProblem, Step, Write, WriteError};
@@ -79,6 +79,7 @@ impl Client for OpenStackClient {
         Box::pin(async move {
             match refresh {
                 Refresh::Nothing => {}
+                Refresh::Services => self.reader.read(Part::Services).await?,
                 Refresh::WithOwnHosts => {
                     for id in ids {
                         self.reader.read_with_own_hosts(id).await?;
@@ -113,14 +114,7 @@ impl Client for OpenStackClient {
     }
 
     fn write<'a>(&'a self, write: &'a Write) -> BoxFuture<'a, Result<(), WriteError>> {
-        Box::pin(async move {
-            match write {
-                Write::Release { id, .. } => {
-                    self.reader.session.delete(&Service::Compute.record("servers", id, "")).await
-                }
-                Write::Relabel { .. } => Err(WriteError::Refused(SettingsProblem::RelabelOnOpenStack.into())),
-            }
-        })
+        self.reader.write(write).boxed()
     }
 
     fn examine(&self) -> BoxFuture<'_, Vec<Step>> {

@@ -50,6 +50,8 @@ fn list_of(part: Part) -> Option<List> {
         Part::UnusableServers => return None,
         // No finding depends on images, and an answer that needs one says that it is unknown.
         Part::Images => return None,
+        // Without the cells, Nova refuses a move between two of them, which does no harm.
+        Part::Cells => return None,
     })
 }
 

@@ -39,7 +39,7 @@ impl Reader {
         mirror.after_edit(changed, &[Part::Usage]);
         let is_back = mirror.hosts_in_down_cells().count() < in_down_cells;
         let hosts_changed = old_hosts != hosts(mirror.services.items());
-        mirror.after_edit(hosts_changed, &[Part::Hypervisors, Part::Providers]);
+        mirror.after_edit(hosts_changed, &[Part::Hypervisors, Part::Cells, Part::Providers]);
         mirror.has_unread_hosts |= hosts_changed && mirror.hypervisors.get().is_some() && mirror.lacks_a_hypervisor();
         mirror.after_edit(
             is_back,

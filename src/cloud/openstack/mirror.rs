@@ -12,6 +12,7 @@ use super::wire;
 use crate::cloud::ServerProblem;
 use crate::cloud::store::{Latest, Sequence, Store};
 use crate::estate::{Account, Estate, Extent, Flavor, Group, Image, Leak, Machine, Mismatch, Quota, Text};
+use std::collections::HashMap;
 
 #[derive(Default)]
 pub struct Mirror {
@@ -34,6 +35,8 @@ pub struct Mirror {
     pub migrations_read_at: Option<Timestamp>,
 
     pub services: Latest<Vec<wire::ComputeService>>,
+    /// By node name. Empty in a cloud with one cell.
+    pub node_numbers: Latest<HashMap<Text, u64>>,
     pub hypervisors: Latest<Vec<wire::Hypervisor>>,
     /// The compute services have changed since the hypervisors were read.
     pub has_unread_hosts: bool,

@@ -7,6 +7,7 @@ mod aggregates;
 mod allocations;
 mod assemble;
 mod capacity;
+mod cells;
 mod client;
 mod doctor;
 mod gaps;
@@ -26,5 +27,6 @@ mod sync;
 mod unexplained;
 mod unmapped;
 mod wire;
+mod write;
 
 pub use client::OpenStackClient;

@@ -30,6 +30,7 @@ impl Reader {
             Part::Services => self.read_services(sequence).boxed(),
             Part::Aggregates => self.read_aggregates(sequence).boxed(),
             Part::Hypervisors => self.read_hypervisors(sequence).boxed(),
+            Part::Cells => self.read_node_numbers(sequence).boxed(),
             Part::Zones => self.read_zones(sequence).boxed(),
             Part::Usage => self.read_usage(sequence).boxed(),
             Part::Providers => self.read_providers(sequence).boxed(),

@@ -23,6 +23,7 @@ pub enum Part {
     Aggregates,
     Usage,
     Hypervisors,
+    Cells,
     Providers,
     /// The usage of the providers that Placement's summary leaves out.
     UnsummarisedUsage,
@@ -52,6 +53,7 @@ impl Part {
             Aggregates
                 | Usage
                 | Hypervisors
+                | Cells
                 | Providers
                 | UnsummarisedUsage
                 | Inventories

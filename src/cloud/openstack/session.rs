@@ -237,8 +237,15 @@ impl Session {
     }
 
     /// It is sent again only after a 401, which means that Nova never saw it.
-    pub async fn delete(&self, query: &ApiRequest) -> Result<(), WriteError> {
-        let build = self.builder(Method::DELETE, query).await.map_err(WriteError::Refused)?;
+    pub async fn write(
+        &self,
+        method: Method,
+        query: &ApiRequest,
+        body: Option<serde_json::Value>,
+    ) -> Result<(), WriteError> {
+        let is_edit = method == Method::PUT;
+        let bare = self.builder(method, query).await.map_err(WriteError::Refused)?;
+        let build = || body.iter().fold(bare(), RequestBuilder::json);
         let token = self.token().await.map_err(WriteError::Refused)?;
         let reply = match self.http.write(signed(build(), &token)).await {
             Err(WriteError::Refused(error)) if error.kind == ErrorKind::Login => {
@@ -250,9 +257,10 @@ impl Session {
             }
             outcome => outcome,
         }?;
-        // Nova accepts a deletion with 204. A proxy's login page comes with 200.
+        // Nova answers only an edit with 200. A proxy's login page comes with 200 too.
         match reply.status().as_u16() {
             202 | 204 => Ok(()),
+            200 if is_edit => Ok(()),
             code => Err(WriteError::Unknown(Cause::UnexpectedSuccess { code }.into())),
         }
     }

@@ -55,7 +55,7 @@ impl Reader {
             try_join!(servers, lists, for_room(AggregateMembers), for_room(Inventories))?;
             self.read_group_members(need, is_whole).await?;
             if is_whole {
-                try_join!(self.try_read(Quotas), self.try_read(Allocations))?;
+                try_join!(self.try_read(Quotas), self.try_read(Allocations), self.try_read(Cells))?;
                 self.set_extent(Extent::Whole);
             } else if needs_room {
                 self.try_read(Quotas).await?;

@@ -68,6 +68,8 @@ impl Hypervisor {
 
 #[derive(PartialEq, Deserialize)]
 pub struct ComputeService {
+    #[serde(default)]
+    pub id: Text,
     pub binary: Text,
     pub host: Text,
     pub status: Text,

@@ -99,7 +99,7 @@ pub(super) fn lists(words: &str, word: &str) -> bool {
 }
 
 /// How Nova reads a yes or no.
-pub(super) fn is_true(value: &str) -> bool {
+pub(in crate::placement) fn is_true(value: &str) -> bool {
     lists("1 t true on y yes", &value.trim().to_lowercase())
 }
 

@@ -27,8 +27,8 @@ mod usage;
 mod weigh;
 
 pub(super) use image::image_name_or_id;
-pub(super) use migrate::destinations;
-pub use migrate::{Migration, migration};
+pub(super) use image_meta::is_true;
+pub(super) use migrate::{MoveTests, destinations};
 pub(super) use names::project_name_or_id;
 pub(super) use platform::architecture_of;
 pub(super) use predict::predict;

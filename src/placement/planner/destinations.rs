@@ -7,10 +7,9 @@ use std::rc::Rc;
 use foldhash::HashMap;
 
 use super::scenario::Scenario;
-use crate::estate::{Cloud, Detail, Estate, Group, HostState, Machine, PINNED_ZONE_VERSION, Policy, Server, Text};
-use crate::intent::Claims;
+use crate::estate::{Cloud, Detail, Estate, Group, HostState, Machine, Policy, Server, Text};
+
 use crate::placement::nova;
-use crate::placement::query::Context;
 
 /// It follows the scheduler, the server's pinned zone and its group. It knows nothing of intent, or of the further
 /// checks of a live migration.
@@ -25,7 +24,6 @@ pub struct Destinations<'a> {
     kinds_by_key: HashMap<[Option<Text>; 5], Vec<usize>>,
     /// An estate with only the host that is being asked about.
     one_host: Estate,
-    no_claims: Claims,
 }
 
 /// Servers that the scheduler cannot tell apart, apart from their groups.
@@ -53,7 +51,6 @@ impl<'a> Destinations<'a> {
             kinds: Vec::new(),
             kinds_by_key: HashMap::default(),
             one_host,
-            no_claims: Claims::default(),
         }
     }
 
@@ -61,10 +58,8 @@ impl<'a> Destinations<'a> {
         self.original.nova()?.groups.get(*self.groups.get(&server.id)?)
     }
 
-    /// The zone that Nova keeps the server in. An old API does not show it, so the server's own zone is assumed.
     pub fn pinned_zone<'m>(&self, machine: &'m Machine) -> Option<&'m Text> {
-        let (nova, server) = self.original.nova().zip(machine.server())?;
-        if nova.microversion >= PINNED_ZONE_VERSION { &server.pinned_zone } else { &machine.zone }.as_ref()
+        self.original.nova()?.pinned_zone(machine)
     }
 
     /// A number that is equal for servers that fit on the same hosts, apart from their groups. `None` on MAAS.
@@ -90,7 +85,7 @@ impl<'a> Destinations<'a> {
         similar.push(self.kinds.len());
         let detail = Detail::Nova(Server { node: None, host_key: None, ..server.clone() });
         let example = Machine { id: Text::default(), host: None, detail, ..machine.clone() };
-        let ranking = self.ask(&example, architecture, self.original);
+        let ranking = nova::destinations(&example, architecture, self.original);
         let mut room = vec![0; self.original.hosts.len()];
         ranking.iter().for_each(|&(host, count)| room[host] = count.try_into().unwrap_or(u32::MAX));
         self.kinds.push(Kind {
@@ -130,12 +125,8 @@ impl<'a> Destinations<'a> {
         nova::architecture_of(self.original.host_of(server)?.compute()?)
     }
 
-    fn ask(&self, server: &Machine, architecture: Option<&str>, estate: &Estate) -> Vec<(usize, usize)> {
-        nova::destinations(server, architecture, estate, &Context { claims: &self.no_claims, has_finding: &|_| false })
-    }
-
     fn room_on_loaded_host(&self, server: &Machine, architecture: Option<&str>) -> usize {
-        self.ask(server, architecture, &self.one_host)
+        nova::destinations(server, architecture, &self.one_host)
             .into_iter()
             .find(|(host, _)| *host == 0)
             .map_or(0, |(_, room)| room)

@@ -8,6 +8,7 @@ mod destinations;
 mod every_order;
 mod fixes;
 mod losses;
+pub mod moves;
 mod orders;
 mod outage;
 mod plan;

@@ -213,7 +213,7 @@ impl<'a> Scenario<'a> {
 }
 
 pub(super) fn put_on_host(machine: &mut Machine, host: &Host) {
-    machine.host = Some(host.compute().map_or(&host.name, |compute| &compute.service).clone());
+    machine.host = Some(host.service().clone());
     if let (Detail::Nova(server), Some(compute)) = (&mut machine.detail, host.compute()) {
         (server.node, server.host_key) = (Some(compute.node.clone()), Some(host.id.clone()));
         machine.zone = Some(host.zone.clone());

@@ -14,8 +14,7 @@ impl SimulatedCloud for OpenStackState {
     }
 
     fn finish_release(&mut self, id: &str) -> Option<()> {
-        self.server(id).filter(|server| server.task.as_deref() == Some(DELETING))?;
-        self.delete(id)
+        if self.server(id)?.task.as_deref() == Some(DELETING) { self.delete(id) } else { self.end_migration(id) }
     }
 
     fn churn(&mut self) {

@@ -256,7 +256,7 @@ impl OpenStackState {
         }
     }
 
-    fn claim(&mut self, host: &str, consumer: &str, resources: Resources) -> Option<()> {
+    pub(super) fn claim(&mut self, host: &str, consumer: &str, resources: Resources) -> Option<()> {
         let host = self.hosts.get_mut(host)?;
         for (class, amount) in resources {
             let offers = host.providers_mut().filter(|provider| provider.inventories.contains_key(&class));
@@ -269,7 +269,7 @@ impl OpenStackState {
     }
 
     /// As in Placement, this does not raise the generation.
-    fn free(&mut self, host: &str, consumer: &str) -> Option<()> {
+    pub(super) fn free(&mut self, host: &str, consumer: &str) -> Option<()> {
         self.hosts.get_mut(host)?.providers_mut().for_each(|provider| drop(provider.allocations.remove(consumer)));
         Some(())
     }
@@ -287,7 +287,7 @@ impl<'a> Zones<'a> {
     }
 }
 
-fn resources(server: &Server) -> Resources {
+pub(super) fn resources(server: &Server) -> Resources {
     let mut resources = server.flavor.resources();
     resources.retain(|(class, _)| !(server.boots_from_volume && class == DISK));
     resources

@@ -39,6 +39,13 @@ pub fn hypervisors(state: &OpenStackState, asked: &NovaRequest) -> Outcome {
     asked.page("hypervisors", in_order(state), key, render, COST_PER_HYPERVISOR)
 }
 
+/// Only the pattern that matches every name is understood.
+pub fn search(state: &OpenStackState, asked: &NovaRequest) -> Outcome {
+    asked.require_admin("os-hypervisors:search")?;
+    let rows = in_order(state).map(|host| json!({"id": host.number, "hypervisor_hostname": host.root.name}));
+    Ok(Reply::ok(json!({"hypervisors": rows.collect_vec()})).costing(COST_PER_HYPERVISOR, state.hosts.len()))
+}
+
 fn node_id(host: &Host) -> &str {
     host.new_node_id.as_ref().unwrap_or(&host.root.uuid)
 }
@@ -108,7 +115,7 @@ pub fn zones(state: &OpenStackState) -> Reply {
 }
 
 pub fn in_order(state: &OpenStackState) -> impl Iterator<Item = &Host> {
-    state.hosts.values().sorted_by_key(|host| host.number)
+    state.hosts.values().sorted_by_key(|host| (host.cell, host.number))
 }
 
 fn health(host: &Host) -> Value {

@@ -6,6 +6,7 @@ mod generate;
 mod glance;
 mod hosts;
 mod keystone;
+mod moves;
 mod nova;
 mod placement;
 mod recorded;

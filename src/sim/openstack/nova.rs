@@ -4,10 +4,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use itertools::Itertools;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::request::{NovaRequest, error, microversion};
-use super::{Flavor, Group, Migration, OpenStackState, Project, hosts, servers};
+use super::{Flavor, Group, Migration, OpenStackState, Project, hosts, moves, servers};
 use crate::sim::exchange::{Call, Outcome, Reply, extend};
 
 const COST_PER_REQUEST: Duration = Duration::from_millis(30);
@@ -33,16 +33,19 @@ pub fn answer(state: &mut OpenStackState, call: &Call, parts: &[&str]) -> Outcom
         error(406, format!("Version {asked} is not supported by the API. Minimum is 2.1 and maximum is 2.{highest}."))
     })?;
     let asked = NovaRequest { request: &call.request, token, version, origin, page_limit: state.page_limit };
-    let reply = route(state, &asked, parts)?;
+    let reply = route(state, &asked, parts, &serde_json::from_slice(&call.body).unwrap_or_default())?;
     Ok(reply.costing(COST_PER_REQUEST, 1).with_header("openstack-api-version", format!("compute 2.{version}")))
 }
 
-fn route(state: &mut OpenStackState, asked: &NovaRequest, parts: &[&str]) -> Outcome {
+fn route(state: &mut OpenStackState, asked: &NovaRequest, parts: &[&str], body: &Value) -> Outcome {
     match (asked.request.method.as_str(), parts) {
         ("GET", ["servers", "detail"]) => servers::list(state, asked),
         ("GET", ["servers", id]) => servers::show(state, asked, id),
         ("DELETE", ["servers", id]) => servers::delete(state, asked, id),
+        ("POST", ["servers", id, "action"]) => moves::act(state, asked, id, body),
+        ("PUT", ["os-services", id]) => moves::set_service(state, asked, id, body),
         ("GET", ["os-hypervisors", "detail"]) => hosts::hypervisors(state, asked),
+        ("GET", ["os-hypervisors", _, "search"]) if asked.version < 53 => hosts::search(state, asked),
         ("GET", ["os-services"]) => hosts::services(state, asked),
         ("GET", ["os-aggregates"]) => hosts::aggregates(state, asked),
         ("GET", ["os-availability-zone"]) => Ok(hosts::zones(state)),

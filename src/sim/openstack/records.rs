@@ -37,6 +37,7 @@ pub struct Project {
 pub struct Host {
     pub name: String,
     pub service_id: String,
+    /// Its row in the database of its cell.
     pub number: usize,
     pub disabled_reason: Option<String>,
     pub down: bool,
@@ -46,6 +47,9 @@ pub struct Host {
     pub unmapped: bool,
     /// The hypervisor's uuid, if it was made again and is no longer its provider's.
     pub new_node_id: Option<String>,
+    pub cell: usize,
+    /// Every migration to it fails, as when its CPU differs.
+    pub refuses_migrations: bool,
     pub hypervisor_type: String,
     pub hypervisor_version: u64,
     /// Its name and uuid are the hypervisor's.
@@ -123,6 +127,7 @@ pub struct Server {
     pub host: Option<String>,
     pub pinned_zone: Option<String>,
     pub status: String,
+    pub status_before_move: Option<String>,
     pub task: Option<String>,
     pub fault: Option<String>,
     pub locked: bool,

@@ -5,6 +5,7 @@ use ratatui::layout::Rect;
 use super::dialog::{Dialog, text_width};
 use super::parts::{hint, working};
 use super::{capacity_details, footer, help, hosts, write_dialogs};
+use crate::actions::PlanRequest;
 use crate::estate::words::counted;
 use crate::text::page::{Page, capitalised};
 use crate::ui::app::{App, Mode};
@@ -51,9 +52,9 @@ pub fn current(app: &App, screen: Rect) -> Option<Dialog<'_>> {
             let hints = Vec::from_iter(advice.command().map(|_| hint("c", "copy command")));
             (format!("How to fix {}", finding.name), *scroll, hints)
         }
-        Mode::Planning { verb, targets, .. } => {
-            let text = format!("◐ Reading the current state of {}…", counted(targets.len(), "machine"));
-            page.say(app.theme.busy, &text);
+        Mode::Planning { request: PlanRequest { verb, targets, .. }, .. } => {
+            let noun = if verb.is_about_hosts() { "host" } else { "machine" };
+            page.say(app.theme.busy, &format!("◐ Reading the current state of {}…", counted(targets.len(), noun)));
             let verb = app.verb_word(*verb, targets.iter().map(|target| target.source));
             (capitalised(&verb), Scroll::default(), Vec::new())
         }

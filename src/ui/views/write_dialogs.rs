@@ -2,7 +2,7 @@
 
 use super::dialog::{Dialog, InputPlace};
 use super::parts::{hint, width};
-use crate::actions::{Challenge, Ending, Stage};
+use crate::actions::{Challenge, Ending, Stage, Verb};
 use crate::estate::words::{counted, tallied};
 use crate::text::PLAIN;
 use crate::text::erasing;
@@ -29,7 +29,7 @@ pub fn confirm<'a>(app: &App, mut page: Page, confirm: &'a Confirm) -> Dialog<'a
         foot.hang([theme.misplaced.of("! ")], theme.title, erases);
     }
     if confirm.in_comment || !confirm.comment.text().is_empty() {
-        let mut prompt = vec![PLAIN.of("Comment: ")];
+        let mut prompt = vec![PLAIN.of(capitalised(confirm.comment_word().unwrap_or_default()) + ": ")];
         if confirm.in_comment {
             focus = Some(InputPlace { line: foot.lines.len(), column: width(&prompt), input: &confirm.comment });
         } else {
@@ -44,6 +44,9 @@ pub fn confirm<'a>(app: &App, mut page: Page, confirm: &'a Confirm) -> Dialog<'a
         None if plan.needs_choice() => {
             foot.say(theme.title, "The VM host record and the host's own machine disagree. Which is right?");
             hints.extend([hint("1", "the record"), hint("2", "the machine")]);
+        }
+        None if let Some(reason) = &plan.preview => {
+            foot.say(theme.dim, &format!("This is only a preview, because {reason}."))
         }
         None => {}
         Some(Challenge::Yes) => {
@@ -64,14 +67,18 @@ pub fn confirm<'a>(app: &App, mut page: Page, confirm: &'a Confirm) -> Dialog<'a
             hints.push(hint("enter", verb));
         }
     }
-    hints.insert(0, hint("esc", if plan.items().is_empty() { "close" } else { "cancel" }));
+    hints.insert(0, hint("esc", if plan.names().is_empty() || plan.preview.is_some() { "close" } else { "cancel" }));
+    hints.extend(
+        confirm
+            .with_other_restarts()
+            .map(|it| hint("^r", if it.may_restart { "allow restarts" } else { "no restarts" })),
+    );
     if !confirm.commands().is_empty() {
         hints.push(hint("^y", "copy command"));
     }
-    if confirm.has_options() {
-        hints.extend([hint("tab", "comment"), hint("^e", "erase")]);
-    }
-    let destroys = plan.verb.destroys() && !plan.items().is_empty();
+    hints.extend(confirm.comment_word().map(|word| hint("tab", word)));
+    hints.extend(confirm.has_options().then(|| hint("^e", "erase")));
+    let destroys = plan.items().iter().any(|item| plan.request.verb.destroys() || item.operation.restarts());
     let border = if destroys { theme.misplaced } else { theme.accent };
     Dialog {
         title: plan.question(),
@@ -85,8 +92,8 @@ pub fn confirm<'a>(app: &App, mut page: Page, confirm: &'a Confirm) -> Dialog<'a
 }
 
 pub fn run(mut page: Page, run: &Run) -> Dialog<'static> {
-    let items = run.plan.items();
-    let name_width = widest(items.iter().map(|item| &item.machine.name)).min(page.width / 3);
+    let items = run.plan.names();
+    let name_width = widest(&items).min(page.width / 3);
     // Failures come first, then what is under way, so that both are on screen even in a long batch.
     let rank = |stage: &Stage| match stage {
         Stage::Ended(outcome) if outcome.ending == Ending::Cancelled => 4,
@@ -97,14 +104,20 @@ pub fn run(mut page: Page, run: &Run) -> Dialog<'static> {
     };
     let mut rows: Vec<_> = items.iter().zip(&run.stages).collect();
     rows.sort_by_key(|(_, stage)| rank(stage));
-    for (item, stage) in rows {
-        page.stage(&item.machine.name, name_width, stage);
+    for (name, stage) in rows {
+        page.stage(name, name_width, stage);
     }
-    let hints = vec![match (run.has_unsent(), run.ended() == items.len()) {
+    if run.plan.request.verb == Verb::Drain && !run.plan.refused.is_empty() {
+        page.gap();
+        page.say(page.theme.title, "These stay");
+        page.refusals(&run.plan.refused);
+    }
+    let mut hints = vec![match (run.has_unsent(), run.ended() == items.len()) {
         (true, _) => hint("esc", "cancel the rest"),
         (_, false) => hint("esc", "close (the work goes on)"),
         (_, true) => hint("esc", "close"),
     }];
+    hints.extend(run.rest().map(|_| hint("f", "plan the rest again")));
     let word = |stage: &Stage| if let Stage::Ended(outcome) = stage { outcome.ending.word() } else { "in progress" };
     let title = format!("{}: {}", capitalised(run.plan.verb_word()), tallied(run.stages.iter().map(word)));
     Dialog::of_text(title, page, run.scroll, hints)

@@ -3,8 +3,9 @@
 use std::fs;
 use std::net::IpAddr;
 
-use super::refusal::Sign;
-use crate::config::Environment;
+use serde::Serialize;
+
+use super::environment::Environment;
 use crate::estate::{Machine, Text};
 
 /// Where cloud-init and the firmware keep a MAAS system id or a Nova UUID.
@@ -16,6 +17,15 @@ pub struct LocalMachine {
     pub hostname: Text,
     pub addresses: Vec<IpAddr>,
     pub ids: Vec<Text>,
+}
+
+/// What a machine has in common with the one that placewatch runs on.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Sign {
+    Id,
+    Name,
+    Address(Text),
 }
 
 impl LocalMachine {
@@ -32,7 +42,7 @@ impl LocalMachine {
     }
 
     /// What shows that `machine` is this one.
-    pub(super) fn sign_on(&self, machine: &Machine) -> Option<Sign> {
+    pub fn sign_on(&self, machine: &Machine) -> Option<Sign> {
         let ours = |address: &&Text| address.parse().is_ok_and(|address| self.addresses.contains(&address));
         if self.ids.iter().any(|id| id.eq_ignore_ascii_case(&machine.id)) {
             Some(Sign::Id)
@@ -45,7 +55,7 @@ impl LocalMachine {
 }
 
 /// Host names are compared without their domains.
-pub(super) fn same_host(one: &str, other: &str) -> bool {
+pub fn same_host(one: &str, other: &str) -> bool {
     let short = |name| str::split(name, '.').next().unwrap_or_default();
     !one.is_empty() && short(one).eq_ignore_ascii_case(short(other))
 }

@@ -1,0 +1,148 @@
+//! The hosts that suit a server, apart from room and from its peers. They are worked out once for servers that are alike.
+
+use std::rc::Rc;
+
+use foldhash::HashMap;
+
+use super::host_profile::{HostProfile, HostProfiles, is_device};
+use super::methods::{Methods, state_obstacle};
+use super::move_plan::{Limit, Method, Obstacle};
+use crate::estate::{Estate, Machine, Shape, Text};
+use crate::intent::Claims;
+use crate::placement::admission;
+use crate::placement::nova::MoveTests;
+
+/// Servers of one class have the same candidates.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct Class {
+    /// An index into `Classes::tests`.
+    pub tests: usize,
+    /// The profile of its present host.
+    pub profile: usize,
+    pub methods: Methods,
+    pub limits: Vec<Limit>,
+    /// The only host that it may go to.
+    pub to: Option<usize>,
+    /// The hosts to which a move from its present host has failed.
+    failed: Vec<usize>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Candidate {
+    pub host: usize,
+    pub how: Method,
+    pub cost: Cost,
+}
+
+/// What speaks against a candidate, the weightiest first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Cost {
+    pub restarts: bool,
+    pub failed_before: bool,
+    other_zone: bool,
+    other_pools: bool,
+    /// It would use up the room of servers that need the host's devices or pinned cores.
+    wastes_devices: bool,
+}
+
+/// The flavor, the root disk, the image, the project and the Blazar reservation.
+type TestsKey<'a> = (&'a Shape, bool, Option<&'a Text>, Option<&'a Text>, Option<&'a Text>);
+
+pub(super) struct Classes<'a> {
+    estate: &'a Estate,
+    claims: &'a Claims,
+    /// Pairs of host positions.
+    failed_moves: Vec<(usize, usize)>,
+    pub profiles: HostProfiles<'a>,
+    pub tests: Vec<MoveTests>,
+    pub all: Vec<(Class, Rc<[Candidate]>)>,
+    known_tests: HashMap<TestsKey<'a>, usize>,
+    known_classes: HashMap<Class, usize>,
+}
+
+impl<'a> Classes<'a> {
+    pub fn new(estate: &'a Estate, claims: &'a Claims, failed_moves: Vec<(usize, usize)>) -> Classes<'a> {
+        let (tests, all, known_tests, known_classes) = Default::default();
+        let profiles = HostProfiles::of(estate);
+        Classes { estate, claims, failed_moves, profiles, tests, all, known_tests, known_classes }
+    }
+
+    /// The server's class, and the position of its host. `in_service` has the hosts as they will be during the moves.
+    pub fn of_server(
+        &mut self,
+        machine: &'a Machine,
+        to: Option<usize>,
+        may_restart: bool,
+        in_service: &Estate,
+    ) -> Result<(usize, usize), Obstacle> {
+        let estate = self.estate;
+        let nova = estate.nova().filter(|nova| nova.sees_hosts).ok_or(Obstacle::HostsHidden)?;
+        let (server, from) = machine.server().zip(estate.host_position(machine)).ok_or(Obstacle::OnNoHost)?;
+        let host = &estate.hosts[from];
+        if let Some(obstacle) = state_obstacle(machine, server, host, estate.account.admin) {
+            return Err(obstacle);
+        } else if to == Some(from) {
+            return Err(Obstacle::AlreadyThere { host: host.name.clone() });
+        }
+        // The scheduler tells projects apart only by the ids in aggregates' metadata.
+        let is_named = |project: &&Text| {
+            nova.aggregates.iter().flat_map(|it| it.metadata.values()).any(|value| value.contains(project.as_str()))
+        };
+        let aggregates = host.compute().into_iter().flat_map(|compute| &compute.aggregates);
+        let reservation = aggregates.filter(|it| it.is_host_reservation()).map(|it| &it.name).next();
+        let project = machine.owner.as_ref().filter(is_named);
+        let key = (&*server.shape, server.boots_from_volume, server.image.as_ref(), project, reservation);
+        let tests = *self.known_tests.entry(key).or_insert(self.tests.len());
+        if tests == self.tests.len() {
+            self.tests.push(MoveTests::of(machine, in_service).ok_or(Obstacle::OnNoHost)?);
+        }
+        let class = Class {
+            tests,
+            profile: self.profiles.of_host[from],
+            methods: Methods::of(machine, host, &self.tests[tests], nova, may_restart)?,
+            limits: Limit::all_of(machine, estate, nova, self.claims),
+            to,
+            failed: self.failed_moves.iter().filter(|failed| failed.0 == from).map(|failed| failed.1).collect(),
+        };
+        Ok((self.index(class), from))
+    }
+
+    pub fn index(&mut self, class: Class) -> usize {
+        if let Some(&index) = self.known_classes.get(&class) {
+            return index;
+        }
+        self.known_classes.insert(class.clone(), self.all.len());
+        let candidates = self.candidates(&class, |host| self.tests[class.tests].admits[host]);
+        self.all.push((class, candidates.into()));
+        self.all.len() - 1
+    }
+
+    /// The positions of the hosts that the class's limits allow.
+    pub fn within_limits(&self, class: &Class) -> impl Iterator<Item = usize> {
+        let allows = |it: &HostProfile| class.limits.iter().all(|limit| limit.allows(it.zone, it.pools));
+        let allowed: Vec<_> = self.profiles.all.iter().map(allows).collect();
+        let hosts = class.to.map_or(0..self.profiles.of_host.len(), |to| to..to + 1);
+        hosts.filter(move |host| allowed[self.profiles.of_host[*host]])
+    }
+
+    /// Among the hosts that `is_admitted`.
+    pub fn candidates(&self, class: &Class, is_admitted: impl Fn(usize) -> bool) -> Vec<Candidate> {
+        let (profiles, own) = (&self.profiles, &self.profiles.all[class.profile]);
+        let uses_devices = self.tests[class.tests].usage.amounts().any(|(class, _)| is_device(class));
+        let way_to = |(at, profile): (usize, &HostProfile)| {
+            let how = class.methods.each().find(|how| profiles.barrier(class.profile, at, *how).is_none())?;
+            let (other_zone, other_pools) = (profile.zone != own.zone, profile.pools != own.pools);
+            let (restarts, wastes_devices) = (class.methods.restarts(how), profile.has_devices && !uses_devices);
+            Some((how, Cost { restarts, failed_before: false, other_zone, other_pools, wastes_devices }))
+        };
+        let ways: Vec<_> = profiles.all.iter().enumerate().map(way_to).collect();
+        let nova = self.estate.nova().filter(|_| class.limits.iter().any(Limit::is_pin));
+        let is_in_placement =
+            |host: usize| nova.is_none_or(|it| admission::lost_zone(it, &self.estate.hosts[host]).is_none());
+        let candidate = |host: usize| {
+            let (how, cost) = ways[profiles.of_host[host]].filter(|_| is_admitted(host) && is_in_placement(host))?;
+            Some(Candidate { host, how, cost: Cost { failed_before: class.failed.contains(&host), ..cost } })
+        };
+        self.within_limits(class).filter_map(candidate).collect()
+    }
+}

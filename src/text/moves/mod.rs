@@ -1,0 +1,4 @@
+//! Migrations and drains in words.
+
+mod blocked;
+mod page;
