@@ -13,12 +13,15 @@ use placewatch::rollout::{Create, Format, NewGroup, Rollout, Step};
 use crate::Options;
 use crate::programs::{Simulator, loaded};
 use crate::report::{at_most, figure, heading, note, percentile};
+use placewatch::placement::planner::moves::{MoveRequest, ServerToMove, plan_moves};
 
 const MACHINES: usize = 500;
 /// Nova's default quota allows 10 members in a group, and one resource has 50 servers.
 const GROUPS: usize = 5;
 const REPEATS: usize = 5;
 const PLAN_TARGET: Duration = Duration::from_millis(200);
+const DRAINED_HOSTS: usize = 50;
+const DRAIN_TARGET: Duration = Duration::from_millis(500);
 const CAPACITY_TARGET: Duration = Duration::from_secs(2);
 
 /// Ten resources, which Terraform may create in any order.
@@ -47,6 +50,9 @@ pub async fn run(options: &Options) -> Result<()> {
     let whole = time_capacity(&nova)?;
     at_most("OpenStack: `capacity`", whole, CAPACITY_TARGET);
     at_most("MAAS: `capacity`", time_capacity(&maas)?, CAPACITY_TARGET);
+    let drained = options.sized(DRAINED_HOSTS);
+    at_most(&format!("OpenStack: a drain of {drained} hosts"), time_drain(&nova, drained)?, DRAIN_TARGET);
+    note("OpenStack: the same for a fifth of all hosts", time_drain(&nova, nova.hosts.len() / 5)?);
     let [_, quarter] = estates(options, 4).await?;
     // Linear growth is 4x, and quadratic 16x.
     let growth = whole.as_secs_f64() / time_capacity(&quarter)?.as_secs_f64();
@@ -97,6 +103,19 @@ fn time_capacity(estate: &Estate) -> Result<Duration> {
     median(estate, |context| {
         let capacity = planner::capacity(&Requirements::default(), &[], estate, context);
         ensure!(capacity.is_ok_and(|capacity| capacity.losses.is_ok()), "the losses were not checked");
+        Ok(())
+    })
+}
+
+fn time_drain(estate: &Estate, hosts: usize) -> Result<Duration> {
+    let out: Vec<_> = (0..estate.hosts.len()).step_by(estate.hosts.len() / hosts).take(hosts).collect();
+    let servers = out.iter().flat_map(|&host| estate.guests(host)).map(|&at| ServerToMove::from(&*estate.machines[at]));
+    let request = MoveRequest { servers: servers.collect(), out, ..MoveRequest::default() };
+    let plan = |context: &Context| plan_moves(&request, estate, *context).moves.len();
+    let moved = plan(&Context { claims: &Claims::default(), has_finding: &|_| false });
+    note(&format!("  of {} servers, those that can move", request.servers.len()), moved);
+    median(estate, |context| {
+        ensure!(plan(context) > 0, "no server can move");
         Ok(())
     })
 }
