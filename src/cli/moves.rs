@@ -162,7 +162,7 @@ async fn plan_the_rest(plan: &Plan, results: &Results, setup: &Setup) -> Option<
         |target: &Target| results.machines.iter().any(|row| row.target == *target && row.ended.status != Status::Clean);
     let request = plan.rest(is_left)?;
     for source in request.targets.iter().map(|target| target.source).unique() {
-        setup.live.catch_up(source).await;
+        setup.live.poll_once(source).await;
     }
     Some(setup.actions.plan(request).await)
 }

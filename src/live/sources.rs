@@ -202,7 +202,7 @@ impl Live {
     }
 
     /// Asks once what has changed, for a command that has read the source and does not watch it.
-    pub async fn catch_up(&self, source: usize) {
+    pub async fn poll_once(&self, source: usize) {
         let Some(client) = self.client(source) else { return };
         let result = client.poll().await;
         self.publish(source).await;
