@@ -85,7 +85,7 @@ async fn from_history(since: Timestamp, kinds: &[Selector], setup: Setup) -> Res
     };
     let read_at = Timestamp::now();
     setup.live.read(&Need::Everything).await;
-    let histories = setup.live.catch_up(path, read_at, since).map_err(|failure| anyhow!("{failure}"))?;
+    let histories = setup.live.history_since(path, read_at, since).map_err(|failure| anyhow!("{failure}"))?;
     let notice = |history: &SourceHistory| {
         let problem = match history.kept_since {
             None => Incomparable::NoHistory,

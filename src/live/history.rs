@@ -36,7 +36,7 @@ pub struct HistoryTask(#[expect(dead_code, reason = "held for its drop")] JoinSe
 impl Live {
     /// For a command. Records what has changed, after a read that began at `read_at`, and gives all that is kept
     /// from `since` on.
-    pub fn catch_up(
+    pub fn history_since(
         &self,
         path: &Path,
         read_at: Timestamp,
