@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::Text;
+use super::{Inventory, Text};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Aggregate {
@@ -61,11 +61,29 @@ pub struct ComputeHost {
     /// Equal for the hosts of one cell. `None` when that is not known.
     #[serde(default)]
     pub cell: Option<usize>,
-    /// Whether its service is disabled. The state of a host that is down does not show that.
-    #[serde(default)]
-    pub is_disabled: bool,
     /// Nova's own counts, which its weighers read instead of Placement's.
     pub counts: Option<HypervisorCounts>,
+    /// `None` in old snapshots.
+    #[serde(default)]
+    pub service_status: Option<ServiceStatus>,
+    /// The providers below the host's own. `None` in old snapshots.
+    #[serde(default)]
+    pub child_providers: Option<Vec<ChildProvider>>,
+}
+
+/// What an admin has set on the compute service. A host that is down can also be disabled.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ServiceStatus {
+    pub is_disabled: bool,
+    pub disabled_reason: Option<Text>,
+    pub is_forced_down: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ChildProvider {
+    pub id: Text,
+    pub name: Text,
+    pub inventories: Vec<Inventory>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -85,7 +85,11 @@ impl Host {
 
     /// True also for a disabled host that is down.
     pub fn is_disabled(&self) -> bool {
-        matches!(self.state, HostState::Disabled(_)) || self.compute().is_some_and(|compute| compute.is_disabled)
+        matches!(self.state, HostState::Disabled(_))
+            || self
+                .compute()
+                .and_then(|compute| compute.service_status.as_ref())
+                .is_some_and(|status| status.is_disabled)
     }
 
     pub fn inventories_of<'a>(&'a self, class: &'a str) -> impl Iterator<Item = &'a Inventory> {

@@ -66,6 +66,30 @@ impl Phase {
 }
 
 impl Machine {
+    /// It has no place, owner or size yet.
+    pub fn running(id: Text, name: Text, status: &str, detail: Detail) -> Machine {
+        Machine {
+            id,
+            name,
+            status: status.into(),
+            phase: Phase::Running,
+            zone: None,
+            pool: None,
+            host: None,
+            owner: None,
+            cores: 0,
+            memory_mib: 0,
+            locked: false,
+            tags: Vec::new(),
+            marks: BTreeMap::new(),
+            addresses: Vec::new(),
+            fault: None,
+            since: None,
+            held_since: None,
+            detail,
+        }
+    }
+
     pub fn cloud(&self) -> CloudKind {
         match self.detail {
             Detail::Maas(_) => CloudKind::Maas,
@@ -104,6 +128,21 @@ impl Machine {
         let moves = |task: &Text| ["migrat", "resize", "rebuild", "shelv"].iter().any(|part| task.contains(part));
         matches!(self.status.as_str(), "MIGRATING" | "RESIZE" | "VERIFY_RESIZE" | "REVERT_RESIZE" | "REBUILD")
             || server.task.as_ref().is_some_and(moves)
+    }
+
+    /// Whether Nova counts it among its host's I/O operations.
+    pub fn is_busy(&self) -> bool {
+        const TASKS: [&str; 7] = [
+            "resize_prep",
+            "resize_migrating",
+            "rebuilding",
+            "image_snapshot",
+            "image_backup",
+            "rescuing",
+            "unshelving",
+        ];
+        let task = self.server().and_then(|server| server.task.as_deref());
+        self.status == "BUILD" || task.is_some_and(|task| TASKS.contains(&task))
     }
 
     /// Whether it has been allocated, deploying, releasing or moving for longer than that usually takes.

@@ -36,6 +36,12 @@ pub struct Nova {
     pub projects: BTreeMap<Text, Text>,
     /// By project id, for the projects whose quota was read.
     pub quotas: BTreeMap<Text, Quota>,
+    /// By project id and then user id, for the users whose own quota was read.
+    #[serde(default)]
+    pub user_quotas: BTreeMap<Text, BTreeMap<Text, Quota>>,
+    /// Names by id: of the user who is logged in, and of those that requests have named.
+    #[serde(default)]
+    pub users: BTreeMap<Text, Text>,
     /// The last completed move of each server, by server id.
     pub moves: BTreeMap<Text, Move>,
     /// By server id.

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use foldhash::HashSetExt;
 use itertools::Itertools;
 use serde::Serialize;
 
@@ -142,7 +143,8 @@ fn place_of_host(host: &Host) -> Place<'_> {
 /// On Nova these are the names of the compute services. One service may have many nodes. An Ironic node has its own name.
 pub(super) fn host_names<'a>(hosts: impl Iterator<Item = &'a Host>) -> Vec<Text> {
     let name = |compute: &'a ComputeHost| if compute.is_ironic() { &compute.node } else { &compute.service };
-    hosts.map(|host| host.compute().map_or(&host.name, name)).unique().cloned().collect()
+    let mut seen = foldhash::HashSet::with_capacity(hosts.size_hint().0);
+    hosts.map(|host| host.compute().map_or(&host.name, name)).filter(|name| seen.insert(*name)).cloned().collect()
 }
 
 impl Position {

@@ -29,6 +29,8 @@ pub(super) struct AnswerBuilder {
     pub in_plan: InPlan,
     /// What the cloud would create for each pick that is no existing machine.
     pub new_machine: Option<NewMachine>,
+    /// How many of Nova's hosts could take the first server.
+    pub hosts_with_room: usize,
     /// These could turn a fit into a failure.
     unchecked: Vec<Unchecked>,
     /// Data that is missing, and could change the verdict either way.
@@ -47,6 +49,7 @@ impl Default for AnswerBuilder {
             assumes_spread: false,
             in_plan: InPlan::default(),
             new_machine: None,
+            hosts_with_room: 0,
             unchecked: Vec::new(),
             missing_data: None,
         }
@@ -99,7 +102,7 @@ impl AnswerBuilder {
     pub fn finish(mut self, request: &Request, estate: &Estate) -> Answer {
         self.unchecked.extend(request.unmodelled.iter().cloned().map(Unchecked::InRequest));
         self.answer.notes.splice(..0, request.warnings.iter().dedup().cloned().map(Note::Request));
-        if estate.extent == Extent::Loading {
+        if estate.extent == Extent::Loading && !estate.has_summaries() {
             self.missing_data = Some(Unknown::StillLoading { source: estate.source.clone() });
         }
         if !matches!(self.verdict(), Verdict::Fits | Verdict::Misplaced) {

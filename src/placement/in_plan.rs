@@ -10,4 +10,6 @@ pub(super) struct InPlan {
     pub repeats: Option<usize>,
     /// The zones of the other machines that count in its spread.
     pub peer_zones: Vec<Text>,
+    /// Nova's answer has its notes and doubts, but not each host and zone. That halves the time of a step that fits.
+    pub lists_no_hosts: bool,
 }

@@ -223,6 +223,7 @@ pub enum Note {
         weighers: Vec<Text>,
     },
     NoImage,
+    OnlyMatchingRead,
     WithoutQuota {
         outcome: Box<Headline>,
     },

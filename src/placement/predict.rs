@@ -48,6 +48,10 @@ pub(super) fn attempt(
 }
 
 fn run(request: &Request, estate: &Estate, context: &Context, builder: &mut AnswerBuilder) -> Result<(), Outcome> {
+    // These rows have rounded figures, from which no answer may be made.
+    if estate.has_summaries() {
+        return Err(Unknown::StillLoading { source: estate.source.clone() }.into());
+    }
     if let Some(file) = request.bundle() {
         return Err(Unknown::Bundle { file: file.clone() }.into());
     }

@@ -128,10 +128,12 @@ pub enum NoVmHost {
     },
 }
 
-/// The part of a project's quota that allows the fewest servers.
+/// The part of a quota that allows the fewest servers.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct QuotaLimit {
     pub project: Text,
+    /// Set if it is the quota of this one user within the project.
+    pub user: Option<Text>,
     pub resource: QuotaResource,
     pub left: u64,
     /// For each server.
@@ -445,6 +447,9 @@ pub enum Unchecked {
     BuildsAtOnce,
     Quota {
         project: Option<Text>,
+    },
+    UserQuota {
+        user: Text,
     },
     GroupQuota {
         group: Text,

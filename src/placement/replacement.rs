@@ -41,7 +41,7 @@ pub fn replacements(machines: &[&Machine], outages: &[Outage], estate: &Estate, 
 
 /// The answer for the machine's replacement, if it would be misplaced, would not fit or is invalid.
 pub fn failing_replacement(machine: &Machine, estate: &Estate, claims: &Claims) -> Option<Answer> {
-    if estate.extent != Extent::Whole || fits_even_before_release(machine, estate, claims) {
+    if !estate.has_peers() || fits_even_before_release(machine, estate, claims) {
         return None;
     }
     let answer = replacement(machine, estate, claims);

@@ -13,7 +13,7 @@ use super::outcome::{Allocation, Outcome, ZoneCount};
 use super::query::PlacementQuery;
 use super::reasons::NoFit;
 use super::ties::Ties;
-use crate::estate::{Estate, Extent, Machine, Text};
+use crate::estate::{Estate, Machine, Text};
 use crate::intent::Claims;
 use crate::request::{Directive, RequestKind, Spread};
 
@@ -119,7 +119,7 @@ fn peers<'a>(query: &PlacementQuery<'a>, builder: &mut AnswerBuilder) -> Vec<&'a
     let (requirements, estate, claims) = (query.requirements, query.estate, query.context.claims);
     let Some(app) = &requirements.app else {
         let Some(model) = &requirements.model else { return Vec::new() };
-        if estate.extent != Extent::Whole {
+        if !estate.has_peers() {
             builder.note(Note::ModelNotCounted { model: model.clone() });
             return Vec::new();
         }

@@ -30,6 +30,10 @@ impl Ties {
         Ties(Some(Rc::new(Chooser::Scripted { script, made: Vec::new() }.into())))
     }
 
+    pub fn are_assumed(&self) -> bool {
+        self.0.is_none()
+    }
+
     /// An index below the number of options. They are counted only if there is a choice to make.
     pub fn choose(&self, count_options: impl FnOnce() -> usize) -> Option<usize> {
         let mut chooser = self.0.as_ref()?.borrow_mut();

@@ -1,6 +1,8 @@
 //! How much room each zone has, and whether another zone would help.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
+
+use foldhash::HashMap;
 
 use itertools::Itertools;
 

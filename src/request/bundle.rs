@@ -1,6 +1,6 @@
 //! Tells a bundle from a charm. `juju deploy` takes both, and only Charmhub knows which one a name is.
 
-use super::error::{Problem, Warning};
+use super::error::Problem;
 use super::kinds::{Request, RequestKind, Unmodelled};
 use super::options::{Arguments, WordError, lists};
 use super::requirements::Requirements;
@@ -13,6 +13,13 @@ const BUNDLE_OPTIONS: &str = "--overlay --map-machines";
 /// Widely used bundles whose names do not say that they are bundles.
 const KNOWN_BUNDLES: &str = "openstack-base openstack-telemetry charmed-kubernetes canonical-kubernetes kubernetes-core \
     kubeflow cos-lite ceph-base landscape-scalable landscape-dense landscape-dense-maas";
+
+/// Widely used charms. Any other name may be a bundle.
+const KNOWN_CHARMS: &str = "ubuntu mysql mysql-innodb-cluster postgresql mongodb kafka zookeeper opensearch etcd vault \
+    rabbitmq-server memcached haproxy apache2 wordpress mediawiki jenkins grafana prometheus2 easyrsa \
+    self-signed-certificates landscape-server kubernetes-control-plane kubernetes-worker ceph-mon ceph-osd ceph-radosgw \
+    ceph-fs microceph keystone glance cinder placement nova-compute nova-cloud-controller neutron-api neutron-gateway \
+    ovn-central openstack-dashboard octavia barbican designate heat";
 
 /// The request of `juju deploy`, with no requirements yet. `words` are the charm or bundle, and the application.
 pub(super) fn deploy(arguments: &Arguments, words: &[&str], model: Option<Text>) -> Result<Request, WordError> {
@@ -35,8 +42,8 @@ pub(super) fn deploy(arguments: &Arguments, words: &[&str], model: Option<Text>)
     let name = target.trim_end_matches('/').rsplit([':', '/']).next().unwrap_or(target);
     if is_bundle || (!is_charm && (lists(KNOWN_BUNDLES, name) || target.contains("bundle"))) {
         request.unmodelled.push(Unmodelled::Bundle { file: target.into() });
-    } else if !is_charm {
-        request.warnings.push(Warning::MayBeBundle { name: target.into() });
+    } else if !is_charm && !lists(KNOWN_CHARMS, target.trim_start_matches("ch:")) {
+        request.unmodelled.push(Unmodelled::MayBeBundle { name: target.into() });
     }
     Ok(request)
 }

@@ -133,10 +133,6 @@ pub enum Warning {
         option: Text,
         suggestion: Option<Text>,
     },
-    /// The name was taken for a charm.
-    MayBeBundle {
-        name: Text,
-    },
     /// There are more directives than units.
     UnusedDirectives {
         directives: Vec<Text>,

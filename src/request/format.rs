@@ -72,6 +72,7 @@ impl fmt::Display for Requirements {
             ("spaces", Some(self.spaces.to_string())),
             ("trait", Some(self.traits.to_string())),
             ("project", text(&self.project)),
+            ("user", text(&self.user)),
             ("group", text(&self.group)),
             ("reservation", text(&self.reservation)),
             ("same_host", Some(self.same_host.join(","))),

@@ -5,7 +5,7 @@ use super::juju;
 use crate::estate::words::closest;
 
 /// The keys that change an answer, in the order in which they are offered.
-pub const KEYS: [&str; 28] = [
+pub const KEYS: [&str; 29] = [
     "zone",
     "pool",
     "cores",
@@ -20,6 +20,7 @@ pub const KEYS: [&str; 28] = [
     "arch",
     "base",
     "project",
+    "user",
     "group",
     "trait",
     "reservation",

@@ -76,7 +76,7 @@ impl Request {
     pub fn bundle(&self) -> Option<&Text> {
         let named = self.unmodelled.iter().find_map(|part| match part {
             Unmodelled::Bundle { file } => Some(file),
-            Unmodelled::Option { .. } | Unmodelled::UnknownOption { .. } => None,
+            Unmodelled::Option { .. } | Unmodelled::UnknownOption { .. } | Unmodelled::MayBeBundle { .. } => None,
         });
         if let RequestKind::Bundle { path, .. } = &self.kind { Some(path) } else { named }
     }
@@ -123,7 +123,18 @@ impl From<RequestKind> for Request {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
 pub enum Unmodelled {
-    Option { name: Text, value: Text },
-    UnknownOption { name: Text },
-    Bundle { file: Text },
+    Option {
+        name: Text,
+        value: Text,
+    },
+    UnknownOption {
+        name: Text,
+    },
+    Bundle {
+        file: Text,
+    },
+    /// It is predicted as a charm. Only Charmhub knows whether it is one.
+    MayBeBundle {
+        name: Text,
+    },
 }

@@ -139,6 +139,7 @@ fn set(requirements: &mut Requirements, key: &'static str, value: &str) -> Resul
         "different_host" => requirements.different_host = list(),
         "base" => requirements.base = text(),
         "project" => requirements.project = text(),
+        "user" => requirements.user = text(),
         "group" => requirements.group = text(),
         "reservation" => requirements.reservation = text(),
         "app" => requirements.app = text(),

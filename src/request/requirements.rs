@@ -37,6 +37,12 @@ pub struct Requirements {
     /// The size of that new root volume.
     pub root_volume_gib: Option<u64>,
     pub project: Option<Text>,
+    /// The name or id of the user who boots.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub user: Option<Text>,
+    /// It is a pasted command that runs with the same login as placewatch, in whichever project.
+    #[serde(skip)]
+    pub has_own_login: bool,
     pub group: Option<Text>,
     /// The group was given with `--hint group=`, which takes only an id.
     #[serde(skip)]
@@ -97,6 +103,11 @@ impl Requirements {
         self.count.unwrap_or(1) as usize
     }
 
+    /// The size of the root disk, unless that is a volume.
+    pub fn local_root_mib(&self) -> Option<u64> {
+        self.root_disk_mib.filter(|_| !self.root_on_volume)
+    }
+
     /// The zones that would satisfy it. Empty when any would.
     pub fn asked_zones(&self) -> &[Text] {
         match self.directives.as_slice() {
@@ -113,6 +124,7 @@ impl Requirements {
             ("same_host", !self.same_host.is_empty()),
             ("different_host", !self.different_host.is_empty()),
             ("project", self.project.is_some()),
+            ("user", self.user.is_some()),
             ("group", self.group.is_some()),
             ("reservation", self.reservation.is_some()),
             ("trait", !self.traits.is_empty()),

@@ -14,10 +14,16 @@ pub(super) fn server_create(arguments: &Arguments, preamble: &[&str]) -> Result<
         return Err((word.to_string(), Problem::ExtraWord { tool: "openstack" }));
     }
     let text = |names: &[&str]| arguments.last(names).and_then(|value| Text::from(value).filled());
-    let from_variable = preamble.iter().find_map(|word| word.strip_prefix("OS_PROJECT_NAME="));
+    // The client takes `--os-username` from `OS_USERNAME` too, and so on.
+    let setting = |option: &str| {
+        let variable = format!("{}=", option.trim_start_matches('-').replace('-', "_").to_uppercase());
+        text(&[option]).or_else(|| Text::from(preamble.iter().find_map(|word| word.strip_prefix(&variable))?).filled())
+    };
     let mut requirements = Requirements {
         flavor: Some(text(&["--flavor"]).ok_or(("create".to_owned(), Problem::MissingFlavor))?),
-        project: text(&["--os-project-id"]).or(text(&["--os-project-name"])).or(from_variable.map(Text::from)),
+        project: setting("--os-project-id").or(setting("--os-project-name")),
+        user: setting("--os-user-id").or(setting("--os-username")),
+        has_own_login: setting("--os-cloud").is_none(),
         group: text(&["--server-group"]),
         count: arguments.count(&["--max"])?,
         min_count: arguments.count(&["--min"])?,

@@ -12,4 +12,4 @@ mod terraform;
 
 pub use error::{BundleProblem, Cause, Error, MAX_MACHINES, ManifestProblem, OtherFile};
 pub use file::{Context, PlanFile};
-pub use steps::{Action, Create, Format, MachineRef, NewGroup, Note, Rollout, Step, Target, Unknown};
+pub use steps::{Action, Create, Format, LISTED_MACHINES, MachineRef, NewGroup, Note, Rollout, Step, Target, Unknown};

@@ -8,6 +8,9 @@ use crate::estate::{CloudKind, Policy, Text};
 use crate::intent::Key;
 use crate::request::{Request, RequestKind, Requirements};
 
+/// The set of the machines in a bundle's `machines` section. Juju starts them before they have units, and spreads them as one.
+pub const LISTED_MACHINES: &str = "machines";
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Rollout {
     pub format: Format,

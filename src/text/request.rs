@@ -146,10 +146,6 @@ impl Display for Warning {
             Warning::SmallSize { key, value, suggestion } => {
                 write!(f, "{key}={value} means {value} MiB. Did you mean {key}={suggestion}?")
             }
-            Warning::MayBeBundle { name } => write!(
-                f,
-                "This assumes that {name} is a charm. If it is a bundle, give the bundle's YAML file instead."
-            ),
             Warning::UnusedDirectives { directives } => write!(
                 f,
                 "Juju ignores {}, because --to has more entries than there are units. Set the number with -n.",
@@ -171,6 +167,10 @@ impl Display for Unmodelled {
         match self {
             Unmodelled::Option { name, value } => write!(f, "{name} {value}"),
             Unmodelled::UnknownOption { name } => write!(f, "the option {name}"),
+            Unmodelled::MayBeBundle { name } => write!(
+                f,
+                "whether {name} is a charm or a bundle (for a charm add -n 1, for a bundle give its YAML file)"
+            ),
             Unmodelled::Bundle { file } => write!(f, "the bundle {file}"),
         }
     }

@@ -116,19 +116,25 @@ proptest! {
 #[ignore = "needs the folder named by PLACEWATCH_SAMPLES"]
 fn public_samples() {
     let folder = std::env::var("PLACEWATCH_SAMPLES").expect("PLACEWATCH_SAMPLES names a folder of exports");
-    let tools =
-        [("juju-status", "Juju model"), ("capi", "Cluster API"), ("terraform", "Terraform"), ("tfstate", "Terraform")];
+    type IsOfTool = fn(&Summary) -> bool;
+    let is_terraform: IsOfTool = |it| matches!(it, Summary::Terraform { .. });
+    let tools: [(&str, IsOfTool); 4] = [
+        ("juju-status", |it| matches!(it, Summary::Juju { .. })),
+        ("capi", |it| matches!(it, Summary::ClusterApi { .. })),
+        ("terraform", is_terraform),
+        ("tfstate", is_terraform),
+    ];
     let mut read = 0;
     for file in std::fs::read_dir(folder).unwrap().map(Result::unwrap) {
         let name = file.file_name().into_string().unwrap();
         let outcome = Import::parse(&name, &std::fs::read_to_string(file.path()).unwrap(), true, now());
-        let Some((_, tool)) = tools.iter().find(|(prefix, _)| name.starts_with(prefix)) else {
+        let Some((_, is_of_tool)) = tools.iter().find(|(prefix, _)| name.starts_with(prefix)) else {
             println!("{}", outcome.expect_err("only exports are accepted"));
             continue;
         };
         let import = Arc::new(outcome.unwrap());
         println!("{name}: {}", import.summary());
-        assert!(import.summary().starts_with(tool));
+        assert!(import.summaries().first().is_some_and(is_of_tool), "{name}");
         // None of them is filtered, so none may look it.
         let is_cut = |it: &Summary| matches!(it, Summary::Juju { complete: false, .. });
         assert!(!import.summaries().iter().any(is_cut), "{name}");

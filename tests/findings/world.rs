@@ -59,25 +59,15 @@ pub fn skipped(review: &Review, rule: Rule) -> Option<Unchecked> {
 /// Deployed for a day. `place` is `zone/pool`.
 pub fn metal(id: &str, place: &str) -> Machine {
     let (zone, pool) = place.split_once('/').unwrap();
+    let detail = Detail::Maas(Arc::new(MaasMachine { status_code: 6, ..Default::default() }));
     Machine {
-        id: id.into(),
-        name: id.into(),
-        status: "Deployed".into(),
-        phase: Phase::Running,
         zone: Some(zone.into()),
         pool: Some(pool.into()),
-        host: None,
         owner: Some("capi".into()),
         cores: 4,
         memory_mib: 8192,
-        locked: false,
-        tags: Vec::new(),
-        marks: Default::default(),
-        addresses: Vec::new(),
-        fault: None,
-        since: None,
         held_since: Some(ago(1440)),
-        detail: Detail::Maas(Arc::new(MaasMachine { status_code: 6, ..Default::default() })),
+        ..Machine::running(id.into(), id.into(), "Deployed", detail)
     }
 }
 

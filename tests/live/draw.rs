@@ -85,6 +85,8 @@ impl Draw {
         let groups = self.groups.iter().filter(|group| is_own(group) || (is_foreign_allowed && member.is_some()));
         if let Some(group) = rng.choice(groups.collect_vec()).filter(|_| chance(rng, 22)) {
             boot.hint("group", &group[if chance(rng, 8) { "name" } else { "id" }]);
+            // The group's quota counts the members of the user who boots, and that is not the admin who predicts.
+            member.iter().for_each(|&member| boot.command += &format!(" --os-username {}", MEMBERS[member].1));
         }
         for hint in ["same_host", "different_host"] {
             if chance(rng, 9) {

@@ -74,7 +74,6 @@ impl Lab {
     }
 
     /// As the admin. Returns the status.
-    #[allow(dead_code, reason = "for live_moves")]
     pub fn send(&self, service: &str, method: Method, path: &str, body: Value) -> u16 {
         self.admin.call(service, method, path, Some(body)).0
     }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use reqwest::Method;
 use serde_json::{Value, json};
 
 use crate::draw::Draw;
@@ -23,8 +24,12 @@ fn nova_does_what_was_predicted() {
     lab.shell.write("estate.json", lab.run("snapshot").exits(0).json().to_string());
     for index in 0..number("DRAW_REQUESTS", REQUESTS) {
         let boot = draw.next_boot();
-        // Each boot is undone, so the snapshot stays true. It is much quicker than reading the cloud.
-        let source = if index % READS_CLOUD_EVERY == 0 { "" } else { "--snapshot estate.json" };
+        // Each boot is undone, so the snapshot stays true. It is much quicker, but it lacks other users' quotas.
+        let source = if index % READS_CLOUD_EVERY == 0 || boot.command.contains("--os-username") {
+            ""
+        } else {
+            "--snapshot estate.json"
+        };
         let answer = lab.run(&format!("{source} place --json -- {}", boot.command)).json()["answers"][0].take();
         let outcome = lab.boot(boot.member.map_or(&admin, |member| &members[member]), boot.body);
         let disagreement = disagreement(&answer, &outcome);
@@ -69,6 +74,28 @@ fn are_as_picked(hosts: &[&Value], picks: &[Value]) -> bool {
     let certain = picks.iter().position(|pick| items(&pick["hosts"]).len() > 1).map_or(picks.len(), |tie| tie + 1);
     picks.len() == hosts.len()
         && picks.iter().zip(hosts).take(certain).all(|(pick, host)| items(&pick["hosts"]).contains(host))
+}
+
+#[test]
+#[ignore = "needs the lab"]
+fn a_users_own_quota_is_what_nova_enforces() {
+    let lab = Lab::take();
+    let id = |list: &str, name: &str| text(&lab.get("identity", &format!("/{list}?name={name}"))[list][0]["id"]);
+    let path = format!("/os-quota-sets/{}?user_id={}", id("projects", "web"), id("users", "alice"));
+    let used = lab.get("compute", &path.replace('?', "/detail?"))["quota_set"]["instances"]["in_use"].as_u64().unwrap();
+    assert_eq!(lab.send("compute", Method::PUT, &path, json!({"quota_set": {"instances": used + 1}})), 200);
+    let answer = |count| lab.run(&format!("place --json flavor=m1.tiny project=web user=alice count={count}")).json();
+    let verdicts = [1, 2].map(|count| text(&answer(count)["answers"][0]["verdict"]));
+    let flavors = lab.get("compute", "/flavors");
+    let tiny = items(&flavors["flavors"]).iter().find(|flavor| flavor["name"] == "m1.tiny").unwrap();
+    let boots = |count| {
+        let request =
+            json!({"server": {"name": "probe", "flavorRef": tiny["id"], "min_count": count, "max_count": count}});
+        lab.boot(&lab.login("web", "alice"), request).is_ok()
+    };
+    let outcomes = [2, 1].map(boots);
+    assert_eq!(lab.send("compute", Method::DELETE, &path, json!({})), 202);
+    assert_eq!((verdicts, outcomes), (["fits", "invalid"].map(String::from), [false, true]));
 }
 
 #[test]

@@ -73,6 +73,22 @@ async fn a_server_with_no_allocation_is_healed_after_any_that_it_has_elsewhere_i
 }
 
 #[tokio::test]
+async fn a_leaked_and_a_missing_allocation_of_one_size_do_not_hide_each_other() {
+    let sim = serve(small_cloud()).await;
+    let client = loaded(&sim).await;
+    sim.edit(|state| {
+        let flavor = Flavor::clone(&state.server("db-1").unwrap().flavor);
+        state.lose_allocation("db-1");
+        state.leak("node1", &flavor);
+    });
+    after(INTERVAL * 24, &client).await;
+    for all in [found_in(&sim).await, found(&*after(INTERVAL * 12, &client).await)] {
+        let rules: Vec<_> = all.into_iter().map(|(_, rule, _)| rule).collect();
+        assert!(rules.len() == 2 && rules.contains(&Rule::NoAllocation) && rules.contains(&Rule::LeakedAllocation));
+    }
+}
+
+#[tokio::test]
 async fn a_soft_deleted_server_is_no_leak_and_is_reported_until_it_is_restored() {
     let sim = serve(small_cloud()).await;
     let (client, server) = (loaded(&sim).await, id_of(&sim, "job"));

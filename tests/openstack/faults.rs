@@ -65,7 +65,7 @@ async fn a_failing_list_is_a_gap_until_it_answers() {
         let estate = after(INTERVAL, &client).await;
         let body = ErrorBody::Message("simulated failure 503".into());
         let error = Cause::Status { server: address(&sim), code: 503, retry_after: None, body }.into();
-        assert_eq!(estate.gaps, [GapCause::Unread { list, error }.into()], "{path}");
+        assert_eq!(estate.gaps, [GapCause::unread(list, &error).into()], "{path}");
         // Half-read hosts would raise false findings.
         assert_eq!((estate.hosts.is_empty(), estate.machines.len()), (hides_hosts, 4), "{path}");
         sim.heal();
@@ -96,7 +96,7 @@ async fn a_placement_that_hangs_holds_up_only_one_poll() {
     client.poll().await.unwrap();
     assert_eq!(requests_to(&sim, "allocation_candidates"), 0);
     let error = Cause::TimedOut { server: address(&sim), after: source.network.timeout }.into();
-    assert_eq!(client.estate().unwrap().gaps, [GapCause::Unread { list: List::Capacity, error }.into()]);
+    assert_eq!(client.estate().unwrap().gaps, [GapCause::unread(List::Capacity, &error).into()]);
     sim.heal();
     assert!(after(MINUTE, &client).await.is_complete());
 }
@@ -112,7 +112,7 @@ async fn an_undecodable_server_is_named_and_keeps_its_last_record() {
         let estate = after(QUARTER_HOUR, &client).await;
         assert_eq!(estate.machines.len(), 4);
         let error = client.read_machine(&id).await.unwrap_err();
-        let gap = |problem| Gap::from(GapCause::UnusableServers { count: 1, id: Some(id.clone()), problem });
+        let gap = |problem| Gap::from(GapCause::unusable_servers(1, Some(id.clone()), &problem));
         match *error.cause {
             Cause::UnusableServer { problem, .. } => assert_eq!(estate.gaps, [gap(problem)]),
             Cause::BadReply { problem: ReplyProblem::Malformed(reason), .. } => {

@@ -77,10 +77,11 @@ async fn only_an_allocation_that_nothing_owns_is_a_leak() {
     let consumers =
         |estate: Arc<Estate>| estate.nova().unwrap().leaks.iter().map(|leak| leak.consumer.to_string()).collect_vec();
     assert_eq!(consumers(client.estate().unwrap()), [leaked.as_str()]);
+    // After the first read, only a host that differs from its servers is read again.
     let node1 = sim.edit(|state| state.hosts["node1"].root.uuid.clone());
-    assert!(
-        sim.requests().iter().all(|request| !request.path.ends_with("allocations") || request.path.contains(&node1))
-    );
+    sim.forget();
+    after(QUARTER_HOUR, &client).await;
+    assert_eq!([requests_to(&sim, "allocations"), requests_to(&sim, &format!("{node1}/allocations"))], [1, 1]);
 
     // Placement has this server's allocation before any list has shown the server.
     sim.edit(|state| state.boot(Server::new("new").on("node2")));

@@ -96,8 +96,3 @@ fn names(estate: &Estate) -> Vec<&str> {
 fn requests_to(sim: &Cloud, path_end: &str) -> usize {
     sim.requests().iter().filter(|request| request.path.ends_with(path_end)).count()
 }
-
-#[track_caller]
-fn assert_says(text: &str, words: &str) {
-    assert!(text.contains(words), "{words:?} is not in {text:?}");
-}

@@ -42,16 +42,16 @@ async fn a_list_of_projects_that_keystone_cuts_off_is_followed_or_told_of() {
     };
     cut_off(Value::Null);
     let error = Cause::ListTruncated { records: 1 }.into();
-    assert_eq!(loaded(&sim).await.estate().unwrap().gaps, [GapCause::Unread { list: List::Projects, error }.into()]);
+    assert_eq!(loaded(&sim).await.estate().unwrap().gaps, [GapCause::unread(List::Projects, &error).into()]);
     cut_off(json!("https://keystone.invalid/v3/projects?marker=first&limit=1"));
     let estate = loaded(&sim).await.estate().unwrap();
     assert!(estate.is_complete() && estate.nova().unwrap().projects.len() == 3);
 }
 
-/// The verdict on a query, and its headline.
-async fn verdict(sim: &Cloud, query: &str) -> (Verdict, Text) {
+/// The verdict on a query, and its outcome as JSON.
+async fn verdict(sim: &Cloud, query: &str) -> (Verdict, Value) {
     let answer = answer(sim, query).await;
-    (answer.verdict, answer.headline.to_string().into())
+    (answer.verdict, json!(answer.headline))
 }
 
 async fn answer(sim: &Cloud, query: &str) -> Answer {
@@ -73,7 +73,7 @@ async fn a_limit_of_zero_cores_may_be_a_unified_limit_that_is_not_set() {
     let sim = serve(state).await;
     let (doubted, why) = verdict(&sim, "flavor=one project=web").await;
     assert_eq!(doubted, Verdict::Unknown);
-    assert_says(&why, "quota of 0 cores or RAM");
+    assert_eq!(why["conditions"], json!([{"kind": "zero-quota", "project": "web"}]));
     sim.edit(|state| state.project("web").max_servers = Some(0));
     assert_eq!(verdict(&sim, "flavor=one project=web").await.0, Verdict::Invalid);
 }
@@ -88,7 +88,10 @@ async fn a_host_that_placement_lacks_in_its_zone_is_used_only_with_no_zone() {
     sim.inject(Fault::new(FaultKind::rewrite(forget)).on("member_of"));
     let (refused, why) = verdict(&sim, "flavor=one zone=az2").await;
     assert_eq!(refused, Verdict::NoFit);
-    assert_says(&why, "node3 is in aggregate az2 in Nova, but not in Placement");
+    assert_eq!(
+        why["closest"],
+        json!({"host": "node3", "refusal": {"kind": "missing-in-placement", "aggregate": "az2"}})
+    );
     assert_eq!(answer(&sim, "flavor=one").await.hosts.len(), 3);
     sim.edit(|state| state.microversion = 87);
     assert_eq!(answer(&sim, "flavor=one zone=az2").await.hosts, ["node3"]);
@@ -107,8 +110,9 @@ async fn disk_on_a_shared_provider_is_counted_once_for_the_hosts_that_it_serves(
     let one = answer(&sim, "flavor=one").await;
     assert_eq!((one.verdict, one.hosts.len(), one.more), (Verdict::Fits, 2, 2));
     assert_eq!(verdict(&sim, "flavor=one count=3").await.0, Verdict::Fits);
-    assert_says(&verdict(&sim, "flavor=one count=4").await.1, "only 3 of 4 would fit");
-    assert_says(&verdict(&sim, "flavor=one zone=az2").await.1, "node3 has no DISK_GB");
+    assert_eq!(verdict(&sim, "flavor=one count=4").await.1["placed"], 3);
+    let (_, why) = verdict(&sim, "flavor=one zone=az2").await;
+    assert_eq!(why["closest"], json!({"host": "node3", "refusal": {"kind": "no-inventory", "class": DISK}}));
 }
 
 #[tokio::test]

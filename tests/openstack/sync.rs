@@ -162,6 +162,17 @@ async fn an_answer_reads_only_the_group_and_the_servers_being_built() {
 }
 
 #[tokio::test]
+async fn the_logins_own_quota_is_read_beside_the_projects() {
+    let sim = serve(small_cloud()).await;
+    sim.inject(
+        Fault::new(FaultKind::rewrite(|body| body["quota_set"]["cores"]["limit"] = 7.into())).on("user_id=id-admin"),
+    );
+    let estate = loaded(&sim).await.estate().unwrap();
+    let (nova, project) = (estate.nova().unwrap(), estate.account.project.as_ref().unwrap());
+    assert_eq!((nova.quotas[project].cores, nova.user_quotas[project]["id-admin"].cores), (None, Some(7)));
+}
+
+#[tokio::test]
 async fn named_machines_come_with_their_namesakes_and_peers_and_no_others() {
     let mut state = small_cloud();
     for name in ["a.b (1)", "a.b (1)", "axb (1)", "db-10"] {

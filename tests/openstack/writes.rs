@@ -90,7 +90,8 @@ async fn a_read_for_guards_sees_silent_changes_to_the_server_its_peers_and_the_h
     });
     let estate = client.read_for_guards(&[id_of(&sim, "db-1")], Refresh::WithAllHosts).await.unwrap().estate;
     assert!(estate.find("db-1")[0].locked);
-    assert_eq!(estate.place_of(estate.find("db-2")[0]).to_string(), "az2 / general");
+    let place = estate.place_of(estate.find("db-2")[0]);
+    assert_eq!((place.zone.unwrap().as_str(), place.pools), ("az2", &["general".into()][..]));
     assert_eq!((estate.hosts.len(), estate.nova().unwrap().moves.len()), (4, 1));
 }
 

@@ -85,7 +85,9 @@ fn a_project_sees_its_quota_and_only_its_own_flavors() {
     nova_of(&mut estate).flavors[2].access = Access::Projects(texts(&["bank-id"]));
     let sizes = count(&estate, "project=web").sizes;
     assert!(sizes.iter().all(|size| size.doubt.is_none()));
-    let rows = sizes.iter().map(|size| (size.size.to_string(), size.more, size.quota.as_ref().unwrap().allowed));
+    let rows = sizes
+        .iter()
+        .map(|size| (size.size.flavor.as_deref().unwrap().to_owned(), size.more, size.quota.as_ref().unwrap().allowed));
     assert_eq!(rows.collect_vec(), [("m1".into(), 20, 3), ("big".into(), 2, 0)]);
     assert_eq!(try_count(&estate, "project=wbe").unwrap_err().verdict(), Verdict::Invalid);
 }

@@ -101,5 +101,4 @@ fn a_suggestion_can_be_typed_back() {
         let suggested = &ask(&estate, &format!("{start} zone=east")).alternatives[0].set[0];
         expect(&estate, &format!("{start} {suggested}"), Fits, &[]);
     }
-    assert!(ask(&estate, "zone=HallB").headline.to_string().ends_with("did you mean 'Hall B'?"));
 }

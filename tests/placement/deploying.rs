@@ -29,7 +29,7 @@ fn mixed() -> Estate {
 #[test]
 fn deploy_asks_for_amd64_unless_told_otherwise() {
     for (command, machine) in
-        [("add-machine", "arm"), ("deploy x", "amd"), ("deploy x --constraints arch=arm64", "arm")]
+        [("add-machine", "arm"), ("deploy ubuntu", "amd"), ("deploy x --constraints arch=arm64", "arm")]
     {
         expect(&mixed(), &format!("juju {command}"), Fits, &[json!({"kind": "ready-machine", "machine": machine})]);
     }

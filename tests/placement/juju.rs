@@ -92,8 +92,10 @@ fn a_bundle_names_its_files_and_is_never_judged_as_one_machine() {
             expect(estate, &format!("juju deploy {bundle}"), Unknown, &[json!({"kind": "bundle"})]);
         }
     }
-    assert_eq!(parse("deploy mysql").warnings, [Warning::MayBeBundle { name: "mysql".into() }]);
-    for charm in ["mysql -n 1", "mysql db", "./mysql.charm"] {
-        assert_eq!(parse(&format!("deploy {charm}")).warnings, [], "{charm}");
+    let facts =
+        [json!({"kind": "may-be-bundle", "name": "shop"}), json!({"kind": "otherwise", "outcome": {"kind": "fits"}})];
+    expect(&MAAS, "juju deploy shop", Unknown, &facts);
+    for charm in ["shop -n 1", "shop db", "./shop.charm", "mysql", "ch:ubuntu"] {
+        expect(&MAAS, &format!("juju deploy {charm}"), Fits, &[]);
     }
 }

@@ -9,8 +9,8 @@ use placewatch::request::{Outage, Request, Requirements};
 use placewatch::rollout::{self, Action, Create, Format, MachineRef, NewGroup, Rollout, Step};
 
 use crate::ask::{ask, sorted};
-use crate::estates::{add_flavor, cloud, dc, ready, wired};
-use crate::world::{Edit, nova_of, server, texts, vm};
+use crate::estates::{add_flavor, cloud, dc, inventory, ready, wired};
+use crate::world::{Edit, metal, nova_of, server, texts, vm};
 
 /// Replicas of one set, named `set[0]` and so on.
 pub fn replicas(set: &str, query: &str, count: usize) -> Vec<Step> {
@@ -43,6 +43,10 @@ pub fn plan_on(estate: &Estate, rollout: &Rollout) -> SourcePlan {
     plan_on_all(&[estate], rollout, &[]).answers.remove(0)
 }
 
+fn machines(machines: usize) -> Amount {
+    Amount { machines, containers: 0 }
+}
+
 fn hosts(plan: &SourcePlan) -> Vec<String> {
     sorted(plan.picks.iter().filter_map(|pick| pick.host.clone()))
 }
@@ -71,7 +75,10 @@ fn with_two_big_servers() -> Estate {
 fn requests_that_fit_alone_fail_together_and_each_fix_is_named() {
     let estate = cloud(vec![]);
     let plan = plan_on(&estate, &in_any_order(&[replicas("web", "flavor=m1 zone=az2", 8)]));
-    assert_eq!((plan.verdict, &plan.outcome), (Verdict::NoFit, &PlanOutcome::SomeFail { failed: 2, wanted: 8 }));
+    assert_eq!(
+        (plan.verdict, &plan.outcome),
+        (Verdict::NoFit, &PlanOutcome::SomeFail { failed: machines(2), wanted: machines(8) })
+    );
     assert_eq!((plan.orders.fit, plan.orders.complete), (0, true));
     assert_eq!(hosts(&plan), ["node3", "node3", "node3", "node3", "node4", "node4"]);
     let failed = texts(&["web[6]", "web[7]"]);
@@ -81,7 +88,7 @@ fn requests_that_fit_alone_fail_together_and_each_fix_is_named() {
             changes: vec![RequestChange { requests: failed, set: texts(&["zone=az1"]), remove: vec![] }],
         },
         Fix::FewerReplicas { sets: vec![FewerReplicas { name: "web".into(), wanted: 8, fit: 6 }] },
-        Fix::MoreHosts { hosts: vec![MoreHosts { like: "node3".into(), zone: "az2".into(), count: 1 }] },
+        Fix::MoreHosts { hosts: vec![Copies { like: "node3".into(), zone: "az2".into(), count: 1 }] },
     ];
     assert_eq!(plan.fixes, fixes);
 }
@@ -91,7 +98,10 @@ fn a_plan_that_fits_only_in_some_orders_is_unknown_and_gets_an_order_that_works(
     let estate = cloud(vec![]);
     let rollout = in_any_order(&[replicas("small", "flavor=m1 zone=az1", 4), replicas("big", "flavor=big", 2)]);
     let plan = plan_on(&estate, &rollout);
-    assert!(matches!((plan.verdict, &plan.outcome), (Verdict::Unknown, PlanOutcome::DependsOnOrder { wanted: 6, .. })));
+    assert!(matches!(
+        (plan.verdict, &plan.outcome),
+        (Verdict::Unknown, PlanOutcome::DependsOnOrder { wanted: Amount { machines: 6, .. }, .. })
+    ));
     assert!((1..plan.orders.tried).contains(&plan.orders.fit) && !plan.orders.working_needs_luck);
     assert_eq!((plan.picks.len(), plan.failures.is_empty()), (6, false));
 
@@ -135,7 +145,7 @@ fn members_of_a_group_that_the_plan_creates_keep_apart() {
         plan_on(&cloud(vec![]), &Rollout { groups: groups.clone(), ..steps })
     };
     assert_eq!((plan(4).verdict, hosts(&plan(4))), (Verdict::Fits, sorted(["node1", "node2", "node3", "node4"])));
-    assert_eq!(plan(5).outcome, PlanOutcome::SomeFail { failed: 1, wanted: 5 });
+    assert_eq!(plan(5).outcome, PlanOutcome::SomeFail { failed: machines(1), wanted: machines(5) });
 }
 
 #[test]
@@ -146,12 +156,24 @@ fn steps_share_the_quota_and_a_removal_gives_it_back() {
     nova_of(&mut estate).quotas.insert("web-id".into(), quota);
     let web = replicas("web", "flavor=m1", 3);
     let plan = plan_on(&estate, &in_any_order(std::slice::from_ref(&web)));
-    assert_eq!((plan.verdict, plan.outcome), (Verdict::NoFit, PlanOutcome::SomeFail { failed: 1, wanted: 3 }));
+    assert_eq!(
+        (plan.verdict, plan.outcome),
+        (Verdict::NoFit, PlanOutcome::SomeFail { failed: machines(1), wanted: machines(3) })
+    );
     let remove = vec![Step::new("old", Action::Remove(MachineRef::Id("old".into())))];
     assert_eq!(
         plan_on(&estate, &one_after_another(&[remove, web])).outcome,
-        PlanOutcome::AllFit { wanted: 3, removed: 1 }
+        PlanOutcome::AllFit { wanted: machines(3), removed: 1 }
     );
+}
+
+#[test]
+fn steps_share_the_users_own_quota() {
+    let mut estate = cloud(vec![]);
+    let (nova, quota) = (nova_of(&mut estate), Quota { servers: Some(2), ..Quota::default() });
+    (nova.user_id, nova.user_quotas) = (Some("me".into()), [("web-id".into(), [("me".into(), quota)].into())].into());
+    let plan = plan_on(&estate, &in_any_order(&[replicas("web", "flavor=m1", 3)]));
+    assert_eq!(plan.outcome, PlanOutcome::SomeFail { failed: machines(1), wanted: machines(3) });
 }
 
 #[test]
@@ -170,16 +192,41 @@ fn a_replacement_fits_only_if_the_old_server_goes_first() {
 fn a_resize_needs_another_host() {
     let mut estate = with_two_big_servers();
     add_flavor(&mut estate, "eight", 8, &[]);
+    add_flavor(&mut estate, "twelve", 12, &[]);
     add_flavor(&mut estate, "fourteen", 14, &[]);
-    add_flavor(&mut estate, "twenty", 20, &[]);
+    estate.hosts[0].inventories[0] = Inventory { used: 10, ..inventory(VCPU, 22) };
     let resize = |flavor: &str| {
         let action = Action::Resize { machine: MachineRef::Id("old-1".into()), flavor: Some(flavor.into()) };
         plan_on(&estate, &in_any_order(&[vec![Step::new("app", action)]]))
     };
     assert_eq!((resize("eight").verdict, hosts(&resize("eight"))), (Verdict::Fits, sorted(["node3"])));
-    let in_place = resize("fourteen");
+    let in_place = resize("twelve");
     assert_eq!((in_place.verdict, &in_place.doubts[0].about), (Verdict::Unknown, &Doubt::ResizeOnSameHost));
-    assert_eq!(resize("twenty").verdict, Verdict::NoFit);
+    assert_eq!(resize("fourteen").verdict, Verdict::NoFit, "both sizes count until it is confirmed");
+}
+
+#[test]
+fn a_resize_holds_room_on_its_old_host_until_it_is_confirmed() {
+    // Only node3 has room for the first. The second needs the room that the first leaves.
+    let mut estate = with_two_big_servers();
+    add_flavor(&mut estate, "eight", 8, &[]);
+    let resize = |id: &str| {
+        vec![Step::new(id, Action::Resize { machine: MachineRef::Id(id.into()), flavor: Some("eight".into()) })]
+    };
+    let steps = [resize("old-1"), resize("old-2")];
+    assert_eq!(plan_on(&estate, &one_after_another(&steps)).verdict, Verdict::Fits);
+    let at_once = plan_on(&estate, &in_any_order(&steps));
+    assert_eq!(at_once.verdict, Verdict::Unknown);
+    assert_eq!((at_once.orders.working, at_once.orders.working_needs_luck), (texts(&["old-1", "old-2"]), false));
+}
+
+#[test]
+fn maas_is_told_how_many_more_machines_it_needs_and_like_which() {
+    let gpu = |machine: Machine| machine.with(|machine| (machine.cores, machine.tags) = (8, texts(&["gpu"])));
+    let estate = dc(&[], vec![ready("plain", "east/dev"), gpu(metal("busy", "west/dev"))]);
+    let plan = plan_on(&estate, &in_any_order(&[replicas("web", "cores=2", 1), replicas("train", "tags=gpu", 2)]));
+    let machines = vec![Copies { like: "busy".into(), zone: "west".into(), count: 2 }];
+    assert_eq!(plan.fixes.last(), Some(&Fix::MoreMachines { machines }));
 }
 
 #[test]
@@ -212,7 +259,7 @@ fn a_value_that_is_not_known_or_a_machine_that_is_gone_is_a_doubt_but_hides_no_f
 fn maas_gives_each_ready_machine_once_and_then_composes_in_the_wrong_place() {
     let estate = dc(&[("east-prod", 16)], vec![ready("a", "east/dev"), ready("b", "east/dev")]);
     let plan = plan_on(&estate, &in_any_order(&[replicas("web", "zone=east pool=dev cores=4", 3)]));
-    assert_eq!(plan.outcome, PlanOutcome::SomeMisplaced { misplaced: 1, wanted: 3 });
+    assert_eq!(plan.outcome, PlanOutcome::SomeMisplaced { misplaced: machines(1), wanted: machines(3) });
     assert_eq!(sorted(plan.picks.iter().filter_map(|pick| pick.pick.machine.clone())), ["a", "b"]);
     let composed = plan.picks.iter().filter(|pick| !pick.pick.as_asked).exactly_one().unwrap();
     assert_eq!((composed.host.as_deref(), &*composed.location.pools), (Some("east-prod"), &texts(&["prod"])[..]));
@@ -239,7 +286,7 @@ fn units_of_one_application_spread_over_the_zones_and_containers_follow_their_ma
     };
     let (estate, units) = (dc(&[], machines.into()), replicas("db", "juju add-machine", 2));
     let plan = plan_on(&estate, &in_any_order(&[units.clone(), container(0, 4)]));
-    assert_eq!(plan.verdict, Verdict::Fits);
+    assert_eq!(plan.outcome, PlanOutcome::AllFit { wanted: Amount { machines: 2, containers: 1 }, removed: 0 });
     assert_eq!(sorted(plan.picks[..2].iter().filter_map(|pick| pick.location.zone.clone())), ["east", "west"]);
     assert_eq!(
         (plan.picks[2].action, &plan.picks[2].pick.machine),

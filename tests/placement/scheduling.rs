@@ -77,8 +77,28 @@ fn the_group_quota_counts_the_members_of_the_user_who_boots() {
         &[json!({"kind": "group-user", "members": 1})],
     );
     expect(&estate, "flavor=m1 group=etcd project=web count=4", Invalid, &[json!({"wanted": 4, "most": 3})]);
+    // A pasted command runs as the login, unless it names a user.
+    let nova = nova_of(&mut estate);
+    nova.users.insert("bob".into(), "robert".into());
+    nova.user_quotas.insert("web-id".into(), [("bob".into(), nova.quotas["web-id"])].into());
+    let create = "--os-project-name web server create --flavor m1 --server-group etcd --min 2 --max 2 x";
+    expect(&estate, &format!("openstack {create}"), Invalid, &[json!({"kind": "group-over-quota", "members": 2})]);
+    expect(&estate, &format!("openstack --os-username robert {create}"), Fits, &[json!({"more": 0})]);
+    expect(&estate, &format!("OS_USER_ID=bob openstack {create}"), Fits, &[]);
+    expect(&estate, "flavor=m1 group=etcd project=web user=robert count=3", Invalid, &[json!({"members": 1})]);
     set_limit(&mut estate, MemberLimit::Unknown);
     expect(&estate, "flavor=m1 group=etcd project=web", Unknown, &[json!({"kind": "group-quota"})]);
+}
+
+#[test]
+fn a_user_can_have_a_smaller_quota_than_the_project() {
+    let mut estate = cloud(vec![]);
+    let nova = nova_of(&mut estate);
+    (nova.user_id, nova.users) = (Some("me-id".into()), [("me-id".into(), "me".into())].into());
+    nova.user_quotas.insert("web-id".into(), [("me-id".into(), Quota { cores: Some(3), ..Quota::default() })].into());
+    expect(&estate, "flavor=m1", Fits, &[json!({"kind": "quota", "user": "me", "allowed": 1})]);
+    expect(&estate, "flavor=m1 count=2", Invalid, &[json!({"kind": "over-quota", "quota": {"user": "me", "left": 3}})]);
+    expect(&estate, "flavor=m1 count=2 user=bob", Unknown, &[json!({"kind": "user-quota", "user": "bob"})]);
 }
 
 #[test]

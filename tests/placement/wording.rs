@@ -1,6 +1,7 @@
 //! The only placement tests that know the sentences. They check those that are put together from several values.
 
 use placewatch::estate::Estate;
+use placewatch::placement::planner::{Amount, PlanOutcome};
 use placewatch::request::Request;
 use placewatch::text::Theme;
 use placewatch::text::page::Page;
@@ -55,6 +56,26 @@ fn a_page_has_the_picks_the_alternatives_the_funnel_and_each_hosts_reason() {
         "has room for 2, but is in the wrong pool",
     ] {
         assert!(text.contains(line), "no '{line}' in\n{text}");
+    }
+}
+
+#[test]
+fn a_suggested_name_is_quoted_so_that_it_can_be_typed_back() {
+    let mut estate = maas();
+    estate.zones.push("Hall B".into());
+    assert_eq!(ask(&estate, "zone=HallB").headline.to_string(), "no zone named 'HallB'; did you mean 'Hall B'?");
+}
+
+#[test]
+fn a_plan_counts_machines_and_containers_apart() {
+    let (amount, wanted) =
+        (|machines, containers| Amount { machines, containers }, Amount { machines: 3, containers: 19 });
+    for (outcome, headline) in [
+        (PlanOutcome::AllFit { wanted, removed: 0 }, "all 3 machines and all 19 containers fit"),
+        (PlanOutcome::SomeFail { failed: amount(1, 6), wanted }, "1 of 3 machines and 6 of 19 containers would fail"),
+        (PlanOutcome::SomeFail { failed: amount(0, 1), wanted }, "1 of 19 containers would fail"),
+    ] {
+        assert_eq!(outcome.to_string(), headline);
     }
 }
 

@@ -10,7 +10,7 @@ use jiff::Timestamp;
 
 use super::capacity::provider;
 use super::lists::MIGRATIONS_VERSION;
-use super::mirror::Audit;
+use super::mirror::{Audit, Consumers, Mirror};
 use super::reader::Reader;
 use super::request::Service::Placement;
 use super::schedule::Part;
@@ -32,36 +32,68 @@ impl Suspect<'_> {
     }
 }
 
+impl Mirror {
+    /// Whether every server and migration that may hold an allocation can be listed.
+    fn can_audit(&self) -> bool {
+        self.account.admin
+            && self.microversion >= MIGRATIONS_VERSION
+            && !self.schedule.is_hidden(Part::Migrations)
+            && self.hosts_in_down_cells().next().is_none()
+    }
+}
+
 impl Reader {
-    pub async fn read_allocations(&self, sequence: Sequence) -> Result<(), Error> {
-        let estate = {
+    /// Notes who holds allocations on each host, so that `read_allocations` has to read only the hosts that differ.
+    pub async fn read_all_consumers(&self) -> Result<(), Error> {
+        let ids = {
             let mirror = self.mirror();
-            let can_tell = mirror.account.admin
-                && mirror.microversion >= MIGRATIONS_VERSION
-                && !mirror.schedule.is_hidden(Part::Migrations)
-                && mirror.hosts_in_down_cells().next().is_none();
-            if !can_tell {
+            let roots = mirror.providers.items().iter().filter(|it| *it.root() == it.uuid && mirror.can_audit());
+            let is_used = |id: &Text| mirror.usage.get(id).is_some_and(|it| it.levels.values().any(|of| of.used > 0));
+            roots.map(|it| it.uuid.clone()).filter(is_used).collect_vec()
+        };
+        self.session
+            .each(ids.iter().map(|id| async { self.allocations_on(id).await.map(drop) }).collect())
+            .await
+            .map(drop)
+    }
+
+    /// By consumer. `None` if there is no such provider.
+    async fn allocations_on(&self, id: &Text) -> Result<Option<BTreeMap<Text, wire::Allocation>>, Error> {
+        let sequence = Sequence::next();
+        let read = self.session.find::<wire::Allocations>(provider(id, "allocations")).await?;
+        let consumers = read.as_ref().map(|it| Consumers::of(it.resource_provider_generation, it.allocations.keys()));
+        self.mirror().consumers.set(sequence, id.clone(), consumers);
+        Ok(read.map(|it| it.allocations))
+    }
+
+    pub async fn read_allocations(&self, sequence: Sequence) -> Result<(), Error> {
+        let (positions, estate) = {
+            let mirror = self.mirror();
+            if !mirror.can_audit() {
                 return Ok(());
             }
-            assemble::estate(&mirror, &Text::default(), self.session.login(), Extent::Whole)
+            let estate = assemble::estate(&mirror, &Text::default(), self.session.login(), Extent::Whole);
+            (unexplained::hosts(&estate, &mirror), estate)
         };
-        let reads = unexplained::hosts(&estate).map(|position| self.suspects_on(&estate, position));
+        let reads = positions.iter().map(|&position| self.suspects_on(&estate, position));
         let suspects = self.session.each(reads.collect()).await?.into_iter().flatten();
         let (servers, others): (Vec<_>, Vec<_>) = suspects.partition(|it| estate.machine(&it.consumer).is_some());
 
         let mut audit = self.examine_unknown_consumers(others).await?;
         let mismatches = self.session.each(servers.iter().map(|it| self.examine_server(&estate, it)).collect()).await?;
         audit.mismatches.extend(mismatches.into_iter().flatten());
+        let faulty: HashSet<_> =
+            audit.leaks.iter().map(|it| &it.host).chain(audit.mismatches.iter().map(|it| &it.host)).collect();
+        let balanced = positions.into_iter().filter(|&position| !unexplained::has_wrong_usage(&estate, position));
+        audit.balanced_hosts =
+            balanced.map(|position| estate.hosts[position].name.clone()).filter(|name| faulty.contains(name)).collect();
         self.edit(&[], |mirror| mirror.audit.set(sequence, Some(audit)));
         Ok(())
     }
 
     async fn suspects_on<'a>(&self, estate: &'a Estate, position: usize) -> Result<Vec<Suspect<'a>>, Error> {
         let host = &estate.hosts[position];
-        let Some(wire::Allocations { allocations }) = self.session.find(provider(&host.id, "allocations")).await?
-        else {
-            return Ok(Vec::new());
-        };
+        let Some(allocations) = self.allocations_on(&host.id).await? else { return Ok(Vec::new()) };
         let guests = estate.guests(position).iter().map(|&guest| &estate.machines[guest]);
         let lacking =
             guests.filter(|it| unexplained::needs_allocation(estate, it) && !allocations.contains_key(&it.id));

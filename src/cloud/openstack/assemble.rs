@@ -12,7 +12,7 @@ use crate::config::OpenStackLogin;
 use crate::estate::{
     Aggregate, Cloud, ComputeHost, Estate, Extent, Host, HostDetail, HostState, Inventory, Move, Nova,
 };
-use crate::estate::{DISK, MEMORY, OpenMigration, PCPU, SharedDisk, Text, VCPU};
+use crate::estate::{ChildProvider, DISK, MEMORY, OpenMigration, PCPU, ServiceStatus, SharedDisk, Text, VCPU};
 
 const USUAL_DEFAULT_ZONE: &str = "nova";
 
@@ -20,6 +20,7 @@ pub fn estate(mirror: &Mirror, source: &Text, login: &OpenStackLogin, extent: Ex
     let sees_hosts = mirror.sees_hosts();
     let layout = Layout::of(mirror, login.pool_key.as_ref());
     let own_project = mirror.account.project.clone().zip(mirror.project_name.clone());
+    let named_users = mirror.users.values().flatten().map(|user| (user.id.clone(), user.name.clone()));
     let nova = Nova {
         microversion: mirror.microversion,
         sees_hosts,
@@ -30,7 +31,9 @@ pub fn estate(mirror: &Mirror, source: &Text, login: &OpenStackLogin, extent: Ex
         user_id: mirror.user_id.clone(),
         groups: mirror.groups.items().to_vec(),
         projects: own_project.into_iter().chain(mirror.projects.get().cloned().unwrap_or_default()).collect(),
-        quotas: mirror.quotas.iter().map(|(id, quota)| (id.clone(), *quota)).collect(),
+        quotas: mirror.quotas.iter().map(|(id, quotas)| (id.clone(), quotas.whole)).collect(),
+        user_quotas: mirror.quotas.iter().map(|(id, quotas)| (id.clone(), quotas.users.clone())).collect(),
+        users: named_users.chain(mirror.user_id.clone().map(|id| (id, mirror.account.user.clone()))).collect(),
         moves: moves(mirror),
         open_migrations: open_migrations(mirror),
         leaks: Vec::new(),
@@ -187,10 +190,23 @@ impl<'a> Layout<'a> {
                 architecture: hypervisor.architecture.clone(),
                 other_node_id: namesake.map(|_| hypervisor.id.clone()),
                 cell: self.cells.get(node).copied(),
-                is_disabled: service.status != "enabled",
                 counts: hypervisor.counts(),
+                service_status: Some(ServiceStatus {
+                    is_disabled: service.status != "enabled",
+                    disabled_reason: service.disabled_reason.clone().filled(),
+                    is_forced_down: service.forced_down,
+                }),
+                child_providers: Some(tree.iter().filter(|it| it.uuid != *id).map(|it| self.child(it)).collect()),
             }),
         })
+    }
+
+    fn child(&self, provider: &Provider) -> ChildProvider {
+        ChildProvider {
+            id: provider.uuid.clone(),
+            name: provider.name.clone(),
+            inventories: self.inventories(provider),
+        }
     }
 
     fn shared_disks(&self) -> Vec<SharedDisk> {

@@ -73,7 +73,8 @@ impl Reader {
         // A host without its provider would seem to have lost its traits.
         bad?;
         let ids: HashSet<Text> = providers.iter().map(|provider| provider.uuid.clone()).collect();
-        self.edit(&[Part::Inventories], |mirror| {
+        self.edit(&[Part::Inventories, Part::Allocations], |mirror| {
+            mirror.consumers.drop_if(sequence, |id| !ids.contains(id));
             mirror.usage.drop_if(sequence, |id| !ids.contains(id));
             mirror.inventories.drop_if(sequence, |id| !ids.contains(id));
             if let Some(old) = mirror.providers.get() {

@@ -16,6 +16,7 @@ use crate::cloud::http::Http;
 use crate::cloud::{Call, Client, Error, Need, Progress, Reading, Refresh, SettingsProblem, Step, Write, WriteError};
 use crate::config::{OpenStackLogin, Source};
 use crate::estate::{Estate, Extent, Machine, Text};
+use crate::request::Requirements;
 
 pub struct OpenStackClient {
     name: Text,
@@ -65,6 +66,10 @@ impl Client for OpenStackClient {
 
     fn allow_login(&self) {
         self.reader.session.allow_login();
+    }
+
+    fn want_quotas(&self, asked: &Requirements) {
+        self.reader.want_quotas(asked);
     }
 
     fn poll(&self) -> Call<'_, ()> {

@@ -24,10 +24,10 @@ pub fn of(mirror: &Mirror) -> Vec<GapCause> {
     // If the providers cannot be read, Placement's aggregates fail for the same reason. One gap is enough.
     let parts = Part::iter().filter(|part| mirror.providers.get().is_some() || *part != Part::AggregateMembers);
     let failures = parts.filter_map(|part| match schedule.outcome(part) {
-        Outcome::Failed(error) => Some((list_of(part)?, error.clone())),
+        Outcome::Failed(error) => Some((list_of(part)?, error)),
         Outcome::Read | Outcome::Hidden => None,
     });
-    let unread = failures.unique_by(|(list, _)| *list).map(|(list, error)| GapCause::Unread { list, error });
+    let unread = failures.unique_by(|(list, _)| *list).map(|(list, error)| GapCause::unread(list, error));
     hidden.chain(unread).chain(down_cell(mirror)).chain(undecodable_servers(mirror)).collect()
 }
 
@@ -64,5 +64,5 @@ fn down_cell(mirror: &Mirror) -> Option<GapCause> {
 fn undecodable_servers(mirror: &Mirror) -> Option<GapCause> {
     let servers = mirror.unusable_servers().filter(|(_, problem)| **problem != ServerProblem::CellDown).collect_vec();
     let &(id, problem) = servers.iter().min_by_key(|(id, _)| *id)?;
-    Some(GapCause::UnusableServers { count: servers.len(), id: id.clone().filled(), problem: problem.clone() })
+    Some(GapCause::unusable_servers(servers.len(), id.clone().filled(), problem))
 }

@@ -16,7 +16,7 @@ use super::servers::changed_since;
 use super::wire;
 use crate::cloud::store::Sequence;
 use crate::cloud::{Cause, Error};
-use crate::estate::{Access, Extent, Flavor, Text};
+use crate::estate::{Access, Flavor, Text};
 
 /// The last version in which a hypervisor has the counts that the weighers read.
 const COUNTS_VERSION: u16 = 87;
@@ -24,8 +24,6 @@ const COUNTS_VERSION: u16 = 87;
 pub const MIGRATIONS_VERSION: u16 = 59;
 /// The newest come first, and Nova keeps them for years.
 const MAX_MIGRATION_PAGES: usize = 10;
-/// With more projects than this, only the quotas that someone needs are read.
-const FEW_PROJECTS: usize = 20;
 
 impl Reader {
     pub async fn read_services(&self, sequence: Sequence) -> Result<(), Error> {
@@ -184,30 +182,6 @@ impl Reader {
                 self.edit(&[], |mirror| mirror.migrations.set(sequence, key, Some(migration)));
             }
         }
-        Ok(())
-    }
-
-    pub async fn read_quotas(&self, sequence: Sequence) -> Result<(), Error> {
-        let ids = {
-            let mirror = self.mirror();
-            let (projects, wanted) = (mirror.projects.get().into_iter().flatten(), &mirror.projects_of_interest);
-            let takes_all = mirror.extent != Some(Extent::Part) && projects.clone().count() <= FEW_PROJECTS;
-            let chosen = projects.filter(|(id, name)| takes_all || wanted.contains(*id) || wanted.contains(*name));
-            let others = chosen.map(|(id, _)| id).filter(|_| mirror.account.admin);
-            mirror.account.project.iter().chain(others).unique().cloned().collect_vec()
-        };
-        let outcome = self.session.each(ids.iter().map(|id| self.read_quota(sequence, id)).collect()).await;
-        // An old figure is worse than "not checked".
-        self.edit(&[], |mirror| mirror.quotas.drop_unseen_since(sequence));
-        outcome.map(drop)
-    }
-
-    async fn read_quota(&self, sequence: Sequence, project: &Text) -> Result<(), Error> {
-        let quota = match self.session.json::<wire::Quotas>(Compute.record("os-quota-sets", project, "detail")).await {
-            Err(error) if matches!(error.status(), Some(400 | 403 | 404)) => None,
-            outcome => Some(outcome?.headroom()),
-        };
-        self.edit(&[], |mirror| mirror.quotas.set(sequence, project.clone(), quota));
         Ok(())
     }
 }

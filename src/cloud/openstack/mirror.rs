@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
+use super::keystone::Entity;
 use super::paging::Pager;
 use super::schedule::{Part, Schedule};
 use super::server::{ServerRecord, ServerState};
@@ -56,6 +57,8 @@ pub struct Mirror {
     pub members: Latest<BTreeMap<Text, AggregateMembers>>,
     /// By sharing provider, the root providers that it serves.
     pub sharers: Latest<BTreeMap<Text, HashSet<Text>>>,
+    /// By root provider.
+    pub consumers: Store<Consumers>,
     pub audit: Latest<Audit>,
 
     pub flavors: Latest<Vec<Flavor>>,
@@ -63,9 +66,14 @@ pub struct Mirror {
     /// The images that a caller needs.
     pub wanted_images: BTreeSet<ImageKey>,
     pub projects: Latest<BTreeMap<Text, Text>>,
-    pub quotas: Store<Quota>,
-    /// Projects whose quota a caller needs, by id or name.
-    pub projects_of_interest: HashSet<Text>,
+    /// By project id.
+    pub quotas: Store<ProjectQuotas>,
+    /// Each project and user whose quotas a caller needs, by id or name. `None` is the login's own.
+    pub wanted_quotas: BTreeSet<(Option<Text>, Option<Text>)>,
+    /// One of those was added after the quotas were last read.
+    pub wants_new_quota: bool,
+    /// What Keystone knows of each of those users.
+    pub users: BTreeMap<Text, Option<Entity>>,
 
     /// Whether anything may differ from `shown`.
     pub changed: bool,
@@ -80,11 +88,28 @@ pub enum ImageKey {
     IdOrName(Text),
 }
 
+#[derive(PartialEq)]
+pub struct ProjectQuotas {
+    pub whole: Quota,
+    /// By user id.
+    pub users: BTreeMap<Text, Quota>,
+}
+
+/// Who held allocations on a provider when it was last read.
+#[derive(PartialEq)]
+pub struct Consumers {
+    pub generation: u64,
+    /// The sum of the hashes of their ids. The ids themselves would take much memory.
+    pub digest: u64,
+}
+
 /// What a comparison of allocations and servers found.
 #[derive(Default, PartialEq)]
 pub struct Audit {
     pub leaks: Vec<Leak>,
     pub mismatches: Vec<Mismatch>,
+    /// The names of the hosts whose usage looked right, because their faults hid each other.
+    pub balanced_hosts: HashSet<Text>,
 }
 
 #[derive(PartialEq)]

@@ -17,6 +17,7 @@ mod lists;
 mod mirror;
 mod paging;
 mod parts;
+mod quotas;
 mod reader;
 mod request;
 mod schedule;

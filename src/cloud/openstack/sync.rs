@@ -16,7 +16,7 @@ use super::schedule::Part::{self, *};
 use crate::cloud::store::Sequence;
 use crate::cloud::{Error, Need, SettingsProblem};
 use crate::estate::{Extent, Group, Machine, Text};
-use crate::request::Request;
+use crate::request::{Request, Requirements};
 
 /// With more hosts than this, a poll reads their usage only when servers are changing.
 const MANY_HOSTS: usize = 500;
@@ -38,6 +38,13 @@ impl Reader {
             Need::Machines(_) => false,
         };
         self.set_extent(if is_whole { Extent::Loading } else { Extent::Part });
+        match need {
+            Need::Everything | Need::Machines(_) => {}
+            Need::EverythingWithQuotas(projects) => {
+                projects.iter().for_each(|project| self.mirror().want_quotas(Some(project.clone()), None));
+            }
+            Need::Answer(request) => request.requirements().into_iter().for_each(|asked| self.want_quotas(asked)),
+        }
         on_part();
 
         let servers = async {
@@ -47,18 +54,28 @@ impl Reader {
             // After the servers, so that none is newer than its group or its move.
             try_join!(self.try_read(Groups), self.read_wanted(need, is_whole))
         };
-        let lists = async { try_join!(slow.try_read(Projects), slow.try_read(Flavors)) };
+        let projects = async {
+            slow.try_read(Projects).await?;
+            if !is_whole && matches!(need, Need::Answer(_)) { self.try_read(Quotas).await } else { Ok(()) }
+        };
+        let lists = async { try_join!(projects, slow.try_read(Flavors)) };
         // These cost a request for each provider, and only a query or the grid needs them.
         let needs_room = !matches!(need, Need::Machines(_));
         let for_room = async |part| if needs_room { slow.try_read(part).await } else { Ok(()) };
+        // Only findings need the allocations. They are read meanwhile, since Nova's list takes longer.
+        let needs_audit = matches!(need, Need::Everything);
+        let providers = async {
+            for_room(Inventories).await?;
+            if needs_audit { as_gap(slow.read_all_consumers().await) } else { Ok(()) }
+        };
         let all_but_images = async {
-            try_join!(servers, lists, for_room(AggregateMembers), for_room(Inventories))?;
-            self.read_group_members(need, is_whole).await?;
+            try_join!(servers, lists, for_room(AggregateMembers), providers)?;
             if is_whole {
-                try_join!(self.try_read(Quotas), self.try_read(Allocations), self.try_read(Cells))?;
+                let audit = async { if needs_audit { self.try_read(Allocations).await } else { Ok(()) } };
+                try_join!(self.try_read(Quotas), audit, self.try_read(Cells))?;
                 self.set_extent(Extent::Whole);
-            } else if needs_room {
-                self.try_read(Quotas).await?;
+            } else {
+                self.read_by_id(&self.wanted_members(need)).await?;
             }
             on_part();
             Ok(())
@@ -67,6 +84,7 @@ impl Reader {
             // Which images are needed is known only from the servers.
             all_but_images.await?;
             let named = self.named(words);
+            named.iter().for_each(|machine| self.mirror().want_quotas(machine.owner.clone(), None));
             let ids = named.iter().filter_map(|machine| machine.server()?.image.clone());
             self.mirror().wanted_images.extend(ids.map(ImageKey::Id));
             if !named.is_empty() {
@@ -140,25 +158,20 @@ impl Reader {
         }
     }
 
-    /// Reads the members of the server groups that the caller needs, and notes which projects' quotas it needs.
-    async fn read_group_members(&self, need: &Need, is_whole: bool) -> Result<(), Error> {
-        let (projects, members) = match need {
-            Need::Everything => return Ok(()),
-            Need::EverythingWithQuotas(projects) => (projects.clone(), Vec::new()),
+    pub fn want_quotas(&self, asked: &Requirements) {
+        self.mirror().want_quotas(asked.project.clone(), asked.user.clone());
+    }
+
+    /// The members of the server groups that the caller needs.
+    fn wanted_members(&self, need: &Need) -> Vec<Text> {
+        match need {
+            Need::Everything | Need::EverythingWithQuotas(_) => Vec::new(),
             Need::Answer(request) => {
-                let Some(requirements) = request.requirements() else { return Ok(()) };
-                let is_named =
-                    |group: &Group| [&group.id, &group.name].map(Some).contains(&requirements.group.as_ref());
-                (Vec::from_iter(requirements.project.clone()), self.members(is_named))
+                let word = request.requirements().and_then(|asked| asked.group.as_ref());
+                self.members(|group| [&group.id, &group.name].map(Some).contains(&word))
             }
-            Need::Machines(words) => {
-                let named = self.named(words);
-                let ids = named.iter().map(|machine| machine.id.clone()).collect_vec();
-                (named.iter().filter_map(|machine| machine.owner.clone()).collect(), self.peers(&ids))
-            }
-        };
-        self.mirror().projects_of_interest.extend(projects);
-        if is_whole { Ok(()) } else { self.read_by_id(&members).await }
+            Need::Machines(words) => self.peers(&self.named(words).iter().map(|it| it.id.clone()).collect_vec()),
+        }
     }
 
     fn named(&self, words: &[Text]) -> Vec<Arc<Machine>> {
@@ -202,7 +215,12 @@ impl Reader {
             }
             Ok::<_, Error>(())
         };
-        try_join!(urgent(&[Services, Usage, Providers]), urgent(&[Aggregates, Groups, Migrations])).map(drop)
+        let new_quotas = async {
+            let is_wanted = self.mirror().wants_new_quota;
+            if is_wanted { self.try_read(Quotas).await } else { Ok(()) }
+        };
+        try_join!(urgent(&[Services, Usage, Providers]), urgent(&[Aggregates, Groups, Migrations]), new_quotas)
+            .map(drop)
     }
 
     pub async fn sweep(&self, elapsed: Duration) -> Result<(), Error> {

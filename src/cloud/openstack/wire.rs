@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
+use super::keystone::Entity;
 use crate::cloud::http::or_default;
 use crate::estate::{self, Access, HypervisorCounts, Limits, MemberLimit, Policy, Shape, Text};
 
@@ -70,6 +71,8 @@ impl Hypervisor {
 pub struct ComputeService {
     #[serde(default)]
     pub id: Text,
+    #[serde(default)]
+    pub forced_down: bool,
     pub binary: Text,
     pub host: Text,
     pub status: Text,
@@ -222,6 +225,11 @@ impl Migration {
 }
 
 #[derive(Deserialize)]
+pub struct User {
+    pub user: Entity,
+}
+
+#[derive(Deserialize)]
 pub struct Quotas {
     quota_set: QuotaSet,
 }
@@ -340,6 +348,9 @@ pub struct Traits {
 
 #[derive(Deserialize)]
 pub struct Allocations {
+    /// Only a provider's list has it.
+    #[serde(default)]
+    pub resource_provider_generation: u64,
     pub allocations: BTreeMap<Text, Allocation>,
 }
 

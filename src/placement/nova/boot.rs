@@ -7,7 +7,7 @@ use super::devices::{self, Devices};
 use super::hints::{DIFFERENT_HOST_FILTER, HostHint, SAME_HOST_FILTER};
 use super::image::{self, RootDisk};
 use super::image_meta::ImageMeta;
-use super::names::{find_group, find_host, find_project};
+use super::names::{find_group, find_host, find_project, user_id};
 use super::needs::{Need, needs};
 use super::platform::Platform;
 use super::{flavor, hardware, image_filters};
@@ -112,7 +112,7 @@ impl Boot {
         }
         let default_architecture =
             settings.image_properties_default_architecture.as_ref().filter(|_| !root.meta.is_unread);
-        let is_own_login = !estate.account.admin || project == estate.account.project;
+        let is_own_login = requirements.has_own_login || !estate.account.admin || project == estate.account.project;
         let mut hint = |hint, filter| HostHint::of(hint, filter, query, settings, builder);
         let mut boot = Boot {
             same_host: hint(("same_host", &requirements.same_host), SAME_HOST_FILTER)?,
@@ -126,7 +126,8 @@ impl Boot {
             certain_failure: group
                 .and_then(|group| unsupported_policy(group, settings))
                 .or(root.fails_to_build(flavor)),
-            user: nova.user_id.clone().filter(|_| is_own_login),
+            user: (requirements.user.as_ref().map(|word| user_id(word, nova)))
+                .or(nova.user_id.clone().filter(|_| is_own_login)),
             on_volume: root.on_volume,
             image: root.meta,
             shape,

@@ -34,11 +34,8 @@ pub(super) fn choose<'a>(
     let Some(word) = &requirements.flavor else {
         return reserved.map_or_else(|| by_size(query, nova, root, member_of, builder), Ok);
     };
-    let sizes = [
-        ("cores", requirements.cores),
-        ("mem", requirements.mem_mib),
-        ("root-disk", requirements.root_disk_mib.filter(|_| !requirements.root_on_volume)),
-    ];
+    let sizes =
+        [("cores", requirements.cores), ("mem", requirements.mem_mib), ("root-disk", requirements.local_root_mib())];
     if let Some((key, _)) = sizes.iter().find(|(_, value)| value.is_some()) {
         return Err(Invalid::SizeWithFlavor { key }.into());
     }
@@ -66,7 +63,7 @@ fn by_size<'a>(
     builder: &mut AnswerBuilder,
 ) -> Result<&'a Flavor, Outcome> {
     let requirements = query.requirements;
-    let disk = requirements.root_disk_mib.filter(|_| !requirements.root_on_volume).unwrap_or(0);
+    let disk = requirements.local_root_mib().unwrap_or(0);
     let (cores, memory) = (requirements.cores.unwrap_or(0), requirements.mem_mib.unwrap_or(0));
     // A flavor with no disk takes the size of the image.
     let suffices = |shape: &Shape| {

@@ -20,6 +20,7 @@ mod needs;
 mod platform;
 mod predict;
 mod quota;
+mod ranking;
 mod scheduler;
 mod settings;
 mod shared_disks;

@@ -66,3 +66,8 @@ pub(super) fn find_host(query: &PlacementQuery, nova: &Nova) -> Result<Option<(T
     }
     Ok(None)
 }
+
+/// A word that is no known name is taken for an id. If it is neither, the user's quota is found to be unread.
+pub(super) fn user_id(word: &Text, nova: &Nova) -> Text {
+    nova.users.iter().find(|(_, name)| *name == word).map_or(word, |(id, _)| id).clone()
+}

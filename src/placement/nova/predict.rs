@@ -71,7 +71,9 @@ pub(in crate::placement) fn predict(
     let has_own_traits =
         !(query.requirements.traits.is_empty() && boot.image.traits.is_empty() && boot.host_traits.is_empty());
     let flavor = Some(&boot.shape.name).filter(|_| !has_own_traits);
-    zones::report(query, flavor, &boot.zones, &query.requirements.pools, builder);
+    if !builder.in_plan.lists_no_hosts {
+        zones::report(query, flavor, &boot.zones, &query.requirements.pools, builder);
+    }
     if query.new_machines.iter().all_equal() {
         builder.show_room_left();
     }
@@ -98,7 +100,7 @@ fn check_quotas(
     boot: &Boot,
     builder: &mut AnswerBuilder,
 ) -> Result<Allowance, Invalid> {
-    let (wanted, quota) = (query.new_machines.len(), quota::of_project(boot, nova, builder));
+    let (wanted, quota) = (query.new_machines.len(), quota::tightest(boot, nova, builder));
     // Nova builds as many as the quota allows, down to the request's minimum.
     let least = if matches!(query.request.kind, RequestKind::ServerCreate(_)) {
         query.requirements.min_count.unwrap_or(1) as usize
@@ -121,7 +123,8 @@ fn place<'a>(
     schedule: &mut Schedule<'a>,
     builder: &mut AnswerBuilder,
 ) -> Result<(), Outcome> {
-    if !builder.is_trial {
+    builder.hosts_with_room = schedule.passing_hosts().count();
+    if !builder.is_trial && !builder.in_plan.lists_no_hosts {
         schedule.list_candidates(builder);
     }
     let count = allowance.count;
@@ -146,7 +149,9 @@ fn place<'a>(
 fn available_zones(estate: &Estate, nova: &Nova) -> Vec<Text> {
     let enabled = estate.hosts.iter().filter(|host| !matches!(host.state, HostState::Disabled(_)));
     match nova.sees_hosts {
-        true => enabled.map(|host| &host.zone).dedup().sorted().dedup().cloned().collect(),
+        true => {
+            enabled.map(|host| &host.zone).collect::<foldhash::HashSet<_>>().into_iter().sorted().cloned().collect()
+        }
         false => estate.zones.clone(),
     }
 }

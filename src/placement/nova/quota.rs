@@ -1,15 +1,19 @@
-//! A project's quota of servers, cores and RAM, and its quota of members in a server group.
+//! The quotas of servers, cores and RAM, and of members in a server group. A project has them, and so can one user in it.
 
 use itertools::Itertools;
 
 use super::boot::Boot;
-use crate::estate::{Estate, MemberLimit, Nova, Shape};
+use crate::estate::{Estate, MemberLimit, Nova, Quota, Shape};
 use crate::placement::builder::AnswerBuilder;
 use crate::placement::note::Note;
 use crate::placement::reasons::{Invalid, QuotaLimit, QuotaResource, Unchecked};
 
-/// The tightest limit of the project's quota. `None` when the quota sets no limit or was not read.
-pub(super) fn of_project(boot: &Boot, nova: &Nova, builder: &mut AnswerBuilder) -> Option<QuotaLimit> {
+fn of_user<'a>(boot: &Boot, nova: &'a Nova) -> Option<&'a Quota> {
+    nova.user_quotas.get(boot.project.as_ref()?)?.get(boot.user.as_ref()?)
+}
+
+/// The tightest limit of the project's quota and of the user's. `None` when they set no limit or were not read.
+pub(super) fn tightest(boot: &Boot, nova: &Nova, builder: &mut AnswerBuilder) -> Option<QuotaLimit> {
     let project = boot.project.as_ref().map(|id| nova.project_name(id));
     let Some((project, quota)) = project.zip(boot.project.as_ref().and_then(|id| nova.quotas.get(id))) else {
         builder.unchecked(Unchecked::Quota { project: project.cloned() });
@@ -18,17 +22,31 @@ pub(super) fn of_project(boot: &Boot, nova: &Nova, builder: &mut AnswerBuilder) 
     if quota.in_doubt {
         builder.unchecked(Unchecked::ZeroQuota { project: project.clone() });
     }
+    let user = boot.user.as_ref().map(|id| nova.users.get(id).unwrap_or(id));
+    if let Some(user) = user.filter(|_| boot.user != nova.user_id && of_user(boot, nova).is_none()) {
+        builder.unchecked(Unchecked::UserQuota { user: user.clone() });
+    }
     let Shape { vcpus, ram_mib, .. } = boot.shape;
-    let limit = |resource, left: Option<u64>, needed: u64| {
-        let allowed = (left? / needed.max(1)).try_into().unwrap_or(usize::MAX);
-        Some(QuotaLimit { project: project.clone(), resource, left: left?, needed, allowed })
-    };
-    let limits = [
-        limit(QuotaResource::Servers, quota.servers, 1),
-        limit(QuotaResource::Cores, quota.cores, vcpus),
-        limit(QuotaResource::RamMib, quota.ram_mib, ram_mib),
-    ];
-    let tightest = limits.into_iter().flatten().min_by_key(|limit| limit.allowed)?;
+    let limits =
+        [(None, quota)].into_iter().chain(of_user(boot, nova).map(|own| (user, own))).flat_map(|(user, quota)| {
+            let limit = |resource, left: Option<u64>, needed: u64| {
+                let allowed = (left? / needed.max(1)).try_into().unwrap_or(usize::MAX);
+                Some(QuotaLimit {
+                    project: project.clone(),
+                    user: user.cloned(),
+                    resource,
+                    left: left?,
+                    needed,
+                    allowed,
+                })
+            };
+            [
+                limit(QuotaResource::Servers, quota.servers, 1),
+                limit(QuotaResource::Cores, quota.cores, vcpus),
+                limit(QuotaResource::RamMib, quota.ram_mib, ram_mib),
+            ]
+        });
+    let tightest = limits.flatten().min_by_key(|limit| limit.allowed)?;
     builder.note(Note::Quota(tightest.clone()));
     Some(tightest)
 }
@@ -45,10 +63,11 @@ pub(super) fn of_group(
     let Some((group, quota)) = group.zip(boot.project.as_ref().and_then(|id| nova.quotas.get(id))) else {
         return Ok(usize::MAX);
     };
-    let most = match quota.group_members {
-        MemberLimit::Most(most) => most.try_into().unwrap_or(usize::MAX),
-        MemberLimit::Unlimited => return Ok(usize::MAX),
-        MemberLimit::Unknown => {
+    // Nova takes the smaller of the two numbers, and its number for no limit is -1.
+    let most = match (quota.group_members, of_user(boot, nova).unwrap_or(quota).group_members) {
+        (MemberLimit::Most(most), MemberLimit::Most(own)) => most.min(own).try_into().unwrap_or(usize::MAX),
+        (MemberLimit::Unlimited, _) | (_, MemberLimit::Unlimited) => return Ok(usize::MAX),
+        (MemberLimit::Unknown, _) | (_, MemberLimit::Unknown) => {
             builder.unchecked(Unchecked::GroupQuota { group: group.name.clone() });
             return Ok(usize::MAX);
         }

@@ -6,8 +6,9 @@ use itertools::Itertools;
 
 use super::boot::Boot;
 use super::filters::{HOST_KEYS, HostLimit};
+use super::ranking::{PassingHost, Ranking};
 use super::shared_disks::SharedDisks;
-use super::weigh::{self, Weighers, Weight};
+use super::weigh::{self, Weighers};
 use super::{filters, needs};
 use crate::estate::{Estate, Host, Nova, Policy, Scheduler, Text};
 use crate::placement::admission;
@@ -21,8 +22,6 @@ use crate::placement::refusal::Refusal;
 use crate::placement::spread::{Allocator, Target};
 use crate::placement::ties::Ties;
 
-/// Weights that differ by less than this are equal. The difference is a rounding error.
-const TIE: f64 = 1e-9;
 /// The most tied hosts that a pick lists. Without a limit, each pick in a uniform cloud would list every host.
 const MOST_TIED: usize = 64;
 
@@ -44,26 +43,10 @@ pub(super) struct Schedule<'a> {
     passing: Vec<PassingHost>,
     /// Indexes into `passing`, by the zone that is asked for.
     passing_by_zone: HashMap<Option<&'a Text>, Vec<usize>>,
+    /// By the zone that is asked for. One is dropped when a pick changes its scale.
+    rankings: HashMap<Option<&'a Text>, Ranking>,
     /// The host of the first server of an affinity group that was empty. The other servers must join it.
     affinity_host: Option<usize>,
-}
-
-/// A host that passed for the first server.
-struct PassingHost {
-    at: usize,
-    /// How many more servers Placement would accept.
-    claims: usize,
-    /// How many more servers the filters would allow.
-    passes: usize,
-    /// How many more the filters would allow within this request. They see its earlier servers as builds.
-    passes_at_once: usize,
-    weight: Weight,
-}
-
-impl PassingHost {
-    fn room(&self) -> usize {
-        self.claims.min(self.passes)
-    }
 }
 
 impl<'a> Schedule<'a> {
@@ -80,6 +63,7 @@ impl<'a> Schedule<'a> {
             weighers: Weighers::new(nova, settings, boot),
             passing: Vec::new(),
             passing_by_zone: HashMap::new(),
+            rankings: HashMap::new(),
             affinity_host: None,
             rooms,
             shared_disks,
@@ -140,49 +124,48 @@ impl<'a> Schedule<'a> {
         }
     }
 
-    /// The passing hosts that have room, each with its total weight, in the order of the hypervisor list.
-    fn weighed(&mut self, target: Target<'a>) -> Vec<(usize, f64)> {
+    fn ranking_for(&mut self, target: Target<'a>) -> &Ranking {
         let (passing, hosts) = (&self.passing, &self.estate.hosts);
         let zone = target.zone().filter(|zone| self.nova.zone_binds(zone));
-        let is_in = |host: &Host, zone| host.zone == zone && admission::lost_zone(self.nova, host).is_none();
-        let in_zone = |entry: &PassingHost| zone.is_none_or(|zone| is_in(&hosts[entry.at], zone.as_str()));
-        let indexes = self.passing_by_zone.entry(zone).or_insert_with(|| passing.iter().positions(in_zone).collect());
-        // Within one request, a full host still passes the filters and affects the weights. Only its claim fails.
-        indexes.retain(|&index| {
-            let entry = &passing[index];
-            entry.passes.min(entry.passes_at_once) > 0
-                && (self.together || entry.claims > 0)
-                && self.affinity_host.is_none_or(|affinity_host| affinity_host == entry.at)
-        });
-        let totals = weigh::totals(indexes.iter().map(|&index| &passing[index].weight));
-        indexes.iter().copied().zip(totals).filter(|(index, _)| passing[*index].claims > 0).collect()
+        self.rankings.entry(zone).or_insert_with(|| {
+            let is_in = |host: &Host, zone| host.zone == zone && admission::lost_zone(self.nova, host).is_none();
+            let in_zone = |entry: &PassingHost| zone.is_none_or(|zone| is_in(&hosts[entry.at], zone.as_str()));
+            let indexes =
+                self.passing_by_zone.entry(zone).or_insert_with(|| passing.iter().positions(in_zone).collect());
+            indexes.retain(|&index| {
+                passing[index].is_weighed(self.together)
+                    && self.affinity_host.is_none_or(|host| host == passing[index].at)
+            });
+            Ranking::of(indexes, passing)
+        })
     }
 
     /// The hosts that the next server may get. The prediction continues with the first.
     fn best_hosts(&mut self, target: Target<'a>) -> Vec<usize> {
-        let weighed = self.weighed(target);
-        let best =
-            weighed.iter().copied().k_smallest_by(self.settings.host_subset_size.max(1), |a, b| b.1.total_cmp(&a.1));
-        let Some(lowest_weight) = best.last().map(|(_, total)| total - TIE) else { return Vec::new() };
-        let best_hosts = weighed.into_iter().filter(|(_, total)| *total >= lowest_weight);
-        ranked(best_hosts.collect())
+        let count = self.settings.host_subset_size;
+        self.ranking_for(target).best(count)
     }
 
     /// The host that the next server is assumed to get, and all that it may get.
     pub fn take_host(&mut self, target: Target<'a>, ties: &Ties) -> Option<(&'a Host, Vec<&'a Host>)> {
         let (best_hosts, hosts) = (self.best_hosts(target), &self.estate.hosts);
         let possible = best_hosts.iter().map(|&index| &hosts[self.passing[index].at]).collect();
-        let chosen = &mut self.passing[*best_hosts.get(ties.choose(|| best_hosts.len()).unwrap_or(0))?];
+        let index = *best_hosts.get(ties.choose(|| best_hosts.len()).unwrap_or(0))?;
+        let chosen = &mut self.passing[index];
+        let old_weight = chosen.weight.clone();
         (chosen.claims, chosen.passes) = (chosen.claims - 1, chosen.passes - 1);
         chosen.passes_at_once -= 1;
         self.weighers.add_server(&mut chosen.weight);
+        self.rankings.retain(|_, ranking| ranking.update(index, &old_weight, chosen, self.together));
         if self.policy == Some(Policy::Affinity)
             && self.boot.group_members.as_ref().is_some_and(|group_members| group_members.hosts.is_empty())
         {
             self.affinity_host = Some(chosen.at);
+            self.rankings.clear();
         }
         let at = chosen.at;
         if self.shared_disks.take(at) {
+            self.rankings.clear();
             self.passing.iter_mut().for_each(|other| other.claims = other.claims.min(self.shared_disks.most(other.at)));
         }
         Some((&hosts[at], possible))
@@ -190,7 +173,7 @@ impl<'a> Schedule<'a> {
 
     /// The position of each host that would take a server, best first, with its room.
     pub fn ranking(&mut self) -> Vec<(usize, usize)> {
-        let best_first = ranked(self.weighed(Target::Anywhere)).into_iter().map(|index| &self.passing[index]);
+        let best_first = self.ranking_for(Target::Anywhere).all().into_iter().map(|index| &self.passing[index]);
         best_first.map(|entry| (entry.at, entry.room())).collect()
     }
 
@@ -216,12 +199,6 @@ impl<'a> Schedule<'a> {
         let as_asked = open.filter(|entry| self.boot.is_in_pools(&self.estate.hosts[entry.at]));
         self.shared_disks.total(as_asked.map(|entry| (entry.at, entry.room())))
     }
-}
-
-/// Best first. Ties stay in their order.
-fn ranked(mut weighed: Vec<(usize, f64)>) -> Vec<usize> {
-    weighed.sort_by_key(|(_, total)| (-total / TIE).round() as i64);
-    weighed.into_iter().map(|(index, _)| index).collect()
 }
 
 impl<'a> Allocator<'a> for Schedule<'a> {

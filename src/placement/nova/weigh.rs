@@ -2,15 +2,13 @@
 
 use super::boot::Boot;
 use super::devices;
-use crate::estate::{ALL_WEIGHERS, DISK, Estate, Host, MEMORY, Machine, Nova, Policy, Scheduler, Shape, Text, VCPU};
+use crate::estate::{ALL_WEIGHERS, DISK, Estate, Host, MEMORY, Nova, Policy, Scheduler, Shape, Text, VCPU};
 
 const WEIGHERS: usize = 8;
 /// Nova scales the first four weighers from zero, and the others from the lowest figure among the hosts.
 const FROM_ZERO: usize = 4;
 /// The weigher came in 2023.2, which has the same microversion as 2023.1.
 const VERSION_WEIGHER_VERSION: u16 = 95;
-const BUSY_TASKS: [&str; 7] =
-    ["resize_prep", "resize_migrating", "rebuilding", "image_snapshot", "image_backup", "rescuing", "unshelving"];
 
 /// Nova's weighers that tell no hosts apart in a boot, or that only do so with a multiplier other than 0.
 const IDLE_WEIGHERS: [&str; 4] = ["BuildFailureWeigher", "CrossCellWeigher", "MetricsWeigher", IMAGE_WEIGHER];
@@ -67,12 +65,14 @@ impl Weighers {
         let Shape { ram_mib, vcpus, root_gb, ephemeral_gb, .. } = boot.shape;
         let disk = root_gb as f64 + ephemeral_gb as f64;
         let devices = boot.needs.iter().filter(|need| need.is_chosen_anew).count();
-        Weighers {
-            overridden: (0..WEIGHERS).filter_map(|at| Some((at, options[at].filter(is_overridden)?))).collect(),
-            multipliers: std::array::from_fn(|at| options[at].map_or(0.0, |option| multiplier(at, option))),
-            step: [-(ram_mib as f64), -(vcpus as f64), -disk, 1.0, 1.0, 0.0, devices as f64, member],
-            member,
-        }
+        let overridden: Vec<_> =
+            (0..WEIGHERS).filter_map(|at| Some((at, options[at].filter(is_overridden)?))).collect();
+        let multipliers: Figures = std::array::from_fn(|at| options[at].map_or(0.0, |option| multiplier(at, option)));
+        let step = [-(ram_mib as f64), -(vcpus as f64), -disk, 1.0, 1.0, 0.0, devices as f64, member];
+        // A figure that counts on no host is left as it is, so that it does not change the scale.
+        let counts = |at: usize| multipliers[at] != 0.0 || overridden.iter().any(|(own, _)| *own == at);
+        let step = std::array::from_fn(|at| if counts(at) { step[at] } else { 0.0 });
+        Weighers { overridden, multipliers, step, member }
     }
 
     pub fn weight(&self, estate: &Estate, at: usize, members: usize) -> Weight {
@@ -112,12 +112,7 @@ pub(super) fn unpredicted_weighers(settings: &Scheduler) -> Vec<Text> {
 
 /// Nova's count of I/O operations on the host at this position.
 pub(super) fn busy_servers(estate: &Estate, at: usize) -> usize {
-    estate.guests(at).iter().filter(|&&guest| is_busy(&estate.machines[guest])).count()
-}
-
-fn is_busy(machine: &Machine) -> bool {
-    let task = machine.server().and_then(|server| server.task.as_deref());
-    machine.status == "BUILD" || task.is_some_and(|task| BUSY_TASKS.contains(&task))
+    estate.guests(at).iter().filter(|&&guest| estate.machines[guest].is_busy()).count()
 }
 
 /// Free RAM, CPU and disk by Nova's own counts, or by Placement's if Nova shows none. Only CPU is overcommitted.
@@ -141,19 +136,63 @@ fn free(host: &Host) -> [f64; 3] {
     }
 }
 
-/// The total weight of each host, in the same order.
-pub(super) fn totals<'a>(weights: impl Iterator<Item = &'a Weight> + Clone) -> Vec<f64> {
-    let (mut low, mut high) = ([f64::MAX; WEIGHERS], [f64::MIN; WEIGHERS]);
-    for weight in weights.clone() {
-        for weigher in 0..WEIGHERS {
-            low[weigher] = low[weigher].min(weight.figures[weigher]);
-            high[weigher] = high[weigher].max(weight.figures[weigher]);
+/// How the figures of a set of hosts are scaled.
+pub(super) struct Scale {
+    low: Bound,
+    high: Bound,
+    factors: Figures,
+}
+
+/// The lowest or highest figure of each weigher, and how many hosts are known to have it.
+struct Bound {
+    figures: Figures,
+    hosts: [usize; WEIGHERS],
+}
+
+impl Bound {
+    fn extend(&mut self, weigher: usize, figure: f64, is_beyond: bool) {
+        if is_beyond {
+            (self.figures[weigher], self.hosts[weigher]) = (figure, 1);
+        } else if figure == self.figures[weigher] {
+            self.hosts[weigher] += 1;
         }
     }
-    low[..FROM_ZERO].fill(0.0);
-    let scale: Figures = std::array::from_fn(|at| if high[at] > low[at] { 1.0 / (high[at] - low[at]) } else { 0.0 });
-    let total = |weight: &Weight| {
-        (0..WEIGHERS).map(|at| (weight.figures[at] - low[at]).max(0.0) * scale[at] * weight.multipliers[at]).sum()
-    };
-    weights.map(total).collect()
+
+    /// A host no longer has this figure. Returns whether the bound is known to be the same.
+    fn leave(&mut self, weigher: usize, figure: f64) -> bool {
+        let hosts = &mut self.hosts[weigher];
+        *hosts = hosts.saturating_sub(usize::from(figure == self.figures[weigher]));
+        *hosts > 0
+    }
+}
+
+impl Scale {
+    pub fn of<'a>(weights: impl Iterator<Item = &'a Weight>) -> Scale {
+        let [mut low, mut high] =
+            [f64::MAX, f64::MIN].map(|start| Bound { figures: [start; WEIGHERS], hosts: [0; WEIGHERS] });
+        for weight in weights {
+            for (weigher, &figure) in weight.figures.iter().enumerate() {
+                low.extend(weigher, figure, figure < low.figures[weigher]);
+                high.extend(weigher, figure, figure > high.figures[weigher]);
+            }
+        }
+        low.figures[..FROM_ZERO].fill(0.0);
+        let ranges: Figures = std::array::from_fn(|at| high.figures[at] - low.figures[at]);
+        Scale { factors: ranges.map(|range| if range > 0.0 { 1.0 / range } else { 0.0 }), low, high }
+    }
+
+    pub fn total(&self, weight: &Weight) -> f64 {
+        let scaled = |at: usize| (weight.figures[at] - self.low.figures[at]).max(0.0) * self.factors[at];
+        (0..WEIGHERS).map(|at| scaled(at) * weight.multipliers[at]).sum()
+    }
+
+    /// One of the hosts has changed. Returns whether the scale is still true.
+    pub fn update(&mut self, old: &Weight, new: &Weight) -> bool {
+        (0..WEIGHERS).all(|at| {
+            let (old, new) = (old.figures[at], new.figures[at]);
+            let keeps_high = |scale: &mut Scale| new <= scale.high.figures[at] && scale.high.leave(at, old);
+            let keeps_low = |scale: &mut Scale| new >= scale.low.figures[at] && scale.low.leave(at, old);
+            old == new || (keeps_high(self) && (at < FROM_ZERO || keeps_low(self)))
+        })
+    }
 }

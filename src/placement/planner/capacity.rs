@@ -1,13 +1,14 @@
 //! The room that is left in one cloud, and the losses that it could not absorb.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
 use super::losses::{Losses, losses};
 use super::room::{self, Size, SizeRoom, Stranded};
 use super::scenario::Scenario;
-use crate::estate::{CloudKind, Estate, Extent, Missing, Text};
+use crate::estate::{CloudKind, Estate, Extent, Missing, Nova, Text};
 use crate::placement::builder::AnswerBuilder;
 use crate::placement::note::Note;
 use crate::placement::outcome::Outcome;
@@ -52,8 +53,10 @@ pub fn capacity(
     let requests = requests(&anywhere, estate, context);
     let quotas = requests.iter().map(|(_, request)| quota(request, estate, context)).collect_vec();
     // The allocator stops at a quota that is used up, before it counts the room.
-    for quota in scenario.nova_mut().into_iter().flat_map(|nova| nova.quotas.values_mut()) {
-        (quota.servers, quota.cores, quota.ram_mib) = (None, None, None);
+    if let Some(Nova { quotas, user_quotas, .. }) = scenario.nova_mut() {
+        for quota in quotas.values_mut().chain(user_quotas.values_mut().flat_map(BTreeMap::values_mut)) {
+            (quota.servers, quota.cores, quota.ram_mib) = (None, None, None);
+        }
     }
 
     let (mut sizes, mut usable) = (Vec::new(), vec![false; estate.hosts.len()]);

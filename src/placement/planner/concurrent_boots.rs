@@ -8,7 +8,7 @@ use crate::placement::nova::Usage;
 use crate::rollout::Format;
 
 /// How many resources Terraform creates at a time, by default.
-const MOST_AT_ONCE: usize = 10;
+pub(super) const MOST_AT_ONCE: usize = 10;
 
 /// How far the newest servers have got when the next one is scheduled.
 #[derive(Clone, Copy)]

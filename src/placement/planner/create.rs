@@ -75,10 +75,14 @@ impl Scenario<'_> {
         if let Some(group) = new.group_id.as_ref().and_then(|id| groups.iter().position(|group| group.id == *id)) {
             self.edit_members(group, |members| members.push(id.clone()));
         }
-        let mut server = new.server.clone();
-        server.user_id = self.estate.nova().and_then(|nova| nova.user_id.clone());
+        let server = new.server.clone();
         let (cores, memory_mib) = (server.shape.vcpus, server.shape.ram_mib);
-        Machine { owner: new.project.clone(), cores, memory_mib, ..running(id, name, "ACTIVE", Detail::Nova(server)) }
+        Machine {
+            owner: new.project.clone(),
+            cores,
+            memory_mib,
+            ..Machine::running(id.clone(), name.clone(), "ACTIVE", Detail::Nova(server))
+        }
     }
 
     /// It has the architecture and the spaces that were asked for, so that a later step can put a container on it.
@@ -103,7 +107,7 @@ impl Scenario<'_> {
             owner: Some(self.estate.account.user.clone()),
             cores: vm.cores,
             memory_mib: vm.memory_mib,
-            ..running(id, name, "Deployed", Detail::Maas(Arc::new(detail)))
+            ..Machine::running(id.clone(), name.clone(), "Deployed", Detail::Maas(Arc::new(detail)))
         }
     }
 
@@ -121,28 +125,5 @@ impl AnswerBuilder {
             Some(NewMachine::Vm(vm)) => (vm.cores, vm.memory_mib),
             None => (0, 0),
         }
-    }
-}
-
-fn running(id: &Text, name: &Text, status: &str, detail: Detail) -> Machine {
-    Machine {
-        id: id.clone(),
-        name: name.clone(),
-        status: status.into(),
-        phase: Phase::Running,
-        zone: None,
-        pool: None,
-        host: None,
-        owner: None,
-        cores: 0,
-        memory_mib: 0,
-        locked: false,
-        tags: Vec::new(),
-        marks: Default::default(),
-        addresses: Vec::new(),
-        fault: None,
-        since: None,
-        held_since: None,
-        detail,
     }
 }

@@ -116,6 +116,6 @@ impl Walk<'_, '_> {
     fn order(&self) -> Order {
         let others = (0..self.run.results.len()).filter(|&step| self.run.results[step].is_none());
         let steps = self.steps.iter().copied().chain(others).collect();
-        Order { steps, luck: Luck::Script(self.script.clone()), overlap: None }
+        Order { steps, luck: Luck::Script(self.script.clone()), overlap: None, overlaps_resizes: false }
     }
 }

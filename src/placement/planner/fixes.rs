@@ -6,17 +6,17 @@ use itertools::Itertools;
 
 use super::orders::Order;
 use super::plan::Plan;
-use super::plan_answer::{FewerReplicas, Fix, MoreHosts, RequestChange};
-use super::result::{Explanation, StepResult};
-use super::run::set_of;
+use super::plan_answer::{Copies, FewerReplicas, Fix, RequestChange};
+use super::result::StepResult;
+use super::run::name_of_replicas;
 use super::scenario::Scenario;
 use super::search::{BUDGET, Search, verdict_of};
-use crate::estate::{Host, HostDetail, HostState, MEMORY, Text};
-use crate::placement::answer::{Fit, HostRow, Position, RowDetail};
+use crate::estate::Text;
+use crate::placement::answer::Position;
 use crate::placement::change::Change;
-use crate::placement::outcome::{Outcome, Verdict};
+use crate::placement::outcome::Verdict;
 use crate::placement::predict::with_best_flavor;
-use crate::placement::reasons::NoFit;
+
 use crate::rollout::{Action, Step};
 
 /// Each round changes what failed in the one before it.
@@ -37,7 +37,7 @@ pub(super) fn find(scenario: &mut Scenario, plan: &Plan, failing: &[StepResult])
     let is_about_zone = |changes: &[Change]| matches!(changes, [Change::Zone(_) | Change::Zones(_)]);
     let is_other = |changes: &[Change]| !is_about_zone(changes) && !matches!(changes, [] | [Change::Count(_)]);
     let changed = fixer.change_requests(&is_about_zone).or_else(|| fixer.change_requests(&is_other));
-    [changed, fixer.fewer_replicas(), fixer.more_hosts()].into_iter().flatten().collect()
+    [changed, fixer.fewer_replicas(), fixer.more_hosts(), fixer.more_machines()].into_iter().flatten().collect()
 }
 
 fn failed_steps(results: &[StepResult]) -> impl Iterator<Item = (usize, &StepResult)> + Clone {
@@ -135,7 +135,11 @@ impl Fixer<'_, '_> {
         }
         let mut sets: BTreeMap<&Text, (usize, usize)> = BTreeMap::new();
         for (at, step) in plan.steps.iter().enumerate() {
-            let (wanted, fit) = sets.entry(step.create().and_then(set_of).unwrap_or(&step.name)).or_default();
+            // A container is left out together with its machine, and needs no mention.
+            if matches!(step.action, Action::AddContainer { host, .. } if counts[host] == 0) {
+                continue;
+            }
+            let (wanted, fit) = sets.entry(name_of_replicas(step)).or_default();
             (*wanted, *fit) = (*wanted + plan.wanted(at), *fit + counts[at]);
         }
         let fewer = sets.into_iter().filter(|(_, (wanted, fit))| fit < wanted);
@@ -146,29 +150,53 @@ impl Fixer<'_, '_> {
     /// Each round adds enough hosts for the first request that fails.
     fn more_hosts(&mut self) -> Option<Fix> {
         let (plan, start) = (self.plan, self.scenario.checkpoint());
-        let mut hosts: Vec<MoreHosts> = Vec::new();
+        let mut hosts = Vec::new();
         let fits = self.repeat(|scenario, _, failing| {
-            let mut failed = failed_steps(failing).filter(|(_, result)| result.has_failed());
-            let (step, result) = failed.clone().find(|(_, result)| !result.follows_failure)?;
-            let like = host_to_copy(result.explanation.as_ref()?, scenario)?;
+            let (step, result) =
+                failed_steps(failing).find(|(_, result)| result.has_failed() && !result.follows_failure)?;
+            let like = scenario.host_to_copy(result.explanation.as_ref()?)?;
             scenario.add_host_like(&like);
             let request = &plan.steps[step].create()?.request;
             let position = Position::Host(scenario.estate.hosts.len() - 1);
             let candidates = with_best_flavor(request, &scenario.estate, &scenario.context).answer.candidates;
             let room = candidates.iter().find(|candidate| candidate.position == position && candidate.room > 0)?.room;
-            let alike = failed.by_ref().filter(|(other, _)| plan.first_alike[*other] == plan.first_alike[step]);
-            let missing: usize =
-                alike.map(|(step, result)| plan.wanted(step).saturating_sub(how_many_fit(result))).sum();
-            let count = missing.div_ceil(room).max(1);
+            let count = missing_like(step, plan, failing).div_ceil(room).max(1);
             (1..count).for_each(|_| scenario.add_host_like(&like));
-            match hosts.iter_mut().find(|added| added.like == like.name) {
-                Some(added) => added.count += count,
-                None => hosts.push(MoreHosts { like: like.name, zone: like.zone, count }),
-            }
+            add_copies(&mut hosts, Copies { like: like.name, zone: like.zone, count });
             Some(())
         });
         self.scenario.rewind(start);
         fits.map(|_| Fix::MoreHosts { hosts })
+    }
+
+    /// Each round adds enough physical machines to MAAS for the first request that fails or is misplaced.
+    fn more_machines(&mut self) -> Option<Fix> {
+        self.scenario.estate.maas()?;
+        let (plan, start) = (self.plan, self.scenario.checkpoint());
+        let mut machines = Vec::new();
+        let fits = self.repeat(|scenario, _, failing| {
+            let (step, result) = failed_steps(failing).find(|(_, result)| !result.follows_failure)?;
+            let like = scenario.machine_to_copy(&plan.steps[step].create()?.request, result.explanation.as_ref()?)?;
+            let count = missing_like(step, plan, failing).max(1);
+            (0..count).for_each(|_| scenario.add_ready_machine_like(&like));
+            add_copies(&mut machines, Copies { like: like.name, zone: like.zone?, count });
+            Some(())
+        });
+        self.scenario.rewind(start);
+        fits.map(|_| Fix::MoreMachines { machines })
+    }
+}
+
+/// How many machines are not placed as asked, in this step and in those that ask for the same.
+fn missing_like(step: usize, plan: &Plan, failing: &[StepResult]) -> usize {
+    let alike = failed_steps(failing).filter(|(other, _)| plan.first_alike[*other] == plan.first_alike[step]);
+    alike.map(|(step, result)| plan.wanted(step).saturating_sub(how_many_fit(result))).sum()
+}
+
+fn add_copies(all: &mut Vec<Copies>, more: Copies) {
+    match all.iter_mut().find(|added| added.like == more.like) {
+        Some(added) => added.count += more.count,
+        None => all.push(more),
     }
 }
 
@@ -187,38 +215,4 @@ fn with_count(step: &Step, count: usize) -> Action {
         Change::Count(count).apply(&mut create.request.kind);
     }
     action
-}
-
-/// The largest existing host that would take the machine if it were empty. The rows start with the zone that was asked for.
-fn host_to_copy(failure: &Explanation, scenario: &Scenario) -> Option<Host> {
-    let mut reason = match &failure.answer.headline.outcome {
-        Outcome::NoFit(reason) => reason,
-        _ => return None,
-    };
-    if let NoFit::OnlySome { reason: next, .. } = reason {
-        reason = next;
-    }
-    let could_fit = |row: &&HostRow| match &row.detail {
-        RowDetail::Host { refusal, .. } => {
-            row.fit == Fit::Fits || refusal.as_ref().is_some_and(|own| own.is_temporary())
-        }
-        RowDetail::ReadyMachine { .. } | RowDetail::UncertainHost { .. } => false,
-    };
-    let hosts = failure.rows.iter().filter(could_fit).filter_map(|row| scenario.original.host(&row.name));
-    let hosts = hosts.filter(|host| host.state != HostState::Reserved).collect_vec();
-    let zone = if let NoFit::ClusterApiStalls { zone } = reason { zone } else { &hosts.first()?.zone };
-    let memory = |host: &Host| host.inventories_of(MEMORY).map(|inventory| inventory.capacity).max();
-    hosts.iter().filter(|host| host.zone == *zone).rev().max_by_key(|host| memory(host)).map(|&host| host.clone())
-}
-
-impl Scenario<'_> {
-    /// The copy keeps the host's id, by which it finds its shared disks.
-    fn add_host_like(&mut self, original: &Host) {
-        let mut host = Host { name: self.new_id(), state: HostState::Up, ..original.clone() };
-        host.inventories.iter_mut().for_each(|inventory| inventory.used = 0);
-        if let HostDetail::Nova(compute) = &mut host.detail {
-            (compute.service, compute.node, compute.counts) = (host.name.clone(), host.name.clone(), None);
-        }
-        self.add_host(host);
-    }
 }

@@ -3,11 +3,13 @@
 mod capacity;
 mod cells;
 mod concurrent_boots;
+mod concurrent_resizes;
 mod create;
 mod destinations;
 mod every_order;
 mod fixes;
 mod losses;
+mod more_hardware;
 pub mod moves;
 mod orders;
 mod outage;

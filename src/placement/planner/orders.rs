@@ -14,6 +14,8 @@ pub(super) struct Order {
     pub steps: Vec<usize>,
     pub luck: Luck,
     pub overlap: Option<Overlap>,
+    /// Whether later steps start before a resize is confirmed.
+    pub overlaps_resizes: bool,
 }
 
 /// How the cloud's ties are broken.
@@ -51,7 +53,7 @@ impl Order {
                 }
             }
         }
-        Order { steps, luck: Luck::AsPlaceAssumes, overlap: None }
+        Order { steps, luck: Luck::AsPlaceAssumes, overlap: None, overlaps_resizes: false }
     }
 
     /// The file's order, with the steps that ask for the same kept together.

@@ -2,8 +2,10 @@
 
 use std::collections::HashMap;
 
-use crate::request::Requirements;
-use crate::rollout::{Action, Format, Step};
+use super::plan_answer::Amount;
+
+use crate::request::{Directive, Request, RequestKind, Requirements, Spread};
+use crate::rollout::{Action, Create, Format, Step};
 
 #[derive(Clone)]
 pub(super) struct Plan {
@@ -27,9 +29,12 @@ impl Plan {
                 first_alike.push(at);
                 continue;
             };
-            let similar =
-                seen.entry((&create.set, create.request.requirements().map(ToString::to_string))).or_default();
-            let first = similar.iter().copied().find(|&other| steps[other].action == step.action);
+            let set = create.set.as_ref().filter(|_| may_be_spread(&create.request));
+            let similar = seen.entry((set, create.request.requirements().map(ToString::to_string))).or_default();
+            let is_same = |other: &Create| {
+                (&other.request, &other.peers, &other.vm_host) == (&create.request, &create.peers, &create.vm_host)
+            };
+            let first = similar.iter().copied().find(|&other| steps[other].create().is_some_and(is_same));
             similar.extend(first.is_none().then_some(at));
             first_alike.push(first.unwrap_or(at));
         }
@@ -49,6 +54,25 @@ impl Plan {
         (0..self.steps.len()).map(|step| self.wanted(step)).sum()
     }
 
+    /// The sum of a number for each step, with the steps that add only containers counted apart.
+    pub fn amount(&self, of_step: impl Fn(usize) -> usize) -> Amount {
+        let sum = |containers| {
+            (0..self.steps.len()).filter(|&step| self.adds_containers(step) == containers).map(&of_step).sum()
+        };
+        Amount { machines: sum(false), containers: sum(true) }
+    }
+
+    fn adds_containers(&self, step: usize) -> bool {
+        let on_machine = |directive: &Directive| matches!(directive, Directive::Container { host: Some(_), .. });
+        match &self.steps[step].action {
+            Action::AddContainer { .. } => true,
+            Action::Create(create) => create.request.requirements().is_some_and(|asked| {
+                asked.directives.len() >= asked.count() && asked.directives.iter().all(on_machine)
+            }),
+            Action::Remove(_) | Action::Resize { .. } | Action::Wait => false,
+        }
+    }
+
     /// How many steps do something.
     pub fn actions(&self) -> usize {
         self.steps.iter().filter(|step| step.action != Action::Wait).count()
@@ -56,5 +80,14 @@ impl Plan {
 
     pub fn frees_room(&self) -> bool {
         self.steps.iter().any(|step| matches!(step.action, Action::Remove(_) | Action::Resize { .. }))
+    }
+}
+
+/// Whether the other machines of its set can change its zone. If not, equal requests of several sets count as alike.
+fn may_be_spread(request: &Request) -> bool {
+    match &request.kind {
+        RequestKind::ServerCreate(_) | RequestKind::Allocate { .. } => false,
+        RequestKind::Line(asked) | RequestKind::Juju(asked) => asked.spread != Some(Spread::None),
+        RequestKind::Bundle { .. } => true,
     }
 }

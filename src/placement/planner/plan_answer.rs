@@ -45,35 +45,47 @@ pub struct SourcePlan {
     pub notes: Vec<Remark<Note>>,
 }
 
-/// `wanted` counts new machines, containers and resized servers.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+pub struct Amount {
+    /// New machines and resized servers.
+    pub machines: usize,
+    pub containers: usize,
+}
+
+impl Amount {
+    pub fn total(self) -> usize {
+        self.machines + self.containers
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
 pub enum PlanOutcome {
     AllFit {
-        wanted: usize,
+        wanted: Amount,
         removed: usize,
     },
     SomeMisplaced {
-        misplaced: usize,
-        wanted: usize,
+        misplaced: Amount,
+        wanted: Amount,
     },
     SomeFail {
-        failed: usize,
-        wanted: usize,
+        failed: Amount,
+        wanted: Amount,
     },
     SomeInvalid {
-        invalid: usize,
-        wanted: usize,
+        invalid: Amount,
+        wanted: Amount,
     },
     /// `failed` is from the worst run.
     DependsOnOrder {
-        failed: usize,
-        wanted: usize,
+        failed: Amount,
+        wanted: Amount,
     },
     /// The doubts decide. Without them, `failed` would fail.
     InDoubt {
-        failed: usize,
-        wanted: usize,
+        failed: Amount,
+        wanted: Amount,
     },
     /// No step was tried.
     NotPlanned {
@@ -164,9 +176,20 @@ pub struct Orders {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
 pub enum Fix {
-    ChangeRequests { changes: Vec<RequestChange> },
-    FewerReplicas { sets: Vec<FewerReplicas> },
-    MoreHosts { hosts: Vec<MoreHosts> },
+    ChangeRequests {
+        changes: Vec<RequestChange>,
+    },
+    FewerReplicas {
+        sets: Vec<FewerReplicas>,
+    },
+    /// Empty hosts with the size, zone and pools of an existing one.
+    MoreHosts {
+        hosts: Vec<Copies>,
+    },
+    /// Ready machines with the hardware, tags, zone and pool of an existing physical one.
+    MoreMachines {
+        machines: Vec<Copies>,
+    },
 }
 
 /// The words are in the syntax of the request's own tool.
@@ -185,9 +208,8 @@ pub struct FewerReplicas {
     pub fit: usize,
 }
 
-/// Empty hosts with the size, zone and pools of an existing one.
 #[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct MoreHosts {
+pub struct Copies {
     pub like: Text,
     pub zone: Text,
     pub count: usize,

@@ -10,7 +10,7 @@ use super::plan_answer::{
     Doubt, Orders, PickAction, PlanOutcome, PlanPick, Remark, Removal, RoomLeft, SourcePlan, StepFailure,
 };
 use super::result::StepResult;
-use super::run::set_of;
+use super::run::{name_of_replicas, set_of};
 use super::scenario::Scenario;
 use super::search::{Search, verdict_of};
 use super::{cells, fixes, room};
@@ -54,7 +54,7 @@ pub(super) fn rehearse(scenario: &mut Scenario, plan: &Plan, mut doubts: Vec<Rem
     }
 
     let failing = failing.as_deref().unwrap_or(&shown);
-    doubts.extend(remarks(plan, |step| doubts_of(plan, step, &shown[step])));
+    doubts.extend(remarks(plan, |step| doubts_of(&search, step, &shown[step])));
     let (verdict, outcome) = conclude(plan, &shown, failing, !doubts.is_empty());
     let is_fixable = !matches!(verdict_of(failing), Verdict::Fits) && verdict != Verdict::Invalid;
     SourcePlan {
@@ -74,10 +74,10 @@ pub(super) fn rehearse(scenario: &mut Scenario, plan: &Plan, mut doubts: Vec<Rem
 }
 
 fn conclude(plan: &Plan, shown: &[StepResult], failing: &[StepResult], in_doubt: bool) -> (Verdict, PlanOutcome) {
-    let wanted = plan.total_wanted();
-    let count = |results: &[StepResult], counts: &dyn Fn(usize) -> bool| -> usize {
-        let steps = (0..results.len()).filter(|&step| results[step].verdict != Verdict::Fits && counts(step));
-        steps.map(|step| plan.wanted(step) - results[step].placed_as_asked()).sum()
+    let wanted = plan.amount(|step| plan.wanted(step));
+    let count = |results: &[StepResult], counts: &dyn Fn(usize) -> bool| {
+        let is_counted = |step: usize| results[step].verdict != Verdict::Fits && counts(step);
+        plan.amount(|step| if is_counted(step) { plan.wanted(step) - results[step].placed_as_asked() } else { 0 })
     };
     let certain = |step: usize| certain_verdict(plan, step, &shown[step]);
     let failed = count(failing, &|_| true);
@@ -87,14 +87,12 @@ fn conclude(plan: &Plan, shown: &[StepResult], failing: &[StepResult], in_doubt:
             PlanOutcome::SomeInvalid { invalid: count(shown, &|step| certain(step) == Some(Verdict::Invalid)), wanted }
         }
         Verdict::NoFit => {
-            let failed = (0..shown.len()).filter(|&step| shown[step].has_failed());
-            PlanOutcome::SomeFail {
-                failed: failed.map(|step| plan.wanted(step) - shown[step].placed.len()).sum(),
-                wanted,
-            }
+            let unplaced =
+                |step: usize| if shown[step].has_failed() { plan.wanted(step) - shown[step].placed.len() } else { 0 };
+            PlanOutcome::SomeFail { failed: plan.amount(unplaced), wanted }
         }
         Verdict::Misplaced if !in_doubt => PlanOutcome::SomeMisplaced { misplaced: failed, wanted },
-        Verdict::Fits if failed > 0 && verdict_of(shown) == Verdict::Fits => {
+        Verdict::Fits if failed.total() > 0 && verdict_of(shown) == Verdict::Fits => {
             return (Verdict::Unknown, PlanOutcome::DependsOnOrder { failed, wanted });
         }
         Verdict::Fits if !in_doubt => {
@@ -119,15 +117,15 @@ fn certain_verdict(plan: &Plan, step: usize, result: &StepResult) -> Option<Verd
     }
 }
 
-fn doubts_of(plan: &Plan, step: usize, result: &StepResult) -> Vec<Doubt> {
-    let in_file = plan.steps[step].unknowns.iter().cloned().map(Doubt::InFile);
+fn doubts_of(search: &Search, step: usize, result: &StepResult) -> Vec<Doubt> {
+    let in_file = search.plan.steps[step].unknowns.iter().cloned().map(Doubt::InFile);
     let in_cloud = result.explanation.as_ref().and_then(|explanation| match &explanation.answer.headline.outcome {
         Outcome::Unknown(reason) => Some(Doubt::InCloud(reason.clone())),
         _ => None,
     });
     let (missing, same_host) = (
         result.is_missing.then_some(Doubt::MachineNotFound),
-        result.needs_same_host.then_some(Doubt::ResizeOnSameHost),
+        search.same_host_resizes.contains(&step).then_some(Doubt::ResizeOnSameHost),
     );
     in_file.chain(in_cloud).chain(missing).chain(same_host).collect()
 }
@@ -218,7 +216,7 @@ fn failures(plan: &Plan, results: &[StepResult]) -> Vec<StepFailure> {
 fn room_left(search: &Search, results: &[StepResult]) -> Vec<RoomLeft> {
     let creates = search.plan.steps.iter().zip(results).filter_map(|(step, result)| {
         let create = step.create().filter(|create| create.vm_host.is_none() && !result.placed.is_empty())?;
-        let name: &Text = set_of(create).unwrap_or(&step.name);
+        let name = name_of_replicas(step);
         let names_machine = create.request.builds_on_machines() && result.placed[0].pick.assumed_host.is_none();
         (!names_machine).then_some((name, create, result.placed[0].flavor.clone()))
     });

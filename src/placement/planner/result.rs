@@ -9,7 +9,7 @@ use super::plan_answer::Removal;
 use super::scenario::Scenario;
 use crate::estate::{Estate, Machine, Policy, Text};
 use crate::intent::Claims;
-use crate::placement::answer::{Answer, Fit, HostRow, Pick, Position};
+use crate::placement::answer::{Answer, HostRow, Pick};
 use crate::placement::builder::AnswerBuilder;
 use crate::placement::change::Change;
 use crate::placement::new_machine::NewMachine;
@@ -97,9 +97,8 @@ impl Explanation {
         let (cores, memory_mib) = builder.machine_size();
         let (fits, room) = (builder.verdict() == Verdict::Fits, builder.answer.picks.len());
         let room = builder.answer.more.saturating_add(room);
-        let with_room = builder.answer.candidates.iter().filter(|candidate| candidate.fit == Fit::Fits);
-        let hosts = with_room.filter(|candidate| matches!(candidate.position, Position::Host(_))).count();
-        let independent_hosts = if hosts_are_independent(&builder, request, estate) { hosts } else { 0 };
+        let independent_hosts =
+            if hosts_are_independent(&builder, request, estate) { builder.hosts_with_room } else { 0 };
         let changes_to_try = std::mem::take(&mut builder.changes_to_try);
         let mut answer = builder.finish(request, estate);
         let rows = if fits { Vec::new() } else { answer.rows(estate).collect_vec() };

@@ -5,6 +5,7 @@ use std::rc::Rc;
 use itertools::Itertools;
 
 use super::concurrent_boots::Unfinished;
+use super::concurrent_resizes::{OldAllocation, Unconfirmed};
 use super::orders::Order;
 use super::plan::Plan;
 use super::result::{Explanation, Placed, StepResult};
@@ -14,13 +15,14 @@ use crate::placement::builder::AnswerBuilder;
 use crate::placement::change::Change;
 use crate::placement::in_plan::InPlan;
 use crate::placement::like::like;
+use crate::placement::nova::Usage;
 use crate::placement::outcome::Verdict;
 use crate::placement::predict::{attempt, with_best_flavor_from};
 use crate::placement::query::PlacementQuery;
 use crate::placement::reasons::Invalid;
 use crate::placement::ties::Ties;
 use crate::request::{Directive, Request, RequestKind, Requirements, Spread};
-use crate::rollout::{Action, Create, Format, MachineRef};
+use crate::rollout::{Action, Create, Format, LISTED_MACHINES, MachineRef, Step};
 
 /// One prediction costs about as much as this many further picks within it.
 const PICKS_PER_PREDICTION: usize = 24;
@@ -39,20 +41,42 @@ pub(super) struct Run<'r, 'a> {
     /// The set and the zone of each machine so far that counts in a spread.
     pub spread_so_far: Vec<(Text, Text)>,
     unfinished: Option<Unfinished>,
+    /// `None` if each resize is confirmed before the next step.
+    unconfirmed: Option<Unconfirmed>,
 }
 
 impl<'r, 'a> Run<'r, 'a> {
     pub fn new(scenario: &'r mut Scenario<'a>, plan: &'r Plan) -> Self {
         let (results, ties, spread_so_far) = (vec![None; plan.steps.len()], Ties::default(), Vec::new());
-        Run { scenario, plan, results, ties, explains: false, batches: false, cost: 0, spread_so_far, unfinished: None }
+        Run {
+            scenario,
+            plan,
+            results,
+            ties,
+            explains: false,
+            batches: false,
+            cost: 0,
+            spread_so_far,
+            unfinished: None,
+            unconfirmed: None,
+        }
     }
 
     pub fn follow(&mut self, order: &Order) {
         self.ties = order.luck.ties();
         self.unfinished = order.overlap.and_then(|overlap| Unfinished::new(overlap, self.plan.format));
+        self.unconfirmed = order.overlaps_resizes.then(Unconfirmed::default);
         let plan = self.plan;
         for alike in order.steps.chunk_by(|a, b| plan.first_alike[*a] == plan.first_alike[*b]) {
+            self.confirm_resizes(|resize| alike.iter().any(|&step| plan.steps[step].after.contains(&resize)));
             self.take_steps(alike);
+        }
+        self.confirm_resizes(|_| true);
+    }
+
+    fn confirm_resizes(&mut self, is_chosen: impl Fn(usize) -> bool) {
+        if let Some(unconfirmed) = &mut self.unconfirmed {
+            unconfirmed.confirm(is_chosen, self.scenario);
         }
     }
 
@@ -102,13 +126,15 @@ impl<'r, 'a> Run<'r, 'a> {
         let planned = self.spread_so_far.iter().filter(|(set, _)| Some(set) == set_of(create)).map(|(_, zone)| zone);
         let mut builder = if self.explains { AnswerBuilder::default() } else { AnswerBuilder::trial() };
         let peer_zones = existing.chain(planned).cloned().collect();
-        builder.in_plan = InPlan { ties: self.ties.clone(), repeats, peer_zones };
+        builder.in_plan = InPlan { ties: self.ties.clone(), repeats, peer_zones, lists_no_hosts: false };
         builder
     }
 
     /// Returns how many of the steps got a machine. The next one is then asked alone, to learn why it fails.
     fn create_many(&mut self, steps: &[usize], create: &Create) -> usize {
-        let start = self.start(create, Some(steps.len()));
+        let mut start = self.start(create, Some(steps.len()));
+        // Only a pool can make a server misplaced, which needs the hosts to explain it.
+        start.in_plan.lists_no_hosts = create.request.requirements().is_some_and(|asked| asked.pools.is_empty());
         let builder = attempt(&create.request, &self.scenario.estate, &self.scenario.context, start);
         let whole = self.conclude(steps, create, builder);
         for (&step, placed) in steps.iter().zip(&whole.placed) {
@@ -133,7 +159,18 @@ impl<'r, 'a> Run<'r, 'a> {
 
     fn predict(&self, create: &Create) -> AnswerBuilder {
         let Scenario { estate, context, .. } = &*self.scenario;
-        with_best_flavor_from(|| self.start(create, None), &create.request, estate, context)
+        let predict = |lists_no_hosts| {
+            let start = || {
+                let mut start = self.start(create, None);
+                start.in_plan.lists_no_hosts = lists_no_hosts;
+                start
+            };
+            with_best_flavor_from(start, &create.request, estate, context)
+        };
+        // In a large plan, the hosts are listed only to explain a failure. The ties must be the same in both attempts.
+        let is_brief = self.batches && self.explains && estate.nova().is_some() && self.ties.are_assumed();
+        let brief = is_brief.then(|| predict(true)).filter(|builder| builder.verdict() == Verdict::Fits);
+        brief.unwrap_or_else(|| predict(false))
     }
 
     /// Keeps the picks. They belong to `steps` in turn, or all to a single step.
@@ -204,12 +241,20 @@ impl<'r, 'a> Run<'r, 'a> {
         in_service.into_iter().for_each(|host| self.scenario.take_host_out(host));
         let elsewhere = self.predict(&create);
         self.scenario.rewind(removed);
+        // On its own host too, it needs room for the old and the new size at once.
+        let old = host.zip(Usage::of(&machine, &self.scenario.estate));
+        old.iter().for_each(|(host, usage)| self.scenario.edit_host(*host, |host, disk| usage.add(1, host, disk)));
         let in_place = (elsewhere.verdict() != Verdict::Fits).then(|| self.predict(&create));
+        self.scenario.rewind(removed);
         let in_place = in_place.filter(|builder| builder.verdict() == Verdict::Fits);
         let needs_same_host = in_place.is_some();
         let result = self.conclude(&[step], &create, in_place.unwrap_or(elsewhere));
         if result.placed.is_empty() {
             self.scenario.rewind(before);
+        } else if let Some(unconfirmed) = &mut self.unconfirmed
+            && let Some((host, usage)) = old
+        {
+            unconfirmed.add(OldAllocation { step, host, usage }, self.scenario);
         }
         StepResult { needs_same_host, ..result }
     }
@@ -235,4 +280,9 @@ impl<'r, 'a> Run<'r, 'a> {
 
 pub(super) fn set_of(create: &Create) -> Option<&Text> {
     create.set.as_ref().or_else(|| create.request.requirements()?.app.as_ref())
+}
+
+/// The step's set, or else the step. The listed machines of a bundle are spread as one set, but are no replicas.
+pub(super) fn name_of_replicas(step: &Step) -> &Text {
+    step.create().and_then(set_of).filter(|set| *set != LISTED_MACHINES).unwrap_or(&step.name)
 }

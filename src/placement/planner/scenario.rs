@@ -28,7 +28,8 @@ enum Undo {
     Machine(usize, Arc<Machine>),
     AddedMachine,
     RemovedLastMachine(Arc<Machine>),
-    Quota(Text, Quota),
+    /// Of a project, or of one user in it.
+    Quota(Text, Option<Text>, Quota),
     Members(usize, Vec<Text>),
     SharedDiskUse(usize, u64),
 }
@@ -68,7 +69,7 @@ impl<'a> Scenario<'a> {
             Undo::Machine(at, machine) => _ = self.estate.replace_machine(at, machine),
             Undo::AddedMachine => _ = self.estate.pop_machine(),
             Undo::RemovedLastMachine(machine) => self.estate.push_machine(machine),
-            Undo::Quota(project, quota) => _ = self.nova_mut()?.quotas.insert(project, quota),
+            Undo::Quota(project, user, quota) => *self.quota_mut(&project, user.as_ref())? = quota,
             Undo::Members(at, members) => self.nova_mut()?.groups[at].members = members,
             Undo::SharedDiskUse(at, used) => {
                 self.nova_mut()?.shared_disks[at].inventory.used = used;
@@ -189,18 +190,28 @@ impl<'a> Scenario<'a> {
         format!("planned-{}", self.journal.len()).into()
     }
 
-    /// Applies `change` to what is left of the project's quota, with the server's own amounts.
+    /// Applies `change` to what is left of the project's quota and of the user's, with the server's own amounts.
     pub(super) fn edit_quota(&mut self, server: &Machine, change: fn(u64, u64) -> u64) -> Option<()> {
         let project = server.owner.as_ref()?;
-        let quota = self.nova_mut()?.quotas.get_mut(project)?;
-        let before = *quota;
-        for (left, amount) in
-            [(&mut quota.servers, 1), (&mut quota.cores, server.cores), (&mut quota.ram_mib, server.memory_mib)]
-        {
-            *left = left.map(|left| change(left, amount));
+        for user in [None].into_iter().chain(server.server()?.user_id.as_ref().map(Some)) {
+            let quota = self.quota_mut(project, user)?;
+            let before = *quota;
+            for (left, amount) in
+                [(&mut quota.servers, 1), (&mut quota.cores, server.cores), (&mut quota.ram_mib, server.memory_mib)]
+            {
+                *left = left.map(|left| change(left, amount));
+            }
+            self.journal.push(Undo::Quota(project.clone(), user.cloned(), before));
         }
-        self.journal.push(Undo::Quota(project.clone(), before));
         Some(())
+    }
+
+    fn quota_mut(&mut self, project: &Text, user: Option<&Text>) -> Option<&mut Quota> {
+        let nova = self.nova_mut()?;
+        match user {
+            None => nova.quotas.get_mut(project),
+            Some(user) => nova.user_quotas.get_mut(project)?.get_mut(user),
+        }
     }
 
     pub(super) fn edit_members(&mut self, group: usize, edit: impl FnOnce(&mut Vec<Text>)) -> Option<()> {

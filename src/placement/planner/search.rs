@@ -1,6 +1,7 @@
 //! Runs a plan in many orders, to learn whether all, some or none of them fit.
 
 use std::cmp::Reverse;
+use std::collections::HashSet;
 
 use super::every_order::{self, Found};
 use super::orders::{Luck, Order};
@@ -38,6 +39,8 @@ pub(super) struct Search<'r, 'a> {
     /// Whether the trials are known to stand for every order and every tie.
     pub is_complete: bool,
     pub cost: usize,
+    /// The resizes that fitted only on their own host in some trial.
+    pub same_host_resizes: HashSet<usize>,
     batches: bool,
 }
 
@@ -51,7 +54,15 @@ struct Difficulty {
 impl<'r, 'a> Search<'r, 'a> {
     pub fn new(scenario: &'r mut Scenario<'a>, plan: &'r Plan) -> Self {
         let batches = plan.actions() * scenario.prediction_cost() * ORDERS_WITHOUT_BATCHES > BUDGET;
-        Search { scenario, plan, trials: Vec::new(), is_complete: false, cost: 0, batches }
+        Search {
+            scenario,
+            plan,
+            trials: Vec::new(),
+            is_complete: false,
+            cost: 0,
+            same_host_resizes: HashSet::new(),
+            batches,
+        }
     }
 
     /// Runs one order and leaves the scenario as that run ends.
@@ -72,6 +83,7 @@ impl<'r, 'a> Search<'r, 'a> {
 
     pub fn record(&mut self, order: Order, results: &[StepResult]) {
         let failed = (0..results.len()).filter(|&step| results[step].verdict != Verdict::Fits).collect();
+        self.same_host_resizes.extend((0..results.len()).filter(|&step| results[step].needs_same_host));
         self.trials.push(Trial { order, verdict: verdict_of(results), failed });
     }
 
@@ -95,12 +107,14 @@ impl<'r, 'a> Search<'r, 'a> {
         self.is_complete = self.fitting() == 1 && cannot_run_out(plan, first, total);
         let is_settled =
             |search: &Self| search.is_complete || (stops_at_failure && search.fitting() < search.trials.len());
+        let overlapping = resizes_at_once(plan);
+        let fewest = FEWEST_ORDERS + usize::from(overlapping.is_some());
         let may_go_on = |search: &Self| {
             let (tried, cost) = (search.trials.len(), search.cost);
-            !is_settled(search) && (tried < FEWEST_ORDERS || (tried < MOST_ORDERS && cost + cost / tried <= BUDGET))
+            !is_settled(search) && (tried < fewest || (tried < MOST_ORDERS && cost + cost / tried <= BUDGET))
         };
         let difficulties = difficulties(plan, first);
-        let mut likely = likely_orders(plan, &difficulties).into_iter();
+        let mut likely = overlapping.into_iter().chain(likely_orders(plan, &difficulties));
         let (mut retries, mut seed) = (0, 0);
         while may_go_on(self) {
             let order = if let Some(order) = likely.next() {
@@ -149,7 +163,10 @@ impl<'r, 'a> Search<'r, 'a> {
         let orders: Vec<_> = fitting.map(|trial| trial.order.clone()).collect();
         let limit = self.cost + BUDGET;
         for order in &orders {
-            let has_failed = |trial: &Trial| trial.verdict != Verdict::Fits && trial.order.steps == order.steps;
+            // The order is recommended with its steps one at a time.
+            let has_failed = |trial: &Trial| {
+                trial.verdict != Verdict::Fits && !trial.order.overlaps_resizes && trial.order.steps == order.steps
+            };
             if self.cost > limit || self.trials.iter().any(has_failed) {
                 continue;
             }
@@ -184,6 +201,14 @@ fn difficulties(plan: &Plan, first: &[StepResult]) -> Vec<Difficulty> {
     let of =
         |step: &usize| first[*step].explanation.as_ref().map(|step| Difficulty { size: step.size, room: step.room });
     plan.first_alike.iter().map(|step| of(step).unwrap_or_default()).collect()
+}
+
+/// The resizes come first, and hold room on two hosts for as long as they can. `None` if the plan has none.
+fn resizes_at_once(plan: &Plan) -> Option<Order> {
+    let resizes = |step: usize| matches!(plan.steps[step].action, Action::Resize { .. });
+    let order =
+        || Order { overlaps_resizes: true, ..Order::by_rank(plan, |step| (!resizes(step), is_removal(plan, step))) };
+    (0..plan.steps.len()).any(resizes).then(order)
 }
 
 /// Small and easy machines spread over all hosts and leave no room for hard ones. So that order is likely the worst,

@@ -13,10 +13,7 @@ use crate::request::{Directive, Request, RequestKind, Requirements, Unmodelled, 
 use crate::rollout::error::{BundleProblem, Cause, Error, MAX_MACHINES};
 use crate::rollout::file::PlanFile;
 use crate::rollout::order;
-use crate::rollout::steps::{Action, Create, Format, Note, Rollout, Step};
-
-/// The set of the machines under `machines`. Juju starts them before they have units, and spreads them as one.
-const LISTED_MACHINES: &str = "machines";
+use crate::rollout::steps::{Action, Create, Format, LISTED_MACHINES, Note, Rollout, Step};
 
 #[derive(Default)]
 struct Model {

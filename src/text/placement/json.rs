@@ -1,6 +1,9 @@
 //! An answer as JSON. Each sentence has its value beside it.
 
+use std::fmt::Display;
+
 use itertools::Itertools;
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::placement::{Answer, Funnel, FunnelKind, HostRow, Note, RowDetail};
@@ -18,7 +21,7 @@ pub fn answer_json(answer: &Answer, rows: impl Iterator<Item = HostRow>) -> Valu
         "more": answer.more,
         "room_by_zone": answer.room_by_zone,
         "funnels": answer.funnels.iter().map(funnel).collect_vec(),
-        "notes": answer.notes.iter().map(note).collect_vec(),
+        "notes": answer.notes.iter().map(note_json).collect_vec(),
         "nearest": answer.alternatives.iter().map(ToString::to_string).collect_vec(),
         "alternatives": answer.alternatives,
         "commands": answer.commands,
@@ -44,11 +47,19 @@ fn funnel(funnel: &Funnel) -> Value {
     })
 }
 
-fn note(note: &Note) -> Value {
-    let mut entry = json!(note);
-    entry["warning"] = note.is_warning().into();
-    entry["text"] = note.to_string().into();
-    entry
+pub(in crate::text) fn note_json(note: &Note) -> Value {
+    joined(with_text(note), json!({"warning": note.is_warning()}))
+}
+
+pub(in crate::text) fn with_text(value: &(impl Serialize + Display)) -> Value {
+    joined(json!(value), json!({"text": value.to_string()}))
+}
+
+pub(in crate::text) fn joined(mut object: Value, more: Value) -> Value {
+    if let (Some(fields), Value::Object(more)) = (object.as_object_mut(), more) {
+        fields.extend(more);
+    }
+    object
 }
 
 fn row(row: HostRow) -> Value {

@@ -10,3 +10,4 @@ mod refusal;
 
 pub use candidates::picks_summary;
 pub use json::answer_json;
+pub(super) use json::{joined, note_json, with_text};

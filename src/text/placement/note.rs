@@ -195,10 +195,13 @@ impl Display for Note {
             }
             Quota(quota) => write!(
                 f,
-                "The quota of project {} allows {} of this size.",
-                quota.project,
+                "The quota of {} allows {} of this size.",
+                quota.owner(),
                 counted(quota.allowed, "more server")
             ),
+            OnlyMatchingRead => {
+                write!(f, "MAAS was asked only for the Ready machines that match, so the others are not counted.")
+            }
             DefaultScheduleZone { zone } => {
                 write!(f, "The request names no zone, so Nova uses {zone} (default_schedule_zone).")
             }

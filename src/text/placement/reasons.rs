@@ -127,20 +127,23 @@ impl Display for NoVmHost {
     }
 }
 
+impl QuotaLimit {
+    /// `project web`, or `user alice in project web`.
+    pub(super) fn owner(&self) -> String {
+        let user = self.user.as_ref().map(|user| format!("user {user} in ")).unwrap_or_default();
+        format!("{user}project {}", self.project)
+    }
+}
+
 impl Display for QuotaLimit {
     fn fmt(&self, f: &mut Formatter) -> Result {
-        let QuotaLimit { project, left, needed, .. } = self;
+        let (QuotaLimit { left, needed, .. }, owner) = (self, self.owner());
         let class = match self.resource {
-            QuotaResource::Servers => return write!(f, "project {project} has {} left", counted(left, "server")),
+            QuotaResource::Servers => return write!(f, "{owner} has {} left", counted(left, "server")),
             QuotaResource::Cores => VCPU,
             QuotaResource::RamMib => MEMORY,
         };
-        write!(
-            f,
-            "project {project} has {} left, and each server needs {}",
-            quantity(class, *left),
-            figure(class, *needed)
-        )
+        write!(f, "{owner} has {} left, and each server needs {}", quantity(class, *left), figure(class, *needed))
     }
 }
 
@@ -291,11 +294,17 @@ impl Display for Unchecked {
                 write!(f, "the quota of project {project} (it was not read)")
             }
             Unchecked::Quota { project: None } => write!(f, "the quota (name the project with project=)"),
+            Unchecked::UserQuota { user } => {
+                write!(f, "the quota of user {user} (it was not read, or there is no such user)")
+            }
             Unchecked::GroupQuota { group } => {
                 write!(f, "the quota of members in server group {group} (it was not read)")
             }
             Unchecked::GroupUser { group, members, most } => {
-                write!(f, "which user boots (one has {members} of {most} members in server group {group})")
+                write!(
+                    f,
+                    "which user boots (one has {members} of {most} members in server group {group}; name the user with user=)"
+                )
             }
             Unchecked::ZeroQuota { project } => {
                 write!(f, "whether project {project}'s quota of 0 cores or RAM is enforced")

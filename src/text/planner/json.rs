@@ -11,7 +11,7 @@ use crate::placement::planner::{
     Capacity, CellChange, CellFigures, PlanAnswer, Remark, SizeRoom, SourcePlan, StepFailure,
 };
 use crate::placement::{Answer, Outcome};
-use crate::text::answer_json;
+use crate::text::placement::{answer_json, joined, note_json, with_text};
 
 pub fn plan_json(answer: &PlanAnswer) -> Value {
     json!({
@@ -22,17 +22,6 @@ pub fn plan_json(answer: &PlanAnswer) -> Value {
         "notes": answer.notes.iter().map(with_text).collect_vec(),
         "answers": answer.answers.iter().map(source_plan).collect_vec(),
     })
-}
-
-fn with_text(value: &(impl Serialize + Display)) -> Value {
-    joined(json!(value), json!({"text": value.to_string()}))
-}
-
-fn joined(mut object: Value, more: Value) -> Value {
-    if let (Some(fields), Value::Object(more)) = (object.as_object_mut(), more) {
-        fields.extend(more);
-    }
-    object
 }
 
 fn remark(remark: &Remark<impl Serialize + Display>) -> Value {
@@ -46,7 +35,7 @@ fn source_plan(plan: &SourcePlan) -> Value {
         Some((answer, rows)) => answer_json(answer, rows.iter().cloned()),
         None => answer_json(&Answer::unread(&plan.source, None), [].into_iter()),
     };
-    let notes = plan.notes.iter().map(|note| joined(remark(note), json!({"warning": note.about.is_warning()})));
+    let notes = plan.notes.iter().map(|note| joined(note_json(&note.about), json!({"requests": note.requests})));
     let own = json!({
         "verdict": plan.verdict,
         "headline": plan.outcome.to_string(),

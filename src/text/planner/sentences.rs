@@ -6,28 +6,34 @@ use itertools::Itertools;
 
 use crate::estate::words::{counted, few};
 use crate::placement::planner::{
-    Doubt, FewerReplicas, Fix, MoreHosts, Orders, PlanOutcome, Remark, RequestChange, RoomLeft, StepFailure,
+    Amount, Copies, Doubt, FewerReplicas, Fix, Orders, PlanOutcome, Remark, RequestChange, RoomLeft, StepFailure,
 };
 use crate::request::Outage;
 use crate::text::page::sentence;
 
-fn some_of(some: usize, all: usize) -> String {
-    match (some, all) {
-        (1, 1) => "the machine".into(),
-        _ if some == all => format!("all {all} machines"),
-        _ => format!("{some} of {all} machines"),
-    }
+/// `2 of 3 machines and all 4 containers`. A kind of which there are none is left out.
+fn some_of(some: Amount, all: Amount) -> String {
+    let kinds = [(some.machines, all.machines, "machine"), (some.containers, all.containers, "container")];
+    let share = |(some, all, noun)| match (some, all) {
+        (1, 1) => format!("the {noun}"),
+        _ if some == all => format!("all {all} {noun}s"),
+        _ => format!("{some} of {}", counted(all, noun)),
+    };
+    let is_shown = |(count, _, noun): &(usize, usize, &str)| *count > 0 || (some.total() == 0 && *noun == "machine");
+    kinds.into_iter().filter(is_shown).map(share).join(" and ")
 }
 
 impl Display for PlanOutcome {
     fn fmt(&self, f: &mut Formatter) -> Result {
         match *self {
-            PlanOutcome::AllFit { wanted: 0, removed: 0 } => write!(f, "the plan creates and removes no machine"),
-            PlanOutcome::AllFit { wanted: 0, removed } => {
+            PlanOutcome::AllFit { wanted, removed: 0 } if wanted.total() == 0 => {
+                write!(f, "the plan creates and removes no machine")
+            }
+            PlanOutcome::AllFit { wanted, removed } if wanted.total() == 0 => {
                 write!(f, "the plan removes {} and creates none", counted(removed, "machine"))
             }
             PlanOutcome::AllFit { wanted, removed } => {
-                write!(f, "{} {}", some_of(wanted, wanted), if wanted == 1 { "fits" } else { "fit" })?;
+                write!(f, "{} {}", some_of(wanted, wanted), if wanted.total() == 1 { "fits" } else { "fit" })?;
                 if removed > 0 { write!(f, "; the plan also removes {removed}") } else { Ok(()) }
             }
             PlanOutcome::SomeMisplaced { misplaced, wanted } => {
@@ -42,7 +48,7 @@ impl Display for PlanOutcome {
                 "it fits only in some orders; in the worst, {} would fail or be misplaced",
                 some_of(failed, wanted)
             ),
-            PlanOutcome::InDoubt { failed: 0, .. } => {
+            PlanOutcome::InDoubt { failed, .. } if failed.total() == 0 => {
                 write!(f, "no step is known to fail, but not everything could be checked")
             }
             PlanOutcome::InDoubt { failed, wanted } => {
@@ -118,7 +124,10 @@ impl Display for Fix {
         let parts = match self {
             Fix::ChangeRequests { changes } => changes.iter().map(ToString::to_string).collect_vec(),
             Fix::FewerReplicas { sets } => sets.iter().map(ToString::to_string).collect(),
-            Fix::MoreHosts { hosts } => hosts.iter().map(ToString::to_string).collect(),
+            Fix::MoreHosts { hosts } => hosts.iter().map(|hosts| hosts.text("more host")).collect(),
+            Fix::MoreMachines { machines } => {
+                machines.iter().map(|machines| machines.text("more Ready machine")).collect()
+            }
         };
         match parts.len() {
             0..=3 => write!(f, "it fits {}", parts.join(", and ")),
@@ -144,9 +153,9 @@ impl Display for FewerReplicas {
     }
 }
 
-impl Display for MoreHosts {
-    fn fmt(&self, f: &mut Formatter) -> Result {
-        write!(f, "with {} like {} in {}", counted(self.count, "more host"), self.like, self.zone)
+impl Copies {
+    fn text(&self, noun: &str) -> String {
+        format!("with {} like {} in {}", counted(self.count, noun), self.like, self.zone)
     }
 }
 

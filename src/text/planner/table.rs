@@ -24,7 +24,7 @@ fn line_width(widths: &[usize]) -> usize {
 
 impl Page<'_> {
     /// The first column holds names, which are cut if the page is too narrow. Empty columns are left out.
-    pub(super) fn table(&mut self, rows: &[Row]) {
+    pub(in crate::text) fn table(&mut self, rows: &[Row]) {
         let mut widths = widths(rows);
         let excess = line_width(&widths).saturating_sub(self.width);
         if let Some(first) = widths.first_mut() {
