@@ -65,6 +65,13 @@ impl Nova {
         self.projects.get(id).unwrap_or(id)
     }
 
+    /// Removes every limit on servers, cores and RAM, so that only the hosts' room counts.
+    pub fn lift_quotas(&mut self) {
+        for quota in self.quotas.values_mut().chain(self.user_quotas.values_mut().flat_map(BTreeMap::values_mut)) {
+            (quota.servers, quota.cores, quota.ram_mib) = (None, None, None);
+        }
+    }
+
     /// The position of the shared disk with the most room that a host can use.
     pub fn shared_disk(&self, host: &Host) -> Option<usize> {
         let usable = self.shared_disks.iter().enumerate().filter(|(_, disk)| disk.hosts.contains(&host.id));
@@ -169,7 +176,7 @@ impl Policy {
     }
 }
 
-/// `None` is unlimited.
+/// Its three figures are what is left. `None` is unlimited.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Quota {
     pub servers: Option<u64>,
@@ -180,6 +187,17 @@ pub struct Quota {
     pub in_doubt: bool,
     #[serde(default)]
     pub group_members: MemberLimit,
+    /// `None` in old snapshots.
+    #[serde(default)]
+    pub limits: Option<QuotaLimits>,
+}
+
+/// The most that may be used. `None` is unlimited.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct QuotaLimits {
+    pub servers: Option<u64>,
+    pub cores: Option<u64>,
+    pub ram_mib: Option<u64>,
 }
 
 /// The most servers that one user may have in one server group.

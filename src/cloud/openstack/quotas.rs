@@ -92,18 +92,25 @@ impl Reader {
     ) -> Result<(), Error> {
         let of_users = self.session.each(users.iter().map(|user| self.read_quota(project, Some(user))).collect());
         let (whole, of_users) = try_join!(self.read_quota(project, None), of_users)?;
-        let users = users.iter().zip(of_users).filter_map(|(user, quota)| Some((user.clone(), quota?))).collect();
-        let quotas = whole.map(|whole| ProjectQuotas { whole, users });
+        let quotas = whole.map(|whole| {
+            let read =
+                users.iter().zip(of_users).filter_map(|(user, own)| Some((user.clone(), own_limits(own?, &whole))));
+            ProjectQuotas { whole, users: read.collect() }
+        });
         self.edit(&[], |mirror| mirror.quotas.set(sequence, project.clone(), quotas));
         Ok(())
     }
 
-    /// For a user with no quota of their own, Nova gives the project's limits with that user's usage.
     async fn read_quota(&self, project: &Text, user: Option<&Text>) -> Result<Option<Quota>, Error> {
         let query = Compute.record("os-quota-sets", project, "detail");
         let query = user.into_iter().fold(query, |query, user| query.with("user_id", user));
         Ok(unless_refused(self.session.json::<wire::Quotas>(query).await)?.map(|quotas| quotas.headroom()))
     }
+}
+
+/// For a user with no quota of their own, Nova repeats the project's limits.
+fn own_limits(user: Quota, project: &Quota) -> Quota {
+    if user.limits == project.limits { Quota { group_members: user.group_members, ..Quota::default() } } else { user }
 }
 
 fn unless_refused<T>(outcome: Result<T, Error>) -> Result<Option<T>, Error> {

@@ -263,7 +263,13 @@ impl Quotas {
         let group_members = set.server_group_members.as_ref().map_or(MemberLimit::Unknown, |members| {
             u64::try_from(members.limit).map_or(MemberLimit::Unlimited, MemberLimit::Most)
         });
-        estate::Quota { servers: left(&set.instances), cores, ram_mib, in_doubt, group_members }
+        let most = |of: &Allowance| u64::try_from(of.limit).ok();
+        let limits = Some(estate::QuotaLimits {
+            servers: most(&set.instances),
+            cores: cores.and(most(&set.cores)),
+            ram_mib: ram_mib.and(most(&set.ram)),
+        });
+        estate::Quota { servers: left(&set.instances), cores, ram_mib, in_doubt, group_members, limits }
     }
 }
 

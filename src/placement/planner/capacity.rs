@@ -1,7 +1,6 @@
 //! The room that is left in one cloud, and the losses that it could not absorb.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
@@ -53,11 +52,7 @@ pub fn capacity(
     let requests = requests(&anywhere, estate, context);
     let quotas = requests.iter().map(|(_, request)| quota(request, estate, context)).collect_vec();
     // The allocator stops at a quota that is used up, before it counts the room.
-    if let Some(Nova { quotas, user_quotas, .. }) = scenario.nova_mut() {
-        for quota in quotas.values_mut().chain(user_quotas.values_mut().flat_map(BTreeMap::values_mut)) {
-            (quota.servers, quota.cores, quota.ram_mib) = (None, None, None);
-        }
-    }
+    scenario.nova_mut().into_iter().for_each(Nova::lift_quotas);
 
     let (mut sizes, mut usable) = (Vec::new(), vec![false; estate.hosts.len()]);
     let is_only_size = names_size(asked);
