@@ -113,7 +113,7 @@ fn time_drain(estate: &Estate, hosts: usize) -> Result<Duration> {
     let request = MoveRequest { servers: servers.collect(), out, ..MoveRequest::default() };
     let plan = |context: &Context| plan_moves(&request, estate, *context).moves.len();
     let moved = plan(&Context { claims: &Claims::default(), has_finding: &|_| false });
-    note(&format!("  of {} servers, those that can move", request.servers.len()), moved);
+    note(&format!("  of {} servers, those that can move", request.servers.len()), figure(moved as f64, ""));
     median(estate, |context| {
         ensure!(plan(context) > 0, "no server can move");
         Ok(())
