@@ -6,7 +6,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{CloudKind, MaasMachine, Server, Text};
+use super::{CloudKind, MaasMachine, Nova, PINNED_ZONE_VERSION, Server, Text};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Machine {
@@ -109,6 +109,12 @@ impl Machine {
             Detail::Maas(_) => None,
             Detail::Nova(server) => Some(server),
         }
+    }
+
+    /// The zone that Nova keeps the server in. An old API does not show it, so the server's own zone is assumed.
+    pub fn pinned_zone(&self, nova: &Nova) -> Option<&Text> {
+        let zone = if nova.microversion >= PINNED_ZONE_VERSION { &self.server()?.pinned_zone } else { &self.zone };
+        zone.as_ref().filter(|zone| nova.zone_binds(zone) && !zone.starts_with("blazar"))
     }
 
     pub fn is_metal(&self) -> bool {

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Access, Aggregate, DEFAULT_FILTERS, Host, Image, Inventory, Machine, Mismatch, OpenMigration, Scheduler, Text,
-    UnmappedHost, ZONE_FILTER,
+    Access, Aggregate, DEFAULT_FILTERS, Host, Image, Inventory, Mismatch, OpenMigration, Scheduler, Text, UnmappedHost,
+    ZONE_FILTER,
 };
 
 /// The first microversion that shows the zone that a server asked for.
@@ -88,13 +88,6 @@ impl Nova {
 
     pub fn asks_placement_for_zones(&self) -> bool {
         self.microversion >= PLACEMENT_ZONES_VERSION || !self.filters_zones()
-    }
-
-    /// The zone that Nova keeps the server in. An old API does not show it, so the server's own zone is assumed.
-    pub fn pinned_zone<'m>(&self, machine: &'m Machine) -> Option<&'m Text> {
-        let zone =
-            if self.microversion >= PINNED_ZONE_VERSION { &machine.server()?.pinned_zone } else { &machine.zone };
-        zone.as_ref().filter(|zone| self.zone_binds(zone) && !zone.starts_with("blazar"))
     }
 
     /// Whether asking for `zone` constrains the scheduler. For Placement, only a zone with an aggregate does.

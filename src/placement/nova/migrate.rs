@@ -113,7 +113,7 @@ pub(in crate::placement) fn destinations(
     let (settings, _) = settings::of(nova, &Requirements::default(), &mut AnswerBuilder::trial());
     let group = nova.groups.iter().find(|group| group.members.contains(&machine.id));
     let boot = Boot {
-        zones: nova.pinned_zone(machine).into_iter().cloned().collect(),
+        zones: machine.pinned_zone(nova).into_iter().cloned().collect(),
         leaving: estate.host_position(machine),
         group_members: group.map(|group| GroupMembers::of(group, estate, Some(&machine.id))),
         ..boot(machine, server, nova, architecture)

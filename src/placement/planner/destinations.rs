@@ -59,7 +59,7 @@ impl<'a> Destinations<'a> {
     }
 
     pub fn pinned_zone<'m>(&self, machine: &'m Machine) -> Option<&'m Text> {
-        self.original.nova()?.pinned_zone(machine)
+        machine.pinned_zone(self.original.nova()?)
     }
 
     /// A number that is equal for servers that fit on the same hosts, apart from their groups. `None` on MAAS.

@@ -6,7 +6,7 @@ use crate::intent::{Claims, PolicyRule};
 
 impl Limit {
     pub(super) fn all_of(machine: &Machine, estate: &Estate, nova: &Nova, claims: &Claims) -> Vec<Limit> {
-        let pin = nova.pinned_zone(machine).map(|zone| Limit {
+        let pin = machine.pinned_zone(nova).map(|zone| Limit {
             set_by: if nova.microversion >= PINNED_ZONE_VERSION { LimitedBy::Pin } else { LimitedBy::PossiblePin },
             zones: vec![zone.clone()],
             pools: Vec::new(),
