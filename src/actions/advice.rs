@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::forecasts::{Forecast, Forecasts};
 use super::operation::{Fate, Verb};
 use super::refusal::Reason;
 use super::repair::Repair;
@@ -12,7 +13,6 @@ use crate::findings::{Facts, Finding, Kind, Remedy, Rule};
 use crate::intent::{Claim, Orchestrator, Removal};
 use crate::live::{Analysis, Overview};
 use crate::placement::planner::moves::{Blocked, Caution, Method, Move};
-use crate::placement::{self, Answer};
 
 const MOST_NAMED: usize = 4;
 
@@ -55,9 +55,8 @@ pub enum Way {
         orchestrator: Orchestrator,
         /// `None` when no command can name the machine beyond doubt.
         removal: Option<Removal>,
-        /// Where the machine's replacement would go, if that would fail or be misplaced too.
         #[serde(skip)]
-        replacement: Option<Box<Answer>>,
+        replacement: Option<Forecast>,
     },
     OnlyControlPlane,
     /// The write would fix it, but a guard forbids that.
@@ -117,11 +116,21 @@ impl Way {
 
 impl Advice {
     pub fn on(finding: &Finding, analysis: &Analysis, overview: &Overview) -> Advice {
+        Advice::among_many(finding, analysis, overview, &mut Forecasts::default())
+    }
+
+    /// `forecasts` is shared by all the findings of one list.
+    pub fn among_many(
+        finding: &Finding,
+        analysis: &Analysis,
+        overview: &Overview,
+        forecasts: &mut Forecasts,
+    ) -> Advice {
         let repairs = Repair::of(finding, &analysis.estate);
         let ways = match analysis.estate.machine(&finding.id) {
             _ if finding.awaits_move => vec![Way::AwaitMove],
             _ if !repairs.is_empty() => repairs.into_iter().map(|repair| Way::Repair { repair }).collect(),
-            Some(machine) => Adviser { finding, machine, analysis, overview }.ways(),
+            Some(machine) => Adviser { finding, machine, analysis, overview }.ways(forecasts),
             None => Vec::from_iter(analysis.claims.absent_machine(&finding.id).map(|absent| Way::Orchestrator {
                 orchestrator: absent.tracker.orchestrator(),
                 removal: absent.removal.clone(),
@@ -145,7 +154,7 @@ struct Adviser<'a> {
 }
 
 impl Adviser<'_> {
-    fn ways(&self) -> Vec<Way> {
+    fn ways(&self, forecasts: &mut Forecasts) -> Vec<Way> {
         match self.finding.remedy {
             Remedy::Relabel => vec![self.write(Verb::Relabel, |command| Way::Relabel { command })],
             Remedy::Release => {
@@ -153,10 +162,10 @@ impl Adviser<'_> {
             }
             Remedy::Migrate => {
                 // A replacement is asked for as the orchestrator wants it, which fixes only this rule for sure.
-                let replace = (self.finding.rule == Rule::WrongPlace).then(|| self.orchestrator()).flatten();
+                let replace = (self.finding.rule == Rule::WrongPlace).then(|| self.orchestrator(forecasts)).flatten();
                 self.migration().into_iter().chain(replace).collect()
             }
-            Remedy::Orchestrator => Vec::from_iter(self.orchestrator()),
+            Remedy::Orchestrator => Vec::from_iter(self.orchestrator(forecasts)),
             Remedy::None => Vec::from_iter(self.obstacle()),
         }
     }
@@ -188,8 +197,8 @@ impl Adviser<'_> {
         self.overview.local.sign_on(self.machine).map(|same| Reason::ThisMachine { same })
     }
 
-    fn orchestrator(&self) -> Option<Way> {
-        let (claim, Analysis { estate, claims, .. }) = (self.claim()?, self.analysis);
+    fn orchestrator(&self, forecasts: &mut Forecasts) -> Option<Way> {
+        let claim = self.claim()?;
         let (orchestrator, removal) = match (self.finding.rule, claim.outdated().first()) {
             (Rule::SharedInstance, Some(outdated)) => (outdated.tracker().orchestrator(), outdated.removal()),
             _ if claim.is_only_control_plane() => return Some(Way::OnlyControlPlane),
@@ -201,8 +210,8 @@ impl Adviser<'_> {
             },
         };
         let is_replaced = removal.as_ref().is_some_and(|it| it.destroys_machine() && !claim.is_deposed());
-        let replacement = is_replaced.then(|| placement::failing_replacement(self.machine, estate, claims)).flatten();
-        Some(Way::Orchestrator { orchestrator, removal, replacement: replacement.map(Box::new) })
+        let replacement = is_replaced.then(|| forecasts.of(self.machine, self.analysis)).flatten();
+        Some(Way::Orchestrator { orchestrator, removal, replacement })
     }
 
     /// Why a finding that a write would usually fix has no remedy, where there is such a reason.

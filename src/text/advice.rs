@@ -5,9 +5,11 @@ use serde_json::{Value, json};
 
 use super::page::Page;
 use super::theme::PLAIN;
+use crate::actions::Forecast;
 use crate::actions::{Advice, Fate, Way};
 use crate::estate::HostState;
 use crate::estate::words::few;
+use crate::estate::words::shell;
 use crate::findings::{Facts, Finding, Kind, PlaceDoubt, Rule};
 use crate::intent::{Across, Removal};
 use crate::placement::{Answer, Verdict};
@@ -48,7 +50,10 @@ impl Advice {
             entry["text"] = json!([Some(way.text()), way.caution()].into_iter().flatten().join(" "));
             entry["commands"] = json!(way.commands());
             if let Way::Orchestrator { replacement, .. } = way {
-                entry["replacement"] = json!(replacement.as_ref().map(|answer| answer.verdict));
+                entry["replacement"] = json!(replacement.as_ref().map(|forecast| match forecast {
+                    Forecast::Bad(answer) => answer.verdict,
+                    Forecast::NotMade { .. } => Verdict::Unknown,
+                }));
             }
             entry
         };
@@ -125,7 +130,11 @@ impl Way {
 
     pub fn caution(&self) -> Option<String> {
         match self {
-            Way::Orchestrator { replacement, .. } => replacement.as_deref().map(replacement_text),
+            Way::Orchestrator { replacement: Some(Forecast::Bad(answer)), .. } => Some(replacement_text(answer)),
+            Way::Orchestrator { replacement: Some(Forecast::NotMade { id }), .. } => Some(format!(
+                "There are too many findings to predict every replacement. Check this one first: {}",
+                shell(["placewatch", "place", "--like", id])
+            )),
             Way::Migrate { cautions, .. } if !cautions.is_empty() => Some(cautions.iter().join(" ")),
             _ => None,
         }
