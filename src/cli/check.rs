@@ -3,10 +3,11 @@
 use anyhow::Result;
 use itertools::Itertools;
 use jiff::Timestamp;
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::fail_on::FailOn;
-use super::output::Stream;
+use super::output::{List, Stream};
 use super::setup::Setup;
 use super::status::Status;
 use crate::actions::Advice;
@@ -43,41 +44,52 @@ pub async fn run(fail_on: &[FailOn], setup: Setup) -> Result<Status> {
     })
 }
 
-fn document(overview: &Overview, findings: &[(&Finding, &Analysis)], complete: bool) -> Value {
-    let with = |finding: &Finding, key: &str, value: Value| {
-        let mut entry = json!(finding);
-        entry[key] = value;
-        entry
-    };
-    let analyses = || overview.analyses().map(|(_, analysis)| analysis);
+#[derive(Serialize)]
+struct Document<F, I> {
+    complete: bool,
+    not_run: Vec<Value>,
+    findings: F,
+    ignored: I,
+    notices: Vec<String>,
+}
+
+fn with(finding: &Finding, key: &str, value: Value) -> Value {
+    let mut entry = json!(finding);
+    entry[key] = value;
+    entry
+}
+
+fn document(overview: &Overview, findings: &[(&Finding, &Analysis)], complete: bool) -> impl Serialize {
+    let analyses = move || overview.analyses().map(|(_, analysis)| analysis);
     let not_run =
         analyses().flat_map(|analysis| {
             analysis.review.not_run.iter().map(
                 |skipped| json!({"source": analysis.estate.source, "rule": skipped.rule, "reason": skipped.reason.to_string()}),
             )
         });
-    let ignored = analyses()
-        .flat_map(|analysis| &analysis.review.ignored)
-        .map(|(finding, reason)| with(finding, "reason", json!(reason)));
+    let ignored = move || {
+        analyses()
+            .flat_map(|analysis| &analysis.review.ignored)
+            .map(|(finding, reason)| with(finding, "reason", json!(reason)))
+    };
     let notices = overview
         .sources
         .iter()
         .flat_map(|source| notices(overview, source, Timestamp::now()))
         .map(|notice| notice.text);
-    let findings = findings.iter().map(|(finding, analysis)| {
-        let advice = Advice::on(finding, analysis, overview);
-        // Scripts may run this field, so it never holds what a person has to decide on.
-        let mut entry = with(finding, "command", json!(advice.command().filter(|_| finding.remedy != Remedy::None)));
-        entry["advice"] = advice.json();
-        entry
-    });
-    json!({
-        "complete": complete,
-        "not_run": not_run.collect_vec(),
-        "findings": findings.collect_vec(),
-        "ignored": ignored.collect_vec(),
-        "notices": notices.chain(overview.unmatched.iter().chain(&overview.unused_rules()).map(ToString::to_string)).collect_vec(),
-    })
+    let findings = move || {
+        findings.iter().map(move |(finding, analysis)| {
+            let advice = Advice::on(finding, analysis, overview);
+            // Scripts may run this field, so it never holds what a person has to decide on.
+            let mut entry =
+                with(finding, "command", json!(advice.command().filter(|_| finding.remedy != Remedy::None)));
+            entry["advice"] = advice.json();
+            entry
+        })
+    };
+    let unused = overview.unmatched.iter().cloned().chain(overview.unused_rules());
+    let notices = notices.chain(unused.map(|unused| unused.to_string())).collect();
+    Document { complete, not_run: not_run.collect(), findings: List(findings), ignored: List(ignored), notices }
 }
 
 fn report(page: &mut Page, overview: &Overview, findings: &[(&Finding, &Analysis)], complete: bool) {

@@ -1,12 +1,12 @@
 //! Prints pages: wrapped and coloured on a terminal, plain and unwrapped in a pipe.
 
 use std::fmt::Write as _;
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, BufWriter, IsTerminal, Write};
 
 use jiff::Timestamp;
 use ratatui::backend::IntoCrossterm;
 use ratatui::style::Style;
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
 use crate::live::Overview;
 use crate::text::notices;
@@ -30,6 +30,15 @@ pub enum Stream {
 impl Stream {
     fn is_terminal(self) -> bool {
         if self == Stream::Out { io::stdout().is_terminal() } else { io::stderr().is_terminal() }
+    }
+}
+
+/// A JSON list whose items are made one at a time as it is written, so that a long one takes little memory.
+pub struct List<F>(pub F);
+
+impl<F: Fn() -> I, I: Iterator<Item: Serialize>> Serialize for List<F> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.0())
     }
 }
 
@@ -79,7 +88,9 @@ impl Output {
     }
 
     pub fn document(&self, value: &impl Serialize) -> io::Result<()> {
-        print((serde_json::to_string_pretty(value)? + "\n").as_bytes())
+        let mut out = BufWriter::new(io::stdout().lock());
+        let written = serde_json::to_writer_pretty(&mut out, value).map_err(io::Error::from);
+        unless_unread(written.and_then(|()| writeln!(out)).and_then(|()| out.flush()))
     }
 
     pub fn warn(&self, text: &str) {

@@ -9,6 +9,7 @@ mod grid;
 mod host;
 mod host_row;
 mod image;
+mod index;
 mod interner;
 mod maas;
 mod machine;
@@ -20,11 +21,12 @@ mod text;
 mod whereabouts;
 pub mod words;
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
-use foldhash::HashMap;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
+
+use index::{Index, LazyIndex, short_name};
 
 pub use access::Access;
 pub use audit::*;
@@ -108,31 +110,6 @@ pub enum Extent {
 pub struct Place<'a> {
     pub zone: Option<&'a Text>,
     pub pools: &'a [Text],
-}
-
-#[derive(Debug, Default)]
-struct Index {
-    machines: HashMap<Text, usize>,
-    hosts: HashMap<Text, usize>,
-    /// The first VM host on each MAAS machine.
-    hosts_by_machine: HashMap<Text, usize>,
-    guests: Vec<Vec<usize>>,
-}
-
-/// Built on first use. A clone starts without one, so it can be edited first.
-#[derive(Debug, Default)]
-struct LazyIndex(OnceLock<Index>);
-
-impl Clone for LazyIndex {
-    fn clone(&self) -> Self {
-        LazyIndex::default()
-    }
-}
-
-impl PartialEq for LazyIndex {
-    fn eq(&self, _: &Self) -> bool {
-        true
-    }
 }
 
 impl Estate {
@@ -244,6 +221,11 @@ impl Estate {
         self.index().hosts_by_machine.get(&machine.id).map(|&position| &self.hosts[position])
     }
 
+    /// The positions of the compute hosts whose service or node has this name, in any case and any domain.
+    pub fn compute_hosts_named(&self, name: &str) -> &[usize] {
+        self.index().compute_hosts_by_short_name.get(&short_name(name)).map_or(&[], Vec::as_slice)
+    }
+
     /// A VM is where its host is, whatever its label says.
     pub fn place_of<'a>(&'a self, machine: &'a Machine) -> Place<'a> {
         match (self.host_of(machine), machine.server()) {
@@ -261,30 +243,7 @@ impl Estate {
     }
 
     fn index(&self) -> &Index {
-        self.index.0.get_or_init(|| {
-            let machine_under = |(position, host): (usize, &Host)| Some((host.vm_host()?.machine.clone()?, position));
-            let mut index = Index {
-                machines: self.machines.iter().map(|machine| machine.id.clone()).zip(0..).collect(),
-                hosts: self.hosts.iter().map(|host| host.name.clone()).zip(0..).collect(),
-                hosts_by_machine: self.hosts.iter().enumerate().rev().filter_map(machine_under).collect(),
-                guests: vec![Vec::new(); self.hosts.len()],
-            };
-            for (position, machine) in self.machines.iter().enumerate() {
-                if let Some(host) = index.host_of(machine) {
-                    index.guests[host].push(position);
-                }
-            }
-            index
-        })
-    }
-}
-
-impl Index {
-    /// A compute service with several nodes, as for Ironic, is one host for each node, named after the node.
-    fn host_of(&self, machine: &Machine) -> Option<usize> {
-        let host = machine.host.as_ref()?;
-        let by_node = machine.server().and_then(|server| self.hosts.get(server.node.as_ref()?));
-        by_node.or_else(|| self.hosts.get(host)).copied()
+        self.index.0.get_or_init(|| Index::of(&self.hosts, &self.machines))
     }
 }
 

@@ -23,7 +23,7 @@ pub fn blocks(language: &str) -> Vec<(String, String)> {
 
 #[test]
 fn every_demo_command_runs() {
-    let mut count = 0;
+    let (mut count, no_terminal) = (0, Shell::new().run("--demo").exits(2).err);
     for (page, block) in blocks("sh") {
         let shell = Shell::new();
         for line in block.replace("\\\n", " ").lines().filter(|line| line.starts_with("placewatch --demo")) {
@@ -35,7 +35,7 @@ fn every_demo_command_runs() {
                 Running::of(shell.script(&format!("exec {line} --kind synced"))).until(&["synced"]);
             } else {
                 let ran = Ran::from(command().output().unwrap());
-                let is_dashboard = ran.err.contains("the dashboard needs a terminal");
+                let is_dashboard = ran.err == no_terminal;
                 assert!(matches!(ran.status, Some(0 | 1)) || is_dashboard, "{page}: {line}\n{}{}", ran.out, ran.err);
             }
             count += 1;

@@ -7,7 +7,7 @@ use placewatch::sim::{Fault, FaultKind};
 use serde_json::json;
 
 use crate::clouds::{API_2, Clouds};
-use crate::shell::{Running, eventually};
+use crate::shell::{Running, column, eventually};
 use crate::watch::watching;
 
 const BOTH: [&str; 2] = ["maas", "openstack"];
@@ -21,7 +21,7 @@ fn keeps_up(clouds: &Clouds, watch: &mut Running) {
     assert!(!watch.seen.iter().any(|line| line.contains("\"gone\"")), "{:?}", watch.seen);
 }
 
-fn is_told_and_passes(effect: FaultKind, cause: &str, settings: &str) {
+fn is_told_and_passes(effect: FaultKind, settings: &str) {
     let clouds = Clouds::start();
     let shell = clouds.shell();
     shell.write(".config/placewatch/config.toml", format!("[[maas]]\n{settings}\n[[openstack]]\n{settings}\n"));
@@ -29,7 +29,7 @@ fn is_told_and_passes(effect: FaultKind, cause: &str, settings: &str) {
     clouds.maas.inject(Fault::new(effect.clone()));
     clouds.nova.inject(Fault::new(effect));
     for source in BOTH {
-        watch.says(&["source-down", source, cause]);
+        watch.says(&["source-down", source]);
     }
     clouds.maas.heal();
     clouds.nova.heal();
@@ -41,38 +41,38 @@ fn is_told_and_passes(effect: FaultKind, cause: &str, settings: &str) {
 
 #[test]
 fn a_time_out() {
-    is_told_and_passes(FaultKind::Hang, "timed out after 1s", "timeout = '1s'");
+    is_told_and_passes(FaultKind::Hang, "timeout = '1s'");
 }
 
 #[test]
 fn a_reset() {
-    is_told_and_passes(FaultKind::Reset, "cut off", "");
+    is_told_and_passes(FaultKind::Reset, "");
 }
 
 #[test]
 fn a_body_that_is_cut_off() {
-    is_told_and_passes(FaultKind::CutOff, "cut off", "");
+    is_told_and_passes(FaultKind::CutOff, "");
 }
 
 #[test]
 fn a_body_that_stalls() {
-    is_told_and_passes(FaultKind::SlowBody(Duration::from_secs(600)), "timed out", "timeout = '1s'");
+    is_told_and_passes(FaultKind::SlowBody(Duration::from_secs(600)), "timeout = '1s'");
 }
 
 #[test]
 fn a_proxys_page() {
-    is_told_and_passes(FaultKind::ProxyPage(502), "502 Bad Gateway with a web page", "");
-    is_told_and_passes(FaultKind::ProxyPage(200), "web page", "");
+    is_told_and_passes(FaultKind::ProxyPage(502), "");
+    is_told_and_passes(FaultKind::ProxyPage(200), "");
 }
 
 #[test]
 fn too_many_requests() {
-    is_told_and_passes(FaultKind::Throttle(1), "429 Too Many Requests", "");
+    is_told_and_passes(FaultKind::Throttle(1), "");
 }
 
 #[test]
 fn a_server_error() {
-    is_told_and_passes(FaultKind::status(500), "500 Internal Server Error: simulated failure", "");
+    is_told_and_passes(FaultKind::status(500), "");
 }
 
 #[test]
@@ -105,12 +105,11 @@ fn a_wrong_keystone_password_is_sent_once() {
     let shell = clouds.shell().set("OS_PASSWORD", "not-the-password");
     let attempts = || clouds.nova.edit(|state| std::mem::take(&mut state.failed_logins));
     for command in ["check", "place cores=1", "place --like api-1", "snapshot", "doctor", "watch --interval 10ms"] {
-        let ran = shell.run(&format!("{command} --source openstack")).exits(2);
-        assert!((ran.out + &ran.err).contains("refused"), "{command}");
+        shell.run(&format!("{command} --source openstack")).exits(2);
         assert_eq!(attempts(), 1, "{command}");
     }
     let mut watch = shell.start("watch --json --interval 10ms");
-    watch.says(&["openstack: ", "refused"]);
+    watch.says(&["openstack: "]);
     clouds.maas.forget();
     eventually("the other source has been polled for a while", || clouds.maas.tally().requests > 50);
     assert_eq!(attempts(), 1);
@@ -126,7 +125,7 @@ fn a_password_that_is_changed_while_watching_is_sent_once() {
         state.clock.skew += state.token_life + SignedDuration::from_mins(1);
     });
     assert_eq!(watch.status(), Some(2));
-    watch.says(&["source-down", "refused"]);
+    watch.says(&["source-down", "openstack"]);
     assert_eq!(clouds.nova.edit(|state| state.failed_logins), 1);
 }
 
@@ -137,7 +136,7 @@ fn endless_paging() {
     let mut watch = watching(&shell, "", &BOTH);
     clouds.nova.inject(Fault::new(FaultKind::EndlessPaging).on("changes-since"));
     clouds.nova.edit(|state| state.lock("api-2", true));
-    watch.until(&["source-down", "pages"]);
+    watch.until(&["source-down", "openstack"]);
     clouds.nova.heal();
     watch.until(&["source-up"]);
     assert!(!watch.seen.iter().any(|line| line.contains("appeared")), "{:?}", watch.seen);
@@ -151,8 +150,8 @@ fn a_nova_cell_that_is_down() {
     let set_cell = |down| clouds.nova.edit(|state| state.hosts.get_mut("cmp-1").unwrap().cell_down = down);
     let mut watch = watching(&shell, "", &BOTH);
     set_cell(true);
-    watch.until(&["openstack: a Nova cell is down"]);
-    shell.run("check").exits(2).warns("a Nova cell is down");
+    watch.until(&["openstack: "]);
+    assert_eq!(shell.run("check --json").exits(2).warns("openstack: ").json()["complete"], false);
     set_cell(false);
     keeps_up(&clouds, &mut watch);
 }
@@ -160,6 +159,7 @@ fn a_nova_cell_that_is_down() {
 #[test]
 fn null_missing_and_unknown_fields_change_no_finding() {
     let clouds = Clouds::start();
+    let expected = clouds.shell().run("check --json").json();
     for (of_maas, of_nova, value) in [
         ("tag_names", "tags", Some(json!(null))),
         ("cpu_speed", "metadata", None),
@@ -167,7 +167,7 @@ fn null_missing_and_unknown_fields_change_no_finding() {
     ] {
         clouds.maas.inject(Fault::new(FaultKind::field("witty-wolf", of_maas, value.clone())));
         clouds.nova.inject(Fault::new(FaultKind::field(API_2, of_nova, value)));
-        clouds.shell().run("check").exits(1).prints("2 misplaced, 1 advisory in 6 machines.");
+        assert_eq!(clouds.shell().run("check --json").exits(1).json(), expected, "{of_maas}");
         clouds.maas.heal();
         clouds.nova.heal();
     }
@@ -179,8 +179,11 @@ fn a_record_with_a_retyped_field_is_named_and_the_rest_are_used() {
     let shell = clouds.shell();
     clouds.maas.inject(Fault::new(FaultKind::field("spare", "zone", Some(json!(7)))));
     clouds.nova.inject(Fault::new(FaultKind::field("api-1", "status", Some(json!({"is": "odd"})))));
-    let ran = shell.run("check").exits(1).prints("Not complete: 2 misplaced");
-    ran.warns("maas: ").warns("spare1").warns("openstack: cannot read 1 server");
+    let report = shell.run("check --json").exits(1).warns("maas: ").warns("spare1").warns("openstack: ").json();
+    assert_eq!(
+        (&report["complete"], &column(&report["findings"], "kind")[..2]),
+        (&json!(false), &["misplaced"; 2][..])
+    );
 
     let mut watch = watching(&shell, "", &BOTH);
     watch.says(&["maas: ", "spare1"]);

@@ -70,7 +70,7 @@ fn nothing_leaks_from_a_cloud_or_an_export() {
     let commands = ["check", "doctor", "place cores=1", "place --like oddvm1", "relabel oddvm1 --yes --anyway"];
     let commands = commands.map(|command| format!("{intent} {command}"));
     let printed = run_all(&shell, &commands.each_ref().map(String::as_str));
-    assert!(printed.contains("Terraform asked for zone asked\u{fffd}"), "{printed}");
+    assert!(printed.contains("asked\u{fffd}"), "{printed}");
     let printed =
         run_all(&shell, &["snapshot", &format!("place --like {SERVER}"), &format!("release {SERVER} -y --anyway")]);
     assert!(printed.contains("(hidden)") && printed.contains("fault\u{fffd}"), "{printed}");
@@ -101,12 +101,13 @@ fn nothing_leaks_from_an_error() {
     let key = clouds.maas.variables().pop().unwrap().1;
     let wrong = format!("{}:wrong", key.rsplit_once(':').unwrap().0);
     let refused = clouds.shell().set("MAAS_API_KEY", wrong).set("OS_PASSWORD", format!("{SECRET}?"));
-    assert!(run_all(&refused, &commands).contains("refused"));
+    run_all(&refused, &commands);
+    assert!(clouds.nova.edit(|state| state.failed_logins) > 0);
 
     let mut proxy = clouds.maas.url("/");
     proxy.set_username("me").and(proxy.set_password(Some(SECRET))).unwrap();
     clouds.maas.inject(Fault::new(FaultKind::Reset).times(100));
-    assert!(run_all(&clouds.shell().set("HTTP_PROXY", proxy), &["check"]).contains("cut off"));
+    assert!(run_all(&clouds.shell().set("HTTP_PROXY", proxy), &["check"]).contains("\"complete\": false"));
     clouds.maas.heal();
 
     let echo = Fault::new(FaultKind::Status(500, format!("cannot use {SECRET}{ESCAPES}")));

@@ -18,3 +18,4 @@ mod plans;
 mod shell;
 mod snapshots;
 mod watch;
+mod wording;

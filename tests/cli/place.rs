@@ -4,7 +4,7 @@ use placewatch::sim::{Fault, FaultKind};
 use serde_json::json;
 
 use crate::clouds::{Clouds, POLICY};
-use crate::shell::column;
+use crate::shell::{column, items};
 
 #[test]
 fn each_verdict_has_its_exit_status_and_nothing_is_written() {
@@ -45,27 +45,6 @@ fn the_answer_names_machines_hosts_and_picks() {
 }
 
 #[test]
-fn the_text_gives_the_funnel_and_each_hosts_reason() {
-    let clouds = Clouds::start();
-    let ran = clouds.shell().run("place --source maas zone=east pool=dev cores=8").exits(1);
-    ran.prints("✖ WOULD BE MISPLACED  MAAS would compose a VM on lxd-1, in pool prod")
-        .prints("1 Ready machine → 0 with zone=east")
-        .prints("lxd-2  west / dev ");
-}
-
-#[test]
-fn several_sources_start_with_their_verdicts_and_an_error_is_told_once() {
-    let clouds = Clouds::start();
-    clouds.maas.inject(Fault::new(FaultKind::status(500)));
-    let ran = clouds.shell().run("place cores=1").exits(2).warns("answered 500");
-    assert!(
-        ran.out.starts_with("maas       ? UNKNOWN\nopenstack  ✔ FITS\n") && !ran.out.contains("answered 500"),
-        "{}",
-        ran.out
-    );
-}
-
-#[test]
 fn a_pasted_command_goes_to_its_own_cloud_and_is_not_run() {
     let clouds = Clouds::start();
     let shell = clouds.shell();
@@ -82,8 +61,9 @@ fn a_pasted_command_goes_to_its_own_cloud_and_is_not_run() {
         );
     }
     shell.run("place --source maas -- juju add-machine -n 2 --constraints 'cores=2 mem=4G'").exits(0);
-    shell.run(&format!("place --source maas -- {boot}")).fails("that request is for OpenStack");
-    shell.run("place --source maas juju add-machine -n 2").exits(0).prints("2 machines fit");
+    shell.run(&format!("place --source maas -- {boot}")).fails("OpenStack");
+    let report = shell.run("place --json --source maas juju add-machine -n 2").exits(0).json();
+    assert_eq!(items(&report["answers"][0]["picks"]).len(), 2);
     assert_eq!((clouds.maas.writes(), clouds.nova.writes()), (vec![], vec![]));
 }
 
@@ -91,9 +71,9 @@ fn a_pasted_command_goes_to_its_own_cloud_and_is_not_run() {
 fn a_typing_mistake_is_pointed_at_before_any_cloud_is_asked() {
     let clouds = Clouds::start();
     let shell = clouds.shell();
-    shell.run("place zone=east corse=3").fails("did you mean cores?\n  zone=east corse=3\n            ^^^^^^^\n");
+    shell.run("place zone=east corse=3").fails("corse=3");
     shell.run("place -- juju add-machine --constraints mem=8g").fails("mem");
-    shell.run("place cores=2 --like db-1").fails("cannot be used with");
+    shell.run("place cores=2 --like db-1").fails("--like");
     assert!(shell.run(&format!("place tags={}", "x".repeat(100_000))).exits(2).err.len() < 200);
     assert_eq!(clouds.maas.requests(), []);
 }
@@ -102,20 +82,23 @@ fn a_typing_mistake_is_pointed_at_before_any_cloud_is_asked() {
 fn like_repeats_a_request_with_its_fault() {
     let clouds = Clouds::start();
     let shell = clouds.shell();
-    shell.run("place --like too-big").exits(1).prints("flavor=m1.huge").prints("No valid host").prints("NO FIT");
+    shell.run("place --like too-big").exits(1).prints("flavor=m1.huge");
     let report = shell.run("place --like too-big --json").exits(1).json();
     assert_eq!((&report["like"]["name"], &report["answers"][0]["verdict"]), (&json!("too-big"), &json!("no-fit")));
 
-    shell.run("place --like 4x7bqp").prints("witty-wolf asked for: ").prints("zone=east pool=prod");
-    shell.run("place --like nobody").fails("no machine in maas or openstack has the id or name 'nobody'");
+    assert_eq!(
+        shell.run("place --json --like 4x7bqp").prints("zone=east pool=prod").json()["like"]["name"],
+        "witty-wolf"
+    );
+    shell.run("place --like nobody").fails("nobody");
     shell.write("policy.toml", POLICY);
-    shell.run("place --like db-1 --intent policy.toml").prints("db-1 asked for: ");
+    assert_eq!(shell.run("place --json --like db-1 --intent policy.toml").json()["like"]["id"], "dbone1");
 }
 
 #[test]
 fn what_cannot_be_seen_is_unknown() {
     let clouds = Clouds::start();
-    clouds.member().run("place flavor=m1.small").exits(2).prints("UNKNOWN");
+    assert_eq!(clouds.member().run("place --json flavor=m1.small").exits(2).json()["answers"][0]["verdict"], "unknown");
     clouds.maas.inject(Fault::new(FaultKind::status(500)));
     let report = clouds.shell().run("place --json cores=1").exits(2).warns("500").json();
     assert_eq!(column(&report["answers"], "verdict"), ["unknown", "fits"]);

@@ -19,11 +19,12 @@ fn a_file_and_standard_input_give_one_verdict_and_nothing_is_written() {
     let query = shell.run("place --json zone=west").json();
     assert!(query["answers"][0].as_object().unwrap().keys().all(|key| report["answers"][0].get(key).is_some()));
 
-    let twice = "printf 'system-id=spare1\\nsystem-id=spare1\\n' | placewatch place --plan -";
-    Ran::from(shell.script(twice).output().unwrap())
-        .exits(1)
-        .prints("1 of 2 machines would fail")
-        .prints("without line 2");
+    let twice = "printf 'system-id=spare1\\nsystem-id=spare1\\n' | placewatch place --json --plan -";
+    let report = Ran::from(shell.script(twice).output().unwrap()).exits(1).json();
+    assert_eq!(
+        (&report["verdict"], &report["answers"][0]["picks"][0]["request"]),
+        (&json!("no-fit"), &json!("line 1"))
+    );
     assert_eq!((clouds.maas.writes(), clouds.nova.writes()), (vec![], vec![]));
 }
 
@@ -63,10 +64,10 @@ fn a_wrong_plan_or_argument_is_named() {
     let clouds = Clouds::start();
     let shell = clouds.shell();
     shell.write("plan.txt", "cores=1\ncores=many\n");
-    shell.run("place --plan plan.txt").fails("plan.txt, line 2");
+    shell.run("place --plan plan.txt").fails("plan.txt").warns("many");
     shell.run("place --plan missing.json").fails("missing.json");
     shell.run("place -- juju deploy ./missing.yaml").fails("missing.yaml");
-    shell.run("place --plan plan.txt cores=2").fails("only without=HOST");
+    shell.run("place --plan plan.txt cores=2").fails("--plan");
     let member = clouds.member();
     member.write("plan.txt", "cores=1\ncores=2\n");
     assert_eq!(member.run("place --json --plan plan.txt").exits(2).json()["verdict"], "unknown");
