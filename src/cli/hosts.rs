@@ -111,16 +111,21 @@ fn full(analysis: &Analysis, row: &HostRow) -> Value {
         HostDetail::Nova(compute) => {
             entry["traits"] = json!(compute.traits);
             entry["aggregates"] = json!(compute.aggregates);
+            let providers = compute.child_providers.as_deref();
+            entry["providers"] =
+                json!(providers.map(|all| all.iter().map(|it| provider(&it.name, &it.inventories)).collect_vec()));
             let disks = estate.nova().into_iter().flat_map(|nova| &nova.shared_disks);
             let disks = disks.filter(|disk| disk.hosts.contains(&row.id));
-            entry["shared_disks"] = disks.map(|disk| provider(&disk.name, [&disk.inventory])).collect();
+            entry["shared_disks"] =
+                disks.map(|disk| provider(&disk.name, std::slice::from_ref(&disk.inventory))).collect();
         }
     }
     entry
 }
 
-fn provider<'a>(name: &str, inventories: impl IntoIterator<Item = &'a Inventory>) -> Value {
+fn provider(name: &str, inventories: &[Inventory]) -> Value {
     let resources =
-        inventories.into_iter().map(|it| (it.class.to_string(), json!({"used": it.used, "capacity": it.capacity})));
-    json!({"name": name, "resources": resources.collect::<Map<_, _>>()})
+        inventories.iter().map(|it| (it.class.to_string(), json!({"used": it.used, "capacity": it.capacity})));
+    let traits = inventories.iter().flat_map(|it| &it.traits).unique().collect_vec();
+    json!({"name": name, "traits": traits, "resources": resources.collect::<Map<_, _>>()})
 }

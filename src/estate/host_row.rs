@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Estate, Host, HostDetail, HostState, Load, Text};
+use super::{Estate, Host, HostDetail, HostState, Load, ServiceStatus, Text};
 
 #[derive(Clone, Debug)]
 pub struct HostRow {
@@ -132,7 +132,12 @@ impl HostHealth {
                 HostHealth { is_disabled: true, disabled_reason: reason.clone(), ..healthy }
             }
             (HostState::Down, HostDetail::Maas(_)) => HostHealth { down: Some(DownCause::PoweredOff), ..healthy },
-            (HostState::Down, HostDetail::Nova(_)) => HostHealth { down: Some(DownCause::ServiceDown), ..healthy },
+            (HostState::Down, HostDetail::Nova(compute)) => {
+                let ServiceStatus { is_disabled, disabled_reason, is_forced_down } =
+                    compute.service_status.clone().unwrap_or_default();
+                let cause = if is_forced_down { DownCause::ForcedDown } else { DownCause::ServiceDown };
+                HostHealth { down: Some(cause), is_disabled, disabled_reason, ..healthy }
+            }
         }
     }
 

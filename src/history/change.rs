@@ -120,10 +120,6 @@ pub enum ChangeDetail {
     HistoryFailed {
         reason: Text,
     },
-    /// A sentence from a cloud's client.
-    Notice {
-        text: Text,
-    },
     /// From the history file, where a later version has put it.
     #[serde(other)]
     Unknown,
@@ -210,13 +206,9 @@ impl Change {
             HostState { .. } | HostAdded { .. } | HostRemoved { .. } | HostMoved { .. } => ChangeKind::Host,
             FindingOpened { .. } => ChangeKind::FindingOpened,
             FindingClosed { .. } => ChangeKind::FindingClosed,
-            Unlisted { .. }
-            | Renamed { .. }
-            | Rollout { .. }
-            | Lost { .. }
-            | HistoryFailed { .. }
-            | Notice { .. }
-            | Unknown => ChangeKind::Warning,
+            Unlisted { .. } | Renamed { .. } | Rollout { .. } | Lost { .. } | HistoryFailed { .. } | Unknown => {
+                ChangeKind::Warning
+            }
             SourceDown { .. } => ChangeKind::SourceDown,
             SourceUp => ChangeKind::SourceUp,
             Write { .. } => ChangeKind::Write,

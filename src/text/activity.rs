@@ -99,7 +99,7 @@ impl Display for ChangeDetail {
                 write!(f, "{} left out here, because more came than could be passed on", counted(count, "change"))
             }
             HistoryFailed { reason } => write!(f, "changes are not being kept: {reason}"),
-            Notice { text } => write!(f, "{text}"),
+
             Unknown => write!(f, "a change that only a newer placewatch can show"),
         }
     }

@@ -206,6 +206,16 @@ impl Page<'_> {
             if metadata.is_empty() { aggregate.name.to_string() } else { format!("{}: {metadata}", aggregate.name) }
         });
         self.fields("aggregates", aggregates);
+        let providers = compute.child_providers.iter().flatten().map(|provider| {
+            let levels = provider
+                .inventories
+                .iter()
+                .map(|it| format!("{} {}", it.class, fraction(&it.class, it.used, it.capacity)));
+            let traits = provider.inventories.iter().flat_map(|it| &it.traits).unique().map(ToString::to_string);
+            let parts = levels.chain(traits).join(", ");
+            if parts.is_empty() { provider.name.to_string() } else { format!("{}: {parts}", provider.name) }
+        });
+        self.fields("providers", providers);
         // Those that an operator has set matter most, and a host has some 60 others.
         let traits = compute.traits.iter().sorted_by_key(|name| !name.starts_with("CUSTOM_"));
         self.field("traits", traits.format(", "));

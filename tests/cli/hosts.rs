@@ -5,7 +5,7 @@ use placewatch::sim::openstack::Host;
 use serde_json::json;
 
 use crate::clouds::Clouds;
-use crate::shell::{column, items};
+use crate::shell::{Shell, column, items};
 
 /// `cmp-2` is disabled and has a server. `cmp-3` is down and empty.
 fn with_hosts_out() -> Clouds {
@@ -71,4 +71,21 @@ fn a_host_that_is_out_of_service_is_an_advisory_even_when_empty() {
     assert_eq!(column(&report["findings"], "rule")[..2], ["host-down", "host-disabled"]);
     assert_eq!(column(&report["findings"], "name")[..2], ["cmp-3", "cmp-2"]);
     assert_eq!(report["findings"][0]["facts"]["vms"], 0);
+}
+
+#[test]
+fn a_host_that_is_down_still_shows_that_it_is_disabled() {
+    let clouds = with_hosts_out();
+    clouds.nova.edit(|state| state.disable("cmp-3", Some("retired")));
+    let host = clouds.shell().run("hosts --json cmp-3").json()["hosts"][0].take();
+    let health =
+        json!({"down": "service-down", "is_disabled": true, "disabled_reason": "retired", "is_reserved": false});
+    assert_eq!((&host["state"], &host["health"]), (&json!("down"), &health));
+}
+
+#[test]
+fn a_hosts_child_providers_add_up_to_its_resources() {
+    let host = Shell::new().run("--demo hosts --json gpu-a1").exits(0).json()["hosts"][0].take();
+    let capacity = |it: &serde_json::Value| it["resources"]["VGPU"]["capacity"].as_u64().unwrap();
+    assert_eq!(items(&host["providers"]).iter().map(capacity).sum::<u64>(), capacity(&host));
 }

@@ -64,7 +64,7 @@ fn a_wrong_plan_or_argument_is_named() {
     let clouds = Clouds::start();
     let shell = clouds.shell();
     shell.write("plan.txt", "cores=1\ncores=many\n");
-    shell.run("place --plan plan.txt").fails("plan.txt").warns("many");
+    shell.run("place --plan plan.txt").fails("plan.txt").warns("cores");
     shell.run("place --plan missing.json").fails("missing.json");
     shell.run("place -- juju deploy ./missing.yaml").fails("missing.yaml");
     shell.run("place --plan plan.txt cores=2").fails("--plan");

@@ -126,7 +126,6 @@ fn each_fault_has_its_cause() {
         (FaultKind::Reset, "cut off"),
         (FaultKind::CutOff, "cut off"),
         (FaultKind::ProxyPage(502), "502 Bad Gateway with a web page"),
-        (FaultKind::ProxyPage(200), "web page"),
         (FaultKind::Throttle(1), "429 Too Many Requests"),
         (FaultKind::status(500), "500 Internal Server Error: simulated failure"),
     ] {
@@ -140,6 +139,8 @@ fn each_fault_has_its_cause() {
         clouds.maas.heal();
         clouds.nova.heal();
     }
+    clouds.maas.inject(Fault::new(FaultKind::ProxyPage(200)));
+    says(&shell, "check", &["web page"]);
     says(&clouds.shell().set("OS_PASSWORD", "not-the-password"), "check", &["refused"]);
     clouds.nova.inject(Fault::new(FaultKind::field("api-1", "status", Some(json!({"is": "odd"})))));
     says(&shell, "check", &["openstack: cannot read 1 server"]);
