@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::forecasts::{Forecast, Forecasts};
-use super::operation::{Fate, Verb};
+use super::operation::{Fate, GuardedVerb, Verb};
 use super::refusal::Reason;
 use super::repair::Repair;
 use super::{compute, guard};
@@ -156,9 +156,9 @@ struct Adviser<'a> {
 impl Adviser<'_> {
     fn ways(&self, forecasts: &mut Forecasts) -> Vec<Way> {
         match self.finding.remedy {
-            Remedy::Relabel => vec![self.write(Verb::Relabel, |command| Way::Relabel { command })],
+            Remedy::Relabel => vec![self.write(GuardedVerb::Relabel, |command| Way::Relabel { command })],
             Remedy::Release => {
-                vec![self.write(Verb::Release, |command| Way::Release { command, fate: Fate::of(self.machine) })]
+                vec![self.write(GuardedVerb::Release, |command| Way::Release { command, fate: Fate::of(self.machine) })]
             }
             Remedy::Migrate => {
                 // A replacement is asked for as the orchestrator wants it, which fixes only this rule for sure.
@@ -174,22 +174,22 @@ impl Adviser<'_> {
         self.analysis.claims.get(&self.machine.id)
     }
 
-    fn refused(&self, verb: Verb) -> Option<Way> {
+    fn refused(&self, verb: GuardedVerb) -> Option<Way> {
         let by_other_guards = || {
             compute::known_refusal(self.machine, self.overview)
                 .or_else(|| self.as_this_machine())
-                .filter(|_| verb.destroys())
+                .filter(|_| verb == GuardedVerb::Release)
         };
         let reason = guard::refusal(verb, self.machine, self.analysis).or_else(by_other_guards)?;
-        Some(Way::Refused { verb, reason })
+        Some(Way::Refused { verb: verb.into(), reason })
     }
 
-    fn write(&self, verb: Verb, way: impl FnOnce(String) -> Way) -> Way {
+    fn write(&self, verb: GuardedVerb, way: impl FnOnce(String) -> Way) -> Way {
         let Finding { id, source, .. } = self.finding;
         let with_id = self.overview.analyses().filter(|(_, other)| other.estate.position(id).is_some());
         let source = if with_id.count() > 1 { vec!["--source", source] } else { Vec::new() };
         let options = self.overview.source_options.iter().map(Text::as_str).chain(source);
-        let command = shell(["placewatch", verb.word()].into_iter().chain(options).chain([id.as_str()]));
+        let command = shell(["placewatch", Verb::from(verb).word()].into_iter().chain(options).chain([id.as_str()]));
         self.refused(verb).unwrap_or_else(|| way(command))
     }
 
@@ -219,10 +219,10 @@ impl Adviser<'_> {
         let is_certain = self.finding.kind != Kind::Advisory;
         match &*self.finding.facts {
             Facts::HostOut { state: HostState::Down, .. } => Way::evacuation(self.machine),
-            Facts::Label { .. } if is_certain => self.refused(Verb::Relabel),
+            Facts::Label { .. } if is_certain => self.refused(GuardedVerb::Relabel),
             Facts::Request { .. } | Facts::NotInExport { .. } if is_certain => {
                 let is_last = self.claim().is_some_and(Claim::is_only_control_plane);
-                is_last.then_some(Way::OnlyControlPlane).or_else(|| self.refused(Verb::Release))
+                is_last.then_some(Way::OnlyControlPlane).or_else(|| self.refused(GuardedVerb::Release))
             }
             _ => None,
         }

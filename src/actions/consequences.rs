@@ -8,6 +8,7 @@ use itertools::Itertools;
 
 use super::advice::{Advice, Way};
 use super::effect::{Effect, Warning};
+use super::forecasts::MOST_FORECASTS;
 use super::operation::{Fate, Verb};
 use super::plan::Item;
 use crate::cloud::Client;
@@ -16,9 +17,6 @@ use crate::findings::{Kind, Location, Remedy};
 use crate::intent::Tracking;
 use crate::live::{Analysis, Overview};
 use crate::placement;
-
-/// A forecast copies the estate. Later machines of a long batch get one only if it warns against a printed command.
-const FORECASTS: usize = 30;
 
 /// Adds the effects to items of one source, and warns of what they take together.
 pub(super) async fn of_releases(
@@ -41,7 +39,8 @@ pub(super) async fn of_releases(
         item.effects.extend(stray_proof(&machine, analysis));
         item.effects.extend(freed_room(&machine, estate));
         let is_replaced = item.tracked || item.findings.first().is_some_and(|finding| finding.kind == Kind::Misplaced);
-        let forecast = if is_whole && rank < FORECASTS && is_replaced {
+        // Later machines of a long batch get a forecast only if it warns against a printed command.
+        let forecast = if is_whole && rank < MOST_FORECASTS && is_replaced {
             Some(placement::replacement(&machine, estate, &analysis.claims))
         } else {
             item.command()

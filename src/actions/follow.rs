@@ -7,7 +7,7 @@ use tokio::sync::Semaphore;
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
-use super::operation::{Fate, Label};
+use super::operation::{Fate, Operation};
 use super::outcome::{Detail, Seen, Stage};
 use super::plan::Item;
 use crate::cloud::{Client, Error, ErrorKind, Write};
@@ -39,11 +39,13 @@ impl Follower<'_> {
         self.until(result, LONGEST_WAIT, cancel).await
     }
 
-    pub async fn until_labelled(&self, wanted: &Label, cancel: &CancellationToken) -> Detail {
+    pub async fn until_labelled(&self, relabel: &Operation, cancel: &CancellationToken) -> Detail {
         let result = |machine: Option<&Machine>| {
             Some(match machine {
                 None => Detail::DeletedMeanwhile,
-                Some(machine) if wanted.is_on(machine) => Detail::Labelled(wanted.clone()),
+                Some(machine) if let Some(label) = relabel.labels().into_iter().find(|it| it.is_on(machine)) => {
+                    Detail::Labelled(label.clone())
+                }
                 Some(machine) => Detail::LabelledOtherwise { zone: machine.zone.clone(), pool: machine.pool.clone() },
             })
         };

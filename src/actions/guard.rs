@@ -1,6 +1,6 @@
 //! What is never written, whatever the user says.
 
-use super::operation::Verb;
+use super::operation::GuardedVerb;
 use super::refusal::Reason;
 use crate::config::same_host;
 use crate::estate::{Detail, Estate, Host, Machine, Missing};
@@ -8,15 +8,13 @@ use crate::intent::Claim;
 use crate::live::Analysis;
 
 /// Why this write is refused whatever the user says, as far as the machine's own source shows.
-pub(super) fn refusal(verb: Verb, machine: &Machine, analysis: &Analysis) -> Option<Reason> {
+pub(super) fn refusal(verb: GuardedVerb, machine: &Machine, analysis: &Analysis) -> Option<Reason> {
     if machine.locked {
         return Some(Reason::Locked { reason: machine.server().and_then(|server| server.lock_reason.clone()) });
     }
     match verb {
-        Verb::Release => release_refusal(machine, analysis),
-        Verb::Relabel => relabel_refusal(machine, &analysis.estate),
-        // The planner has the checks of a migration.
-        Verb::Migrate | Verb::Drain | Verb::Enable => None,
+        GuardedVerb::Release => release_refusal(machine, analysis),
+        GuardedVerb::Relabel => relabel_refusal(machine, &analysis.estate),
     }
 }
 

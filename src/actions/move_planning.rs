@@ -11,7 +11,7 @@ use super::host_loss;
 use super::operation::{Operation, Target, Unfinished, Verb};
 use super::plan::{HostItem, Item, Plan, Refusal};
 use super::refusal::Reason;
-use crate::estate::{CloudKind, Estate, Extent, Host, HostState, Machine, Text};
+use crate::estate::{CloudKind, Estate, Extent, Gap, Host, HostState, Machine, Missing, Text};
 use crate::live::Analysis;
 use crate::placement::planner::moves::{Blocked, Method, MoveRequest, Need, Obstacle, ServerToMove};
 
@@ -34,10 +34,11 @@ pub(super) fn servers_of<'a>(estate: &'a Estate, hosts: &[usize]) -> Vec<&'a Mac
 impl<'a> MovePlanner<'a> {
     pub fn add(&mut self, targets: &[Target]) {
         let estate = &*self.analysis.estate;
-        if estate.extent != Extent::Whole
-            && self.plan.request.verb.moves_servers()
-            && !(self.plan.request.verb == Verb::Migrate && estate.kind() == CloudKind::Maas)
-        {
+        let needs_all = match (self.plan.request.verb, estate.kind()) {
+            (Verb::Drain, _) | (Verb::Migrate, CloudKind::OpenStack) => true,
+            (Verb::Migrate, CloudKind::Maas) | (Verb::Enable | Verb::Release | Verb::Relabel, _) => false,
+        };
+        if needs_all && estate.extent != Extent::Whole {
             let reason = Reason::StillLoading { source: estate.source.clone() };
             return targets.iter().for_each(|target| self.refuse_target(target, reason.clone()));
         }
@@ -110,7 +111,9 @@ impl<'a> MovePlanner<'a> {
     fn add_moves(&mut self, servers: Vec<ServerToMove<'a>>, out: Vec<usize>) {
         let (analysis, estate) = (self.analysis, &*self.analysis.estate);
         if !servers.is_empty() || !out.is_empty() {
-            let incomplete = (!estate.is_complete()).then(|| Warning::Incomplete { source: estate.source.clone() });
+            let matters = |gap: &Gap| !matches!(gap.missing, Missing::Flavors | Missing::Projects | Missing::Details);
+            let incomplete =
+                estate.gaps.iter().any(matters).then(|| Warning::Incomplete { source: estate.source.clone() });
             self.plan.warnings.extend(incomplete);
         }
         let mut request = MoveRequest { out, may_restart: self.plan.request.may_restart, ..MoveRequest::default() };

@@ -19,6 +19,22 @@ pub enum Verb {
     Enable,
 }
 
+/// The writes that are planned for each machine on its own, behind the guards.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum GuardedVerb {
+    Release,
+    Relabel,
+}
+
+impl From<GuardedVerb> for Verb {
+    fn from(verb: GuardedVerb) -> Verb {
+        match verb {
+            GuardedVerb::Release => Verb::Release,
+            GuardedVerb::Relabel => Verb::Relabel,
+        }
+    }
+}
+
 /// A machine or a host, and the position of its source in the overview.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Target {

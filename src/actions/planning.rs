@@ -9,7 +9,7 @@ use super::audit::{Audit, PastMoves};
 use super::compute::{self, ComputeHosts, IsStale};
 use super::effect::Effect;
 use super::move_planning::{MovePlanner, servers_of};
-use super::operation::{Fate, Label, Operation, Target, Verb};
+use super::operation::{Fate, GuardedVerb, Label, Operation, Target, Verb};
 use super::plan::{Item, Plan};
 use super::reading::{self, Fresh};
 use super::refusal::{Reason, Unread};
@@ -29,6 +29,14 @@ pub struct Actions {
     unwatched: Live,
     pub(super) audit: Arc<Audit>,
     pub(super) local: Arc<LocalMachine>,
+}
+
+/// The part of a request that is about one source.
+struct OfSource<'a> {
+    source: usize,
+    state: &'a SourceState,
+    targets: &'a [Target],
+    refresh: Refresh,
 }
 
 impl Actions {
@@ -57,19 +65,20 @@ impl Actions {
 
     pub async fn plan_after(&self, refresh: Refresh, request: PlanRequest) -> Plan {
         let targets = request.targets.iter().unique().cloned().collect_vec();
-        let too_many = (targets.len() > MAX_BATCH).then_some(Reason::BatchTooLarge { limit: MAX_BATCH });
+        let is_too_large = targets.len() > MAX_BATCH && !request.verb.is_about_hosts();
+        let too_many = is_too_large.then_some(Reason::BatchTooLarge { limit: MAX_BATCH });
         let mut plan = Plan::new(request);
         for (source, targets) in targets.into_iter().into_group_map_by(|target| target.source).into_iter().sorted() {
             let state = self.live.overview().sources.swap_remove(source);
             let read_only = state.read_only.then(|| Reason::ReadOnly { source: state.name.clone() });
+            let of_source = OfSource { source, state: &state, targets: &targets, refresh };
             let planned = match (plan.request.verb, read_only, too_many.clone()) {
                 (_, _, Some(reason)) | (Verb::Release | Verb::Relabel, Some(reason), _) => Err(reason),
-                (Verb::Release | Verb::Relabel, None, None) => {
-                    self.add_machines(&mut plan, &state, &targets, refresh).await
-                }
+                (Verb::Release, None, None) => self.add_machines(GuardedVerb::Release, &mut plan, of_source).await,
+                (Verb::Relabel, None, None) => self.add_machines(GuardedVerb::Relabel, &mut plan, of_source).await,
                 (Verb::Migrate | Verb::Drain | Verb::Enable, read_only, None) => {
                     plan.preview = plan.preview.or(read_only);
-                    self.add_moves(&mut plan, &state, &targets, refresh).await
+                    self.add_moves(&mut plan, of_source).await
                 }
             };
             if let Err(reason) = planned {
@@ -79,15 +88,8 @@ impl Actions {
         plan
     }
 
-    /// `targets` are of one source, and at least one.
-    async fn add_machines(
-        &self,
-        plan: &mut Plan,
-        state: &SourceState,
-        targets: &[Target],
-        refresh: Refresh,
-    ) -> Result<(), Reason> {
-        let (verb, source) = (plan.request.verb, targets[0].source);
+    async fn add_machines(&self, verb: GuardedVerb, plan: &mut Plan, of_source: OfSource<'_>) -> Result<(), Reason> {
+        let OfSource { source, state, targets, refresh } = of_source;
         let ids = targets.iter().map(|target| target.id.clone()).collect_vec();
         let is_stale = |_: &Estate| refresh != Refresh::Nothing;
         let (fresh, compute) = tokio::join!(
@@ -102,25 +104,23 @@ impl Actions {
                 Err(reason) => refuse(plan, state, target, reason),
             }
         }
-        if verb.destroys() {
-            spare_peers(plan);
-            let (items, overview) = (&mut plan.items[first_item..], self.live.overview());
-            plan.warnings.extend(consequences::of_releases(items, client, &fresh.analysis, &overview).await);
-        } else {
-            consequences::of_relabels(&mut plan.items[first_item..], client, &fresh.analysis.estate).await;
+        match verb {
+            GuardedVerb::Release => {
+                spare_peers(plan);
+                let (items, overview) = (&mut plan.items[first_item..], self.live.overview());
+                plan.warnings.extend(consequences::of_releases(items, client, &fresh.analysis, &overview).await);
+            }
+            GuardedVerb::Relabel => {
+                consequences::of_relabels(&mut plan.items[first_item..], client, &fresh.analysis.estate).await
+            }
         }
         Ok(())
     }
 
-    /// The same. A snapshot is planned on as it is.
-    async fn add_moves(
-        &self,
-        plan: &mut Plan,
-        state: &SourceState,
-        targets: &[Target],
-        refresh: Refresh,
-    ) -> Result<(), Reason> {
-        let (source, mut ids) = (targets[0].source, targets.iter().map(|target| target.id.clone()).collect_vec());
+    /// A snapshot is planned on as it is, and so is a MAAS, which gets no write from this.
+    async fn add_moves(&self, plan: &mut Plan, of_source: OfSource<'_>) -> Result<(), Reason> {
+        let OfSource { source, state, targets, refresh } = of_source;
+        let mut ids = targets.iter().map(|target| target.id.clone()).collect_vec();
         let analysis = match state.analysis.clone() {
             Some(saved) if state.origin == DataOrigin::Snapshot || state.kind == CloudKind::Maas => saved,
             known => {
@@ -146,9 +146,16 @@ impl Actions {
     }
 
     /// The hosts of every OpenStack, where this write could take one of them down.
-    pub(super) async fn compute_hosts(&self, verb: Verb, on: CloudKind, is_stale: IsStale<'_>) -> Vec<ComputeHosts> {
+    pub(super) async fn compute_hosts(
+        &self,
+        verb: GuardedVerb,
+        on: CloudKind,
+        is_stale: IsStale<'_>,
+    ) -> Vec<ComputeHosts> {
         match on {
-            CloudKind::Maas if verb.destroys() => compute::read_all(&self.live, &self.unwatched, is_stale).await,
+            CloudKind::Maas if verb == GuardedVerb::Release => {
+                compute::read_all(&self.live, &self.unwatched, is_stale).await
+            }
             CloudKind::Maas | CloudKind::OpenStack => Vec::new(),
         }
     }
@@ -156,27 +163,31 @@ impl Actions {
     /// The machine and what would be done to it, if it passes every guard.
     pub(super) fn item(
         &self,
-        verb: Verb,
+        verb: GuardedVerb,
         target: &Target,
         fresh: &Fresh,
         compute: &[ComputeHosts],
     ) -> Result<Item, Reason> {
         let (analysis, estate) = (&fresh.analysis, &fresh.analysis.estate);
         let machine = estate.machine(&target.id).ok_or(Reason::Gone)?;
-        let as_this_machine =
-            || self.local.sign_on(machine).filter(|_| verb.destroys()).map(|same| Reason::ThisMachine { same });
+        let as_this_machine = || {
+            self.local
+                .sign_on(machine)
+                .filter(|_| verb == GuardedVerb::Release)
+                .map(|same| Reason::ThisMachine { same })
+        };
         if let Some(reason) = guard::refusal(verb, machine, analysis).or_else(as_this_machine) {
             return Err(reason);
         }
         let empty_in: Vec<_> = compute.iter().map(|hosts| hosts.judge(machine)).try_collect()?;
-        let operation = match verb.destroys() {
-            true => Operation::Release(Fate::of(machine)),
-            false => relabelling(machine, estate).ok_or(Reason::AlreadyLabelled)?,
+        let operation = match verb {
+            GuardedVerb::Release => Operation::Release(Fate::of(machine)),
+            GuardedVerb::Relabel => relabelling(machine, estate).ok_or(Reason::AlreadyLabelled)?,
         };
         Ok(Item {
             effects: empty_in.into_iter().flatten().map(|it| Effect::EmptyComputeHost { source: it.clone() }).collect(),
             handover: fresh.handovers.get(&machine.id).copied(),
-            ..Item::of(verb, target, analysis, operation).ok_or(Reason::Gone)?
+            ..Item::of(verb.into(), target, analysis, operation).ok_or(Reason::Gone)?
         })
     }
 }

@@ -11,7 +11,7 @@ use super::batch::Batch;
 use super::compute::hosts_named_like;
 use super::follow::Follower;
 use super::move_run::Ended;
-use super::operation::{Fate, Operation, Target};
+use super::operation::{Fate, GuardedVerb, Operation, Target};
 use super::outcome::{Detail, Ending, Outcome, Stage};
 use super::plan::{Confirmed, Item, Plan};
 use super::planning::Actions;
@@ -58,8 +58,9 @@ impl Actions {
                 Operation::FinishMigration(unfinished) => {
                     self.finish_migration(batch, (item, unfinished), &report).await
                 }
-                Operation::Release(_) | Operation::Relabel(_) | Operation::RelabelEither { .. } => {
-                    self.release_or_relabel(batch, item, reads, &report).await
+                Operation::Release(_) => self.write_guarded(GuardedVerb::Release, batch, item, reads, &report).await,
+                Operation::Relabel(_) | Operation::RelabelEither { .. } => {
+                    self.write_guarded(GuardedVerb::Relabel, batch, item, reads, &report).await
                 }
             };
             let outcome = outcome.unwrap_or_else(Outcome::from);
@@ -83,8 +84,9 @@ impl Actions {
     }
 
     /// An error when nothing was sent.
-    async fn release_or_relabel(
+    async fn write_guarded(
         &self,
+        verb: GuardedVerb,
         batch: &Batch<'_>,
         item: &Item,
         reads: &HostReads,
@@ -94,7 +96,7 @@ impl Actions {
         report(Stage::Checking);
         let client = self.client_for(&item.target)?;
         let cloud_user =
-            batch.unless_cancelled(self.check(batch, client, item, reads)).await?.map_err(Detail::NotSent)?;
+            batch.unless_cancelled(self.check(verb, batch, client, item, reads)).await?.map_err(Detail::NotSent)?;
         let write = self.write_for(item, &batch.options).map_err(Detail::NotSent)?;
         let sent = self.send(client, item, &cloud_user, &write).await?;
         drop(slot);
@@ -102,9 +104,9 @@ impl Actions {
             return Ok(sent.outcome);
         }
         let follower = Follower { client, id: &item.target.id, turns: &batch.following, report };
-        let outcome = Outcome::from(match item.operation.labels().first() {
-            Some(label) => follower.until_labelled(label, batch.cancel).await,
-            None => follower.until_released(&item.machine, Fate::of(&item.machine), batch.cancel).await,
+        let outcome = Outcome::from(match verb {
+            GuardedVerb::Relabel => follower.until_labelled(&item.operation, batch.cancel).await,
+            GuardedVerb::Release => follower.until_released(&item.machine, Fate::of(&item.machine), batch.cancel).await,
         });
         Ok(match outcome.ending {
             Ending::Failed => sent.close(self, outcome).await,
@@ -115,6 +117,7 @@ impl Actions {
     /// Reads the intent and the machine again, and runs every guard. Gives the cloud's name for the user.
     async fn check(
         &self,
+        verb: GuardedVerb,
         batch: &Batch<'_>,
         client: &Arc<dyn Client>,
         item: &Item,
@@ -123,16 +126,16 @@ impl Actions {
         let (source, cloud) = (item.target.source, item.machine.cloud());
         let every_host = async || {
             let hosts = client.read_for_guards(&[], Refresh::WithAllHosts);
-            tokio::join!(hosts, self.compute_hosts(batch.verb, cloud, &|_| true)).0.map(drop)
+            tokio::join!(hosts, self.compute_hosts(verb, cloud, &|_| true)).0.map(drop)
         };
         reads[source].get_or_init(every_host).await.clone().map_err(Unread::Cloud)?;
         let is_stale = |estate: &Estate| !hosts_named_like(estate, &item.machine).is_empty();
-        let compute = self.compute_hosts(batch.verb, cloud, &is_stale).await;
+        let compute = self.compute_hosts(verb, cloud, &is_stale).await;
         batch.refresh_intents(&self.live).await?;
 
         let ids = std::slice::from_ref(&item.target.id);
         let fresh = reading::fresh(&self.live, source, ids, Refresh::WithOwnHosts).await?;
-        match difference::between(item, &self.item(batch.verb, &item.target, &fresh, &compute)?, batch.verb) {
+        match difference::between(item, &self.item(verb, &item.target, &fresh, &compute)?, batch.verb) {
             Some(difference) => Err(Reason::Changed { difference }),
             None => Ok(fresh.analysis.estate.account.user.clone()),
         }
