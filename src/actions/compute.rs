@@ -53,10 +53,7 @@ async fn read(live: &Live, source: usize, is_watched: bool, is_stale: IsStale<'_
 
 /// The compute hosts with the machine's name, and their positions. One service can have many nodes.
 pub(super) fn hosts_named_like<'a>(estate: &'a Estate, machine: &Machine) -> Vec<(usize, &'a Host)> {
-    let has_name = |host: &Host| {
-        host.compute().is_some_and(|host| [&host.service, &host.node].iter().any(|name| same_host(name, &machine.name)))
-    };
-    estate.hosts.iter().enumerate().filter(|(_, host)| has_name(host)).collect()
+    estate.compute_hosts_named(&machine.name).iter().map(|&at| (at, &estate.hosts[at])).collect()
 }
 
 /// For advice, from what has been read already.
