@@ -79,7 +79,7 @@ fn a_host_that_is_down_still_shows_that_it_is_disabled() {
     clouds.nova.edit(|state| state.disable("cmp-3", Some("retired")));
     let host = clouds.shell().run("hosts --json cmp-3").json()["hosts"][0].take();
     let health =
-        json!({"down": "service-down", "is_disabled": true, "disabled_reason": "retired", "is_reserved": false});
+        json!({"down": "forced-down", "is_disabled": true, "disabled_reason": "retired", "is_reserved": false});
     assert_eq!((&host["state"], &host["health"]), (&json!("down"), &health));
 }
 
