@@ -263,3 +263,11 @@ fn a_move_that_needs_the_room_of_another_comes_after_it() {
         plan.moves.iter().map(|it| (it.id.as_str(), it.to.as_str(), it.needs_earlier_moves, it.waits_for.join("")));
     assert_eq!(steps.collect_vec(), [("b", "node3", false, String::new()), ("a", "node2", true, "b".into())]);
 }
+
+#[test]
+fn a_server_with_huge_pages_goes_only_to_a_host_that_is_known_to_have_them() {
+    let huge = || with_spec("hw:mem_page_size", "1GB");
+    assert_eq!(closest(&drain(&cloud(vec![huge()]))).1, &Barrier::NoKnownHugePages { size: "1GB".into() });
+    let elsewhere = sized("b", "node4", 1).with_server(|it| it.shape = huge().server().unwrap().shape.clone());
+    assert_eq!(routes(&drain(&cloud(vec![huge(), elsewhere]))), ["a node4 live"]);
+}

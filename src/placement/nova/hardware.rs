@@ -9,7 +9,7 @@ use crate::placement::specs;
 const CPU_POLICY: &str = "hw:cpu_policy";
 const THREAD_POLICY: &str = "hw:cpu_thread_policy";
 const NUMA_NODES: &str = "hw:numa_nodes";
-const PAGE_SIZE: &str = "hw:mem_page_size";
+pub(super) const PAGE_SIZE: &str = "hw:mem_page_size";
 
 /// What an image may ask for in place of the flavor, without the `hw:` or `hw_`.
 const SHARED_NAMES: &str = "cpu_policy cpu_thread_policy cpu_realtime_mask numa_nodes numa_cpus.0 mem_page_size \

@@ -5,18 +5,21 @@ use std::slice;
 use super::boot::{Boot, GroupMembers};
 use super::devices::{self, Devices};
 use super::filters::{self, HostLimit};
+use super::hardware::PAGE_SIZE;
 use super::platform::Platform;
 use super::scheduler::Schedule;
 use super::shared_disks::SharedDisks;
 use super::usage::Usage;
 use super::{hardware, needs, settings};
 use crate::estate::{Estate, Host, Machine, Nova, Scheduler, Server};
+use crate::estate::{Shape, Text};
 use crate::placement::admission;
 use crate::placement::builder::AnswerBuilder;
 use crate::placement::filter::HostFilters;
 use crate::placement::funnel::Condition;
 use crate::placement::reasons::Unchecked;
 use crate::placement::refusal::{HostRefusal, Refusal};
+use crate::placement::specs::{self, AGGREGATE_SCOPE};
 use crate::request::Requirements;
 
 /// The scheduler's tests for the move of one kind of server. They leave out its zone and its group.
@@ -28,6 +31,8 @@ pub(in crate::placement) struct MoveTests {
     pub unchecked: Vec<Unchecked>,
     /// By host position, whether it passes every test but those for room.
     pub admits: Vec<bool>,
+    /// The size of its huge pages, and by host position whether the host is known to have such pages.
+    huge_pages: Option<(Text, Vec<bool>)>,
 }
 
 impl MoveTests {
@@ -46,7 +51,8 @@ impl MoveTests {
         }
         unchecked.extend(unknown_filters.into_iter().map(|name| Unchecked::Filter { name }));
         let usage = Usage { shape: server.shape.clone(), needs: boot.needs.clone() };
-        let mut tests = MoveTests { boot, settings, usage, unchecked, admits: Vec::new() };
+        let huge_pages = hosts_with_huge_pages(&boot.shape, estate);
+        let mut tests = MoveTests { boot, settings, usage, unchecked, admits: Vec::new(), huge_pages };
         tests.admits = {
             let filters = tests.filters(estate, nova);
             let of_room = filters.bit(Condition::Room) | filters.bit(Condition::UnderServerLimit);
@@ -78,6 +84,11 @@ impl MoveTests {
         let mut rooms = needs::rooms(&self.boot.needs, host);
         SharedDisks::add_to_rooms(&mut rooms, &self.boot.needs, host, estate.nova()?);
         rooms.pop()?.err()
+    }
+
+    /// The size of the server's huge pages, if nothing shows that the host has such pages.
+    pub fn unproved_huge_pages(&self, at: usize) -> Option<&Text> {
+        self.huge_pages.as_ref().filter(|(_, hosts)| !hosts[at]).map(|(size, _)| size)
     }
 
     /// Of the hosts at these positions, the one that comes closest to passing.
@@ -119,6 +130,17 @@ pub(in crate::placement) fn destinations(
         ..boot(machine, server, nova, architecture)
     };
     Schedule::new(estate, nova, &settings, &boot, false).ranking()
+}
+
+/// No API shows huge pages, and most hosts have none. A host that runs a server with such pages has them.
+/// `None` if the flavor needs none, or if an aggregate or a trait already keeps it to the hosts that are meant for it.
+fn hosts_with_huge_pages(shape: &Shape, estate: &Estate) -> Option<(Text, Vec<bool>)> {
+    let is_confined = specs::traits(shape).any(|spec| spec.required)
+        || shape.specs.keys().any(|key| key.starts_with(AGGREGATE_SCOPE));
+    let size = shape.specs.get(PAGE_SIZE).filter(|size| !is_confined && !["small", "any"].contains(&size.as_str()))?;
+    let uses_them =
+        |&guest: &usize| estate.machines[guest].server().is_some_and(|it| it.shape.specs.get(PAGE_SIZE) == Some(size));
+    Some((size.clone(), (0..estate.hosts.len()).map(|at| estate.guests(at).iter().any(uses_them)).collect()))
 }
 
 /// `architecture` applies if the image names none.

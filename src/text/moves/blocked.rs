@@ -25,6 +25,9 @@ impl Blocked {
             Obstacle::Affinity { .. } => {
                 "To move the group, shelve all its members and then unshelve them. That restarts them."
             }
+            Obstacle::NoHost { closest: Some((_, Barrier::NoKnownHugePages { .. })), .. } => {
+                "If you know a host that has them, name it with `migrate --to`."
+            }
             Obstacle::Hardware { hardware: Hardware::Accelerator, .. } => {
                 "Shelve it and unshelve it. That restarts it."
             }
@@ -125,6 +128,9 @@ impl Display for Barrier {
             Barrier::OutsideLimit { limit } => write!(f, "is in the wrong place, because {limit}"),
             Barrier::OlderHypervisor { has, needed } => {
                 write!(f, "has hypervisor version {} ({} or later needed to move live)", version(has), version(needed))
+            }
+            Barrier::NoKnownHugePages { size } => {
+                write!(f, "runs no server with {size} huge pages, and no API shows whether it has any")
             }
             Barrier::OtherCell => write!(f, "is in another cell"),
             Barrier::OutsideSegment { segment } => write!(f, "lacks a network segment that it may be on ({segment})"),

@@ -139,8 +139,12 @@ impl<'a> Classes<'a> {
         let nova = self.estate.nova().filter(|_| class.limits.iter().any(Limit::is_pin));
         let is_in_placement =
             |host: usize| nova.is_none_or(|it| admission::lost_zone(it, &self.estate.hosts[host]).is_none());
+        // A user who names the host is trusted to know that it has huge pages.
+        let may_have_pages =
+            |host: usize| class.to.is_some() || self.tests[class.tests].unproved_huge_pages(host).is_none();
         let candidate = |host: usize| {
-            let (how, cost) = ways[profiles.of_host[host]].filter(|_| is_admitted(host) && is_in_placement(host))?;
+            let (how, cost) = ways[profiles.of_host[host]]
+                .filter(|_| is_admitted(host) && is_in_placement(host) && may_have_pages(host))?;
             Some(Candidate { host, how, cost: Cost { failed_before: class.failed.contains(&host), ..cost } })
         };
         self.within_limits(class).filter_map(candidate).collect()

@@ -99,8 +99,13 @@ impl<'p, 'a> Explainer<'p, 'a> {
             return Some(of_scheduler(closest));
         }
         let (class, profiles) = (packing.class(mover), &packing.classes.profiles);
-        let barrier =
-            |host: usize| profiles.barrier(class.profile, profiles.of_host[host], class.methods.each().last()?);
+        let barrier = |host: usize| {
+            let pages = packing
+                .tests(mover)
+                .unproved_huge_pages(host)
+                .map(|size| Barrier::NoKnownHugePages { size: size.clone() });
+            pages.or(profiles.barrier(class.profile, profiles.of_host[host], class.methods.each().last()?))
+        };
         let admitted = others.iter().filter(|&&host| packing.tests(mover).admits[host]);
         let barriers = admitted.filter_map(|&host| Some((self.name(host), barrier(host)?)));
         let nearest = barriers.min_by_key(|(_, barrier)| !matches!(barrier, Barrier::OlderHypervisor { .. }));

@@ -155,6 +155,9 @@ pub enum Barrier {
         needed: u64,
     },
     OtherCell,
+    NoKnownHugePages {
+        size: Text,
+    },
     /// `segment` is the name of Neutron's aggregate.
     OutsideSegment {
         segment: Text,
