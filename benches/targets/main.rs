@@ -51,7 +51,7 @@ enum Part {
     Scale,
     /// Placement answers at that size
     Answers,
-    /// Plans and `capacity` at that size
+    /// Plans and `capacity` at that size, and their growth from a tenth of it
     Planner,
 }
 

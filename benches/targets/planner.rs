@@ -3,10 +3,10 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, Result, ensure};
-use placewatch::estate::{Estate, Policy};
+use placewatch::estate::{Cloud, Estate, Group, Policy, Text};
 use placewatch::intent::Claims;
 use placewatch::placement::planner::{self, PlanSource};
-use placewatch::placement::{Context, Verdict};
+use placewatch::placement::{self, Context, Verdict};
 use placewatch::request::{Request, Requirements};
 use placewatch::rollout::{Create, Format, NewGroup, Rollout, Step};
 
@@ -47,17 +47,44 @@ pub async fn run(options: &Options) -> Result<()> {
     at_most("MAAS: a plan of 500 machines in 5 resources", time_plan(&maas, &MAAS)?, PLAN_TARGET);
     let too_big = [&NOVA[1..], &["flavor=m1.xlarge host=cmp-0001"]].concat();
     note("OpenStack: the same when it does not fit, with the search for fixes", time_plan(&nova, &too_big)?);
-    let whole = time_capacity(&nova)?;
-    at_most("OpenStack: `capacity`", whole, CAPACITY_TARGET);
+    let resources: Vec<_> =
+        (0..MACHINES).map(|number| format!("{} trait=^CUSTOM_{number}", NOVA[number % 8])).collect();
+    let resources: Vec<_> = resources.iter().map(String::as_str).collect();
+    note("OpenStack: a plan of 500 servers that all differ", time_plan(&nova, &resources)?);
+    at_most("OpenStack: `capacity`", time_capacity(&nova)?, CAPACITY_TARGET);
     at_most("MAAS: `capacity`", time_capacity(&maas)?, CAPACITY_TARGET);
     let drained = options.sized(DRAINED_HOSTS);
     at_most(&format!("OpenStack: a drain of {drained} hosts"), time_drain(&nova, drained)?, DRAIN_TARGET);
     note("OpenStack: the same for a fifth of all hosts", time_drain(&nova, nova.hosts.len() / 5)?);
-    let [_, quarter] = estates(options, 4).await?;
-    // Linear growth is 4x, and quadratic 16x.
-    let growth = whole.as_secs_f64() / time_capacity(&quarter)?.as_secs_f64();
-    at_most("OpenStack: `capacity`, against a quarter of the estate", figure(growth, "x"), figure(6.0, "x"));
-    Ok(())
+    growth([maas, nova], estates(options, 10).await?)
+}
+
+/// Linear growth is 10x, and quadratic 100x.
+fn growth([maas, nova]: [Estate; 2], [small_maas, small_nova]: [Estate; 2]) -> Result<()> {
+    let compare = |work: &str, estates: [&Estate; 2], time: &dyn Fn(&Estate) -> Result<Duration>| {
+        let ratio = time(estates[0])?.div_duration_f64(time(estates[1])?);
+        at_most(&format!("{work}, against a tenth of the estate"), figure(ratio, "x"), figure(15.0, "x"));
+        anyhow::Ok(())
+    };
+    for (estates, queries) in [([&maas, &small_maas], MAAS.as_slice()), ([&nova, &small_nova], &NOVA)] {
+        let cloud = estates[0].kind().name();
+        compare(&format!("{cloud}: a query"), estates, &|estate| time_answer(estate, queries[1]))?;
+        compare(&format!("{cloud}: a plan"), estates, &|estate| time_plan(estate, queries))?;
+        compare(&format!("{cloud}: `capacity`"), estates, &time_capacity)?;
+    }
+    let [large, small] = [nova, small_nova].map(with_one_large_group);
+    compare("OpenStack: `capacity` with one group on most hosts", [&large, &small], &time_capacity)
+}
+
+/// An anti-affinity group with a member on nine hosts in ten takes the place of the other groups.
+fn with_one_large_group(mut estate: Estate) -> Estate {
+    let guests = (0..estate.hosts.len()).filter(|host| host % 10 > 0).filter_map(|host| estate.guests(host).first());
+    let members = guests.map(|&guest| estate.machines[guest].id.clone()).collect();
+    if let Cloud::Nova(nova) = &mut estate.cloud {
+        let (name, policy) = (Text::from("large"), Policy::AntiAffinity { per_host: 1 });
+        nova.groups = vec![Group { id: name.clone(), name, project: Text::default(), policy, members }];
+    }
+    estate
 }
 
 async fn estates(options: &Options, share: usize) -> Result<[Estate; 2]> {
@@ -77,6 +104,14 @@ fn median(estate: &Estate, work: impl Fn(&Context) -> Result<()>) -> Result<Dura
         work(&Context { claims: &claims, has_finding: &|_| false }).map(|()| started.elapsed())
     };
     Ok(percentile((0..REPEATS).map(time).collect::<Result<_>>()?, 0.5))
+}
+
+fn time_answer(estate: &Estate, query: &str) -> Result<Duration> {
+    let request = Request::parse(query)?;
+    median(estate, |context| {
+        ensure!(placement::answer(&request, estate, context).verdict != Verdict::Invalid, "{query} is invalid");
+        Ok(())
+    })
 }
 
 fn time_plan(estate: &Estate, queries: &[&str]) -> Result<Duration> {

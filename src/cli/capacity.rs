@@ -34,8 +34,8 @@ pub async fn run(query: CapacityQuery, setup: Setup) -> Result<Status> {
     if sources.is_empty() {
         bail!("that query is for another kind of cloud than the sources that are set up");
     }
-    let need = Need::EverythingWithQuotas(query.asked.project.iter().cloned().collect());
-    join_all(sources.iter().map(|source| live.read_source(*source, &need))).await;
+    live.want_quotas([&query.asked]);
+    join_all(sources.iter().map(|source| live.read_source(*source, &Need::Room))).await;
 
     let mut overview = live.overview();
     overview.sources = sources.iter().map(|source| overview.sources[*source].clone()).collect();

@@ -28,9 +28,8 @@ pub async fn run(input: PlanInput, outages: &[Outage], setup: Setup) -> Result<S
     };
     let is_needed = |kind| rollout.steps.iter().any(|step| may_be_for(step, kind));
     let sources = live.overview().sources.iter().positions(|source| is_needed(source.kind)).collect_vec();
-    let projects = rollout.steps.iter().filter_map(|step| step.create()?.request.requirements()?.project.clone());
-    let need = Need::EverythingWithQuotas(projects.unique().collect());
-    join_all(sources.iter().map(|source| live.read_source(*source, &need))).await;
+    live.want_quotas(rollout.requirements());
+    join_all(sources.iter().map(|source| live.read_source(*source, &Need::Room))).await;
 
     let mut overview = live.overview();
     overview.sources = sources.iter().map(|source| overview.sources[*source].clone()).collect();

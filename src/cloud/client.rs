@@ -122,8 +122,8 @@ impl Progress {
 #[derive(Clone, Debug)]
 pub enum Need {
     Everything,
-    /// Everything, and the quotas of the projects with these names or ids.
-    EverythingWithQuotas(Vec<Text>),
+    /// Every host and machine, but nothing that only findings need.
+    Room,
     /// Enough to answer this request exactly.
     Answer(Box<Request>),
     /// The hosts, and the machines with these ids or names with all that their findings depend on.

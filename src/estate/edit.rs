@@ -40,6 +40,7 @@ impl Index {
         self.machines.insert(machine.id.clone(), position);
         if let Some(host) = self.host_of(machine) {
             self.guests[host].push(position);
+            self.busy[host] += usize::from(machine.is_busy());
         }
     }
 
@@ -47,6 +48,7 @@ impl Index {
         self.machines.remove(&machine.id);
         if let Some(host) = self.host_of(machine) {
             self.guests[host].retain(|guest| *guest != position);
+            self.busy[host] -= usize::from(machine.is_busy());
         }
     }
 }

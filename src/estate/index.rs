@@ -18,6 +18,8 @@ pub(super) struct Index {
     pub hosts_by_machine: HashMap<Text, usize>,
     pub compute_hosts_by_short_name: HashMap<String, Vec<usize>>,
     pub guests: Vec<Vec<usize>>,
+    /// For each host, not a position but the number of its guests that are busy.
+    pub busy: Vec<usize>,
 }
 
 /// Built on first use. A clone starts without one, so it can be edited first.
@@ -42,6 +44,7 @@ impl Index {
             machines: machines.iter().map(|machine| machine.id.clone()).zip(0..).collect(),
             hosts: hosts.iter().map(|host| host.name.clone()).zip(0..).collect(),
             guests: vec![Vec::new(); hosts.len()],
+            busy: vec![0; hosts.len()],
             ..Index::default()
         };
         for (position, host) in hosts.iter().enumerate() {
@@ -56,6 +59,7 @@ impl Index {
         for (position, machine) in machines.iter().enumerate() {
             if let Some(host) = index.host_of(machine) {
                 index.guests[host].push(position);
+                index.busy[host] += usize::from(machine.is_busy());
             }
         }
         index

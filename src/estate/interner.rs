@@ -49,6 +49,15 @@ impl Interner {
         Arc::new(machine)
     }
 
+    /// Frees the values that nothing uses any more. The others stay, so that old and new machines still share them.
+    pub fn forget_unused(&mut self) {
+        self.shapes.retain(|shape| Arc::strong_count(shape) > 1);
+        self.hardware.retain(|hardware| Arc::strong_count(hardware) > 1);
+        self.trait_lists.retain(|list| Arc::strong_count(list) > 1);
+        // Last, because the values above hold texts.
+        self.texts.retain(Text::is_shared);
+    }
+
     /// Sorted.
     pub fn traits(&mut self, mut names: Vec<Text>) -> Arc<[Text]> {
         names.sort();

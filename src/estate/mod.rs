@@ -205,6 +205,11 @@ impl Estate {
         &self.index().guests[position]
     }
 
+    /// Nova's count of I/O operations on the host at `position`.
+    pub fn busy_servers(&self, position: usize) -> usize {
+        self.index().busy[position]
+    }
+
     /// The MAAS machine that a VM host runs on.
     pub fn machine_under(&self, host: &Host) -> Option<&Arc<Machine>> {
         self.machine(host.vm_host()?.machine.as_ref()?)

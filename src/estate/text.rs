@@ -30,6 +30,11 @@ impl Text {
         &self.0
     }
 
+    /// Whether a clone of it exists.
+    pub(super) fn is_shared(&self) -> bool {
+        Arc::strong_count(&self.0) > 1
+    }
+
     /// Clouds and exports write "not set" as an empty string as often as they write null.
     pub fn filled(self) -> Option<Text> {
         (!self.is_empty()).then_some(self)

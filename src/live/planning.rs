@@ -2,12 +2,22 @@
 
 use super::analysis::Analysis;
 use super::overview::{Overview, SourceState};
+use super::sources::Live;
 use crate::findings::{Finding, Remedy, Rule};
 use crate::placement::planner::moves::{self, FixPlan, MovePlan, MoveRequest, Need};
 use crate::placement::planner::{self, Capacity, PlanAnswer, PlanSource};
 use crate::placement::{Context, Outcome};
 use crate::request::{Outage, Requirements};
 use crate::rollout::Rollout;
+
+impl Live {
+    /// From now on, every source also reads the quotas of the projects and users that these name.
+    pub fn want_quotas<'a>(&self, asked: impl IntoIterator<Item = &'a Requirements>) {
+        for asked in asked {
+            (0..self.0.connections.len()).filter_map(|at| self.client(at)).for_each(|client| client.want_quotas(asked));
+        }
+    }
+}
 
 impl Overview {
     /// A source whose last read failed is not planned on, because its estate may be out of date.

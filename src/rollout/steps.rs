@@ -160,6 +160,10 @@ impl Rollout {
         self.notes.extend(not_found.map(|(cloud, _)| Note::ProjectAssumed { cloud }));
     }
 
+    pub fn requirements(&self) -> impl Iterator<Item = &Requirements> {
+        self.steps.iter().filter_map(|step| step.create()?.request.requirements())
+    }
+
     /// How many machines the steps ask for.
     pub fn machines(&self) -> usize {
         let count = |create: &Create| create.request.requirements().map_or(1, Requirements::count);

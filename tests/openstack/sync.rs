@@ -173,6 +173,22 @@ async fn the_logins_own_quota_is_read_beside_the_projects() {
 }
 
 #[tokio::test]
+async fn with_many_projects_a_quota_is_read_by_the_poll_after_it_is_wanted() {
+    let mut state = small_cloud();
+    (0..30).for_each(|number| state.project(&format!("team-{number}")).max_cores = Some(number + 1));
+    let project = Text::from(state.project("team-6").id.as_str());
+    let sim = serve(state).await;
+    let client = loaded(&sim).await;
+    assert_eq!(client.estate().unwrap().nova().unwrap().quotas.len(), 1);
+    client.want_quotas(Request::parse("project=team-6").unwrap().requirements().unwrap());
+    client.poll().await.unwrap();
+    assert_eq!(client.estate().unwrap().nova().unwrap().quotas[&project].cores, Some(7));
+    sim.forget();
+    client.poll().await.unwrap();
+    assert_eq!(requests_to(&sim, &format!("{project}/detail")), 0);
+}
+
+#[tokio::test]
 async fn named_machines_come_with_their_namesakes_and_peers_and_no_others() {
     let mut state = small_cloud();
     for name in ["a.b (1)", "a.b (1)", "axb (1)", "db-10"] {
@@ -187,8 +203,12 @@ async fn named_machines_come_with_their_namesakes_and_peers_and_no_others() {
 
 #[tokio::test]
 async fn servers_share_what_they_have_in_common() {
-    let estate = loaded(&serve(small_cloud()).await).await.estate().unwrap();
-    let [one, other] = ["db-1", "db-2"].map(|name| estate.find(name)[0].server().unwrap());
+    let sim = serve(small_cloud()).await;
+    let client = loaded(&sim).await;
+    after(QUARTER_HOUR, &client).await;
+    sim.edit(|state| state.boot(Server::new("later").on("node1")));
+    let estate = after(INTERVAL, &client).await;
+    let [one, other] = ["db-1", "later"].map(|name| estate.find(name)[0].server().unwrap());
     assert!(Arc::ptr_eq(&one.shape, &other.shape));
     let [one, other] = ["node1", "node2"].map(|name| estate.host(name).unwrap().compute().unwrap());
     assert!(Arc::ptr_eq(&one.traits, &other.traits));

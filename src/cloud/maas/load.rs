@@ -45,7 +45,7 @@ impl Loader {
                 }
             }
             Need::Machines(words) => self.read_for_machines(words).await.map(|()| Extent::Part),
-            Need::Everything | Need::EverythingWithQuotas(_) | Need::Answer(_) => {
+            Need::Everything | Need::Room | Need::Answer(_) => {
                 self.read_everything(on_part).await.map(|()| Extent::Whole)
             }
         }?;

@@ -16,7 +16,7 @@ use super::servers::changed_since;
 use super::wire;
 use crate::cloud::store::Sequence;
 use crate::cloud::{Cause, Error};
-use crate::estate::{Access, Flavor, Text};
+use crate::estate::{Access, Extent, Flavor, Text};
 
 /// The last version in which a hypervisor has the counts that the weighers read.
 const COUNTS_VERSION: u16 = 87;
@@ -162,6 +162,10 @@ impl Reader {
         self.store_migrations(sequence, since.into_iter().fold(Compute.at("os-migrations"), changed_since)).await?;
         self.edit(&[], |mirror| {
             mirror.migrations_read_at = Some(self.session.in_nova_time(began));
+            // Until the servers are all read, it is not known whose migrations matter.
+            if mirror.extent == Some(Extent::Whole) {
+                mirror.forget_old_migrations(self.session.in_nova_time(began));
+            }
             since.is_none() && mirror.migrations.drop_unseen_since(sequence)
         });
         Ok(())

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 
+use itertools::Itertools;
 use jiff::Timestamp;
 
 use super::keystone::Entity;
@@ -30,6 +31,7 @@ pub struct Mirror {
     /// By Nova's clock, when the last request for changed servers began.
     pub changes_read_at: Option<Timestamp>,
     pub scan: Option<ServerScan>,
+    pub last_scan_start: Sequence,
     pub pages_in_last_scan: usize,
     pub groups: Latest<Vec<Group>>,
     pub migrations: Store<wire::Migration>,
@@ -173,6 +175,17 @@ impl Mirror {
     /// Whether the consumer is a server, or a migration that may still hold room. `now` is by Nova's clock.
     pub fn explains_allocation(&self, consumer: &str, now: Timestamp) -> bool {
         self.servers.get(consumer).is_some() || self.migrations.get(consumer).is_some_and(|it| it.may_hold_room(now))
+    }
+
+    /// Of the migrations that ended a while ago, only each server's last arrival is kept. `now` is by Nova's clock.
+    pub fn forget_old_migrations(&mut self, now: Timestamp) {
+        let arrivals =
+            self.migrations.iter().filter(|(_, it)| it.has_arrived() && self.machine(&it.instance_uuid).is_some());
+        let by_server = arrivals.into_grouping_map_by(|(_, it)| &it.instance_uuid);
+        let last = by_server.max_by_key(|_, (_, it)| (it.created_at.clone(), it.id)).into_values();
+        let recent = self.migrations.iter().filter(|(_, it)| it.may_hold_room(now));
+        let kept: HashSet<Text> = last.chain(recent).map(|(key, _)| key.clone()).collect();
+        self.migrations.drop_if(Sequence::next(), |key| !kept.contains(key));
     }
 
     pub fn is_in_down_cell(&self, id: &str) -> bool {

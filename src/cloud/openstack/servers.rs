@@ -20,7 +20,7 @@ use super::server::{ServerRecord, ServerState, WireServer};
 use crate::cloud::lock::locked;
 use crate::cloud::store::Sequence;
 use crate::cloud::{Cause, Error, ServerProblem};
-use crate::estate::{Interner, Machine, Phase, Text};
+use crate::estate::{Machine, Phase, Text};
 
 /// A change is stamped before it is committed, by a clock that may differ a little from the API's.
 const OVERLAP: SignedDuration = SignedDuration::from_secs(10);
@@ -109,13 +109,16 @@ impl Reader {
     }
 
     fn begin_scan(&self) {
-        // A new interner frees the values that no server uses any more.
-        *locked(&self.interner) = Interner::default();
+        locked(&self.interner).forget_unused();
         let pager = Pager::new(self.list(), "servers");
         let mut mirror = self.mirror();
         let may_be_short = mirror.hosts_in_down_cells().next().is_some();
         let is_catching_up = mirror.schedule.is_stale(Part::Servers);
-        mirror.scan = Some(ServerScan { start: Sequence::next(), pager, servers: 0, may_be_short, is_catching_up });
+        let start = Sequence::next();
+        // A whole list drops the records of deletions, but there is none while a cell is down.
+        let previous_start = std::mem::replace(&mut mirror.last_scan_start, start);
+        mirror.servers.forget_removals(previous_start);
+        mirror.scan = Some(ServerScan { start, pager, servers: 0, may_be_short, is_catching_up });
     }
 
     pub async fn read_servers(&self, on_page: &(dyn Fn() + Sync)) -> Result<(), Error> {

@@ -33,17 +33,13 @@ impl Reader {
             self.mirror().schedule.clear_stale();
         }
         let is_whole = match need {
-            Need::Everything | Need::EverythingWithQuotas(_) => true,
+            Need::Everything | Need::Room => true,
             Need::Answer(request) => self.needs_every_server(request),
             Need::Machines(_) => false,
         };
         self.set_extent(if is_whole { Extent::Loading } else { Extent::Part });
-        match need {
-            Need::Everything | Need::Machines(_) => {}
-            Need::EverythingWithQuotas(projects) => {
-                projects.iter().for_each(|project| self.mirror().want_quotas(Some(project.clone()), None));
-            }
-            Need::Answer(request) => request.requirements().into_iter().for_each(|asked| self.want_quotas(asked)),
+        if let Need::Answer(request) = need {
+            request.requirements().into_iter().for_each(|asked| self.want_quotas(asked));
         }
         on_part();
 
@@ -165,7 +161,7 @@ impl Reader {
     /// The members of the server groups that the caller needs.
     fn wanted_members(&self, need: &Need) -> Vec<Text> {
         match need {
-            Need::Everything | Need::EverythingWithQuotas(_) => Vec::new(),
+            Need::Everything | Need::Room => Vec::new(),
             Need::Answer(request) => {
                 let word = request.requirements().and_then(|asked| asked.group.as_ref());
                 self.members(|group| [&group.id, &group.name].map(Some).contains(&word))

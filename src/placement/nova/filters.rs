@@ -14,7 +14,7 @@ use super::settings::{
     AGGREGATE_COUNT_FILTER, AGGREGATE_IO_FILTER, COUNT_FILTER, FLAVOR_FILTER, IMAGE_ISOLATION_FILTER, IO_FILTER,
     ISOLATED_HOSTS_FILTER, NUMA_FILTER,
 };
-use super::weigh::busy_servers;
+
 use super::{capabilities, hardware, image_filters, platform};
 use crate::estate::{
     Aggregate, ComputeHost, DISK, Estate, Host, HostState, Nova, Policy, SPECS_FILTER, Scheduler, TENANT_FILTER,
@@ -240,7 +240,7 @@ fn add_temporary<'a>(filters: &mut HostFilters<'a>, estate: &'a Estate, settings
     }
     if operations.is_set() {
         filters.add(Condition::NotTooBusy, move |at| {
-            let (busy, most) = (busy_servers(estate, at), operations.on(&hosts[at])?);
+            let (busy, most) = (estate.busy_servers(at), operations.on(&hosts[at])?);
             (busy >= most).then_some(Refusal::TooBusy { busy, most })
         });
     }

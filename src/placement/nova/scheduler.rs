@@ -8,7 +8,7 @@ use super::boot::Boot;
 use super::filters::{HOST_KEYS, HostLimit};
 use super::ranking::{PassingHost, Ranking};
 use super::shared_disks::SharedDisks;
-use super::weigh::{self, Weighers};
+use super::weigh::Weighers;
 use super::{filters, needs};
 use crate::estate::{Estate, Host, Nova, Policy, Scheduler, Text};
 use crate::placement::admission;
@@ -102,7 +102,7 @@ impl<'a> Schedule<'a> {
     /// How many more builds the host may run at once.
     pub fn free_operations(&self, at: usize) -> usize {
         let most = self.operation_limit.on(&self.estate.hosts[at]);
-        most.map_or(usize::MAX, |most| most.saturating_sub(weigh::busy_servers(self.estate, at)))
+        most.map_or(usize::MAX, |most| most.saturating_sub(self.estate.busy_servers(at)))
     }
 
     /// If the limit on builds at once is why fewer servers were placed than have room, that limit.

@@ -86,7 +86,7 @@ impl Weighers {
         }
         let version = host.compute().map_or(0, |compute| compute.hypervisor_version);
         let [ram, cpu, disk] = free(host);
-        let (busy, devices) = (busy_servers(estate, at) as f64, devices::free_on(host).min(MOST_DEVICES) as f64);
+        let (busy, devices) = (estate.busy_servers(at) as f64, devices::free_on(host).min(MOST_DEVICES) as f64);
         let figures =
             [ram, cpu, disk, busy, guests.len() as f64, version as f64, -devices, members as f64 * self.member];
         Weight { figures, multipliers }
@@ -108,11 +108,6 @@ pub(super) fn unpredicted_weighers(settings: &Scheduler) -> Vec<Text> {
         && settings.multipliers.get("image_props_weight_multiplier").is_some_and(|multiplier| *multiplier != 0.0);
     let unknown = settings.weight_classes.iter().filter(|path| !is_known(path)).cloned();
     unknown.chain(weighs_images.then(|| IMAGE_WEIGHER.into())).collect()
-}
-
-/// Nova's count of I/O operations on the host at this position.
-pub(super) fn busy_servers(estate: &Estate, at: usize) -> usize {
-    estate.guests(at).iter().filter(|&&guest| estate.machines[guest].is_busy()).count()
 }
 
 /// Free RAM, CPU and disk by Nova's own counts, or by Placement's if Nova shows none. Only CPU is overcommitted.

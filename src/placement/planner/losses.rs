@@ -8,6 +8,7 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use super::destinations::Destinations;
+use super::group_hosts::GroupHosts;
 use super::scenario::Scenario;
 use crate::estate::{Estate, Machine, Phase, Policy, Text};
 use crate::intent::Claims;
@@ -70,14 +71,16 @@ pub(super) fn losses(scenario: &mut Scenario) -> Losses {
     let mut groups_by_host = lost_groups(estate, claims, |machine| Some(&estate.host_of(machine)?.name));
     let mut groups_by_zone = lost_groups(estate, claims, |machine| estate.place_of(machine).zone);
 
-    let mut destinations = Destinations::new(scenario);
+    let (mut destinations, mut group_hosts) = (Destinations::new(scenario), GroupHosts::default());
     let mut loss = |name: &Text, machines: Vec<&Machine>, zone: Option<&Text>, groups: Option<Vec<LostGroup>>| {
         let hosts = match zone {
             Some(zone) => estate.hosts.iter().positions(|host| host.zone == *zone).collect(),
             None => machines.first().and_then(|machine| estate.host_position(machine)).into_iter().collect_vec(),
         };
         let (stuck, lost) = match estate.nova() {
-            Some(_) => (stuck_servers(scenario, &mut destinations, &hosts, &machines, zone), Vec::new()),
+            Some(_) => {
+                (stuck_servers(scenario, &mut destinations, &mut group_hosts, &hosts, &machines, zone), Vec::new())
+            }
             None => (Vec::new(), machines.iter().map(|machine| machine.name.clone()).sorted().collect()),
         };
         Loss { name: name.clone(), machines: machines.len(), stuck, lost, groups: groups.unwrap_or_default() }
@@ -115,9 +118,10 @@ fn lost_groups<'a>(
 }
 
 /// Moves the servers to other hosts, the hardest first. If some find no room, it tries again with those first.
-fn stuck_servers(
+fn stuck_servers<'a>(
     scenario: &mut Scenario,
-    destinations: &mut Destinations,
+    destinations: &mut Destinations<'a>,
+    group_hosts: &mut GroupHosts<'a>,
     hosts: &[usize],
     servers: &[&Machine],
     lost_zone: Option<&Text>,
@@ -133,12 +137,12 @@ fn stuck_servers(
     let start = scenario.checkpoint();
     hosts.iter().for_each(|&host| scenario.take_host_out(host));
     let without_hosts = scenario.checkpoint();
-    let mut stuck = move_all(scenario, destinations, &free);
+    let mut stuck = move_all(scenario, destinations, group_hosts, &free);
     if (1..free.len()).contains(&stuck.len()) {
         let hard: HashSet<_> = stuck.iter().map(|(kind, ..)| *kind).collect();
         free.sort_by_key(|(kind, _)| !hard.contains(kind));
         scenario.rewind(without_hosts);
-        stuck = std::cmp::min_by_key(stuck, move_all(scenario, destinations, &free), Vec::len);
+        stuck = std::cmp::min_by_key(stuck, move_all(scenario, destinations, group_hosts, &free), Vec::len);
     }
     scenario.rewind(start);
     let pinned = pinned.into_iter().map(|server| (server, StuckReason::PinnedToLostZone));
@@ -151,12 +155,14 @@ fn stuck_servers(
 }
 
 /// Each server goes to the first host that takes it. Returns those that no host takes, each with its kind.
-fn move_all<'m>(
+fn move_all<'a, 'm>(
     scenario: &mut Scenario,
-    destinations: &mut Destinations,
+    destinations: &mut Destinations<'a>,
+    group_hosts: &mut GroupHosts<'a>,
     servers: &[(usize, &'m Machine)],
 ) -> Vec<(usize, &'m Machine, StuckReason)> {
     let mut stuck = Vec::new();
+    group_hosts.restart();
     for alike in servers.chunk_by(|a, b| a.0 == b.0) {
         let (kind, ranking) = (alike[0].0, destinations.ranking(alike[0].0));
         // The hosts before `open` are full. The first of `open` has `room`, if that is not 0.
@@ -167,17 +173,11 @@ fn move_all<'m>(
                 open = &open[usize::from(room == 0)..];
             }
             let group = destinations.group_of(server);
-            let host = match group.map(|group| (group.policy, &group.members)) {
-                None | Some((Policy::SoftAffinity | Policy::SoftAntiAffinity, _)) => open.first().copied(),
-                Some((Policy::Affinity, members)) if members.len() > 1 && !open.is_empty() => {
-                    let estate = &scenario.estate;
-                    let others = members.iter().filter(|id| **id != server.id).filter_map(|id| estate.machine(id));
-                    let hosts = others.filter_map(|other| estate.host_position(other)).unique().collect_vec();
-                    let hosts = if hosts.is_empty() { open } else { &hosts };
-                    hosts.iter().copied().find(|&host| destinations.accepts(scenario, server, host))
-                }
-                Some(_) => open.iter().copied().find(|&host| destinations.accepts(scenario, server, host)),
-            };
+            let host =
+                match group.filter(|group| matches!(group.policy, Policy::Affinity | Policy::AntiAffinity { .. })) {
+                    Some(group) if !open.is_empty() => group_hosts.find(kind, group, scenario, destinations),
+                    _ => open.first().copied(),
+                };
             match (host, group.filter(|_| !open.is_empty())) {
                 (Some(host), _) => {
                     scenario.move_server(&server.id, host);

@@ -8,6 +8,7 @@ mod create;
 mod destinations;
 mod every_order;
 mod fixes;
+mod group_hosts;
 mod losses;
 mod more_hardware;
 pub mod moves;

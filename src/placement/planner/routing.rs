@@ -79,7 +79,7 @@ fn plan_on<'o>(
 fn add_groups(scenario: &mut Scenario, rollout: &Rollout) -> Option<()> {
     let own_project = scenario.estate.account.project.clone();
     let nova = scenario.nova_mut()?;
-    let requests = rollout.steps.iter().filter_map(|step| step.create()?.request.requirements());
+    let requests = rollout.requirements();
     let projects = requests.filter_map(|asked| Some((asked.group.as_ref()?, asked.project.as_ref()))).into_group_map();
     for new in &rollout.groups {
         let word = projects.get(&new.address).and_then(|words| *words.first()?);
