@@ -10,7 +10,7 @@ use super::fail_on::FailOn;
 use super::output::{List, Stream};
 use super::setup::Setup;
 use super::status::Status;
-use crate::actions::Advice;
+use crate::actions::{Advice, Forecasts};
 use crate::cloud::Need;
 use crate::estate::words::{counted, few};
 use crate::findings::{Facts, Finding, Remedy, Rule};
@@ -78,8 +78,9 @@ fn document(overview: &Overview, findings: &[(&Finding, &Analysis)], complete: b
         .flat_map(|source| notices(overview, source, Timestamp::now()))
         .map(|notice| notice.text);
     let findings = move || {
+        let mut forecasts = Forecasts::default();
         findings.iter().map(move |(finding, analysis)| {
-            let advice = Advice::on(finding, analysis, overview);
+            let advice = Advice::among_many(finding, analysis, overview, &mut forecasts);
             // Scripts may run this field, so it never holds what a person has to decide on.
             let mut entry =
                 with(finding, "command", json!(advice.command().filter(|_| finding.remedy != Remedy::None)));
@@ -95,6 +96,7 @@ fn document(overview: &Overview, findings: &[(&Finding, &Analysis)], complete: b
 fn report(page: &mut Page, overview: &Overview, findings: &[(&Finding, &Analysis)], complete: bool) {
     let theme = page.theme;
     let (unowned, others): (Vec<_>, Vec<_>) = findings.iter().partition(|(it, _)| it.rule == Rule::NoKnownOwner);
+    let mut forecasts = Forecasts::default();
     for (finding, analysis) in others {
         let (ink, symbol) = theme.kind(finding.kind);
         let heading = [
@@ -105,7 +107,7 @@ fn report(page: &mut Page, overview: &Overview, findings: &[(&Finding, &Analysis
         page.flow(ink.of(format!("{symbol} {:11}  ", finding.word())), heading.map(|piece| vec![piece]));
         page.indented(|page| {
             page.say(PLAIN, &finding.evidence());
-            page.advice(&Advice::on(finding, analysis, overview));
+            page.advice(&Advice::among_many(finding, analysis, overview, &mut forecasts));
         });
     }
     report_unowned(page, overview, &unowned);
