@@ -8,7 +8,6 @@ use itertools::Itertools;
 use super::reading::answering;
 use super::refusal::{Reason, Unread};
 use crate::cloud::{Need, Refresh};
-use crate::config::same_host;
 use crate::estate::{CloudKind, Estate, Host, Machine, Phase, Text};
 use crate::live::{Live, Overview, SourceState};
 
