@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::words::size;
-use super::{ComputeHost, Text, VmHost};
+use super::{ComputeHost, Inventory, Text, VmHost};
 
 pub const VCPU: &str = "VCPU";
 pub const PCPU: &str = "PCPU";
@@ -39,28 +39,6 @@ pub enum HostState {
     Disabled(Option<Text>),
     /// In Blazar's free pool or in a reservation.
     Reserved,
-}
-
-/// One resource class on one provider. Both clouds decide whether a VM fits by these figures.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Inventory {
-    pub class: Text,
-    /// With overcommit, less what is reserved.
-    pub capacity: u64,
-    pub used: u64,
-    /// Unknown until the provider's inventory has been read.
-    pub limits: Option<Limits>,
-    /// The traits of the child provider that holds it. Empty on the host itself.
-    pub traits: Vec<Text>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Limits {
-    pub physical: u64,
-    pub ratio: f64,
-    pub min_unit: u64,
-    pub max_unit: u64,
-    pub step: u64,
 }
 
 impl Host {
@@ -107,12 +85,6 @@ impl HostState {
             HostState::Disabled(Some(reason)) => Some(format!("disabled ({reason})")),
             HostState::Reserved => Some("reserved by Blazar".into()),
         }
-    }
-}
-
-impl Inventory {
-    pub fn free(&self) -> u64 {
-        self.capacity.saturating_sub(self.used)
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod access;
 mod audit;
+mod cloud_kind;
 mod compute_host;
 mod edit;
 mod gap;
@@ -11,6 +12,7 @@ mod host_row;
 mod image;
 mod index;
 mod interner;
+mod inventory;
 mod maas;
 mod machine;
 mod nova;
@@ -30,6 +32,7 @@ use index::{Index, LazyIndex, short_name};
 
 pub use access::Access;
 pub use audit::*;
+pub use cloud_kind::CloudKind;
 pub use compute_host::*;
 pub use gap::*;
 pub use grid::*;
@@ -37,6 +40,7 @@ pub use host::*;
 pub use host_row::*;
 pub use image::Image;
 pub use interner::Interner;
+pub use inventory::{Inventory, Limits};
 pub use maas::*;
 pub use machine::*;
 pub use nova::*;
@@ -68,22 +72,6 @@ pub struct Estate {
 pub enum Cloud {
     Maas(Box<Maas>),
     Nova(Box<Nova>),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum CloudKind {
-    Maas,
-    OpenStack,
-}
-
-impl CloudKind {
-    pub fn name(self) -> &'static str {
-        match self {
-            CloudKind::Maas => "MAAS",
-            CloudKind::OpenStack => "OpenStack",
-        }
-    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
