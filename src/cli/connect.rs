@@ -29,7 +29,14 @@ pub fn real(overrides: &Overrides, environment: &Environment, purpose: Purpose) 
     let mut ask = |prompt: &config::SecretPrompt| {
         io::stdin().is_terminal().then(|| rpassword::prompt_password(prompt).ok())?.map(Into::into)
     };
-    let sources = config::sources(overrides, environment, &mut ask)?;
+    let sources = match purpose {
+        Purpose::Dashboard | Purpose::Watch | Purpose::Examine => {
+            config::sources_to_watch(overrides, environment, &mut ask)?
+        }
+        Purpose::Read | Purpose::Write | Purpose::Save | Purpose::CompareSnapshots => {
+            config::sources(overrides, environment, &mut ask)?
+        }
+    };
     if sources.is_empty() {
         bail!(HOW_TO_CONNECT);
     }

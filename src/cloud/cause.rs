@@ -56,6 +56,7 @@ pub enum Cause {
         address: Text,
     },
     MaasKeyRefused,
+    Websocket(WebsocketProblem),
     /// MAAS gives the same empty 403 for a locked machine and for an account without the right.
     LockedOrForbidden,
     MachineHidden {
@@ -140,6 +141,30 @@ pub enum SettingsProblem {
     },
     BadEndpointUrl {
         service: &'static str,
+    },
+}
+
+/// Why MAAS's websocket cannot be used. No value quotes a frame, because frames hold private keys.
+#[derive(Clone, Debug, PartialEq)]
+pub enum WebsocketProblem {
+    /// Users log in through Candid or RBAC.
+    ExternalLogin,
+    /// The username is not that of the API key's user.
+    OtherUser {
+        key_user: Text,
+    },
+    PasswordRefused,
+    /// The login was answered with a success, but without the cookies.
+    NoSession,
+    /// The handshake was answered as a plain request.
+    NotUpgraded,
+    Closed,
+    Refused {
+        method: &'static str,
+    },
+    BadFrame,
+    TooLarge {
+        limit_mib: usize,
     },
 }
 

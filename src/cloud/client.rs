@@ -7,7 +7,7 @@ use std::time::Duration;
 use futures_util::future::BoxFuture;
 use serde::Serialize;
 
-use super::{Error, Step, WriteError};
+use super::{Cached, Checkpoint, Error, Step, WriteError};
 use crate::estate::{Estate, Machine, Text};
 use crate::intent::Import;
 use crate::request::{Request, Requirements};
@@ -31,6 +31,24 @@ pub trait Client: Send + Sync {
     /// After `Need::Machines`, reads what else a plan to release these machines depends on.
     fn load_for_release<'a>(&'a self, _ids: &'a [Text], _imports: &'a [Arc<Import>]) -> Call<'a, ()> {
         self.load(&Need::Everything, &|| ())
+    }
+
+    /// What the cache has to keep beside the estate for `start_from`. Only MAAS is slow enough to need it.
+    fn checkpoint(&self) -> Option<Checkpoint> {
+        None
+    }
+
+    /// Makes the next `load` catch up from the cache. The estate has a gap until a sweep has read its machines again.
+    fn start_from(&self, _cached: Cached) {}
+
+    /// Opens MAAS's websocket and follows it until it fails. Start it before `load`, which then shows every machine
+    /// sooner. It looks for new machines once an `interval`. It gives `None` at once if there is no password.
+    fn listen<'a>(
+        &'a self,
+        _interval: Duration,
+        _on_heard: &'a (dyn Fn(Heard) + Sync),
+    ) -> BoxFuture<'a, Option<Error>> {
+        Box::pin(async { None })
     }
 
     /// Ends the session in the cloud's web UI, if the client has one.
@@ -78,6 +96,8 @@ pub trait Client: Send + Sync {
 pub enum Progress {
     /// The first read has this many machines so far.
     Machines(usize),
+    /// The first read has every machine's summary, and still lacks the full record of this many.
+    SummariesLeft(usize),
     /// The first read has this many servers so far.
     Servers(usize),
     /// The first read still lacks the limits of this many providers.
@@ -88,6 +108,15 @@ pub enum Progress {
     EventsBehind,
     /// Hosts, servers or groups are known to have changed, and their list has not been read again.
     ListsBehind,
+}
+
+/// What `listen` reports.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Heard {
+    /// Every machine has been listed, and changes are pushed from now on.
+    Opened,
+    /// Something has changed, and the next poll will read it.
+    Change,
 }
 
 /// A read that a command is waiting for.

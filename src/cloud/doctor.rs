@@ -34,6 +34,7 @@ pub enum Check {
     #[strum(serialize = "VM hosts")]
     VmHosts,
     Events,
+    Websocket,
     Pools,
     #[strum(serialize = "Nova")]
     Nova,
@@ -88,6 +89,11 @@ pub enum Observation {
     VmHosts(usize),
     NoVmHostSupport,
     EventsReadable,
+    NoMaasPassword,
+    WebsocketWorks {
+        machines: usize,
+    },
+    WebsocketUnusable(Error),
     NoHiddenPools,
     /// The account may not read these, so a query that names one cannot be checked.
     ListsWithheld(Vec<List>),
@@ -144,6 +150,7 @@ impl Step {
             | ExternalMaasAdmin
             | ListsWithheld(_)
             | ImagesUnread(_)
+            | WebsocketUnusable(_)
             | SchedulerUnknown => false,
             NovaApi { shows_pinned_zones, .. } => *shows_pinned_zones,
             Roles { sees_all_projects, sees_hosts, .. } => *sees_all_projects && *sees_hosts,
@@ -159,6 +166,8 @@ impl Step {
             | VmHosts(_)
             | NoVmHostSupport
             | EventsReadable
+            | NoMaasPassword
+            | WebsocketWorks { .. }
             | NoHiddenPools
             | OnlyBareMetal
             | AllMaasChecks { .. }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::cause::{Cause, ErrorBody, SettingsProblem};
+use super::cause::{Cause, ErrorBody, SettingsProblem, WebsocketProblem};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Error {
@@ -41,6 +41,10 @@ pub enum WriteError {
     Unknown(Error),
 }
 
+/// MAAS's websocket failed, and the client goes on with API 2.0 alone.
+#[derive(Clone, Debug, PartialEq)]
+pub struct WebsocketFailure(pub Error);
+
 impl From<Cause> for Error {
     fn from(cause: Cause) -> Error {
         let status = |code| ErrorKind::Status { code, retry_after: None };
@@ -59,6 +63,16 @@ impl From<Cause> for Error {
             Cause::TokenNotAccepted { .. } => status(401),
             Cause::LockedOrForbidden | Cause::MachineHidden { .. } => status(403),
             Cause::NoMaasApi { .. } => status(404),
+            Cause::Websocket(ref problem) => match problem {
+                WebsocketProblem::ExternalLogin | WebsocketProblem::OtherUser { .. } => ErrorKind::Settings,
+                WebsocketProblem::PasswordRefused => ErrorKind::Login,
+                WebsocketProblem::Closed => ErrorKind::Interrupted,
+                WebsocketProblem::NoSession
+                | WebsocketProblem::NotUpgraded
+                | WebsocketProblem::Refused { .. }
+                | WebsocketProblem::BadFrame
+                | WebsocketProblem::TooLarge { .. } => ErrorKind::Reply,
+            },
             Cause::BadReply { .. }
             | Cause::BadRecord(_)
             | Cause::EndlessList { .. }
@@ -76,6 +90,12 @@ impl From<Cause> for Error {
 impl From<SettingsProblem> for Error {
     fn from(problem: SettingsProblem) -> Error {
         Cause::Settings(problem).into()
+    }
+}
+
+impl From<WebsocketProblem> for Error {
+    fn from(problem: WebsocketProblem) -> Error {
+        Cause::Websocket(problem).into()
     }
 }
 

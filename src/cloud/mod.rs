@@ -5,7 +5,7 @@ mod client;
 mod connect;
 mod doctor;
 mod error;
-mod gap;
+
 pub mod http;
 mod lock;
 mod maas;
@@ -17,4 +17,7 @@ pub use client::*;
 pub use connect::connect;
 pub use doctor::{Check, Health, Observation, Step};
 pub use error::*;
-pub use gap::{GapCause, List};
+
+pub use maas::{Cached, Checkpoint};
+
+pub use crate::estate::{GapCause, List};

@@ -76,6 +76,12 @@ pub enum Problem {
     SeveralKeySettings,
     KeyInsteadOfVariable,
     KeyInsteadOfPath,
+    PasswordInConfigFile,
+    SeveralPasswordSettings,
+    PasswordVariableNotSet,
+    MaasUsernameMissing,
+    MaasPasswordMissing,
+    MaasPasswordEmpty,
     VariableNotSet(Text),
     ProfileWithoutKey(Text),
     /// SQLite's message.

@@ -5,6 +5,7 @@ use std::num::NonZeroU8;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use itertools::Itertools;
 use serde::Deserialize;
 use url::Url;
 
@@ -83,6 +84,10 @@ source_entry!(MaasEntry {
     key_command: Option<String>,
     key_env: Option<String>,
     profile: Option<String>,
+    username: Option<Text>,
+    password_file: Option<PathBuf>,
+    password_command: Option<String>,
+    password_env: Option<String>,
 });
 
 source_entry!(OpenStackEntry {
@@ -197,6 +202,7 @@ fn problem_of(message: &str) -> Problem {
     let mut quoted = message.split('`').skip(1).step_by(2);
     match quoted.next().filter(|_| message.starts_with("unknown field")) {
         Some(name @ ("key" | "api_key" | "apikey")) => Problem::KeyInConfigFile(name.into()),
+        Some("password") if quoted.clone().contains(&"password_file") => Problem::PasswordInConfigFile,
         Some(name @ ("password" | "username" | "auth_url" | "auth")) => Problem::LoginInConfigFile(name.into()),
         Some(name) => Problem::unknown(NameKind::Setting, name, quoted),
         None if message.starts_with("invalid type: map, expected a sequence") => Problem::NeedsDoubleBrackets,

@@ -103,7 +103,7 @@ pub fn login(entry: &MaasEntry, folder: &Path, environment: &Environment) -> Res
         }
         _ => return Err(Problem::SeveralKeySettings.into()),
     };
-    Ok((MaasLogin { api: address()?, key, profile: None }, Network::default()))
+    Ok((MaasLogin { api: address()?, key, profile: None, web: None }, Network::default()))
 }
 
 fn is_bare_key(text: &str) -> bool {
@@ -130,12 +130,13 @@ impl Profile {
         let anonymous = || Problem::ProfileWithoutKey(self.name.as_str().into());
         let (consumer, token, secret) = self.credentials.ok_or_else(anonymous)?;
         let api = stated.map_or_else(|| api_address("the profile's address", &self.url), Ok)?;
-        let login = MaasLogin { api, key: MaasKey { consumer, token, secret }, profile: Some(self.name.into()) };
+        let login =
+            MaasLogin { api, key: MaasKey { consumer, token, secret }, profile: Some(self.name.into()), web: None };
         Ok((login, Network { trust: self.cacerts.map_or(Trust::System, Trust::Authority), ..Network::default() }))
     }
 }
 
-fn is_address_of(text: &str, api: &Url) -> bool {
+pub fn is_address_of(text: &str, api: &Url) -> bool {
     api_address("", text).is_ok_and(|url| url == *api)
 }
 

@@ -19,6 +19,7 @@ use crate::estate::Text;
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum SecretPrompt {
     Password { user: Text, keystone: Text },
+    MaasPassword { user: Text, maas: Text },
     ApplicationCredential { credential: Text, keystone: Text },
 }
 

@@ -65,6 +65,14 @@ pub struct MaasLogin {
     pub key: MaasKey,
     /// The `maas` client's profile, for the commands that we print.
     pub profile: Option<Text>,
+    pub web: Option<WebLogin>,
+}
+
+/// What opens MAAS's websocket.
+#[derive(Clone, Debug)]
+pub struct WebLogin {
+    pub username: Text,
+    pub password: SecretString,
 }
 
 #[derive(Clone, Debug)]

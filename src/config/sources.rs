@@ -11,7 +11,7 @@ use super::file::{self, File, MaasEntry, OpenStackEntry};
 use super::openstack::{self, Ask, SecretPrompt};
 use super::overrides::Overrides;
 use super::source::{Login, Network, Source};
-use super::{maas, nova_conf};
+use super::{maas, maas_password, nova_conf};
 use crate::estate::{CloudKind, Text};
 
 /// A source whose settings or credentials are wrong or missing. The other sources still work.
@@ -32,6 +32,24 @@ pub fn sources(
     overrides: &Overrides,
     environment: &Environment,
     ask: Ask,
+) -> Result<Vec<Result<Source, Unusable>>, Error> {
+    find(overrides, environment, ask, false)
+}
+
+/// The same, with the MAAS passwords. Only the websocket needs them, so other commands do not ask for them.
+pub fn sources_to_watch(
+    overrides: &Overrides,
+    environment: &Environment,
+    ask: Ask,
+) -> Result<Vec<Result<Source, Unusable>>, Error> {
+    find(overrides, environment, ask, true)
+}
+
+fn find(
+    overrides: &Overrides,
+    environment: &Environment,
+    ask: Ask,
+    with_maas_passwords: bool,
 ) -> Result<Vec<Result<Source, Unusable>>, Error> {
     let (file, folder) = file::load(overrides, environment)?;
     let read_only = overrides.read_only || file.read_only;
@@ -60,7 +78,7 @@ pub fn sources(
             Entry::Maas(entry) => (CloudKind::Maas, entry.read_only),
             Entry::OpenStack(entry) => (CloudKind::OpenStack, entry.read_only),
         };
-        match entry.login(chosen, &folder, environment, &mut ask) {
+        match entry.login(chosen, &folder, environment, &mut ask, with_maas_passwords) {
             Ok((mut login, network)) => {
                 if let (Login::OpenStack(login), Some(_)) = (&mut login, &scheduler) {
                     login.scheduler = scheduler.clone();
@@ -128,11 +146,15 @@ impl Entry {
         folder: &Path,
         environment: &Environment,
         ask: Ask,
+        with_maas_password: bool,
     ) -> Result<(Login, Network), Error> {
         let locate = |path: &Path| environment.resolve(folder, path);
         match self {
             Entry::Maas(entry) => {
-                let (login, network) = maas::login(entry, folder, environment)?;
+                let (mut login, network) = maas::login(entry, folder, environment)?;
+                if with_maas_password {
+                    login.web = maas_password::web_login(entry, &login.api, locate, environment, ask)?;
+                }
                 Ok((Login::Maas(login), entry.network(network, locate)?))
             }
             Entry::OpenStack(entry) => {

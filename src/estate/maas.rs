@@ -39,10 +39,10 @@ pub struct Maas {
 /// What a command has read, when it has not read every machine.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct PartRead {
-    /// If not empty, the Ready machines of other zones were not read.
+    /// The Ready machines that do not match the request were not read.
+    pub has_only_matching: bool,
+    /// If not empty, no Ready machine of another zone was read.
     pub ready_zones: Vec<Text>,
-    /// The same for pools.
-    pub ready_pools: Vec<Text>,
     /// The machines to be released were read with their peers, and with all that could replace them.
     pub has_peers: bool,
 }

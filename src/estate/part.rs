@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::{Estate, Extent, Machine};
+use super::{CachedMachines, Estate, Extent, GapCause, Machine};
 
 impl Machine {
     /// Whether it is known only from a row of MAAS's websocket.
@@ -15,6 +15,13 @@ impl Estate {
     /// Whether it has the peers of the machines to be released, and all that could replace them.
     pub fn has_peers(&self) -> bool {
         self.extent == Extent::Whole || self.maas().is_some_and(|maas| maas.part.has_peers)
+    }
+
+    pub fn cached_machines(&self) -> Option<CachedMachines> {
+        self.gaps.iter().find_map(|gap| match gap.cause {
+            Some(GapCause::FromCache(cached)) => Some(cached),
+            _ => None,
+        })
     }
 
     /// Whether any machine is known only from a row of MAAS's websocket.

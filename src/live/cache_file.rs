@@ -2,15 +2,20 @@
 
 use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io;
+use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
+use jiff::Timestamp;
 use secrecy::ExposeSecret;
+use serde::{Deserialize, Serialize};
 
-use super::snapshot::Snapshot;
-use crate::config::{Credential, Login, Source};
+use crate::cloud::Checkpoint;
+use crate::config::{self, Credential, Login, Source};
+use crate::estate::Estate;
 
+const MAX_BYTES: usize = 1 << 30;
 const KEPT_FOR: Duration = Duration::from_hours(14 * 24);
 
 /// One file for each source and user, so that nobody is shown what another account saw.
@@ -30,14 +35,33 @@ pub(super) fn path(folder: &Path, source: &Source) -> PathBuf {
     folder.join(format!("{:016x}.json", key.finish()))
 }
 
-pub(super) fn save(snapshot: &Snapshot, path: &Path) -> io::Result<()> {
-    let folder = path.parent().unwrap_or(path);
-    snapshot.save(path)?;
-    // Each new token, key or version has a new file, and leaves its old one behind.
-    for file in fs::read_dir(folder)?.flatten() {
-        if file.metadata()?.modified()?.elapsed().is_ok_and(|age| age > KEPT_FOR) {
-            fs::remove_file(file.path())?;
-        }
+/// `taken` and `estates` are as in a snapshot, which is what an earlier release kept here.
+#[derive(Serialize, Deserialize)]
+pub(super) struct CacheFile {
+    pub taken: Timestamp,
+    pub estates: [Arc<Estate>; 1],
+    #[serde(default)]
+    pub checkpoint: Option<Checkpoint>,
+}
+
+impl CacheFile {
+    /// `None` if it is missing or damaged.
+    pub fn read(path: &Path) -> Option<CacheFile> {
+        serde_json::from_str(&config::read_text(path, MAX_BYTES).ok()?).ok()
     }
-    Ok(())
+
+    pub fn save(&self, path: &Path) -> io::Result<()> {
+        config::save_private(path, |file| {
+            let mut out = BufWriter::new(file);
+            serde_json::to_writer(&mut out, self)?;
+            out.flush()
+        })?;
+        // Each new token, key or version has a new file, and leaves its old one behind.
+        for file in fs::read_dir(path.parent().unwrap_or(path))?.flatten() {
+            if file.metadata()?.modified()?.elapsed().is_ok_and(|age| age > KEPT_FOR) {
+                fs::remove_file(file.path())?;
+            }
+        }
+        Ok(())
+    }
 }

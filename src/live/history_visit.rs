@@ -65,7 +65,11 @@ pub(super) fn current(overview: &Overview, position: usize) -> Option<&Arc<Analy
     let source = &overview.sources[position];
     let intent_is_tried = overview.intents.iter().all(|intent| intent.import.is_some() || intent.failure.is_some());
     let is_fresh = source.is_synced() && source.failures[ReadKind::Poll as usize].is_none();
-    let is_whole = |it: &&Arc<Analysis>| it.estate.extent == Extent::Whole && it.used_imports(&overview.imports());
+    let is_whole = |it: &&Arc<Analysis>| {
+        it.estate.extent == Extent::Whole
+            && it.estate.cached_machines().is_none()
+            && it.used_imports(&overview.imports())
+    };
     source.analysis.as_ref().filter(is_whole).filter(|_| is_fresh && intent_is_tried)
 }
 

@@ -18,6 +18,7 @@ mod publish;
 mod recorder;
 pub mod snapshot;
 mod sources;
+mod websocket;
 mod worker;
 
 pub use crate::history::Entry;

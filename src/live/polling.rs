@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use tokio::sync::Notify;
 use tokio::time::{Instant, sleep, sleep_until};
 
+use super::cache::has_cached_machines;
 use super::overview::{DataOrigin, Failure, ReadKind};
 use super::sources::Live;
 use crate::cloud::{Client, Error, ErrorKind, Need};
@@ -14,6 +15,7 @@ use crate::estate::CloudKind;
 
 const LONGEST_BACKOFF: Duration = Duration::from_secs(60);
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(900);
+const SHORTEST_REST: Duration = Duration::from_millis(100);
 /// Analysing a large estate takes a while, so parts that arrive together are shown together.
 const PAUSE_BETWEEN_PARTS: Duration = Duration::from_millis(100);
 /// The pause grows with the time that an analysis takes. Otherwise a first read would cost the square of its size.
@@ -22,12 +24,16 @@ const PAUSE_PER_ANALYSIS: u32 = 15;
 impl Live {
     pub(super) async fn follow(self, source: usize, interval: Duration) {
         let Some(client) = self.client(source).cloned() else { return };
-        tokio::join!(self.show_cache(source), self.load(source, &client, interval));
-        tokio::join!(
-            self.repeat(source, &client, ReadKind::Poll, interval),
-            self.repeat(source, &client, ReadKind::Sweep, interval),
-            self.keep_cache(source),
-        );
+        let read = async {
+            let cache = self.read_cache(source, &*client).await;
+            tokio::join!(self.show_cache(source, cache), self.load(source, &client, interval));
+            tokio::join!(
+                self.repeat(source, &client, ReadKind::Poll, interval),
+                self.repeat(source, &client, ReadKind::Sweep, interval),
+                self.keep_cache(source, &*client),
+            );
+        };
+        tokio::join!(biased; self.follow_websocket(source, &client, interval), read);
     }
 
     async fn load(&self, source: usize, client: &Arc<dyn Client>, interval: Duration) {
@@ -59,11 +65,11 @@ impl Live {
 
     async fn repeat(&self, source: usize, client: &Arc<dyn Client>, kind: ReadKind, interval: Duration) {
         let (mut started, mut failures) = (Instant::now(), 0);
+        // The first sweep after a restart reads the cached machines again, so it does not wait.
+        let mut is_due = kind == ReadKind::Sweep && has_cached_machines(&self.0.overview.borrow(), source);
         loop {
-            if failures == 0 {
-                // A server that is slower than the interval still gets a rest between polls.
-                let due = (started + interval).max(Instant::now() + interval / 5);
-                self.wait(source, sleep_until(due)).await;
+            if failures == 0 && !std::mem::take(&mut is_due) {
+                self.wait_for_turn(source, kind, started, interval).await;
             }
             let paused_until = *self.0.connections[source].paused_until.borrow();
             if let Some(end) = paused_until {
@@ -92,6 +98,22 @@ impl Live {
                     failures += 1;
                 }
             }
+        }
+    }
+
+    /// `started` is when the last read of this kind began.
+    async fn wait_for_turn(&self, source: usize, kind: ReadKind, started: Instant, interval: Duration) {
+        // A server that is slower than the interval still gets a rest between polls.
+        let (took, rest) = (started.elapsed(), interval / 5);
+        let due = (started + interval).max(Instant::now() + rest);
+        // Pushes that come during the rest are read together.
+        let pushed = async {
+            sleep(took.clamp(SHORTEST_REST.min(rest), rest)).await;
+            self.0.connections[source].pushed.notified().await;
+        };
+        tokio::select! {
+            () = self.wait(source, sleep_until(due)) => {}
+            () = pushed, if kind == ReadKind::Poll => {}
         }
     }
 

@@ -45,12 +45,15 @@ impl Live {
             None => false,
         };
         let Some(estate) = estate.filter(|_| !holds) else { return self.show_progress(source) };
-        let before = state.analysis.clone().filter(|_| state.is_synced());
+        // The activity starts once the cached machines have been read again. Until then findings are still in doubt.
+        let before = state.analysis.clone().filter(|it| state.is_synced() && it.estate.cached_machines().is_none());
+        let is_read =
+            origin == DataOrigin::Cloud && estate.extent == Extent::Whole && estate.cached_machines().is_none();
         let work = move || {
             let analysis = Analysis::of(estate.clone(), &imports, &others, before.as_deref(), now);
             let events = match &before {
                 Some(before) => changes(before.reviewed(), analysis.reviewed()),
-                None if origin == DataOrigin::Cloud && estate.extent == Extent::Whole => vec![synced(&analysis)],
+                None if is_read => vec![synced(&analysis)],
                 None => Vec::new(),
             };
             (analysis, events)

@@ -48,6 +48,8 @@ pub(super) struct Connection {
     pub cache: Option<PathBuf>,
     /// Cuts short the wait for the next poll.
     pub wake: Notify,
+    /// MAAS's websocket has reported a change, which the next poll reads.
+    pub pushed: Notify,
     /// Held while an analysis is made. It says when the rules last ran.
     pub publishing: Mutex<Timestamp>,
     /// The end of the pause that the server has asked for, for polls and sweeps alike.

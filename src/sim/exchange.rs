@@ -8,6 +8,12 @@ use axum::http::HeaderMap;
 use itertools::Itertools;
 use serde_json::Value;
 
+/// The `method` of a request on a websocket. Its `path` is then the frame's method, such as `machine.list`.
+pub const FRAME: &str = "FRAME";
+
+/// A cloud accepts a websocket by answering the handshake with this header, which holds a number for it.
+pub const SOCKET_HEADER: &str = "x-sim-socket";
+
 /// A request as the server received it.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Logged {
@@ -27,9 +33,11 @@ impl Logged {
         self.query.iter().chain(&self.form).filter(move |(name, _)| name == key).map(|(_, value)| value.as_str())
     }
 
-    /// Anything but a read or a login.
+    /// Anything but a read, a login or a logout.
     pub fn is_write(&self) -> bool {
-        self.method != "GET" && !self.path.ends_with("/auth/tokens")
+        let is_login = self.path.ends_with("/auth/tokens") || self.path.starts_with("/MAAS/accounts/");
+        let is_read_frame = self.method == FRAME && (self.path.ends_with(".list") || self.path.ends_with(".count"));
+        self.method != "GET" && !is_login && !is_read_frame
     }
 
     /// Its path and query, with the parameters in `dropped` left out and `added` at the end.
@@ -54,6 +62,8 @@ pub struct Call {
     pub body: Bytes,
     /// `http://127.0.0.1:PORT`.
     pub origin: String,
+    /// The number of the websocket that it came on.
+    pub socket: Option<u64>,
 }
 
 impl Call {

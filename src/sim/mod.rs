@@ -28,6 +28,7 @@ pub mod maas;
 pub mod openstack;
 mod serve;
 mod server;
+mod websocket;
 
 pub use clock::{Clock, Pace};
 pub use demo::{Demo, Script};

@@ -26,6 +26,9 @@ pub struct Options {
     /// With --real-costs, the requests that each cloud works on at once
     #[arg(long, default_value_t = 4, value_parser = clap::value_parser!(u16).range(1..))]
     pub workers: u16,
+    /// Also print the MAAS's username and password, which open its websocket
+    #[arg(long)]
+    pub with_password: bool,
     /// Random changes a minute in each cloud
     #[arg(long, default_value_t = 0)]
     pub churn: u32,
@@ -40,6 +43,9 @@ pub async fn serve(options: Options) -> io::Result<()> {
         state.full_size = options.real_costs;
         let sim = Sim::maas(state).await?;
         variables.extend(sim.variables());
+        if options.with_password {
+            variables.extend(sim.password_variables());
+        }
         variables.push(("SIM_MAAS_TALLY".into(), run(sim, &options)));
     }
     if options.hosts > 0 {

@@ -5,17 +5,18 @@ use std::net::Ipv4Addr;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
-use axum::extract::Request;
+use axum::extract::ws::rejection::WebSocketUpgradeRejection;
+use axum::extract::{Request, WebSocketUpgrade};
 use axum::response::Response;
 use axum::serve::ListenerExt;
 use jiff::SignedDuration;
 use serde_json::json;
 use tokio::net::TcpListener;
-use tokio::sync::Semaphore;
+use tokio::sync::{Semaphore, watch};
 use tokio_util::sync::CancellationToken;
 use url::Url;
 
-use super::exchange::{Call, Logged, Outcome, Reply};
+use super::exchange::{Call, Logged, Outcome, Reply, SOCKET_HEADER};
 use super::fault::{hang_up, respond};
 use super::{Clock, Fault};
 use crate::config::{Login, Network, Proxy, Source};
@@ -37,6 +38,12 @@ pub trait SimulatedCloud: Send + Sized + 'static {
     #[doc(hidden)]
     fn answer(&mut self, call: &Call) -> Outcome;
 
+    /// The frames that a websocket has not been sent yet. `None` closes it.
+    #[doc(hidden)]
+    fn pushes(&mut self, _socket: u64) -> Option<Vec<String>> {
+        None
+    }
+
     /// Takes every release that is under way to its end.
     fn finish_releases(&mut self) {
         for id in self.clock().take_due(jiff::Timestamp::MAX) {
@@ -54,14 +61,16 @@ pub trait SimulatedCloud: Send + Sized + 'static {
 }
 
 /// A handle on a running server, which lasts until `stop` or the end of its runtime.
-pub struct Sim<W>(Arc<Server<W>>);
+pub struct Sim<W>(pub(super) Arc<Server<W>>);
 
-struct Server<W> {
-    url: Url,
-    state: Mutex<W>,
+pub(super) struct Server<W> {
+    pub url: Url,
+    pub state: Mutex<W>,
+    /// Tells the open websockets that the state may have changed.
+    pub edited: watch::Sender<()>,
     traffic: Mutex<Traffic>,
-    workers: OnceLock<Semaphore>,
-    stopped: CancellationToken,
+    pub workers: OnceLock<Semaphore>,
+    pub stopped: CancellationToken,
 }
 
 #[derive(Default)]
@@ -103,12 +112,13 @@ impl<W: SimulatedCloud> Sim<W> {
         let sim = Sim(Arc::new(Server {
             url: Url::parse(&format!("http://{}", listener.local_addr()?)).map_err(io::Error::other)?,
             state: Mutex::new(state),
+            edited: watch::Sender::new(()),
             traffic: Mutex::default(),
             workers: OnceLock::new(),
             stopped: CancellationToken::new(),
         }));
         let served = sim.clone();
-        let routes = axum::Router::new().fallback(move |request| served.clone().receive(request));
+        let routes = axum::Router::new().fallback(move |upgrade, request| served.clone().receive(upgrade, request));
         // Without this, a reply in several parts waits 40 ms for an acknowledgement.
         let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
         let stopped = sim.0.stopped.clone().cancelled_owned();
@@ -129,6 +139,7 @@ impl<W: SimulatedCloud> Sim<W> {
         for id in state.clock().take_due(now) {
             state.finish_release(&id);
         }
+        self.0.edited.send_replace(());
         edit(&mut state)
     }
 
@@ -186,7 +197,7 @@ impl<W: SimulatedCloud> Sim<W> {
         lock(&self.0.traffic)
     }
 
-    async fn receive(self, request: Request) -> Response {
+    async fn receive(self, upgrade: Result<WebSocketUpgrade, WebSocketUpgradeRejection>, request: Request) -> Response {
         let url_length = request.uri().to_string().len();
         let Some(call) = self.read(request).await else { return hang_up() };
         if call.request.path == "/sim/tally" {
@@ -196,6 +207,15 @@ impl<W: SimulatedCloud> Sim<W> {
                 "most_in_flight": most_in_flight, "longest_url": longest_url,
             })));
         }
+        let response = self.clone().exchange(call, url_length).await;
+        match (upgrade, socket_number(&response)) {
+            (Ok(upgrade), Some(number)) => upgrade.on_upgrade(move |socket| self.serve_websocket(socket, number)),
+            _ => response,
+        }
+    }
+
+    /// Logs a request or a frame, and answers it with any fault that applies.
+    pub(super) async fn exchange(self, call: Call, url_length: usize) -> Response {
         let kind = {
             let mut traffic = self.traffic();
             traffic.note(&call.request, url_length);
@@ -227,7 +247,13 @@ impl<W: SimulatedCloud> Sim<W> {
             query: pairs(head.uri.query().unwrap_or_default().as_bytes()),
             form: if is_form { pairs(&body) } else { Vec::new() },
         };
-        Some(Call { request, headers: head.headers, body, origin: self.0.url.origin().ascii_serialization() })
+        Some(Call {
+            request,
+            headers: head.headers,
+            body,
+            origin: self.0.url.origin().ascii_serialization(),
+            socket: None,
+        })
     }
 
     async fn act(self, call: Call) -> Reply {
@@ -257,6 +283,10 @@ impl Traffic {
     }
 }
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+fn socket_number(response: &Response) -> Option<u64> {
+    response.headers().get(SOCKET_HEADER)?.to_str().ok()?.parse().ok()
+}
+
+pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -9,6 +9,9 @@ impl fmt::Display for Progress {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Progress::Machines(read) => write!(f, "{} so far", counted(read, "machine")),
+            Progress::SummariesLeft(left) => {
+                write!(f, "details of {} not read yet", counted(left, "machine"))
+            }
             Progress::Servers(read) => write!(f, "{} so far", counted(read, "server")),
             Progress::ProvidersLeft(left) => write!(f, "{} still to read", counted(left, "resource provider")),
             Progress::ChangesBehind(changes) => write!(f, "{} behind", counted(changes, "change")),
@@ -42,6 +45,12 @@ impl fmt::Display for GapCause {
             HostsInHiddenPools => {
                 f.write_str("some VM hosts may be in resource pools that are hidden from this account")
             }
+            FromCache(cached) => write!(
+                f,
+                "still checking {} from the cache of {:.0}, so some edits and deletions may not show yet",
+                counted(cached.machines, "machine"),
+                cached.taken
+            ),
             OnlyOwnProject { project } => {
                 write!(f, "this account sees only project {project}, so other servers are not checked")
             }

@@ -103,6 +103,17 @@ fn describe(observation: &Observation) -> Explanation {
         VmHosts(count) => says(counted(count, "VM host")),
         NoVmHostSupport => says("this MAAS does not support VM hosts, so it never composes a VM"),
         EventsReadable => says("readable, so changes show within one interval"),
+        NoMaasPassword => says("not used, because no username and password are set").fix(
+            "optional: with them, the dashboard shows every machine about 10 times sooner, and edits within a second. \
+             Set MAAS_USERNAME and MAAS_PASSWORD, or username and password_file in the config file",
+        ),
+        WebsocketWorks { machines } => {
+            says(format!("follows {}, so edits show within a second", counted(machines, "machine")))
+        }
+        WebsocketUnusable(error) => {
+            let Explanation { what, fix } = explain(&error.cause);
+            Explanation { what: format!("cannot be used, so changes show later: {what}"), fix }
+        }
         NoHiddenPools => says("no sign that any resource pool is hidden from this account"),
         ListsWithheld(lists) => {
             says(format!("cannot read {}, so a query is not checked against them", lists.iter().join(", ")))
@@ -144,6 +155,7 @@ fn fix_for(cause: &GapCause) -> &'static str {
         OnlyOwnProject { .. } | ComputeHostsHidden | OtherProjectsGroupsHidden | GroupsHidden | FlavorsHidden => {
             USE_NOVA_ADMIN
         }
+        FromCache(_) => "wait until they have been read",
         Unread { .. } | BadRecords { .. } | CellDown { .. } | UnusableServers { .. } => {
             "check this account's rights and the server's log"
         }

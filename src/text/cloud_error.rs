@@ -4,7 +4,7 @@ use std::fmt;
 
 use crate::cloud::{
     BadRecord, Cause, ConnectFailure, CredentialKind, Error, ErrorBody, PemProblem, ReplyProblem, ServerProblem,
-    SettingsProblem, TlsProblem,
+    SettingsProblem, TlsProblem, WebsocketFailure, WebsocketProblem,
 };
 use crate::estate::words::{few, no_such};
 use crate::estate::{Text, printable};
@@ -30,6 +30,12 @@ impl fmt::Display for Error {
         let Explanation { what, fix } = explain(&self.cause);
         f.write_str(&printable(&what))?;
         fix.map_or(Ok(()), |fix| write!(f, "; {}", printable(&fix)))
+    }
+}
+
+impl fmt::Display for WebsocketFailure {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "the websocket is not in use, so changes show later: {}", self.0)
     }
 }
 
@@ -70,6 +76,7 @@ pub(super) fn explain(cause: &Cause) -> Explanation {
             says(format!("no MAAS API at {address}")).fix("check the URL, which usually ends in :5240/MAAS")
         }
         Cause::MaasKeyRefused => says("MAAS refused the API key").fix("copy it again from API keys in the web UI"),
+        Cause::Websocket(problem) => websocket(problem),
         Cause::LockedOrForbidden => says("MAAS refused: the machine is locked, or this account may not change it"),
         Cause::MachineHidden { id } => says(format!("machine {id} exists, but is hidden from this account")),
         Cause::BadMachine { id, reason } => says(format!("cannot read machine {id}: {reason}")),
@@ -201,5 +208,22 @@ impl fmt::Display for ServerProblem {
             ServerProblem::MissingField(field) => write!(f, "its record has no '{field}' field"),
             ServerProblem::Malformed(detail) => f.write_str(detail),
         }
+    }
+}
+
+fn websocket(problem: &WebsocketProblem) -> Explanation {
+    use WebsocketProblem::*;
+    match problem {
+        ExternalLogin => says("this MAAS logs users in through Candid or RBAC").fix("remove the username and password"),
+        OtherUser { key_user } => {
+            says(format!("the API key belongs to another user, {key_user}")).fix("set that user's name and password")
+        }
+        PasswordRefused => says("MAAS refused the username or password").fix("correct them, and start again"),
+        NoSession => says("the login gave no session").fix("check any proxy"),
+        NotUpgraded => says("the server did not open a websocket").fix("check that any proxy allows websockets"),
+        Closed => says("the connection was closed"),
+        Refused { method } => says(format!("MAAS refused the request {method}")),
+        BadFrame => says("MAAS sent a message that this placewatch does not understand"),
+        TooLarge { limit_mib } => says(format!("MAAS sent a message of more than {limit_mib} MiB")),
     }
 }

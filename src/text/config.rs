@@ -87,6 +87,18 @@ impl Display for Problem {
                  config file"
             }
             SeveralKeySettings => "set only one of key_file, key_command, key_env and profile",
+            PasswordInConfigFile => {
+                "no setting named 'password'; keep the password out of this file, and use password_file, \
+                 password_command or password_env"
+            }
+            SeveralPasswordSettings => "set only one of password_file, password_command and password_env",
+            PasswordVariableNotSet => "the variable that password_env names is not set",
+            MaasUsernameMissing => "a MAAS password is set without a username; set username, or MAAS_USERNAME",
+            MaasPasswordMissing => {
+                "a MAAS username is set without a password, and there is no terminal to ask on; set password_file, \
+                 password_command or password_env, or MAAS_PASSWORD"
+            }
+            MaasPasswordEmpty => "the MAAS password is empty; it must be on the first line",
             KeyInsteadOfVariable => "key_env takes the name of a variable, not the key itself",
             KeyInsteadOfPath => "key_file takes the path of a file, not the key itself",
             VariableNotSet(name) => &format!("the variable {name} is not set"),
@@ -157,6 +169,9 @@ impl Display for SecretPrompt {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         match self {
             SecretPrompt::Password { user, keystone } => write!(f, "Password for {user} at {keystone}: "),
+            SecretPrompt::MaasPassword { user, maas } => {
+                write!(f, "Password for {user} at {maas} (or Enter to use only the API key): ")
+            }
             SecretPrompt::ApplicationCredential { credential, keystone } => {
                 write!(f, "Secret of application credential {credential} at {keystone}: ")
             }

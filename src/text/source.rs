@@ -40,6 +40,9 @@ pub fn notices(overview: &Overview, source: &SourceState, now: Timestamp) -> Vec
         }
         _ => progress.map(|progress| notice(false, progress.to_string())),
     });
+    // When the whole source fails, that explains the websocket too.
+    let websocket = source.websocket_failure.as_ref().filter(|_| source.failure().is_none());
+    found.extend(websocket.map(|failure| notice(false, failure.to_string())));
     if source.unverified {
         found.push(notice(false, "its TLS certificate is not verified (verify: false)".into()));
     }

@@ -33,7 +33,14 @@ fn a_snapshot_gives_the_same_findings_and_answers_as_the_clouds() {
     ] {
         let expected = live.run(&format!("--json {command}"));
         let ran = saved.run(&format!("--json --snapshot estate.json {command}"));
-        assert_eq!((&ran.json()[part], ran.status), (&expected.json()[part], expected.status), "{command}");
+        let mut from_clouds = expected.json()[part].clone();
+        // A snapshot has every Ready machine.
+        for answer in from_clouds.as_array_mut().unwrap() {
+            if let Some(notes) = answer.get_mut("notes").and_then(|notes| notes.as_array_mut()) {
+                notes.retain(|note| note["kind"] != "only-matching-read");
+            }
+        }
+        assert_eq!((&ran.json()[part], ran.status), (&from_clouds, expected.status), "{command}");
     }
 }
 

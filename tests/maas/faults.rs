@@ -142,8 +142,9 @@ async fn a_list_that_fails_leaves_the_rest_working() {
     let estate = client.estate().unwrap();
     let maas = estate.maas().unwrap();
     assert!(maas.spaces.is_none() && maas.architectures.is_none() && maas.subnets.is_some());
-    let error = status(sim.url("").authority().into(), 500, ErrorBody::Message("simulated failure 500".into())).into();
-    assert_eq!(estate.gaps, [GapCause::Unread { list: List::Spaces, error }.into()]);
+    let error: placewatch::cloud::Error =
+        status(sim.url("").authority().into(), 500, ErrorBody::Message("simulated failure 500".into())).into();
+    assert_eq!(estate.gaps, [GapCause::unread(List::Spaces, &error).into()]);
     sim.heal();
     pass(&*client, 60).await;
     assert!(client.estate().unwrap().is_complete());

@@ -61,7 +61,7 @@ async fn a_machine_that_moves_into_a_part_already_read_is_not_missed() {
     let relabel = FaultKind::before(move || editor.edit(|state| state.relabel("busy", "east", "dev").unwrap()));
     sim.inject(Fault::new(relabel).on("?zone=west not_pod").times(1));
     let estate = loaded_for(&source, Need::Everything).await.estate().unwrap();
-    assert_eq!(label(estate.machine("busy01").unwrap()).to_string(), "east / dev");
+    assert_eq!(crate::labels(estate.machine("busy01").unwrap()), ["east", "dev"]);
 }
 
 #[tokio::test]
@@ -134,7 +134,9 @@ async fn a_command_reads_only_what_it_needs() {
     let sim = small().await;
     let answer = |query| Need::Answer(Box::new(Request::parse(query).unwrap()));
     let cases = [
-        (answer("zone=east"), vec!["idle", "hardy-rat", "lxd-1", "lxd-2"]),
+        (answer("zone=east"), vec!["idle"]),
+        (answer("zone=west"), vec!["hardy-rat", "lxd-2"]),
+        (answer("zone=east cores=999"), vec!["idle", "hardy-rat", "lxd-1", "lxd-2"]),
         (answer("maas p machines allocate name=busy.maas"), vec!["hardy-rat", "idle", "lxd-1", "lxd-2", "busy"]),
         (Need::Machines(vec!["witty-wolf.maas".into()]), vec!["lxd-1", "witty-wolf"]),
         (Need::Machines(vec!["busy01".into(), "no&such=".into()]), vec!["busy"]),
@@ -162,9 +164,11 @@ async fn ready_machines_read_in_parts_keep_the_order_of_one_list() {
         let lists = sim.requests().iter().filter(|request| request.to_string().contains("status=ready")).count();
         (machines.iter().map(|machine| machine.id.clone()).collect::<Vec<_>>(), lists)
     };
-    let (in_one_list, lists) = ready_in_east("cores=2").await;
+    let (in_one_list, lists) = ready_in_east("arch=amd64").await;
     assert!(in_one_list.len() > 5 && lists == 1);
-    assert_eq!(ready_in_east("zone=east").await, (in_one_list, 4));
+    assert_eq!(ready_in_east("zone=east").await, (in_one_list.clone(), 1));
+    // The narrowed list, and then four parts to explain the failure.
+    assert_eq!(ready_in_east("zone=east cores=999").await, (in_one_list, 5));
 }
 
 /// Past 2,500 machines the rounds lengthen, so the load on the server stays the same.

@@ -7,12 +7,18 @@ mod churn;
 mod faults;
 mod hidden;
 mod load;
+mod narrowing;
 mod network;
+mod passwords;
 mod production;
+mod program;
 mod recorded;
+#[path = "../support/shell.rs"]
+mod shell;
 #[path = "../support/mod.rs"]
 mod support;
 mod sync;
+mod websocket;
 mod wording;
 mod writes;
 
@@ -65,6 +71,11 @@ fn missing(client: &dyn Client) -> Vec<Missing> {
 
 fn names(estate: &Estate) -> Vec<&str> {
     estate.machines.iter().map(|machine| machine.name.as_str()).collect()
+}
+
+/// Its zone and pool, as MAAS labels it.
+fn labels(machine: &placewatch::estate::Machine) -> [&str; 2] {
+    [&machine.zone, &machine.pool].map(|name| name.as_deref().unwrap())
 }
 
 fn release(id: &str, erase: Option<Erase>) -> Write {

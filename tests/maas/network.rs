@@ -4,9 +4,10 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use placewatch::cloud::{
-    self, Cause, Check, ConnectFailure, Health, Need, Observation, PemProblem, SettingsProblem, Step, TlsProblem,
+    self, Cause, Check, ConnectFailure, Health, Heard, Need, Observation, PemProblem, SettingsProblem, Step, TlsProblem,
 };
-use placewatch::config::{ClientCertificate, Network, Proxy, Source, Trust};
+use placewatch::config::{ClientCertificate, Login, Network, Proxy, Source, Trust};
+use placewatch::sim::maas::PASSWORD;
 use placewatch::sim::{Fault, FaultKind, SECRET};
 use rcgen::{BasicConstraints, Certificate, CertificateParams, CertifiedIssuer, IsCa, KeyPair};
 use rustls::pki_types::PrivateKeyDer;
@@ -69,7 +70,11 @@ impl Lab {
     }
 
     /// Puts TLS in front of the replayed MAAS.
-    async fn serve(&self, (certificate, key): &(Certificate, KeyPair), wants_client: bool) -> Url {
+    async fn serve(&self, identity: &(Certificate, KeyPair), wants_client: bool) -> Url {
+        self.serve_before(self.maas.url.port().unwrap(), identity, wants_client).await
+    }
+
+    async fn serve_before(&self, behind: u16, (certificate, key): &(Certificate, KeyPair), wants_client: bool) -> Url {
         #[allow(deprecated, reason = "the provider that the program uses")]
         let provider = Arc::new(rustls::crypto::ring::default_provider());
         let builder =
@@ -84,7 +89,7 @@ impl Lab {
         let config =
             builder.unwrap().with_client_cert_verifier(verifier).with_single_cert(vec![certificate.der().clone()], key);
         let acceptor = tokio_rustls::TlsAcceptor::from(Arc::new(config.unwrap()));
-        let ((listener, port), behind) = (listen().await, self.maas.url.port().unwrap());
+        let (listener, port) = listen().await;
         tokio::spawn(async move {
             while let Ok((stream, _)) = listener.accept().await {
                 let handshake = acceptor.accept(stream).into_fallible();
@@ -255,10 +260,9 @@ async fn an_http_proxy_carries_the_requests() {
     assert!(maas.asked().is_empty() && proxy.asked()[0].headers.contains_key("proxy-authorization"));
 }
 
-#[tokio::test]
-async fn a_socks_proxy_resolves_the_name() {
-    let (maas, (listener, port)) = (replayed().await, listen().await);
-    let behind = maas.url.port().unwrap();
+/// A proxy that takes maas.test to this port.
+async fn socks_proxy(behind: u16) -> Proxy {
+    let (listener, port) = listen().await;
     let relay = async move |mut stream: TcpStream| {
         let mut request = [0; 16];
         stream.read_exact(&mut request[..3]).await?;
@@ -273,7 +277,26 @@ async fn a_socks_proxy_resolves_the_name() {
             tokio::spawn(async move { relay(stream).await });
         }
     });
-    let through = Proxy::Through(format!("socks5h://127.0.0.1:{port}").into());
+    Proxy::Through(format!("socks5h://127.0.0.1:{port}").into())
+}
+
+#[tokio::test]
+async fn the_websocket_uses_the_proxy_and_the_ca() {
+    let (lab, sim) = (Lab::new().await, small().await);
+    let tls = lab.serve_before(sim.url("/").port().unwrap(), &lab.issue(params("maas.test", false)), false).await;
+    let mut source = sim.source_with_password("dc1", "admin");
+    let Login::Maas(login) = &mut source.login else { unreachable!() };
+    login.api = "https://maas.test:5443/MAAS/api/2.0/".parse().unwrap();
+    (source.network.proxy, source.network.trust) =
+        (socks_proxy(tls.port().unwrap()).await, lab.trusting(&lab.authority.pem()));
+    let steps = maas_client(&source).examine().await;
+    assert!(steps.iter().any(|step| step.result == Ok(Observation::WebsocketWorks { machines: 6 })), "{steps:?}");
+}
+
+#[tokio::test]
+async fn a_socks_proxy_resolves_the_name() {
+    let maas = replayed().await;
+    let through = socks_proxy(maas.url.port().unwrap()).await;
     let source = source(&"http://maas.test:5240".parse().unwrap(), |network| network.proxy = through);
     let steps = maas_client(&source).examine().await;
     let failures: Vec<_> = steps.iter().filter(|step| step.health() != Health::Good).map(|step| &step.result).collect();
@@ -295,10 +318,17 @@ async fn the_log_traces_requests_without_secrets() {
     subscriber.with_writer(Mutex::new(log.reopen().unwrap())).init();
     sim.inject(Fault::new(FaultKind::Status(200, format!("{SECRET:?}"))).on("zones/").times(1));
     sim.inject(Fault::new(FaultKind::Status(401, SECRET.into())).on("tags/"));
-    let client = maas_client(&sim.source("dc1"));
+    let client = maas_client(&sim.source_with_password("dc1", "admin"));
     for _ in 0..2 {
         assert!(client.load(&Need::Everything, &|| ()).await.is_err());
     }
+    // An edit of a VM host pushes its private key.
+    let on_heard = |heard| match heard {
+        Heard::Opened => sim.edit(|state| state.hosts[0].cores += 1),
+        Heard::Change => sim.edit(|state| state.close_websockets()),
+    };
+    client.listen(crate::INTERVAL, &on_heard).await.unwrap();
     let log = String::from_utf8_lossy(&std::fs::read(log.path()).unwrap()).into_owned();
-    assert!(log.contains("/MAAS/api/2.0/tags/: 401") && log.contains("expected a list") && !log.contains(SECRET));
+    assert!(log.contains("/MAAS/api/2.0/tags/: 401") && log.contains("/MAAS/ws?csrftoken=***: 101"));
+    assert!([SECRET, PASSWORD, "simSession", "simCsrfToken"].iter().all(|secret| !log.contains(secret)));
 }

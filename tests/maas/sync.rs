@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use placewatch::cloud::{Client, Refresh, Write};
-use placewatch::estate::{Phase, VCPU, label};
+use placewatch::estate::{Phase, VCPU};
 use placewatch::sim::maas::{Machine, Status, VmHost};
 use placewatch::sim::{Fault, FaultKind, Gate, MaasState, Sim};
 
@@ -76,7 +76,7 @@ async fn a_silent_relabel_shows_within_a_minute_however_many_pools_there_are() {
         sim.edit(|state| state.relabel(name, zone, pool));
         sim.forget();
         pass(&*client, 55).await;
-        assert_eq!(label(&machine(&*client, name)).to_string(), format!("{zone} / {pool}"));
+        assert_eq!(crate::labels(&machine(&*client, name)), [zone, pool]);
         assert!(sim.requests().iter().filter(|request| request.param("not_in_pool").is_some()).count() < 16);
     }
 }
@@ -189,7 +189,7 @@ async fn our_own_writes_show_at_once() {
         .await
         .unwrap();
     client.poll().await.unwrap();
-    assert_eq!(label(&machine(&*client, "wolf01")).to_string(), "east / prod");
+    assert_eq!(crate::labels(&machine(&*client, "wolf01")), ["east", "prod"]);
     client.write(&release("wolf01", None)).await.unwrap();
     sim.edit(|state| placewatch::sim::SimulatedCloud::finish_release(state, "wolf01"));
     assert_eq!(client.read_machine(&"wolf01".into()).await.unwrap(), None);

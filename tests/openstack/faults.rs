@@ -64,7 +64,8 @@ async fn a_failing_list_is_a_gap_until_it_answers() {
         let client = loaded(&sim).await;
         let estate = after(INTERVAL, &client).await;
         let body = ErrorBody::Message("simulated failure 503".into());
-        let error = Cause::Status { server: address(&sim), code: 503, retry_after: None, body }.into();
+        let error: placewatch::cloud::Error =
+            Cause::Status { server: address(&sim), code: 503, retry_after: None, body }.into();
         assert_eq!(estate.gaps, [GapCause::unread(list, &error).into()], "{path}");
         // Half-read hosts would raise false findings.
         assert_eq!((estate.hosts.is_empty(), estate.machines.len()), (hides_hosts, 4), "{path}");
@@ -95,7 +96,8 @@ async fn a_placement_that_hangs_holds_up_only_one_poll() {
     sim.forget();
     client.poll().await.unwrap();
     assert_eq!(requests_to(&sim, "allocation_candidates"), 0);
-    let error = Cause::TimedOut { server: address(&sim), after: source.network.timeout }.into();
+    let error: placewatch::cloud::Error =
+        Cause::TimedOut { server: address(&sim), after: source.network.timeout }.into();
     assert_eq!(client.estate().unwrap().gaps, [GapCause::unread(List::Capacity, &error).into()]);
     sim.heal();
     assert!(after(MINUTE, &client).await.is_complete());

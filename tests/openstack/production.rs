@@ -41,7 +41,7 @@ async fn a_list_of_projects_that_keystone_cuts_off_is_followed_or_told_of() {
         sim.inject(Fault::new(FaultKind::rewrite(cut)).on("v3/projects").times(1));
     };
     cut_off(Value::Null);
-    let error = Cause::ListTruncated { records: 1 }.into();
+    let error: placewatch::cloud::Error = Cause::ListTruncated { records: 1 }.into();
     assert_eq!(loaded(&sim).await.estate().unwrap().gaps, [GapCause::unread(List::Projects, &error).into()]);
     cut_off(json!("https://keystone.invalid/v3/projects?marker=first&limit=1"));
     let estate = loaded(&sim).await.estate().unwrap();

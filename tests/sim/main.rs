@@ -10,6 +10,7 @@ mod openstack;
 mod states;
 #[path = "../support/mod.rs"]
 mod support;
+mod websocket;
 
 use std::sync::atomic::{AtomicU64, Ordering};
 

@@ -43,7 +43,7 @@ pub fn maas_source(server: &Url) -> Source {
         name: "maas".into(),
         read_only: false,
         network: Network { proxy: Proxy::Direct, ..Network::default() },
-        login: Login::Maas(MaasLogin { api, key: MAAS_KEY.parse().unwrap(), profile: None }),
+        login: Login::Maas(MaasLogin { api, key: MAAS_KEY.parse().unwrap(), profile: None, web: None }),
     }
 }
 

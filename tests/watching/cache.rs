@@ -28,7 +28,7 @@ async fn eventually(test: impl Fn() -> bool) {
 }
 
 /// Watches the source until it has a file of its own.
-async fn fill(folder: &Path, source: Source) {
+pub async fn fill(folder: &Path, source: Source) {
     let before = files(folder).len();
     let _watching = watch([source], Some(folder));
     eventually(|| files(folder).len() > before).await;
@@ -49,7 +49,7 @@ async fn the_cache_shows_as_old_until_the_whole_cloud_is_read() {
     assert!(!overview.sources[0].is_complete() && overview.activity.is_empty());
 
     gate.open();
-    let overview = synced(&live).await;
+    let overview = until(&live, |overview| overview.sources[0].is_complete()).await;
     assert_eq!(status(&overview, "idle").unwrap(), "Allocated");
     assert_eq!(overview.sources[0].origin, DataOrigin::Cloud);
     assert_eq!(overview.activity[0].change.kind(), ChangeKind::Synced);

@@ -6,7 +6,9 @@ mod activity;
 mod cache;
 mod history;
 mod polling;
+mod restart;
 mod snapshots;
+mod websocket;
 
 use std::path::Path;
 use std::time::Duration;

@@ -3,6 +3,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use placewatch::cloud::Need;
+use placewatch::estate::{Gap, GapCause};
 use placewatch::live::{Freshness, Snapshot};
 use placewatch::sim::{Fault, FaultKind, OpenStackState};
 
@@ -64,4 +65,18 @@ async fn a_secret_that_an_earlier_release_saved_is_hidden_when_the_snapshot_is_r
     std::fs::write(&file, saved.replace("PLACEHOLDER", "postgres://app:LEAK@db/app")).unwrap();
     let again = serde_json::to_string(&Snapshot::read(file.path()).unwrap()).unwrap();
     assert!(again.contains("@db/app") && !again.contains("LEAK"));
+}
+
+#[tokio::test]
+async fn a_gap_keeps_its_cause_in_a_snapshot_and_an_old_one_has_none() {
+    let live = Live::connect(vec![Ok(maas().await.source_as("dc1", "capi"))], None);
+    live.read(&Need::Everything).await;
+    let mut saved = serde_json::json!(Snapshot::of_overview(&live.overview(), Timestamp::now()));
+    let gap_in = |saved: &serde_json::Value| {
+        serde_json::from_str::<Snapshot>(&saved.to_string()).unwrap().estates[0].gaps[0].clone()
+    };
+    let gap = gap_in(&saved);
+    assert_eq!(gap.cause, Some(GapCause::NotMaasAdmin { user: "capi".into() }));
+    saved["estates"][0]["gaps"][0].as_object_mut().unwrap().remove("cause");
+    assert_eq!(gap_in(&saved), Gap { cause: None, ..gap });
 }

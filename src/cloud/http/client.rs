@@ -124,7 +124,9 @@ impl Http {
             .execute(request)
             .await
             .map_err(|error| failure::of_transport(&url, self.network().timeout, &error));
-        let (server, path) = (failure::host_and_port(&url), &url[url::Position::BeforePath..]);
+        // The websocket's address holds a token.
+        let path = self.shared.secrets.mask(url[url::Position::BeforePath..].to_owned());
+        let server = failure::host_and_port(&url);
         let ms = started.elapsed().as_millis();
         let response = outcome.inspect_err(|error| tracing::warn!(ms, "{method} {server}{path}: {error}"))?;
         tracing::info!(ms, "{method} {server}{path}: {}", response.status().as_u16());

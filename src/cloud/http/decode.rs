@@ -15,7 +15,7 @@ use super::secrets::Secrets;
 use crate::cloud::{BadRecord, ReplyProblem};
 use crate::estate::Text;
 
-const MAX_DOCUMENT_MIB: usize = 64;
+pub(super) const MAX_DOCUMENT_MIB: usize = 64;
 const MAX_LIST_MIB: usize = 1024;
 const MAX_RECORD_MIB: usize = 16;
 const MAX_RECORDS: usize = 200_000;

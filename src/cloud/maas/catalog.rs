@@ -48,10 +48,8 @@ impl Reader {
         mirror.apply_renames();
         let [zones, pools] = [zones, pools].map(|all| all.into_iter().map(|named| named.name).sorted().collect_vec());
         if (&zones, &pools) != (&mirror.zones, &mirror.pools) {
-            let lost =
-                |label: &Option<Text>, all: &[Text]| label.as_ref().is_some_and(|it| all.binary_search(it).is_err());
-            mirror.mark_stale_if(|row| lost(&row.machine.zone, &zones) || lost(&row.machine.pool, &pools));
             (mirror.zones, mirror.pools) = (zones, pools);
+            mirror.mark_stale_in_lost_places();
         }
         Ok(())
     }

@@ -4,13 +4,19 @@ use super::gaps;
 use super::load::Loader;
 use super::mirror::Mirror;
 use super::reader::Reader;
+use super::websocket::Listener;
 use crate::cloud::doctor::check_connection;
 use crate::cloud::{Check, GapCause, List, Need, Observation, Step};
 
 const OLDEST_VERSION: [u32; 2] = [3, 3];
 
 /// Adds each step that passes to `steps`. The error is the step that failed.
-pub async fn examine(reader: &Reader, loader: &Loader, steps: &mut Vec<Step>) -> Result<(), Step> {
+pub async fn examine(
+    reader: &Reader,
+    loader: &Loader,
+    listener: Option<&Listener>,
+    steps: &mut Vec<Step>,
+) -> Result<(), Step> {
     let (api, at) = (&reader.api, |check| move |error| Step::failed(check, error));
     check_connection(&api.http, &api.url("version/").map_err(at(Check::Reach))?, steps).await?;
     let mut found = |check, observation| steps.push(Step::found(check, observation));
@@ -27,6 +33,7 @@ pub async fn examine(reader: &Reader, loader: &Loader, steps: &mut Vec<Step>) ->
 
     api.events("").await.map_err(at(Check::Events))?;
     found(Check::Events, Observation::EventsReadable);
+    found(Check::Websocket, websocket(listener).await);
 
     // A hidden machine can be found only by comparing with every visible one.
     let searches = reader.mirror().may_be_limited_by_pool();
@@ -62,10 +69,18 @@ fn role(mirror: &Mirror) -> Observation {
 
 fn vm_hosts(mirror: &Mirror) -> Observation {
     match mirror.unread.get(&List::VmHosts) {
-        Some(error) => Observation::Gap(GapCause::Unread { list: List::VmHosts, error: error.clone() }),
+        Some(error) => Observation::Gap(GapCause::unread(List::VmHosts, error)),
         None if mirror.lacks_vm_hosts => Observation::NoVmHostSupport,
         None => Observation::VmHosts(mirror.hosts.rows().count()),
     }
+}
+
+async fn websocket(listener: Option<&Listener>) -> Observation {
+    let Some(listener) = listener else { return Observation::NoMaasPassword };
+    listener
+        .try_out()
+        .await
+        .map_or_else(Observation::WebsocketUnusable, |machines| Observation::WebsocketWorks { machines })
 }
 
 fn checks(mirror: &Mirror) -> Observation {
@@ -78,7 +93,7 @@ fn checks(mirror: &Mirror) -> Observation {
     ];
     let withheld: Vec<_> = lists.into_iter().filter(|(_, is_read)| !is_read).map(|(list, _)| list).collect();
     match mirror.unread.first_key_value() {
-        Some((&list, error)) => Observation::Gap(GapCause::Unread { list, error: error.clone() }),
+        Some((&list, error)) => Observation::Gap(GapCause::unread(list, error)),
         None if !withheld.is_empty() => Observation::ListsWithheld(withheld),
         None if mirror.hosts.rows().next().is_none() => Observation::OnlyBareMetal,
         None => Observation::AllMaasChecks {

@@ -49,6 +49,11 @@ impl EventLog {
         self.newest_ids.front().copied()
     }
 
+    /// The newest event that a poll has seen.
+    pub fn newest(&self) -> Option<u64> {
+        self.newest_ids.back().copied()
+    }
+
     /// Starts again from the newest page. `full` says that older events exist.
     pub fn restart(&mut self, page: &[Event], full: bool) {
         let seen = page.iter().map(|event| event.id).collect();

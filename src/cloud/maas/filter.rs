@@ -97,3 +97,8 @@ impl Filter {
 pub fn by_id<'a>(ids: impl IntoIterator<Item = &'a Text>) -> Vec<Filter> {
     Filter::default().split("id", ids, 20)
 }
+
+/// For reading most of an estate. In batches of 50, each machine would cost MAAS half as much again.
+pub fn in_large_batches<'a>(ids: impl IntoIterator<Item = &'a Text>) -> Vec<Filter> {
+    Filter::default().split("id", ids, 125)
+}

@@ -2,20 +2,21 @@
 
 use super::mirror::{Hidden, Mirror};
 use super::table::Table;
-use crate::cloud::{BadRecord, Cause, GapCause, List};
+use crate::cloud::{BadRecord, Cause, Error, GapCause, List};
+use crate::estate::{CachedMachines, Phase};
 
 pub fn of(mirror: &Mirror) -> Vec<GapCause> {
     let not_admin = (!mirror.account.admin).then(|| GapCause::NotMaasAdmin { user: mirror.account.user.clone() });
-    let unread = mirror
-        .unread
-        .iter()
-        .chain(&mirror.sweep_failures)
-        .map(|(&list, error)| GapCause::Unread { list, error: error.clone() });
-    let without_id = mirror.machine_without_id.as_ref().map(|(reason, _)| GapCause::Unread {
-        list: List::Machines,
-        error: Cause::BadRecord(BadRecord { id: None, reason: reason.clone() }).into(),
+    let unread = mirror.unread.iter().chain(&mirror.sweep_failures).map(|(&list, error)| GapCause::unread(list, error));
+    let without_id = mirror.machine_without_id.as_ref().map(|(reason, _)| {
+        GapCause::unread(List::Machines, &Error::from(Cause::BadRecord(BadRecord { id: None, reason: reason.clone() })))
     });
-    let bad = [without_id, bad_records(List::Machines, &mirror.machines), bad_records(List::VmHosts, &mirror.hosts)];
+    let bad = [
+        from_cache(mirror),
+        without_id,
+        bad_records(List::Machines, &mirror.machines),
+        bad_records(List::VmHosts, &mirror.hosts),
+    ];
     not_admin.into_iter().chain(hidden_pools(mirror)).chain(unread).chain(bad.into_iter().flatten()).collect()
 }
 
@@ -27,6 +28,12 @@ pub fn hidden_pools(mirror: &Mirror) -> Vec<GapCause> {
         return vec![GapCause::MachinesInHiddenPools, GapCause::HostsInHiddenPools];
     }
     Vec::from_iter(hides_machines.then_some(GapCause::MachinesInHiddenPools))
+}
+
+fn from_cache(mirror: &Mirror) -> Option<GapCause> {
+    let cached = mirror.from_cache.iter().filter_map(|id| mirror.machines.get(id));
+    let (machines, ready) = (cached.clone().count(), cached.filter(|row| row.machine.phase == Phase::Ready).count());
+    (machines > 0).then_some(GapCause::FromCache(CachedMachines { machines, ready, taken: mirror.cache_taken }))
 }
 
 fn bad_records<T: PartialEq>(list: List, table: &Table<T>) -> Option<GapCause> {

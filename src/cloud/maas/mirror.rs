@@ -6,11 +6,12 @@ use std::time::Duration;
 
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
+use jiff::Timestamp;
 
 use super::events::EventLog;
 use super::labels::Labels;
 use super::table::{InFlight, Table};
-use super::wire::{LabelIds, Row};
+use super::wire::{LabelIds, Row, agrees_with_summary};
 use crate::cloud::http::Listing;
 use crate::cloud::store::{Sequence, Store};
 use crate::cloud::{Error, List};
@@ -51,6 +52,13 @@ pub struct Mirror {
     /// By host id.
     host_label_ids: Store<LabelIds>,
     pub machines: Table<Row>,
+    /// The websocket's rows of the machines that the first read has not reached. No guard or answer may use them.
+    pub summaries: HashMap<Text, Row>,
+    /// The machines that came from the cache and have not been read since.
+    pub from_cache: HashSet<Text>,
+    pub cache_taken: Timestamp,
+    /// The websocket is open, and has subscribed to every machine.
+    pub gets_pushes: bool,
     pub log: EventLog,
     /// MAAS's own order of some machines. It is exact, where `Row::rank` is a guess.
     pub order: HashMap<Text, usize>,
@@ -96,6 +104,13 @@ impl Mirror {
         ids.into_iter().for_each(|id| self.machines.mark_stale(id));
     }
 
+    /// Marks the machines whose zone or pool no longer exists.
+    pub fn mark_stale_in_lost_places(&mut self) {
+        let (zones, pools) = (self.zones.clone(), self.pools.clone());
+        let lost = |label: &Option<Text>, all: &[Text]| label.as_ref().is_some_and(|it| all.binary_search(it).is_err());
+        self.mark_stale_if(|row| lost(&row.machine.zone, &zones) || lost(&row.machine.pool, &pools));
+    }
+
     /// `None` says that the list has been read.
     pub fn set_unread(&mut self, list: List, failure: Option<Error>) {
         match failure {
@@ -134,7 +149,30 @@ impl Mirror {
         if let Some(bad) = listing.bad.iter().find(|bad| bad.id.is_none()) {
             self.machine_without_id = Some((bad.reason.clone(), Duration::ZERO));
         }
+        for id in expected.iter().chain(listing.items.iter().map(|(id, _)| id)) {
+            self.summaries.remove(id);
+            self.from_cache.remove(id);
+        }
         self.machines.store(sequence, expected, listing);
+    }
+
+    /// Takes the websocket's list of every machine. Where it differs from what has been read, that is read again.
+    pub fn store_summaries(&mut self, mut listed: HashMap<Text, Row>) {
+        self.mark_stale_if(|row| {
+            !listed.get(&row.machine.id).is_some_and(|summary| agrees_with_summary(&row.machine, &summary.machine))
+        });
+        listed.retain(|id, _| !self.machines.contains(id));
+        self.summaries = listed;
+        if self.has_listed_all {
+            self.mark_summaries_stale();
+        }
+    }
+
+    /// Leaves it to the next poll to read the machines that only the websocket has listed.
+    pub fn mark_summaries_stale(&mut self) {
+        for id in std::mem::take(&mut self.summaries).into_keys() {
+            self.machines.mark_stale(id);
+        }
     }
 
     pub fn store_hosts(&mut self, sequence: Sequence, expected: Vec<Text>, listing: Listing<(Text, (Host, LabelIds))>) {
@@ -193,14 +231,26 @@ impl Mirror {
 
     /// The same `Arc` as last time, unless something has changed.
     pub fn publish(&mut self, source: &Text, gaps: Vec<Gap>, clock_skew_seconds: i64) -> Option<Arc<Estate>> {
+        let mut estate = self.as_estate(self.extent?);
+        (estate.source, estate.gaps, estate.clock_skew_seconds) = (source.clone(), gaps, clock_skew_seconds);
+        if !self.published.as_deref().is_some_and(|old| is_same(old, &estate)) {
+            self.published = Some(Arc::new(estate));
+        }
+        self.published.clone()
+    }
+
+    /// What a command has read so far, for deciding what else it needs.
+    pub fn as_part(&mut self) -> Estate {
+        self.as_estate(Extent::Part)
+    }
+
+    fn as_estate(&mut self, extent: Extent) -> Estate {
         let (zone_names, pool_names) = (self.labels.zones.by_id(), self.labels.pools.by_id());
         let maas = Maas { zone_names, pool_names, ..self.catalog.clone() };
-        let mut estate = Estate::new(source.clone(), self.account.clone(), Cloud::Maas(Box::new(maas)));
-        estate.extent = self.extent?;
-        estate.clock_skew_seconds = clock_skew_seconds;
-        estate.machines = self.listed_machines();
+        let mut estate = Estate::new(Text::default(), self.account.clone(), Cloud::Maas(Box::new(maas)));
+        estate.extent = extent;
+        estate.machines = self.listed_machines(extent);
         estate.hosts = self.listed_hosts();
-        estate.gaps = gaps;
         // A machine can show a new zone or pool before the list of them does.
         let zones =
             estate.machines.iter().flat_map(|machine| &machine.zone).chain(estate.hosts.iter().map(|host| &host.zone));
@@ -211,15 +261,12 @@ impl Mirror {
             .chain(estate.hosts.iter().flat_map(|host| &host.pools));
         estate.zones = HashSet::from_iter(zones.chain(&self.zones)).into_iter().sorted().cloned().collect();
         estate.pools = HashSet::from_iter(pools.chain(&self.pools)).into_iter().sorted().cloned().collect();
-        if !self.published.as_deref().is_some_and(|old| is_same(old, &estate)) {
-            self.published = Some(Arc::new(estate));
-        }
-        self.published.clone()
+        estate
     }
 
-    fn listed_machines(&mut self) -> Vec<Arc<Machine>> {
+    fn listed_machines(&mut self, extent: Extent) -> Vec<Arc<Machine>> {
         // Until the events of the first read are in, a machine may have a new owner that we have not seen.
-        let settled = self.extent != Some(Extent::Loading);
+        let settled = extent != Extent::Loading;
         for Row { machine, host_id, .. } in self.machines.rows_mut() {
             let (since, held_since) = (self.log.since(machine), self.log.held_since(machine).filter(|_| settled));
             let host =
@@ -230,7 +277,8 @@ impl Mirror {
         }
         let position = |row: &Row| self.order.get(&row.machine.id).copied().unwrap_or(usize::MAX);
         let rows = self.machines.rows().sorted_by_cached_key(|&row| (position(row), row.rank, &row.machine.id));
-        rows.map(|row| row.machine.clone()).collect()
+        let summaries = self.summaries.values().filter(|_| !settled).sorted_by_key(|row| row.rank);
+        rows.chain(summaries).map(|row| row.machine.clone()).collect()
     }
 
     pub fn hosts_in_order(&self) -> Vec<&Host> {
@@ -239,7 +287,8 @@ impl Mirror {
 
     fn listed_hosts(&self) -> Vec<Host> {
         let is_off = |host: &Host| {
-            let host_machine = self.machines.get(host.vm_host()?.machine.as_ref()?)?;
+            let id = host.vm_host()?.machine.as_ref()?;
+            let host_machine = self.machines.get(id).or(self.summaries.get(id))?;
             Some(host_machine.machine.maas()?.power_state == "off")
         };
         let state = |host| if is_off(host) == Some(true) { HostState::Down } else { HostState::Up };

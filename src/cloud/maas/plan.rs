@@ -2,10 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use foldhash::HashSet;
 use itertools::Itertools;
 
 use super::filter::{self, Field, Filter, POOL, STATUS, ZONE};
 use super::mirror::{Mirror, host_machines};
+use super::wire::Row;
 use crate::estate::{Host, Machine, Phase, Text};
 
 const HOSTS_IN_A_FILTER: usize = 25;
@@ -37,6 +39,30 @@ pub fn first_read(hosts: &[&Host], zones: &[Text], pools: &[Text]) -> Vec<Filter
         guests(ZONE.is, HOSTS_IN_A_LAST_FILTER, |host| Some(&host.zone)),
     ]
     .concat()
+}
+
+/// The machines that the websocket has listed. Those whose details matter most come first.
+pub fn summaries_by_need(mirror: &Mirror) -> Vec<Filter> {
+    let host_machines: HashSet<_> = host_machines(mirror.hosts.rows()).collect();
+    let need = |row: &&Row| {
+        let machine = &row.machine;
+        let host = row.host_id.as_ref().and_then(|id| mirror.hosts.get(id));
+        let is_mislabelled = host.is_some_and(|host| {
+            (Some(&host.zone), host.pools.first()) != (machine.zone.as_ref(), machine.pool.as_ref())
+        });
+        let is_at_rest = matches!(machine.phase, Phase::Running | Phase::Stopped | Phase::Ready | Phase::Preparing);
+        // Only a machine that has an owner has annotations, which the other findings depend on.
+        (!host_machines.contains(&machine.id), !is_mislabelled, is_at_rest, machine.owner.is_none(), row.rank)
+    };
+    filter::in_large_batches(mirror.summaries.values().sorted_by_key(need).map(|row| &row.machine.id))
+}
+
+/// The machines that came from the cache. The Ready ones come first, because no query is answered until they are read.
+pub fn cached(mirror: &Mirror) -> Vec<Filter> {
+    let rows = mirror.from_cache.iter().filter_map(|id| mirror.machines.get(id));
+    filter::in_large_batches(
+        rows.sorted_by_key(|row| (row.machine.phase != Phase::Ready, row.rank)).map(|row| &row.machine.id),
+    )
 }
 
 /// Filters for the machines on these hosts that the mirror lacks.

@@ -77,7 +77,7 @@ impl Poller {
         try_join!(self.read_new_events(), self.compare_vms())?;
         let mut stale = self.reader.mirror().machines.stale();
         stale.truncate(most);
-        try_join!(self.reader.read_by_id(&stale), self.read_stale_hosts())?;
+        try_join!(self.read_stale_machines(&stale), self.read_stale_hosts())?;
         self.read_new_vms().await?;
         // A machine that was just read may be on a host that is new to us.
         self.read_stale_hosts().await?;
@@ -120,6 +120,15 @@ impl Poller {
             locked(&self.state).compare(listed, &mut self.reader.mirror());
         }
         Ok(())
+    }
+
+    async fn read_stale_machines(&self, ids: &[Text]) -> Result<(), Error> {
+        // Most pushes are for one machine, and a request for it alone is quicker. A list settles any failure.
+        let gets_pushes = self.reader.mirror().gets_pushes;
+        match ids {
+            [id] if gets_pushes && self.reader.read_machine(id).await.is_ok() => Ok(()),
+            _ => self.reader.read_by_id(ids).await,
+        }
     }
 
     async fn read_stale_hosts(&self) -> Result<(), Error> {

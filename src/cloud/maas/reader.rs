@@ -9,7 +9,7 @@ use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp};
 use serde::de::IgnoredAny;
 
-use super::api::{Api, is_forbidden, is_withheld, machine_path, path_of};
+use super::api::{Api, is_forbidden, is_withheld, machine_path, path_of, refuses_filter};
 use super::filter::{self, Filter};
 use super::mirror::Mirror;
 use super::wire;
@@ -69,6 +69,22 @@ impl Reader {
 
     pub async fn read_by_id(&self, ids: &[Text]) -> Result<(), Error> {
         self.read_each(filter::by_id(ids)).await
+    }
+
+    /// Each word may be an id, a hostname, or a hostname and its domain.
+    pub async fn read_named(&self, words: &[Text]) -> Result<(), Error> {
+        let names = words.iter().filter_map(|word| Text::from(word.split('.').next()?).filled()).collect_vec();
+        let ids = words.iter().filter(|word| !word.is_empty());
+        let filters = [filter::by_id(ids), Filter::default().split("hostname", &names, 20)].concat();
+        self.or_plain_list(self.read_each(filters).await).await
+    }
+
+    /// Reads every machine if MAAS has refused a filter.
+    pub async fn or_plain_list(&self, filtered: Result<(), Error>) -> Result<(), Error> {
+        match filtered {
+            Err(error) if refuses_filter(&error) => self.read_machines(&Filter::default()).await.map(drop),
+            outcome => outcome,
+        }
     }
 
     /// It costs MAAS a quarter of what a list of one machine does. It fails for a machine that is hidden.

@@ -33,6 +33,7 @@ pub struct Schedule {
     unknown_machines: Round,
     /// MAAS refused the filters that find unknown machines, so the plain list is read instead.
     pub uses_plain_list: bool,
+    has_read_cached: bool,
 }
 
 #[derive(Default)]
@@ -70,7 +71,9 @@ impl Schedule {
         let machines = u32::try_from(mirror.machines.rows().count()).unwrap_or(u32::MAX);
         let full_round = FULL_ROUND_PER_MACHINE.saturating_mul(machines).clamp(SHORTEST_FULL_ROUND, TARGET_FULL_ROUND);
         let labels = || {
-            plan::relabelled(mirror).into_iter().map(Task::FindRelabelled).chain([Task::HostsZonesAndPools]).collect()
+            // The websocket pushes every change of zone or pool.
+            let searches = if mirror.gets_pushes { Vec::new() } else { plan::relabelled(mirror) };
+            searches.into_iter().map(Task::FindRelabelled).chain([Task::HostsZonesAndPools]).collect()
         };
         let known = || filter::by_id(&mirror.machines.ids()).into_iter().map(Task::ReadAgain).collect();
         let unknown = || match self.uses_plain_list {
@@ -79,7 +82,10 @@ impl Schedule {
                 plan::unknown_machines(mirror).into_iter().map(|search| Task::FindUnknown(search.filter)).collect()
             }
         };
+        // These are all read at once, because the cache may be days old.
+        let cached = if std::mem::replace(&mut self.has_read_cached, true) { Vec::new() } else { plan::cached(mirror) };
         [
+            cached.into_iter().map(Task::ReadAgain).collect(),
             self.labels.due(elapsed, LABEL_ROUND, labels),
             self.catalog.due(elapsed, CATALOG_ROUND, || vec![Task::Catalog, Task::FindHidden]),
             self.known_machines.due(elapsed, full_round, known),

@@ -7,13 +7,13 @@ use itertools::Itertools;
 use super::allocator::MaasAllocator;
 use super::images::WantedImage;
 use super::{advice, parameters};
-use crate::estate::Maas;
+use crate::estate::{Maas, Text};
 use crate::placement::builder::AnswerBuilder;
 use crate::placement::new_machine::NewMachine;
 use crate::placement::note::Note;
 use crate::placement::outcome::Outcome;
 use crate::placement::query::PlacementQuery;
-use crate::placement::reasons::NoFit;
+use crate::placement::reasons::{NoFit, Unknown};
 use crate::placement::{spread, zones};
 use crate::request::{Choice, Spread};
 
@@ -23,6 +23,10 @@ pub(in crate::placement) fn predict(
     builder: &mut AnswerBuilder,
 ) -> Result<(), Outcome> {
     query.check_zones(&query.estate.zones)?;
+    // One of them may have been edited or deleted since, with no event.
+    if query.estate.cached_machines().is_some_and(|cached| cached.ready > 0) {
+        builder.missing_data(Unknown::StillLoading { source: query.estate.source.clone() });
+    }
     let parameters = parameters::of(query, maas, builder)?;
     let mut allocator = MaasAllocator::new(query, maas, &parameters)?;
     builder.new_machine = Some(NewMachine::Vm(allocator.vm.clone()));
@@ -52,12 +56,28 @@ pub(in crate::placement) fn predict(
         let pools =
             Choice { wanted: parameters.values("pool").into(), shunned: parameters.values("not_in_pool").into() };
         zones::report(query, None, parameters.values("zone"), &pools, builder);
-        if query.new_machines.iter().all_equal() {
+        forget_unread_zones(&maas.part.ready_zones, builder);
+        // A release plan reads only the zones that a replacement would try first.
+        if query.new_machines.iter().all_equal() && !maas.part.has_peers {
             builder.show_room_left();
         }
     }
+    if maas.part.has_only_matching {
+        builder.note(Note::OnlyMatchingRead);
+    }
 
     Ok(())
+}
+
+/// Leaves out the room in zones whose Ready machines were not read. With no `read` zones, all were.
+fn forget_unread_zones(read: &[Text], builder: &mut AnswerBuilder) {
+    let in_notes = builder.answer.notes.iter_mut().filter_map(|note| match note {
+        Note::RoomByZone { room } => Some(room),
+        _ => None,
+    });
+    for room in in_notes.chain(&mut builder.answer.room_by_zone) {
+        room.retain(|zone, _| read.is_empty() || read.contains(zone));
+    }
 }
 
 /// Drops the picks from the first one that MAAS could not deploy.

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use super::{ADMIN, API, MaasState, events, lists, machines, oauth};
+use super::{ADMIN, API, MaasState, events, lists, machines, oauth, sessions, websocket};
 use crate::sim::exchange::{Call, Outcome, Reply};
 
 const COST_PER_REQUEST: Duration = Duration::from_millis(15);
@@ -18,6 +18,14 @@ pub fn answer(state: &mut MaasState, call: &Call) -> Outcome {
 fn route(state: &mut MaasState, call: &Call) -> Outcome {
     let request = &call.request;
     let path = request.path.replace("//", "/");
+    match (call.socket, request.method.as_str(), path.as_str()) {
+        (Some(socket), ..) => return websocket::answer(state, socket, &call.body),
+        (None, "GET", "/MAAS/accounts/login/") => return Ok(sessions::login_page(state, call)),
+        (None, "POST", "/MAAS/accounts/login/") => return sessions::log_in(state, request),
+        (None, "POST", "/MAAS/accounts/logout/") => return sessions::log_out(state, call),
+        (None, "GET", "/MAAS/ws") => return Ok(sessions::open_websocket(state, call)),
+        _ => {}
+    }
     let rest = path.strip_prefix(API).ok_or_else(|| Reply::page(404, "No Such Resource"))?;
     let unknown = || Reply::text(404, format!("Unknown API endpoint: {path}."));
     let parts: Vec<&str> = rest.strip_suffix('/').ok_or_else(unknown)?.split('/').collect();

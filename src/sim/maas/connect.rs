@@ -2,8 +2,8 @@
 
 use std::io;
 
-use super::{ADMIN, API, MaasState, api, oauth};
-use crate::config::{Login, MaasKey, MaasLogin, Source};
+use super::{ADMIN, API, MaasState, PASSWORD, api, oauth, websocket};
+use crate::config::{Login, MaasKey, MaasLogin, Source, WebLogin};
 use crate::sim::exchange::{Call, Outcome};
 use crate::sim::{Clock, Sim, SimulatedCloud};
 
@@ -23,6 +23,10 @@ impl SimulatedCloud for MaasState {
     fn answer(&mut self, call: &Call) -> Outcome {
         api::answer(self, call)
     }
+
+    fn pushes(&mut self, socket: u64) -> Option<Vec<String>> {
+        websocket::pushes(self, socket)
+    }
 }
 
 impl Sim<MaasState> {
@@ -37,9 +41,23 @@ impl Sim<MaasState> {
 
     /// Any user but `admin` sees only its own and unowned machines.
     pub fn source_as(&self, name: &str, user: &str) -> Source {
+        self.source_with_login(name, user, None)
+    }
+
+    /// A connection that can open the websocket too.
+    pub fn source_with_password(&self, name: &str, user: &str) -> Source {
+        self.source_with_login(name, user, Some(WebLogin { username: user.into(), password: PASSWORD.into() }))
+    }
+
+    fn source_with_login(&self, name: &str, user: &str, web: Option<WebLogin>) -> Source {
         let [consumer, token, secret] = oauth::key_of(user).map(Into::into);
-        let login = MaasLogin { api: self.url(API), key: MaasKey { consumer, token, secret }, profile: None };
+        let login = MaasLogin { api: self.url(API), key: MaasKey { consumer, token, secret }, profile: None, web };
         self.source_with(name, Login::Maas(login))
+    }
+
+    /// The variables that add the administrator's password to `variables`.
+    pub fn password_variables(&self) -> Vec<(String, String)> {
+        vec![("MAAS_USERNAME".into(), ADMIN.into()), ("MAAS_PASSWORD".into(), PASSWORD.into())]
     }
 
     /// The environment in which the program connects as the administrator.

@@ -7,6 +7,7 @@ use crate::sim::SimulatedCloud;
 use crate::sim::ids::{self, any};
 
 const OWNERS: [&str; 3] = ["juju", "capi", "alice"];
+const MODEL_UUID: &str = "5d1f7c02-93be-4a61-a0c4-7e2b96d3f815";
 const POOLS: [&str; 3] = [DEFAULT, "dev", "prod"];
 const TAGS: [&str; 3] = ["ssd", "gpu", "nvme"];
 
@@ -67,8 +68,9 @@ impl MaasState {
     fn mark_for_juju(&mut self, id: &str) -> Option<()> {
         let machine = self.machine_mut(id).filter(|machine| machine.owner.as_deref() == Some("juju"))?;
         let number = machine.number;
+        machine.agent = MODEL_UUID.into();
         machine.marks.extend([
-            ("juju-model-uuid".into(), "5d1f7c02-93be-4a61-a0c4-7e2b96d3f815".into()),
+            ("juju-model-uuid".into(), MODEL_UUID.into()),
             ("juju-machine-id".into(), format!("fleet-machine-{number}")),
             ("juju-units-deployed".into(), format!("service-{}/{}", number / 20, number % 20)),
         ]);

@@ -14,11 +14,7 @@ use crate::sim::exchange::{Content, Logged, Outcome, Reply};
 const COST_PER_QUERY: Duration = Duration::from_millis(200);
 const COST_PER_MACHINE: Duration = Duration::from_millis(29);
 
-struct Filter<'a> {
-    field: for<'m> fn(&'m Machine) -> Option<&'m str>,
-    values: HashSet<&'a str>,
-    negated: bool,
-}
+type Filter<'a> = Box<dyn Fn(&Machine) -> bool + 'a>;
 
 pub fn list(state: &MaasState, request: &Logged, user: &str) -> Outcome {
     let mut asked: HashMap<&str, HashSet<&str>> = HashMap::new();
@@ -32,10 +28,7 @@ pub fn list(state: &MaasState, request: &Logged, user: &str) -> Outcome {
     if !errors.is_empty() {
         return Err(Reply::json(400, &json!(errors)));
     }
-    let passes = |machine: &Machine, filter: &Filter| {
-        (filter.field)(machine).is_some_and(|value| filter.values.contains(value)) != filter.negated
-    };
-    let wanted = |machine: &&Machine| state.shows(machine, user) && filters.iter().all(|it| passes(machine, it));
+    let wanted = |machine: &&Machine| state.shows(machine, user) && filters.iter().all(|passes| passes(machine));
     let machines: Vec<Machine> = state.machines.iter().filter(wanted).cloned().collect();
     let (renderer, count) = (Renderer::new(state), machines.len());
     let reply = Reply::array(machines.into_iter().map(move |machine| renderer.machine(&machine)));
@@ -47,7 +40,10 @@ fn filter<'a>(state: &MaasState, key: &str, mut values: HashSet<&'a str>) -> Res
         "id" | "not_id" => |machine| Some(&machine.id),
         "hostname" | "not_hostname" => |machine| Some(&machine.name),
         "owner" | "not_owner" => |machine| machine.owner.as_deref(),
-        "agent_name" => |machine| Some(&machine.agent),
+        "agent_name" | "not_agent_name" => |machine| Some(&machine.agent),
+        "tags" => return with_tags(state, values),
+        "cpu_count" => return at_least(values, |machine| machine.cores),
+        "mem" => return at_least(values, |machine| machine.memory_mib),
         "pod" | "not_pod" if state.has_vm_hosts => |machine| machine.host.as_deref(),
         "pod_type" | "not_pod_type" if state.has_vm_hosts => |machine| Some(&machine.power_type),
         "zone" | "not_in_zone" => {
@@ -65,7 +61,24 @@ fn filter<'a>(state: &MaasState, key: &str, mut values: HashSet<&'a str>) -> Res
         }
         _ => return Err("No such constraint.".into()),
     };
-    Ok(Filter { field, values, negated: key.starts_with("not_") })
+    let negated = key.starts_with("not_");
+    Ok(Box::new(move |machine| field(machine).is_some_and(|value| values.contains(value)) != negated))
+}
+
+/// A machine needs all of them. A value can hold several.
+fn with_tags<'a>(state: &MaasState, values: HashSet<&'a str>) -> Result<Filter<'a>, String> {
+    let tags = values.into_iter().flat_map(|value| value.split([',', ' '])).filter(|tag| !tag.is_empty()).collect_vec();
+    match tags.iter().find(|tag| state.tags.iter().all(|known| known != *tag)) {
+        Some(unknown) => Err(format!("No such tag(s): '{unknown}'.")),
+        None => Ok(Box::new(move |machine| tags.iter().all(|tag| machine.tags.iter().any(|own| own == tag)))),
+    }
+}
+
+/// Of several minimums, MAAS uses the smallest.
+fn at_least<'a>(values: HashSet<&str>, figure: fn(&Machine) -> u64) -> Result<Filter<'a>, String> {
+    let numbers: Vec<f64> =
+        values.into_iter().map(|value| value.parse().map_err(|_| no_choice(value))).try_collect()?;
+    Ok(Box::new(move |machine| numbers.iter().any(|least| figure(machine) as f64 >= *least)))
 }
 
 fn all_known(noun: &str, labels: &[Label], names: &HashSet<&str>) -> Result<(), String> {

@@ -13,10 +13,14 @@ mod oauth;
 mod recorded;
 mod records;
 mod render;
+mod sessions;
 mod state;
+mod summary;
+mod web_state;
+mod websocket;
 
 pub use event_log::{Event, Level};
 pub use events::ReservedIds;
 pub use records::*;
-pub use state::MaasState;
 use state::{ADMIN, API};
+pub use state::{MaasState, PASSWORD};

@@ -5,11 +5,14 @@ use fastrand::Rng;
 use super::event_log::EventLog;
 use super::nonces::Nonces;
 use super::records::{AMD64, DEFAULT, Label, Machine, Subnet, Vlan, VmHost};
+use super::web_state::Sessions;
 use crate::sim::{Clock, SECRET, strings};
 
 pub(super) const API: &str = "/MAAS/api/2.0/";
 /// The one user who is an administrator. Any other name has a working key too.
 pub(super) const ADMIN: &str = "admin";
+
+pub const PASSWORD: &str = "sim password & more";
 
 /// Editors take a system id or a hostname, and give `None` when there is no such machine.
 /// A change made straight to a field leaves no event.
@@ -28,6 +31,8 @@ pub struct MaasState {
     pub full_size: bool,
     /// The token secret of every user's key.
     pub secret: String,
+    /// Every user's password.
+    pub password: String,
     pub zones: Vec<Label>,
     pub pools: Vec<Label>,
     pub spaces: Vec<Label>,
@@ -39,6 +44,7 @@ pub struct MaasState {
     pub machines: Vec<Machine>,
     pub(super) events: EventLog,
     pub(super) nonces: Nonces,
+    pub(super) sessions: Sessions,
     pub(super) last_number: u64,
     pub(super) rng: Rng,
 }
@@ -67,6 +73,7 @@ impl Default for MaasState {
             hidden_pools: Vec::new(),
             full_size: false,
             secret: SECRET.into(),
+            password: PASSWORD.into(),
             zones: vec![Label { id: 1, name: DEFAULT.into() }],
             pools: vec![Label { id: 0, name: DEFAULT.into() }],
             spaces: (1..).zip(spaces).map(|(id, name)| Label { id, name: name.into() }).collect(),
@@ -77,6 +84,7 @@ impl Default for MaasState {
             machines: Vec::new(),
             events: EventLog::default(),
             nonces: Nonces::default(),
+            sessions: Sessions::default(),
             last_number: 0,
             rng: Rng::with_seed(0),
         }

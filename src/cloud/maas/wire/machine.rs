@@ -9,34 +9,34 @@ use serde::Deserialize;
 use super::{LabelIds, Named, Vlan};
 use crate::estate::{self, Detail, DiskRole, MaasMachine, Phase, Text, without_secrets};
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 pub struct Machine {
-    system_id: Text,
-    status: u8,
-    status_name: Option<Text>,
-    status_message: Option<Text>,
-    error_description: Option<Text>,
-    hostname: Option<Text>,
-    domain: Option<Named>,
-    zone: Option<Named>,
-    pool: Option<Named>,
-    pod: Option<Named>,
-    virtualmachine_id: Option<u64>,
-    owner: Option<Text>,
-    locked: Option<bool>,
-    cpu_count: Option<u64>,
-    cpu_speed: Option<u64>,
-    memory: Option<u64>,
-    architecture: Option<Text>,
-    power_type: Option<Text>,
-    power_state: Option<Text>,
-    current_commissioning_result_id: Option<Text>,
-    tag_names: Option<Vec<Text>>,
-    workload_annotations: Option<BTreeMap<Text, Text>>,
-    owner_data: Option<BTreeMap<Text, Text>>,
-    ip_addresses: Option<Vec<Text>>,
-    interface_set: Option<Vec<Interface>>,
-    blockdevice_set: Option<Vec<Disk>>,
+    pub(super) system_id: Text,
+    pub(super) status: u8,
+    pub(super) status_name: Option<Text>,
+    pub(super) status_message: Option<Text>,
+    pub(super) error_description: Option<Text>,
+    pub(super) hostname: Option<Text>,
+    pub(super) domain: Option<Named>,
+    pub(super) zone: Option<Named>,
+    pub(super) pool: Option<Named>,
+    pub(super) pod: Option<Named>,
+    pub(super) virtualmachine_id: Option<u64>,
+    pub(super) owner: Option<Text>,
+    pub(super) locked: Option<bool>,
+    pub(super) cpu_count: Option<u64>,
+    pub(super) cpu_speed: Option<u64>,
+    pub(super) memory: Option<u64>,
+    pub(super) architecture: Option<Text>,
+    pub(super) power_type: Option<Text>,
+    pub(super) power_state: Option<Text>,
+    pub(super) current_commissioning_result_id: Option<Text>,
+    pub(super) tag_names: Option<Vec<Text>>,
+    pub(super) workload_annotations: Option<BTreeMap<Text, Text>>,
+    pub(super) owner_data: Option<BTreeMap<Text, Text>>,
+    pub(super) ip_addresses: Option<Vec<Text>>,
+    pub(super) interface_set: Option<Vec<Interface>>,
+    pub(super) blockdevice_set: Option<Vec<Disk>>,
 }
 
 #[derive(Deserialize)]
@@ -77,7 +77,8 @@ impl Node {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Interface {
+
+pub(super) struct Interface {
     id: Option<u64>,
     name: Text,
     #[serde(rename = "type")]
@@ -99,7 +100,8 @@ struct Numbered {
 }
 
 #[derive(Deserialize)]
-struct Disk {
+
+pub(super) struct Disk {
     size: Option<u64>,
     tags: Option<Vec<Text>>,
     partition_table_type: Option<Text>,

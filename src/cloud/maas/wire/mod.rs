@@ -2,14 +2,16 @@
 
 mod host;
 mod machine;
+mod summary;
 
 use jiff::Timestamp;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use crate::cloud::http::or_default;
 use crate::estate::{self, BootImage, Text};
 pub use host::*;
 pub use machine::*;
+pub use summary::*;
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
@@ -19,7 +21,7 @@ pub struct Named {
 }
 
 /// The ids of a machine's or a host's zone and pool.
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct LabelIds {
     pub zone: Option<Text>,
     pub pool: Option<Text>,
