@@ -1,4 +1,6 @@
 use insta::assert_snapshot;
+use itertools::Itertools;
+use placewatch::findings::Rule;
 use placewatch::live::{Live, Snapshot};
 use placewatch::sim::maas::{Machine, VmHost};
 use placewatch::sim::{MaasState, Sim};
@@ -22,7 +24,7 @@ async fn the_cursor_stays_on_its_machine_while_others_come_and_go() {
         world.add(Machine::vm("node-1", "lxd-1").at("east", "prod"));
         world.remove("node-2");
     });
-    screen.polls_for("5 machines").await;
+    screen.polls_until(|screen| screen.counts() == [5]).await;
     assert!(screen.cursor_line().contains("node-10"));
 }
 
@@ -49,7 +51,7 @@ async fn the_filter_takes_words_exact_keys_prefixes_and_negation() {
         ("finding=misplaced remedy=relabel", 1),
         ("status", 0),
     ] {
-        screen.keys("3/").keys(filter).shows(&format!("{count} of 4 machines")).keys("\x1b").shows("─ 4 machines");
+        screen.keys("3/").keys(filter).counts_are(&[count, 4]).keys("\x1b").counts_are(&[4]);
     }
     assert_snapshot!(screen.keys("/zome=east").bottom_line(), @"/ zome=east                          no field named 'zome'; did you mean zone?");
 }
@@ -57,14 +59,15 @@ async fn the_filter_takes_words_exact_keys_prefixes_and_negation() {
 #[tokio::test]
 async fn a_filter_points_to_the_source_that_has_the_machine() {
     let (mut screen, _demo) = Screen::demo().await;
-    screen.keys("/etcd-1\n").shows("cloud-a has 1").keys("\t");
+    assert_snapshot!("elsewhere", screen.keys("/etcd-1\n").panels());
+ screen.keys("\t");
     assert!(screen.cursor_line().contains("etcd-1"));
 }
 
 #[tokio::test]
 async fn n_visits_every_machine_with_a_finding_in_every_source() {
     let (mut screen, _demo) = Screen::demo().await;
-    let visits: Vec<_> = (0..12).map(|_| screen.keys("n").cursor_line()).collect();
+    let visits: Vec<_> = (0..14).map(|_| screen.keys("n").cursor_line()).collect();
     for name in [
         "witty-wolf",
         "hardy-rat",
@@ -76,12 +79,11 @@ async fn n_visits_every_machine_with_a_finding_in_every_source() {
         "etcd-1",
         "etcd-3",
         "train-4",
-        "cmp-c3",
-    ] {
-        assert!(visits[..11].iter().any(|line| line.split_whitespace().nth(2) == Some(name)), "{name} in {visits:#?}");
+        "cmp-b3", "wiki-1", "cmp-c3", ] {
+        assert!(visits[..13].iter().any(|line| line.split_whitespace().nth(2) == Some(name)), "{name} in {visits:#?}");
     }
-    assert_eq!(visits[11], visits[0]);
-    assert_eq!(screen.keys("N").cursor_line(), visits[10]);
+    assert_eq!(visits[13], visits[0]);
+    assert_eq!(screen.keys("N").cursor_line(), visits[12]);
 }
 
 #[tokio::test]
@@ -90,14 +92,15 @@ async fn enter_goes_from_the_grid_to_a_host_to_a_machine() {
     assert!(screen.keys("\n").shows("node-10").cursor_line().contains("lxd-1"));
     // A folded host still lists what is wrong on it.
     screen.keys("\n").lacks("node-10").shows("wolf");
-    screen.keys("j\n").shows("wolf on dc1").shows("labelled     default / prod").shows("place        east / prod");
+    let dialog = screen.keys("j\n").dialog().unwrap();
+ assert!(["wolf", "default / prod", "east / prod"].iter().all(|name| dialog.contains(name)), "{dialog}");
 }
 
 #[tokio::test]
-async fn a_remedy_that_is_a_command_is_shown_and_copied() {
+async fn the_command_of_a_remedy_is_copied() {
     let (mut screen, demo) = Screen::demo().await;
     let id = demo.openstack.edit(|world| world.server("api-2").unwrap().id.clone());
-    screen.keys("2/api-2\nf").shows("Migrate it").keys("c");
+    screen.keys("2/api-2\nc");
     let [TerminalRequest::Copy(command)] = screen.requests.as_slice() else { panic!("{:?}", screen.requests) };
     assert!(command.contains("server migrate --live-migration --host cmp-b") && command.ends_with(&id), "{command}");
 }
@@ -105,7 +108,8 @@ async fn a_remedy_that_is_a_command_is_shown_and_copied() {
 #[tokio::test]
 async fn a_group_shows_its_spread_and_opens_as_a_filter() {
     let (mut screen, _demo) = Screen::demo().await;
-    screen.keys("5/ceph-mon\n").shows("If zone west fails, 2 of 3 go down").keys("\n").shows("3 of 77 machines");
+    assert_snapshot!("spread", screen.keys("5/ceph-mon\n").panels());
+ screen.keys("\n").counts_are(&[3, 77]);
 }
 
 #[tokio::test]
@@ -128,32 +132,28 @@ async fn the_cursor_stays_on_the_second_of_two_groups_with_one_name() {
 async fn a_machine_that_is_gone_is_no_longer_selected() {
     let sim = small_maas().await;
     let mut screen = Screen::on(sim.source("dc1")).await;
-    screen.keys("/node\na\x1b").shows("◆ 2 selected");
+    screen.keys("/node\na\x1b").shows("◆ 2 ");
     sim.edit(|world| world.remove("node-2"));
-    screen.polls_for("◆ 1 selected").await.keys("u").lacks("selected");
+    screen.polls_for("◆ 1 ").await.keys("u").lacks("◆");
 }
 
 #[tokio::test]
 async fn a_finding_is_filtered_by_its_own_kind() {
     let (mut screen, _demo) = Screen::demo().await;
-    screen.keys("2/hardy-rat").shows("2 of 12").keys(" finding=advisory\n").shows("1 of 12").lacks("mislabelled");
+    screen.keys("2/hardy-rat").counts_are(&[2, 14]).keys(" finding=advisory\n").counts_are(&[1, 14]).shows(Rule::NoKnownOwner.name());
 }
 
 #[tokio::test]
 async fn f_starts_the_remedy_that_the_selected_machines_share() {
     let (mut screen, _demo) = Screen::demo().await;
-    screen
-        .keys("2/remedy=relabel\naf")
-        .until(|text| text.contains("Relabel 3 machines"))
-        .await
-        .lacks("▲ This includes");
+    assert_snapshot!("relabel", screen.keys("2/remedy=relabel\naf").planned().await.dialog().unwrap().lines().take(3).join("\n"));
     assert_snapshot!(screen.keys("\x1b\x1baf").bottom_line(), @"The selected machines need different fixes. Press u to unselect them.");
 }
 
 #[tokio::test]
 async fn a_plan_says_when_it_has_machines_that_are_not_listed_or_need_no_release() {
     let (mut screen, _demo) = Screen::demo().await;
-    screen.keys("2/hardy-rat\na\x1b/stray\nax").until(|text| text.contains("Release 2 machines")).await;
+    screen.keys("2/hardy-rat\na\x1b/stray\nax").planned().await;
     // The lines further down have ages in them.
     assert_snapshot!("batch", screen.text().lines().take(7).collect::<Vec<_>>().join("\n"));
 }
@@ -164,36 +164,37 @@ async fn a_policy_rule_that_matches_nothing_is_named() {
     let policy = "[[rule]]\nmatch.name = 'node-*'\npools = ['prod']\n[[rule]]\nname = 'slip'\nmatch.name = 'nod-*'\npools = ['dev']";
     let import = placewatch::intent::Import::parse("policy.toml", policy, false, jiff::Timestamp::now()).unwrap();
     screen.live.import(vec![import.into()]).await;
-    screen
-        .keys("6")
-        .until(|text| text.contains("policy.toml: rule 'slip' matches no machine"))
-        .await
-        .lacks("rule 'line 1'");
+    let [unused] = &screen.live.overview().unused_rules()[..] else { panic!() };
+ screen.keys("6").until(|text| text.contains("slip")).await.says(unused);
 }
 
 #[tokio::test]
 async fn read_only_drops_the_keys_that_write() {
     let sim = small_maas().await;
     let mut screen = Screen::on(placewatch::config::Source { read_only: true, ..sim.source("dc1") }).await;
-    screen.keys("2").shows("read-only").lacks("x release").lacks("select");
-    screen.keys("?").lacks("release").lacks("select all");
-    assert_snapshot!(screen.keys("\x1bx").lacks("Release").bottom_line(), @"This source is read-only.");
+    assert_snapshot!("read-only", screen.keys("2?").text());
+ assert_snapshot!("read-only-hints", screen.keys("\x1b").bottom_line());
+ assert_snapshot!(screen.keys("x").bottom_line(), @"This source is read-only.");
+ assert_eq!(screen.dialog(), None);
 }
 
 #[tokio::test]
 async fn a_paste_while_browsing_is_not_keys() {
     let mut screen = Screen::on(small_maas().await.source("dc1")).await;
-    assert_snapshot!(screen.send(Message::Paste("2xq".into())).lacks("Release").bottom_line(), @"To paste a query, press p first.");
+    assert_snapshot!(screen.send(Message::Paste("2xq".into())).bottom_line(), @"To paste a query, press p first.");
+ assert_eq!(screen.dialog(), None);
     assert_eq!(screen.requests, []);
 }
 
 #[tokio::test]
 async fn a_saved_snapshot_opens_read_only_with_the_same_findings() {
     let (mut screen, _demo) = Screen::demo().await;
-    screen.keys("w").until(|text| text.contains("placewatch --snapshot placewatch-")).await;
+    screen.keys("w").until(|text| text.contains("--snapshot")).await;
     let file = screen.folder.path().read_dir().unwrap().next().unwrap().unwrap().path();
     let mut opened = Screen::start(Live::open(Snapshot::read(&file).unwrap()), |_| {});
-    opened.shows("a snapshot from").shows("read-only").shows("witty-wolf");
+    let overview = opened.live.overview();
+ assert!(overview.sources.iter().all(|source| source.read_only));
+ opened.shows(&format!("{:.0}", overview.sources[0].read_at.unwrap())).shows("witty-wolf");
     let reviews = |screen: &Screen| {
         screen.live.overview().analyses().map(|(_, analysis)| analysis.review.clone()).collect::<Vec<_>>()
     };

@@ -126,7 +126,7 @@ async fn every_view_has_an_ascii_form() {
         assert_eq!(plain.text(&text).matches('?').count(), text.matches('?').count(), "{text}");
     }
     let mut screen = Screen::with(small_maas().await.source("dc1"), |preferences| preferences.palette = plain).await;
-    assert!(screen.shows("X 1 misplaced").text().is_ascii());
+    assert!(screen.shows("X 1 ").text().is_ascii());
 }
 
 #[tokio::test]

@@ -5,6 +5,7 @@ mod browsing;
 mod capacity;
 mod finding_groups;
 mod grid;
+mod history;
 mod hosts;
 mod looks;
 mod owners;

@@ -1,16 +1,20 @@
 use crossterm::event::KeyCode;
+use insta::assert_snapshot;
+use placewatch::placement::Verdict;
+use placewatch::request::Request;
 use placewatch::ui::{Message, TerminalRequest};
 
-use crate::screen::{Screen, small_maas};
+use crate::screen::{Screen, figures, small_maas};
 
 #[tokio::test]
 async fn it_is_answered_while_typed_and_sends_nothing() {
     let sim = small_maas().await;
     let mut screen = Screen::on(sim.source("dc1")).await;
     sim.forget();
-    screen.keys("pcores=8").shows("✔ FITS").shows("spare").shows("fits 1").shows("fits 3");
-    screen.keys(" zone=east").shows("WOULD BE MISPLACED");
-    screen.keys(" mem=999G").shows("NO FIT").shows("no fit");
+    screen.keys("pcores=8").answers(Verdict::Fits).shows("spare");
+ assert_eq!(["east", "west"].map(|zone| figures(&screen.line_with(zone))), [[3], [1]]);
+ screen.keys(" zone=east").answers(Verdict::Misplaced).keys(" mem=999G").answers(Verdict::NoFit);
+ assert_eq!(figures(&screen.line_with("east")), [0; 0]);
     assert!(sim.requests().is_empty());
 }
 
@@ -18,16 +22,15 @@ async fn it_is_answered_while_typed_and_sends_nothing() {
 async fn the_answer_follows_the_estate() {
     let sim = small_maas().await;
     let mut screen = Screen::on(sim.source("dc1")).await;
-    screen.keys("pzone=west").shows("✔ FITS");
-    sim.edit(|world| world.allocate("spare", "juju"));
-    screen.polls_for("NO FIT").await;
+    screen.keys("pzone=west").answers(Verdict::Fits); sim.edit(|world| world.allocate("spare", "juju"));
+    screen.polls_for(Verdict::NoFit.label()).await;
 }
 
 #[tokio::test]
 async fn an_error_points_at_its_word() {
     let mut screen = Screen::on(small_maas().await.source("dc1")).await;
-    screen.keys("pcores=2 zome=east").shows("> cores=2 zome=east\n           ^^^^^^^^^\n").shows("did you mean zone?");
-    screen.control('u').keys("zone=eest").shows("^^^^").shows("did you mean east?");
+    screen.keys("pcores=2 zome=east").shows("> cores=2 zome=east\n           ^^^^^^^^^\n").says(Request::parse("zome=east").unwrap_err());
+    assert_snapshot!("no-such-zone", screen.control('u').keys("zone=eest").panels());
 }
 
 #[tokio::test]
@@ -64,12 +67,7 @@ async fn history_outlasts_the_program_but_not_with_a_password_in_it() {
 async fn a_pasted_command_over_several_lines_goes_to_the_cloud_that_it_is_for() {
     let (mut screen, _demo) = Screen::demo().await;
     let command = "openstack server create \\\r  --flavor m1.large \\\r  --availability-zone az2 web-9\r";
-    screen
-        .keys("p")
-        .shows("place on dc1")
-        .send(Message::Paste(command.into()))
-        .shows("place on cloud-a")
-        .shows("✔ FITS");
+    screen.keys("p").shows("[dc1").send(Message::Paste(command.into())).shows("[cloud-a").answers(Verdict::Fits);
 }
 
 #[tokio::test]
@@ -86,9 +84,5 @@ async fn the_strict_command_is_copied() {
 #[tokio::test]
 async fn one_key_on_a_failed_server_says_why_it_failed() {
     let (mut screen, _demo) = Screen::demo().await;
-    screen
-        .keys("2/train-4\nP")
-        .shows("flavor=g1.large")
-        .shows("train-4 failed with: No valid host")
-        .shows("lacks trait CUSTOM_GPU");
+    assert_snapshot!("failed", screen.keys("2/train-4\nP").shows("flavor=g1.large").shows("CUSTOM_GPU").panels());
 }

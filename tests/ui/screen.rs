@@ -6,11 +6,13 @@ use std::time::Duration;
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use futures_util::FutureExt;
+use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp};
 use placewatch::actions::{Actions, Audit};
 use placewatch::config::Source;
 use placewatch::intent::Import;
 use placewatch::live::{Live, Tasks};
+use placewatch::placement::Verdict;
 use placewatch::sim::maas::{Machine, VmHost};
 use placewatch::sim::openstack::{Flavor, Host, Server};
 use placewatch::sim::{Demo, MaasState, OpenStackState, Sim};
@@ -26,6 +28,14 @@ use unicode_width::UnicodeWidthStr;
 
 use crate::support::{key, preferences};
 use placewatch::config::LocalMachine;
+
+/// How the title line of a panel starts.
+const PANEL: &str = " ─ ";
+
+/// The words that are whole numbers.
+pub fn figures(line: &str) -> Vec<usize> {
+    line.split_whitespace().filter_map(|word| word.parse().ok()).collect()
+}
 
 pub struct Screen {
     dashboard: Dashboard,
@@ -103,7 +113,7 @@ impl Screen {
     }
 
     async fn synced(mut self) -> Screen {
-        self.until(|text| !text.contains("loading")).await;
+        self.run_until(false, |screen| !screen.top_line().contains('◐')).await;
         self
     }
 
@@ -166,6 +176,71 @@ impl Screen {
         buffer.content.chunks(usize::from(buffer.area.width).max(1)).map(line).collect()
     }
 
+    pub fn top_line(&mut self) -> String {
+        self.text().lines().next().unwrap().trim().into()
+    }
+
+    /// The first line that has this name or symbol.
+    #[track_caller]
+    pub fn line_with(&mut self, name: &str) -> String {
+        let text = self.text();
+        text.lines().find(|line| line.contains(name)).unwrap_or_else(|| panic!("no '{name}' in:\n{text}")).trim().into()
+    }
+
+    /// The screen from the title of its first panel on, without the bottom line.
+    pub fn panels(&mut self) -> String {
+        let text = self.text();
+        let lines: Vec<_> = text.lines().skip_while(|line| !line.starts_with(PANEL)).collect();
+        lines[..lines.len() - 1].join("\n").trim_end().into()
+    }
+
+    /// The lines of the open dialog, with its borders.
+    pub fn dialog(&mut self) -> Option<String> {
+        let text = self.text();
+        let lines = text.lines().skip_while(|line| !line.contains("╭─ "));
+        Some(lines.take_while_inclusive(|line| !line.contains("╰─ ")).join("\n")).filter(|dialog| !dialog.is_empty())
+    }
+
+    /// From the title of the list: how many rows there are, after how many match if there is a filter.
+    pub fn counts(&mut self) -> Vec<usize> {
+        figures(self.panels().lines().next().unwrap().split("  ").next().unwrap())
+    }
+
+    #[track_caller]
+    pub fn counts_are(&mut self, counts: &[usize]) -> &mut Screen {
+        assert_eq!(self.counts(), counts, "{}", self.text());
+        self
+    }
+
+    /// The verdict of the query's answer, and the figures on its line.
+    pub fn answer(&mut self) -> Option<(Verdict, Vec<usize>)> {
+        let text = self.text();
+        let verdicts = [Verdict::Fits, Verdict::Misplaced, Verdict::NoFit, Verdict::Invalid, Verdict::Unknown];
+        let of_line = |line: &str| Some((verdicts.into_iter().find(|it| line.contains(it.label()))?, figures(line)));
+        text.lines().find_map(of_line)
+    }
+
+    #[track_caller]
+    pub fn answers(&mut self, verdict: Verdict) -> &mut Screen {
+        assert_eq!(self.answer().map(|(verdict, _)| verdict), Some(verdict), "{}", self.text());
+        self
+    }
+
+    /// `machines` is how many the plan has. If some would fail, their number comes first.
+    #[track_caller]
+    pub fn plans(&mut self, verdict: Verdict, machines: &[usize]) -> &mut Screen {
+        assert_eq!(self.answer(), Some((verdict, machines.into())), "{}", self.text());
+        self
+    }
+
+    /// Checks for a value in the text layer's own words, which may be wrapped over several lines.
+    #[track_caller]
+    pub fn says(&mut self, value: impl ToString) -> &mut Screen {
+        let [text, wanted] = [self.text(), value.to_string()].map(|text| text.split_whitespace().join(" "));
+        assert!(text.contains(&wanted), "no '{wanted}' in:\n{}", self.text());
+        self
+    }
+
     /// The hints, or the latest message.
     pub fn bottom_line(&mut self) -> String {
         self.text().lines().last().unwrap().trim().into()
@@ -177,8 +252,8 @@ impl Screen {
         text.lines().rfind(|line| line.starts_with(" ▸")).unwrap_or_else(|| panic!("no cursor in:\n{text}")).into()
     }
 
-    #[track_caller]
-    pub fn shows(&mut self, words: &str) -> &mut Screen {
+    /// For names, figures, symbols and what was typed. Sentences are checked by snapshots, or with `says`.
+#[track_caller] pub fn shows(&mut self, words: &str) -> &mut Screen {
         let text = self.text();
         assert!(text.contains(words), "no '{words}' in:\n{text}");
         self
@@ -198,9 +273,25 @@ impl Screen {
         self.buffer()[text.lines().enumerate().find_map(place).unwrap()].style()
     }
 
-    /// Waits for what is being worked out in the background.
+    /// Whether a panel's title says that its result is being worked out in the background.
+    pub fn is_working(&mut self) -> bool {
+        self.text().lines().any(|line| line.starts_with(PANEL) && line.contains('◐'))
+    }
+
     pub async fn settled(&mut self) -> &mut Screen {
-        self.until(|text| !text.contains("◐ working") && !text.contains("◐ updating")).await
+        self.run_until(false, |screen| !screen.is_working()).await
+    }
+
+    /// Waits for the plan of a write.
+    pub async fn planned(&mut self) -> &mut Screen {
+        loop {
+            let message = self.dashboard.next().await;
+            let is_plan = matches!(message, Message::Planned(..));
+            self.send(message);
+            if is_plan {
+                return self;
+            }
+        }
     }
 
     /// Takes the messages that are waiting.

@@ -1,6 +1,7 @@
 //! Whole screens of the demo. After a change, look at the new ones and accept them with `INSTA_UPDATE=always`.
 
 use insta::assert_snapshot;
+use itertools::Itertools;
 
 use crate::screen::Screen;
 
@@ -16,7 +17,7 @@ async fn at_80_by_24() {
     assert_snapshot!("sources", screen.keys("6").text());
     assert_snapshot!("help", screen.keys("?").text());
     assert_snapshot!("query", screen.keys("\x1bpzone=east pool=dev cores=8 mem=16G").text());
-    screen.keys("\x1b2x").until(|text| text.contains("to confirm")).await;
+    screen.keys("\x1b2x").planned().await;
     assert_snapshot!("release", screen.text());
 }
 
@@ -25,7 +26,7 @@ async fn on_openstack_the_write_is_called_delete() {
     let (mut screen, _demo) = Screen::demo().await;
     assert_snapshot!(screen.keys("2/api-2\n").bottom_line(), @"f fix  x delete  space select  enter open  / filter  a select all       ? help");
     assert_snapshot!(screen.keys(" \x1bg ").bottom_line(), @"◆ 2 selected  f fix  x release or delete  r relabel  u unselect all     ? help");
-    screen.keys("u/api-2\nx").until(|text| text.contains("to confirm")).await;
+    screen.keys("u/api-2\nx").planned().await;
     assert_snapshot!("delete", screen.text());
 }
 
@@ -46,11 +47,9 @@ async fn at_120_by_40() {
 #[tokio::test]
 async fn at_200_by_60_findings_and_detail_stand_beside_the_grid() {
     let (mut screen, _demo) = Screen::demo().await;
-    screen
-        .resize(200, 60)
-        .shows("─ findings ─")
-        .shows("Pinned to zone az2")
-        .shows("─ latest changes ─")
-        .shows("24/64 (32×2)");
-    screen.keys("n").shows("─ witty-wolf ─").shows("asked for ").lacks("─ latest changes ─");
+    let beside = |screen: &mut Screen| screen.text().lines().map(|line| line.chars().skip(139).collect::<String>()).join("\n");
+ let summary = beside(screen.resize(200, 60).shows("24/64 (32×2)"));
+ assert!(["witty-wolf", "api-2", "cmp-b3"].iter().all(|name| summary.contains(name)), "{summary}");
+ let machine = beside(screen.keys("n"));
+ assert!(machine.contains("─ witty-wolf ─") && machine.contains("cores=6") && !machine.contains("api-2"), "{machine}");
 }

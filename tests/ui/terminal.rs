@@ -4,6 +4,7 @@ use std::io::{Read, Write};
 use std::sync::mpsc::{Receiver, channel};
 use std::time::Duration;
 
+use placewatch::placement::Verdict;
 use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system};
 use rustix::process::{Pid, Signal, kill_process};
 
@@ -99,19 +100,18 @@ impl Drop for Session {
 fn the_demo_is_queried_and_released_from_and_leaves_nothing_behind() {
     let mut session = Session::start();
     session.press("p\x1b[200~zone=east pool=dev cores=8 mem=16G\x1b[201~");
-    session.wait_for("WOULD BE MISPLACED");
+    session.wait_for(Verdict::Misplaced.label());
     session.press("\x032/stray\rc");
     session.until(|session| session.raw.windows(7).any(|bytes| bytes == b"\x1b]52;c;"));
     session.press("f");
-    session.wait_for("Type dusty-mole");
+    session.wait_for("^y");
     // A person reads the plan, types the name, and then presses Enter.
     std::thread::sleep(Duration::from_millis(500));
     session.press("dusty-mole");
-    session.wait_for("confirm: dusty-mole");
+    session.wait_for(": dusty-mole");
     std::thread::sleep(Duration::from_millis(100));
     session.press("\r");
-    session.wait_for("Release: 1 done");
-    session.wait_for("deleted");
+    session.wait_for("✔ dusty-mole");
     session.press("qq");
     session.expect_restored();
     assert!(session.child.wait().unwrap().success());

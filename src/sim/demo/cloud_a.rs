@@ -40,13 +40,23 @@ pub fn build() -> OpenStackState {
     state.ago(5 * 60, |state| state.set_status("notebook-5", "SHUTOFF"));
     state.ago(40, make_mistakes);
     add_images(&mut state);
+    add_dead_host(&mut state);
     state
 }
 
+fn add_dead_host(state: &mut OpenStackState) {
+    state.add_host(host("cmp-b3", 32, 2.0, 192), "az2", &["general"]);
+    if let Some(flavor) = state.flavor("m1.medium") {
+        state.ago(3 * 24 * 60, |state| state.boot(Server::new("wiki-1").of("web").on("cmp-b3").flavor(flavor)));
+    }
+    state.hosts.entry("cmp-b3".into()).and_modify(|host| host.down = true);
+}
+
+fn host(name: &str, cores: u64, ratio: f64, memory_gib: u64) -> Host {
+    Host::new(name).with(VCPU, cores, ratio).with(MEMORY, memory_gib * 1024, 1.0).with(DISK, 3600, 1.0)
+}
+
 fn add_hosts(state: &mut OpenStackState) {
-    let host = |name: &str, cores, ratio, memory_gib: u64| {
-        Host::new(name).with(VCPU, cores, ratio).with(MEMORY, memory_gib * 1024, 1.0).with(DISK, 3600, 1.0)
-    };
     let general = |name| (host(name, 32, 2.0, 192), "general");
     let highmem = |name| (host(name, 48, 2.0, 512), "highmem");
     let gpu = |name| (host(name, 32, 1.0, 256).with_trait("CUSTOM_GPU").with_gpu(4).with_gpu(4), "gpu");

@@ -15,6 +15,7 @@ use crate::text::page::{Page, fit, widest};
 use crate::text::{PLAIN, look_of};
 use crate::ui::app::App;
 use crate::ui::list::Row;
+use super::trends;
 
 /// Of a time without a date.
 const TIME_WIDTH: usize = 8;
@@ -22,7 +23,8 @@ const TIME_WIDTH: usize = 8;
 pub struct Layout {
     /// How many machines of each source have each status.
     totals: (Rect, Vec<Line<'static>>),
-    columns: Columns,
+    trends: Option<Panel>,
+ columns: Columns,
     pub list: ListLayout,
 }
 
@@ -38,6 +40,12 @@ pub fn layout(app: &App, mut area: Rect) -> Layout {
     }
     let height = (totals.lines.len() as u16).min(area.height / 4);
     let totals = (cut_top(&mut area, height), totals.lines);
+    let mut page = Page::on_screen(theme, area.width);
+    let title = trends::write(&mut page, app, usize::from(area.height / 6)).filter(|_| !list.is_alternate);
+    let trends = title.map(|title| {
+        let height = (page.lines.len() as u16 + 1).min(area.height / 3);
+        Panel { area: cut_top(&mut area, height), title, lines: page.lines }
+    });
     let name_width =
         app.data.indexes().map(|(_, index)| index.widths.name.max(index.hosts.widths.name)).max().unwrap_or(0).min(32);
     let mut oldest =
@@ -52,7 +60,7 @@ pub fn layout(app: &App, mut area: Rect) -> Layout {
     ];
     let columns = Columns::fit(columns, area.width);
     let list = ListLayout::of(area, false, |area| cut_full_text(area, app, columns.last_width()));
-    Layout { totals, columns, list }
+    Layout { totals, trends, columns, list }
 }
 
 /// The whole text of the current row, if it is wider than its column.
@@ -71,8 +79,9 @@ fn cut_full_text(area: &mut Rect, app: &App, column_width: usize) -> Option<Pane
 
 pub fn draw(frame: &mut Frame, area: Rect, app: &App) {
     let (theme, list) = (&app.theme, app.list());
-    let Layout { totals, columns, list: layout } = layout(app, area);
+    let Layout { totals, trends, columns, list: layout } = layout(app, area);
     draw_lines(frame, totals.0, totals.1);
+ if let Some(trends) = trends { trends.draw(frame, app); }
     let mut title = vec![theme.title.of(if list.is_alternate {
         "audit log"
     } else {

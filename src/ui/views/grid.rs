@@ -2,7 +2,7 @@
 
 use ratatui::Frame;
 use ratatui::layout::Rect;
-use ratatui::text::Span;
+use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, BorderType};
 
 use super::card::{Card, CardRoom};
@@ -15,6 +15,7 @@ use crate::live::{Analysis, Tally};
 use crate::text::page::{abridge, widest};
 use crate::text::{PLAIN, TextStyle};
 use crate::ui::app::App;
+use super::trends;
 
 struct GridView<'a> {
     app: &'a App,
@@ -119,6 +120,9 @@ impl GridView<'_> {
         let is_table = matches!(layout.size, CardSize::Table(_));
         let name = abridge(&grid.zones[row], usize::from(layout.label_width) - usize::from(!is_table));
         draw_line(frame, inside, [self.heading(is_current).of(name)]);
+        let mut under = Rect { width: layout.label_width - 1, ..inside };
+        cut_top(&mut under, 1);
+        draw_lines(frame, under, trends::under_zone(app, &grid.zones[row], under.width.into()).into_iter().map(Line::from));
         if !is_table && cells_of(grid, row).iter().all(|cell| cell.is_empty()) {
             let rest = Rect { x: line.x + layout.label_width, ..line }.intersection(line);
             let (style, lead) = if is_current { (app.theme.accent, "▸") } else { (app.theme.dim, " ") };

@@ -13,6 +13,7 @@ use crate::live::Analysis;
 use crate::text::page::{Page, abridge};
 use crate::text::{PLAIN, TextStyle};
 use crate::ui::app::App;
+use super::trends;
 
 const WIDEST_NAME: usize = 24;
 
@@ -22,7 +23,8 @@ pub fn lines(app: &App, analysis: &Analysis, size: CardSize, width: u16) -> Vec<
     let mut notes = Vec::from_iter(not_placed(app, analysis).filter(|_| !is_query));
     notes.extend(legend(app, size).map(|legend| vec![theme.dim.of(legend)]));
     if !is_query {
-        notes.extend(shared_disks(app, analysis, width));
+        notes.extend(trends::first_to_run_out(app));
+ notes.extend(shared_disks(app, analysis, width));
         if analysis.grid.total.hosts_in_several_pools > 0 && size != CardSize::HeatMap {
             notes.push(vec![theme.dim.of(format!("{IN_SEVERAL_POOLS} shares a host with another pool"))]);
         }

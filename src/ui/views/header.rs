@@ -16,6 +16,7 @@ use crate::text::{Notice, notices};
 use crate::text::{PLAIN, TextStyle};
 use crate::ui::app::App;
 use crate::ui::view::View;
+use crate::history::ChangeDetail;
 
 /// The line of sources and the line of views.
 pub const HEIGHT: u16 = 2;
@@ -145,6 +146,10 @@ fn tabs(app: &App, form: TabForm) -> Spans {
     View::iter().zip(1..).flat_map(tab).collect()
 }
 
+pub fn history_failed(reason: &Text) -> String {
+    ChangeDetail::HistoryFailed { reason: reason.clone() }.to_string()
+}
+
 /// The warnings under the header, the serious ones first. The Sources view has them in full.
 pub fn banners(app: &App, width: u16, screen_height: u16) -> Vec<Line<'static>> {
     if app.view == View::Sources {
@@ -171,7 +176,8 @@ pub fn banners(app: &App, width: u16, screen_height: u16) -> Vec<Line<'static>> 
     }
     all.extend(overview.intents.iter().filter_map(|intent| intent.failure.as_ref()).map(grave));
     all.extend(overview.unmatched.iter().map(|warning| mild(warning)));
-    all.sort_by_key(|notice| !notice.grave);
+    all.extend(overview.history_failure.iter().map(|reason| mild(&history_failed(reason))));
+ all.sort_by_key(|notice| !notice.grave);
 
     let most = usize::from(screen_height / 12).clamp(1, 4);
     let mut page = Page::on_screen(&app.theme, width);

@@ -31,6 +31,7 @@ mod side;
 mod sources;
 mod table;
 mod times;
+mod trends;
 mod write_dialogs;
 
 pub use screen::{draw, measure};

@@ -4,7 +4,7 @@ use ratatui::Frame;
 use ratatui::layout::Rect;
 
 use super::gauge::{bar, used_of};
-use super::header::freshness;
+use super::header::{freshness, history_failed};
 use super::parts::{Panel, Wording, centred, cut_top, draw_scrolled, panel, tally};
 use super::table::{Columns, ListLayout, column, draw_rows};
 use crate::estate::words::counted;
@@ -26,8 +26,13 @@ pub fn layout(app: &App, area: Rect) -> ListLayout {
         for write in &app.interrupted {
             page.bullet((theme.failed, "!"), write);
         }
+        if let Some(reason) = &overview.history_failure {
+            page.bullet((theme.warning, "▲"), &history_failed(reason));
+        }
         page.source(overview, &overview.sources[current], app.warning_time());
-        page.intents(overview);
+        page.gap();
+ page.trends(&overview.sources[current].trends);
+ page.intents(overview);
         Some(Panel { area: below, title: vec![theme.title.of(&overview.sources[current].name)], lines: page.lines })
     })
 }
