@@ -60,7 +60,7 @@ async fn the_filter_takes_words_exact_keys_prefixes_and_negation() {
 async fn a_filter_points_to_the_source_that_has_the_machine() {
     let (mut screen, _demo) = Screen::demo().await;
     assert_snapshot!("elsewhere", screen.keys("/etcd-1\n").panels());
- screen.keys("\t");
+    screen.keys("\t");
     assert!(screen.cursor_line().contains("etcd-1"));
 }
 
@@ -79,7 +79,10 @@ async fn n_visits_every_machine_with_a_finding_in_every_source() {
         "etcd-1",
         "etcd-3",
         "train-4",
-        "cmp-b3", "wiki-1", "cmp-c3", ] {
+        "cmp-b3",
+        "wiki-1",
+        "cmp-c3",
+    ] {
         assert!(visits[..13].iter().any(|line| line.split_whitespace().nth(2) == Some(name)), "{name} in {visits:#?}");
     }
     assert_eq!(visits[13], visits[0]);
@@ -93,7 +96,7 @@ async fn enter_goes_from_the_grid_to_a_host_to_a_machine() {
     // A folded host still lists what is wrong on it.
     screen.keys("\n").lacks("node-10").shows("wolf");
     let dialog = screen.keys("j\n").dialog().unwrap();
- assert!(["wolf", "default / prod", "east / prod"].iter().all(|name| dialog.contains(name)), "{dialog}");
+    assert!(["wolf", "default / prod", "east / prod"].iter().all(|name| dialog.contains(name)), "{dialog}");
 }
 
 #[tokio::test]
@@ -109,7 +112,7 @@ async fn the_command_of_a_remedy_is_copied() {
 async fn a_group_shows_its_spread_and_opens_as_a_filter() {
     let (mut screen, _demo) = Screen::demo().await;
     assert_snapshot!("spread", screen.keys("5/ceph-mon\n").panels());
- screen.keys("\n").counts_are(&[3, 77]);
+    screen.keys("\n").counts_are(&[3, 77]);
 }
 
 #[tokio::test]
@@ -140,13 +143,21 @@ async fn a_machine_that_is_gone_is_no_longer_selected() {
 #[tokio::test]
 async fn a_finding_is_filtered_by_its_own_kind() {
     let (mut screen, _demo) = Screen::demo().await;
-    screen.keys("2/hardy-rat").counts_are(&[2, 14]).keys(" finding=advisory\n").counts_are(&[1, 14]).shows(Rule::NoKnownOwner.name());
+    screen
+        .keys("2/hardy-rat")
+        .counts_are(&[2, 14])
+        .keys(" finding=advisory\n")
+        .counts_are(&[1, 14])
+        .shows(Rule::NoKnownOwner.name());
 }
 
 #[tokio::test]
 async fn f_starts_the_remedy_that_the_selected_machines_share() {
     let (mut screen, _demo) = Screen::demo().await;
-    assert_snapshot!("relabel", screen.keys("2/remedy=relabel\naf").planned().await.dialog().unwrap().lines().take(3).join("\n"));
+    assert_snapshot!(
+        "relabel",
+        screen.keys("2/remedy=relabel\naf").planned().await.dialog().unwrap().lines().take(3).join("\n")
+    );
     assert_snapshot!(screen.keys("\x1b\x1baf").bottom_line(), @"The selected machines need different fixes. Press u to unselect them.");
 }
 
@@ -165,7 +176,7 @@ async fn a_policy_rule_that_matches_nothing_is_named() {
     let import = placewatch::intent::Import::parse("policy.toml", policy, false, jiff::Timestamp::now()).unwrap();
     screen.live.import(vec![import.into()]).await;
     let [unused] = &screen.live.overview().unused_rules()[..] else { panic!() };
- screen.keys("6").until(|text| text.contains("slip")).await.says(unused);
+    screen.keys("6").until(|text| text.contains("slip")).await.says(unused);
 }
 
 #[tokio::test]
@@ -173,16 +184,16 @@ async fn read_only_drops_the_keys_that_write() {
     let sim = small_maas().await;
     let mut screen = Screen::on(placewatch::config::Source { read_only: true, ..sim.source("dc1") }).await;
     assert_snapshot!("read-only", screen.keys("2?").text());
- assert_snapshot!("read-only-hints", screen.keys("\x1b").bottom_line());
- assert_snapshot!(screen.keys("x").bottom_line(), @"This source is read-only.");
- assert_eq!(screen.dialog(), None);
+    assert_snapshot!("read-only-hints", screen.keys("\x1b").bottom_line());
+    assert_snapshot!(screen.keys("x").bottom_line(), @"This source is read-only.");
+    assert_eq!(screen.dialog(), None);
 }
 
 #[tokio::test]
 async fn a_paste_while_browsing_is_not_keys() {
     let mut screen = Screen::on(small_maas().await.source("dc1")).await;
     assert_snapshot!(screen.send(Message::Paste("2xq".into())).bottom_line(), @"To paste a query, press p first.");
- assert_eq!(screen.dialog(), None);
+    assert_eq!(screen.dialog(), None);
     assert_eq!(screen.requests, []);
 }
 
@@ -193,8 +204,8 @@ async fn a_saved_snapshot_opens_read_only_with_the_same_findings() {
     let file = screen.folder.path().read_dir().unwrap().next().unwrap().unwrap().path();
     let mut opened = Screen::start(Live::open(Snapshot::read(&file).unwrap()), |_| {});
     let overview = opened.live.overview();
- assert!(overview.sources.iter().all(|source| source.read_only));
- opened.shows(&format!("{:.0}", overview.sources[0].read_at.unwrap())).shows("witty-wolf");
+    assert!(overview.sources.iter().all(|source| source.read_only));
+    opened.shows(&format!("{:.0}", overview.sources[0].read_at.unwrap())).shows("witty-wolf");
     let reviews = |screen: &Screen| {
         screen.live.overview().analyses().map(|(_, analysis)| analysis.review.clone()).collect::<Vec<_>>()
     };

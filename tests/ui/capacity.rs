@@ -17,7 +17,7 @@ async fn it_counts_the_room_of_each_zone_and_follows_the_estate() {
     let sim = small_openstack().await;
     let mut screen = Screen::on(sim.source("cloud")).await;
     assert!(screen.keys("7").lacks("small").is_working());
- screen.settled().await;
+    screen.settled().await;
     assert_eq!(row(screen.keys("j")), "large 2c 8G 2 0 ram 2 ram");
     sim.edit(|world| world.boot(Server::new("new").on("cmp-2").flavor(Flavor::new("large", 2, 8, 10))));
     screen.polls_until(Screen::is_working).await.polls_until(|screen| row(screen) == "large 2c 8G 1 0 ram 1 ram").await;
@@ -32,7 +32,7 @@ async fn nothing_is_counted_while_the_view_is_closed_and_old_figures_are_dimmed(
     sim.edit(|world| world.boot(Server::new("newcomer").on("cmp-2").flavor(Flavor::new("large", 2, 8, 10))));
     screen.polls_for(" 8/16G").await.drain().await;
     assert!(screen.keys("7j").is_working());
- assert_eq!(row(&mut screen), "large 2c 8G 2 0 ram 2 ram");
+    assert_eq!(row(&mut screen), "large 2c 8G 2 0 ram 2 ram");
     assert_ne!(screen.keys("k").style_of("large"), current);
     assert_eq!(row(screen.settled().await.keys("j")), "large 2c 8G 1 0 ram 1 ram");
 }
@@ -44,12 +44,12 @@ async fn the_filter_chooses_rows_a_project_zones_and_outages() {
     let mut screen = Screen::on(sim.source("cloud")).await;
     assert_eq!(row(screen.keys("7/small project=web\n").settled().await), "small 1c 2G 10 1 2 ram 8 ram");
     assert_snapshot!("quota", screen.counts_are(&[1, 2]).keys("\n").text());
- screen.keys("\x1b\x1b");
+    screen.keys("\x1b\x1b");
     assert_eq!(row(screen.keys("/small zone=az2\n").settled().await), "small 1c 2G 8 8 ram");
     assert_eq!(row(screen.keys("\x1b/small without=cmp-2\n").settled().await), "small 1c 2G 2 2 ram 0 out");
     screen.keys("P").shows("> flavor=small without=cmp-2").keys("\x1b7\x1b");
     assert_snapshot!("no-such-project", screen.keys("/project=wbe\n").settled().await.panels());
- screen.keys("\x1b/zome=az1\n").says(CapacityQuery::parse("zome=az1").unwrap_err()).lacks("◐");
+    screen.keys("\x1b/zome=az1\n").says(CapacityQuery::parse("zome=az1").unwrap_err()).lacks("◐");
 }
 
 #[tokio::test]
@@ -57,7 +57,7 @@ async fn it_names_the_servers_that_a_failure_would_leave_with_nowhere_to_go() {
     let mut screen = Screen::on(small_openstack().await.source("cloud")).await;
     screen.keys("7").settled().await.keys("v/db-1\n").counts_are(&[2, 2]);
     assert_eq!(figures(&screen.line_with("✖ cmp-1")), [1, 2]);
- assert_snapshot!("stuck", screen.keys("\n").shows("db-1").lacks("web-1").dialog().unwrap());
+    assert_snapshot!("stuck", screen.keys("\n").shows("db-1").lacks("web-1").dialog().unwrap());
 }
 
 #[tokio::test]

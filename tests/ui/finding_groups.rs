@@ -28,7 +28,7 @@ async fn enter_opens_an_owners_line_and_esc_closes_it() {
     assert!(screen.cursor_line().contains("anna-4"));
     assert_eq!(screen.keys("\x1b").text(), closed);
     screen.keys("1").resize(200, 90);
- assert!(screen.line_with(" anna ").contains("▲ 12 ") && screen.line_with(" bob ").contains("▲ 3 "));
+    assert!(screen.line_with(" anna ").contains("▲ 12 ") && screen.line_with(" bob ").contains("▲ 3 "));
 }
 
 #[tokio::test]
@@ -46,7 +46,7 @@ async fn selecting_a_line_selects_its_machines_that_match_the_filter() {
     screen.keys(" ").lacks("◆");
     screen.keys("/name=anna-1*\nax").planned().await;
     let dialog = screen.lacks("anna-2").dialog().unwrap();
- assert!(figures(dialog.lines().next().unwrap()) == [4] && dialog.contains("anna-12"), "{dialog}");
+    assert!(figures(dialog.lines().next().unwrap()) == [4] && dialog.contains("anna-12"), "{dialog}");
 }
 
 #[tokio::test]

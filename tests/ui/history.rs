@@ -36,7 +36,8 @@ async fn what_happened_while_nothing_watched_is_shown_between_two_times_and_ring
     });
     let (mut screen, _task) = keeping(&sim, &path).await;
     screen.keys("4/newcomer\n").polls_until(|screen| screen.text().contains('▸')).await;
-    let [day, time] = ["%b %-d", "%H:%M"].map(|format| TimeZone::system().to_datetime(then).strftime(format).to_string());
+    let [day, time] =
+        ["%b %-d", "%H:%M"].map(|format| TimeZone::system().to_datetime(then).strftime(format).to_string());
     assert!(screen.cursor_line().contains(&format!("{day}–")));
     screen.says(format!("{day} {time}"));
     assert_eq!(screen.requests, []);
@@ -49,7 +50,8 @@ async fn a_zone_that_fills_steadily_has_a_line_and_a_date() {
     keeping(&sim, &path).await.0.drain().await;
     // az1 has 12G of 16G in use now, and has taken 1G a day.
     for days in 1..10 {
-        let (time, level) = (Timestamp::now() - days * DAY, Level { used: (12 - days as u64) << 10, capacity: 16 << 10 });
+        let (time, level) =
+            (Timestamp::now() - days * DAY, Level { used: (12 - days as u64) << 10, capacity: 16 << 10 });
         let zones = serde_json::to_string(&Usage::from([("az1".into(), [(MEMORY.into(), level)].into())])).unwrap();
         let values = params![time.as_second() / 3600, time.as_microsecond(), zones];
         Connection::open(&path).unwrap().execute("INSERT INTO usage SELECT id, ?, ?, ? FROM sources", values).unwrap();

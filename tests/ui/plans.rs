@@ -11,7 +11,7 @@ use placewatch::ui::Message;
 use crate::screen::{Screen, small_maas, small_openstack};
 
 fn machines_in_plan(screen: &mut Screen) -> Option<usize> {
- screen.answer()?.1.pop()
+    screen.answer()?.1.pop()
 }
 
 fn bundle(units: usize) -> String {
@@ -24,7 +24,7 @@ async fn each_line_sees_what_the_others_took_and_nothing_is_sent() {
     let mut screen = Screen::on(sim.source("dc1")).await;
     sim.forget();
     assert!(screen.keys("pname=spare").answers(Fits).control('j').answers(Fits).keys("name=spare").is_working());
- screen.settled().await.shows("1 name=spare\n 2 name=spare").plans(NoFit, &[1, 2]);
+    screen.settled().await.shows("1 name=spare\n 2 name=spare").plans(NoFit, &[1, 2]);
     assert!(sim.requests().is_empty());
 }
 
@@ -54,7 +54,8 @@ async fn the_grid_shows_each_cell_before_and_after() {
 #[tokio::test]
 async fn only_the_newest_text_is_answered_and_an_older_answer_is_dimmed() {
     let mut screen = Screen::on(small_openstack().await.source("cloud")).await;
-    screen.keys("pflavor=small; flavor=small count=1").settled().await.plans(Fits, &[2]); let current = screen.style_of(Fits.label());
+    screen.keys("pflavor=small; flavor=small count=1").settled().await.plans(Fits, &[2]);
+    let current = screen.style_of(Fits.label());
     assert!(screen.keys("\x7f2\x7f3").plans(Fits, &[2]).is_working());
     assert_ne!(screen.style_of(Fits.label()), current);
     screen.polls_until(|screen| screen.answer() != Some((Fits, vec![2]))).await.plans(Fits, &[4]).lacks("◐");
@@ -65,7 +66,8 @@ async fn only_the_newest_text_is_answered_and_an_older_answer_is_dimmed() {
 async fn a_plan_follows_the_estate() {
     let sim = small_maas().await;
     let mut screen = Screen::on(sim.source("dc1")).await;
-    screen.keys("pzone=west; zone=west").settled().await.plans(NoFit, &[1, 2]); sim.edit(|world| world.allocate("spare", "juju"));
+    screen.keys("pzone=west; zone=west").settled().await.plans(NoFit, &[1, 2]);
+    sim.edit(|world| world.allocate("spare", "juju"));
     screen.polls_until(Screen::is_working).await.polls_until(|screen| screen.answer() == Some((NoFit, vec![2]))).await;
 }
 
@@ -75,11 +77,11 @@ async fn a_file_is_completed_read_and_read_again_when_it_changes() {
     let path = screen.folder.path().join("bundle.yaml");
     fs::write(&path, bundle(2)).unwrap();
     screen.keys("pbun\t").until(|text| text.contains("> bundle.yaml")).await.settled().await;
- assert_eq!(machines_in_plan(&mut screen), Some(2));
+    assert_eq!(machines_in_plan(&mut screen), Some(2));
     fs::write(&path, bundle(40)).unwrap();
     screen.pass(1).polls_until(|screen| machines_in_plan(screen) == Some(40)).await;
     assert!(screen.control('u').send(Message::Paste("juju deploy ./bundle.yaml\n".into())).is_working());
- assert_eq!(machines_in_plan(screen.settled().await), Some(40));
+    assert_eq!(machines_in_plan(screen.settled().await), Some(40));
 }
 
 #[tokio::test]
@@ -144,7 +146,7 @@ async fn screens_of_the_demo() {
     screen.keys("p").send(Message::Paste(plan.into())).settled().await;
     assert_snapshot!("openstack", screen.text());
     assert_snapshot!("other-source", screen.key(KeyCode::BackTab).panels());
- screen.keys("\x1bp");
+    screen.keys("\x1bp");
     screen.send(Message::Paste("zone=east pool=dev cores=8 mem=16G\nzone=west cores=4 mem=8G count=3".into()));
     assert_snapshot!("maas-120", screen.resize(120, 44).settled().await.text());
 }

@@ -12,9 +12,9 @@ async fn it_is_answered_while_typed_and_sends_nothing() {
     let mut screen = Screen::on(sim.source("dc1")).await;
     sim.forget();
     screen.keys("pcores=8").answers(Verdict::Fits).shows("spare");
- assert_eq!(["east", "west"].map(|zone| figures(&screen.line_with(zone))), [[3], [1]]);
- screen.keys(" zone=east").answers(Verdict::Misplaced).keys(" mem=999G").answers(Verdict::NoFit);
- assert_eq!(figures(&screen.line_with("east")), [0; 0]);
+    assert_eq!(["east", "west"].map(|zone| figures(&screen.line_with(zone))), [[3], [1]]);
+    screen.keys(" zone=east").answers(Verdict::Misplaced).keys(" mem=999G").answers(Verdict::NoFit);
+    assert_eq!(figures(&screen.line_with("east")), [0; 0]);
     assert!(sim.requests().is_empty());
 }
 
@@ -22,14 +22,18 @@ async fn it_is_answered_while_typed_and_sends_nothing() {
 async fn the_answer_follows_the_estate() {
     let sim = small_maas().await;
     let mut screen = Screen::on(sim.source("dc1")).await;
-    screen.keys("pzone=west").answers(Verdict::Fits); sim.edit(|world| world.allocate("spare", "juju"));
+    screen.keys("pzone=west").answers(Verdict::Fits);
+    sim.edit(|world| world.allocate("spare", "juju"));
     screen.polls_for(Verdict::NoFit.label()).await;
 }
 
 #[tokio::test]
 async fn an_error_points_at_its_word() {
     let mut screen = Screen::on(small_maas().await.source("dc1")).await;
-    screen.keys("pcores=2 zome=east").shows("> cores=2 zome=east\n           ^^^^^^^^^\n").says(Request::parse("zome=east").unwrap_err());
+    screen
+        .keys("pcores=2 zome=east")
+        .shows("> cores=2 zome=east\n           ^^^^^^^^^\n")
+        .says(Request::parse("zome=east").unwrap_err());
     assert_snapshot!("no-such-zone", screen.control('u').keys("zone=eest").panels());
 }
 

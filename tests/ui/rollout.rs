@@ -68,13 +68,14 @@ async fn only_whole_and_fresh_data_reads_as_all_is_well() {
     sim.inject(Fault::new(FaultKind::HoldReply(gate.clone())).on("/machines/"));
     let mut screen = Screen::start(Live::connect(vec![Ok(sim.source("dc1"))], None), |_| {});
     screen.keys("2").until(|text| text.contains("▲ dc1:")).await.lacks("✔");
- assert_snapshot!("unfinished", screen.panels().lines().last().unwrap().trim());
- gate.open();
- assert_snapshot!("all-is-well", screen.until(|text| text.contains('✔')).await.text());
- screen.pass(3600).lacks("✔").shows("○ 60m");
+    assert_snapshot!("unfinished", screen.panels().lines().last().unwrap().trim());
+    gate.open();
+    assert_snapshot!("all-is-well", screen.until(|text| text.contains('✔')).await.text());
+    screen.pass(3600).lacks("✔").shows("○ 60m");
 
     let mut limited = Screen::on(sim.source_as("dc1", "juju")).await;
-    limited.shows("▲ dc1:").lacks("✔"); }
+    limited.shows("▲ dc1:").lacks("✔");
+}
 
 #[tokio::test]
 async fn a_refused_login_leaves_the_other_source_working_and_is_retried_once_by_a_key() {
@@ -83,8 +84,8 @@ async fn a_refused_login_leaves_the_other_source_working_and_is_retried_once_by_
     let live = Live::connect(vec![Ok(maas.source("dc1")), Ok(openstack.source("cloud-a"))], None);
     let mut screen = Screen::start(live, |_| {});
     screen.until(|text| text.contains("! cloud-a:") && text.contains("wolf")).await;
- let reason = screen.live.overview().sources[1].failure().unwrap().reason.clone();
- screen.keys("\t").says(reason);
+    let reason = screen.live.overview().sources[1].failure().unwrap().reason.clone();
+    screen.keys("\t").says(reason);
     assert_eq!(openstack.edit(|world| world.failed_logins), 1);
     for name in ["a", "b", "c"] {
         maas.edit(|world| world.add(Machine::vm(name, "lxd-1").composed().deployed("capi")));

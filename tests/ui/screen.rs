@@ -253,7 +253,8 @@ impl Screen {
     }
 
     /// For names, figures, symbols and what was typed. Sentences are checked by snapshots, or with `says`.
-#[track_caller] pub fn shows(&mut self, words: &str) -> &mut Screen {
+    #[track_caller]
+    pub fn shows(&mut self, words: &str) -> &mut Screen {
         let text = self.text();
         assert!(text.contains(words), "no '{words}' in:\n{text}");
         self
@@ -315,7 +316,7 @@ impl Screen {
     }
 
     async fn run_until(&mut self, polling: bool, done: impl Fn(&mut Screen) -> bool) -> &mut Screen {
-        for _ in 0..2000 {
+        for _ in 0..500 {
             if done(self) {
                 return self;
             }

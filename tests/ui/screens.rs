@@ -47,9 +47,13 @@ async fn at_120_by_40() {
 #[tokio::test]
 async fn at_200_by_60_findings_and_detail_stand_beside_the_grid() {
     let (mut screen, _demo) = Screen::demo().await;
-    let beside = |screen: &mut Screen| screen.text().lines().map(|line| line.chars().skip(139).collect::<String>()).join("\n");
- let summary = beside(screen.resize(200, 60).shows("24/64 (32×2)"));
- assert!(["witty-wolf", "api-2", "cmp-b3"].iter().all(|name| summary.contains(name)), "{summary}");
- let machine = beside(screen.keys("n"));
- assert!(machine.contains("─ witty-wolf ─") && machine.contains("cores=6") && !machine.contains("api-2"), "{machine}");
+    let beside =
+        |screen: &mut Screen| screen.text().lines().map(|line| line.chars().skip(139).collect::<String>()).join("\n");
+    let summary = beside(screen.resize(200, 60).shows("24/64 (32×2)"));
+    assert!(["witty-wolf", "api-2", "cmp-b3"].iter().all(|name| summary.contains(name)), "{summary}");
+    let machine = beside(screen.keys("n"));
+    assert!(
+        machine.contains("─ witty-wolf ─") && machine.contains("cores=6") && !machine.contains("api-2"),
+        "{machine}"
+    );
 }

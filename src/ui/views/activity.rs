@@ -7,6 +7,7 @@ use ratatui::text::{Line, Span};
 use super::parts::{Panel, centred, cut_top, draw_lines, panel};
 use super::table::{Columns, ListLayout, REST, ROOMY, column, draw_rows};
 use super::times::{between, clock, when};
+use super::trends;
 use crate::actions::Verb;
 use crate::actions::audit::Record;
 use crate::estate::whereabouts;
@@ -15,7 +16,6 @@ use crate::text::page::{Page, fit, widest};
 use crate::text::{PLAIN, look_of};
 use crate::ui::app::App;
 use crate::ui::list::Row;
-use super::trends;
 
 /// Of a time without a date.
 const TIME_WIDTH: usize = 8;
@@ -24,7 +24,7 @@ pub struct Layout {
     /// How many machines of each source have each status.
     totals: (Rect, Vec<Line<'static>>),
     trends: Option<Panel>,
- columns: Columns,
+    columns: Columns,
     pub list: ListLayout,
 }
 
@@ -81,7 +81,9 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &App) {
     let (theme, list) = (&app.theme, app.list());
     let Layout { totals, trends, columns, list: layout } = layout(app, area);
     draw_lines(frame, totals.0, totals.1);
- if let Some(trends) = trends { trends.draw(frame, app); }
+    if let Some(trends) = trends {
+        trends.draw(frame, app);
+    }
     let mut title = vec![theme.title.of(if list.is_alternate {
         "audit log"
     } else {

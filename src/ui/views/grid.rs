@@ -9,13 +9,13 @@ use super::card::{Card, CardRoom};
 use super::card_sizes::{CardSize, ROOM_FOR_PADDING};
 use super::grid_layout::{ALL_ZONES, GridLayout, cells_of};
 use super::parts::{Spans, Wording, clear, cut_top, draw_line, draw_lines, fade, hosts_out, joined, tally};
+use super::trends;
 use crate::estate::words::counted;
 use crate::estate::{Area, HostsOut};
 use crate::live::{Analysis, Tally};
 use crate::text::page::{abridge, widest};
 use crate::text::{PLAIN, TextStyle};
 use crate::ui::app::App;
-use super::trends;
 
 struct GridView<'a> {
     app: &'a App,
@@ -122,7 +122,11 @@ impl GridView<'_> {
         draw_line(frame, inside, [self.heading(is_current).of(name)]);
         let mut under = Rect { width: layout.label_width - 1, ..inside };
         cut_top(&mut under, 1);
-        draw_lines(frame, under, trends::under_zone(app, &grid.zones[row], under.width.into()).into_iter().map(Line::from));
+        draw_lines(
+            frame,
+            under,
+            trends::under_zone(app, &grid.zones[row], under.width.into()).into_iter().map(Line::from),
+        );
         if !is_table && cells_of(grid, row).iter().all(|cell| cell.is_empty()) {
             let rest = Rect { x: line.x + layout.label_width, ..line }.intersection(line);
             let (style, lead) = if is_current { (app.theme.accent, "▸") } else { (app.theme.dim, " ") };

@@ -7,13 +7,13 @@ use super::card_sizes::CardSize;
 use super::gauge::{bar, percent, used_of};
 use super::parts::{Spans, Wording, joined, tally};
 use super::table::ROOMY;
+use super::trends;
 use crate::estate::words::counted;
 use crate::estate::{Gauge, NOT_PLACED, SharedDisk};
 use crate::live::Analysis;
 use crate::text::page::{Page, abridge};
 use crate::text::{PLAIN, TextStyle};
 use crate::ui::app::App;
-use super::trends;
 
 const WIDEST_NAME: usize = 24;
 
@@ -24,7 +24,7 @@ pub fn lines(app: &App, analysis: &Analysis, size: CardSize, width: u16) -> Vec<
     notes.extend(legend(app, size).map(|legend| vec![theme.dim.of(legend)]));
     if !is_query {
         notes.extend(trends::first_to_run_out(app));
- notes.extend(shared_disks(app, analysis, width));
+        notes.extend(shared_disks(app, analysis, width));
         if analysis.grid.total.hosts_in_several_pools > 0 && size != CardSize::HeatMap {
             notes.push(vec![theme.dim.of(format!("{IN_SEVERAL_POOLS} shares a host with another pool"))]);
         }

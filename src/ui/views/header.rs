@@ -10,13 +10,13 @@ use super::parts::{
     Spans, Wording, cut_top, draw_line, first_that_fits, hosts_out, joined, left_and_right, tally, width,
 };
 use crate::estate::{HostsOut, Text};
+use crate::history::ChangeDetail;
 use crate::live::{Freshness, SourceState, Tally};
 use crate::text::page::Page;
 use crate::text::{Notice, notices};
 use crate::text::{PLAIN, TextStyle};
 use crate::ui::app::App;
 use crate::ui::view::View;
-use crate::history::ChangeDetail;
 
 /// The line of sources and the line of views.
 pub const HEIGHT: u16 = 2;
@@ -177,7 +177,7 @@ pub fn banners(app: &App, width: u16, screen_height: u16) -> Vec<Line<'static>> 
     all.extend(overview.intents.iter().filter_map(|intent| intent.failure.as_ref()).map(grave));
     all.extend(overview.unmatched.iter().map(|warning| mild(warning)));
     all.extend(overview.history_failure.iter().map(|reason| mild(&history_failed(reason))));
- all.sort_by_key(|notice| !notice.grave);
+    all.sort_by_key(|notice| !notice.grave);
 
     let most = usize::from(screen_height / 12).clamp(1, 4);
     let mut page = Page::on_screen(&app.theme, width);

@@ -31,8 +31,8 @@ pub fn layout(app: &App, area: Rect) -> ListLayout {
         }
         page.source(overview, &overview.sources[current], app.warning_time());
         page.gap();
- page.trends(&overview.sources[current].trends);
- page.intents(overview);
+        page.trends(&overview.sources[current].trends);
+        page.intents(overview);
         Some(Panel { area: below, title: vec![theme.title.of(&overview.sources[current].name)], lines: page.lines })
     })
 }
