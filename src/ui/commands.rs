@@ -7,6 +7,7 @@ use super::keys::{Action, Motion};
 use super::message::SideEffect;
 use super::scroll::Scroll;
 use super::view::View;
+use crate::actions::Verb;
 use crate::placement;
 use crate::text::page::clip;
 
@@ -35,7 +36,7 @@ impl App {
             }
             (Mode::HostDetail { .. }, Action::SwitchList) => self.list_machines_of_host(),
             (Mode::Browse, _)
-            | (Mode::HostDetail { .. }, Action::Fix | Action::Copy)
+            | (Mode::HostDetail { .. }, Action::Fix | Action::Copy | Action::Write(Verb::Drain | Verb::Enable))
             | (
                 Mode::Detail { .. },
                 Action::Fix | Action::Write(_) | Action::Copy | Action::PlaceLike | Action::Select,
@@ -124,6 +125,7 @@ impl App {
             Action::Help => self.mode = Mode::Help(Scroll::default()),
             Action::Quit => return vec![SideEffect::Quit],
             Action::Fix => return self.fix(),
+            Action::Write(verb) if verb.is_about_hosts() => return self.plan_for_hosts(verb),
             Action::Write(verb) => return self.plan_write(verb),
             Action::Copy => return self.copy_at_cursor(),
             Action::PlaceLike => self.place_like(),

@@ -54,10 +54,11 @@ pub struct Dashboard {
     messages: mpsc::UnboundedReceiver<Message>,
     updates: mpsc::Receiver<IndexedOverview>,
     tasks: JoinSet<()>,
-    /// Plans, capacity and files have a thread each, so that none of them waits for another.
+    /// Each kind of slow work has a thread, so that none of them waits for another.
     planning: Background,
     counting: Background,
     files: Background,
+    freeing: Background,
 }
 
 impl Dashboard {
@@ -98,6 +99,7 @@ impl Dashboard {
             planning: Background::start(),
             counting: Background::start(),
             files: Background::start(),
+            freeing: Background::start(),
         };
         let audit = dashboard.actions.audit().clone();
         dashboard.run_in_background(move || Message::Audit(audit.recent()));
@@ -179,9 +181,7 @@ impl Dashboard {
                 let folder = self.folder.clone();
                 self.files.run(move || send(Message::FileNames(typed.clone(), files::completions(&typed, &folder))));
             }
-            SideEffect::Free(data) => {
-                drop(self.tasks.spawn(async { on_worker_thread(move || drop(data)).await.unwrap_or(()) }))
-            }
+            SideEffect::Free(data) => self.freeing.run(move || drop(data)),
             SideEffect::Cancel => self.cancel.cancel(),
             SideEffect::Refresh => actions.live().wake(),
             SideEffect::SaveSnapshot => {

@@ -72,8 +72,9 @@ pub struct Binding {
     pub action: Action,
     /// The label in the hint bar. A write has none here, because its name depends on the cloud.
     pub hint: &'static str,
-    /// The key as the screen names it. Empty if the help line of another binding covers this one.
+    /// The key as the screen names it.
     pub shown_as: &'static str,
+    /// Empty if the key has no help line of its own.
     pub help: &'static str,
 }
 
@@ -130,17 +131,19 @@ pub const SECTIONS: [(&str, &[Binding]); 4] = [
         bind(&[Char('f')], Action::Fix, "f", "fix", "fix the finding, or show how"),
         bind(&[Char('c')], Action::Copy, "c", "copy", "copy the command, or the id"),
         bind(&[Char(' ')], Action::Select, "space", "select", "select or unselect"),
-        bind(&[Char('a')], Action::SelectAll, "a", "select all", "select all in the list"),
-        bind(&[Char('u')], Action::ClearSelection, "u", "unselect all", "unselect all"),
+        bind(&[Char('a')], Action::SelectAll, "a", "select all", "select all (u: unselect all)"),
+        bind(&[Char('u')], Action::ClearSelection, "u", "unselect all", ""),
         bind(&[Char('r')], Action::Write(Verb::Relabel), "r", "", "(asks first)"),
         bind(&[Char('m')], Action::Write(Verb::Migrate), "m", "", "(asks first)"),
         bind(&[Char('x')], Action::Write(Verb::Release), "x", "", "(asks first)"),
+        bind(&[Char('D')], Action::Write(Verb::Drain), "D", "", "a host or zone (asks)"),
+        bind(&[Char('E')], Action::Write(Verb::Enable), "E", "", "a host or zone (asks)"),
     ]),
     ("Program", &[
         bind(&[Char('z')], Action::Pause, "z", "pause", "pause the screen"),
         bind(&[Char('R'), KeyCode::F(5)], Action::Refresh, "R", "poll now", "poll now, and retry a login"),
         bind(&[Char('w')], Action::Save, "w", "snapshot", "save a snapshot file"),
-        bind(&[Char('?'), KeyCode::F(1)], Action::Help, "?", "help", "this help"),
+        bind(&[Char('?'), KeyCode::F(1)], Action::Help, "?", "help", ""),
         bind(&[Char('q')], Action::Quit, "q", "quit", "quit (^z: suspend)"),
     ]),
 ];
@@ -164,9 +167,10 @@ impl Action {
         bindings().find(|binding| binding.action == self).map(|binding| (binding.shown_as, binding.hint))
     }
 
-    /// Read-only mode hides and disables these keys.
+    /// Read-only mode hides and disables these keys. A drain is still shown there, as a preview.
     pub fn needs_write_access(self) -> bool {
-        matches!(self, Action::Write(_) | Action::Select | Action::SelectAll | Action::ClearSelection)
+        self != Action::Write(Verb::Drain)
+            && matches!(self, Action::Write(_) | Action::Select | Action::SelectAll | Action::ClearSelection)
     }
 }
 

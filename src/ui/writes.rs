@@ -3,6 +3,7 @@
 use itertools::Itertools;
 
 use super::app::{App, Mode};
+use super::hosts::HostOrZone;
 use super::message::SideEffect;
 use super::scroll::Scroll;
 use super::sort::natural_key;
@@ -61,6 +62,26 @@ impl App {
             (vec![target], 0)
         };
         self.ask_for_plan(PlanRequest::new(verb, targets), unlisted)
+    }
+
+    /// For the host under the cursor, or for the hosts of the zone under the cursor.
+    pub fn plan_for_hosts(&mut self, verb: Verb) -> Vec<SideEffect> {
+        let Some((source, place)) = self.host_or_zone_at_cursor() else {
+            self.notify("Move to a host first, or to a zone in the grid. Press 8 for the hosts.");
+            return Vec::new();
+        };
+        let names = match place {
+            HostOrZone::Host(name) => vec![name],
+            HostOrZone::Zone(zone) => {
+                let hosts = self.analysis(source).into_iter().flat_map(|analysis| &analysis.estate.hosts);
+                hosts.filter(|host| host.zone == zone).map(|host| host.name.clone()).collect()
+            }
+        };
+        if names.is_empty() {
+            self.notify("This zone has no hosts.");
+            return Vec::new();
+        }
+        self.ask_for_plan(PlanRequest::new(verb, names.into_iter().map(|id| Target { source, id }).collect()), 0)
     }
 
     pub fn ask_for_plan(&mut self, request: PlanRequest, unlisted: usize) -> Vec<SideEffect> {

@@ -14,7 +14,8 @@ use crate::support::key;
 const SEEDS: u64 = 4;
 const STEPS: usize = 150;
 const KEYS: &str = "mmmmDDEEffjjjjkkn  au1238yY\r\r\x1b\x1b\x1b\t\x12";
-const SEQUENCES: [&str; 6] = ["\x1b\x1b3jm", "\x1b\x1b2jf", "\x1b\x1b3 j m", "\x1b\x1b8jD", "\x1b\x1b8gD", "\x1b\x1b8gE"];
+const SEQUENCES: [&str; 6] =
+    ["\x1b\x1b3jm", "\x1b\x1b2jf", "\x1b\x1b3 j m", "\x1b\x1b8jD", "\x1b\x1b8gD", "\x1b\x1b8gE"];
 const GAPS_MS: [i64; 6] = [1, 30, 200, 800, 800, 800];
 
 struct Trial {
@@ -59,7 +60,10 @@ impl Trial {
                 None => false,
             };
             if meets && self.operator.screen().contains(&plan.question()) {
-                let servers = plan.items().iter().map(|it| (it.target.id.to_string(), it.operation.route().map(|it| it.1.to_string())));
+                let servers = plan
+                    .items()
+                    .iter()
+                    .map(|it| (it.target.id.to_string(), it.operation.route().map(|it| it.1.to_string())));
                 let service = |name: &str| self.nova.edit(|cloud| cloud.hosts[name].service_id.clone());
                 self.confirmed = servers.chain(plan.hosts().iter().map(|it| (service(&it.host.name), None))).collect();
             }
@@ -71,7 +75,8 @@ impl Trial {
     fn change_cloud(&mut self) {
         let rng = &mut self.rng;
         self.nova.edit(|cloud| {
-            let (id, host) = (rng.choice(&cloud.servers).unwrap().id.clone(), rng.choice(cloud.hosts.keys()).unwrap().clone());
+            let (id, host) =
+                (rng.choice(&cloud.servers).unwrap().id.clone(), rng.choice(cloud.hosts.keys()).unwrap().clone());
             match rng.u8(..6) {
                 0 => cloud.set_status(&id, rng.choice(["SHUTOFF", "ACTIVE", "SUSPENDED"]).unwrap()),
                 1 => cloud.migrate(&id, &host),

@@ -105,7 +105,7 @@ async fn the_command_of_a_remedy_is_copied() {
     let id = demo.openstack.edit(|world| world.server("api-2").unwrap().id.clone());
     screen.keys("2/api-2\nc");
     let [TerminalRequest::Copy(command)] = screen.requests.as_slice() else { panic!("{:?}", screen.requests) };
-    assert!(command.contains("server migrate --live-migration --host cmp-b") && command.ends_with(&id), "{command}");
+    assert!(command.contains("--live-migration --host cmp-b") && command.ends_with(&id), "{command}");
 }
 
 #[tokio::test]

@@ -5,7 +5,7 @@ use std::fs;
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use insta::assert_snapshot;
 use placewatch::config::Problem;
-use placewatch::placement::Verdict::{Fits, NoFit};
+use placewatch::placement::Verdict::{Fits, Misplaced, NoFit};
 use placewatch::ui::Message;
 
 use crate::screen::{Screen, small_maas, small_openstack};
@@ -24,7 +24,7 @@ async fn each_line_sees_what_the_others_took_and_nothing_is_sent() {
     let mut screen = Screen::on(sim.source("dc1")).await;
     sim.forget();
     assert!(screen.keys("pname=spare").answers(Fits).control('j').answers(Fits).keys("name=spare").is_working());
-    screen.settled().await.shows("1 name=spare\n 2 name=spare").plans(NoFit, &[1, 2]);
+    screen.settled().await.shows("1 name=spare\n 2 name=spare").plans(Misplaced, &[1, 2]);
     assert!(sim.requests().is_empty());
 }
 

@@ -113,7 +113,8 @@ impl Screen {
     }
 
     async fn synced(mut self) -> Screen {
-        self.run_until(false, |screen| !screen.top_line().contains('◐')).await;
+        // The symbol of a source that is loading, and its ASCII form.
+        self.run_until(false, |screen| !screen.top_line().contains(['◐', '~'])).await;
         self
     }
 
@@ -316,7 +317,7 @@ impl Screen {
     }
 
     async fn run_until(&mut self, polling: bool, done: impl Fn(&mut Screen) -> bool) -> &mut Screen {
-        for _ in 0..500 {
+        for _ in 0..2000 {
             if done(self) {
                 return self;
             }

@@ -24,7 +24,7 @@ async fn at_80_by_24() {
 #[tokio::test]
 async fn on_openstack_the_write_is_called_delete() {
     let (mut screen, _demo) = Screen::demo().await;
-    assert_snapshot!(screen.keys("2/api-2\n").bottom_line(), @"f fix  x delete  space select  enter open  / filter  a select all       ? help");
+    assert_snapshot!(screen.keys("2/api-2\n").bottom_line(), @"f fix  m migrate  x delete  enter open  / filter  a select all          ? help");
     assert_snapshot!(screen.keys(" \x1bg ").bottom_line(), @"◆ 2 selected  f fix  x release or delete  r relabel  u unselect all     ? help");
     screen.keys("u/api-2\nx").planned().await;
     assert_snapshot!("delete", screen.text());
@@ -35,6 +35,16 @@ async fn a_finding_that_no_write_fixes_has_advice_too() {
     let (mut screen, _demo) = Screen::demo().await;
     assert_snapshot!(screen.keys("2/finding=no-known-owner\n").bottom_line(), @"f fix  x release  space select  enter open  / filter  a select all      ? help");
     assert_snapshot!("advice", screen.keys("f").text());
+}
+
+#[tokio::test]
+async fn the_plans_of_moves() {
+    let (mut screen, _demo) = Screen::demo().await;
+    assert_snapshot!("host-loss", screen.keys("8D").planned().await.text());
+    assert_snapshot!("drain", screen.keys("\x1b\t/cmp-a1\nD").planned().await.text());
+    assert_snapshot!("enable", screen.keys("\x1b\x1b/cmp-c3\n\nE").planned().await.text());
+    assert_snapshot!("drain-zone", screen.keys("\x1b1gD").planned().await.text());
+    assert_snapshot!("migrate", screen.keys("\x1b2/api-2\nf").planned().await.text());
 }
 
 #[tokio::test]

@@ -2,7 +2,7 @@
 
 use std::io::{Read, Write};
 use std::sync::mpsc::{Receiver, channel};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use placewatch::placement::Verdict;
 use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system};
@@ -59,12 +59,19 @@ impl Session {
     }
 
     fn until(&mut self, done: impl Fn(&Session) -> bool) {
+        let deadline = Instant::now() + PATIENCE;
         while !done(self) {
-            let bytes =
-                self.output.recv_timeout(PATIENCE).unwrap_or_else(|_| panic!("{}", self.parser.screen().contents()));
+            let left = deadline.checked_duration_since(Instant::now());
+            let bytes = left
+                .and_then(|left| self.output.recv_timeout(left).ok())
+                .unwrap_or_else(|| panic!("{}", self.parser.screen().contents()));
             self.parser.process(&bytes);
             self.raw.extend(bytes);
         }
+    }
+
+    fn has_line(&self, test: impl Fn(&str) -> bool) -> bool {
+        self.parser.screen().rows(0, 80).any(|line| test(&line))
     }
 
     fn wait_for(&mut self, words: &str) {
@@ -104,11 +111,13 @@ fn the_demo_is_queried_and_released_from_and_leaves_nothing_behind() {
     session.press("\x032/stray\rc");
     session.until(|session| session.raw.windows(7).any(|bytes| bytes == b"\x1b]52;c;"));
     session.press("f");
-    session.wait_for("^y");
+    session.until(|session| session.has_line(|line| line.contains('╰') && line.contains("enter")));
     // A person reads the plan, types the name, and then presses Enter.
     std::thread::sleep(Duration::from_millis(500));
     session.press("dusty-mole");
-    session.wait_for(": dusty-mole");
+    session.until(|session| {
+        session.has_line(|line| line.matches("dusty-mole").count() == 2 && line.contains(": dusty-mole"))
+    });
     std::thread::sleep(Duration::from_millis(100));
     session.press("\r");
     session.wait_for("✔ dusty-mole");

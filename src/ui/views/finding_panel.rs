@@ -23,6 +23,5 @@ pub fn cut(area: &mut Rect, app: &App) -> Option<Panel> {
 /// If `f` can start the fix, it says so in place of the placewatch command.
 pub fn write_advice(page: &mut Page, app: &App, source: usize, finding: &Finding) {
     let Some(advice) = app.advice_on(source, finding) else { return };
-    let verb = app.write_that_fixes(source, finding).map(|verb| app.verb_word(verb, [source]));
-    page.advice_with(advice, verb.map(|verb| format!("Press f to plan the {verb}.")).as_deref());
+    page.advice_with(advice, app.write_that_fixes(source, finding).map(|_| "Press f to see the plan."));
 }

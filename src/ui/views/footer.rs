@@ -7,6 +7,7 @@ use ratatui::layout::Rect;
 use super::header;
 use super::parts::{Hint, Spans, draw_line, hint, key_hints, left_and_right, width};
 use crate::actions::Verb;
+use crate::estate::CloudKind;
 use crate::text::PLAIN;
 use crate::ui::app::{App, Mode};
 use crate::ui::hosts::HostOrZone;
@@ -65,10 +66,21 @@ fn fitting(hints: &[Hint], room: usize, app: &App) -> Spans {
 fn cursor_actions(app: &App) -> Vec<Action> {
     let mut actions = Vec::from_iter(app.finding().map(|_| Action::Fix));
     if app.target().is_some() {
-        actions.extend([Action::Write(Verb::Release), Action::Select, Action::PlaceLike, Action::Copy]);
+        actions.extend([
+            Action::Write(Verb::Migrate),
+            Action::Write(Verb::Release),
+            Action::Select,
+            Action::PlaceLike,
+            Action::Copy,
+        ]);
     } else if let Some(Row::FindingGroup { .. }) = app.row() {
         actions.extend([Action::Open, Action::Select]);
+    } else if let Some((source, at)) = app.host_at_cursor() {
+        let is_disabled = app.analysis(source).is_some_and(|analysis| analysis.estate.hosts[at].is_disabled());
+        actions.extend(is_disabled.then_some(Action::Write(Verb::Enable)));
+        actions.push(Action::Write(Verb::Drain));
     }
+    actions.retain(|action| hint_for(app, *action).is_some());
     actions
 }
 
@@ -90,6 +102,7 @@ fn browsing_hints(app: &App) -> Vec<Hint> {
         (
             vec![
                 Action::Fix,
+                Action::Write(Verb::Migrate),
                 Action::Write(Verb::Release),
                 Action::Write(Verb::Relabel),
                 Action::ClearSelection,
@@ -107,6 +120,7 @@ fn browsing_hints(app: &App) -> Vec<Hint> {
             Action::Place,
             Action::Sort,
             Action::NextSource,
+            Action::Write(Verb::Drain),
             Action::SwitchList,
             Action::Filter,
             Action::Move(Motion::Down),
@@ -123,12 +137,29 @@ fn browsing_hints(app: &App) -> Vec<Hint> {
     actions.filter_map(|action| hint_for(app, *action)).unique().collect()
 }
 
+/// Whether all the machines that a key would act on are servers.
+fn only_on_openstack(app: &App) -> bool {
+    let is_openstack = |source| app.cloud(source) == Some(CloudKind::OpenStack);
+    match app.acts_on_selection() {
+        true => app.selected.iter().all(|target| is_openstack(target.source)),
+        false => is_openstack(app.source_at_cursor()),
+    }
+}
+
 /// `None` if the key does nothing now.
 fn hint_for(app: &App, action: Action) -> Option<Hint> {
     let (key, label) = action.hint()?;
     let label = match action {
         _ if action.needs_write_access() && !app.offers_writes() => return None,
         Action::NextSource if app.data.overview.sources.len() < 2 => return None,
+        Action::Write(Verb::Migrate) if !only_on_openstack(app) => return None,
+        // On MAAS it only shows what would be lost.
+        Action::Write(Verb::Drain) => match (app.cloud(app.source_at_cursor())?, app.host_or_zone_at_cursor()?.1) {
+            (CloudKind::Maas, HostOrZone::Zone(_)) => return None,
+            (CloudKind::Maas, HostOrZone::Host(_)) => "if it fails".into(),
+            (CloudKind::OpenStack, HostOrZone::Zone(_)) => "drain zone".into(),
+            (CloudKind::OpenStack, HostOrZone::Host(_)) => "drain".into(),
+        },
         Action::Write(verb) if app.acts_on_selection() => {
             app.verb_word(verb, app.selected.iter().map(|target| target.source))
         }

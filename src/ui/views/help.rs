@@ -4,6 +4,7 @@ use itertools::Itertools;
 
 use super::card::IN_SEVERAL_POOLS;
 use super::parts::{Spans, left_and_right};
+use crate::actions::Verb;
 use crate::estate::{HostStatus, Phase};
 use crate::findings::Kind;
 use crate::text::page::Page;
@@ -17,6 +18,7 @@ pub fn write(page: &mut Page, app: &App) {
     let theme = page.theme;
     let writable = app.data.overview.sources.iter().positions(|source| !source.read_only).collect_vec();
     let help = |binding: &Binding| match binding.action {
+        Action::Write(verb @ (Verb::Drain | Verb::Enable)) => format!("{} {}", verb.word(), binding.help),
         Action::Write(verb) => format!("{} {}", app.verb_word(verb, writable.iter().copied()), binding.help),
         _ => binding.help.into(),
     };
