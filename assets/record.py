@@ -19,52 +19,61 @@ from rich.text import Text
 
 Colour = tuple[int, int, int]
 
-COLUMNS, ROWS = 112, 33
+COLUMNS, ROWS = 112, 34
 CELL_WIDTH, CELL_HEIGHT, MARGIN = 9, 18, 12
 FONTS = {
     bold: ImageFont.truetype(name, 15)
     for bold, name in [(False, "DejaVuSansMono.ttf"), (True, "DejaVuSansMono-Bold.ttf")]
 }
-DARK = TerminalTheme(
+HUES = [
     (20, 23, 31),
+    (255, 100, 112),
+    (127, 212, 139),
+    (233, 192, 99),
+    (98, 160, 240),
+    (212, 140, 255),
+    (98, 207, 220),
     (212, 216, 224),
-    [
-        (20, 23, 31),
-        (255, 100, 112),
-        (127, 212, 139),
-        (233, 192, 99),
-        (98, 160, 240),
-        (212, 140, 255),
-        (98, 207, 220),
-        (212, 216, 224),
-    ],
-)
+]
+DARK = TerminalTheme(HUES[0], HUES[7], HUES)
 
 # Each step is a key by its tmux name, or text to type, and the seconds for which its result stays.
 TOUR = [
     ("", 3.0),
-    ("n", 2.0),
-    ("Enter", 3.5),
-    ("Escape", 0.3),
-    ("p", 1.0),
+    ("n", 3.0),
+    ("p", 0.6),
     ("zone=east ", 0.6),
-    ("pool=dev ", 0.9),
-    ("cores=8 ", 0.9),
-    ("mem=16G", 5.0),
+    ("pool=dev ", 0.6),
+    ("cores=8 mem=16G", 4.5),
     ("Escape", 0.3),
-    ("2", 2.5),
-    ("/", 0.4),
-    ("stray", 1.0),
-    ("Enter", 0.5),
-    ("f", 3.5),
-    ("dusty-mole", 1.2),
-    ("Enter", 1.0),
-    ("", 0.4),
-    ("", 0.4),
+    ("2", 2.0),
+    ("/stray", 0.8),
+    ("Enter", 0.3),
+    ("f", 3.0),
+    ("dusty-mole", 0.8),
+    ("Enter", 0.8),
+    ("", 1.0),
+    ("Escape", 0.2),
+    ("1", 0.2),
+    ("Tab", 3.5),
+    ("p", 0.4),
+    ("flavor=m1.large zone=az1 count=6", 1.2),
+    ("C-j", 0.2),
+    ("flavor=r1.xlarge zone=az2 count=2", 4.5),
+    ("Escape", 0.2),
+    ("8", 2.5),
+    ("/cmp-c1", 0.5),
+    ("Enter", 0.3),
+    ("D", 4.0),
+    ("cmp-c1", 0.8),
+    ("Enter", 0.8),
+    *[("", 0.5)] * 9,
     ("", 2.0),
-    ("Escape", 0.3),
+    ("Escape", 0.2),
     ("4", 4.0),
 ]
+# The frame that is also saved alone.
+STILL = 16
 
 
 def colours(style: Style, theme: TerminalTheme) -> tuple[Colour, Colour]:
@@ -115,8 +124,9 @@ def main() -> None:
     assets = Path(__file__).parent
     binary = sys.argv[1] if len(sys.argv) > 1 else str(assets.parent / "target/release/placewatch")
     with tempfile.TemporaryDirectory() as folder:
-        first, *rest = record(binary, Path(folder) / "tmux")
-    first.save(assets / "dashboard.png", optimize=True)
+        frames = record(binary, Path(folder) / "tmux")
+    frames[STILL].save(assets / "dashboard.png", optimize=True)
+    first, *rest = frames
     durations = [int(seconds * 1000) for _, seconds in TOUR]
     first.save(assets / "tour.gif", save_all=True, append_images=rest, duration=durations, loop=0, optimize=True)
 

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use itertools::Itertools;
 
 use crate::estate::words::shell;
-use crate::estate::{CloudKind, Estate, Quota, Text};
+use crate::estate::{CloudKind, Estate, Machine, QuotaLimits, Text};
 use crate::intent::{Distribution, Group};
 use crate::live::Analysis;
 
@@ -109,7 +109,7 @@ fn owners(estate: &Estate) -> Vec<MachineGroup> {
     // Projects of two domains can have one name.
     let namesakes = owned.keys().counts_by(|id| name_of(*id).to_lowercase());
     let row = |(id, members)| {
-        let (name, quota) = (name_of(id), estate.nova().and_then(|nova| nova.quotas.get(id)));
+        let (name, quota) = (name_of(id), estate.nova().and_then(|nova| nova.quotas.get(id)?.limits));
         let (kind, owner) = match (estate.kind(), quota) {
             (CloudKind::Maas, _) => ("user", OwnerQuota::NotInCloud),
             (CloudKind::OpenStack, Some(_)) => ("project", OwnerQuota::Read),
@@ -127,20 +127,18 @@ fn owners(estate: &Estate) -> Vec<MachineGroup> {
 }
 
 impl MachineGroup {
-    fn of(group: &Group, kind: &'static str, estate: &Estate, quota: Option<&Quota>) -> MachineGroup {
+    fn of(group: &Group, kind: &'static str, estate: &Estate, limits: Option<QuotaLimits>) -> MachineGroup {
         let members = || group.members.iter().filter_map(|id| estate.machine(id));
-        let amount = |used: u64, left: fn(&Quota) -> Option<u64>| Amount {
-            used,
-            limit: quota.and_then(left).map(|left| left.saturating_add(used)),
-        };
+        let limits = limits.unwrap_or_default();
+        let sum = |size: fn(&Machine) -> u64| members().map(|machine| size(machine)).fold(0, u64::saturating_add);
         MachineGroup {
             name: group.name.clone(),
             kind,
             filter: String::new(),
             distribution: Distribution::of(group, estate),
-            machines: amount(members().count() as u64, |quota| quota.servers),
-            cores: amount(members().map(|it| it.cores).fold(0, u64::saturating_add), |quota| quota.cores),
-            memory_mib: amount(members().map(|it| it.memory_mib).fold(0, u64::saturating_add), |quota| quota.ram_mib),
+            machines: Amount { used: sum(|_| 1), limit: limits.servers },
+            cores: Amount { used: sum(|machine| machine.cores), limit: limits.cores },
+            memory_mib: Amount { used: sum(|machine| machine.memory_mib), limit: limits.ram_mib },
             owner: None,
         }
     }

@@ -15,7 +15,7 @@ fn row(screen: &mut Screen) -> String {
 #[tokio::test]
 async fn a_project_is_shown_against_its_quota() {
     let sim = small_openstack().await;
-    sim.edit(|world| (world.project("web").max_servers, world.project("web").max_cores) = (Some(2), Some(10)));
+    sim.edit(|world| (world.project("web").max_servers, world.project("web").max_cores) = (Some(1), Some(10)));
     let mut screen = Screen::on(sim.source("cloud")).await;
     assert_snapshot!("quota", screen.keys("5").text());
     screen.keys("\n").shows("db-1").shows("web-1");

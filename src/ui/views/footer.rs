@@ -108,7 +108,7 @@ fn browsing_hints(app: &App) -> Vec<Hint> {
                 Action::ClearSelection,
                 Action::Select,
             ],
-            4,
+            5,
         )
     };
     let rest = actions.split_off(actions.len().min(leading));
