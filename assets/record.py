@@ -20,6 +20,7 @@ from rich.text import Text
 Colour = tuple[int, int, int]
 
 COLUMNS, ROWS = 112, 34
+VARIABLES = ["LANG=C.UTF-8", "USER=operator"]
 CELL_WIDTH, CELL_HEIGHT, MARGIN = 9, 18, 12
 FONTS = {
     bold: ImageFont.truetype(name, 15)
@@ -62,14 +63,15 @@ TOUR = [
     ("flavor=r1.xlarge zone=az2 count=2", 4.5),
     ("Escape", 0.2),
     ("8", 2.5),
-    ("/cmp-c1", 0.5),
+    ("/cmp-a1", 0.5),
     ("Enter", 0.3),
     ("D", 4.0),
-    ("cmp-c1", 0.8),
+    ("cmp-a1", 0.8),
     ("Enter", 0.8),
-    *[("", 0.5)] * 9,
-    ("", 2.0),
-    ("Escape", 0.2),
+    *[("", 0.5)] * 3,
+    ("Enter", 0.3),
+    ("1", 0.8),
+    *[("", 0.5)] * 10,
     ("4", 4.0),
 ]
 # The frame that is also saved alone.
@@ -107,7 +109,7 @@ def record(binary: str, socket: Path) -> list[Image.Image]:
         command = ["tmux", "-u", "-S", str(socket), "-f", "/dev/null", *words]
         return subprocess.run(command, check=True, capture_output=True, text=True).stdout
 
-    tmux("new-session", "-d", "-x", str(COLUMNS), "-y", str(ROWS), "env", "LANG=C.UTF-8", binary, "--demo")
+    tmux("new-session", "-d", "-x", str(COLUMNS), "-y", str(ROWS), "env", *VARIABLES, binary, "--demo")
     try:
         time.sleep(6)
         frames = []

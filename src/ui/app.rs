@@ -74,6 +74,8 @@ pub struct App {
     pub notification: Option<(String, Timestamp)>,
     /// Counts the plans asked for, so that a late answer to an earlier plan can be ignored.
     pub plan_number: u64,
+    /// Moves that go on while their dialog is hidden. It is kept after they end, if some were not done.
+    pub hidden_run: Option<Box<Run>>,
     /// The query that is being answered in the background. The box may have changed or closed since.
     pub running_query: Option<Ticket<SlowQuery>>,
     pub capacity: CapacityState,
@@ -167,6 +169,7 @@ impl App {
             replaced_data: Vec::new(),
             notification: None,
             plan_number: 0,
+            hidden_run: None,
             running_query: None,
             capacity: CapacityState::default(),
         }

@@ -62,6 +62,8 @@ impl App {
     fn browse(&mut self, action: Action) -> Vec<SideEffect> {
         let sources = self.data.overview.sources.len().max(1);
         match action {
+            // One run at a time, and no quitting without seeing it.
+            Action::Fix | Action::Write(_) | Action::Quit if self.hidden_run.is_some() => self.show_run(),
             Action::Move(motion) => self.move_cursor(motion),
             Action::Open => self.open(),
             Action::Back => self.back(),

@@ -33,10 +33,19 @@ impl Run {
         self.stages.iter().filter(|stage| matches!(stage, Stage::Ended(_))).count()
     }
 
+    /// Moves can take an hour, so their dialog can be hidden.
+    pub fn can_hide(&self) -> bool {
+        self.plan.request.verb.moves_servers() && !self.has_ended()
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.ended() == self.stages.len()
+    }
+
     /// The request for the moves that have not happened, once every move has ended.
     pub fn rest(&self) -> Option<PlanRequest> {
         let is_done = |stage: &Stage| matches!(stage, Stage::Ended(outcome) if outcome.ending == Ending::Done);
-        let has_ended = self.ended() == self.stages.len() && !self.stages.iter().all(is_done);
+        let has_ended = self.has_ended() && !self.stages.iter().all(is_done);
         let is_left = |target: &Target| {
             self.plan.items().iter().zip(&self.stages).any(|(it, stage)| it.target == *target && !is_done(stage))
         };

@@ -68,15 +68,19 @@ impl App {
                     self.mode = Mode::Confirm(Box::new(Confirm::new(plan, unlisted, self.now)));
                 }
             }
-            Message::Progress(plan_number, position, stage) => match &mut self.mode {
-                Mode::Running(run) if plan_number == self.plan_number => run.advance(position, stage),
+            Message::Progress(plan_number, position, stage) => match (&mut self.mode, &mut self.hidden_run) {
+                (Mode::Running(run), _) | (_, Some(run)) if plan_number == self.plan_number => {
+                    run.advance(position, stage)
+                }
                 _ => {}
             },
             Message::Finished(plan_number, plan, outcomes) => {
                 if plan_number != self.plan_number || !matches!(self.mode, Mode::Running(_)) {
                     let done = outcomes.iter().filter(|outcome| outcome.ending == Ending::Done).count();
+                    self.hidden_run.take_if(|_| plan_number == self.plan_number && done == outcomes.len());
+                    let key = if self.hidden_run.is_some() { 'f' } else { '4' };
                     self.notify(format!(
-                        "The {} has ended: {done} of {} done. Press 4 for the results.",
+                        "The {} has ended: {done} of {} done. Press {key} for the results.",
                         plan.verb_word(),
                         outcomes.len()
                     ));
@@ -195,10 +199,12 @@ impl App {
                 _ if run.has_unsent() && closes => return vec![SideEffect::Cancel],
                 Some(Action::Fix) if let Some(request) = run.rest() => return self.ask_for_plan(request, 0),
                 Some(Action::Open) if run.has_just_started(self.now) => {}
+                Some(Action::Open) if run.can_hide() => self.hide_run(),
                 Some(Action::Open | Action::Back | Action::Quit) if !run.has_unsent() => self.mode = Mode::Browse,
                 _ if interrupts => self.mode = Mode::Browse,
                 _ => {}
             },
+            _ if interrupts && self.hidden_run.is_some() => self.show_run(),
             _ if interrupts => return vec![SideEffect::Quit],
             _ => return Action::of(key).map(|action| self.act(action)).unwrap_or_default(),
         }

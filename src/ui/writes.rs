@@ -84,6 +84,19 @@ impl App {
         self.ask_for_plan(PlanRequest::new(verb, names.into_iter().map(|id| Target { source, id }).collect()), 0)
     }
 
+    pub fn hide_run(&mut self) {
+        if let Mode::Running(run) = std::mem::replace(&mut self.mode, Mode::Browse) {
+            self.hidden_run = Some(run);
+            self.notify("The work goes on. Press f to see it again.");
+        }
+    }
+
+    pub fn show_run(&mut self) {
+        if let Some(run) = self.hidden_run.take() {
+            self.mode = Mode::Running(run);
+        }
+    }
+
     pub fn ask_for_plan(&mut self, request: PlanRequest, unlisted: usize) -> Vec<SideEffect> {
         self.plan_number += 1;
         self.mode = Mode::Planning { request: request.clone(), unlisted };

@@ -93,8 +93,8 @@ async fn cloud_a_starts_with_a_handful_of_findings() {
         "misplaced group-policy etcd-3",
         "advisory host-down cmp-b3",
         "advisory host-disabled cmp-c3",
-        "advisory host-out wiki-1",
         "advisory failed train-4",
+        "advisory host-out wiki-1",
     ];
     assert_eq!(cloud_a.findings(), expected);
 }

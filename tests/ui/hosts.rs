@@ -59,3 +59,18 @@ async fn screens_of_the_demo() {
     assert_snapshot!("openstack", screen.keys("\t").text());
     assert_snapshot!("openstack-130", screen.resize(130, 24).text());
 }
+
+#[tokio::test]
+async fn a_drain_goes_on_while_its_dialog_is_hidden_and_quitting_shows_it_again() {
+    let (mut screen, demo) = Screen::demo().await;
+    screen.keys("\t8/cmp-a1\nD").planned().await.pass(1);
+    for key in "cmp-a1\n".chars() {
+        screen.pass(1).keys(&key.to_string());
+    }
+    assert!(screen.pass(1).pass(1).dialog().is_some());
+    assert_eq!(screen.keys("\n").dialog(), None);
+    screen.keys("1").polls_until(|screen| screen.bottom_line().contains(" 1/11")).await;
+    assert!(demo.openstack.edit(|world| world.hosts["cmp-a1"].disabled_reason.is_some()));
+    assert!(screen.keys("q").dialog().unwrap().contains("etl-7"));
+    assert_eq!(screen.requests, []);
+}

@@ -83,16 +83,17 @@ impl Card<'_> {
         let (exact_width, percent_width) =
             (widest(&exact).max(if room > 20 { 9 } else { 7 }), widest(&percents).max(3));
         let (figures, figures_width) = match room {
-            _ if room > exact_width + SHORTEST_BAR * (1 + usize::from(self.is_total)) => (exact, exact_width),
+            _ if room > exact_width + SHORTEST_BAR && !self.is_total => (exact, exact_width),
             _ if room > percent_width + SHORTEST_BAR || room < SHORTEST_BAR => (percents, percent_width),
             // A total and a plan are compared by their figures. Other cells are compared by their bars.
             _ if self.is_total || self.planned.is_some() => (percents, percent_width),
             _ => (vec![String::new(); pairs.len()], 0),
         };
-        let overcommit_width = match room + label_width >= ROOM_FOR_OVERCOMMIT && self.planned.is_none() {
-            true => widest(pairs.iter().filter_map(|(_, gauge)| physical(gauge))).max(7) + 1,
-            false => 0,
-        };
+        let overcommit_width =
+            match room + label_width >= ROOM_FOR_OVERCOMMIT && self.planned.is_none() && !self.is_total {
+                true => widest(pairs.iter().filter_map(|(_, gauge)| physical(gauge))).max(7) + 1,
+                false => 0,
+            };
         let bar_width = room.saturating_sub(figures_width + usize::from(figures_width > 0) + overcommit_width);
         let line = |((before, after), figure): (&(Gauge, Gauge), String)| {
             let mut spans = vec![theme.dim.of(fit(&class_label(&after.class), label_width) + " ")];

@@ -49,13 +49,19 @@ pub fn draw(frame: &mut Frame, mut area: Rect, app: &App) {
     );
 }
 
-/// Says that the screen is paused, or that the source is read-only.
+/// Says that moves go on, and that the screen is paused or the source is read-only.
 pub fn state(app: &App) -> Spans {
-    match (&app.paused, app.is_writable(app.source)) {
-        (Some(_), _) => vec![TextStyle(app.theme.warning.0.reversed()).of(" paused ")],
-        (_, false) => vec![app.theme.dim.of("read-only")],
-        _ => Vec::new(),
-    }
+    let theme = &app.theme;
+    let run = app.hidden_run.as_ref().map(|run| {
+        let (style, symbol) = if run.has_ended() { (theme.warning, "▲") } else { (theme.busy, "◐") };
+        style.of(format!("{symbol} {} {}/{} (f)", run.plan.verb_word(), run.ended(), run.stages.len()))
+    });
+    let screen = match (&app.paused, app.is_writable(app.source)) {
+        (Some(_), _) => Some(TextStyle(theme.warning.0.reversed()).of(" paused ")),
+        (_, false) => Some(theme.dim.of("read-only")),
+        _ => None,
+    };
+    joined([run, screen].map(Vec::from_iter), "  ")
 }
 
 /// If the state would push out the names of the views, it goes on the bottom line.

@@ -114,9 +114,10 @@ pub fn run(mut page: Page, run: &Run) -> Dialog<'static> {
     }
     let mut hints = vec![match (run.has_unsent(), run.ended() == items.len()) {
         (true, _) => hint("esc", "cancel the rest"),
-        (_, false) => hint("esc", "close (the work goes on)"),
-        (_, true) => hint("esc", "close"),
+        (_, false) if !run.can_hide() => hint("esc", "close (the work goes on)"),
+        _ => hint("esc", "close"),
     }];
+    hints.extend(run.can_hide().then(|| hint("enter", "hide (the work goes on)")));
     hints.extend(run.rest().map(|_| hint("f", "plan the rest again")));
     let word = |stage: &Stage| if let Stage::Ended(outcome) = stage { outcome.ending.word() } else { "in progress" };
     let title = format!("{}: {}", capitalised(run.plan.verb_word()), tallied(run.stages.iter().map(word)));
