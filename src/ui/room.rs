@@ -8,7 +8,7 @@ use std::cmp::Reverse;
 use foldhash::HashMap;
 use itertools::Itertools;
 
-use crate::estate::{Area, Cloud, CloudKind, DISK, Estate, Place, Shape};
+use crate::estate::{Area, Cloud, CloudKind, DISK, Estate, Nova, Place, Shape};
 use crate::live::Analysis;
 use crate::placement::planner::Size;
 use crate::placement::{self, Context, HostRow, RowDetail};
@@ -77,13 +77,16 @@ pub fn count(analysis: &Analysis) -> Vec<RoomForSize> {
 /// The grid is about hosts. A quota that is used up would stop the allocator before it counts their room.
 fn without_quotas(estate: &Estate) -> Cow<'_, Estate> {
     let mut estate = Cow::Borrowed(estate);
-    let own = estate.nova().zip(estate.account.project.as_ref()).and_then(|(nova, project)| nova.quotas.get(project));
-    if own.is_some_and(|quota| quota.servers.or(quota.cores).or(quota.ram_mib).is_some())
+    let is_limited = |nova: &Nova| {
+        let project = estate.account.project.as_ref();
+        let of_users = project.and_then(|id| nova.user_quotas.get(id)).into_iter().flat_map(|users| users.values());
+        let mut quotas = project.and_then(|id| nova.quotas.get(id)).into_iter().chain(of_users);
+        quotas.any(|quota| quota.servers.or(quota.cores).or(quota.ram_mib).is_some())
+    };
+    if estate.nova().is_some_and(is_limited)
         && let Cloud::Nova(nova) = &mut estate.to_mut().cloud
     {
-        for quota in nova.quotas.values_mut() {
-            (quota.servers, quota.cores, quota.ram_mib) = (None, None, None);
-        }
+        nova.lift_quotas();
     }
     estate
 }
