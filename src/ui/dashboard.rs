@@ -16,6 +16,7 @@ use super::files::{self, FileVersion};
 use super::index::IndexedOverview;
 use super::message::{Message, SideEffect};
 use super::paste::take_paste;
+use super::question::Question;
 use super::{history, views};
 use crate::actions::{Actions, Stage};
 use crate::estate::Text;
@@ -117,7 +118,11 @@ impl Dashboard {
 
     pub fn handle(&mut self, message: Message, now: Timestamp) -> Vec<TerminalRequest> {
         while self.tasks.try_join_next().is_some() {}
-        self.app.update(message, now).into_iter().filter_map(|effect| self.perform(effect)).collect()
+        let effects = self.app.update(message, now);
+        if let Some(Ok(Question::Request(request))) = self.app.query().map(|query| &query.question) {
+            self.actions.live().want_quotas(request.requirements());
+        }
+        effects.into_iter().filter_map(|effect| self.perform(effect)).collect()
     }
 
     /// Handles messages that arrived together. `clock` is read for each, so that their real spacing is known.
@@ -167,9 +172,11 @@ impl Dashboard {
             }
             SideEffect::Answer(query) => {
                 let (overview, folder) = (self.app.data.overview.clone(), self.folder.clone());
-                self.planning.run(move || send(Message::Answered(query.answer(&overview, &folder).into())));
+                self.planning
+                    .run(move || send(Message::Answered(query.answer(actions.live(), &overview, &folder).into())));
             }
             SideEffect::CountCapacity(query, analysis) => {
+                actions.live().want_quotas([&query.asked]);
                 self.counting.run(move || send(Message::Counted(CapacityReport::of(&query, &analysis).into())));
             }
             SideEffect::CheckFiles(files) => self.files.run(move || {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::files::{FileReader, FileVersion};
 use crate::estate::{Cell, Grid, Load, Place, Text};
-use crate::live::{Analysis, Overview, PlanError, PlanInput};
+use crate::live::{Analysis, Live, Overview, PlanError, PlanInput};
 use crate::placement::planner::{CellFigures, PickAction, PlanAnswer, SourcePlan};
 use crate::placement::{Answer, Failure, Location};
 use crate::request::{Outage, Request};
@@ -61,7 +61,7 @@ pub struct PlannedCell {
 
 impl SlowQuery {
     /// The names of files start from `folder`.
-    pub fn answer(&self, overview: &Overview, folder: &Path) -> SlowAnswer {
+    pub fn answer(&self, live: &Live, overview: &Overview, folder: &Path) -> SlowAnswer {
         let reader = FileReader::new(folder);
         let result = match self {
             SlowQuery::Request { request, source } => {
@@ -69,6 +69,7 @@ impl SlowQuery {
             }
             SlowQuery::Plan { input, outages, .. } => input
                 .read(TYPED_PLAN, &overview.imports(), &|path| reader.read(path))
+                .inspect(|rollout| live.want_quotas(rollout.requirements()))
                 .map(|rollout| Some(QueryResult::of_plan(overview.plan(&rollout, outages), overview))),
         };
         SlowAnswer { result, files: reader.versions() }

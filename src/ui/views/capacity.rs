@@ -94,7 +94,7 @@ fn summary(app: &App, width: u16) -> Vec<Line<'static>> {
         page.bullet((theme.warning, "▲"), &text);
     }
     if let Some(project) = &report.unread_quota {
-        let text = format!("The quota of {project} was not read. The command placewatch capacity reads it.");
+        let text = format!("The quota of {project} has not been read yet.");
         page.bullet((theme.warning, "▲"), &text);
     }
     page.outages(&capacity.outages);

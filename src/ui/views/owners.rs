@@ -121,7 +121,7 @@ fn write_quota(page: &mut Page, group: &MachineGroup) {
     match group.owner {
         Some(OwnerQuota::Read) if gauges.is_empty() => page.field("quota", "no limit"),
         Some(OwnerQuota::Read) => page.flow(theme.dim.of("quota        "), gauges),
-        Some(OwnerQuota::Unread) => page.field("quota", "not read; `placewatch capacity project=NAME` reads it"),
+        Some(OwnerQuota::Unread) => page.field("quota", "not read; to read it, press 7 and filter by project=NAME"),
         Some(OwnerQuota::NotInCloud) | None => {}
     }
 }
