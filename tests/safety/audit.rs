@@ -37,7 +37,8 @@ async fn a_private_line_is_on_disk_before_the_write_and_another_follows() {
     let child = program.start(&release(&strays(1)));
     write.reached().await;
     assert_eq!(outcomes(&program), "pending");
-    assert!(!program.run("release --dry-run plain").await.err.contains("no recorded outcome"));
+    program.run("release --dry-run plain").await;
+    assert_eq!(outcomes(&program), "pending", "a write under way was taken for an interrupted one");
     write.open();
     assert_eq!((Ran::of(child).await.status, outcomes(&program)), (0, "pending sent".into()));
 
@@ -81,7 +82,7 @@ async fn a_log_that_fails_after_a_write_is_told_and_stops_the_rest() {
     let spoil = FaultKind::before(move || fs::remove_file(&path).and_then(|()| symlink("/", &path)).unwrap());
     maas.inject(Fault::new(spoil).on("op=release stray-1").times(1));
     let ran = program.run(&release(&strays(1))).await;
-    assert_has(&ran.result("stray-1")["detail"], "Ready; but the audit log");
+    assert_has(&ran.result("stray-1")["detail"], &program.audit_path().display().to_string());
     assert_eq!((program.run(&release(&strays(4)[1..])).await.status, written(&maas)), (2, strays(1)));
 }
 

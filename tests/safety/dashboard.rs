@@ -106,7 +106,8 @@ async fn a_plan_that_is_declined_unreadable_or_old_sends_nothing() {
     operator.wait().await;
     operator.press(20 * 60 * 1000, "y").await;
     operator.wait().await;
-    assert_has(operator.screen(), "too old");
+    let question = operator.plan.as_ref().unwrap().question();
+    assert_has(operator.screen(), &question);
     assert_eq!(maas.writes(), []);
 }
 

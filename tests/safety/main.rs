@@ -21,3 +21,4 @@ mod rig;
 mod shell;
 #[path = "../support/dashboard.rs"]
 mod support;
+mod wording;

@@ -131,19 +131,20 @@ async fn read_only_refuses_every_write() {
     let (maas, nova) = (maas(0).await, nova().await);
     let program = Program::on(&maas).and(&nova);
     for command in ["release plain web-1", "relabel wolf"] {
-        let ran = program.run(&format!("{command} --read-only --yes --anyway")).await;
-        assert_has(&ran.out, "read-only");
+        let ran = program.run(&format!("{command} --read-only --yes --anyway --json")).await;
+        assert_eq!(ran.result(command.rsplit(' ').next().unwrap())["refusal"]["kind"], "read-only");
         assert_eq!(ran.status, 1);
     }
     let url = maas.url("/MAAS");
     let config = format!("[[maas]]\nname = 'dc1'\nurl = '{url}'\nkey_env = 'MAAS_API_KEY'\nread_only = true");
     program.file("config.toml", &config);
-    assert_has(program.run("relabel wolf --yes --config config.toml").await.out, "dc1 is read-only");
+    let refusal = program.run("relabel wolf --yes --json --config config.toml").await.result("wolf")["refusal"].take();
+    assert_eq!(refusal, json!({"kind": "read-only", "source": "dc1"}));
 
     // Even a confirmed plan cannot make a read-only client write.
     let plan = Rig::on([maas.source("dc1")]).await.plan(Verb::Relabel, &["wolf"]).await;
     let barred = Rig::on([Source { read_only: true, ..maas.source("dc1") }]).await;
-    assert_has(&barred.run(&plan).await[0].detail, "read-only");
+    assert!(matches!(barred.run(&plan).await[0].detail, placewatch::actions::Detail::Rejected(_)));
     assert_eq!((maas.writes(), nova.writes()), Default::default());
 }
 

@@ -42,8 +42,8 @@ impl MoveTests {
         let (settings, unknown_filters) = settings::of(nova, &Requirements::default(), &mut AnswerBuilder::trial());
         let mut boot = boot(machine, server, nova, settings.image_properties_default_architecture.as_deref());
         // The hint that named its Blazar reservation still applies.
-        let aggregates = estate.host_of(machine).and_then(Host::compute).into_iter().flat_map(|it| &it.aggregates);
-        boot.reservation = aggregates.filter(|aggregate| aggregate.is_host_reservation()).cloned().next();
+        let mut aggregates = estate.host_of(machine).and_then(Host::compute).into_iter().flat_map(|it| &it.aggregates);
+        boot.reservation = aggregates.find(|aggregate| aggregate.is_host_reservation()).cloned();
 
         let mut unchecked: Vec<_> = hardware::unpredictable_specs(&boot.shape).collect();
         if let Ok(Devices::Untracked(devices)) = devices::of(&boot.shape, &settings) {

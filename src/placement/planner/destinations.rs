@@ -7,7 +7,7 @@ use std::rc::Rc;
 use foldhash::HashMap;
 
 use super::scenario::Scenario;
-use crate::estate::{Cloud, Detail, Estate, Group, HostState, Machine, Policy, Server, Text};
+use crate::estate::{Cloud, Detail, Estate, Group, HostState, Machine, Server, Text};
 
 use crate::placement::nova;
 
@@ -108,17 +108,10 @@ impl<'a> Destinations<'a> {
         if !scenario.has_changed(host) {
             return self.kinds[kind].room[host] as usize;
         }
-        if !self.load(scenario, host, None) {
+        if !self.load(scenario, host) {
             return 0;
         }
         self.room_on_loaded_host(&self.kinds[kind].example, self.kinds[kind].architecture)
-    }
-
-    /// Whether the scheduler would let this server move to the host now.
-    pub fn accepts(&mut self, scenario: &Scenario, server: &Machine, host: usize) -> bool {
-        let group = self.groups.get(&server.id).and_then(|&at| scenario.estate.nova()?.groups.get(at));
-        self.load(scenario, host, group.map(|group| (group, server)))
-            && self.room_on_loaded_host(server, self.architecture(server)) > 0
     }
 
     fn architecture(&self, server: &Machine) -> Option<&'a str> {
@@ -132,24 +125,17 @@ impl<'a> Destinations<'a> {
             .map_or(0, |(_, room)| room)
     }
 
-    /// Makes the host the first of `one_host`. Returns false for a disabled host, which needs no asking.
-    fn load(&mut self, scenario: &Scenario, host: usize, group: Option<(&Group, &Machine)>) -> bool {
+    /// Makes the host the only one of `one_host`. Returns false for a disabled host, which needs no asking.
+    fn load(&mut self, scenario: &Scenario, host: usize) -> bool {
         let estate = &scenario.estate;
         if matches!(estate.hosts[host].state, HostState::Disabled(_)) {
             return false;
         }
-        // An affinity group that has a member elsewhere must not look empty.
-        let with_member = group.filter(|(group, _)| group.policy == Policy::Affinity).and_then(|(group, server)| {
-            let others = group.members.iter().filter(|id| **id != server.id).filter_map(|id| estate.machine(id));
-            others.filter_map(|member| estate.host_position(member)).find(|other| *other != host)
-        });
-        let hosts = [host].into_iter().chain(with_member);
-        let guests = hosts.clone().flat_map(|host| estate.guests(host));
-        self.one_host.hosts = hosts.map(|host| estate.hosts[host].clone()).collect();
-        self.one_host.machines = guests.map(|&guest| estate.machines[guest].clone()).collect();
+        self.one_host.hosts = vec![estate.hosts[host].clone()];
+        self.one_host.machines = estate.guests(host).iter().map(|&guest| estate.machines[guest].clone()).collect();
         self.one_host.forget_index();
         if let (Cloud::Nova(own), Some(nova)) = (&mut self.one_host.cloud, estate.nova()) {
-            own.groups = group.iter().map(|(group, _)| Group::clone(group)).collect();
+            own.groups.clear();
             for (own, disk) in own.shared_disks.iter_mut().zip(&nova.shared_disks) {
                 own.inventory.used = disk.inventory.used;
             }
