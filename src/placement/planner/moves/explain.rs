@@ -16,14 +16,16 @@ use crate::placement::refusal::HostRefusal;
 const MOST_TRIED_FIRST: usize = 400;
 const MOST_TRIED_FIRST_FOR_ONE: usize = 60;
 
+/// A server's class, its host and its rules about peers.
+type Key = (usize, Option<usize>, Vec<usize>);
+
 pub(super) struct Explainer<'p, 'a> {
     packing: &'p mut Packing<'a>,
     /// The hosts that are being emptied.
     out: HashSet<usize>,
     /// The servers that the plan moves, or tried to move.
     in_plan: HashSet<&'a Text>,
-    /// By class, host and rules about peers.
-    known: HashMap<(usize, Option<usize>, Vec<usize>), (Obstacle, Vec<Help>)>,
+    known: HashMap<Key, (Obstacle, Vec<Help>)>,
     tries_left: usize,
 }
 
@@ -66,7 +68,7 @@ impl<'p, 'a> Explainer<'p, 'a> {
         let outside = |to: usize| {
             let host = &self.packing.scenario.original.hosts[to];
             let limit = class.limits.iter().find(|limit| !limit.allows(&host.zone, &host.pools))?;
-            Some((host.name.clone(), Barrier::OutsideLimit { limit: limit.clone() }))
+            Some((host.name.clone(), Barrier::OutsideLimit { limit: limit.clone().into() }))
         };
         let obstacle = match (class.to, class.to.and_then(outside).or_else(|| self.closest(mover, &others))) {
             (Some(_), Some((host, barrier))) => Obstacle::NotOnThatHost { host, barrier },

@@ -146,8 +146,7 @@ pub enum Barrier {
     Scheduler {
         refusal: Refusal,
     },
-    OutsideLimit {
-        limit: Limit,
+    OutsideLimit { limit: Box<Limit>,
     },
     /// Versions are as Nova packs them: 8002002 is 8.2.2.
     OlderHypervisor {
