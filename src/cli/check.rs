@@ -12,12 +12,13 @@ use super::setup::Setup;
 use super::status::Status;
 use crate::actions::{Advice, Forecasts};
 use crate::cloud::Need;
-use crate::estate::words::{counted, few};
+use crate::estate::words::counted;
 use crate::findings::{Facts, Finding, Remedy, Rule};
 use crate::live::{Analysis, Overview};
 use crate::text::PLAIN;
 use crate::text::notices;
 use crate::text::page::Page;
+use crate::text::words::few;
 
 pub async fn run(fail_on: &[FailOn], setup: Setup) -> Result<Status> {
     setup.live.read(&Need::Everything).await;

@@ -10,11 +10,11 @@ use jiff::Timestamp;
 use super::progress;
 use super::purpose::Purpose;
 use crate::config::{self, Environment, Login, Overrides, Source, Unusable};
-use crate::estate::words::no_such;
 use crate::estate::{Cloud, CloudKind, Scheduler, Text};
 use crate::intent::Import;
 use crate::live::{Live, Snapshot};
 use crate::sim::Demo;
+use crate::text::words::no_such;
 
 const HOW_TO_CONNECT: &str = "\
 no cloud is set up. Connect to either, or both:

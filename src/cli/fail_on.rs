@@ -4,8 +4,8 @@ use std::str::FromStr;
 
 use strum::VariantArray;
 
-use crate::estate::words::suggestion;
 use crate::findings::{Finding, Kind, Rule};
+use crate::text::words::suggestion;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum FailOn {

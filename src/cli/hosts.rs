@@ -8,10 +8,11 @@ use super::output::Stream;
 use super::setup::Setup;
 use super::status::Status;
 use crate::cloud::Need;
-use crate::estate::words::{counted, no_such};
+use crate::estate::words::counted;
 use crate::estate::{HostDetail, HostRow, Inventory};
 use crate::live::{Analysis, Overview};
 use crate::text::page::Page;
+use crate::text::words::no_such;
 
 type Found<'a> = (&'a Analysis, HostRow);
 

@@ -12,11 +12,12 @@ use super::setup::Setup;
 use super::status::Status;
 use crate::actions::{Options, Plan, PlanRequest, Target, Verb};
 use crate::cloud::{Need, Refresh};
-use crate::estate::words::{counted, few, no_such};
+use crate::estate::words::counted;
 use crate::estate::{CloudKind, Host, Text};
 use crate::live::Overview;
 use crate::text::PLAIN;
 use crate::text::page::Page;
+use crate::text::words::{few, no_such};
 
 pub async fn migrate(Migrate { consent, servers, to, cold }: Migrate, setup: Setup) -> Result<Status> {
     if servers.is_empty() {

@@ -11,7 +11,7 @@ use super::{prompt, release_reading};
 use crate::actions::{Authority, Options, PlanRequest, Verb};
 use crate::cloud::Refresh;
 use crate::estate::Text;
-use crate::estate::words::tallied;
+use crate::text::words::tallied;
 
 pub async fn release(Release { consent, machines, comment, erase }: Release, setup: Setup) -> Result<Status> {
     let options = Options { comment: comment.map(Text::from), erase };

@@ -1,4 +1,4 @@
-//! Figures, lists and commands as an operator reads them.
+//! The words that the core needs too: sizes, quoted commands, and names that are alike.
 
 use std::fmt::Display;
 
@@ -37,21 +37,6 @@ pub fn counted(count: impl Display, noun: &str) -> String {
     format!("{count} {noun}{}", if count == "1" { "" } else { "s" })
 }
 
-/// `2 done, 1 failed`.
-pub fn tallied<'a>(words: impl Iterator<Item = &'a str>) -> String {
-    words.sorted().dedup_with_count().map(|(count, word)| format!("{count} {word}")).join(", ")
-}
-
-/// `a, b, c and 4 more`.
-pub fn few<T: Display>(items: impl IntoIterator<Item = T>) -> String {
-    let mut items = items.into_iter();
-    let shown = items.by_ref().take(4).join(", ");
-    match items.count() {
-        0 => shown,
-        more => format!("{shown} and {more} more"),
-    }
-}
-
 /// A command line in which every word stays one word, whatever it holds.
 pub fn shell<T: AsRef<str>>(words: impl IntoIterator<Item = T>) -> String {
     let quote = |word: &str| shlex::try_quote(word).unwrap_or_default().into_owned();
@@ -68,19 +53,4 @@ pub fn closest<T: AsRef<str>>(word: &str, names: impl IntoIterator<Item = T>) ->
     let word = word.to_lowercase();
     let scored = names.into_iter().map(|name| (strsim::jaro_winkler(&word, &name.as_ref().to_lowercase()), name));
     scored.filter(|(score, _)| *score > 0.8).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, name)| name.as_ref().into())
-}
-
-/// `; did you mean X?` when one of `known` is close to `word`, else nothing.
-pub fn suggestion<T: AsRef<str>>(word: &str, known: impl IntoIterator<Item = T>) -> String {
-    closest(word, known).map(|name| format!("; did you mean {name}?")).unwrap_or_default()
-}
-
-/// `no zone named X`, with the nearest name or else the names that there are.
-pub fn no_such<T: AsRef<str>>(noun: &str, word: &str, known: impl IntoIterator<Item = T> + Clone) -> String {
-    let mut hint = suggestion(word, known.clone());
-    let names = few(known.into_iter().map(|name| name.as_ref().to_owned()));
-    if hint.is_empty() && !names.is_empty() {
-        hint = format!("; it has {names}");
-    }
-    format!("no {noun} named '{word}'{hint}")
 }

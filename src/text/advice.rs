@@ -8,11 +8,11 @@ use super::theme::PLAIN;
 use crate::actions::Forecast;
 use crate::actions::{Advice, Fate, Way};
 use crate::estate::HostState;
-use crate::estate::words::few;
 use crate::estate::words::shell;
 use crate::findings::{Facts, Finding, Kind, PlaceDoubt, Rule};
 use crate::intent::{Across, Removal};
 use crate::placement::{Answer, Verdict};
+use crate::text::words::few;
 
 impl Page<'_> {
     pub fn advice(&mut self, advice: &Advice) {

@@ -3,7 +3,8 @@
 use std::fmt;
 
 use crate::cloud::{GapCause, List, LongRead, Progress};
-use crate::estate::words::{counted, few};
+use crate::estate::words::counted;
+use crate::text::words::few;
 
 impl fmt::Display for Progress {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {

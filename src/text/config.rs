@@ -3,8 +3,9 @@
 use std::fmt::{self, Display, Formatter};
 use std::io::ErrorKind;
 
+use super::words;
 use crate::config::{Error, ErrorOutput, Location, NameKind, Problem, SecretPrompt, YamlFault};
-use crate::estate::{Text, printable, words};
+use crate::estate::{Text, printable};
 
 const OTHER_LOGINS: &str = "use an application credential (openstack application credential create placewatch), \
     or a token (openstack token issue) with auth_type: token";

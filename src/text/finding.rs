@@ -9,13 +9,14 @@ use serde_json::json;
 
 use super::page::Page;
 use super::theme::PLAIN;
-use crate::estate::words::{counted, few};
+use crate::estate::words::counted;
 use crate::estate::{Policy, Text, quantity};
 use crate::findings::{
     AskedBy, Axis, Facts, Finding, LabelDoubt, Location, Members, PlaceDoubt, Repeat, RepeatCause, Rule, Unchecked,
     Wanted, Warning,
 };
 use crate::intent::{Across, Tracker};
+use crate::text::words::few;
 
 impl Page<'_> {
     pub fn evidence(&mut self, finding: &Finding) {

@@ -28,6 +28,7 @@ mod rollout;
 mod source;
 mod theme;
 mod trend;
+pub mod words;
 
 pub use activity::{look_of, rings_bell};
 pub use cloud_doctor::DoctorLine;

@@ -6,8 +6,9 @@ use super::page::{Page, abridge, capitalised, fit, widest};
 use super::theme::PLAIN;
 use crate::actions::{Item, Operation, Plan, Severity, Verb};
 use crate::estate::CloudKind;
-use crate::estate::words::{counted, few};
+use crate::estate::words::counted;
 use crate::findings::Remedy;
+use crate::text::words::few;
 
 impl Plan {
     pub fn question(&self) -> String {

@@ -2,7 +2,7 @@
 
 use strum::IntoEnumIterator;
 
-use crate::estate::words::suggestion;
+use crate::text::words::suggestion;
 
 /// In the searched text, a field starts with its number as a control byte. So a plain word never matches a field's name.
 #[derive(Clone, Copy, strum::AsRefStr, strum::EnumIter, strum::EnumString)]

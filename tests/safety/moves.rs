@@ -149,9 +149,9 @@ async fn a_move_is_not_sent_after_a_change_to_its_server_or_its_host() {
         |cloud| cloud.migrate("etcd-1", "cmp-2"),
         |cloud| cloud.disable("cmp-3", Some("fans")),
         |cloud| {
-cloud.move_host("cmp-3", "az2");
-Some(())
-},
+            cloud.move_host("cmp-3", "az2");
+            Some(())
+        },
     ];
     for (number, change) in changes.into_iter().enumerate() {
         let nova = nova().await;

@@ -3,11 +3,12 @@
 use itertools::Itertools;
 
 use crate::actions::{HostItem, Item, Operation, Plan, Reason, Refusal, Verb};
-use crate::estate::words::{counted, few, size};
+use crate::estate::words::{counted, size};
 use crate::estate::{CloudKind, HostState};
 use crate::placement::planner::moves::Method;
 use crate::text::PLAIN;
 use crate::text::page::{Page, abridge, fit, widest};
+use crate::text::words::few;
 
 /// With less room than this, the sizes of the servers are left out.
 const WIDTH_FOR_SIZES: usize = 70;

@@ -2,9 +2,10 @@
 
 use std::fmt::{Display, Formatter, Result};
 
-use crate::estate::words::{counted, few};
+use crate::estate::words::counted;
 use crate::estate::{MEMORY, VCPU, quantity};
 use crate::placement::Actual;
+use crate::text::words::few;
 
 /// The rest of a sentence such as "It has …".
 impl Display for Actual {

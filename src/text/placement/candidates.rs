@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use crate::estate::words::{counted, few, size};
+use crate::estate::words::{counted, size};
 use crate::estate::{Place, VCPU, quantity};
 use crate::placement::{Alternative, AlternativeResult, Condition, FunnelKind, HostRow, Pick, RowDetail};
+use crate::text::words::few;
 
 impl FunnelKind {
     pub fn noun(self) -> &'static str {

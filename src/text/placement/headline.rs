@@ -2,9 +2,10 @@
 
 use std::fmt::{Display, Formatter, Result};
 
-use crate::estate::words::{counted, few};
+use crate::estate::words::counted;
 use crate::estate::{MEMORY, Text, VCPU, quantity};
 use crate::placement::{Allocation, ChosenFlavor, Failure, Headline, Location, Outcome, Verdict, ZoneCount};
+use crate::text::words::few;
 
 impl Verdict {
     pub fn label(self) -> &'static str {

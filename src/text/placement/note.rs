@@ -5,11 +5,12 @@ use std::fmt::{Display, Formatter, Result};
 
 use itertools::Itertools;
 
-use crate::estate::words::{counted, few};
+use crate::estate::words::counted;
 use crate::estate::{DISK, Text, figure};
 use crate::placement::{Note, Verdict};
 use crate::text::page::sentence;
 use crate::text::request::did_you_mean_sentence;
+use crate::text::words::few;
 
 /// `3 in east, 1 in west`.
 fn by_zone(counts: &BTreeMap<Text, usize>) -> String {

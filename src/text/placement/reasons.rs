@@ -2,12 +2,13 @@
 
 use std::fmt::{Display, Formatter, Result};
 
-use crate::estate::words::{counted, few, size};
+use crate::estate::words::{counted, size};
 use crate::estate::{MEMORY, VCPU, figure, quantity};
 use crate::placement::{
     Constraint, Invalid, NoFit, NoReadyMachine, NoVmHost, Noun, QuotaLimit, QuotaResource, Unchecked, Unknown,
 };
 use crate::text::request::{did_you_mean, typable};
+use crate::text::words::few;
 
 impl Display for NoFit {
     fn fmt(&self, f: &mut Formatter) -> Result {

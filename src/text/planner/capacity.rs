@@ -7,11 +7,12 @@ use itertools::Itertools;
 use ratatui::text::Span;
 
 use super::table::Row;
-use crate::estate::words::{counted, few, size};
+use crate::estate::words::{counted, size};
 use crate::estate::{CloudKind, class_label, quantity};
 use crate::placement::planner::{Capacity, Limit, Size, SizeRoom, Stranded, ZoneRoom};
 use crate::text::PLAIN;
 use crate::text::page::{Page, sentence, widest};
+use crate::text::words::few;
 
 const MOST_STRANDED_SIZES: usize = 5;
 

@@ -5,10 +5,11 @@ use std::fmt::{Display, Formatter, Result};
 use itertools::Itertools;
 
 use crate::estate::CloudKind;
-use crate::estate::words::{counted, few};
+use crate::estate::words::counted;
 use crate::placement::planner::{Capacity, Loss, Losses, LostGroup, StuckReason};
 use crate::text::PLAIN;
 use crate::text::page::{Page, sentence};
+use crate::text::words::few;
 
 impl Display for StuckReason {
     fn fmt(&self, f: &mut Formatter) -> Result {

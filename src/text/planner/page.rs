@@ -4,13 +4,14 @@ use itertools::Itertools;
 
 use super::sentences::outages;
 use super::table::Row;
-use crate::estate::words::{counted, few};
+use crate::estate::words::counted;
 use crate::estate::{Place, class_label, figure};
 use crate::placement::planner::{CellChange, CellFigures, PickAction, PlanAnswer, PlanPick, SourcePlan, StepFailure};
 use crate::placement::{Location, Verdict};
 use crate::request::Outage;
 use crate::text::PLAIN;
 use crate::text::page::{Page, fit, sentence, widest};
+use crate::text::words::few;
 
 const MOST_FAILURES: usize = 10;
 /// A plan with more machines is listed by set.

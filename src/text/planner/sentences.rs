@@ -4,12 +4,13 @@ use std::fmt::{Display, Formatter, Result};
 
 use itertools::Itertools;
 
-use crate::estate::words::{counted, few};
+use crate::estate::words::counted;
 use crate::placement::planner::{
     Amount, Copies, Doubt, FewerReplicas, Fix, Orders, PlanOutcome, Remark, RequestChange, RoomLeft, StepFailure,
 };
 use crate::request::Outage;
 use crate::text::page::sentence;
+use crate::text::words::few;
 
 /// `2 of 3 machines and all 4 containers`. A kind of which there are none is left out.
 fn some_of(some: Amount, all: Amount) -> String {

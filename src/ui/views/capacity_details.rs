@@ -3,9 +3,10 @@
 use itertools::Itertools;
 
 use crate::estate::CloudKind;
-use crate::estate::words::{counted, few};
+use crate::estate::words::counted;
 use crate::placement::planner::{Capacity, Loss, SizeRoom, ZoneRoom};
 use crate::text::page::{Page, abridge, fit, sentence, widest};
+use crate::text::words::few;
 use crate::text::{PLAIN, TextStyle, Theme};
 use crate::ui::app::App;
 use crate::ui::capacity_report::is_harmful;

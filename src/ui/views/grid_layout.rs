@@ -67,7 +67,7 @@ fn total_width(grid: &Grid, width: u16) -> u16 {
     match width {
         _ if grid.pools.len() == 1 => 0,
         ..ROOM_FOR_TOTALS => 0,
-        ..100 => 9 + 2 * u16::from(grid.total.metal.total > 0),
+        ROOM_FOR_TOTALS..100 => 9 + 2 * u16::from(grid.total.metal.total > 0),
         100..150 => 12,
         _ => 22,
     }

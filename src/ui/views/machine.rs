@@ -4,9 +4,10 @@ use itertools::Itertools;
 
 use super::finding_panel::write_advice;
 use crate::actions::Target;
-use crate::estate::words::{age, counted, few, size};
+use crate::estate::words::{age, counted, size};
 use crate::estate::{CloudKind, Detail, Estate, MaasMachine, Machine, Server, label};
 use crate::text::page::Page;
+use crate::text::words::few;
 use crate::ui::app::App;
 use crate::ui::words::owner_word;
 

@@ -3,10 +3,11 @@
 use super::dialog::{Dialog, InputPlace};
 use super::parts::{hint, width};
 use crate::actions::{Challenge, Ending, Stage, Verb};
-use crate::estate::words::{counted, tallied};
+use crate::estate::words::counted;
 use crate::text::PLAIN;
 use crate::text::erasing;
 use crate::text::page::{Page, capitalised, widest};
+use crate::text::words::tallied;
 use crate::ui::app::App;
 use crate::ui::confirm::Confirm;
 use crate::ui::run::Run;

@@ -77,7 +77,6 @@ impl Node {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-
 pub(super) struct Interface {
     id: Option<u64>,
     name: Text,

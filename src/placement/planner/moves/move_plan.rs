@@ -146,7 +146,8 @@ pub enum Barrier {
     Scheduler {
         refusal: Refusal,
     },
-    OutsideLimit { limit: Box<Limit>,
+    OutsideLimit {
+        limit: Box<Limit>,
     },
     /// Versions are as Nova packs them: 8002002 is 8.2.2.
     OlderHypervisor {
