@@ -5,7 +5,7 @@ use std::sync::Arc;
 use placewatch::cloud::{self, Need};
 use placewatch::config::Source;
 use placewatch::estate::Estate;
-use placewatch::placement::Verdict;
+use placewatch::placement::{Funnel, Verdict};
 use placewatch::request::Request;
 use placewatch::sim::maas::Machine;
 use placewatch::sim::{MaasState, OpenStackState, Sim};
@@ -29,7 +29,13 @@ async fn answers_alike(source: &Source, queries: impl Fn(&Estate) -> Vec<String>
         let (part, whole) = (ask(&*read_for(source, &query).await, &query), ask(&whole, &query));
         assert!(!whole.picks.is_empty(), "{query}: {}", whole.headline);
         assert_eq!((part.verdict, part.picks, part.hosts), (whole.verdict, whole.picks, whole.hosts), "{query}");
-        assert_eq!((part.machines, part.more, part.funnels), (whole.machines, whole.more, whole.funnels), "{query}");
+        // MAAS leaves out the Ready machines that do not match, so a funnel may start lower.
+        let steps = |funnels: Vec<Funnel>| funnels.into_iter().map(|funnel| funnel.steps).collect::<Vec<_>>();
+        assert_eq!(
+            (part.machines, part.more, steps(part.funnels)),
+            (whole.machines, whole.more, steps(whole.funnels)),
+            "{query}"
+        );
     }
 }
 
