@@ -10,7 +10,7 @@ use super::output::Stream;
 use super::results::{Ended, Results, Row};
 use super::setup::Setup;
 use super::status::Status;
-use crate::actions::{Options, Plan, PlanRequest, Target, Verb};
+use crate::actions::{Ending, Options, Plan, PlanRequest, Target, Verb};
 use crate::cloud::{Need, Refresh};
 use crate::estate::words::counted;
 use crate::estate::{CloudKind, Host, Text};
@@ -180,6 +180,9 @@ fn summarise(page: &mut Page, plan: &Plan, results: &Results) {
     page.say(theme.title, &format!("{} moved{stayed_count}.", counted(moved.len(), "server")));
     for row in &stayed {
         page.hang([theme.failed.of("✖ "), theme.title.of(format!("{}  ", row.name))], PLAIN, &row.ended.detail);
+    }
+    if stayed.iter().any(|row| row.ended.outcome == Ending::Cancelled.word()) {
+        page.say(PLAIN, "Run the same command again to go on.");
     }
     let disabled =
         results.hosts.iter().filter(|row| row.ended.status == Status::Clean).map(|row| &row.name).collect_vec();

@@ -82,7 +82,10 @@ impl Trial {
                 1 => cloud.migrate(&id, &host),
                 2 => cloud.disable(&host, Some("by hand")),
                 3 | 4 => cloud.disable(&host, None),
-                _ => Some(drop(cloud.boot(server(&format!("new-{}", rng.u32(..))).on(&host)))),
+                _ => {
+                    cloud.boot(server(&format!("new-{}", rng.u32(..))).on(&host));
+                    Some(())
+                }
             }
         });
     }

@@ -120,7 +120,11 @@ pub fn run(mut page: Page, run: &Run) -> Dialog<'static> {
     }];
     hints.extend(run.can_hide().then(|| hint("enter", "hide (the work goes on)")));
     hints.extend(run.rest().map(|_| hint("f", "plan the rest again")));
-    let word = |stage: &Stage| if let Stage::Ended(outcome) = stage { outcome.ending.word() } else { "in progress" };
+    let word = |stage: &Stage| match stage {
+        Stage::Ended(outcome) => outcome.ending.word(),
+        Stage::Checking | Stage::Following(_) => "in progress",
+        Stage::Waiting => "waiting",
+    };
     let title = format!("{}: {}", capitalised(run.plan.verb_word()), tallied(run.stages.iter().map(word)));
     Dialog::of_text(title, page, run.scroll, hints)
 }
