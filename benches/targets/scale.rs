@@ -97,6 +97,8 @@ fn keys(screen: &mut Screen) -> Result<()> {
         let letters = text.split_inclusive(|_| true);
         opening.iter().copied().chain(letters.clone()).chain(letters.map(|_| BACKSPACE)).chain([ESCAPE]).collect()
     };
+    let first_step: Vec<_> =
+        ["1", "p"].into_iter().chain("cores=2 mem=4G count=100; ".split_inclusive(|_| true)).collect();
     let both = |keys: Vec<&'static str>| [keys.clone(), keys];
     let series = [
         ("grid", both(grid)),
@@ -110,7 +112,7 @@ fn keys(screen: &mut Screen) -> Result<()> {
         ("typing a filter of machines", both(typed(&["3", "/"], FILTER))),
         ("typing a filter of findings", both(typed(&["2", "/"], FILTER))),
         ("typing a query", QUERIES.map(|query| typed(&["1", "p"], query))),
-        ("typing a plan", QUERIES.map(|query| typed(&["1", "p", "cores=2 mem=4G count=100; "], query))),
+        ("typing a plan", QUERIES.map(|query| typed(&first_step, query))),
     ];
     for (name, by_source) in series {
         let mut times = Vec::new();
