@@ -109,6 +109,8 @@ fn keys(screen: &mut Screen) -> Result<()> {
         ("owners", both(view("5", &[]))),
         ("sources", both(view("6", &[]))),
         ("capacity, while it is counted", both(view("7", &["v", DOWN, "\r", ESCAPE, "v"]))),
+        ("hosts, with sorting and details", both(view("8", &["s", "s", "S", "\r", DOWN, ESCAPE]))),
+        ("typing a filter of hosts", both(typed(&["8", "/"], "zone=az1 ^state=down"))),
         ("typing a filter of machines", both(typed(&["3", "/"], FILTER))),
         ("typing a filter of findings", both(typed(&["2", "/"], FILTER))),
         ("typing a query", QUERIES.map(|query| typed(&["1", "p"], query))),

@@ -125,7 +125,7 @@ fn pauses() -> impl Iterator<Item = Duration> {
 }
 
 fn state_of(machine: &Machine) -> Seen {
-    Seen::State(machine.server().and_then(|server| server.task.clone()).unwrap_or(machine.status.clone()))
+    machine.server().and_then(|server| server.task.clone()).map_or(Seen::State(machine.status.clone()), Seen::Task)
 }
 
 fn shows(write: &Write, item: &Item, machine: &Machine) -> bool {

@@ -21,6 +21,8 @@ pub enum Seen {
     NotYet,
     /// Its status, or Nova's task.
     State(Text),
+    /// Nova's name for what it is doing.
+    Task(Text),
     Unreadable(cloud::Error),
 }
 

@@ -11,9 +11,9 @@ use super::batch::Batch;
 use super::compute::hosts_named_like;
 use super::follow::Follower;
 use super::move_run::Ended;
-use super::operation::{Fate, GuardedVerb, Operation, Target};
+use super::operation::{Fate, GuardedVerb, Operation, Target, Verb};
 use super::outcome::{Detail, Ending, Outcome, Stage};
-use super::plan::{Confirmed, Item, Plan};
+use super::plan::{Confirmed, Item};
 use super::planning::Actions;
 use super::refusal::{Reason, Unread};
 use super::{difference, reading};
@@ -36,7 +36,8 @@ impl Actions {
         let (plan, batch) = (&plan, &Batch::new(plan.request.verb, options, cancel));
         let hosts = plan.hosts.iter().zip(plan.items.len()..).map(|(host, position)| async move {
             let outcome = self.switch_service(batch, host).await.unwrap_or_else(Outcome::from);
-            self.announce(plan, (&host.target, &host.host.name), &outcome).await;
+            let action = if batch.verb == Verb::Drain { "disable" } else { batch.verb.word() };
+            self.announce(action, (&host.target, &host.host.name), &outcome).await;
             report(position, Stage::Ended(outcome.clone()));
             outcome
         });
@@ -65,18 +66,19 @@ impl Actions {
             };
             let outcome = outcome.unwrap_or_else(Outcome::from);
             ended[&item.target.id].set(()).ok();
-            self.announce(plan, (&item.target, &item.machine.name), &outcome).await;
+            let verb = if batch.verb == Verb::Drain { Verb::Migrate } else { batch.verb };
+            self.announce(verb.word_on(item.machine.cloud()), (&item.target, &item.machine.name), &outcome).await;
             report(Stage::Ended(outcome.clone()));
             outcome
         });
         join_all(runs).await.into_iter().chain(of_hosts).collect()
     }
 
-    async fn announce(&self, plan: &Plan, (target, name): (&Target, &Text), outcome: &Outcome) {
+    async fn announce(&self, action: &str, (target, name): (&Target, &Text), outcome: &Outcome) {
         self.live.publish(target.source).await;
         let source = self.live.overview().sources.swap_remove(target.source);
         let detail = ChangeDetail::Write {
-            action: plan.request.verb.word_on(source.kind).into(),
+            action: action.into(),
             outcome: outcome.ending.word().into(),
             report: outcome.to_string().into(),
         };

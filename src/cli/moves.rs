@@ -178,11 +178,16 @@ fn summarise(page: &mut Page, plan: &Plan, results: &Results) {
     page.line([PLAIN.of(" ")]);
     let stayed_count = if stayed.is_empty() { String::new() } else { format!(", and {} did not", stayed.len()) };
     page.say(theme.title, &format!("{} moved{stayed_count}.", counted(moved.len(), "server")));
-    for row in &stayed {
+    let (cancelled, failed): (Vec<&Row>, Vec<_>) =
+        stayed.iter().partition(|row| row.ended.outcome == Ending::Cancelled.word());
+    for row in failed {
         page.hang([theme.failed.of("✖ "), theme.title.of(format!("{}  ", row.name))], PLAIN, &row.ended.detail);
     }
-    if stayed.iter().any(|row| row.ended.outcome == Ending::Cancelled.word()) {
-        page.say(PLAIN, "Run the same command again to go on.");
+    if !cancelled.is_empty() {
+        page.say(
+            PLAIN,
+            &format!("You cancelled {}. Run the same command again to go on.", counted(cancelled.len(), "move")),
+        );
     }
     let disabled =
         results.hosts.iter().filter(|row| row.ended.status == Status::Clean).map(|row| &row.name).collect_vec();

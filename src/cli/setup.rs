@@ -103,7 +103,7 @@ impl Setup {
         let history = self.history.clone().map(|path| self.live.keep_history(path));
         let result = work.await;
         drop((polling, history));
-        self.live.log_out().await;
+        tokio::join!(self.live.log_out(), self.live.save_caches());
         result
     }
 }

@@ -3,6 +3,7 @@
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
+use futures_util::future::join_all;
 use jiff::Timestamp;
 
 use super::analysis::Analysis;
@@ -11,7 +12,7 @@ use super::overview::{DataOrigin, Overview};
 use super::sources::Live;
 use super::worker::on_worker_thread;
 use crate::cloud::{Cached, Client};
-use crate::estate::Estate;
+use crate::estate::{Estate, Extent};
 
 const SAVE_EVERY: Duration = Duration::from_secs(120);
 
@@ -19,8 +20,7 @@ impl Live {
     /// Gives the cache to the client, and returns its estate and when that was last known to be true.
     pub(super) async fn read_cache(&self, source: usize, client: &dyn Client) -> Option<(Arc<Estate>, Timestamp)> {
         let path = self.0.connections[source].cache.clone()?;
-        let CacheFile { taken, estates: [estate], checkpoint } =
-            on_worker_thread(move || CacheFile::read(&path)).await??;
+        let CacheFile { taken, estate, checkpoint } = on_worker_thread(move || CacheFile::read(&path)).await??;
         if let Some(checkpoint) = checkpoint {
             client.start_from(Cached { estate: estate.clone(), checkpoint, taken });
         }
@@ -44,22 +44,36 @@ impl Live {
     }
 
     pub(super) async fn keep_cache(&self, source: usize, client: &dyn Client) {
-        let Some(path) = &self.0.connections[source].cache else { return };
-        // Saving machines that have not been read again would make them look newer than they are.
         self.subscribe().wait_for(|overview| !has_cached_machines(overview, source)).await.ok();
         let mut saved = Weak::<Estate>::new();
         loop {
-            // The checkpoint comes first, so that the estate has every change up to it.
-            let (taken, checkpoint) = (self.0.overview.borrow().sources[source].read_at, client.checkpoint());
-            let changed = client.estate().filter(|now| Arc::as_ptr(now) != saved.as_ptr());
-            if let (Some(estate), Some(taken)) = (changed, taken) {
+            if let Some(estate) = client.estate().filter(|now| Arc::as_ptr(now) != saved.as_ptr()) {
                 saved = Arc::downgrade(&estate);
-                let (file, path) = (CacheFile { taken, estates: [estate], checkpoint }, path.clone());
-                if let Ok(Err(error)) = tokio::task::spawn_blocking(move || file.save(&path)).await {
-                    tracing::warn!("the cache was not saved: {error}");
-                }
+                drop(estate);
+                self.save_cache(source).await;
             }
             tokio::time::sleep(SAVE_EVERY).await;
+        }
+    }
+
+    /// For the end of the program, so that the next start has the last data.
+    pub async fn save_caches(&self) {
+        join_all((0..self.0.connections.len()).map(|source| self.save_cache(source))).await;
+    }
+
+    async fn save_cache(&self, source: usize) {
+        let (Some(path), Some(client)) = (self.0.connections[source].cache.clone(), self.client(source)) else {
+            return;
+        };
+        let state = self.overview().sources.swap_remove(source);
+        // The checkpoint comes first, so that the estate has every change up to it.
+        let (taken, checkpoint) = (state.read_at.filter(|_| state.is_synced()), client.checkpoint());
+        // Saving machines that have not been read again would make them look newer than they are.
+        let estate = client.estate().filter(|it| it.extent == Extent::Whole && it.cached_machines().is_none());
+        let (Some(estate), Some(taken)) = (estate, taken) else { return };
+        let file = CacheFile { taken, estate, checkpoint };
+        if let Ok(Err(error)) = tokio::task::spawn_blocking(move || file.save(&path)).await {
+            tracing::warn!("the cache was not saved: {error}");
         }
     }
 }

@@ -35,12 +35,10 @@ pub(super) fn path(folder: &Path, source: &Source) -> PathBuf {
     folder.join(format!("{:016x}.json", key.finish()))
 }
 
-/// `taken` and `estates` are as in a snapshot, which is what an earlier release kept here.
 #[derive(Serialize, Deserialize)]
 pub(super) struct CacheFile {
     pub taken: Timestamp,
-    pub estates: [Arc<Estate>; 1],
-    #[serde(default)]
+    pub estate: Arc<Estate>,
     pub checkpoint: Option<Checkpoint>,
 }
 

@@ -1,6 +1,6 @@
 //! The SQLite file that keeps the changes, each source's last baseline, and its use by the hour.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs::OpenOptions;
 use std::io;
 use std::os::unix::fs::OpenOptionsExt;
@@ -9,11 +9,14 @@ use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 use rusqlite::{Connection, OptionalExtension, Row, TransactionBehavior, params};
+use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::config::private_folder_for;
 use crate::estate::Text;
-use crate::history::{Baseline, Change, ChangeDetail, Entry, TREND_WINDOW, Usage};
+use crate::history::{
+    Baseline, Change, ChangeDetail, CloudBaseline, Entry, FindingBaseline, MachineBaseline, TREND_WINDOW, Usage,
+};
 
 pub const HISTORY_FORMAT: u32 = 1;
 pub const HISTORY_KEPT_FOR: SignedDuration = SignedDuration::from_hours(30 * 24);
@@ -128,31 +131,39 @@ impl Transaction<'_> {
         Ok(since.optional()?.map(time))
     }
 
-    pub fn baseline(&self, source: i64) -> Result<Baseline> {
-        let mut baseline = Baseline::default();
+    /// The saved baseline, less what `new` has too. That is also taken out of `new`, so that no estate is held twice.
+    pub fn baseline_apart_from(&self, source: i64, new: &mut Baseline) -> Result<Baseline> {
+        let (mut old, mut unseen) = (Baseline::default(), parts(new));
         let mut select = self.0.prepare("SELECT part, value FROM baselines WHERE source = ?")?;
-        for row in select.query_map([source], |row| Ok((row.get::<_, String>(0)?, row.get::<_, String>(1)?)))? {
-            let (part, value) = row?;
-            match part.split(' ').next() {
-                Some("cloud") => baseline.cloud = decode(&value)?,
-                Some("machine") => baseline.machines.push(decode(&value)?),
+        let mut rows = select.query([source])?;
+        while let Some(row) = rows.next()? {
+            let (name, value): (String, String) = (row.get(0)?, row.get(1)?);
+            match name.split(' ').next() {
+                Some("cloud") => old.cloud = decode(&value)?,
+                _ if unseen.get(&name).map(serde_json::to_string).transpose()?.is_some_and(|now| now == value) => {
+                    unseen.remove(&name);
+                }
+                Some("machine") => old.machines.push(decode(&value)?),
                 // A later version may have saved a finding of a rule that this one lacks.
-                _ => baseline.findings.extend(decode(&value).ok()),
+                _ => old.findings.extend(decode(&value).ok()),
             }
         }
-        Ok(baseline)
+        let differing: HashSet<_> = unseen.into_keys().collect();
+        new.machines.retain(|machine| differing.contains(&Part::Machine(machine).name()));
+        new.findings.retain(|finding| differing.contains(&Part::Finding(finding).name()));
+        Ok(old)
     }
 
     /// Puts `new` in the place of `old`. What is in neither stays.
     pub fn save(&self, source: i64, old: &Baseline, new: &Baseline, saved: &Saved) -> Result<()> {
-        let (old, new) = (parts(old)?, parts(new)?);
+        let (old, new) = (parts(old), parts(new));
         let mut delete = self.0.prepare("DELETE FROM baselines WHERE source = ? AND part = ?")?;
         for part in old.keys().filter(|part| !new.contains_key(*part)) {
             delete.execute(params![source, part])?;
         }
         let mut replace = self.0.prepare("REPLACE INTO baselines VALUES (?, ?, ?)")?;
         for (part, value) in new.iter().filter(|(part, value)| old.get(*part) != Some(value)) {
-            replace.execute(params![source, part, value])?;
+            replace.execute(params![source, part, serde_json::to_string(value)?])?;
         }
         let update = "UPDATE sources SET writer = ?, seen_at = ?, intent = ? WHERE id = ?";
         self.0.execute(update, params![saved.writer, saved.seen_at.as_microsecond(), saved.intent, source])?;
@@ -232,15 +243,28 @@ fn kept_source(row: &Row) -> rusqlite::Result<KeptSource> {
 }
 
 /// A row for each machine and finding, so that a small change is a small write.
-fn parts(baseline: &Baseline) -> Result<HashMap<String, String>> {
-    let mut parts = HashMap::from([("cloud".to_owned(), serde_json::to_string(&baseline.cloud)?)]);
-    for machine in &baseline.machines {
-        parts.insert(format!("machine {}", machine.id), serde_json::to_string(machine)?);
+#[derive(PartialEq, Serialize)]
+#[serde(untagged)]
+enum Part<'a> {
+    Cloud(&'a CloudBaseline),
+    Machine(&'a MachineBaseline),
+    Finding(&'a FindingBaseline),
+}
+
+impl Part<'_> {
+    fn name(&self) -> String {
+        match self {
+            Part::Cloud(_) => "cloud".into(),
+            Part::Machine(machine) => format!("machine {}", machine.id),
+            Part::Finding(finding) => format!("finding {} {}", finding.finding.rule, finding.id),
+        }
     }
-    for finding in &baseline.findings {
-        parts.insert(format!("finding {} {}", finding.finding.rule, finding.id), serde_json::to_string(finding)?);
-    }
-    Ok(parts)
+}
+
+fn parts(baseline: &Baseline) -> HashMap<String, Part<'_>> {
+    let (machines, findings) =
+        (baseline.machines.iter().map(Part::Machine), baseline.findings.iter().map(Part::Finding));
+    machines.chain(findings).chain([Part::Cloud(&baseline.cloud)]).map(|part| (part.name(), part)).collect()
 }
 
 fn decode<T: DeserializeOwned>(json: &str) -> Result<T> {

@@ -80,17 +80,18 @@ impl Recorder {
             return Ok(());
         }
         let saved = Saved { writer: this_copy(), seen_at: read_at, intent: analysis.findings_basis() };
-        let (old, mut new) = match last.filter(|(_, before)| before.intent == saved.intent && saved.intent.is_some()) {
+        let (old, new) = match last.filter(|(_, before)| before.intent == saved.intent && saved.intent.is_some()) {
             Some((last, _)) if Arc::ptr_eq(&last, analysis) => Default::default(),
             Some((last, _)) => {
                 let (old, new) = (last.reviewed(), analysis.reviewed());
                 (Baseline::apart_from(old, new), Baseline::apart_from(new, old))
             }
-            None => (file.baseline(source.id)?, Baseline::of(analysis.reviewed())),
+            None => {
+                let whole = Baseline::of(analysis.reviewed());
+                let mut new = if saved.intent.is_some() { whole } else { whole.without_findings() };
+                (file.baseline_apart_from(source.id, &mut new)?, new)
+            }
         };
-        if saved.intent.is_none() {
-            new = new.without_findings();
-        }
         if let Some(before) = &source.saved {
             let changes = if before.intent == saved.intent {
                 new.changes_since(&old, &analysis.estate)

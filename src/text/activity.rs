@@ -10,7 +10,7 @@ use super::theme::{PLAIN, TextStyle, Theme};
 use crate::estate::Text;
 use crate::estate::words::counted;
 use crate::findings::Kind;
-use crate::history::{ChangeDetail, ChangeKind, Entry};
+use crate::history::{Change, ChangeDetail, ChangeKind, Entry};
 
 pub fn look_of(entry: &Entry, theme: &Theme) -> (TextStyle, &'static str) {
     match (entry.change.kind(), entry.change.finding()) {
@@ -42,7 +42,7 @@ impl Page<'_> {
         let between = entry.after.map(|after| format!("  (between {after:.0} and {:.0})", entry.time));
         self.line([
             theme.dim.of(format!("{:.0}  {}  ", entry.time, entry.source)),
-            style.of(format!("{symbol} {:11} ", change.kind().word())),
+            style.of(format!("{symbol} {:11} ", change.word())),
             theme.title.of(name),
             PLAIN.of(&change.detail),
             theme.dim.of(between.unwrap_or_default()),
@@ -50,9 +50,10 @@ impl Page<'_> {
     }
 }
 
-impl ChangeKind {
-    pub fn word(self) -> &'static str {
-        match self {
+impl Change {
+    pub fn word(&self) -> &'static str {
+        match self.kind() {
+            _ if matches!(&self.detail, ChangeDetail::Moved { from, .. } if from.host.is_none()) => "placed",
             ChangeKind::HostDown => "host down",
             ChangeKind::FindingOpened => "finding",
             ChangeKind::FindingClosed => "fixed",
@@ -79,7 +80,12 @@ impl Display for ChangeDetail {
             Appeared { status, at } => write!(f, "{status}, {at}"),
             Status { from, to } | Failed { from, to, fault: None } => write!(f, "{from} → {to}"),
             Failed { from, to, fault: Some(fault) } => write!(f, "{from} → {to}: {fault}"),
-            Moved { from, to } => write!(f, "{from} → {to}"),
+            Moved { from, to } => match (&from.host, &to.host) {
+                (None, _) => write!(f, "{to}"),
+                (Some(old), None) => write!(f, "left {old}, and is on no host"),
+                (Some(old), Some(new)) if from.place() == to.place() => write!(f, "{old} → {new}"),
+                (Some(old), Some(new)) => write!(f, "{old} → {new}, from {} to {}", from.place(), to.place()),
+            },
             Relabelled { from, to } | HostMoved { from, to } => write!(f, "{} → {}", from.place(), to.place()),
             Gone { status, at } => write!(f, "was {status}, {at}"),
             Unlisted { status, at } => {

@@ -176,6 +176,7 @@ impl Display for Seen {
         match self {
             Seen::NotYet => write!(f, "it has not been read again yet"),
             Seen::State(state) => write!(f, "it is still {state}"),
+            Seen::Task(task) => write!(f, "Nova is working on it ({task})"),
             Seen::Unreadable(error) => write!(f, "it cannot be read: {error}"),
         }
     }

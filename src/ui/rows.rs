@@ -166,7 +166,7 @@ fn matches_entry(entry: &Entry, filter: &Filter) -> bool {
             (Field::Name, change.name.as_deref().unwrap_or_default()),
             (Field::Id, change.id.as_deref().unwrap_or_default()),
             (Field::Source, entry.source.as_str()),
-            (Field::Status, change.kind().word()),
+            (Field::Status, change.word()),
             (Field::Detail, &change.detail.to_string()),
         ])
 }

@@ -8,7 +8,7 @@ use crate::actions::{Ending, Plan, PlanRequest, Stage, Target};
 
 pub struct Run {
     pub plan: Plan,
-    /// In the order of the plan's items.
+    /// In the order of the plan's items, and then of its hosts.
     pub stages: Vec<Stage>,
     pub scroll: Scroll,
     started: Timestamp,
@@ -29,8 +29,16 @@ impl Run {
         self.stages.iter().any(|stage| matches!(stage, Stage::Waiting | Stage::Checking))
     }
 
+    /// The stages that the progress counts: those of the machines or, if there are none, of the hosts.
+    pub fn counted_stages(&self) -> &[Stage] {
+        match self.plan.items().len() {
+            0 => &self.stages,
+            machines => &self.stages[..machines],
+        }
+    }
+
     pub fn ended(&self) -> usize {
-        self.stages.iter().filter(|stage| matches!(stage, Stage::Ended(_))).count()
+        self.counted_stages().iter().filter(|stage| matches!(stage, Stage::Ended(_))).count()
     }
 
     /// Moves can take an hour, so their dialog can be hidden.
@@ -39,7 +47,7 @@ impl Run {
     }
 
     pub fn has_ended(&self) -> bool {
-        self.ended() == self.stages.len()
+        self.stages.iter().all(|stage| matches!(stage, Stage::Ended(_)))
     }
 
     /// The request for the moves that have not happened, once every move has ended.

@@ -76,7 +76,10 @@ fn a_host_that_is_out_of_service_is_an_advisory_even_when_empty() {
 #[test]
 fn a_host_that_is_down_still_shows_that_it_is_disabled() {
     let clouds = with_hosts_out();
-    clouds.nova.edit(|state| state.disable("cmp-3", Some("retired")));
+    clouds.nova.edit(|state| {
+        state.hosts.get_mut("cmp-3").unwrap().is_fenced = true;
+        state.disable("cmp-3", Some("retired"))
+    });
     let host = clouds.shell().run("hosts --json cmp-3").json()["hosts"][0].take();
     let health =
         json!({"down": "forced-down", "is_disabled": true, "disabled_reason": "retired", "is_reserved": false});

@@ -86,9 +86,9 @@ fn changes() {
     });
     let lines = [
         "maas  + appeared    late  Ready, in east / prod  (between ",
-        "api-2  on cmp-1 in az1 / general → on cmp-2 in az2 / general",
+        "api-2  cmp-1 → cmp-2, from az1 / general to az2 / general",
         "too-big  was ERROR, on no host",
-        "! host down   cmp-1  now down (an admin has forced it down), with 1 VM",
+        "! host down   cmp-1  now down (nova-compute is not reporting), with 1 VM",
         "✔ fixed       api-2  misplaced: Pinned to zone az2.",
     ];
     says(&shell, "changes", &lines);

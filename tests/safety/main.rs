@@ -14,6 +14,7 @@ mod plans;
 mod program;
 mod prompt;
 mod random;
+mod random_keys;
 mod random_moves;
 mod refusals;
 mod rig;

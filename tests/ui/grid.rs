@@ -61,7 +61,8 @@ async fn five_pools_at_each_size() {
     assert_snapshot!("not-placed", screen.keys("G").text());
     assert_snapshot!("boxes", screen.keys("kk").resize(170, 36).text());
     assert_snapshot!("lines", screen.resize(100, 16).text());
-    assert_snapshot!("heat-map", screen.resize(62, 18).text());
+    assert_snapshot!("two-lines", screen.resize(62, 24).text());
+    assert_snapshot!("heat-map", screen.resize(62, 16).text());
 }
 
 #[tokio::test]

@@ -69,8 +69,9 @@ async fn a_drain_goes_on_while_its_dialog_is_hidden_and_quitting_shows_it_again(
     }
     assert!(screen.pass(1).pass(1).dialog().is_some());
     assert_eq!(screen.keys("\n").dialog(), None);
-    screen.keys("1").polls_until(|screen| screen.bottom_line().contains(" 1/11")).await;
-    assert!(demo.openstack.edit(|world| world.hosts["cmp-a1"].disabled_reason.is_some()));
+    screen.keys("1").polls_until(|_| demo.openstack.edit(|it| it.hosts["cmp-a1"].disabled_reason.is_some())).await;
+    // The host is not counted among its 10 servers.
+    assert!(screen.bottom_line().contains("/10 "));
     assert!(screen.keys("q").dialog().unwrap().contains("etl-7"));
     assert_eq!(screen.requests, []);
 }

@@ -56,6 +56,26 @@ async fn the_cache_shows_as_old_until_the_whole_cloud_is_read() {
 }
 
 #[tokio::test]
+async fn the_last_data_is_saved_at_the_end_unless_it_came_from_the_cache() {
+    let (sim, folder, gate) = (maas().await, TempDir::new().unwrap(), Gate::default());
+    let (live, tasks) = watch([sim.source("dc1")], Some(folder.path()));
+    eventually(|| !files(folder.path()).is_empty()).await;
+    sim.edit(|cloud| cloud.allocate("idle", "juju")).unwrap();
+    until(&live, |overview| status(overview, "idle").unwrap() == "Allocated").await;
+    drop(tasks);
+    live.save_caches().await;
+    let saved = fs::read(&files(folder.path())[0]).unwrap();
+
+    sim.inject(Fault::new(FaultKind::HoldRequest(gate.clone())).on("machines/?"));
+    let (live, _tasks) = watch([sim.source("dc1")], Some(folder.path()));
+    let overview = until(&live, |overview| overview.sources[0].origin == DataOrigin::Cache).await;
+    assert_eq!(status(&overview, "idle").unwrap(), "Allocated");
+    soon(gate.reached()).await;
+    live.save_caches().await;
+    assert_eq!(fs::read(&files(folder.path())[0]).unwrap(), saved);
+}
+
+#[tokio::test]
 async fn reading_one_machine_does_not_confirm_the_cache() {
     let (sim, folder) = (maas().await, TempDir::new().unwrap());
     fill(folder.path(), sim.source("dc1")).await;

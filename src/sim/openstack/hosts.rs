@@ -81,7 +81,7 @@ pub fn services(state: &OpenStackState, asked: &NovaRequest) -> Outcome {
                 &mut row,
                 json!({
                     "id": id(asked, host, &host.service_id), "zone": zones.of(&host.name),
-                    "disabled_reason": host.disabled_reason, "forced_down": host.down,
+                    "disabled_reason": host.disabled_reason, "forced_down": host.down && host.is_fenced,
                 }),
             );
         }

@@ -41,6 +41,8 @@ pub struct Host {
     pub number: usize,
     pub disabled_reason: Option<String>,
     pub down: bool,
+    /// When it is down, an admin has marked it so.
+    pub is_fenced: bool,
     /// Its cell does not answer, so Nova shows only a few fields of it and its servers.
     pub cell_down: bool,
     /// It is not mapped to a cell, so Nova leaves it out of the hypervisors.

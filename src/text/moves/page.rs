@@ -53,7 +53,8 @@ impl Page<'_> {
         };
         let switched = plan.hosts_to_switch().map(|it| &it.host.name).collect_vec();
         let hosts = match (plan.request.verb, &switched[..]) {
-            (Verb::Drain, []) if !plan.hosts().is_empty() => "Nothing has to be disabled.".into(),
+            (Verb::Drain, []) if let [only] = plan.hosts() => format!("{} is already disabled.", only.host.name),
+            (Verb::Drain, []) if !plan.hosts().is_empty() => "The hosts are already disabled.".into(),
             (Verb::Drain, [name]) => format!("{name} is disabled first."),
             (Verb::Drain, [_, _, ..]) => format!("{} are disabled first.", few(&switched)),
             _ => String::new(),
@@ -72,6 +73,15 @@ impl Page<'_> {
                 restarted.iter().join(", ")
             );
             self.hang([theme.misplaced.of("! ")], theme.title, &text);
+        }
+        let is_one_way = |item: &&Item| {
+            item.operation.planned_move().is_some_and(|it| it.to_newer_hypervisor && item.machine.status != "SHUTOFF")
+        };
+        let one_way = plan.items().iter().filter(is_one_way).map(|item| &item.machine.name).collect_vec();
+        if !one_way.is_empty() {
+            let text =
+                format!("{} will be on a newer hypervisor, and can move back only with a restart.", few(one_way));
+            self.bullet((theme.warning, "▲"), &text);
         }
         if let ([item], Verb::Migrate) = (plan.items(), plan.request.verb) {
             item.findings.iter().take(2).for_each(|finding| self.evidence(finding));
@@ -141,6 +151,13 @@ impl Page<'_> {
             };
             if let Some(planned) = planned.filter(|it| item.location.zone.as_ref() != Some(&it.zone)) {
                 text += &format!(", to zone {}", planned.zone);
+            }
+            if let Some(planned) = planned.filter(|it| item.location.pools != it.pools) {
+                text += &match &planned.pools[..] {
+                    [] => ", to no pool".into(),
+                    [pool] => format!(", to pool {pool}"),
+                    pools => format!(", to pools {}", few(pools)),
+                };
             }
             self.hang(lead, style, &text);
             for caution in planned.iter().flat_map(|it| &it.cautions) {

@@ -127,7 +127,7 @@ fn cells(app: &App, row: Row) -> Option<[Span<'static>; 5]> {
             [
                 theme.dim.of(when(entry, app.now)),
                 theme.dim.of(&entry.source),
-                style.of(format!("{symbol} {}", change.kind().word())),
+                style.of(format!("{symbol} {}", change.word())),
                 theme.title.of(name),
                 PLAIN.of(format!(
                     "{}{}",

@@ -19,6 +19,9 @@ use crate::ui::ticket::ResultState;
 
 const WIDEST_NAME: usize = 32;
 const WIDEST_ZONE: usize = 16;
+/// Of a zone's name, and of the word for what runs out, as much is shown at the least.
+const LEAST_ZONE: usize = 7;
+const LEAST_LIMIT: usize = 4;
 /// The details of the row under the cursor are left out if they would have fewer lines than this.
 const LEAST_DETAILS: u16 = 5;
 
@@ -152,7 +155,7 @@ fn draw_sizes(frame: &mut Frame, layout: &ListLayout, app: &App, capacity: &Capa
     let figures = widest(sizes.iter().map(|room| room.size.figures())).max("SIZE".len());
     let mut columns = vec![
         column(noun.to_uppercase(), names, 18, 0).of_names(),
-        column("SIZE", figures, figures, 1).when(has_figures),
+        column("SIZE", figures, figures, 3).when(has_figures),
         column(format!("{:>digits$}", "ALL"), digits, digits, 0),
         column("QUOTA", 5, 5, 0).when(sizes.iter().any(|room| room.quota.is_some())),
     ];
@@ -160,7 +163,8 @@ fn draw_sizes(frame: &mut Frame, layout: &ListLayout, app: &App, capacity: &Capa
     let zone_digits = widest(sizes.iter().flat_map(|room| &room.zones).map(|zone| zone.more.to_string()));
     let limits = widest(sizes.iter().flat_map(|room| &room.zones).map(|zone| zone.limit.to_string()));
     let zone_width = (zone_digits + 1 + limits).max(widest(&capacity.zones).min(WIDEST_ZONE));
-    columns.extend(capacity.zones.iter().map(|zone| column(zone.as_str(), zone_width + 3, zone_width, 2)));
+    let least = (zone_digits + 1 + LEAST_LIMIT).max(LEAST_ZONE).min(zone_width);
+    columns.extend(capacity.zones.iter().map(|zone| column(zone.as_str(), zone_width + 3, least, 2)));
     let columns = Columns::fit(columns, layout.rows.width);
     columns.draw_titles(frame, layout.column_titles, app);
     let cells = |room: &SizeRoom| {

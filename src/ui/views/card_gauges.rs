@@ -22,11 +22,16 @@ pub fn gauge_count(cell: &Cell) -> usize {
     (cell.gauges().len() + usize::from(cell.metal.total > 0)).max(1)
 }
 
-/// How full its fullest gauge is. If it has only bare metal, the share of machines that are not Ready.
-pub fn fullness(cell: &Cell) -> Option<f64> {
+/// The label and the share of its fullest gauge. If it has only bare metal, the share of machines that are not Ready.
+pub fn fullest(cell: &Cell) -> Option<(String, f64)> {
     let metal = cell.metal;
-    let fullest = cell.gauges().iter().map(|gauge| gauge.share()).reduce(f64::max);
-    fullest.or((metal.total > 0).then(|| 1.0 - metal.ready as f64 / metal.total as f64))
+    let gauge = cell.gauges().into_iter().max_by(|a, b| a.share().total_cmp(&b.share()));
+    let of_metal = || (metal.total > 0).then(|| (METAL.into(), 1.0 - metal.ready as f64 / metal.total as f64));
+    gauge.map(|gauge| (class_label(&gauge.class), gauge.share())).or_else(of_metal)
+}
+
+pub fn fullness(cell: &Cell) -> Option<f64> {
+    fullest(cell).map(|(_, share)| share)
 }
 
 fn metal_gauge(metal: Metal) -> Gauge {

@@ -2,11 +2,11 @@
 
 use ratatui::Frame;
 use ratatui::layout::{Margin, Rect};
-use ratatui::text::Line;
+use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, BorderType};
 
 use super::card::{Card, CardRoom};
-use super::card_gauges::{fullness, gauge_count};
+use super::card_gauges::{fullest, fullness, gauge_count};
 use super::gauge::{bar, percent};
 use super::parts::{
     Spans, Wording, clear, clipped, cut_top, draw_line, draw_lines, first_that_fits, highlight, hosts_out, joined,
@@ -29,9 +29,6 @@ const SHORT_ROOM: usize = 10;
 /// From this width, a cell of one line has a percentage beside its bar.
 const ROOM_FOR_FIGURE: usize = 20;
 
-/// From this width, a cell of the heat map also says what fits.
-const ROOM_FOR_HEAT_MAP_WORDS: usize = 13;
-
 /// From the largest to the smallest.
 #[derive(Clone, Copy, PartialEq)]
 pub enum CardSize {
@@ -39,10 +36,17 @@ pub enum CardSize {
     /// The cells share their borders, and each has at most this many gauges.
     Table(usize),
     Line,
+    /// The fullest resource, and under it what fits.
+    TwoLines,
     HeatMap,
 }
 
 impl CardSize {
+    /// Whether its columns are too narrow for most names.
+    pub fn is_narrow(self) -> bool {
+        matches!(self, CardSize::TwoLines | CardSize::HeatMap)
+    }
+
     /// In a table, the line above a cell belongs to it.
     pub fn height(self, cell: &Cell) -> u16 {
         match self {
@@ -51,6 +55,7 @@ impl CardSize {
                 2 + (gauge_count(cell) + usize::from(cell.out.down + cell.out.disabled > 0)).min(most) as u16
             }
             CardSize::Boxed if !cell.is_empty() => 2 + gauge_count(cell) as u16,
+            CardSize::TwoLines => 2,
             CardSize::Boxed | CardSize::Line | CardSize::HeatMap => 1,
         }
     }
@@ -68,16 +73,19 @@ impl Card<'_> {
     pub fn draw(&self, frame: &mut Frame, area: Rect, size: CardSize) {
         let theme = self.theme;
         let room = usize::from(area.width).saturating_sub(1);
+        let mut second_line = Vec::new();
         let body = match size {
             CardSize::Table(_) => return self.draw_in_table(frame, area),
             CardSize::Boxed if self.has_cursor || !self.cell.is_empty() => return self.draw_boxed(frame, area),
-            CardSize::HeatMap if self.cell.is_empty() => vec![theme.border.of("   ·")],
-            CardSize::HeatMap => self.heat_map(room),
-            CardSize::Line if !self.cell.is_empty() => {
-                self.planned.map_or_else(|| self.line(room), |planned| self.planned_line(planned, room))
-            }
             CardSize::Boxed => vec![theme.border.of(" ·")],
-            CardSize::Line => vec![theme.border.of("·")],
+            CardSize::HeatMap if self.cell.is_empty() => vec![theme.border.of("   ·")],
+            CardSize::Line | CardSize::TwoLines if self.cell.is_empty() => vec![theme.border.of("·")],
+            CardSize::Line => self.planned.map_or_else(|| self.line(room), |planned| self.planned_line(planned, room)),
+            CardSize::TwoLines => {
+                second_line = self.room_and_marks(room);
+                self.fullest(room)
+            }
+            CardSize::HeatMap => self.heat_map(),
         };
         let lead = match (self.has_cursor, self.changed) {
             (true, _) => theme.accent.of("▸"),
@@ -86,19 +94,25 @@ impl Card<'_> {
         };
         let line = Rect { y: area.y + u16::from(size == CardSize::Boxed), height: 1, ..area }.intersection(area);
         draw_line(frame, line, [lead].into_iter().chain(body));
+        let below = Rect { y: line.y + 1, ..line }.intersection(area);
+        draw_line(frame, below, [PLAIN.of(" ")].into_iter().chain(second_line));
         if self.has_cursor {
-            highlight(frame, line, theme);
+            highlight(frame, area, theme);
         }
     }
 
     /// The sum of a zone or a pool, in as many lines as `area` has.
-    pub fn draw_total(&self, frame: &mut Frame, area: Rect) {
+    pub fn draw_total(&self, frame: &mut Frame, area: Rect, size: CardSize) {
         let (room, height) = (usize::from(area.width), usize::from(area.height));
         if self.cell.is_empty() || area.is_empty() {
             return;
         }
-        if room < 8 {
-            return draw_line(frame, area, self.heat_map(room));
+        if size == CardSize::HeatMap {
+            return draw_line(frame, area, self.heat_map());
+        }
+        if room < 8 || size == CardSize::TwoLines {
+            let lines = [self.fullest(room), self.room_and_marks(room)];
+            return draw_lines(frame, area, lines.map(Line::from));
         }
         if height == 1 {
             let fullest = self.gauges(room.min(10), 1).concat();
@@ -211,10 +225,49 @@ impl Card<'_> {
         first_that_fits(forms.map(|parts| joined(parts, " ")), room)
     }
 
-    /// Four characters, the symbol of the worst problem, and what fits if there is room for that.
-    fn heat_map(&self, room: usize) -> Spans {
+    /// `ram 50%`, or why no host is in service.
+    fn fullest(&self, room: usize) -> Spans {
         let theme = self.theme;
-        let has_words = room >= ROOM_FOR_HEAT_MAP_WORDS && matches!(self.room, CardRoom::OfSize(..));
+        let (label, share) = match (self.outage(), fullest(self.cell)) {
+            (Some((style, words)), _) => return first_that_fits(words.map(|words| vec![style.of(words)]), room),
+            (None, Some(fullest)) => fullest,
+            (None, None) => return vec![theme.dim.of(counted(self.cell.vms, "VM"))],
+        };
+        let figure = theme.load_level(share).of(percent(share));
+        let labels = [format!("{label} "), label.chars().take(room.saturating_sub(figure.width())).collect()];
+        first_that_fits(labels.map(|label| vec![theme.dim.of(label), figure.clone()]), room)
+    }
+
+    /// The marks shrink to the symbol of the worst before what fits is shortened.
+    fn room_and_marks(&self, room: usize) -> Spans {
+        let is_out = self.outage().is_some();
+        let fits = |room: usize| if is_out { Vec::new() } else { self.room(room.min(SHORT_ROOM)) };
+        if self.is_total {
+            return fits(room);
+        }
+        let (marks, worst) = (self.marks(room, !is_out), Vec::from_iter(self.worst_symbol()));
+        if self.planned.is_some() {
+            return marks;
+        }
+        let short = [fits(room.saturating_sub(width(&worst))), worst].concat();
+        first_that_fits([joined([fits(room), marks], " "), short], room)
+    }
+
+    fn worst_symbol(&self) -> Option<Span<'static>> {
+        let theme = self.theme;
+        let [down, disabled] = [HostStatus::Down, HostStatus::Disabled].map(|status| theme.host_status(status));
+        let (style, symbol) = match (self.cell.out, self.tally.worst()) {
+            (_, kind) if self.outage().is_some() => theme.kind(kind?),
+            (out, _) if out.down > 0 => down,
+            (out, None | Some(Kind::Advisory)) if out.disabled > 0 => disabled,
+            (_, kind) => theme.kind(kind?),
+        };
+        Some(style.of(symbol))
+    }
+
+    /// Four characters, and the symbol of the worst problem.
+    fn heat_map(&self) -> Spans {
+        let theme = self.theme;
         if let Some(planned) = self.planned.filter(|planned| planned.added + planned.removed > 0) {
             let count = planned_card::counts(planned, theme).swap_remove(0);
             let style = if planned.misplaced > 0 { theme.misplaced } else { TextStyle(count.style) };
@@ -225,20 +278,11 @@ impl Card<'_> {
             (_, CardRoom::OfQuery(0), _) => (theme.dim, "0".into()),
             (_, CardRoom::OfQuery(1000..), _) => (TextStyle(theme.good.0.bold()), "999+".into()),
             (_, CardRoom::OfQuery(count), _) => (TextStyle(theme.good.0.bold()), count.to_string()),
-            (_, CardRoom::OfSize(_, Room::Full), _) if !has_words => (theme.warning, "full".into()),
+            (_, CardRoom::OfSize(_, Room::Full), _) => (theme.warning, "full".into()),
             (.., Some(share)) => (theme.load_level(share), percent(share)),
             (.., None) => (theme.dim, self.cell.vms.min(9999).to_string()),
         };
-        let [down, disabled] = [HostStatus::Down, HostStatus::Disabled].map(|status| theme.host_status(status));
-        let symbol = match (self.cell.out, self.tally.worst()) {
-            (_, kind) if self.outage().is_some() => kind.map(|kind| theme.kind(kind)),
-            (out, _) if out.down > 0 => Some(down),
-            (out, None | Some(Kind::Advisory)) if out.disabled > 0 => Some(disabled),
-            (_, kind) => kind.map(|kind| theme.kind(kind)),
-        };
-        let (mark, symbol) = symbol.unwrap_or((PLAIN, " "));
-        let words = if has_words { self.room(room - 6) } else { Vec::new() };
-        joined([vec![style.of(format!("{figure:>4}")), mark.of(symbol)], words], " ")
+        [style.of(format!("{figure:>4}"))].into_iter().chain(self.worst_symbol()).collect()
     }
 }
 

@@ -82,7 +82,7 @@ impl GridView<'_> {
         let (left, right) = match self.layout.size {
             CardSize::Boxed => (2, 2),
             CardSize::Table(_) if area.width >= ROOM_FOR_PADDING => (2, 1),
-            CardSize::Table(_) | CardSize::Line | CardSize::HeatMap => (1, 0),
+            CardSize::Table(_) | CardSize::Line | CardSize::TwoLines | CardSize::HeatMap => (1, 0),
         };
         let right = if area.width < ROOM_FOR_PADDING { 0 } else { right };
         Rect { x: area.x + left, width: area.width.saturating_sub(left + right), ..area }
@@ -96,8 +96,15 @@ impl GridView<'_> {
         for column in layout.columns.clone() {
             let name = if is_hidden { "pools hidden" } else { &self.analysis.grid.pools[column] };
             let mut place = self.indented(layout.cell_area(layout.titles, column));
-            let lines = name_lines(name, place.width.into(), place.height.into());
             let style = self.heading(self.cursor.is_some_and(|(_, current)| current == column));
+            // The names take the two lines in turn, so that each has the width of two columns.
+            if layout.size.is_narrow() && place.height > 1 {
+                cut_top(&mut place, ((layout.columns.end - 1 - column) % 2) as u16);
+                let place = Rect { width: place.width + layout.cell_width, ..place }.intersection(layout.titles);
+                self.draw_title(frame, Rect { height: 1, ..place }, style.of(abridge(name, place.width.into())));
+                continue;
+            }
+            let lines = name_lines(name, place.width.into(), place.height.into());
             let unused = place.height.saturating_sub(lines.len() as u16);
             cut_top(&mut place, unused);
             lines.into_iter().zip(place.rows()).for_each(|(name, row)| self.draw_title(frame, row, style.of(name)));
@@ -116,7 +123,7 @@ impl GridView<'_> {
         let (app, layout, grid) = (self.app, self.layout, &self.analysis.grid);
         let is_current = self.cursor.is_some_and(|(current, _)| current == row);
         let mut inside = line;
-        cut_top(&mut inside, u16::from(line.height > 1));
+        cut_top(&mut inside, u16::from(line.height > 1 && layout.size != CardSize::TwoLines));
         let is_table = matches!(layout.size, CardSize::Table(_));
         let name = abridge(&grid.zones[row], usize::from(layout.label_width) - usize::from(!is_table));
         draw_line(frame, inside, [self.heading(is_current).of(name)]);
@@ -143,7 +150,7 @@ impl GridView<'_> {
             let card = self.card(Area::Cell(row * grid.pools.len() + column));
             card.draw(frame, layout.cell_area(line, column), layout.size);
         }
-        self.card(Area::Zone(row)).draw_total(frame, self.indented(layout.total_area(inside)));
+        self.card(Area::Zone(row)).draw_total(frame, self.indented(layout.total_area(inside)), layout.size);
         if (app.planned_cells().is_some() || app.query_room().is_some()) && app.shows_old_answer() {
             fade(frame, line, &app.theme);
         }
@@ -154,9 +161,9 @@ impl GridView<'_> {
         cut_top(&mut line, matches!(layout.size, CardSize::Table(_)).into());
         draw_line(frame, line, [self.app.theme.dim.of(ALL_ZONES)]);
         for column in layout.columns.clone() {
-            self.card(Area::Pool(column)).draw_total(frame, self.indented(layout.cell_area(line, column)));
+            self.card(Area::Pool(column)).draw_total(frame, self.indented(layout.cell_area(line, column)), layout.size);
         }
-        self.card(Area::All).draw_total(frame, self.indented(layout.total_area(line)));
+        self.card(Area::All).draw_total(frame, self.indented(layout.total_area(line)), layout.size);
     }
 
     /// The cell under the cursor gets a thick border.
@@ -218,9 +225,9 @@ impl GridView<'_> {
     }
 }
 
-/// A name that is too long for one line is split, after a hyphen if it has one.
+/// A name that is too long for one line is split after a hyphen, if it has one.
 fn name_lines(name: &str, width: usize, most: usize) -> Vec<String> {
-    if most < 2 || widest([name]) <= width {
+    if most < 2 || widest([name]) <= width || !name.contains(['-', ' ']) {
         return vec![abridge(name, width)];
     }
     let first = textwrap::wrap(name, width).first().map(ToString::to_string).unwrap_or_default();

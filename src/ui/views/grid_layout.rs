@@ -15,14 +15,17 @@ use crate::ui::app::{App, Mode};
 use crate::ui::query_result::PlannedCells;
 
 /// Each size of cell, with its least and its greatest width.
-const CARD_SIZES: [(CardSize, u16, u16); 6] = [
+const CARD_SIZES: [(CardSize, u16, u16); 8] = [
     (CardSize::Boxed, 25, 46),
     (CardSize::Table(4), 11, 46),
     (CardSize::Table(2), 11, 46),
     (CardSize::Table(1), 11, 46),
     (CardSize::Line, 16, 46),
-    (CardSize::HeatMap, 6, 16),
+    (CardSize::TwoLines, 8, 16),
+    (CardSize::Line, 13, 16),
+    SMALLEST,
 ];
+const SMALLEST: (CardSize, u16, u16) = (CardSize::HeatMap, 6, 16);
 
 /// The grid gives up room for a second column only if its boxes stay this wide.
 const GOOD_BOX_WIDTH: usize = 28;
@@ -131,7 +134,7 @@ impl GridLayout {
         // A grid of single lines may scroll down; taller cells have to fit.
         let fits = |size: CardSize| size == CardSize::Line || (rows < height && needed(size) <= height);
         let (size, least, most) =
-            CARD_SIZES.into_iter().find(|(size, least, _)| each >= *least && fits(*size)).unwrap_or(CARD_SIZES[5]);
+            CARD_SIZES.into_iter().find(|(size, least, _)| each >= *least && fits(*size)).unwrap_or(SMALLEST);
         let total_width = if size == CardSize::HeatMap { total_width.min(7) } else { total_width };
         let width = area.width - label_width - total_width.max(1);
         let cell_width = ((usize::from(width) / columns) as u16).clamp(least, most);
@@ -149,12 +152,15 @@ impl GridLayout {
             spare -= taken;
             taken
         };
+        // In narrow columns, names with only one space between them would read as one.
+        let has_long_name = widest(&grid.pools[columns.clone()]) + usize::from(size.is_narrow()) >= cell_width.into();
+        let title_lines = 1 + take(has_long_name.into(), 0);
         let notes = notes_of(size);
         let note_lines = notes.len().min(1) as u16 + (1..notes.len().min(3)).map(|_| take(1, 0)).sum::<u16>();
-        let has_long_name = widest(&grid.pools[columns.clone()]) >= usize::from(cell_width);
-        let title_lines = 1 + take(has_long_name.into(), 0);
+
         let is_tall = total_lines > 0 && matches!(size, CardSize::Boxed | CardSize::Table(_));
-        let total_lines = total_lines as u16 + take(if is_tall { TOTAL_LINES - 1 } else { 0 }, 4);
+        let room_line = take((total_lines > 0 && size == CardSize::TwoLines).into(), 1);
+        let total_lines = total_lines as u16 + room_line + take(if is_tall { TOTAL_LINES - 1 } else { 0 }, 4);
 
         let titles = cut_top(area, title_lines);
         if matches!(size, CardSize::Table(_)) {

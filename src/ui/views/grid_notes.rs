@@ -51,7 +51,7 @@ fn not_placed(app: &App, analysis: &Analysis) -> Option<Spans> {
 }
 
 fn legend(app: &App, size: CardSize) -> Option<String> {
-    let is_small = matches!(size, CardSize::Line | CardSize::HeatMap);
+    let is_small = size == CardSize::Line || size.is_narrow();
     if app.planned_cells().is_some() {
         return is_small.then(|| "each cell shows its fullest resource, and the machines that the plan adds".into());
     }
@@ -61,8 +61,8 @@ fn legend(app: &App, size: CardSize) -> Option<String> {
     }
     let name = abridge(&app.room_for_size()?.size.to_string(), WIDEST_NAME);
     Some(match size {
-        CardSize::Boxed | CardSize::Table(_) | CardSize::Line => format!("fits: room for {name}"),
-        CardSize::HeatMap => format!("the fullest resource, and room for {name}"),
+        CardSize::Boxed | CardSize::Table(_) | CardSize::Line | CardSize::TwoLines => format!("fits: room for {name}"),
+        CardSize::HeatMap => format!("%: the fullest resource   full: no room for {name}"),
     })
 }
 

@@ -54,7 +54,7 @@ pub fn state(app: &App) -> Spans {
     let theme = &app.theme;
     let run = app.hidden_run.as_ref().map(|run| {
         let (style, symbol) = if run.has_ended() { (theme.warning, "▲") } else { (theme.busy, "◐") };
-        style.of(format!("{symbol} {} {}/{} (f)", run.plan.verb_word(), run.ended(), run.stages.len()))
+        style.of(format!("{symbol} {} {}/{} (f)", run.plan.verb_word(), run.ended(), run.counted_stages().len()))
     });
     let screen = match (&app.paused, app.is_writable(app.source)) {
         (Some(_), _) => Some(TextStyle(theme.warning.0.reversed()).of(" paused ")),

@@ -1,5 +1,6 @@
 //! Lists in columns, with a margin that shows the cursor and the selected rows.
 
+use itertools::Itertools;
 use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::text::Span;
@@ -96,10 +97,13 @@ impl Columns {
             }
         }
         order.retain(|&at| widths[at] > 0);
-        for at in order {
-            let more = (columns[at].wanted - widths[at]).min(left);
-            widths[at] += more;
-            left -= more;
+        for equals in order.chunk_by(|&a, &b| columns[a].priority == columns[b].priority) {
+            // Columns of one priority share what is left.
+            for (done, &at) in equals.iter().sorted_by_key(|&&at| columns[at].wanted - widths[at]).enumerate() {
+                let more = (columns[at].wanted - widths[at]).min(left / (equals.len() - done));
+                widths[at] += more;
+                left -= more;
+            }
         }
         Columns(columns.into_iter().zip(widths).collect())
     }

@@ -113,7 +113,7 @@ pub fn run(mut page: Page, run: &Run) -> Dialog<'static> {
         page.say(page.theme.title, "These stay");
         page.refusals(&run.plan.refused);
     }
-    let mut hints = vec![match (run.has_unsent(), run.ended() == items.len()) {
+    let mut hints = vec![match (run.has_unsent(), run.has_ended()) {
         (true, _) => hint("esc", "cancel the rest"),
         (_, false) if !run.can_hide() => hint("esc", "close (the work goes on)"),
         _ => hint("esc", "close"),
@@ -125,6 +125,6 @@ pub fn run(mut page: Page, run: &Run) -> Dialog<'static> {
         Stage::Checking | Stage::Following(_) => "in progress",
         Stage::Waiting => "waiting",
     };
-    let title = format!("{}: {}", capitalised(run.plan.verb_word()), tallied(run.stages.iter().map(word)));
+    let title = format!("{}: {}", capitalised(run.plan.verb_word()), tallied(run.counted_stages().iter().map(word)));
     Dialog::of_text(title, page, run.scroll, hints)
 }

@@ -19,9 +19,12 @@ pub struct Move {
     pub id: Text,
     pub from: Text,
     pub to: Text,
-    /// The name of the compute service of `to`, and its zone.
+    /// The name of the compute service of `to`, and its zone and pools.
     pub service: Text,
     pub zone: Text,
+    pub pools: Vec<Text>,
+    /// Nova moves no server live to an older hypervisor, so such a move cannot be undone without a restart.
+    pub to_newer_hypervisor: bool,
     pub how: Method,
     /// Whether it is the cold migration of a running server.
     pub restarts: bool,
