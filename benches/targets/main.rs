@@ -39,7 +39,7 @@ struct Options {
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Part {
-    /// Memory over 10,000 polls with churn
+    /// The dashboard's memory over 10 minutes of churn
     Soak,
     /// Against python-libmaas, on the MAAS that MAAS_API_URL names or else a simulated one
     Maas,
@@ -65,10 +65,10 @@ impl Options {
 async fn main() -> Result<()> {
     let options = Options::parse();
     let is_chosen = |part: &&Part| options.bench && (options.parts.is_empty() || options.parts.contains(part));
-    // The soak comes first: it reads this process's memory, where space freed by another part would hide a leak.
+
     for part in Part::value_variants().iter().filter(is_chosen) {
         match part {
-            Part::Soak => soak::run(&options).await,
+            Part::Soak => soak::run(&options),
             Part::Maas => maas::run(&options).await,
             Part::Openstack => openstack::run(&options).await,
             Part::Delays => delays::run(&options).await,

@@ -32,9 +32,14 @@ pub struct Start {
 
 impl Screen {
     pub fn open(account: &Account) -> Result<Screen> {
+        Screen::with_options(account, &[])
+    }
+
+    pub fn with_options(account: &Account, options: &[&str]) -> Result<Screen> {
         let terminal = native_pty_system().openpty(PtySize { rows: ROWS, cols: COLUMNS, ..PtySize::default() })?;
         let mut command = CommandBuilder::new(PLACEWATCH);
         command.arg("--read-only");
+        command.args(options);
         command.env_clear();
         command.env("TERM", "xterm-256color");
         account.variables.iter().for_each(|(name, value)| command.env(name, value));
@@ -103,11 +108,21 @@ impl Screen {
     /// The share of a core that it uses, and the bytes that it writes a second, when left alone.
     pub fn idle(&mut self, time: Duration) -> Result<(f64, f64)> {
         while self.receive(Duration::from_millis(100)).is_some() {}
-        let (before, end, mut bytes) = (self.cpu_seconds()?, Instant::now() + time, 0);
+        let (before, bytes) = (self.cpu_seconds()?, self.read_for(time));
+        Ok(((self.cpu_seconds()? - before) / time.as_secs_f64(), bytes as f64 / time.as_secs_f64()))
+    }
+
+    /// Gives the count of the bytes.
+    pub fn read_for(&mut self, time: Duration) -> usize {
+        let (end, mut bytes) = (Instant::now() + time, 0);
         while let Some(left) = end.checked_duration_since(Instant::now()) {
             bytes += self.receive(left).unwrap_or(0);
         }
-        Ok(((self.cpu_seconds()? - before) / time.as_secs_f64(), bytes as f64 / time.as_secs_f64()))
+        bytes
+    }
+
+    pub fn memory_mib(&self) -> Result<f64> {
+        memory_mib(self.process()?, "VmRSS")
     }
 
     pub fn peak_mib(&self) -> Result<f64> {

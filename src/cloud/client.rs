@@ -38,8 +38,9 @@ pub trait Client: Send + Sync {
         None
     }
 
-    /// Makes the next `load` catch up from the cache. The estate has a gap until a sweep has read its machines again.
-    fn start_from(&self, _cached: Cached) {}
+    /// Lets the next `load` use the cache. A MAAS catches up from it, and has a gap until a sweep has read its machines
+    /// again. An OpenStack is read anew, and only shares the memory of the servers that have not changed.
+    fn start_from(&self, cached: Cached);
 
     /// Opens MAAS's websocket and follows it until it fails. Start it before `load`, which then shows every machine
     /// sooner. It looks for new machines once an `interval`. It gives `None` at once if there is no password.

@@ -4,7 +4,7 @@ use std::fmt;
 use std::hash::Hash;
 use std::sync::Arc;
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use serde::de::{Deserializer, SeqAccess, Visitor};
 
 use super::{Detail, MaasMachine, Machine, Shape, Text, without_secrets, without_secrets_in};
@@ -15,6 +15,8 @@ pub struct Interner {
     shapes: HashSet<Arc<Shape>>,
     hardware: HashSet<Arc<MaasMachine>>,
     trait_lists: HashSet<Arc<[Text]>>,
+    /// By id, the machines that are on screen and have not been read again.
+    cached: HashMap<Text, Arc<Machine>>,
 }
 
 fn share<T: Clone + Eq + Hash>(known: &mut HashSet<T>, value: &mut T) {
@@ -25,7 +27,16 @@ fn share<T: Clone + Eq + Hash>(known: &mut HashSet<T>, value: &mut T) {
 }
 
 impl Interner {
+    /// From now on, a machine that is read and equals one of these takes no more memory.
+    pub fn start_from(&mut self, machines: &[Arc<Machine>]) {
+        self.shapes.extend(machines.iter().filter_map(|machine| Some(machine.server()?.shape.clone())));
+        self.cached = machines.iter().map(|machine| (machine.id.clone(), machine.clone())).collect();
+    }
+
     pub fn machine(&mut self, mut machine: Machine) -> Arc<Machine> {
+        if let Some(same) = self.cached.remove(&machine.id).filter(|cached| **cached == machine) {
+            return same;
+        }
         let Machine { status, zone, pool, host, owner, fault, tags, marks, detail, .. } = &mut machine;
         *fault = fault.as_deref().map(without_secrets_in);
         self.texts([zone, pool, host, owner, fault].into_iter().flatten().chain([status]).chain(tags));
@@ -51,6 +62,8 @@ impl Interner {
 
     /// Frees the values that nothing uses any more. The others stay, so that old and new machines still share them.
     pub fn forget_unused(&mut self) {
+        self.cached.retain(|_, machine| Arc::strong_count(machine) > 1);
+        self.cached.shrink_to_fit();
         self.shapes.retain(|shape| Arc::strong_count(shape) > 1);
         self.hardware.retain(|hardware| Arc::strong_count(hardware) > 1);
         self.trait_lists.retain(|list| Arc::strong_count(list) > 1);

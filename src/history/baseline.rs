@@ -61,10 +61,6 @@ pub struct FindingBaseline {
 }
 
 impl Baseline {
-    pub fn of(reviewed: Reviewed) -> Baseline {
-        Baseline::with(reviewed, |_| true, |_| true)
-    }
-
     /// Leaves out the machines and findings that `other` has too, so that a small change costs little.
     pub fn apart_from(reviewed: Reviewed, (estate, review): Reviewed) -> Baseline {
         Baseline::with(
@@ -74,7 +70,7 @@ impl Baseline {
         )
     }
 
-    fn with(
+    pub fn with(
         (estate, review): Reviewed,
         keeps_machine: impl Fn(&Arc<Machine>) -> bool,
         keeps_finding: impl Fn(&Finding) -> bool,
@@ -113,6 +109,11 @@ impl CloudBaseline {
 }
 
 impl MachineBaseline {
+    /// The machine, if it is still as this says.
+    pub fn unchanged_in<'a>(&self, estate: &'a Estate) -> Option<&'a Arc<Machine>> {
+        estate.machine(&self.id).filter(|machine| MachineBaseline::of(estate, machine) == *self)
+    }
+
     fn of(estate: &Estate, machine: &Machine) -> MachineBaseline {
         MachineBaseline {
             id: machine.id.clone(),

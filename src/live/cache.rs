@@ -21,9 +21,7 @@ impl Live {
     pub(super) async fn read_cache(&self, source: usize, client: &dyn Client) -> Option<(Arc<Estate>, Timestamp)> {
         let path = self.0.connections[source].cache.clone()?;
         let CacheFile { taken, estate, checkpoint } = on_worker_thread(move || CacheFile::read(&path)).await??;
-        if let Some(checkpoint) = checkpoint {
-            client.start_from(Cached { estate: estate.clone(), checkpoint, taken });
-        }
+        client.start_from(Cached { estate: estate.clone(), checkpoint, taken });
         Some((estate, taken))
     }
 

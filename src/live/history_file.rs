@@ -1,6 +1,6 @@
 //! The SQLite file that keeps the changes, each source's last baseline, and its use by the hour.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::fs::OpenOptions;
 use std::io;
 use std::os::unix::fs::OpenOptionsExt;
@@ -131,27 +131,20 @@ impl Transaction<'_> {
         Ok(since.optional()?.map(time))
     }
 
-    /// The saved baseline, less what `new` has too. That is also taken out of `new`, so that no estate is held twice.
-    pub fn baseline_apart_from(&self, source: i64, new: &mut Baseline) -> Result<Baseline> {
-        let (mut old, mut unseen) = (Baseline::default(), parts(new));
+    /// With only the machines that are `wanted`.
+    pub fn baseline(&self, source: i64, mut wanted: impl FnMut(&MachineBaseline) -> bool) -> Result<Baseline> {
+        let mut baseline = Baseline::default();
         let mut select = self.0.prepare("SELECT part, value FROM baselines WHERE source = ?")?;
-        let mut rows = select.query([source])?;
-        while let Some(row) = rows.next()? {
-            let (name, value): (String, String) = (row.get(0)?, row.get(1)?);
-            match name.split(' ').next() {
-                Some("cloud") => old.cloud = decode(&value)?,
-                _ if unseen.get(&name).map(serde_json::to_string).transpose()?.is_some_and(|now| now == value) => {
-                    unseen.remove(&name);
-                }
-                Some("machine") => old.machines.push(decode(&value)?),
+        for row in select.query_map([source], |row| Ok((row.get::<_, String>(0)?, row.get::<_, String>(1)?)))? {
+            let (part, value) = row?;
+            match part.split(' ').next() {
+                Some("cloud") => baseline.cloud = decode(&value)?,
+                Some("machine") => baseline.machines.extend(Some(decode(&value)?).filter(&mut wanted)),
                 // A later version may have saved a finding of a rule that this one lacks.
-                _ => old.findings.extend(decode(&value).ok()),
+                _ => baseline.findings.extend(decode(&value).ok()),
             }
         }
-        let differing: HashSet<_> = unseen.into_keys().collect();
-        new.machines.retain(|machine| differing.contains(&Part::Machine(machine).name()));
-        new.findings.retain(|finding| differing.contains(&Part::Finding(finding).name()));
-        Ok(old)
+        Ok(baseline)
     }
 
     /// Puts `new` in the place of `old`. What is in neither stays.

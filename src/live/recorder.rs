@@ -7,6 +7,7 @@
 use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
+use foldhash::HashSet;
 use jiff::{SignedDuration, Timestamp};
 use rustix::io::Errno;
 use rustix::process::{Pid, test_kill_process};
@@ -80,18 +81,17 @@ impl Recorder {
             return Ok(());
         }
         let saved = Saved { writer: this_copy(), seen_at: read_at, intent: analysis.findings_basis() };
-        let (old, new) = match last.filter(|(_, before)| before.intent == saved.intent && saved.intent.is_some()) {
+        let (old, mut new) = match last.filter(|(_, before)| before.intent == saved.intent && saved.intent.is_some()) {
             Some((last, _)) if Arc::ptr_eq(&last, analysis) => Default::default(),
             Some((last, _)) => {
                 let (old, new) = (last.reviewed(), analysis.reviewed());
                 (Baseline::apart_from(old, new), Baseline::apart_from(new, old))
             }
-            None => {
-                let whole = Baseline::of(analysis.reviewed());
-                let mut new = if saved.intent.is_some() { whole } else { whole.without_findings() };
-                (file.baseline_apart_from(source.id, &mut new)?, new)
-            }
+            None => differences(file, source, analysis)?,
         };
+        if saved.intent.is_none() {
+            new = new.without_findings();
+        }
         if let Some(before) = &source.saved {
             let changes = if before.intent == saved.intent {
                 new.changes_since(&old, &analysis.estate)
@@ -106,6 +106,19 @@ impl Recorder {
         self.last = Some((analysis.clone(), saved));
         Ok(())
     }
+}
+
+/// The baseline in the file and that of `analysis`, both without the machines that are the same in the two.
+fn differences(
+    file: &Transaction,
+    source: &KeptSource,
+    analysis: &Analysis,
+) -> Result<(Baseline, Baseline), HistoryError> {
+    let mut same = HashSet::default();
+    let old = file.baseline(source.id, |saved| {
+        saved.unchanged_in(&analysis.estate).map(|machine| same.insert(&machine.id)).is_none()
+    })?;
+    Ok((old, Baseline::with(analysis.reviewed(), |machine| !same.contains(&machine.id), |_| true)))
 }
 
 fn this_copy() -> String {

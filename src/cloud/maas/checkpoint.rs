@@ -28,6 +28,6 @@ pub(super) struct RowIds {
 /// What an earlier run saved.
 pub struct Cached {
     pub estate: Arc<Estate>,
-    pub checkpoint: Checkpoint,
+    pub checkpoint: Option<Checkpoint>,
     pub taken: Timestamp,
 }

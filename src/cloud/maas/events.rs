@@ -1,7 +1,8 @@
 //! The event log: where we are in it, and what it says about each machine.
 
-use std::collections::{BTreeSet, HashMap, VecDeque};
+use std::collections::{BTreeSet, VecDeque};
 
+use foldhash::HashMap;
 use jiff::{SignedDuration, Timestamp};
 
 use super::wire::Event;

@@ -28,6 +28,7 @@ impl Reader {
     /// Puts the cached machines in the mirror, and marks those as stale that have had an event since.
     /// The zones and pools must have been read. Returns false if the cache is too old to be of use.
     pub async fn start_from(&self, Cached { estate, checkpoint, taken }: &Cached) -> Result<bool, Error> {
+        let Some(checkpoint) = checkpoint else { return Ok(false) };
         let Some(events) = self.events_after(checkpoint.newest_event).await? else { return Ok(false) };
         let mut mirror = self.mirror();
         if mirror.account != estate.account {

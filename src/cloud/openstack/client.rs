@@ -13,7 +13,10 @@ use super::reader::Reader;
 use super::schedule::Part;
 use super::session::Session;
 use crate::cloud::http::Http;
-use crate::cloud::{Call, Client, Error, Need, Progress, Reading, Refresh, SettingsProblem, Step, Write, WriteError};
+use crate::cloud::lock::locked;
+use crate::cloud::{
+    Cached, Call, Client, Error, Need, Progress, Reading, Refresh, SettingsProblem, Step, Write, WriteError,
+};
 use crate::config::{OpenStackLogin, Source};
 use crate::estate::{Estate, Extent, Machine, Text};
 use crate::request::Requirements;
@@ -62,6 +65,10 @@ impl Client for OpenStackClient {
 
     fn load<'a>(&'a self, need: &'a Need, on_part: &'a (dyn Fn() + Sync)) -> Call<'a, ()> {
         self.reader.load(&self.slow_reader, need, on_part).boxed()
+    }
+
+    fn start_from(&self, cached: Cached) {
+        locked(&self.reader.interner).start_from(&cached.estate.machines);
     }
 
     fn allow_login(&self) {

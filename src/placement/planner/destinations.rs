@@ -1,10 +1,9 @@
 //! Where a server could move to in a scenario. Nova's scheduler is asked about all hosts once for each kind of server,
 //! and after that only about single hosts that have changed.
 
-use std::collections::HashSet;
 use std::rc::Rc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::scenario::Scenario;
 use crate::estate::{Cloud, Detail, Estate, Group, HostState, Machine, Server, Text};
