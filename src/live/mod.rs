@@ -31,4 +31,4 @@ pub use overview::*;
 pub use plan_reader::{PlanError, PlanInput};
 pub use snapshot::Snapshot;
 pub use sources::{Live, Tasks};
-pub use worker::on_worker_thread;
+pub use worker::{Background, on_worker_thread};

@@ -10,7 +10,7 @@ use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
 use super::app::App;
-use super::background::Background;
+
 use super::capacity_report::CapacityReport;
 use super::files::{self, FileVersion};
 use super::index::IndexedOverview;
@@ -20,7 +20,7 @@ use super::question::Question;
 use super::{history, views};
 use crate::actions::{Actions, Stage};
 use crate::estate::Text;
-use crate::live::{Snapshot, on_worker_thread};
+use crate::live::{Background, Snapshot, on_worker_thread};
 use crate::text::{Palette, Theme};
 
 pub struct Preferences {

@@ -2,7 +2,7 @@
 
 mod advice;
 mod app;
-mod background;
+
 mod capacity;
 mod capacity_report;
 mod commands;

@@ -29,12 +29,8 @@ impl Run {
         self.stages.iter().any(|stage| matches!(stage, Stage::Waiting | Stage::Checking))
     }
 
-    /// The stages that the progress counts: those of the machines or, if there are none, of the hosts.
     pub fn counted_stages(&self) -> &[Stage] {
-        match self.plan.items().len() {
-            0 => &self.stages,
-            machines => &self.stages[..machines],
-        }
+        counted_of(&self.plan, &self.stages)
     }
 
     pub fn ended(&self) -> usize {
@@ -64,4 +60,9 @@ impl Run {
     pub fn has_just_started(&self, now: Timestamp) -> bool {
         now.duration_since(self.started) < REPEAT_GAP
     }
+}
+
+/// Of the stages or outcomes of a plan, those that its progress counts: the machines' or, if there are none, the hosts'.
+pub fn counted_of<'a, T>(plan: &Plan, all: &'a [T]) -> &'a [T] {
+    if plan.items().is_empty() { all } else { &all[..plan.items().len()] }
 }

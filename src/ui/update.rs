@@ -11,10 +11,10 @@ use super::index::IndexedOverview;
 use super::input::Input;
 use super::keys::{Action, control};
 use super::message::{Message, SideEffect};
-use super::run::Run;
+use super::run::{Run, counted_of};
 use super::view::View;
 use super::views;
-use crate::actions::Ending;
+use crate::actions::{Ending, Outcome};
 use crate::estate::Place;
 use crate::live::{Entry, Overview};
 use crate::text::rings_bell;
@@ -76,8 +76,11 @@ impl App {
             },
             Message::Finished(plan_number, plan, outcomes) => {
                 if plan_number != self.plan_number || !matches!(self.mode, Mode::Running(_)) {
-                    let done = outcomes.iter().filter(|outcome| outcome.ending == Ending::Done).count();
-                    self.hidden_run.take_if(|_| plan_number == self.plan_number && done == outcomes.len());
+                    let is_done = |outcome: &&Outcome| outcome.ending == Ending::Done;
+                    let all_are_done = outcomes.iter().all(|outcome| is_done(&outcome));
+                    self.hidden_run.take_if(|_| plan_number == self.plan_number && all_are_done);
+                    let outcomes = counted_of(&plan, &outcomes);
+                    let done = outcomes.iter().filter(is_done).count();
                     let key = if self.hidden_run.is_some() { 'f' } else { '4' };
                     self.notify(format!(
                         "The {} has ended: {done} of {} done. Press {key} for the results.",

@@ -26,6 +26,7 @@ pub struct EventLog {
     histories: HashMap<Text, History>,
     /// The fewest minutes that the events' time zone can be ahead of UTC. `None` when they are known to be in UTC.
     least_offset: Option<i64>,
+    revision: u64,
 }
 
 #[derive(Default)]
@@ -58,7 +59,7 @@ impl EventLog {
     /// Starts again from the newest page. `full` says that older events exist.
     pub fn restart(&mut self, page: &[Event], full: bool) {
         let seen = page.iter().map(|event| event.id).collect();
-        *self = EventLog { seen, least_offset: self.least_offset, ..EventLog::default() };
+        *self = EventLog { seen, least_offset: self.least_offset, revision: self.revision + 1, ..EventLog::default() };
         self.newest_ids.push_back(self.seen.last().map_or(0, |newest| newest.saturating_sub(FIRST_OVERLAP_IDS)));
         self.complete_since = page.iter().filter(|_| full).filter_map(Event::time).min();
         self.record(page);
@@ -68,7 +69,8 @@ impl EventLog {
     pub fn estimate_time_zone(&mut self, page: &[Event], now: Timestamp) {
         let ahead = page.iter().filter_map(Event::time).map(|time| time.duration_since(now).as_mins() - CLOCKS_DIFFER);
         let zones = ahead.map(|minutes| minutes + (-minutes).rem_euclid(ZONE_STEP));
-        self.least_offset = zones.chain(self.least_offset).chain([WESTMOST_ZONE]).max();
+        let offset = zones.chain(self.least_offset).chain([WESTMOST_ZONE]).max();
+        self.revision += u64::from(std::mem::replace(&mut self.least_offset, offset) != offset);
     }
 
     /// The latest moment that an event's time can stand for.
@@ -91,6 +93,7 @@ impl EventLog {
     }
 
     pub fn record(&mut self, events: &[Event]) {
+        self.revision += events.len() as u64;
         for event in events {
             let (history, time) = (self.histories.entry(event.node.clone()).or_default(), event.time());
             let keep = |slot: &mut Option<KeyEvent>, value: &str| {
@@ -121,12 +124,19 @@ impl EventLog {
     /// For a full page of one machine's events. If none changed its status, it has had that since the oldest, at least.
     pub fn record_status_before(&mut self, machine: &Machine, page: &[Event]) {
         let Some(oldest) = page.iter().min_by_key(|event| event.id) else { return };
+        self.revision += 1;
         let status = &mut self.histories.entry(machine.id.clone()).or_default().status;
         status.get_or_insert_with(|| KeyEvent { id: oldest.id, time: oldest.time(), value: machine.status.clone() });
     }
 
     pub fn owner_changed(&mut self, id: &Text) {
+        self.revision += 1;
         self.histories.entry(id.clone()).or_default().owner_changed = true;
+    }
+
+    /// While it stays the same, so do `since` and `held_since`.
+    pub fn revision(&self) -> u64 {
+        self.revision
     }
 
     pub fn handover(&self, id: &str) -> Option<u64> {

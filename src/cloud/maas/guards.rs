@@ -53,7 +53,10 @@ impl Reader {
             self.events("").await?;
         }
         let events = self.run_all(ids.iter().map(|id| self.read_events_of(id).map_ok(drop).boxed()).collect());
-        try_join!(self.read_by_id(&host_machines), events)?;
+        let under_hosts = async {
+            if self.read_if_only_id(&host_machines).await { Ok(()) } else { self.read_by_id(&host_machines).await }
+        };
+        try_join!(under_hosts, events)?;
         self.read_controllers(&host_machines).await
     }
 

@@ -69,6 +69,8 @@ pub struct Mirror {
     /// Why a machine's record without an id could not be read, and how long ago.
     pub machine_without_id: Option<(Text, Duration)>,
     published: Option<Arc<Estate>>,
+    /// The last list of all machines, with the revisions that it was made from.
+    listed: Option<([u64; 3], Vec<Arc<Machine>>)>,
 }
 
 impl Mirror {
@@ -264,7 +266,19 @@ impl Mirror {
         estate
     }
 
+    /// Most polls change nothing, and then the last list still holds.
     fn listed_machines(&mut self, extent: Extent) -> Vec<Arc<Machine>> {
+        if extent != Extent::Whole || !self.order.is_empty() {
+            return self.list_machines(extent);
+        }
+        let revisions = |mirror: &Mirror| [mirror.machines.revision(), mirror.hosts.revision(), mirror.log.revision()];
+        let last = self.listed.take().filter(|(made_from, _)| *made_from == revisions(self));
+        let machines = last.map_or_else(|| self.list_machines(extent), |(_, machines)| machines);
+        self.listed = Some((revisions(self), machines.clone()));
+        machines
+    }
+
+    fn list_machines(&mut self, extent: Extent) -> Vec<Arc<Machine>> {
         // Until the events of the first read are in, a machine may have a new owner that we have not seen.
         let settled = extent != Extent::Loading;
         for Row { machine, host_id, .. } in self.machines.rows_mut() {

@@ -123,12 +123,9 @@ impl Poller {
     }
 
     async fn read_stale_machines(&self, ids: &[Text]) -> Result<(), Error> {
-        // Most pushes are for one machine, and a request for it alone is quicker. A list settles any failure.
+        // Most pushes are for one machine.
         let gets_pushes = self.reader.mirror().gets_pushes;
-        match ids {
-            [id] if gets_pushes && self.reader.read_machine(id).await.is_ok() => Ok(()),
-            _ => self.reader.read_by_id(ids).await,
-        }
+        if gets_pushes && self.reader.read_if_only_id(ids).await { Ok(()) } else { self.reader.read_by_id(ids).await }
     }
 
     async fn read_stale_hosts(&self) -> Result<(), Error> {

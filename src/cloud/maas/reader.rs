@@ -73,10 +73,21 @@ impl Reader {
 
     /// Each word may be an id, a hostname, or a hostname and its domain.
     pub async fn read_named(&self, words: &[Text]) -> Result<(), Error> {
+        if self.read_if_only_id(words).await {
+            return Ok(());
+        }
         let names = words.iter().filter_map(|word| Text::from(word.split('.').next()?).filled()).collect_vec();
         let ids = words.iter().filter(|word| !word.is_empty());
         let filters = [filter::by_id(ids), Filter::default().split("hostname", &names, 20)].concat();
         self.or_plain_list(self.read_each(filters).await).await
+    }
+
+    /// The quick way for one word that is a machine's id. If it returns false, a list has to settle why.
+    pub async fn read_if_only_id(&self, words: &[Text]) -> bool {
+        let ([id], sequence) = (words, self.mirror().in_flight.begin()) else { return false };
+        let Ok(path) = machine_path(id) else { return false };
+        let row = self.api.one(&path).await.map(wire::Machine::into_row).ok().filter(|(found, _)| found == id);
+        row.map(|row| self.mirror().store_machines(*sequence, Vec::new(), Listing::of(vec![row]))).is_some()
     }
 
     /// Reads every machine if MAAS has refused a filter.

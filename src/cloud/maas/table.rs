@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::{Arc, Weak};
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
 use crate::cloud::http::Listing;
@@ -32,6 +32,7 @@ pub struct Table<T> {
     /// `Err` is a record that exists but could not be decoded, with the reason.
     records: Store<Result<T, Text>>,
     stale: HashMap<Text, Stale>,
+    revision: u64,
 }
 
 /// When we first and last heard that a record had changed.
@@ -42,7 +43,7 @@ struct Stale {
 
 impl<T> Default for Table<T> {
     fn default() -> Self {
-        Table { records: Store::default(), stale: HashMap::default() }
+        Table { records: Store::default(), stale: HashMap::default(), revision: 0 }
     }
 }
 
@@ -65,7 +66,13 @@ impl<T: PartialEq> Table<T> {
     }
 
     pub fn rows_mut(&mut self) -> impl Iterator<Item = &mut T> {
+        self.revision += 1;
         self.records.values_mut().flatten()
+    }
+
+    /// While it stays the same, so do the rows.
+    pub fn revision(&self) -> u64 {
+        self.revision
     }
 
     /// The ids of the records that could not be decoded, with the reasons.
@@ -81,13 +88,14 @@ impl<T: PartialEq> Table<T> {
     /// Stores a reply. An `expected` id that it lacks is removed, unless it may be a bad record that has no id.
     pub fn store(&mut self, sequence: Sequence, expected: Vec<Text>, listing: Listing<(Text, T)>) {
         let without_id = listing.bad.iter().find(|bad| bad.id.is_none()).map(|bad| bad.reason.clone());
-        let absent = expected.into_iter().map(|id| (id, without_id.clone().map(Err)));
+        let listed: HashSet<_> = listing.items.iter().map(|(id, _)| id.clone()).collect();
+        let absent = expected.into_iter().filter(|id| !listed.contains(id)).map(|id| (id, without_id.clone().map(Err)));
         let bad = listing.bad.into_iter().filter_map(|bad| Some((bad.id?, Some(Err(bad.reason)))));
         for (id, record) in absent.chain(bad).chain(listing.items.into_iter().map(|(id, row)| (id, Some(Ok(row))))) {
             if self.stale.get(&id).is_some_and(|stale| stale.last < sequence) {
                 self.stale.remove(&id);
             }
-            self.records.set(sequence, id, record);
+            self.revision += u64::from(self.records.set(sequence, id, record));
         }
     }
 
