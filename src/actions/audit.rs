@@ -17,8 +17,7 @@ use super::follow::LONGEST_MIGRATION;
 use super::outcome::{AuditError, Ending, Outcome};
 use super::plan::{HostItem, Item};
 use crate::cloud::Write;
-use crate::config::LocalMachine;
-use crate::config::private_folder_for;
+use crate::config::{LocalMachine, private_folder_for};
 use crate::estate::Text;
 
 const FORMAT: u32 = 1;
@@ -81,7 +80,7 @@ impl PastMoves {
         PastMoves(audit.recent().into_iter().filter(Record::is_migration).collect())
     }
 
-    /// From which compute service to which.
+    /// The moves that failed lately, each from one compute service to another.
     pub fn failed(&self, source: &Text) -> Vec<(Text, Text)> {
         let is_new = |it: &&Record| it.source == *source && Timestamp::now().duration_since(it.time) < FAILURE_LASTS;
         let failed = self.0.iter().filter(is_new).filter(|it| it.outcome == Ending::Failed.word());
@@ -217,7 +216,7 @@ impl Audit {
         newest
     }
 
-    /// Each is given only once.
+    /// The writes whose program ended early. Each is returned once, and then logged as interrupted.
     pub fn interrupted(&self, local: &LocalMachine) -> Vec<Interrupted> {
         let pending = || self.recent().into_iter().filter(Record::is_open);
         let dead =
@@ -228,7 +227,7 @@ impl Audit {
         // Read again, because a writer may have finished and left since the first read.
         let orphans = pending().filter(|record| dead.contains(&record.attempt));
         let tell = |record: Record| {
-            // If this line cannot be added, the write is told again next time, which does no harm.
+            // If this line cannot be added, the write is reported again next time, which does no harm.
             self.append(record.closed("interrupted", "the program ended before it knew the outcome")).ok();
             Interrupted(record)
         };

@@ -3,26 +3,24 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use itertools::Itertools;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
 use super::audit::Attempt;
 use super::follow;
-use super::operation::Operation;
-use super::operation::{Target, Verb};
+use super::operation::{Operation, Target, Verb};
 use super::outcome::{Detail, Outcome};
 use super::plan::{Item, Options};
 use super::planning::Actions;
-use super::refusal::Reason;
-use super::refusal::Unread;
+use super::refusal::{Reason, Unread};
 use crate::cloud::{Client, Write, WriteError};
-use crate::estate::CloudKind;
-use crate::estate::Text;
+use crate::estate::{CloudKind, Text};
 use crate::live::Live;
 use crate::placement::planner::moves::Method;
-use itertools::Itertools;
 
-/// With one more for following, this is a client's default limit, so a write does not queue after its last read.
+/// With the one read that follows sent writes, this makes a client's default limit of requests.
+/// So a write does not wait in a queue after its last check.
 /// It is also the number of migrations under way at once.
 const WRITES_AT_ONCE: usize = 3;
 /// In a long batch, an intent command is run again when its output is this old.

@@ -7,7 +7,7 @@ use crate::estate::{Extent, Machine, Text};
 use crate::live::Analysis;
 use crate::placement::{self, Answer};
 
-/// For machines that differ. Those that are alike share one.
+/// Machines that are alike share one forecast, and count as one here.
 pub(super) const MOST_FORECASTS: usize = 30;
 
 /// What to know about a machine's replacement before the machine is removed.

@@ -109,7 +109,7 @@ impl Verb {
         }
     }
 
-    /// Whether this write is the finding's remedy. Only a migration is that of a finding that is not certain.
+    /// Whether this write is the finding's remedy. For an advisory, only a migration counts.
     pub(super) fn fixes(self, finding: &Finding) -> bool {
         match self {
             Verb::Release => finding.remedy == Remedy::Release && finding.kind != Kind::Advisory,

@@ -19,7 +19,7 @@ pub enum Stage {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Seen {
     NotYet,
-    /// Its status, or Nova's task.
+    /// A machine's status, or whether a host is enabled.
     State(Text),
     /// Nova's name for what it is doing.
     Task(Text),

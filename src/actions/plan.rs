@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use itertools::Itertools;
+
 use super::advice::migration_command;
 use super::effect::{Effect, Warning};
 use super::operation::{Authority, Operation, Target, Verb};
@@ -10,12 +12,10 @@ use super::refusal::Reason;
 use super::request::PlanRequest;
 use crate::cloud::Erase;
 use crate::estate::words::shell;
-use crate::estate::{CloudKind, Machine, Phase, Text};
-use crate::estate::{Estate, Host};
+use crate::estate::{CloudKind, Estate, Host, Machine, Phase, Text};
 use crate::findings::{Finding, Kind, Location};
 use crate::intent::Claim;
 use crate::live::Analysis;
-use itertools::Itertools;
 
 const LONGEST_TYPED_NAME: usize = 64;
 
@@ -100,7 +100,7 @@ impl Plan {
         &self.hosts
     }
 
-    /// Of the items and then of the hosts, as the outcomes of a run are ordered.
+    /// The names of the items and then of the hosts, in the order of a run's outcomes.
     pub fn names(&self) -> Vec<&Text> {
         self.items.iter().map(|item| &item.machine.name).chain(self.hosts.iter().map(|it| &it.host.name)).collect()
     }
@@ -110,7 +110,7 @@ impl Plan {
         self.hosts.iter().filter(|it| it.host.is_disabled() != (self.request.verb == Verb::Drain))
     }
 
-    /// `estate` gives its name, where it is known.
+    /// Refuses a machine or a host. A machine's name comes from `estate`, if that has it.
     pub(super) fn refuse_target(
         &mut self,
         target: &Target,
@@ -126,7 +126,7 @@ impl Plan {
         if is_host { &mut self.refused_hosts } else { &mut self.refused }.push(refusal);
     }
 
-    /// What to plan after it has run, if it moves servers. A drain is asked for whole, as servers may have come.
+    /// The request for the moves that are left after a run. A drain is repeated whole, as servers may have arrived.
     pub fn rest(&self, is_left: impl Fn(&Target) -> bool) -> Option<PlanRequest> {
         let targets = match self.request.verb {
             Verb::Drain => self.request.targets.clone(),
@@ -250,7 +250,7 @@ impl Plan {
         is_met.then(|| Confirmed { plan: self.clone(), options, asked: true })
     }
 
-    /// Refuses what `--yes` alone may not stand for.
+    /// Refuses what `--yes` confirms only with `--anyway`.
     pub fn keep_remedies(&mut self) {
         let verb = self.request.verb;
         self.refuse(|item| item.needs_anyway(verb));

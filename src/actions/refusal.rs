@@ -5,8 +5,7 @@ use serde::Serialize;
 use super::operation::{Label, Verb};
 use crate::cloud;
 use crate::config::Sign;
-use crate::estate::HostState;
-use crate::estate::Text;
+use crate::estate::{HostState, Text};
 use crate::findings::{Finding, Location, Remedy, Rule};
 use crate::placement::planner::moves::{Blocked, Help};
 
@@ -63,7 +62,7 @@ pub enum Reason {
     PeerIsPlanned {
         peer: Text,
     },
-    /// `--yes` stands only for a remedy. `remedy` is that of the machine's misplaced or stray finding, if it has one.
+    /// `--yes` confirms only a remedy. `remedy` is that of the machine's misplaced or stray finding, if it has one.
     NeedsAnyway {
         verb: Verb,
         remedy: Option<Remedy>,
@@ -82,9 +81,9 @@ pub enum Reason {
     StillLoading {
         source: Text,
     },
-    /// `--yes` stands only for a drain that empties its hosts.
+    /// `--yes` confirms only a drain that empties its hosts.
     DrainLeavesServers,
-    /// `--yes` does not stand for the end of a migration that someone else started.
+    /// `--yes` does not finish a migration that someone else started.
     StartedElsewhere,
     HostNotDisabled {
         host: Text,
@@ -92,7 +91,7 @@ pub enum Reason {
     Changed {
         difference: Difference,
     },
-    /// This is a failure, and the others are refusals.
+    /// A read failed. This counts as a failure, and every other reason as a refusal.
     Unread {
         what: Unread,
     },

@@ -18,7 +18,7 @@ pub struct Finding {
     pub name: Text,
     pub facts: Arc<Facts>,
     pub remedy: Remedy,
-    /// Set when a like machine was released for the same rule, and this one came in its place.
+    /// Set when a similar machine was released for the same rule, and this one came in its place.
     pub repeat: Option<Repeat>,
     /// The other members whose findings this machine's release would fix, or help to fix.
     pub peers: Vec<Text>,
@@ -145,7 +145,7 @@ pub enum Unchecked {
     NovaTooOld { microversion: u16, needed: u16 },
 }
 
-/// About a rollout as a whole.
+/// About a source as a whole: a pool that is running out, or releases that go in a loop.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
 pub enum Warning {

@@ -1,7 +1,6 @@
 //! Machines that are in trouble or left behind, wherever they are.
 
 use std::collections::HashMap;
-
 use std::sync::Arc;
 
 use itertools::Itertools;

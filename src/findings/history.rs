@@ -12,7 +12,7 @@ use super::supply::Supply;
 use crate::estate::{Estate, Extent, MAAS_DEFAULT, Machine, Text};
 use crate::intent::{Claim, Claims};
 
-/// How long after a release a like machine counts as its replacement.
+/// How long after a release a similar machine counts as its replacement.
 const REMEMBERED_FOR: SignedDuration = SignedDuration::from_hours(2);
 const MAX_RELEASED: usize = 256;
 const MAX_REPLACEMENTS: usize = 1024;
@@ -21,7 +21,7 @@ const MAX_REPLACEMENTS: usize = 1024;
 pub struct History {
     /// The oldest first.
     released: VecDeque<Released>,
-    /// Machines that came after like ones left, by id. Whether they are misplaced too may show only later.
+    /// Machines that came after similar ones left, by id. Whether they are misplaced too may show only later.
     replacements: HashMap<Text, Vec<Released>>,
     pub(super) supply: Supply,
     /// Earlier findings that cannot be judged again until a server has finished moving.
@@ -97,14 +97,14 @@ impl History {
         }
     }
 
-    /// The latest like machine that was released with the same fault before this one came.
+    /// The latest similar machine that was released with the same fault before this one came.
     fn predecessor(&self, id: &str, rule: Rule, group: Option<&Text>) -> Option<&Released> {
         let is_same_group =
             |other: &Released| other.group.as_ref().zip(group).is_none_or(|(theirs, ours)| theirs == ours);
         self.replacements.get(id)?.iter().find(|earlier| earlier.rules.contains(&rule) && is_same_group(earlier))
     }
 
-    /// Says so in each finding that a release has already failed to fix, and withdraws that remedy.
+    /// Sets `repeat` in each finding that an earlier release failed to fix, and withdraws that remedy.
     pub(super) fn explain_loops(&self, findings: &mut [Finding], estate: &Estate, claims: &Claims) -> Option<Warning> {
         let mut looping = HashMap::new();
         for finding in findings.iter_mut().take_while(|finding| finding.kind == Kind::Misplaced) {

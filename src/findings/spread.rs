@@ -8,7 +8,6 @@ use itertools::Itertools;
 use super::checker::{Checker, is_set};
 use super::facts::{EvenShare, Facts, Location, Members, Wanted};
 use super::finding::{Kind, Remedy, Rule};
-
 use crate::estate::{Cloud, Estate, Host, HostState, Machine, Place, Policy, Text};
 use crate::intent::{Across, Claim, Group, PolicyRule, host_name};
 

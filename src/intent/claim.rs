@@ -172,7 +172,7 @@ impl Claim {
             // The orchestrator's own export lacks it, so the command would probably find nothing.
             Tracking::Unlisted { .. } | Tracking::Stray { .. } => false,
         };
-        // The units in the marks are those of the first day.
+        // Marks name only the units that the machine was made for, which may have changed since.
         let workloads = if self.tracking == Tracking::Listed { self.workloads() } else { &[] };
         (is_known && !self.is_only_control_plane && !self.is_controller())
             .then(|| Removal::of(&self.entry, self.model_uuid.as_ref(), workloads))?

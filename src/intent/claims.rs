@@ -112,7 +112,7 @@ impl Claims {
         self.matched.contains(&true)
     }
 
-    /// Whether such an export could prove a stray.
+    /// Whether one of the exports that list a machine here could prove a stray.
     pub fn has_complete_export(&self) -> bool {
         self.has_complete_export
     }

@@ -9,7 +9,7 @@ use crate::estate::Text;
 
 const PAUSE_ANNOTATIONS: [&str; 2] = ["cluster.x-k8s.io/paused", "clusterctl.cluster.x-k8s.io/delete-for-move"];
 
-/// One object's part of that.
+/// What one object says about its cluster.
 pub struct Signs {
     /// As `full_cluster_name` writes it.
     pub cluster: Option<Text>,

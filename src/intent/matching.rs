@@ -150,13 +150,13 @@ impl<'a> Index<'a> {
         let all = self.by_id.get(machine.id.as_str()).into_iter().flatten().copied();
         let (mut outdated, mut current): (Vec<_>, Vec<_>) =
             all.partition(|(_, entry)| mark.is_some_and(|mark| mark.contradicts(entry)));
-        // With no marks to tell, the Juju machine whose agent answers has it. Of several, the latest has.
+        // If several Juju machines list the id, the one whose agent answers holds it, or else the latest.
         let is_juju = |entry: &Entry| matches!(entry.tracker, Tracker::Juju { .. });
         let holders = current.iter().filter(|(_, entry)| is_juju(entry));
         if let Some(&(_, holder)) = holders.max_by_key(|(_, entry)| (entry.health, entry.tracker.juju_number())) {
             outdated.extend(current.extract_if(.., |(_, entry)| is_juju(entry) && !is_same_machine(entry, holder)));
         }
-        // Of two Terraform resources with the id, one that is not deposed has it.
+        // If several Terraform resources list the id, one that is not deposed holds it.
         if let Some(&(export, holder)) =
             current.iter().filter(|(_, it)| is_same_resource_kind(it, it)).min_by_key(|(_, it)| it.is_deposed)
         {

@@ -177,7 +177,7 @@ pub fn key(resource: Resource, values: &Value) -> Option<Key> {
         return text("/id").map(Key::Id);
     }
     let number = text("/machine_id");
-    // A container is no machine of the cloud's.
+    // The cloud does not list containers.
     if number.as_ref().is_some_and(|number| number.contains('/')) {
         return None;
     }

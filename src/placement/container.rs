@@ -9,7 +9,6 @@ use super::note::Note;
 use super::outcome::{Allocation, Outcome, Verdict};
 use super::query::PlacementQuery;
 use super::reasons::{Invalid, NoFit, Noun, Unknown};
-
 use crate::estate::words::closest;
 use crate::estate::{Estate, MEMORY, Machine, Phase, Text, VCPU};
 use crate::request::{Directive, Requirements, juju};

@@ -1,13 +1,12 @@
 //! A prediction with the advice that takes further predictions to work out.
 
-use super::alternatives;
 use super::answer::Answer;
 use super::builder::AnswerBuilder;
 use super::note::Note;
 use super::outcome::Verdict;
-use super::planner;
 use super::predict::{attempt, with_best_flavor};
 use super::query::Context;
+use super::{alternatives, planner};
 use crate::estate::Estate;
 use crate::request::{Request, Requirements, Spread};
 

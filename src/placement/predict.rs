@@ -48,7 +48,7 @@ pub(super) fn attempt(
 }
 
 fn run(request: &Request, estate: &Estate, context: &Context, builder: &mut AnswerBuilder) -> Result<(), Outcome> {
-    // These rows have rounded figures, from which no answer may be made.
+    // The summaries from MAAS's websocket have rounded figures, so an answer from them could be wrong.
     if estate.has_summaries() {
         return Err(Unknown::StillLoading { source: estate.source.clone() }.into());
     }

@@ -12,7 +12,7 @@ use crate::request::{Directive, Request, RequestKind, Requirements, Spread};
 
 static NO_REQUIREMENTS: LazyLock<Requirements> = LazyLock::new(Requirements::default);
 
-/// What placewatch knows about the machines that the cloud does not.
+/// What placewatch knows about the machines, beyond what the cloud reports.
 #[derive(Clone, Copy)]
 pub struct Context<'a> {
     pub claims: &'a Claims,

@@ -1,4 +1,4 @@
-//! Asks a cloud for each machine in index, choosing zones as Juju or Cluster API does.
+//! Asks a cloud for each machine in turn, choosing zones as Juju or Cluster API does.
 
 use std::collections::HashSet;
 

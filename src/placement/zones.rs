@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use foldhash::HashMap;
-
 use itertools::Itertools;
 
 use super::answer::{Candidate, Position};

@@ -1,4 +1,4 @@
-//! How an entry of the activity reads, looks and sounds.
+//! An entry of the activity log: its text, its style, its JSON, and whether it rings the bell.
 
 use std::fmt::{self, Display, Formatter};
 

@@ -5,14 +5,13 @@ use serde_json::{Value, json};
 
 use super::page::Page;
 use super::theme::PLAIN;
-use crate::actions::Forecast;
-use crate::actions::{Advice, Fate, Way};
+use super::words::few;
+use crate::actions::{Advice, Fate, Forecast, Way};
 use crate::estate::HostState;
 use crate::estate::words::shell;
 use crate::findings::{Facts, Finding, Kind, PlaceDoubt, Rule};
 use crate::intent::{Across, Removal};
 use crate::placement::{Answer, Verdict};
-use crate::text::words::few;
 
 impl Page<'_> {
     pub fn advice(&mut self, advice: &Advice) {

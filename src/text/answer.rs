@@ -1,9 +1,9 @@
 //! The answer to a placement query.
 
+use super::page::{Page, abridge, fit, widest};
+use super::placement::picks_summary;
+use super::{PLAIN, TextStyle, Theme};
 use crate::placement::{Answer, Fit, Funnel, HostRow, Verdict};
-use crate::text::page::{Page, abridge, fit, widest};
-use crate::text::placement::picks_summary;
-use crate::text::{PLAIN, TextStyle, Theme};
 
 const LEADING_ROWS: usize = 8;
 

@@ -2,9 +2,9 @@
 
 use std::fmt;
 
+use super::words::few;
 use crate::cloud::{GapCause, List, LongRead, Progress};
 use crate::estate::words::counted;
-use crate::text::words::few;
 
 impl fmt::Display for Progress {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {

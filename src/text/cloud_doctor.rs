@@ -6,10 +6,10 @@ use serde::Serialize;
 use super::PLAIN;
 use super::cloud_error::{Explanation, explain, says};
 use super::page::Page;
+use super::words::few;
 use crate::cloud::{GapCause, Health, Observation, Step};
 use crate::estate::Text;
 use crate::estate::words::counted;
-use crate::text::words::few;
 
 const USE_NOVA_ADMIN: &str = "log in to a project with the admin role, or open a --snapshot that an admin made";
 const GRANT_ALL_POOLS: &str =

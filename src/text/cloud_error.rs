@@ -2,12 +2,12 @@
 
 use std::fmt;
 
+use super::words::{few, no_such};
 use crate::cloud::{
     BadRecord, Cause, ConnectFailure, CredentialKind, Error, ErrorBody, PemProblem, ReplyProblem, ServerProblem,
     SettingsProblem, TlsProblem, WebsocketFailure, WebsocketProblem,
 };
 use crate::estate::{Text, printable};
-use crate::text::words::{few, no_such};
 
 /// What happened, and what to do about it if anything helps.
 pub(super) struct Explanation {

@@ -8,10 +8,8 @@ use serde_json::{Value, json};
 use super::advice::replacement_text;
 use super::finding::NO_KNOWN_OWNER;
 use super::page::Page;
-use crate::actions::{Effect, Fate, Item, Label, Operation, Severity, Warning, Way};
+use crate::actions::{Effect, Fate, Item, Label, Operation, Severity, Unfinished, Warning, Way};
 use crate::cloud::Erase;
-
-use crate::actions::Unfinished;
 use crate::estate::{MEMORY, VCPU, label, quantity};
 use crate::placement::planner::moves::Move;
 

@@ -9,6 +9,7 @@ use serde_json::json;
 
 use super::page::Page;
 use super::theme::PLAIN;
+use super::words::few;
 use crate::estate::words::counted;
 use crate::estate::{Policy, Text, quantity};
 use crate::findings::{
@@ -16,7 +17,6 @@ use crate::findings::{
     Wanted, Warning,
 };
 use crate::intent::{Across, Tracker};
-use crate::text::words::few;
 
 impl Page<'_> {
     pub fn evidence(&mut self, finding: &Finding) {

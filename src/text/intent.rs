@@ -4,9 +4,9 @@ use std::fmt::{self, Display, Formatter};
 
 use itertools::Itertools;
 
+use super::words::no_such;
 use crate::estate::words::counted;
 use crate::intent::{Across, Cause, Claim, Doubt, Error, Import, Loss, Reaction, Summary, Tracker, Unused};
-use crate::text::words::no_such;
 
 impl Display for Tracker {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {

@@ -4,11 +4,11 @@ use itertools::Itertools;
 
 use super::page::{Page, abridge, capitalised, fit, widest};
 use super::theme::PLAIN;
+use super::words::few;
 use crate::actions::{Item, Operation, Plan, Severity, Verb};
 use crate::estate::CloudKind;
 use crate::estate::words::counted;
 use crate::findings::Remedy;
-use crate::text::words::few;
 
 impl Plan {
     pub fn question(&self) -> String {

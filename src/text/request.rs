@@ -2,11 +2,11 @@
 
 use std::fmt::{Display, Formatter, Result};
 
+use super::words::few;
 use crate::estate::Text;
 use crate::estate::words::{closest, shell};
 use crate::request::juju::{self, ErrorKind, Verb};
 use crate::request::{MAX_COUNT, MAX_QUERY_BYTES, ParseError, Problem, Unmodelled, Warning, escaped};
-use crate::text::words::few;
 
 /// A name that can be typed back, on our own line or in a shell. A suggestion with a key is quoted already.
 pub(super) fn typable(name: &Text) -> String {

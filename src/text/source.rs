@@ -2,11 +2,11 @@
 
 use jiff::Timestamp;
 
+use super::page::Page;
+use super::{PLAIN, TextStyle, Theme};
 use crate::estate::Cloud;
 use crate::estate::words::{age, counted};
 use crate::live::{DataOrigin, Freshness, IntentState, Overview, SourceState};
-use crate::text::page::Page;
-use crate::text::{PLAIN, TextStyle, Theme};
 
 /// Something that the user has to know to read the screen correctly.
 #[derive(Clone, Debug, PartialEq)]

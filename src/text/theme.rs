@@ -6,10 +6,10 @@ use std::path::Path;
 use ratatui::style::{Color, Modifier, Style};
 use ratatui::text::Span;
 
+use super::words::no_such;
 use crate::config;
 use crate::estate::{Phase, Text};
 use crate::findings::Kind;
-use crate::text::words::no_such;
 
 pub const THEMES: [(&str, &str); 4] = [
     ("default", include_str!("../../themes/default.toml")),

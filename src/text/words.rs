@@ -1,4 +1,4 @@
-//! Figures, lists and hints as an operator reads them.
+//! Lists and hints as an operator reads them.
 
 use std::fmt::Display;
 
@@ -11,7 +11,7 @@ pub fn tallied<'a>(words: impl Iterator<Item = &'a str>) -> String {
     words.sorted().dedup_with_count().map(|(count, word)| format!("{count} {word}")).join(", ")
 }
 
-/// `a, b, c and 4 more`.
+/// `a, b, c, d and 3 more`.
 pub fn few<T: Display>(items: impl IntoIterator<Item = T>) -> String {
     let mut items = items.into_iter();
     let shown = items.by_ref().take(4).join(", ");

@@ -70,7 +70,7 @@ fn explain_names(allocator: &MaasAllocator, builder: &mut AnswerBuilder) {
         true => Note::MachineLocked { machine: name },
         false => Note::MachineUnsuitable { machine: name, status: machine.status.clone(), fails, has },
     });
-    // This is no strict command: MAAS would refuse it now, or give a machine that fails the constraints.
+    // Only a note, not a strict command: MAAS would refuse it now, or give a machine that fails the constraints.
     if !builder.answer.hosts.is_empty() {
         builder.note(Note::AskBySystemId { id: machine.id.clone() });
     }

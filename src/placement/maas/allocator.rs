@@ -5,12 +5,11 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
-use super::compose;
 use super::images::WantedImage;
 use super::parameters::Parameters;
 use super::ready::{self, MachineWithDetail};
 use super::vm::Vm;
-use super::{composed, why_not};
+use super::{compose, composed, why_not};
 use crate::estate::{Estate, Host, MAAS_DEFAULT, Maas, Machine, Missing, Phase, Text};
 use crate::placement::answer::{Candidate, Fit, Pick, Position, host_names};
 use crate::placement::builder::AnswerBuilder;

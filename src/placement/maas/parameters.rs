@@ -2,8 +2,7 @@
 
 use itertools::Itertools;
 
-use crate::estate::words::closest;
-use crate::estate::words::{exact_size, shell};
+use crate::estate::words::{closest, exact_size, shell};
 use crate::estate::{CloudKind, Estate, Maas, Phase, Text};
 use crate::placement::builder::AnswerBuilder;
 use crate::placement::funnel::Constraint;

@@ -23,7 +23,7 @@ pub(in crate::placement) fn predict(
     builder: &mut AnswerBuilder,
 ) -> Result<(), Outcome> {
     query.check_zones(&query.estate.zones)?;
-    // One of them may have been edited or deleted since, with no event.
+    // A cached Ready machine may have been edited or deleted since, with no event.
     if query.estate.cached_machines().is_some_and(|cached| cached.ready > 0) {
         builder.missing_data(Unknown::StillLoading { source: query.estate.source.clone() });
     }

@@ -14,7 +14,6 @@ use super::settings::{
     AGGREGATE_COUNT_FILTER, AGGREGATE_IO_FILTER, COUNT_FILTER, FLAVOR_FILTER, IMAGE_ISOLATION_FILTER, IO_FILTER,
     ISOLATED_HOSTS_FILTER, NUMA_FILTER,
 };
-
 use super::{capabilities, hardware, image_filters, platform};
 use crate::estate::{
     Aggregate, ComputeHost, DISK, Estate, Host, HostState, Nova, Policy, SPECS_FILTER, Scheduler, TENANT_FILTER,

@@ -1,4 +1,4 @@
-//! Walks through every order and every tie of a small plan.
+//! Tries a small plan in every order of its steps, and with every way of breaking the cloud's ties.
 
 use std::collections::HashSet;
 use std::hash::BuildHasher;

@@ -1,4 +1,4 @@
-//! The smallest changes that make a whole plan fit. Each is judged as the plan itself was, before it is suggested.
+//! The smallest changes that make a whole plan fit. Each is tried in many orders before it is suggested.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -16,7 +16,6 @@ use crate::placement::answer::Position;
 use crate::placement::change::Change;
 use crate::placement::outcome::Verdict;
 use crate::placement::predict::with_best_flavor;
-
 use crate::rollout::{Action, Step};
 
 /// Each round changes what failed in the one before it.

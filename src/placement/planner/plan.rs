@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 
 use super::plan_answer::Amount;
-
 use crate::request::{Directive, Request, RequestKind, Requirements, Spread};
 use crate::rollout::{Action, Create, Format, Step};
 

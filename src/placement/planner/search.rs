@@ -14,7 +14,7 @@ use crate::rollout::Action;
 
 /// The work that one search may do, in the unit of `Scenario::prediction_cost`.
 pub(super) const BUDGET: usize = 400_000;
-/// These many are tried whatever they cost: as written, the likely worst and the likely best.
+/// This many orders are tried whatever they cost: as written, the likely worst and the likely best.
 const FEWEST_ORDERS: usize = 3;
 const MOST_ORDERS: usize = 40;
 /// Steps share predictions if the budget would otherwise allow fewer orders than this.

@@ -22,7 +22,7 @@ struct Reader<'a, 'p> {
     notes: Vec<Note>,
     /// The step of each container, and the address of its host.
     containers: Vec<(usize, &'a str)>,
-    /// A change to each cloud that the plan makes besides its machines.
+    /// For each cloud, a changed resource that affects placement, such as a tag or a quota.
     maas_setting: Option<&'a Instance>,
     openstack_setting: Option<&'a Instance>,
 }

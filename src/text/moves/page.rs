@@ -1,5 +1,7 @@
 //! The plan of a migration, of a drain or of `enable`, as it is shown before the question.
 
+use std::collections::HashMap;
+
 use itertools::Itertools;
 
 use crate::actions::{HostItem, Item, Operation, Plan, Reason, Refusal, Verb};
@@ -103,7 +105,7 @@ impl Page<'_> {
     /// Those with the same reason share one entry.
     pub fn refusals(&mut self, refusals: &[Refusal]) {
         let mut groups: Vec<Vec<&Refusal>> = Vec::new();
-        let mut positions = std::collections::HashMap::new();
+        let mut positions = HashMap::new();
         for refusal in refusals {
             let key = (refusal.reason.explanation(), (!refusal.effects.is_empty()).then_some(&refusal.target));
             let at = *positions.entry(key).or_insert(groups.len());

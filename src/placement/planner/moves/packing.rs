@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::rc::Rc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
 use super::candidates::{Candidate, Class, Classes, Cost};
@@ -235,7 +235,7 @@ impl<'a> Packing<'a> {
             let hosts = self.candidates(&members[0]).iter().copied().k_smallest_by_key(HOSTS_TRIED_TOGETHER, rank);
             hosts.collect_vec().into_iter().find(|to| self.assign_together(&members, to.host));
         }
-        let assigned: foldhash::HashSet<_> = self.assigned[kept..].iter().map(|it| &it.mover.machine.id).collect();
+        let assigned: HashSet<_> = self.assigned[kept..].iter().map(|it| &it.mover.machine.id).collect();
         movers.retain(|mover| !assigned.contains(&mover.machine.id));
         movers
     }
