@@ -6,7 +6,7 @@ use super::forecasts::{Forecast, Forecasts};
 use super::operation::{Fate, GuardedVerb, Verb};
 use super::refusal::Reason;
 use super::repair::Repair;
-use super::{compute, guard};
+use super::{compute_hosts, guard};
 use crate::estate::words::shell;
 use crate::estate::{HostState, Machine, Text};
 use crate::findings::{Facts, Finding, Kind, Remedy, Rule};
@@ -176,8 +176,8 @@ impl Adviser<'_> {
 
     fn refused(&self, verb: GuardedVerb) -> Option<Way> {
         let by_other_guards = || {
-            compute::known_refusal(self.machine, self.overview)
-                .or_else(|| self.as_this_machine())
+            compute_hosts::known_refusal(self.machine, self.overview)
+                .or_else(|| self.local_machine_refusal())
                 .filter(|_| verb == GuardedVerb::Release)
         };
         let reason = guard::refusal(verb, self.machine, self.analysis).or_else(by_other_guards)?;
@@ -193,7 +193,7 @@ impl Adviser<'_> {
         self.refused(verb).unwrap_or_else(|| way(command))
     }
 
-    fn as_this_machine(&self) -> Option<Reason> {
+    fn local_machine_refusal(&self) -> Option<Reason> {
         self.overview.local.sign_on(self.machine).map(|same| Reason::ThisMachine { same })
     }
 
@@ -204,7 +204,10 @@ impl Adviser<'_> {
             _ if claim.is_only_control_plane() => return Some(Way::OnlyControlPlane),
             (Rule::NotDeployed, _) => (claim.tracker().orchestrator(), claim.removal_of_record()),
             // The orchestrator's command would release it too.
-            _ => match self.as_this_machine().or_else(|| compute::strict_refusal(self.machine, self.overview)) {
+            _ => match self
+                .local_machine_refusal()
+                .or_else(|| compute_hosts::strict_refusal(self.machine, self.overview))
+            {
                 Some(reason) => return Some(Way::Refused { verb: Verb::Release, reason }),
                 None => (claim.tracker().orchestrator(), claim.removal()),
             },

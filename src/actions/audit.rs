@@ -225,13 +225,13 @@ impl Audit {
             return Vec::new();
         }
         // Read again, because a writer may have finished and left since the first read.
-        let orphans = pending().filter(|record| dead.contains(&record.attempt));
-        let tell = |record: Record| {
+        let unfinished = pending().filter(|record| dead.contains(&record.attempt));
+        let close = |record: Record| {
             // If this line cannot be added, the write is reported again next time, which does no harm.
             self.append(record.closed("interrupted", "the program ended before it knew the outcome")).ok();
             Interrupted(record)
         };
-        orphans.map(tell).collect()
+        unfinished.map(close).collect()
     }
 }
 

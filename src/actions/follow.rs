@@ -112,7 +112,7 @@ pub(super) async fn after_no_answer(client: &Arc<dyn Client>, item: &Item, write
     for pause in pauses().take(READS_AFTER_NO_ANSWER) {
         sleep(pause).await;
         seen = match client.read_machine(&item.target.id).await {
-            Ok(Some(machine)) if !shows(write, item, &machine) => state_of(&machine),
+            Ok(Some(machine)) if !shows_write(write, item, &machine) => state_of(&machine),
             Ok(_) => return Detail::ActedDespite(error),
             Err(cause) => Seen::Unreadable(cause),
         };
@@ -128,7 +128,7 @@ fn state_of(machine: &Machine) -> Seen {
     machine.server().and_then(|server| server.task.clone()).map_or(Seen::State(machine.status.clone()), Seen::Task)
 }
 
-fn shows(write: &Write, item: &Item, machine: &Machine) -> bool {
+fn shows_write(write: &Write, item: &Item, machine: &Machine) -> bool {
     match (write, &machine.detail) {
         (Write::Release { .. }, estate::Detail::Nova(server)) => {
             server.task.as_ref().is_some_and(|task| task.contains("deleting")) || is_deleted(machine)

@@ -32,8 +32,10 @@ impl Actions {
             }));
         }
 
-        let write =
-            Write::SetService { host: host.service().clone(), disabled_for: disables.then(|| self.reason(batch)) };
+        let write = Write::SetService {
+            host: host.service().clone(),
+            disabled_for: disables.then(|| self.reason_to_disable(batch)),
+        };
         let attempt = Attempt::on_host(&self.local, &estate.account.user, item, &write);
         self.audit.before(&attempt).await.map_err(Detail::AuditLogFailed)?;
         let outcome = Outcome::from(match client.write(&write).await {
@@ -57,7 +59,7 @@ impl Actions {
         Ok(Outcome { unlogged: self.audit.after(&attempt, &outcome).await.err(), ..outcome })
     }
 
-    fn reason(&self, batch: &Batch) -> Text {
+    fn reason_to_disable(&self, batch: &Batch) -> Text {
         let own = || format!("drained by {} with placewatch", self.local.user);
         let reason = batch.options.comment.as_ref().map_or_else(own, Text::to_string);
         reason.chars().take(LONGEST_REASON).collect::<String>().into()

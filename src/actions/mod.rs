@@ -5,7 +5,7 @@
 mod advice;
 pub mod audit;
 mod batch;
-mod compute;
+mod compute_hosts;
 mod consequences;
 mod difference;
 mod effect;

@@ -44,7 +44,7 @@ impl Actions {
             }
             let slot = batch.writing.acquire().await;
             report(Stage::Checking);
-            (slot, self.check_move_patiently(batch, item, planned).await)
+            (slot, self.check_move_with_retries(batch, item, planned).await)
         };
         let (_slot, checked) = batch.unless_cancelled(ready).await?;
         let cloud_user = checked.map_err(Detail::NotSent)?;
@@ -53,7 +53,7 @@ impl Actions {
         let sent = self.send(client, item, &cloud_user, &write).await?;
         let route = (item.machine.host.as_ref().unwrap_or(&planned.from), &planned.service);
         Ok(match sent.outcome.ending {
-            Ending::Sent => sent.close(self, self.arrive(batch, client, item, route, report).await).await,
+            Ending::Sent => sent.close(self, self.follow_and_confirm(batch, client, item, route, report).await).await,
             _ => sent.outcome,
         })
     }
@@ -67,10 +67,10 @@ impl Actions {
     ) -> Result<Outcome, Detail> {
         let client = self.client_for(&item.target)?;
         let _slot = batch.unless_cancelled(batch.writing.acquire()).await?;
-        Ok(self.arrive(batch, client, item, (&unfinished.from, &unfinished.to), report).await)
+        Ok(self.follow_and_confirm(batch, client, item, (&unfinished.from, &unfinished.to), report).await)
     }
 
-    async fn arrive(
+    async fn follow_and_confirm(
         &self,
         batch: &Batch<'_>,
         client: &Arc<dyn Client>,
@@ -101,7 +101,7 @@ impl Actions {
     /// Gives the cloud's name for the user, or `None` if the server no longer waits.
     async fn check_confirmation(&self, item: &Item, (from, to): (&Text, &Text)) -> Result<Option<Text>, Reason> {
         let ids = std::slice::from_ref(&item.target.id);
-        let client = reading::answering(&self.live, item.target.source).await?;
+        let client = reading::loaded_client(&self.live, item.target.source).await?;
         let estate = client.read_for_guards(ids, Refresh::WithAllHosts).await.map_err(Unread::Cloud)?.estate;
         let machine = estate.machine(&item.target.id).ok_or(Reason::Gone)?;
         let open = estate.nova().and_then(|nova| nova.open_migrations.get(&machine.id));
@@ -116,7 +116,7 @@ impl Actions {
         }
     }
 
-    async fn check_move_patiently(&self, batch: &Batch<'_>, item: &Item, planned: &Move) -> Result<Text, Reason> {
+    async fn check_move_with_retries(&self, batch: &Batch<'_>, item: &Item, planned: &Move) -> Result<Text, Reason> {
         for _ in (1..CHECKS_FOR_FREED_ROOM).filter(|_| planned.needs_earlier_moves) {
             match self.check_move(batch, item, planned).await {
                 Err(Reason::CannotMove(it)) if matches!(it.obstacle, Obstacle::NotOnThatHost { .. }) => {}

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::audit::{Audit, PastMoves};
-use super::compute::{self, ComputeHosts, IsStale};
+use super::compute_hosts::{self, ComputeHosts, IsStale};
 use super::effect::Effect;
 use super::move_planning::{MovePlanner, servers_of};
 use super::operation::{Fate, GuardedVerb, Label, Operation, Target, Verb};
@@ -106,7 +106,7 @@ impl Actions {
         }
         match verb {
             GuardedVerb::Release => {
-                spare_peers(plan);
+                refuse_peers_of_released(plan);
                 let (items, overview) = (&mut plan.items[first_item..], self.live.overview());
                 plan.warnings.extend(consequences::of_releases(items, client, &fresh.analysis, &overview).await);
             }
@@ -136,10 +136,11 @@ impl Actions {
                 Arc::new(reading::for_plan(&self.live, source, &ids, refresh).await?.analysis)
             }
         };
-        let (mut grown, targets, audit) = (plan.clone(), targets.to_vec(), self.audit.clone());
+        let (mut extended, targets, audit) = (plan.clone(), targets.to_vec(), self.audit.clone());
         let work = move || {
-            MovePlanner { plan: &mut grown, source, analysis: &analysis, past: &PastMoves::of(&audit) }.add(&targets);
-            grown
+            MovePlanner { plan: &mut extended, source, analysis: &analysis, past: &PastMoves::of(&audit) }
+                .add(&targets);
+            extended
         };
         *plan = on_worker_thread(work).await.ok_or(Unread::Stopping)?;
         Ok(())
@@ -154,7 +155,7 @@ impl Actions {
     ) -> Vec<ComputeHosts> {
         match on {
             CloudKind::Maas if verb == GuardedVerb::Release => {
-                compute::read_all(&self.live, &self.unwatched, is_stale).await
+                compute_hosts::read_all(&self.live, &self.unwatched, is_stale).await
             }
             CloudKind::Maas | CloudKind::OpenStack => Vec::new(),
         }
@@ -170,13 +171,13 @@ impl Actions {
     ) -> Result<Item, Reason> {
         let (analysis, estate) = (&fresh.analysis, &fresh.analysis.estate);
         let machine = estate.machine(&target.id).ok_or(Reason::Gone)?;
-        let as_this_machine = || {
+        let local_machine_refusal = || {
             self.local
                 .sign_on(machine)
                 .filter(|_| verb == GuardedVerb::Release)
                 .map(|same| Reason::ThisMachine { same })
         };
-        if let Some(reason) = guard::refusal(verb, machine, analysis).or_else(as_this_machine) {
+        if let Some(reason) = guard::refusal(verb, machine, analysis).or_else(local_machine_refusal) {
             return Err(reason);
         }
         let empty_in: Vec<_> = compute.iter().map(|hosts| hosts.judge(machine)).try_collect()?;
@@ -219,7 +220,7 @@ fn relabelling(machine: &Machine, estate: &Estate) -> Option<Operation> {
 }
 
 /// Releasing one server of a broken group fixes its peers, so a batch never takes both.
-fn spare_peers(plan: &mut Plan) {
+fn refuse_peers_of_released(plan: &mut Plan) {
     let mut fixed_by: HashMap<(usize, Text), Text> = HashMap::new();
     plan.refuse(|item| {
         let Target { source, id } = &item.target;

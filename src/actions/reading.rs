@@ -25,13 +25,13 @@ pub(super) async fn for_plan(live: &Live, source: usize, ids: &[Text], refresh: 
 }
 
 pub(super) async fn fresh(live: &Live, source: usize, ids: &[Text], refresh: Refresh) -> Result<Fresh, Unread> {
-    let reading = answering(live, source).await?.read_for_guards(ids, refresh).await.map_err(Unread::Cloud)?;
+    let reading = loaded_client(live, source).await?.read_for_guards(ids, refresh).await.map_err(Unread::Cloud)?;
     let analysis = live.analyse(source, reading.estate).await.ok_or(Unread::Stopping)?;
     Ok(Fresh { analysis, handovers: reading.handovers })
 }
 
 /// The source's client, once it has read something. The screen can show a cache before that.
-pub(super) async fn answering(live: &Live, source: usize) -> Result<&Arc<dyn Client>, Unread> {
+pub(super) async fn loaded_client(live: &Live, source: usize) -> Result<&Arc<dyn Client>, Unread> {
     let mut overviews = live.subscribe();
     loop {
         let failure = overviews.borrow_and_update().sources[source].failure().map(|failure| failure.reason.clone());

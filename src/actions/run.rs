@@ -8,7 +8,7 @@ use tokio::sync::{OnceCell, SetOnce};
 use tokio_util::sync::CancellationToken;
 
 use super::batch::Batch;
-use super::compute::hosts_named_like;
+use super::compute_hosts::hosts_named_like;
 use super::follow::Follower;
 use super::move_run::Ended;
 use super::operation::{Fate, GuardedVerb, Operation, Target, Verb};

@@ -53,7 +53,7 @@ impl<'a> Checker<'a> {
         machines.filter(|machine| is_held(machine) && is_settled(self.estate, machine)).collect()
     }
 
-    pub fn tracker(&self, machine: &Machine) -> Option<&'a Claim> {
+    pub fn tracked_claim(&self, machine: &Machine) -> Option<&'a Claim> {
         self.claims.get(&machine.id).filter(|claim| claim.is_tracked())
     }
 

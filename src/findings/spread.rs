@@ -130,12 +130,12 @@ fn one_host(checker: &mut Checker, group: &Group, members: &[&Machine]) -> bool 
 fn one_zone(checker: &mut Checker, group: &Group, members: &[&Machine]) {
     let estate = checker.estate;
     let Ok(Some(zone)) = members.iter().map(|machine| estate.place_of(machine).zone).all_equal_value() else { return };
-    let meant = |claim: &Claim| {
+    let wants_one_zone = |claim: &Claim| {
         claim.is_worker() || claim.requirements().is_some_and(|requirements| requirements.asked_zones().len() == 1)
     };
     let is_pinned =
         |machine: &Machine| machine.server().is_some_and(|server| server.pinned_zone.as_ref() == Some(zone));
-    if !members.iter().all(|machine| is_pinned(machine) || checker.tracker(machine).is_some_and(meant)) {
+    if !members.iter().all(|machine| is_pinned(machine) || checker.tracked_claim(machine).is_some_and(wants_one_zone)) {
         advise_all(checker, group, members, Across::Zones, zone.clone());
     }
 }
@@ -147,8 +147,10 @@ fn odd_pool(checker: &mut Checker, group: &Group, members: &[&Machine]) {
     let Some((one, other)) = pools.by_ref().collect_tuple() else { return };
     let ((own, odd), (usual, rest)) = if one.1.len() < other.1.len() { (one, other) } else { (other, one) };
     let ([odd], [_, _, ..]) = (&odd[..], &rest[..]) else { return };
-    let asked_for_pool =
-        checker.tracker(odd).and_then(Claim::requirements).is_some_and(|requirements| !requirements.pools.is_empty());
+    let asked_for_pool = checker
+        .tracked_claim(odd)
+        .and_then(Claim::requirements)
+        .is_some_and(|requirements| !requirements.pools.is_empty());
     // Nova's aggregates overlap, and most hosts are in none.
     if asked_for_pool || usual.is_empty() || own.iter().any(|pool| usual.contains(pool)) {
         return;

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::cluster_state::{Parent, Signs, has_more_pages, newest_time};
+use super::cluster_state::{ClusterFacts, Parent, has_more_pages, newest_time};
 use super::document::{self, items_at, text_at, texts_at};
 use super::error::Problem;
 use super::export::{Entry, Export, Health, Key, Role, Scope, Site, Tracker};
@@ -27,7 +27,7 @@ struct Document {
 
 #[derive(Deserialize)]
 #[serde(from = "Value")]
-struct Object(Signs, Option<manifest::Object>, Item);
+struct Object(ClusterFacts, Option<manifest::Object>, Item);
 
 enum Item {
     Fields(Kind, Name, Box<Fields>),
@@ -77,11 +77,11 @@ pub fn parse(text: &str, mut export: Export) -> Result<Export, Problem> {
         if rest.get("metadata").is_some_and(has_more_pages) {
             export.note_cut();
         }
-        for Object(signs, object, item) in items.unwrap_or_else(|| vec![Value::Object(rest).into()]) {
+        for Object(facts, object, item) in items.unwrap_or_else(|| vec![Value::Object(rest).into()]) {
             export.objects.extend(object);
-            if let Some(cluster) = signs.cluster {
-                export.states.entry(cluster.clone()).or_default().is_paused |= signs.is_paused;
-                replicas.extend(signs.replicas.into_iter().map(|(parent, count)| ((cluster.clone(), parent), count)));
+            if let Some(cluster) = facts.cluster {
+                export.states.entry(cluster.clone()).or_default().is_paused |= facts.is_paused;
+                replicas.extend(facts.replicas.into_iter().map(|(parent, count)| ((cluster.clone(), parent), count)));
             }
             match item {
                 Item::Fields(kind, name, fields) => {
@@ -135,7 +135,7 @@ fn merge(mut objects: HashMap<(Kind, Name), Box<Fields>>, order: &[Name]) -> Vec
 
 impl From<Value> for Object {
     fn from(object: Value) -> Object {
-        Object(Signs::of(&object), manifest::Object::of(&object), object.into())
+        Object(ClusterFacts::of(&object), manifest::Object::of(&object), object.into())
     }
 }
 

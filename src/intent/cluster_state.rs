@@ -10,7 +10,7 @@ use crate::estate::Text;
 const PAUSE_ANNOTATIONS: [&str; 2] = ["cluster.x-k8s.io/paused", "clusterctl.cluster.x-k8s.io/delete-for-move"];
 
 /// What one object says about its cluster.
-pub struct Signs {
+pub struct ClusterFacts {
     /// As `full_cluster_name` writes it.
     pub cluster: Option<Text>,
     pub is_paused: bool,
@@ -26,8 +26,8 @@ pub enum Parent {
     Workers,
 }
 
-impl Signs {
-    pub fn of(object: &Value) -> Signs {
+impl ClusterFacts {
+    pub fn of(object: &Value) -> ClusterFacts {
         let (kind, name) = (object["kind"].as_str().unwrap_or_default(), text_at(object, "/metadata/name"));
         let owners = items_at(object, "/metadata/ownerReferences");
         let cluster = text_at(object, "/metadata/labels/cluster.x-k8s.io~1cluster-name")
@@ -45,7 +45,7 @@ impl Signs {
             (Some(Parent::ControlPlane), "/status/controlPlane/replicas"),
             (Some(Parent::Workers), "/status/workers/replicas"),
         ];
-        Signs {
+        ClusterFacts {
             cluster: cluster.map(|it| full_cluster_name(text_at(object, "/metadata/namespace").as_ref(), &it)),
             is_paused: object["spec"]["paused"] == true
                 || PAUSE_ANNOTATIONS.iter().any(|key| object["metadata"]["annotations"].get(key).is_some())

@@ -133,8 +133,8 @@ impl<'a> Index<'a> {
             claim.others.extend(marked());
         }
         claim.may_be_reused = listings.iter().any(|(export, entry)| {
-            let is_deserted = juju.is_none() && entry.health == Health::Down;
-            self.models.get(export).is_some_and(|model| model.may_be_replaced || is_deserted)
+            let is_unmarked_and_down = juju.is_none() && entry.health == Health::Down;
+            self.models.get(export).is_some_and(|model| model.may_be_replaced || is_unmarked_and_down)
         });
         claim.model_uuid = model_uuid.cloned();
         claim.outdated.extend(outdated.into_iter().map(|(export, entry)| Outdated {

@@ -49,7 +49,7 @@ impl Removal {
             }
             Tracker::ClusterApi { namespace, machine, .. } => Removal::ClusterApiDelete {
                 namespace: namespace.clone()?,
-                machine: machine.clone().filter(is_no_option)?,
+                machine: machine.clone().filter(is_plain_argument)?,
             },
             Tracker::Terraform { address, .. } if entry.is_deposed => {
                 Removal::TerraformApply { address: address.clone() }
@@ -92,7 +92,7 @@ impl Removal {
     /// What has to be run before `command`, for that to be accepted.
     pub fn preparation(&self) -> Vec<String> {
         let Removal::JujuRemove { model, workloads, .. } = self else { return Vec::new() };
-        let names = workloads.iter().filter(|name| is_no_option(name)).map(Text::as_str);
+        let names = workloads.iter().filter(|name| is_plain_argument(name)).map(Text::as_str);
         let (containers, units): (Vec<_>, Vec<_>) = names.partition(|name| is_machine_number(name));
         let steps =
             [("remove-unit", units), ("remove-machine", containers)].into_iter().filter(|(_, it)| !it.is_empty());
@@ -107,6 +107,6 @@ fn juju_target(tracker: &Tracker, model_uuid: Option<&Text>) -> Option<(Text, Te
     Some((model_uuid.cloned().or_else(on_controller)?, number.clone().filter(|number| is_machine_number(number))?))
 }
 
-fn is_no_option(word: &Text) -> bool {
+fn is_plain_argument(word: &Text) -> bool {
     !word.starts_with('-')
 }

@@ -22,8 +22,8 @@ impl Page<'_> {
     /// With at most `most_rows` of its hosts and machines.
     pub fn answer(&mut self, answer: &Answer, mut rows: impl Iterator<Item = HostRow>, most_rows: usize) {
         let theme = self.theme;
-        let (ink, symbol) = theme.verdict(answer.verdict);
-        self.hang([ink.of(format!("{symbol} {}  ", answer.verdict.label()))], PLAIN, &answer.headline.to_string());
+        let (style, symbol) = theme.verdict(answer.verdict);
+        self.hang([style.of(format!("{symbol} {}  ", answer.verdict.label()))], PLAIN, &answer.headline.to_string());
         if answer.picks.len() > 1 && answer.verdict != Verdict::Unknown {
             for picks in &picks_summary(&answer.picks) {
                 self.hang([PLAIN.of("  ")], PLAIN, picks);
@@ -85,7 +85,7 @@ impl Page<'_> {
         let name_width = widest(rows.iter().map(|row| &row.name)).min(self.width / 3);
         let place_width = widest(rows.iter().map(HostRow::place)).min(self.width / 4);
         for row in rows {
-            let (mark, ink) = match row.fit {
+            let (mark, style) = match row.fit {
                 Fit::Fits => (theme.good.of("    ✔ "), PLAIN),
                 Fit::Elsewhere => (theme.misplaced.of("    ✖ "), PLAIN),
                 Fit::Unknown => (theme.warning.of("    ? "), PLAIN),
@@ -93,7 +93,7 @@ impl Page<'_> {
             };
             let columns =
                 format!("{}  {}  ", fit(&abridge(&row.name, name_width), name_width), fit(&row.place(), place_width));
-            self.hang([mark, ink.of(columns)], PLAIN, &row.detail.to_string());
+            self.hang([mark, style.of(columns)], PLAIN, &row.detail.to_string());
         }
     }
 }

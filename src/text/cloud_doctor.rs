@@ -55,12 +55,12 @@ impl DoctorLine {
 impl Page<'_> {
     pub fn doctor_line(&mut self, line: &DoctorLine) {
         let theme = self.theme;
-        let (ink, symbol) = match line.health {
+        let (style, symbol) = match line.health {
             Health::Good => (theme.good, "✔"),
             Health::Limited => (theme.warning, "▲"),
             Health::Failed => (theme.misplaced, "✖"),
         };
-        self.hang([ink.of(format!("  {symbol} {:10}", line.name))], PLAIN, &line.found);
+        self.hang([style.of(format!("  {symbol} {:10}", line.name))], PLAIN, &line.found);
         if let Some(fix) = &line.fix {
             self.hang([theme.accent.of(format!("{:>14}", "→ "))], PLAIN, fix);
         }

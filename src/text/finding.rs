@@ -20,8 +20,8 @@ use crate::intent::{Across, Tracker};
 
 impl Page<'_> {
     pub fn evidence(&mut self, finding: &Finding) {
-        let (ink, symbol) = self.theme.kind(finding.kind);
-        self.hang([ink.of(format!("{symbol} {}  ", finding.word()))], PLAIN, &finding.evidence());
+        let (style, symbol) = self.theme.kind(finding.kind);
+        self.hang([style.of(format!("{symbol} {}  ", finding.word()))], PLAIN, &finding.evidence());
     }
 }
 

@@ -27,16 +27,16 @@ impl Overlap {
 }
 
 /// The newest servers of a run, oldest first.
-pub(super) struct Unfinished {
+pub(super) struct UnfinishedBoots {
     overlap: Overlap,
     ids: VecDeque<Text>,
 }
 
-impl Unfinished {
+impl UnfinishedBoots {
     /// Commands that run one after another are too slow for a host not to report a server before the next.
-    pub fn new(overlap: Overlap, format: Format) -> Option<Unfinished> {
+    pub fn new(overlap: Overlap, format: Format) -> Option<UnfinishedBoots> {
         let is_possible = matches!(overlap, Overlap::Building) || format != Format::Lines;
-        is_possible.then(|| Unfinished { overlap, ids: VecDeque::new() })
+        is_possible.then(|| UnfinishedBoots { overlap, ids: VecDeque::new() })
     }
 
     pub fn add(&mut self, id: &Text, scenario: &mut Scenario) {

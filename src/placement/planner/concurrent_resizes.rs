@@ -8,7 +8,7 @@ use crate::placement::nova::Usage;
 
 /// The resizes of a run that are not confirmed yet, oldest first.
 #[derive(Default)]
-pub(super) struct Unconfirmed(VecDeque<OldAllocation>);
+pub(super) struct UnconfirmedResizes(VecDeque<OldAllocation>);
 
 pub(super) struct OldAllocation {
     pub step: usize,
@@ -16,7 +16,7 @@ pub(super) struct OldAllocation {
     pub usage: Usage,
 }
 
-impl Unconfirmed {
+impl UnconfirmedResizes {
     /// The scenario has freed the allocation already, so this takes it again.
     pub fn add(&mut self, old: OldAllocation, scenario: &mut Scenario) {
         scenario.edit_host(old.host, |host, shared_disk| old.usage.add(1, host, shared_disk));

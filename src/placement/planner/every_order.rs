@@ -6,7 +6,7 @@ use std::hash::BuildHasher;
 use foldhash::fast::FixedState;
 use itertools::Itertools;
 
-use super::orders::{Luck, Order};
+use super::orders::{Order, TieBreak};
 use super::plan::Plan;
 use super::run::Run;
 use super::scenario::Scenario;
@@ -40,14 +40,14 @@ pub(super) fn find(scenario: &mut Scenario, plan: &Plan, wants_fit: bool, budget
     }
     let (start, run) = (scenario.checkpoint(), Run::new(scenario, plan));
     let mut walk = Walk { run, wants_fit, budget, seen: HashSet::new(), steps: Vec::new(), script: Vec::new() };
-    let (found, cost) = (walk.go_on(0), walk.run.cost);
+    let (found, cost) = (walk.descend(0), walk.run.cost);
     scenario.rewind(start);
     (found, cost)
 }
 
 impl Walk<'_, '_> {
     /// `state` is a hash of what the steps so far did, whatever their order was.
-    fn go_on(&mut self, state: u64) -> Found {
+    fn descend(&mut self, state: u64) -> Found {
         let ready = self.ready_steps();
         if ready.is_empty() && self.wants_fit {
             return Found::Order(self.order());
@@ -92,7 +92,7 @@ impl Walk<'_, '_> {
             hasher.hash_one((role, existing, &placed.pick.assumed_host, &placed.flavor))
         });
         let state = places.fold(state.wrapping_add(hasher.hash_one(role)), u64::wrapping_add);
-        if self.seen.insert(state) { self.go_on(state) } else { Found::Nothing }
+        if self.seen.insert(state) { self.descend(state) } else { Found::Nothing }
     }
 
     /// Two steps with the same role can change places with no effect.
@@ -116,6 +116,6 @@ impl Walk<'_, '_> {
     fn order(&self) -> Order {
         let others = (0..self.run.results.len()).filter(|&step| self.run.results[step].is_none());
         let steps = self.steps.iter().copied().chain(others).collect();
-        Order { steps, luck: Luck::Script(self.script.clone()), overlap: None, overlaps_resizes: false }
+        Order { steps, tie_break: TieBreak::Script(self.script.clone()), overlap: None, overlaps_resizes: false }
     }
 }

@@ -16,13 +16,13 @@ mod orders;
 mod outage;
 mod plan;
 mod plan_answer;
-mod rehearse;
 mod result;
 mod room;
 mod routing;
 mod run;
 mod scenario;
 mod search;
+mod source_plan;
 
 pub use capacity::{Capacity, capacity};
 pub use cells::{CellChange, CellFigures};

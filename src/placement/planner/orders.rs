@@ -12,7 +12,7 @@ use crate::rollout::Action;
 #[derive(Clone)]
 pub(super) struct Order {
     pub steps: Vec<usize>,
-    pub luck: Luck,
+    pub tie_break: TieBreak,
     pub overlap: Option<Overlap>,
     /// Whether later steps start before a resize is confirmed.
     pub overlaps_resizes: bool,
@@ -20,18 +20,18 @@ pub(super) struct Order {
 
 /// How the cloud's ties are broken.
 #[derive(Clone)]
-pub(super) enum Luck {
+pub(super) enum TieBreak {
     AsPlaceAssumes,
     Seed(u64),
     Script(Vec<usize>),
 }
 
-impl Luck {
+impl TieBreak {
     pub fn ties(&self) -> Ties {
         match self {
-            Luck::AsPlaceAssumes => Ties::default(),
-            Luck::Seed(seed) => Ties::random(*seed),
-            Luck::Script(script) => Ties::scripted(script.clone()),
+            TieBreak::AsPlaceAssumes => Ties::default(),
+            TieBreak::Seed(seed) => Ties::random(*seed),
+            TieBreak::Script(script) => Ties::scripted(script.clone()),
         }
     }
 }
@@ -53,7 +53,7 @@ impl Order {
                 }
             }
         }
-        Order { steps, luck: Luck::AsPlaceAssumes, overlap: None, overlaps_resizes: false }
+        Order { steps, tie_break: TieBreak::AsPlaceAssumes, overlap: None, overlaps_resizes: false }
     }
 
     /// The file's order, with the steps that ask for the same kept together.
@@ -62,6 +62,6 @@ impl Order {
     }
 
     pub fn with_seed(self, seed: u64) -> Order {
-        Order { luck: Luck::Seed(seed), overlap: Overlap::from_seed(seed), ..self }
+        Order { tie_break: TieBreak::Seed(seed), overlap: Overlap::from_seed(seed), ..self }
     }
 }

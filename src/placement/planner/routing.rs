@@ -4,9 +4,8 @@ use itertools::Itertools;
 
 use super::plan::Plan;
 use super::plan_answer::{Doubt, PlanAnswer, Remark, SourcePlan};
-use super::rehearse::rehearse;
 use super::scenario::Scenario;
-use super::{outage, result};
+use super::{outage, result, source_plan};
 use crate::estate::{CloudKind, Estate, Group, Text};
 use crate::placement::outcome::{Outcome, Verdict};
 use crate::placement::query::Context;
@@ -72,7 +71,7 @@ fn plan_on<'o>(
     let mut scenario = Scenario::new(estate, context);
     outages.try_for_each(|outage| scenario.take_out(outage))?;
     add_groups(&mut scenario, rollout);
-    Ok(rehearse(&mut scenario, plan, several_targets(plan).into_iter().collect()))
+    Ok(source_plan::predict(&mut scenario, plan, several_targets(plan).into_iter().collect()))
 }
 
 /// A new group belongs to the project of the first request that names it.

@@ -4,8 +4,8 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
-use super::concurrent_boots::Unfinished;
-use super::concurrent_resizes::{OldAllocation, Unconfirmed};
+use super::concurrent_boots::UnfinishedBoots;
+use super::concurrent_resizes::{OldAllocation, UnconfirmedResizes};
 use super::orders::Order;
 use super::plan::Plan;
 use super::result::{Explanation, Placed, StepResult};
@@ -40,9 +40,9 @@ pub(super) struct Run<'r, 'a> {
     pub cost: usize,
     /// The set and the zone of each machine so far that counts in a spread.
     pub spread_so_far: Vec<(Text, Text)>,
-    unfinished: Option<Unfinished>,
+    unfinished: Option<UnfinishedBoots>,
     /// `None` if each resize is confirmed before the next step.
-    unconfirmed: Option<Unconfirmed>,
+    unconfirmed: Option<UnconfirmedResizes>,
 }
 
 impl<'r, 'a> Run<'r, 'a> {
@@ -63,9 +63,9 @@ impl<'r, 'a> Run<'r, 'a> {
     }
 
     pub fn follow(&mut self, order: &Order) {
-        self.ties = order.luck.ties();
-        self.unfinished = order.overlap.and_then(|overlap| Unfinished::new(overlap, self.plan.format));
-        self.unconfirmed = order.overlaps_resizes.then(Unconfirmed::default);
+        self.ties = order.tie_break.ties();
+        self.unfinished = order.overlap.and_then(|overlap| UnfinishedBoots::new(overlap, self.plan.format));
+        self.unconfirmed = order.overlaps_resizes.then(UnconfirmedResizes::default);
         let plan = self.plan;
         for alike in order.steps.chunk_by(|a, b| plan.first_alike[*a] == plan.first_alike[*b]) {
             self.confirm_resizes(|resize| alike.iter().any(|&step| plan.steps[step].after.contains(&resize)));

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::HashSet;
 
 use super::every_order::{self, Found};
-use super::orders::{Luck, Order};
+use super::orders::{Order, TieBreak};
 use super::plan::Plan;
 use super::result::StepResult;
 use super::run::Run;
@@ -170,7 +170,7 @@ impl<'r, 'a> Search<'r, 'a> {
             if self.cost > limit || self.trials.iter().any(has_failed) {
                 continue;
             }
-            let plain = Order { luck: Luck::AsPlaceAssumes, overlap: None, ..order.clone() };
+            let plain = Order { tie_break: TieBreak::AsPlaceAssumes, overlap: None, ..order.clone() };
             let mut variants = (1..=TIE_CHECKS).map(|seed| order.clone().with_seed(seed)).chain([plain]);
             let mut fits = |variant| verdict_of(&self.run_and_rewind(&variant, false)) == Verdict::Fits;
             if variants.all(&mut fits) {

@@ -30,14 +30,14 @@ fn is_marked(marks: &Value, pointer: &str) -> bool {
         || above.any(|start| marks.pointer(start) == Some(&Value::Bool(true)))
 }
 
-fn unmarked(value: &Value, marks: &Value) -> Value {
+fn without_sensitive(value: &Value, marks: &Value) -> Value {
     match (value, marks) {
         (_, Value::Bool(true)) => Value::Null,
         (Value::Array(items), Value::Array(_)) => {
-            (0..).zip(items).map(|(at, item)| unmarked(item, &marks[at])).collect()
+            (0..).zip(items).map(|(at, item)| without_sensitive(item, &marks[at])).collect()
         }
         (Value::Object(fields), Value::Object(_)) => {
-            fields.iter().map(|(name, field)| (name.clone(), unmarked(field, &marks[name]))).collect()
+            fields.iter().map(|(name, field)| (name.clone(), without_sensitive(field, &marks[name]))).collect()
         }
         _ => value.clone(),
     }
@@ -51,7 +51,7 @@ fn attribute_name(pointer: &str) -> Text {
 
 impl<'a, 'p> Attributes<'a, 'p> {
     pub fn of(plan: &'p Plan<'a>, instance: &'a Instance) -> Self {
-        let values = unmarked(&instance.change.after, &instance.change.after_sensitive);
+        let values = without_sensitive(&instance.change.after, &instance.change.after_sensitive);
         Attributes { plan, instance, values, unknowns: Vec::new() }
     }
 

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use super::candidates::{Candidate, Class};
 use super::move_plan::{Barrier, Blocked, Help, Limit, Obstacle};
 use super::packing::{Mover, Packing};
-use super::peers::Source;
+use super::peers::RuleKind;
 use crate::estate::{HostState, Machine, Text};
 use crate::placement::filter::HostFilters;
 use crate::placement::funnel::Condition;
@@ -58,7 +58,7 @@ impl<'p, 'a> Explainer<'p, 'a> {
     fn explain(&mut self, mover: &Mover<'a>) -> (Obstacle, Vec<Help>) {
         let (peers, class) = (&self.packing.peers, self.packing.class(mover).clone());
         let is_affinity =
-            |rule: &&usize| peers.all[**rule].source == Source::ServerGroup && peers.all[**rule].most.is_none();
+            |rule: &&usize| peers.all[**rule].kind == RuleKind::ServerGroup && peers.all[**rule].most.is_none();
         let affinity = peers.on(&mover.machine.id).iter().find(is_affinity).copied();
         if let Some(rule) = affinity.filter(|&rule| peers.places(rule) == 1) {
             return (Obstacle::Affinity { group: peers.all[rule].name.clone() }, Vec::new());
@@ -114,14 +114,14 @@ impl<'p, 'a> Explainer<'p, 'a> {
         nearest.or_else(|| packing.tests(mover).closest(estate, others).map(of_scheduler))
     }
 
-    fn first_taker(&self, mover: &Mover, candidates: &[Candidate]) -> Option<usize> {
+    fn best_host(&self, mover: &Mover, candidates: &[Candidate]) -> Option<usize> {
         candidates.iter().filter(|it| self.packing.takes(mover, it.host)).min_by_key(|it| it.cost).map(|it| it.host)
     }
 
     fn cold(&mut self, machine: &'a Machine, to: Option<usize>) -> Option<Help> {
         let mover = self.packing.mover(machine, to, true).ok()?;
         let restarting = self.packing.candidates(&mover).iter().copied().filter(|it| it.cost.restarts).collect_vec();
-        Some(Help::Cold { host: self.name(self.first_taker(&mover, &restarting)?) })
+        Some(Help::Cold { host: self.name(self.best_host(&mover, &restarting)?) })
     }
 
     fn move_first(&mut self, mover: &Mover<'a>) -> Option<Help> {
@@ -165,7 +165,7 @@ impl<'p, 'a> Explainer<'p, 'a> {
         let admits = &self.packing.tests(mover).admits;
         let candidates = (any_zone != *class && class.to.is_none())
             .then(|| self.packing.classes.candidates(&any_zone, |at| admits[at]))?;
-        let host = self.first_taker(mover, &candidates)?;
+        let host = self.best_host(mover, &candidates)?;
         Some(Help::OtherZone { zone: self.packing.scenario.estate().hosts[host].zone.clone() })
     }
 

@@ -9,7 +9,7 @@ use itertools::Itertools;
 
 use super::candidates::{Candidate, Class, Classes, Cost};
 use super::move_plan::Obstacle;
-use super::peers::{Breach, PeerRules, Source};
+use super::peers::{Breach, PeerRules, RuleKind};
 use crate::estate::{Estate, Inventory, MEMORY, Machine};
 use crate::placement::nova::MoveTests;
 use crate::placement::planner::scenario::{Checkpoint, Scenario};
@@ -87,7 +87,7 @@ impl<'a> Packing<'a> {
     /// The worst breach of a rule about its peers, and that rule.
     pub fn breach(&self, mover: &Mover, host: usize) -> (Breach, Option<usize>) {
         let breach = |&rule: &usize| match self.peers.breach(rule, mover.from, host) {
-            Breach::Tolerable if mover.is_strict && self.peers.all[rule].source != Source::Application => {
+            Breach::Tolerable if mover.is_strict && self.peers.all[rule].kind != RuleKind::Application => {
                 (Breach::Forbidden, Some(rule))
             }
             breach => (breach, Some(rule)),
@@ -218,7 +218,7 @@ impl<'a> Packing<'a> {
         let group_of = |mover: &Mover| {
             let mut rules = self.peers.on(&mover.machine.id).iter().copied();
             rules.find(|&rule| {
-                self.peers.all[rule].source == Source::SoftServerGroup && self.peers.all[rule].most.is_none()
+                self.peers.all[rule].kind == RuleKind::SoftServerGroup && self.peers.all[rule].most.is_none()
             })
         };
         let groups = movers.iter().filter_map(|mover| Some((group_of(mover)?, *mover))).into_group_map();

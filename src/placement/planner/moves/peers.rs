@@ -8,7 +8,7 @@ use crate::estate::{Estate, HostState, Phase, Policy, Text};
 use crate::intent::{Across, Claims};
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Source {
+pub(super) enum RuleKind {
     ServerGroup,
     SoftServerGroup,
     PolicyRule,
@@ -18,7 +18,7 @@ pub(super) enum Source {
 
 pub(super) struct PeerRule<'a> {
     pub name: &'a Text,
-    pub source: Source,
+    pub kind: RuleKind,
     pub members: &'a [Text],
     across: Across,
     /// The most members in one place. `None` when they have to be together.
@@ -51,25 +51,26 @@ impl<'a> PeerRules<'a> {
         let zones = estate.hosts.iter().enumerate().map(|(at, host)| *firsts.entry(&host.zone).or_insert(at)).collect();
         let mut rules = PeerRules { all: Vec::new(), of_server: HashMap::default(), zones };
         for group in estate.nova().iter().flat_map(|nova| &nova.groups) {
-            let (source, most) = match group.policy {
-                Policy::Affinity => (Source::ServerGroup, None),
-                Policy::AntiAffinity { per_host } => (Source::ServerGroup, Some(per_host.max(1))),
-                Policy::SoftAffinity => (Source::SoftServerGroup, None),
-                Policy::SoftAntiAffinity => (Source::SoftServerGroup, Some(1)),
+            let (kind, most) = match group.policy {
+                Policy::Affinity => (RuleKind::ServerGroup, None),
+                Policy::AntiAffinity { per_host } => (RuleKind::ServerGroup, Some(per_host.max(1))),
+                Policy::SoftAffinity => (RuleKind::SoftServerGroup, None),
+                Policy::SoftAntiAffinity => (RuleKind::SoftServerGroup, Some(1)),
             };
-            rules.add(estate, (&group.name, source, &group.members), Across::Hosts, |_| most);
+            rules.add(estate, (&group.name, kind, &group.members), Across::Hosts, |_| most);
         }
         for (rule, ids) in claims.governed() {
             let (Some(across), limit) = (rule.spread, Limit::of_rule(rule)) else { continue };
             let hosts =
                 in_service.hosts.iter().positions(|it| it.state == HostState::Up && limit.allows(&it.zone, &it.pools));
             let places = hosts.map(|at| rules.place(across, at)).unique().count().max(1);
-            rules.add(estate, (&rule.name, Source::PolicyRule, ids), across, |members| Some(members.div_ceil(places)));
+            rules
+                .add(estate, (&rule.name, RuleKind::PolicyRule, ids), across, |members| Some(members.div_ceil(places)));
         }
         for group in claims.groups().iter().filter(|group| group.members.len() > 1) {
             for across in [Across::Hosts, Across::Zones] {
                 let all_but_one = |members: usize| Some(members.saturating_sub(1).max(1));
-                rules.add(estate, (&group.name, Source::Application, &group.members), across, all_but_one);
+                rules.add(estate, (&group.name, RuleKind::Application, &group.members), across, all_but_one);
             }
         }
         rules
@@ -79,18 +80,18 @@ impl<'a> PeerRules<'a> {
     fn add(
         &mut self,
         estate: &'a Estate,
-        (name, source, members): (&'a Text, Source, &'a [Text]),
+        (name, kind, members): (&'a Text, RuleKind, &'a [Text]),
         across: Across,
         most: impl Fn(usize) -> Option<usize>,
     ) {
         let mut counts = HashMap::default();
         for machine in members.iter().filter_map(|id| estate.machine(id)) {
-            let counts_for_nova = source == Source::ServerGroup || machine.phase != Phase::Releasing;
+            let counts_for_nova = kind == RuleKind::ServerGroup || machine.phase != Phase::Releasing;
             let Some(host) = estate.host_position(machine).filter(|_| counts_for_nova) else { continue };
             *counts.entry(self.place(across, host)).or_default() += 1;
             self.of_server.entry(&machine.id).or_default().push(self.all.len());
         }
-        self.all.push(PeerRule { name, source, members, across, most: most(counts.values().sum()), counts });
+        self.all.push(PeerRule { name, kind, members, across, most: most(counts.values().sum()), counts });
     }
 
     fn place(&self, across: Across, host: usize) -> usize {
@@ -116,17 +117,17 @@ impl<'a> PeerRules<'a> {
     }
 
     pub fn breach(&self, rule: usize, from: usize, to: usize) -> Breach {
-        let (PeerRule { source, across, most, .. }, there) = (&self.all[rule], self.count(rule, to));
+        let (PeerRule { kind, across, most, .. }, there) = (&self.all[rule], self.count(rule, to));
         let stays = self.place(*across, from) == self.place(*across, to);
         let holds = match most {
             Some(most) => there + usize::from(!stays) <= *most,
             // Nova counts the server's own host among its group's, so even the only member of a hard group is stuck.
-            None => there > 0 || (*source == Source::SoftServerGroup && self.all[rule].members.len() == 1),
+            None => there > 0 || (*kind == RuleKind::SoftServerGroup && self.all[rule].members.len() == 1),
         };
-        match source {
+        match kind {
             _ if holds => Breach::None,
-            Source::Application if stays => Breach::None,
-            Source::ServerGroup | Source::PolicyRule if !stays => Breach::Forbidden,
+            RuleKind::Application if stays => Breach::None,
+            RuleKind::ServerGroup | RuleKind::PolicyRule if !stays => Breach::Forbidden,
             _ => Breach::Tolerable,
         }
     }
@@ -135,14 +136,14 @@ impl<'a> PeerRules<'a> {
     pub fn allow_new_host_beside(&self, id: &Text, from: usize, host: usize, is_strict: bool) -> bool {
         let limit = if is_strict { Breach::None } else { Breach::Tolerable };
         let counts_zones =
-            |rule: &&usize| (self.all[**rule].source, self.all[**rule].across) == (Source::PolicyRule, Across::Zones);
+            |rule: &&usize| (self.all[**rule].kind, self.all[**rule].across) == (RuleKind::PolicyRule, Across::Zones);
         self.on(id).iter().filter(counts_zones).all(|&rule| self.breach(rule, from, host) <= limit)
     }
 
     pub fn barrier(&self, rule: usize) -> Barrier {
-        let PeerRule { name, source, most, .. } = self.all[rule];
-        match (source, most) {
-            (Source::PolicyRule, Some(most)) => Barrier::HasEvenShare { rule: name.clone(), most },
+        let PeerRule { name, kind, most, .. } = self.all[rule];
+        match (kind, most) {
+            (RuleKind::PolicyRule, Some(most)) => Barrier::HasEvenShare { rule: name.clone(), most },
             (_, Some(_)) => Barrier::HasGroupMember { group: name.clone() },
             (_, None) => Barrier::LacksGroupMember { group: name.clone() },
         }

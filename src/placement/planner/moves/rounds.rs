@@ -6,7 +6,7 @@ use itertools::Itertools;
 use super::explain::Explainer;
 use super::move_plan::{Caution, Move, MovePlan};
 use super::packing::{Assignment, Mover, Packing};
-use super::peers::Source;
+use super::peers::RuleKind;
 use super::search;
 use crate::estate::{Estate, Machine};
 use crate::placement::query::Context;
@@ -100,7 +100,7 @@ fn describe(packing: &Packing, done: &[(Assignment, bool)]) -> Vec<Move> {
 
         let broken = rules.iter().filter(|&&rule| {
             let (group, there) = (&packing.peers.all[rule], packing.peers.count(rule, to.host));
-            group.source == Source::SoftServerGroup
+            group.kind == RuleKind::SoftServerGroup
                 && group.most.map_or(packing.peers.places(rule) > 1, |most| there > most)
         });
         let broken = broken.map(|&rule| Caution::BreaksSoftPolicy { group: packing.peers.all[rule].name.clone() });

@@ -80,7 +80,7 @@ fn place_anew<'a>(
     let options = movers.iter().map(|mover| options(packing, mover, movers.len(), work)).collect();
     let mut search =
         Search { movers: &movers, options, chosen: Vec::new(), best: None, most: before.len(), work_left: most_work };
-    search.go_on(packing, 0);
+    search.descend(packing, 0);
     *work += most_work - search.work_left;
 
     let Some(best) = search.best else {
@@ -120,7 +120,7 @@ struct Search<'s, 'a> {
 }
 
 impl<'a> Search<'_, 'a> {
-    fn go_on(&mut self, packing: &mut Packing<'a>, placed: usize) {
+    fn descend(&mut self, packing: &mut Packing<'a>, placed: usize) {
         let at = self.chosen.len();
         if self.work_left == 0 || placed + self.could_be_placed(packing) <= self.most {
             return;
@@ -140,7 +140,7 @@ impl<'a> Search<'_, 'a> {
             }
             self.work_left = self.work_left.saturating_sub(WORK_OF_ASSIGNMENT);
             self.chosen.push(choice);
-            self.go_on(packing, placed + usize::from(to.is_some()));
+            self.descend(packing, placed + usize::from(to.is_some()));
             self.chosen.pop();
             packing.take_back(kept);
         }

@@ -25,7 +25,7 @@ use crate::rollout::{Action, Create};
 const MOST_ROOM_LEFT: usize = 6;
 const MOST_REMARKS: usize = 100;
 
-pub(super) fn rehearse(scenario: &mut Scenario, plan: &Plan, mut doubts: Vec<Remark<Doubt>>) -> SourcePlan {
+pub(super) fn predict(scenario: &mut Scenario, plan: &Plan, mut doubts: Vec<Remark<Doubt>>) -> SourcePlan {
     let (start, mut search) = (scenario.checkpoint(), Search::new(scenario, plan));
     let mut shown = search.run(&Order::as_written(plan), true);
     let mut left = (cells::compare(search.scenario.original, &search.scenario.estate), room_left(&search, &shown));

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use futures_util::future::join_all;
 use itertools::Itertools;
 
-use super::reading::answering;
+use super::reading::loaded_client;
 use super::refusal::{Reason, Unread};
 use crate::cloud::{Need, Refresh};
 use crate::estate::{CloudKind, Estate, Host, Machine, Phase, Text};
@@ -41,7 +41,7 @@ async fn read(live: &Live, source: usize, is_watched: bool, is_stale: IsStale<'_
     if is_first_use {
         live.read_source(source, &Need::Machines(Vec::new())).await;
     }
-    let client = answering(live, source).await?;
+    let client = loaded_client(live, source).await?;
     // A load goes on when one list fails. Reading again does not.
     let is_usable = |estate: &Arc<Estate>| estate.gaps.is_empty() && (is_first_use || !is_stale(estate));
     match client.estate().filter(is_usable) {
