@@ -20,13 +20,16 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(3);
 /// A server whose reply was lost may still be at work, so one read is not enough.
 const READS_AFTER_NO_ANSWER: usize = 5;
 
+/// Is told how far one machine's write has come.
+pub(super) type Report<'a> = &'a (dyn Fn(Stage) + Sync);
+
 /// Reads one machine again and again.
 pub(super) struct Follower<'a> {
     pub client: &'a Arc<dyn Client>,
     pub id: &'a Text,
     /// Each read waits for a turn, so that following never holds up the writes still to come.
     pub turns: &'a Semaphore,
-    pub report: &'a (dyn Fn(Stage) + Sync),
+    pub report: Report<'a>,
 }
 
 impl Follower<'_> {

@@ -7,7 +7,7 @@ use std::time::Duration;
 use tokio::sync::SetOnce;
 
 use super::batch::Batch;
-use super::follow::{self, Follower};
+use super::follow::{self, Follower, Report};
 use super::operation::{Operation, Unfinished, Verb};
 use super::outcome::{Detail, Ending, Outcome, Stage};
 use super::plan::Item;
@@ -25,8 +25,6 @@ const PAUSE_FOR_FREED_ROOM: Duration = Duration::from_secs(2);
 
 /// By server id, set when its move has ended.
 pub(super) type Ended<'a> = HashMap<&'a Text, SetOnce<()>>;
-
-type Report<'a> = &'a (dyn Fn(Stage) + Sync);
 
 impl Actions {
     /// An error when nothing was sent. A move that was sent is followed to its end, even after a cancel.

@@ -9,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::batch::Batch;
 use super::compute_hosts::hosts_named_like;
-use super::follow::Follower;
+use super::follow::{Follower, Report};
 use super::move_run::Ended;
 use super::operation::{Fate, GuardedVerb, Operation, Target, Verb};
 use super::outcome::{Detail, Ending, Outcome, Stage};
@@ -92,7 +92,7 @@ impl Actions {
         batch: &Batch<'_>,
         item: &Item,
         reads: &HostReads,
-        report: &(dyn Fn(Stage) + Sync),
+        report: Report<'_>,
     ) -> Result<Outcome, Detail> {
         let slot = batch.writing.acquire().await;
         report(Stage::Checking);

@@ -5,6 +5,7 @@ use super::facts::{AskedBy, Axis, Facts, Location, PlaceDoubt, Wanted};
 use super::finding::{Kind, Remedy, Rule, Unchecked};
 use crate::estate::{Cloud, CloudKind, Estate, Machine, Text, label};
 use crate::intent::{Claim, PolicyRule, Tracking};
+use crate::placement::admission;
 
 pub fn check(checker: &mut Checker) {
     let (estate, claims) = (checker.estate, checker.claims);
@@ -37,9 +38,7 @@ pub fn check(checker: &mut Checker) {
 fn wrong_place(estate: &Estate, machine: &Machine, claim: &Claim) -> Option<Miss> {
     let requirements = claim.requirements()?;
     let zones = requirements.asked_zones();
-    // Nova takes a request for its default zone as no request at all.
-    let is_free =
-        estate.nova().is_some_and(|nova| zones.iter().any(|zone| *zone == nova.default_zone && !nova.zone_binds(zone)));
+    let is_free = estate.nova().is_some_and(|nova| admission::ignores_zones(nova, zones));
     let asked =
         Wanted { zones: if is_free { Vec::new() } else { zones.to_vec() }, pools: requirements.pools.wanted.clone() };
     let was_outside = claim.first_zone().is_some_and(|first| !zones.contains(first));

@@ -19,7 +19,8 @@ pub enum Format {
     Terraform,
 }
 
-type Keys = HashMap<Text, IgnoredAny>;
+/// A document's top-level keys, without their values.
+pub type Keys = HashMap<Text, IgnoredAny>;
 
 pub fn format_of(name: &str, text: &str) -> Result<Format, Problem> {
     if text.len() > MAX_BYTES {

@@ -157,9 +157,8 @@ impl<'a> Index<'a> {
             outdated.extend(current.extract_if(.., |(_, entry)| is_juju(entry) && !is_same_machine(entry, holder)));
         }
         // If several Terraform resources list the id, one that is not deposed holds it.
-        if let Some(&(export, holder)) =
-            current.iter().filter(|(_, it)| is_same_resource_kind(it, it)).min_by_key(|(_, it)| it.is_deposed)
-        {
+        let resources = current.iter().filter(|(_, entry)| matches!(entry.tracker, Tracker::Terraform { .. }));
+        if let Some(&(export, holder)) = resources.min_by_key(|(_, entry)| entry.is_deposed) {
             let is_rival = |(own, entry): &mut Listing| {
                 *own == export && !Arc::ptr_eq(entry, holder) && is_same_resource_kind(entry, holder)
             };

@@ -174,6 +174,23 @@ impl Matcher {
         }
         if fields.is_empty() { Err(Cause::EmptyMatch) } else { Ok(Matcher(fields)) }
     }
+
+    fn matches(&self, estate: &Estate, name: &str, machine: Option<&Machine>) -> bool {
+        self.0.iter().all(|(field, globs)| {
+            let fits = |value: &Text| globs.is_match(value.as_str());
+            match (field, machine) {
+                (Field::Name, _) => globs.is_match(name),
+                (Field::Source, _) => fits(&estate.source),
+                (_, None) => false,
+                (Field::Project, _) if estate.nova().is_none() => false,
+                (Field::Owner | Field::Project, Some(machine)) => {
+                    machine.owner.iter().chain(estate.owner_of(machine)).any(fits)
+                }
+                (Field::Tag, Some(machine)) => machine.tags.iter().any(fits),
+                (Field::Metadata(key), Some(machine)) => machine.marks.get(key.as_str()).is_some_and(fits),
+            }
+        })
+    }
 }
 
 fn glob_set(key: &str, globs: &[Value]) -> Result<GlobSet, Cause> {
@@ -197,25 +214,6 @@ impl Field {
                 Some(key) => Field::Metadata(key.into()),
                 None => return Err(Cause::UnknownMatchKey { key: key.into(), known: &MATCH_KEYS }),
             },
-        })
-    }
-}
-
-impl Matcher {
-    fn matches(&self, estate: &Estate, name: &str, machine: Option<&Machine>) -> bool {
-        self.0.iter().all(|(field, globs)| {
-            let fits = |value: &Text| globs.is_match(value.as_str());
-            match (field, machine) {
-                (Field::Name, _) => globs.is_match(name),
-                (Field::Source, _) => fits(&estate.source),
-                (_, None) => false,
-                (Field::Project, _) if estate.nova().is_none() => false,
-                (Field::Owner | Field::Project, Some(machine)) => {
-                    machine.owner.iter().chain(estate.owner_of(machine)).any(fits)
-                }
-                (Field::Tag, Some(machine)) => machine.tags.iter().any(fits),
-                (Field::Metadata(key), Some(machine)) => machine.marks.get(key.as_str()).is_some_and(fits),
-            }
         })
     }
 }

@@ -72,6 +72,11 @@ pub fn unmirrored(host: &ComputeHost, is_chosen: impl Fn(&Aggregate) -> bool) ->
         .then_some(Refusal::MissingInPlacement { aggregate: name })
 }
 
+/// Whether Nova takes a request for these zones as no request at all. It does so for a default zone that does not bind.
+pub fn ignores_zones(nova: &Nova, zones: &[Text]) -> bool {
+    zones.iter().any(|zone| *zone == nova.default_zone && !nova.zone_binds(zone))
+}
+
 /// Why Placement would leave the host out of a request for its own zone.
 pub fn lost_zone(nova: &Nova, host: &Host) -> Option<Refusal> {
     let compute = host.compute().filter(|compute| !compute.unmirrored.is_empty() && nova.asks_placement_for_zones())?;

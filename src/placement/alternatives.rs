@@ -11,7 +11,7 @@ use super::outcome::Verdict;
 use super::predict::attempt;
 use super::query::Context;
 use crate::estate::Estate;
-use crate::request::{Request, RequestKind};
+use crate::request::Request;
 
 const MOST_TRIED: usize = 5;
 const MOST_SHOWN: usize = 3;
@@ -46,9 +46,7 @@ fn result_of(
     let mut kind = request.kind.clone();
     changes.iter().for_each(|change| change.apply(&mut kind));
     let mut unplaced = 0;
-    if let RequestKind::Line(requirements) | RequestKind::Juju(requirements) | RequestKind::ServerCreate(requirements) =
-        &mut kind
-    {
+    if let Some(requirements) = kind.requirements_mut() {
         unplaced = requirements.count().saturating_sub(MOST_PLACED);
         requirements.count = Some(requirements.count().min(MOST_PLACED) as u32);
     }

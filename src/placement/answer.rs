@@ -192,6 +192,11 @@ impl Answer {
         }
     }
 
+    /// For an answer that outlives its estate, since rows refer to hosts and machines by position.
+    pub(super) fn without_rows(self) -> Answer {
+        Answer { candidates: Vec::new(), knows_room: false, ..self }
+    }
+
     /// The word of the request that makes it invalid.
     pub fn invalid_word(&self) -> Option<&str> {
         match &self.headline.outcome {

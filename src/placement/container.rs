@@ -87,8 +87,7 @@ fn find<'a>(query: &PlacementQuery<'a>, word: &Text) -> Result<&'a Machine, Outc
     let numbered = juju::is_machine_number(word);
     let mut found = Vec::new();
     if numbered {
-        let number = word.split('/').next().unwrap_or(word);
-        let ids = query.context.claims.juju_machine(query.requirements.model.as_deref(), number);
+        let ids = query.context.claims.juju_machine(query.requirements.model.as_deref(), word);
         found.extend(ids.into_iter().filter_map(|id| estate.machine(id)));
     }
     if found.is_empty() {

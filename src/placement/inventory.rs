@@ -1,7 +1,12 @@
 //! How many VMs of one size fit in an inventory. The rule is the same on both clouds.
 
 use super::refusal::Refusal;
-use crate::estate::Inventory;
+use crate::estate::{DISK, Inventory, MEMORY, VCPU};
+
+/// Whether the resource class is anything but shared cores, RAM or disk. Pinned cores count as a device.
+pub(super) fn is_device(class: &str) -> bool {
+    ![VCPU, MEMORY, DISK].contains(&class)
+}
 
 /// Why `needed` would not fit even if nothing were in use.
 pub(super) fn never_fits(inventory: &Inventory, needed: u64) -> Option<Refusal> {

@@ -107,6 +107,12 @@ pub struct Location {
     pub pools: Arc<[Text]>,
 }
 
+impl Location {
+    pub fn place(&self) -> Place<'_> {
+        Place { zone: self.zone.as_ref(), pools: &self.pools }
+    }
+}
+
 impl From<Place<'_>> for Location {
     fn from(place: Place) -> Location {
         Location { zone: place.zone.cloned(), pools: place.pools.into() }

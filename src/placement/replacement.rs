@@ -20,22 +20,19 @@ use crate::request::{Directive, Outage, Requirements, Spread};
 pub fn replacement(machine: &Machine, estate: &Estate, claims: &Claims) -> Answer {
     let requirements = like(machine, estate, claims);
     let part = needed_part(machine, &requirements, estate, claims);
-    let (request, context) = (requirements.into(), Context { claims, has_finding: &|_| false });
+    let (request, context) = (requirements.into(), without_findings(claims));
     let mut after = Scenario::new(&part, context);
     after.remove(&machine.id);
-    let answer = with_best_flavor(&request, after.estate(), &context).finish(&request, after.estate());
-    Answer { candidates: Vec::new(), knows_room: false, ..answer }
+    with_best_flavor(&request, after.estate(), &context).finish(&request, after.estate()).without_rows()
 }
 
 /// The answers for machines that are lost together with these hosts. Each sees the room that the earlier ones take.
 pub fn replacements(machines: &[&Machine], outages: &[Outage], estate: &Estate, claims: &Claims) -> Vec<Answer> {
-    let mut after = Scenario::new(estate, Context { claims, has_finding: &|_| false });
+    let mut after = Scenario::new(estate, without_findings(claims));
     machines.iter().for_each(|machine| _ = after.remove(&machine.id));
     outages.iter().for_each(|outage| _ = after.take_out(outage));
-    let replace = |machine: &&Machine| {
-        let answer = after.create(&like(machine, estate, claims).into(), &machine.name);
-        Answer { candidates: Vec::new(), knows_room: false, ..answer }
-    };
+    let replace =
+        |machine: &&Machine| after.create(&like(machine, estate, claims).into(), &machine.name).without_rows();
     machines.iter().map(replace).collect()
 }
 
@@ -46,6 +43,10 @@ pub fn failing_replacement(machine: &Machine, estate: &Estate, claims: &Claims) 
     }
     let answer = replacement(machine, estate, claims);
     matches!(answer.verdict, Verdict::Misplaced | Verdict::NoFit | Verdict::Invalid).then_some(answer)
+}
+
+fn without_findings(claims: &Claims) -> Context<'_> {
+    Context { claims, has_finding: &|_| false }
 }
 
 /// A shortcut that needs no copy of the estate. It applies only where more room cannot make the verdict worse.
@@ -60,7 +61,7 @@ fn fits_even_before_release(machine: &Machine, estate: &Estate, claims: &Claims)
                 && requirements.spread != Some(Spread::ClusterApi)
         }
     };
-    let context = Context { claims, has_finding: &|_| false };
+    let context = without_findings(claims);
     more_room_is_harmless
         && attempt(&requirements.into(), estate, &context, AnswerBuilder::trial()).verdict() == Verdict::Fits
 }

@@ -62,6 +62,17 @@ pub enum RequestKind {
     },
 }
 
+impl RequestKind {
+    pub fn requirements_mut(&mut self) -> Option<&mut Requirements> {
+        match self {
+            RequestKind::Line(requirements)
+            | RequestKind::Juju(requirements)
+            | RequestKind::ServerCreate(requirements) => Some(requirements),
+            RequestKind::Allocate { .. } | RequestKind::Bundle { .. } => None,
+        }
+    }
+}
+
 impl Request {
     pub fn requirements(&self) -> Option<&Requirements> {
         match &self.kind {
@@ -70,6 +81,20 @@ impl Request {
             | RequestKind::ServerCreate(requirements) => Some(requirements),
             RequestKind::Allocate { .. } | RequestKind::Bundle { .. } => None,
         }
+    }
+
+    /// How many machines it asks for.
+    pub fn count(&self) -> usize {
+        self.requirements().map_or(1, Requirements::count)
+    }
+
+    /// The same request, for a single machine.
+    pub fn for_one_machine(&self) -> Request {
+        let mut one = self.clone();
+        if let Some(requirements) = one.kind.requirements_mut() {
+            requirements.count = Some(1);
+        }
+        one
     }
 
     /// The file or name of the bundle that it deploys.

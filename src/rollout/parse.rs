@@ -1,17 +1,13 @@
 //! Tells the kinds of plan file apart.
 
-use std::collections::HashMap;
-
 use itertools::Itertools;
-use serde::de::IgnoredAny;
 
 use super::error::{Cause, Error, MAX_MACHINES, OtherFile};
 use super::file::{Context, PlanFile};
 use super::steps::{Format, Rollout};
 use super::{bundle, cluster_api, lines, terraform};
-use crate::estate::Text;
-
-type Keys = HashMap<Text, IgnoredAny>;
+use crate::intent;
+use crate::intent::document::Keys;
 
 /// How the lines start that show a file to be something else.
 const OTHER_FILES: [(&str, OtherFile); 9] = [
@@ -61,7 +57,7 @@ fn format_of(file: PlanFile) -> Result<Option<Format>, Error> {
         // A tool may have printed a warning before its JSON. No query starts with a brace.
         let before_json = text.lines().any(|line| line.starts_with("{\"format_version\""));
         return match before_json {
-            true => Err(Cause::Document(crate::intent::Cause::TextBeforeDocument).at(file.name, Some((1, 1)))),
+            true => Err(Cause::Document(intent::Cause::TextBeforeDocument).at(file.name, Some((1, 1)))),
             false => Ok(Some(Format::Lines)),
         };
     }

@@ -166,8 +166,7 @@ impl Rollout {
 
     /// How many machines the steps ask for.
     pub fn machines(&self) -> usize {
-        let count = |create: &Create| create.request.requirements().map_or(1, Requirements::count);
-        self.steps.iter().filter_map(Step::create).map(count).sum()
+        self.steps.iter().filter_map(Step::create).map(|create| create.request.count()).sum()
     }
 }
 

@@ -4,6 +4,7 @@ use std::fmt::Display;
 
 use itertools::Itertools;
 
+use crate::estate::Text;
 use crate::estate::words::closest;
 
 /// `2 done, 1 failed`.
@@ -19,6 +20,13 @@ pub fn few<T: Display>(items: impl IntoIterator<Item = T>) -> String {
         0 => shown,
         more => format!("{shown} and {more} more"),
     }
+}
+
+/// A change to a request: `with zone=east and without tags=gpu`.
+pub(super) fn with_and_without(set: &[Text], remove: &[Text]) -> String {
+    let with = (!set.is_empty()).then(|| format!("with {}", set.join(" ")));
+    let without = (!remove.is_empty()).then(|| format!("without {}", remove.join(" and ")));
+    with.into_iter().chain(without).join(" and ")
 }
 
 /// `; did you mean X?` when one of `known` is close to `word`, else nothing.

@@ -16,7 +16,7 @@ use super::settings::{
 };
 use super::{capabilities, hardware, image_filters, platform};
 use crate::estate::{
-    Aggregate, ComputeHost, DISK, Estate, Host, HostState, Nova, Policy, SPECS_FILTER, Scheduler, TENANT_FILTER,
+    Aggregate, ComputeHost, Estate, Host, HostState, Nova, Policy, SPECS_FILTER, Scheduler, TENANT_FILTER,
 };
 use crate::placement::filter::HostFilters;
 use crate::placement::funnel::Condition;
@@ -80,7 +80,7 @@ pub(super) fn for_boot<'a>(
     add_image(&mut filters, hosts, settings, boot);
     let (sizes, rooms) = (rooms.clone(), rooms.clone());
     filters.add(Condition::BigEnough, move |at| {
-        let mut own = boot.needs.iter().filter(|need| need.class != DISK || nova.shared_disk(&hosts[at]).is_none());
+        let mut own = boot.needs.iter().filter(|need| need.is_local(&hosts[at], nova));
         sizes[at].as_ref().err().and_then(|_| own.find_map(|need| need.never_fits(&hosts[at])))
     });
 

@@ -6,14 +6,14 @@ use super::devices::ALIAS_SPEC;
 use super::hardware;
 use super::image::RootDisk;
 use super::needs::needs;
-use crate::estate::{Access, DISK, Flavor, MEMORY, Nova, Shape, Text, VCPU};
+use crate::estate::{Access, Flavor, Nova, Shape, Text};
 use crate::placement::builder::AnswerBuilder;
 use crate::placement::change::Change;
 use crate::placement::note::Note;
 use crate::placement::outcome::{ChosenFlavor, Outcome};
 use crate::placement::query::PlacementQuery;
 use crate::placement::reasons::{Invalid, NoFit, Noun, Unchecked};
-use crate::placement::specs;
+use crate::placement::{inventory, specs};
 
 /// The minimum memory that Juju assumes when the constraints give none.
 const JUJU_MEMORY_FLOOR: u64 = 2048;
@@ -116,7 +116,7 @@ fn rank(flavor: &Flavor, query: &PlacementQuery, nova: &Nova) -> ([bool; 4], [u6
         .hosts
         .iter()
         .any(|host| needs.iter().all(|need| need.never_fits(host).is_none() || !need.is_local(host, nova)));
-    let wants_hardware = needs.iter().any(|need| ![VCPU, MEMORY, DISK].contains(&need.class.as_str()))
+    let wants_hardware = needs.iter().any(|need| inventory::is_device(&need.class))
         || shape.specs.contains_key(ALIAS_SPEC)
         || specs::traits(shape).any(|spec| spec.required);
     let is_plain = shape.specs.is_empty() && flavor.access == Access::Public;

@@ -30,7 +30,7 @@ mod weigh;
 pub(super) use image::image_name_or_id;
 pub(super) use image_meta::is_true;
 pub(super) use migrate::{MoveTests, destinations};
-pub(super) use names::project_name_or_id;
+pub(super) use names::{is_called, project_name_or_id};
 pub(super) use platform::architecture_of;
 pub(super) use predict::predict;
 pub(super) use usage::{NewServer, Usage};

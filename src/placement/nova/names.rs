@@ -44,7 +44,8 @@ pub(super) fn find_group<'a>(word: &Text, nova: &'a Nova, member_of: Option<&Tex
     }
 }
 
-pub(super) fn is_called(host: &Host, name: &Text) -> bool {
+/// By its own name, or that of its compute service or node.
+pub(in crate::placement) fn is_called(host: &Host, name: &Text) -> bool {
     host.name == *name || host.compute().is_some_and(|compute| compute.service == *name || compute.node == *name)
 }
 

@@ -60,11 +60,10 @@ impl Scenario<'_> {
         for id in in_use.map(|machine| machine.id.clone()).collect_vec() {
             self.remove(&id);
         }
-        let mut one = request.clone();
-        if one.requirements().is_some() {
-            Change::Count(1).apply(&mut one.kind);
+        let mut one = request.for_one_machine();
+        if let Some(zone) = stalled_zone(failure) {
+            Change::Zone(zone.clone()).apply(&mut one.kind);
         }
-        stalled_zone(failure).into_iter().for_each(|zone| Change::Zone(zone.clone()).apply(&mut one.kind));
         let matching = with_best_flavor(&one, &self.estate, &self.context).answer.machines;
         self.rewind(before);
         let mut existing = matching.iter().filter_map(|id| self.original.machine(id));

@@ -6,6 +6,7 @@ use itertools::Itertools;
 
 use super::scenario::Scenario;
 use crate::estate::{Estate, HostState, Phase, Text};
+use crate::placement::nova;
 use crate::placement::outcome::Outcome;
 use crate::placement::query::Context;
 use crate::placement::reasons::{Invalid, Noun, Unknown};
@@ -44,8 +45,7 @@ pub(super) fn find(outage: &Outage, estate: &Estate) -> Result<(Vec<usize>, Vec<
         )),
         Outage::Host(name) => {
             let named = hosts.clone().positions(|host| {
-                host.name == *name
-                    || host.compute().is_some_and(|compute| compute.service == *name || compute.node == *name)
+                nova::is_called(host, name)
                     || estate.machine_under(host).is_some_and(|machine| machine.answers_to(name))
             });
             let found = (named.collect_vec(), machines.positions(|machine| machine.answers_to(name)).collect_vec());

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::plan_answer::Amount;
-use crate::request::{Directive, Request, RequestKind, Requirements, Spread};
+use crate::request::{Directive, Request, RequestKind, Spread};
 use crate::rollout::{Action, Create, Format, Step};
 
 #[derive(Clone)]
@@ -43,7 +43,7 @@ impl Plan {
     /// How many machines or containers the step places.
     pub fn wanted(&self, step: usize) -> usize {
         match &self.steps[step].action {
-            Action::Create(create) => create.request.requirements().map_or(1, Requirements::count),
+            Action::Create(create) => create.request.count(),
             Action::AddContainer { .. } | Action::Resize { .. } => 1,
             Action::Remove(_) | Action::Wait => 0,
         }

@@ -100,11 +100,16 @@ impl Explanation {
         let independent_hosts =
             if hosts_are_independent(&builder, request, estate) { builder.hosts_with_room } else { 0 };
         let changes_to_try = std::mem::take(&mut builder.changes_to_try);
-        let mut answer = builder.finish(request, estate);
+        let answer = builder.finish(request, estate);
         let rows = if fits { Vec::new() } else { answer.rows(estate).collect_vec() };
-        // Their positions are true only until the next step.
-        (answer.candidates, answer.knows_room) = (Vec::new(), false);
-        Explanation { answer, rows, changes_to_try, size: (memory_mib, cores), room, independent_hosts }
+        Explanation {
+            answer: answer.without_rows(),
+            rows,
+            changes_to_try,
+            size: (memory_mib, cores),
+            room,
+            independent_hosts,
+        }
     }
 }
 

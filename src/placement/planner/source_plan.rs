@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 
 use itertools::Itertools;
 
+use super::cells::{self, CellChange};
 use super::orders::Order;
 use super::plan::Plan;
 use super::plan_answer::{
@@ -13,9 +14,8 @@ use super::result::StepResult;
 use super::run::{name_of_replicas, set_of};
 use super::scenario::Scenario;
 use super::search::{Search, verdict_of};
-use super::{cells, fixes, room};
+use super::{fixes, room};
 use crate::estate::Text;
-use crate::placement::change::Change;
 use crate::placement::note::Note;
 use crate::placement::outcome::{Outcome, Verdict};
 use crate::placement::reasons::Invalid;
@@ -26,10 +26,8 @@ const MOST_ROOM_LEFT: usize = 6;
 const MOST_REMARKS: usize = 100;
 
 pub(super) fn predict(scenario: &mut Scenario, plan: &Plan, mut doubts: Vec<Remark<Doubt>>) -> SourcePlan {
-    let (start, mut search) = (scenario.checkpoint(), Search::new(scenario, plan));
-    let mut shown = search.run(&Order::as_written(plan), true);
-    let mut left = (cells::compare(search.scenario.original, &search.scenario.estate), room_left(&search, &shown));
-    search.scenario.rewind(start);
+    let mut search = Search::new(scenario, plan);
+    let (mut shown, mut end_state) = run_to_show(&mut search, &Order::as_written(plan));
     search.record(Order::as_written(plan), &shown);
     search.try_other_orders(&shown, false);
 
@@ -48,15 +46,13 @@ pub(super) fn predict(scenario: &mut Scenario, plan: &Plan, mut doubts: Vec<Rema
         }
     }
     if let Some(order) = other_order {
-        shown = search.run(&order, true);
-        left = (cells::compare(search.scenario.original, &search.scenario.estate), room_left(&search, &shown));
-        search.scenario.rewind(start);
+        (shown, end_state) = run_to_show(&mut search, &order);
     }
 
     let failing = failing.as_deref().unwrap_or(&shown);
     doubts.extend(remarks(plan, |step| doubts_of(&search, step, &shown[step])));
     let (verdict, outcome) = conclude(plan, &shown, failing, !doubts.is_empty());
-    let is_fixable = !matches!(verdict_of(failing), Verdict::Fits) && verdict != Verdict::Invalid;
+    let is_fixable = verdict_of(failing) != Verdict::Fits && verdict != Verdict::Invalid;
     SourcePlan {
         source: scenario.estate.source.clone(),
         verdict,
@@ -66,11 +62,27 @@ pub(super) fn predict(scenario: &mut Scenario, plan: &Plan, mut doubts: Vec<Rema
         failures: failures(plan, failing),
         fixes: if is_fixable { fixes::find(scenario, plan, failing) } else { Vec::new() },
         notes: remarks(plan, |step| notes_of(&shown[step])),
-        cells: left.0,
-        room_left: left.1,
+        cells: end_state.cells,
+        room_left: end_state.room_left,
         doubts,
         orders,
     }
+}
+
+/// What a run leaves of the cloud.
+struct EndState {
+    cells: Vec<CellChange>,
+    room_left: Vec<RoomLeft>,
+}
+
+/// Runs one order with explanations, and rewinds the scenario.
+fn run_to_show(search: &mut Search, order: &Order) -> (Vec<StepResult>, EndState) {
+    let start = search.scenario.checkpoint();
+    let results = search.run(order, true);
+    let cells = cells::compare(search.scenario.original, &search.scenario.estate);
+    let end_state = EndState { cells, room_left: room_left(search, &results) };
+    search.scenario.rewind(start);
+    (results, end_state)
 }
 
 fn conclude(plan: &Plan, shown: &[StepResult], failing: &[StepResult], in_doubt: bool) -> (Verdict, PlanOutcome) {
@@ -221,11 +233,8 @@ fn room_left(search: &Search, results: &[StepResult]) -> Vec<RoomLeft> {
         (!names_machine).then_some((name, create, result.placed[0].flavor.clone()))
     });
     let room = |(name, create, flavor): (&Text, &Create, Option<Text>)| {
-        let mut one = create.request.clone();
-        if one.requirements().is_some() {
-            Change::Count(1).apply(&mut one.kind);
-        }
-        RoomLeft { name: name.clone(), flavor, more: room::room_for(&one, search.scenario) }
+        let more = room::room_for(&create.request.for_one_machine(), search.scenario);
+        RoomLeft { name: name.clone(), flavor, more }
     };
     let distinct = creates
         .unique_by(|(name, ..)| *name)

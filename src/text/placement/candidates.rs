@@ -6,9 +6,9 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use crate::estate::words::{counted, size};
-use crate::estate::{Place, VCPU, quantity};
+use crate::estate::{VCPU, quantity};
 use crate::placement::{Alternative, AlternativeResult, Condition, FunnelKind, HostRow, Pick, RowDetail};
-use crate::text::words::few;
+use crate::text::words::{few, with_and_without};
 
 impl FunnelKind {
     pub fn noun(self) -> &'static str {
@@ -52,7 +52,7 @@ impl Display for Condition {
 impl HostRow {
     /// `east / dev`.
     pub fn place(&self) -> String {
-        Place { zone: self.location.zone.as_ref(), pools: &self.location.pools }.to_string()
+        self.location.place().to_string()
     }
 }
 
@@ -72,9 +72,7 @@ impl Display for RowDetail {
 
 impl Display for Alternative {
     fn fmt(&self, f: &mut Formatter) -> Result {
-        let with = (!self.set.is_empty()).then(|| format!("with {}", self.set.join(" ")));
-        let without = (!self.remove.is_empty()).then(|| format!("without {}", self.remove.join(" and ")));
-        write!(f, "{}, ", with.into_iter().chain(without).join(" and "))?;
+        write!(f, "{}, ", with_and_without(&self.set, &self.remove))?;
         match &self.result {
             AlternativeResult::GetsMachine { machine } => write!(f, "MAAS would allocate {machine}"),
             AlternativeResult::FitsOn { hosts } => write!(f, "it fits on {}", few(hosts.iter())),

@@ -5,9 +5,9 @@ use itertools::Itertools;
 use super::sentences::outages;
 use super::table::Row;
 use crate::estate::words::counted;
-use crate::estate::{Place, class_label, figure};
+use crate::estate::{class_label, figure};
+use crate::placement::Verdict;
 use crate::placement::planner::{CellChange, CellFigures, PickAction, PlanAnswer, PlanPick, SourcePlan, StepFailure};
-use crate::placement::{Location, Verdict};
 use crate::request::Outage;
 use crate::text::PLAIN;
 use crate::text::page::{Page, fit, sentence, widest};
@@ -18,10 +18,6 @@ const MOST_FAILURES: usize = 10;
 const MOST_PICKS: usize = 40;
 const MOST_CELLS: usize = 16;
 const MOST_IN_ORDER: usize = 30;
-
-fn place(location: &Location) -> String {
-    Place { zone: location.zone.as_ref(), pools: &location.pools }.to_string()
-}
 
 impl Page<'_> {
     pub fn plan_answer(&mut self, answer: &PlanAnswer) {
@@ -174,7 +170,7 @@ impl Page<'_> {
             PLAIN.of(&planned.request),
             theme.dim.of(what),
             PLAIN.of(target),
-            theme.dim.of(place(&planned.location)),
+            theme.dim.of(planned.location.place()),
             mark,
         ]
     }
@@ -190,7 +186,7 @@ impl Page<'_> {
                 PLAIN.of(&removal.request),
                 PLAIN.of(&removal.name),
                 self.theme.dim.of(host),
-                self.theme.dim.of(place(&removal.location)),
+                self.theme.dim.of(removal.location.place()),
             ]
         });
         self.table(&rows.collect_vec());

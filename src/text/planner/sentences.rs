@@ -10,7 +10,7 @@ use crate::placement::planner::{
 };
 use crate::request::Outage;
 use crate::text::page::sentence;
-use crate::text::words::few;
+use crate::text::words::{few, with_and_without};
 
 /// `2 of 3 machines and all 4 containers`. A kind of which there are none is left out.
 fn some_of(some: Amount, all: Amount) -> String {
@@ -139,9 +139,7 @@ impl Display for Fix {
 
 impl Display for RequestChange {
     fn fmt(&self, f: &mut Formatter) -> Result {
-        let with = (!self.set.is_empty()).then(|| format!("with {}", self.set.join(" ")));
-        let without = (!self.remove.is_empty()).then(|| format!("without {}", self.remove.join(" and ")));
-        write!(f, "{} for {}", with.into_iter().chain(without).join(" and "), few(&self.requests))
+        write!(f, "{} for {}", with_and_without(&self.set, &self.remove), few(&self.requests))
     }
 }
 

@@ -4,12 +4,13 @@ use std::rc::Rc;
 
 use foldhash::HashMap;
 
-use super::host_profile::{HostProfile, HostProfiles, is_device};
+use super::host_profile::{HostProfile, HostProfiles};
 use super::methods::{Methods, state_obstacle};
 use super::move_plan::{Limit, Method, Obstacle};
 use crate::estate::{Estate, Machine, Shape, Text};
 use crate::intent::Claims;
 use crate::placement::admission;
+use crate::placement::inventory::is_device;
 use crate::placement::nova::MoveTests;
 
 /// Servers of one class have the same candidates.

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
+use super::methods::has_movable_status;
 use super::move_plan::{Blocked, Move};
 use super::packing::Packing;
 use super::rounds::{MoveRequest, ServerToMove, plan_with};
@@ -88,7 +89,7 @@ impl<'a> Chooser<'_, 'a> {
     fn members_by_host(&self, group: &Group) -> Vec<Vec<&'a Machine>> {
         let members = group.members.iter().filter_map(|id| self.estate.machine(id)).map(|member| &**member);
         let hosted = members.filter(|member| member.phase != Phase::Releasing).filter_map(|member| {
-            let can_move = !member.locked && matches!(member.status.as_str(), "ACTIVE" | "PAUSED" | "SHUTOFF");
+            let can_move = !member.locked && has_movable_status(member);
             let history = (self.has_moved(member), member.held_since, &member.name, &member.id);
             Some((host_name(self.estate, member)?, (self.must_move(member), can_move, history), member))
         });

@@ -3,7 +3,8 @@
 use foldhash::HashMap;
 
 use super::move_plan::{Barrier, Method};
-use crate::estate::{DISK, Estate, Host, MEMORY, Text, VCPU};
+use crate::estate::{Estate, Host, Text};
+use crate::placement::inventory::is_device;
 use crate::placement::nova;
 use crate::placement::refusal::Refusal;
 
@@ -27,11 +28,8 @@ pub(super) struct HostProfiles<'a> {
     pub all: Vec<HostProfile<'a>>,
     /// By host position, an index into `all`.
     pub of_host: Vec<usize>,
-    checks_version: bool,
-}
-
-pub(super) fn is_device(class: &str) -> bool {
-    ![VCPU, MEMORY, DISK].contains(&class)
+    /// Whether Nova refuses a live migration to an older hypervisor.
+    pub checks_version: bool,
 }
 
 impl<'a> HostProfile<'a> {

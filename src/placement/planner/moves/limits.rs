@@ -3,6 +3,7 @@
 use super::move_plan::{Limit, LimitedBy};
 use crate::estate::{Estate, Machine, Nova, PINNED_ZONE_VERSION, Text};
 use crate::intent::{Claims, PolicyRule};
+use crate::placement::admission;
 
 impl Limit {
     pub(super) fn all_of(machine: &Machine, estate: &Estate, nova: &Nova, claims: &Claims) -> Vec<Limit> {
@@ -14,8 +15,7 @@ impl Limit {
         });
         let request = claims.get(&machine.id).and_then(|claim| {
             let asked = claim.requirements()?;
-            // Nova takes a request for its default zone as no request at all.
-            let is_free = asked.asked_zones().iter().any(|zone| *zone == nova.default_zone && !nova.zone_binds(zone));
+            let is_free = admission::ignores_zones(nova, asked.asked_zones());
             Some(Limit {
                 set_by: LimitedBy::Orchestrator(claim.tracker().orchestrator()),
                 zones: if is_free { Vec::new() } else { asked.asked_zones().to_vec() },

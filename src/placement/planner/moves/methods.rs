@@ -20,6 +20,10 @@ pub(super) struct Methods {
     pub is_running: bool,
 }
 
+pub(super) fn has_movable_status(machine: &Machine) -> bool {
+    matches!(machine.status.as_str(), "ACTIVE" | "PAUSED" | "SHUTOFF")
+}
+
 /// What stops every migration of the server.
 pub(super) fn state_obstacle(machine: &Machine, server: &Server, host: &Host, is_admin: bool) -> Option<Obstacle> {
     Some(if host.state == HostState::Down {
@@ -30,7 +34,7 @@ pub(super) fn state_obstacle(machine: &Machine, server: &Server, host: &Host, is
         Obstacle::Locked { reason: server.lock_reason.clone() }
     } else if let Some(task) = server.task.clone() {
         Obstacle::TaskUnderWay { task }
-    } else if !matches!(machine.status.as_str(), "ACTIVE" | "PAUSED" | "SHUTOFF") {
+    } else if !has_movable_status(machine) {
         Obstacle::Status { status: machine.status.clone() }
     } else {
         return None;

@@ -88,8 +88,7 @@ pub(super) fn plan_with<'a>(packing: &mut Packing<'a>, request: &MoveRequest<'a>
 fn describe(packing: &Packing, done: &[(Assignment, bool)]) -> Vec<Move> {
     let hosts = &packing.scenario.original.hosts;
     let version = |host: usize| hosts[host].compute().map(|compute| compute.hypervisor_version);
-    let settings = packing.scenario.original.nova().and_then(|nova| nova.scheduler.as_ref());
-    let checks_versions = !settings.is_some_and(|it| it.skip_hypervisor_version_check_on_lm);
+    let checks_version = packing.classes.profiles.checks_version;
     // By host, the moves that change its room for the next arrival. By rule about peers, the last move.
     let (mut by_host, mut by_rule) = (HashMap::<usize, Vec<usize>>::default(), HashMap::default());
     let describe = |(at, (Assignment { mover, to, .. }, needs_earlier_moves)): (usize, &(Assignment, bool))| {
@@ -114,7 +113,7 @@ fn describe(packing: &Packing, done: &[(Assignment, bool)]) -> Vec<Move> {
             service: hosts[to.host].service().clone(),
             zone: hosts[to.host].zone.clone(),
             pools: hosts[to.host].pools.clone(),
-            to_newer_hypervisor: checks_versions && version(to.host) > version(mover.from),
+            to_newer_hypervisor: checks_version && version(to.host) > version(mover.from),
             how: to.how,
             restarts: to.cost.restarts,
             cautions: broken
