@@ -125,12 +125,16 @@ impl<'a> MovePlanner<'a> {
                 None => request.servers.push(server),
             }
         }
-        let planned = analysis.moves(&request);
-        for planned in planned.moves {
-            estate.machine(&planned.id).into_iter().for_each(|it| self.push(it, Operation::Migrate(planned.clone())));
+        let move_plan = analysis.moves(&request);
+        for planned in move_plan.moves {
+            if let Some(machine) = estate.machine(&planned.id) {
+                self.push(machine, Operation::Migrate(planned));
+            }
         }
-        for blocked in planned.blocked {
-            estate.machine(&blocked.id).into_iter().for_each(|it| self.refuse_blocked(it, blocked.clone()));
+        for blocked in move_plan.blocked {
+            if let Some(machine) = estate.machine(&blocked.id) {
+                self.refuse_blocked(machine, blocked);
+            }
         }
     }
 

@@ -210,13 +210,11 @@ fn conclude(query: &PlacementQuery, cloud: &dyn Allocator, failure: Option<NoFit
             Outcome::AllFit { zones: zones.map(|(count, zone)| ZoneCount { zone: zone.clone(), count }).collect() }
         }
     };
-    if matches!(query.request.kind, RequestKind::Line(_))
-        && query.spread() == Spread::Juju
-        && query.requirements.asked_zones().is_empty()
-    {
+    let is_line = matches!(query.request.kind, RequestKind::Line(_));
+    if is_line && query.spread() == Spread::Juju && query.requirements.asked_zones().is_empty() {
         builder.changes_to_try.push(vec![Change::NoSpread]);
     }
-    let is_default_spread = matches!(&query.request.kind, RequestKind::Line(requirements) if requirements.spread.is_none() && requirements.directives.is_empty());
+    let is_default_spread = is_line && query.requirements.spread.is_none() && query.requirements.directives.is_empty();
     builder.assumes_spread = is_default_spread && wanted > 1 && query.spread() == Spread::Juju;
     if (1..wanted).contains(&as_asked) {
         builder.changes_to_try.push(vec![Change::Count(as_asked)]);

@@ -154,7 +154,8 @@ fn set(requirements: &mut Requirements, key: &'static str, value: &str) -> Resul
             })
         }
         _ => match juju::value(key, &normalized(key, value)) {
-            Ok(value) => value.into_iter().for_each(|value| requirements.constrain(key, value)),
+            Ok(Some(value)) => requirements.constrain(key, value),
+            Ok(None) => {}
             Err(kind) => return Err(Problem::BadValue { key, kind }),
         },
     }

@@ -21,7 +21,9 @@ impl Page<'_> {
             Severity::Caution => self.bullet((theme.warning, "▲"), &text),
             Severity::Fact => self.bullet((theme.dim, "·"), &text),
         }
-        effect.way().into_iter().for_each(|way| self.commands_of(way));
+        if let Some(way) = effect.way() {
+            self.commands_of(way);
+        }
     }
 }
 

@@ -121,7 +121,9 @@ fn from_requirements(query: &PlacementQuery, maas: &Maas, builder: &mut AnswerBu
         .default_arch
         .as_ref()
         .filter(|own| requirements.arch.is_none() && has_other_architecture(query.estate, own));
-    default.iter().for_each(|&own| builder.note(Note::JujuDefaultArchitecture { architecture: own.clone() }));
+    if let Some(architecture) = default.cloned() {
+        builder.note(Note::JujuDefaultArchitecture { architecture });
+    }
     let arch = requirements.arch.as_ref().or(default).cloned();
     parameters.add("arch", listed("arch", arch.as_slice()), arch);
     if let Some(cores) = requirements.cores {

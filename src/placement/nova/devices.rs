@@ -32,7 +32,9 @@ pub(super) fn of(shape: &Shape, settings: &Scheduler) -> Result<Devices, Invalid
             [] if !settings.pci_aliases.is_empty() => return Err(Invalid::UndefinedPciAlias { alias: name.into() }),
             [alias] if settings.pci_in_placement => {
                 let need = Need::device(class(alias), traits(alias), settings.runs(PCI_FILTER));
-                needs.iter_mut().for_each(|needs| needs.extend(std::iter::repeat_n(need.clone(), count.into())));
+                if let Some(needs) = &mut needs {
+                    needs.extend(std::iter::repeat_n(need, count.into()));
+                }
             }
             _ => needs = None,
         }

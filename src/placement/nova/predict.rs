@@ -135,7 +135,9 @@ fn place<'a>(
         _ if schedule.together && (1..count).contains(&placed) => {
             builder.answer.picks.clear();
             builder.conclude(NoFit::AllOrNone { placed, wanted: count });
-            schedule.operation_limit_reached().into_iter().for_each(|most| builder.note(Note::BuildsAtOnce { most }));
+            if let Some(most) = schedule.operation_limit_reached() {
+                builder.note(Note::BuildsAtOnce { most });
+            }
         }
         Some(quota) if placed == count => {
             builder.conclude(NoFit::QuotaAllowsFewer { wanted: query.new_machines.len(), quota: quota.clone() });

@@ -64,7 +64,9 @@ impl Usage {
             let shared = shared_disk.as_deref_mut().filter(|_| need.class == DISK);
             let fullest = own.max_by_key(|provider| provider.used);
             let holder = fullest.filter(|provider| provider.used >= need.amount || shared.is_none()).or(shared);
-            holder.into_iter().for_each(|provider| provider.used = provider.used.saturating_sub(need.amount));
+            if let Some(provider) = holder {
+                provider.used = provider.used.saturating_sub(need.amount);
+            }
         }
         self.remove_from_counts(host);
     }

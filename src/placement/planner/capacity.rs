@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::losses::{Losses, losses};
 use super::room::{self, Size, SizeRoom, Stranded};
 use super::scenario::Scenario;
-use crate::estate::{CloudKind, Estate, Extent, Missing, Nova, Text};
+use crate::estate::{CloudKind, Estate, Extent, Missing, Text};
 use crate::placement::builder::AnswerBuilder;
 use crate::placement::note::Note;
 use crate::placement::outcome::Outcome;
@@ -52,7 +52,9 @@ pub fn capacity(
     let requests = requests(&anywhere, estate, context);
     let quotas = requests.iter().map(|(_, request)| quota(request, estate, context)).collect_vec();
     // The allocator stops at a quota that is used up, before it counts the room.
-    scenario.nova_mut().into_iter().for_each(Nova::lift_quotas);
+    if let Some(nova) = scenario.nova_mut() {
+        nova.lift_quotas();
+    }
 
     let (mut sizes, mut usable) = (Vec::new(), vec![false; estate.hosts.len()]);
     let is_only_size = names_size(asked);

@@ -61,9 +61,9 @@ impl Walk<'_, '_> {
                 let (before, spread) = (self.run.scenario.checkpoint(), self.run.spread_so_far.len());
                 self.run.ties = Ties::scripted(script);
                 self.run.take_steps(&[step]);
-                let (choices, earlier_choices);
-                (choices, next_script) = self.run.ties.scripts();
-                earlier_choices = self.script.len();
+                let (choices, next) = self.run.ties.scripts();
+                next_script = next;
+                let earlier_choices = self.script.len();
                 self.script.extend(choices);
                 self.steps.push(step);
                 match self.after_step(step, state) {

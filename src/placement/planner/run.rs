@@ -187,7 +187,9 @@ impl<'r, 'a> Run<'r, 'a> {
             else {
                 continue;
             };
-            self.unfinished.iter_mut().for_each(|unfinished| unfinished.add(&id, self.scenario));
+            if let Some(unfinished) = &mut self.unfinished {
+                unfinished.add(&id, self.scenario);
+            }
             let Some(machine) = self.scenario.estate.machine(&id) else { continue };
             let new = Placed::of(pick, machine, &self.scenario.estate);
             self.spread_so_far.extend(set_of(create).cloned().zip(new.location.zone.clone()));
@@ -218,7 +220,9 @@ impl<'r, 'a> Run<'r, 'a> {
             return StepResult { follows_failure: true, ..StepResult::default() };
         }
         let removed = self.scenario.find(machine).map(|machine| self.scenario.removal(machine));
-        removed.iter().for_each(|removed| _ = self.scenario.remove(&removed.machine));
+        if let Some(removed) = &removed {
+            self.scenario.remove(&removed.machine);
+        }
         StepResult { is_missing: removed.is_none(), removed, ..StepResult::default() }
     }
 
@@ -237,13 +241,16 @@ impl<'r, 'a> Run<'r, 'a> {
         }
         self.scenario.remove(&machine.id);
         let removed = self.scenario.checkpoint();
-        let in_service = host.filter(|&host| self.scenario.estate.hosts[host].state == HostState::Up);
-        in_service.into_iter().for_each(|host| self.scenario.take_host_out(host));
+        if let Some(host) = host.filter(|&host| self.scenario.estate.hosts[host].state == HostState::Up) {
+            self.scenario.take_host_out(host);
+        }
         let elsewhere = self.predict(&create);
         self.scenario.rewind(removed);
         // On its own host too, it needs room for the old and the new size at once.
         let old = host.zip(Usage::of(&machine, &self.scenario.estate));
-        old.iter().for_each(|(host, usage)| self.scenario.edit_host(*host, |host, disk| usage.add(1, host, disk)));
+        if let Some((host, usage)) = &old {
+            self.scenario.edit_host(*host, |host, disk| usage.add(1, host, disk));
+        }
         let in_place = (elsewhere.verdict() != Verdict::Fits).then(|| self.predict(&create));
         self.scenario.rewind(removed);
         let in_place = in_place.filter(|builder| builder.verdict() == Verdict::Fits);

@@ -33,7 +33,10 @@ impl Blocked {
             }
             _ => "",
         };
-        let is_pinned = matches!(&self.obstacle, Obstacle::NoHost { limits, .. } if limits.iter().any(|it| it.set_by == LimitedBy::Pin));
+        let is_pinned = match &self.obstacle {
+            Obstacle::NoHost { limits, .. } => limits.iter().any(|limit| limit.set_by == LimitedBy::Pin),
+            _ => false,
+        };
         let helps = self.would_help.iter().map(|help| match help {
             Help::Cold { host } => format!("A cold migration to {host} would work, and restarts it."),
             Help::MoveFirst { name, from, to, .. } => format!("{from} would take it if {name} moved to {to} first."),

@@ -36,12 +36,14 @@ fn source_plan(plan: &SourcePlan) -> Value {
         None => answer_json(&Answer::unread(&plan.source, None), [].into_iter()),
     };
     let notes = plan.notes.iter().map(|note| joined(note_json(&note.about), json!({"requests": note.requests})));
+    let existing = plan.picks.iter().filter(|pick| pick.pick.name.is_some());
+    let new = plan.picks.iter().filter(|pick| pick.pick.name.is_none());
     let own = json!({
         "verdict": plan.verdict,
         "headline": plan.outcome.to_string(),
         "outcome": plan.outcome,
-        "machines": plan.picks.iter().filter(|pick| pick.pick.name.is_some()).filter_map(|pick| pick.pick.machine.as_ref()).unique().collect_vec(),
-        "hosts": plan.picks.iter().filter(|pick| pick.pick.name.is_none()).filter_map(|pick| pick.host.as_ref()).unique().collect_vec(),
+        "machines": existing.filter_map(|pick| pick.pick.machine.as_ref()).unique().collect_vec(),
+        "hosts": new.filter_map(|pick| pick.host.as_ref()).unique().collect_vec(),
         "picks": plan.picks,
         "more": plan.room_left.iter().map(|room| room.more).min().filter(|_| plan.failures.is_empty()).unwrap_or(0),
         "notes": notes.collect_vec(),

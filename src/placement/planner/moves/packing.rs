@@ -115,7 +115,9 @@ impl<'a> Packing<'a> {
     /// Takes back all but the first `kept` assignments, and returns them.
     pub fn take_back(&mut self, kept: usize) -> Vec<Assignment<'a>> {
         let undone = self.assigned.split_off(kept);
-        undone.first().into_iter().for_each(|first| self.scenario.rewind(first.before));
+        if let Some(first) = undone.first() {
+            self.scenario.rewind(first.before);
+        }
         for Assignment { mover, to, .. } in &undone {
             self.peers.leave(&mover.machine.id, to.host, mover.from);
             self.arrivals[to.host] -= 1;
@@ -233,7 +235,11 @@ impl<'a> Packing<'a> {
                 )
             };
             let hosts = self.candidates(&members[0]).iter().copied().k_smallest_by_key(HOSTS_TRIED_TOGETHER, rank);
-            hosts.collect_vec().into_iter().find(|to| self.assign_together(&members, to.host));
+            for to in hosts.collect_vec() {
+                if self.assign_together(&members, to.host) {
+                    break;
+                }
+            }
         }
         let assigned: HashSet<_> = self.assigned[kept..].iter().map(|it| &it.mover.machine.id).collect();
         movers.retain(|mover| !assigned.contains(&mover.machine.id));

@@ -126,7 +126,8 @@ impl<'a> Search<'_, 'a> {
             return;
         }
         let Some(mover) = self.movers.get(at).copied() else {
-            return (self.best, self.most) = (Some(self.chosen.clone()), placed);
+            (self.best, self.most) = (Some(self.chosen.clone()), placed);
+            return;
         };
         // Two servers that are alike would only swap hosts, so the later one takes no earlier option.
         let first =
