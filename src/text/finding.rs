@@ -203,7 +203,8 @@ impl Finding {
     }
 }
 
-pub const NO_KNOWN_OWNER: &str = "Not managed by Juju, Cluster API or Terraform, as far as the given files show.";
+pub(super) const NO_KNOWN_OWNER: &str =
+    "Not managed by Juju, Cluster API or Terraform, as far as the given files show.";
 
 fn amounts(resources: &BTreeMap<Text, u64>) -> String {
     resources.iter().map(|(class, amount)| quantity(class, *amount)).join(", ")

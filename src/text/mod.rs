@@ -33,7 +33,6 @@ pub mod words;
 pub use activity::{look_of, rings_bell};
 pub use cloud_doctor::DoctorLine;
 pub use effect::erasing;
-pub use finding::NO_KNOWN_OWNER;
 pub use hang_up::hung_up;
 pub use history::Incomparable;
 pub use metrics::{Metric, Metrics};

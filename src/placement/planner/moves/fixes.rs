@@ -35,8 +35,6 @@ pub struct FixPlan {
     pub blocked: HashMap<Text, Blocked>,
     /// For a server that can stay, the ids of the members that should move.
     pub instead: HashMap<Text, Arc<[Text]>>,
-    /// The ids of the servers that move, in the order of the moves.
-    pub order: Vec<Text>,
 }
 
 struct Chooser<'p, 'a> {
@@ -68,7 +66,6 @@ pub fn plan_fixes<'a>(needs: &HashMap<&'a Text, Need>, estate: &'a Estate, conte
 
     let plan = plan_with(&mut packing, &MoveRequest { servers, ..MoveRequest::default() });
     FixPlan {
-        order: plan.moves.iter().map(|it| it.id.clone()).collect(),
         moves: plan.moves.into_iter().map(|it| (it.id.clone(), it)).collect(),
         blocked: plan.blocked.into_iter().map(|it| (it.id.clone(), it)).collect(),
         instead,
