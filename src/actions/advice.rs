@@ -233,9 +233,8 @@ impl Adviser<'_> {
 
     fn migration(&self) -> Option<Way> {
         let (fixes, id) = (self.analysis.fixes(), &self.machine.id);
-        let names = |ids: &[Text]| {
-            ids.iter().take(MOST_NAMED).filter_map(|id| Some(self.analysis.estate.machine(id)?.name.clone())).collect()
-        };
+        let names =
+            |ids: &[Text]| ids.iter().filter_map(|id| Some(self.analysis.estate.machine(id)?.name.clone())).collect();
         Some(match (fixes.moves.get(id), fixes.instead.get(id)) {
             (Some(it), _) if it.needs_earlier_moves => {
                 Way::MigrateLater { host: it.to.clone(), after: names(&it.waits_for) }
@@ -247,7 +246,9 @@ impl Adviser<'_> {
                 live: it.how == Method::Live,
                 cautions: it.cautions.clone(),
             },
-            (None, Some(ids)) => Way::MigrateOthers { names: names(ids), count: ids.len() },
+            (None, Some(ids)) => {
+                Way::MigrateOthers { names: names(&ids[..ids.len().min(MOST_NAMED)]), count: ids.len() }
+            }
             (None, None) => Way::CannotMigrate(Box::new(fixes.blocked.get(id)?.clone())),
         })
     }

@@ -4,11 +4,9 @@ use std::collections::HashMap;
 
 use itertools::Itertools;
 
-use super::{DISK, Estate, Host, HostState, Inventory, MEMORY, PCPU, Phase, Place, Text, VCPU};
+use super::{DISK, Estate, Host, HostState, Inventory, MEMORY, NOT_PLACED, PCPU, Phase, Place, Text, VCPU};
 
-pub const NOT_PLACED: &str = "not placed";
 pub const NO_POOL: &str = "no pool";
-
 #[derive(Debug, Default)]
 pub struct Grid {
     pub zones: Vec<Text>,
@@ -192,7 +190,7 @@ impl Cell {
 
 impl Grid {
     pub fn of(estate: &Estate) -> Grid {
-        let hosts = estate.hosts.iter().map(|host| Place { zone: Some(&host.zone), pools: &host.pools });
+        let hosts = estate.hosts.iter().map(Host::place);
         let loose = estate.machines.iter().positions(|machine| estate.host_position(machine).is_none()).collect_vec();
         let places = hosts.chain(loose.iter().map(|&machine| estate.place_of(&estate.machines[machine]))).collect_vec();
 

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::words::size;
-use super::{ComputeHost, Inventory, Text, VmHost};
+use super::{ComputeHost, Inventory, Place, Text, VmHost};
 
 pub const VCPU: &str = "VCPU";
 pub const PCPU: &str = "PCPU";
@@ -42,6 +42,10 @@ pub enum HostState {
 }
 
 impl Host {
+    pub fn place(&self) -> Place<'_> {
+        Place { zone: Some(&self.zone), pools: &self.pools }
+    }
+
     pub fn vm_host(&self) -> Option<&VmHost> {
         match &self.detail {
             HostDetail::Maas(host) => Some(host),

@@ -17,6 +17,7 @@ mod maas;
 mod machine;
 mod nova;
 mod part;
+mod place;
 mod scheduler;
 mod secrets;
 mod text;
@@ -44,6 +45,7 @@ pub use inventory::{Inventory, Limits};
 pub use maas::*;
 pub use machine::*;
 pub use nova::*;
+pub use place::*;
 pub use scheduler::*;
 pub use secrets::*;
 pub use text::*;
@@ -91,13 +93,6 @@ pub enum Extent {
     /// Only what one command needs.
     Part,
     Whole,
-}
-
-/// Where a machine really is.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Place<'a> {
-    pub zone: Option<&'a Text>,
-    pub pools: &'a [Text],
 }
 
 impl Estate {
@@ -222,7 +217,7 @@ impl Estate {
     /// A VM is where its host is, whatever its label says.
     pub fn place_of<'a>(&'a self, machine: &'a Machine) -> Place<'a> {
         match (self.host_of(machine), machine.server()) {
-            (Some(host), _) => Place { zone: Some(&host.zone), pools: &host.pools },
+            (Some(host), _) => host.place(),
             // With no host, Nova reports the zone that was asked for.
             (None, Some(server)) if server.host_key.is_none() => Place { zone: None, pools: &[] },
             (None, _) => Place { zone: machine.zone.as_ref(), pools: machine.pool.as_slice() },
@@ -237,15 +232,5 @@ impl Estate {
 
     fn index(&self) -> &Index {
         self.index.0.get_or_init(|| Index::of(&self.hosts, &self.machines))
-    }
-}
-
-impl std::fmt::Display for Place<'_> {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        match (self.zone, self.pools) {
-            (None, _) => f.write_str(NOT_PLACED),
-            (Some(zone), []) => f.write_str(zone),
-            (Some(zone), pools) => write!(f, "{zone} / {}", pools.join(", ")),
-        }
     }
 }

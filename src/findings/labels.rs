@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::checker::{Checker, awaits_host_machine, is_set, is_settled};
 use super::facts::{Axis, Facts, LabelDoubt, Location, Wanted};
 use super::finding::{Kind, Remedy, Rule};
-use crate::estate::{Host, Machine, Place, Text, label};
+use crate::estate::{Host, Machine, Text, label};
 
 pub fn check(checker: &mut Checker) {
     let estate = checker.estate;
@@ -58,7 +58,7 @@ fn vm_label(checker: &mut Checker, machine: &Machine, host: &Host, (axis, rule):
 
 fn host_record(checker: &mut Checker, host: &Host) {
     let Some(machine) = checker.estate.machine_under(host) else { return };
-    let (own, record) = (label(machine), Place { zone: Some(&host.zone), pools: &host.pools });
+    let (own, record) = (label(machine), host.place());
     if own != record {
         let wanted = Wanted { zones: Axis::Zone.of(own).to_vec(), pools: own.pools.to_vec() };
         let facts = Facts::HostRecord { wanted, actual: Location::new(record, Some(&host.name)) };

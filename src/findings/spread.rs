@@ -63,7 +63,7 @@ fn places(estate: &Estate) -> Vec<Place<'_>> {
 }
 
 fn place_of_host(host: &Host) -> Place<'_> {
-    Place { zone: Some(&host.zone), pools: &host.pools }
+    host.place()
 }
 
 /// MAAS's zone `default` is no place to spread to.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::change::{JsonText, KeptFinding};
-use crate::estate::{Estate, Host, HostHealth, Machine, Phase, Place, Text, label};
+use crate::estate::{Estate, Host, HostHealth, Machine, Phase, Text, label};
 use crate::findings::{Finding, Location, Review, Warning};
 
 /// One edit of a policy can open millions of findings. Beyond this many, they are only counted.
@@ -96,7 +96,7 @@ impl CloudBaseline {
             id: host.id.clone(),
             name: host.name.clone(),
             health: HostHealth::of(host),
-            at: Location::new(Place { zone: Some(&host.zone), pools: &host.pools }, None),
+            at: Location::new(host.place(), None),
         };
         CloudBaseline {
             hosts: estate.hosts.iter().map(host).collect(),

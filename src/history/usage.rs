@@ -42,7 +42,7 @@ pub fn usage(estate: &Estate, axis: Axis) -> Option<Usage> {
     for host in &estate.hosts {
         for inventory in &host.inventories {
             let capacity = if host.state == HostState::Up { inventory.capacity } else { inventory.used };
-            add(Place { zone: Some(&host.zone), pools: &host.pools }, &inventory.class, inventory.used, capacity);
+            add(host.place(), &inventory.class, inventory.used, capacity);
         }
     }
     let metal = Text::from(METAL);

@@ -9,9 +9,13 @@ const KUBECTL_SELECTORS: [&str; 3] = ["-l", "--selector", "--field-selector"];
 pub fn is_filtered_command(line: &str) -> bool {
     line.split(['|', ';', '&', '\n']).any(|command| {
         let words = shlex::split(command).unwrap_or_default();
+        // As in `ssh jump 'juju status db'`.
+        if words.iter().any(|word| word.contains(' ') && word.len() < command.len() && is_filtered_command(word)) {
+            return true;
+        }
         let mut words = words.iter().map(String::as_str).take_while(|word| !word.contains(['<', '>']));
         match words.find_map(|word| word.rsplit('/').next().filter(|program| ["juju", "kubectl"].contains(program))) {
-            Some("juju") => words.next() == Some("status") && has_pattern(words),
+            Some("juju") => words.any(|word| ["status", "show-status"].contains(&word)) && has_pattern(words),
             Some(_) => words.any(|word| KUBECTL_SELECTORS.iter().any(|option| word.starts_with(option))),
             None => false,
         }
@@ -22,7 +26,7 @@ fn has_pattern<'a>(mut words: impl Iterator<Item = &'a str>) -> bool {
     while let Some(word) = words.next() {
         if JUJU_VALUE_OPTIONS.contains(&word) {
             words.next();
-        } else if word.starts_with(|c: char| c.is_ascii_alphanumeric()) {
+        } else if !word.starts_with(['-', ')', '}']) {
             return true;
         }
     }

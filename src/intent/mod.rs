@@ -36,6 +36,7 @@ pub use export::{Orchestrator, Resource, Role, Tracker};
 pub use filtered_command::is_filtered_command;
 pub(crate) use import::ClusterMachine;
 pub use import::{Import, Summary};
+pub(crate) use juju::plain_model;
 pub use peers::{JujuModel, Peers};
 pub use policy::{Across, PolicyRule};
 pub use removal::Removal;

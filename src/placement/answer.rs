@@ -137,7 +137,7 @@ pub(super) enum Position {
 }
 
 fn place_of_host(host: &Host) -> Place<'_> {
-    Place { zone: Some(&host.zone), pools: &host.pools }
+    host.place()
 }
 
 /// On Nova these are the names of the compute services. One service may have many nodes. An Ironic node has its own name.

@@ -14,7 +14,7 @@ use super::query::PlacementQuery;
 use super::reasons::NoFit;
 use super::ties::Ties;
 use crate::estate::{Estate, Machine, Text};
-use crate::intent::Claims;
+use crate::intent::{Claims, plain_model};
 use crate::request::{Directive, RequestKind, Spread};
 
 /// Where one call to the cloud asks for its machine. All other conditions are the same in every call.
@@ -123,7 +123,7 @@ fn peers<'a>(query: &PlacementQuery<'a>, builder: &mut AnswerBuilder) -> Vec<&'a
             builder.note(Note::ModelNotCounted { model: model.clone() });
             return Vec::new();
         }
-        let in_model = |id: &Text| id.rsplit_once("-machine-").is_some_and(|(name, _)| model == name);
+        let in_model = |id: &Text| id.rsplit_once("-machine-").is_some_and(|(name, _)| plain_model(model) == name);
         let marked =
             estate.machines.iter().filter(|machine| machine.marks.get("juju-machine-id").is_some_and(in_model));
         return marked.map(|machine| &**machine).collect();

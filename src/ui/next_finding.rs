@@ -8,7 +8,7 @@ use super::app::App;
 use super::list::{Listed, Row, RowId};
 use super::view::View;
 use crate::actions::Target;
-use crate::estate::{HostStatus, Place};
+use crate::estate::HostStatus;
 
 /// The groups of findings that already have a stop, by source and line.
 type SeenGroups = HashSet<(usize, u32)>;
@@ -91,7 +91,7 @@ impl App {
         let (place, id) = match stop {
             Stop::Host(at) => {
                 let host = &analysis.estate.hosts[at];
-                (Place { zone: Some(&host.zone), pools: &host.pools }, RowId::Named(host.name.clone()))
+                (host.place(), RowId::Named(host.name.clone()))
             }
             Stop::Machine(at) => {
                 let machine = &analysis.estate.machines[at];

@@ -15,7 +15,7 @@ use super::run::{Run, counted_of};
 use super::view::View;
 use super::views;
 use crate::actions::{Ending, Outcome};
-use crate::estate::Place;
+use crate::estate::Host;
 use crate::live::{Entry, Overview};
 use crate::text::rings_bell;
 
@@ -140,7 +140,7 @@ impl App {
             for analysis in [overview, &old.overview].into_iter().filter_map(|overview| overview.analysis(source)) {
                 let estate = &analysis.estate;
                 let host = entry.change.name.as_ref().and_then(|name| estate.host(name)).filter(|host| host.id == *id);
-                let of_host = host.map(|host| Place { zone: Some(&host.zone), pools: &host.pools });
+                let of_host = host.map(Host::place);
                 let place = estate.machine(id).map(|machine| estate.place_of(machine)).or(of_host);
                 for cell in place.into_iter().flat_map(|place| analysis.grid.cells_at(place)) {
                     let (zone, pool) = analysis.grid.names(cell);

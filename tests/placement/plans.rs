@@ -349,3 +349,13 @@ fn a_scenario_goes_back_to_exactly_where_it_was() {
     assert_eq!(*scenario.estate(), estate);
     assert_eq!([0, 1].map(|host| scenario.estate().guests(host).to_vec()), [[0], [1]]);
 }
+
+#[test]
+fn two_different_allocate_commands_each_have_their_room_left() {
+    let estate = dc(
+        &[],
+        ["a", "b", "c"].into_iter().zip(["east/dev", "east/dev", "west/dev"]).map(|(id, at)| ready(id, at)).collect(),
+    );
+    let steps = ["east", "west"].map(|zone| replicas(zone, &format!("maas admin machines allocate zone={zone}"), 1));
+    assert_eq!(plan_on(&estate, &in_any_order(&steps)).room_left.iter().map(|left| left.more).collect_vec(), [1, 0]);
+}

@@ -129,7 +129,9 @@ fn a_spread_starts_from_the_units_that_there_are() {
             ["west", "west"]
         );
     }
-    assert_eq!(zones(&ask(&estate, "juju add-machine -m dc1:admin/shop -n 2")), ["west", "west"]);
+    for query in ["juju add-machine -m dc1:admin/shop -n 2", "model=admin/shop count=2"] {
+        assert_eq!(zones(&ask(&estate, query)), ["west", "west"]);
+    }
     assert_eq!(
         zones(&expect(&estate, "app=web count=2", Fits, &[json!({"kind": "no-known-units", "app": "web"})])),
         ["east", "west"]

@@ -92,6 +92,10 @@ async fn a_command_with_a_filter_proves_no_stray_though_its_output_looks_whole()
         ("./juju status -m prod --format json --relations 2>/dev/null | cat", 1),
         ("./juju status -m prod db --format=json", 0),
         ("./juju status --format json 0 1 2", 0),
+        ("./juju status '*sql*' --format json", 0),
+        ("./juju --debug status db --format json", 0),
+        ("sh -c './juju status db --format json'", 0),
+        ("sh -c './juju status --format json'", 1),
         ("./kubectl get machines -A -o json", 1),
         ("./kubectl get machines -l app=db -o json", 0),
     ] {

@@ -12,7 +12,7 @@ use crate::placement::nova;
 
 /// It follows the scheduler, the server's pinned zone and its group. It knows nothing of intent, or of the further
 /// checks of a live migration.
-pub struct Destinations<'a> {
+pub(super) struct Destinations<'a> {
     original: &'a Estate,
     /// By server id, the position of its group.
     groups: HashMap<&'a Text, usize>,

@@ -26,7 +26,7 @@ mod source_plan;
 
 pub use capacity::{Capacity, capacity};
 pub use cells::{CellChange, CellFigures};
-pub use destinations::Destinations;
+
 pub use losses::{Loss, Losses, LostGroup, StuckReason, StuckServer};
 pub(super) use outage::without;
 pub use plan_answer::*;

@@ -19,6 +19,7 @@ use crate::estate::Text;
 use crate::placement::note::Note;
 use crate::placement::outcome::{Outcome, Verdict};
 use crate::placement::reasons::Invalid;
+use crate::request::RequestKind;
 use crate::rollout::{Action, Create};
 
 /// For how many different requests the room that is left is counted.
@@ -236,8 +237,9 @@ fn room_left(search: &Search, results: &[StepResult]) -> Vec<RoomLeft> {
         let more = room::room_for(&create.request.for_one_machine(), search.scenario);
         RoomLeft { name: name.clone(), flavor, more }
     };
-    let distinct = creates
-        .unique_by(|(name, ..)| *name)
-        .unique_by(|(_, create, _)| create.request.requirements().map(ToString::to_string));
+    let distinct = creates.unique_by(|(name, ..)| *name).unique_by(|(_, create, _)| match &create.request.kind {
+        RequestKind::Allocate { params, .. } => (None, Some(params)),
+        _ => (create.request.requirements().map(ToString::to_string), None),
+    });
     distinct.take(MOST_ROOM_LEFT).map(room).collect()
 }

@@ -57,6 +57,7 @@ impl<'a> Recording<'a> {
             number: position,
             disabled_reason: (row["status"] == "disabled").then(|| text(&row["service"]["disabled_reason"])),
             down: row["state"] == "down",
+            is_fenced: row["forced_down"] == true,
             hypervisor_type: text(&row["hypervisor_type"]),
             hypervisor_version: number(&row["hypervisor_version"]),
             root,
