@@ -39,7 +39,7 @@ struct Options {
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Part {
-    /// The dashboard's memory over 10 minutes of churn
+    /// The dashboard's memory over 20 minutes of churn
     Soak,
     /// Against python-libmaas, on the MAAS that MAAS_API_URL names or else a simulated one
     Maas,

@@ -9,9 +9,9 @@ use crate::programs::Simulator;
 use crate::report::{at_most, heading, mib, note};
 use crate::screen::Screen;
 
-const MINUTES: usize = 10;
-/// By then the activity log is full.
-const WARM_MINUTE: usize = 2;
+const MINUTES: usize = 20;
+/// By then the activity log is full, and so are the last 5 minutes of migrations, which are kept.
+const WARM_MINUTE: usize = 6;
 
 pub fn run(options: &Options) -> Result<()> {
     let [machines, hosts, servers] = [250, 50, 500].map(|count| options.sized(count));

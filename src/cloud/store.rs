@@ -1,6 +1,8 @@
 //! Keeps what overlapping requests have read, so that an older reply never replaces a newer one.
 
+use std::collections::VecDeque;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Weak};
 
 use foldhash::HashMap;
 use itertools::Itertools;
@@ -15,6 +17,24 @@ impl Sequence {
     pub fn next() -> Sequence {
         static NEXT: AtomicU64 = AtomicU64::new(1);
         Sequence(NEXT.fetch_add(1, Ordering::Relaxed))
+    }
+}
+
+/// The requests whose replies have not been stored yet.
+#[derive(Default)]
+pub struct InFlight(VecDeque<Weak<Sequence>>);
+
+impl InFlight {
+    /// Call it before a request is sent, and keep the result until the reply is stored.
+    pub fn begin(&mut self) -> Arc<Sequence> {
+        let sequence = Arc::new(Sequence::next());
+        self.0.push_back(Arc::downgrade(&sequence));
+        sequence
+    }
+
+    pub fn oldest(&mut self) -> Sequence {
+        self.0.retain(|request| request.strong_count() > 0);
+        self.0.iter().find_map(Weak::upgrade).map_or_else(Sequence::next, |oldest| *oldest)
     }
 }
 

@@ -7,6 +7,7 @@ use itertools::Itertools;
 use super::{DISK, Estate, Host, HostState, Inventory, MEMORY, NOT_PLACED, PCPU, Phase, Place, Text, VCPU};
 
 pub const NO_POOL: &str = "no pool";
+
 #[derive(Debug, Default)]
 pub struct Grid {
     pub zones: Vec<Text>,

@@ -21,6 +21,7 @@ impl Page<'_> {
         let (style, symbol, word, detail) = match stage {
             Stage::Waiting => (theme.dim, "·", "waiting", String::new()),
             Stage::Checking => (theme.busy, "◐", "checking", String::new()),
+            Stage::Following(Seen::NotYet) => (theme.busy, "◐", "sent", String::new()),
             Stage::Following(seen) => (theme.busy, "◐", "sent", seen.to_string()),
             Stage::Ended(outcome) => {
                 let (style, symbol) = match outcome.ending {

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use itertools::Itertools;
 
 use crate::estate::words::shell;
-use crate::estate::{CloudKind, Estate, Machine, QuotaLimits, Text};
+use crate::estate::{CloudKind, Estate, Machine, Policy, QuotaLimits, Text};
 use crate::intent::{Distribution, Group};
 use crate::live::Analysis;
 
@@ -22,6 +22,8 @@ pub struct MachineGroup {
     pub memory_mib: Amount,
     /// `None` unless it is a project or a MAAS user.
     pub owner: Option<OwnerQuota>,
+    /// `None` unless it is a server group.
+    pub policy: Option<Policy>,
 }
 
 #[derive(Clone, Copy)]
@@ -43,6 +45,7 @@ pub enum OwnerQuota {
 pub struct NamedGroup {
     pub kind: &'static str,
     pub group: Group,
+    pub policy: Option<Policy>,
     /// Its name, with what tells it from other groups of that name.
     pub unique_name: Text,
 }
@@ -56,14 +59,19 @@ impl Amount {
 pub fn groups(analysis: &Analysis) -> Vec<NamedGroup> {
     let tracked = analysis.claims.groups().iter().map(|group| {
         let tracker = group.members.iter().find_map(|member| analysis.claims.get(member));
-        (tracker.map_or("group", |claim| claim.orchestrator()), group.clone())
+        (tracker.map_or("group", |claim| claim.orchestrator()), group.clone(), None)
     });
     let server_groups = analysis.estate.nova().into_iter().flat_map(|nova| &nova.groups).map(|group| {
-        (group.policy.name(), Group { name: group.name.clone(), members: group.members.clone(), control_plane: false })
+        (
+            group.policy.name(),
+            Group { name: group.name.clone(), members: group.members.clone(), control_plane: false },
+            Some(group.policy),
+        )
     });
-    let named = |(kind, group): (_, Group)| NamedGroup { kind, unique_name: group.name.clone(), group };
+    let named =
+        |(kind, group, policy): (_, Group, _)| NamedGroup { kind, policy, unique_name: group.name.clone(), group };
     let mut groups =
-        tracked.chain(server_groups).filter(|(_, group)| !group.members.is_empty()).map(named).collect_vec();
+        tracked.chain(server_groups).filter(|(_, group, _)| !group.members.is_empty()).map(named).collect_vec();
     // A filter ignores upper and lower case.
     let by_name = (0..groups.len()).into_group_map_by(|&at| groups[at].group.name.to_lowercase());
     for namesakes in by_name.into_values().filter(|namesakes| namesakes.len() > 1) {
@@ -92,9 +100,9 @@ fn differences(named: &NamedGroup, estate: &Estate) -> [String; DIFFERENCES] {
 
 /// A row for each owner, then one for each of these groups.
 pub fn with_owners(estate: &Estate, groups: Vec<NamedGroup>) -> Vec<MachineGroup> {
-    let row = |NamedGroup { kind, group, unique_name }| {
+    let row = |NamedGroup { kind, group, policy, unique_name }| {
         let filter = shell([format!("group={unique_name}")]);
-        MachineGroup { name: unique_name, filter, ..MachineGroup::of(&group, kind, estate, None) }
+        MachineGroup { name: unique_name, filter, policy, ..MachineGroup::of(&group, kind, estate, None) }
     };
     // Groups of one machine come last, because their spread says nothing.
     let groups = groups.into_iter().map(row).sorted_by_key(|group| group.distribution.total <= 1);
@@ -140,6 +148,7 @@ impl MachineGroup {
             cores: Amount { used: sum(|machine| machine.cores), limit: limits.cores },
             memory_mib: Amount { used: sum(|machine| machine.memory_mib), limit: limits.ram_mib },
             owner: None,
+            policy: None,
         }
     }
 }

@@ -77,7 +77,7 @@ impl App {
             Message::Finished(plan_number, plan, outcomes) => {
                 if plan_number != self.plan_number || !matches!(self.mode, Mode::Running(_)) {
                     let is_done = |outcome: &&Outcome| outcome.ending == Ending::Done;
-                    let all_are_done = outcomes.iter().all(|outcome| is_done(&outcome));
+                    let all_are_done = outcomes.iter().all(|outcome| is_done(&outcome)) && plan.refused.is_empty();
                     self.hidden_run.take_if(|_| plan_number == self.plan_number && all_are_done);
                     let outcomes = counted_of(&plan, &outcomes);
                     let done = outcomes.iter().filter(is_done).count();
@@ -85,7 +85,7 @@ impl App {
                     self.notify(format!(
                         "The {} has ended: {done} of {} done. Press {key} for the results.",
                         plan.verb_word(),
-                        outcomes.len()
+                        outcomes.len() + plan.refused.len()
                     ));
                 }
             }

@@ -89,7 +89,7 @@ fn changes() {
         "api-2  cmp-1 → cmp-2, from az1 / general to az2 / general",
         "too-big  was ERROR, on no host",
         "! host down   cmp-1  now down (nova-compute is not reporting), with 1 VM",
-        "✔ fixed       api-2  misplaced: Pinned to zone az2.",
+        "✔ fixed       api-2  was misplaced: Pinned to zone az2.",
     ];
     says(&shell, "changes", &lines);
 }

@@ -102,6 +102,9 @@ fn room_is_stranded_when_each_host_is_out_of_something_else() {
     assert_eq!((zone.more, zone.by_totals), (0, 2));
     let free = [(VCPU, 4), (MEMORY, 32 * 1024), (DISK, 1200)].map(|(class, free)| (class.into(), free)).into();
     assert_eq!(capacity.stranded, [Stranded { zone: "az2".into(), hosts: texts(&["node3", "node4"]), free }]);
+    // A host that suits no size has no room to lose.
+    estate.hosts[2].inventories.remove(0);
+    assert_eq!(count(&estate, "zone=az2").stranded[0].hosts, texts(&["node4"]));
 }
 
 #[test]

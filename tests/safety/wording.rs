@@ -6,7 +6,9 @@ use rustix::process::{Pid, Signal, kill_process};
 use tokio::io::{AsyncBufReadExt, BufReader};
 
 use crate::clouds::{assert_has, maas, nova};
+use crate::operator::Operator;
 use crate::program::{Program, Ran};
+use crate::rig::Rig;
 
 #[tokio::test]
 async fn a_plan_says_what_is_lost_and_a_refusal_says_why() {
@@ -61,4 +63,16 @@ async fn an_interrupted_drain_names_each_server_once_and_says_how_to_go_on() {
     let ran = Ran::of(child).await;
     assert_has(&ran.out, "Run the same command again to go on.");
     assert!(ran.out.contains("nothing was sent") && !ran.out.contains('✖'), "{}", ran.out);
+}
+
+#[tokio::test]
+async fn a_drain_that_leaves_a_server_ends_with_that() {
+    let nova = nova().await;
+    nova.edit(|cloud| cloud.set_status("web-2", "SUSPENDED"));
+    let mut operator = Operator::at(Rig::on([nova.source("cloud")]).await).await;
+    operator.types("8/cmp-2\rD").await;
+    operator.types("cmp-2\r").await;
+    let screen = operator.screen();
+    assert_has(&screen, "Drain: 1 cannot move, 6 done");
+    assert!(screen.find("These stay").unwrap() < screen.find("web-1").unwrap(), "{screen}");
 }

@@ -10,10 +10,10 @@ use jiff::Timestamp;
 
 use super::events::EventLog;
 use super::labels::Labels;
-use super::table::{InFlight, Table};
+use super::table::Table;
 use super::wire::{LabelIds, Row, agrees_with_summary};
 use crate::cloud::http::Listing;
-use crate::cloud::store::{Sequence, Store};
+use crate::cloud::store::{InFlight, Sequence, Store};
 use crate::cloud::{Error, List};
 use crate::estate::{Account, Cloud, Estate, Extent, Gap, Host, HostState, Interner, Maas, Machine, Text};
 

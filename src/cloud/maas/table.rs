@@ -1,32 +1,11 @@
 //! MAAS's machines or VM hosts, and which of them have to be read again.
 
-use std::collections::VecDeque;
-use std::sync::{Arc, Weak};
-
 use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
 use crate::cloud::http::Listing;
 use crate::cloud::store::{Sequence, Store};
 use crate::estate::Text;
-
-/// The requests whose replies have not been stored yet.
-#[derive(Default)]
-pub struct InFlight(VecDeque<Weak<Sequence>>);
-
-impl InFlight {
-    /// Call it before a request is sent, and keep the result until the reply is stored.
-    pub fn begin(&mut self) -> Arc<Sequence> {
-        let sequence = Arc::new(Sequence::next());
-        self.0.push_back(Arc::downgrade(&sequence));
-        sequence
-    }
-
-    pub fn oldest(&mut self) -> Sequence {
-        self.0.retain(|request| request.strong_count() > 0);
-        self.0.iter().find_map(Weak::upgrade).map_or_else(Sequence::next, |oldest| *oldest)
-    }
-}
 
 pub struct Table<T> {
     /// `Err` is a record that exists but could not be decoded, with the reason.

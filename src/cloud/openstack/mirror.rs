@@ -12,7 +12,7 @@ use super::schedule::{Part, Schedule};
 use super::server::{ServerRecord, ServerState};
 use super::wire;
 use crate::cloud::ServerProblem;
-use crate::cloud::store::{Latest, Sequence, Store};
+use crate::cloud::store::{InFlight, Latest, Sequence, Store};
 use crate::estate::{Account, Estate, Extent, Flavor, Group, Image, Leak, Machine, Mismatch, Quota, Text};
 use std::collections::HashMap;
 
@@ -31,7 +31,8 @@ pub struct Mirror {
     /// By Nova's clock, when the last request for changed servers began.
     pub changes_read_at: Option<Timestamp>,
     pub scan: Option<ServerScan>,
-    pub last_scan_start: Sequence,
+    /// The requests for servers.
+    pub in_flight: InFlight,
     pub pages_in_last_scan: usize,
     pub groups: Latest<Vec<Group>>,
     pub migrations: Store<wire::Migration>,

@@ -69,8 +69,8 @@ impl Reader {
         outcome
     }
 
-    async fn page(&self, pager: &mut Pager) -> Result<(Sequence, Vec<ServerRecord>), Error> {
-        let (sequence, interner) = (Sequence::next(), self.interner.clone());
+    async fn page(&self, pager: &mut Pager) -> Result<(Arc<Sequence>, Vec<ServerRecord>), Error> {
+        let (sequence, interner) = (self.mirror().in_flight.begin(), self.interner.clone());
         let page =
             pager.next(&self.session, move |server: WireServer| server.into_record(&mut locked(&interner))).await;
         // The role may have been taken away.
@@ -85,9 +85,9 @@ impl Reader {
         Ok((sequence, page.items.into_iter().chain(bad).collect()))
     }
 
-    fn store_servers(&self, sequence: Sequence, records: impl IntoIterator<Item = ServerRecord>) {
+    fn store_servers(&self, sequence: Arc<Sequence>, records: impl IntoIterator<Item = ServerRecord>) {
         let mut mirror = self.mirror();
-        records.into_iter().for_each(|record| mirror.store_server(sequence, record));
+        records.into_iter().for_each(|record| mirror.store_server(*sequence, record));
     }
 
     /// Returns whether any server has changed.
@@ -104,7 +104,12 @@ impl Reader {
             self.mirror().changed_nodes.extend(records.iter().filter_map(|record| record.node.clone()));
             self.store_servers(sequence, records);
         }
-        self.mirror().changes_read_at = Some(self.session.in_nova_time(began));
+        let mut mirror = self.mirror();
+        mirror.changes_read_at = Some(self.session.in_nova_time(began));
+        let oldest = mirror.in_flight.oldest();
+        if any {
+            mirror.servers.forget_removals(oldest);
+        }
         Ok(any)
     }
 
@@ -115,9 +120,6 @@ impl Reader {
         let may_be_short = mirror.hosts_in_down_cells().next().is_some();
         let is_catching_up = mirror.schedule.is_stale(Part::Servers);
         let start = Sequence::next();
-        // A whole list drops the records of deletions, but there is none while a cell is down.
-        let previous_start = std::mem::replace(&mut mirror.last_scan_start, start);
-        mirror.servers.forget_removals(previous_start);
         mirror.scan = Some(ServerScan { start, pager, servers: 0, may_be_short, is_catching_up });
     }
 
@@ -201,7 +203,7 @@ impl Reader {
     }
 
     async fn read_one(&self, id: &Text) -> Result<(), Error> {
-        let sequence = Sequence::next();
+        let sequence = self.mirror().in_flight.begin();
         let record = match self.session.find::<One>(Compute.record("servers", id, "")).await? {
             Some(one) => ServerRecord { id: id.clone(), ..one.server.into_record(&mut locked(&self.interner)) },
             None => ServerRecord { id: id.clone(), node: None, state: ServerState::Deleted },

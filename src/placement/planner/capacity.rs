@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use itertools::Itertools;
 
 use super::losses::{Losses, losses};
-use super::room::{self, Size, SizeRoom, Stranded};
+use super::room::{self, HostRoom, Size, SizeRoom, Stranded};
 use super::scenario::Scenario;
 use crate::estate::{CloudKind, Estate, Extent, Missing, Text};
 use crate::placement::builder::AnswerBuilder;
@@ -56,11 +56,11 @@ pub fn capacity(
         nova.lift_quotas();
     }
 
-    let (mut sizes, mut usable) = (Vec::new(), vec![false; estate.hosts.len()]);
+    let (mut sizes, mut host_rooms) = (Vec::new(), vec![HostRoom::Unsuited; estate.hosts.len()]);
     let is_only_size = names_size(asked);
     for ((size, request), quota) in requests.into_iter().zip(quotas) {
         let size = size.unwrap_or_else(|| size_of(&request, &scenario));
-        let room = SizeRoom { quota, ..room::count(&mut scenario, &request, size, &zones, &mut usable) };
+        let room = SizeRoom { quota, ..room::count(&mut scenario, &request, size, &zones, &mut host_rooms) };
         match room.doubt {
             // The project may not use this flavor, or the image does not suit it.
             Some(Outcome::Invalid(reason)) if !is_only_size && !is_about_whole_query(&reason) => {}
@@ -77,7 +77,7 @@ pub fn capacity(
         kind: estate.kind(),
         project: asked.project.as_ref().or(own_project).cloned(),
         outages: outages.to_vec(),
-        stranded: if is_counted { room::stranded(&scenario.estate, &zones, &usable) } else { Vec::new() },
+        stranded: if is_counted { room::stranded(&scenario.estate, &zones, &host_rooms) } else { Vec::new() },
         losses: unseen_machines(estate).map_or_else(|| Ok(losses(&mut scenario)), Err),
         zones,
         sizes,

@@ -70,13 +70,21 @@ pub enum Limit {
     NothingSuits,
 }
 
-/// Free resources on hosts that are in service and have room for none of the sizes.
+/// Free resources on hosts that are in service and suit some of the sizes, but have room for none.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Stranded {
     pub zone: Text,
     pub hosts: Vec<Text>,
     /// By resource class.
     pub free: BTreeMap<Text, u64>,
+}
+
+/// The best that a host is for any of the sizes.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum HostRoom {
+    Unsuited,
+    Full,
+    HasRoom,
 }
 
 fn predict(request: &Request, scenario: &Scenario, mut builder: AnswerBuilder) -> AnswerBuilder {
@@ -92,13 +100,13 @@ fn on_hosts(candidates: &[Candidate]) -> impl Iterator<Item = (usize, &Candidate
     })
 }
 
-/// Counts the room for a request of one machine in any zone. It marks the hosts that have room in `usable`.
+/// Counts the room for a request of one machine in any zone. It raises each host's entry in `host_rooms`.
 pub(super) fn count(
     scenario: &mut Scenario,
     request: &Request,
     size: Size,
     zones: &[Text],
-    usable: &mut [bool],
+    host_rooms: &mut [HostRoom],
 ) -> SizeRoom {
     let builder = predict(request, scenario, AnswerBuilder::default());
     let (new_machine, candidates) = (builder.new_machine.clone(), builder.answer.candidates.clone());
@@ -106,7 +114,14 @@ pub(super) fn count(
     let Some((by_zone, new_machine)) = by_zone.zip(new_machine) else {
         return SizeRoom { size, more: 0, zones: Vec::new(), quota: None, doubt };
     };
-    on_hosts(&candidates).for_each(|(host, candidate)| usable[host] |= candidate.room > 0);
+    for (host, candidate) in on_hosts(&candidates) {
+        let room = match &candidate.refusal {
+            _ if candidate.room > 0 => HostRoom::HasRoom,
+            Some(refusal) if !refusal.is_temporary() => HostRoom::Unsuited,
+            _ => HostRoom::Full,
+        };
+        host_rooms[host] = host_rooms[host].max(room);
+    }
     let limits = limits(scenario, request, &new_machine, &candidates);
     let estate = &scenario.estate;
     let mut hosts_by_zone = limits.into_iter().into_group_map_by(|(host, _)| &estate.hosts[*host].zone);
@@ -205,8 +220,12 @@ fn room_by_totals(new_machine: &NewMachine, estate: &Estate, hosts: &[usize]) ->
     new_machine.amounts().into_iter().map(fit).min().unwrap_or(0).try_into().unwrap_or(usize::MAX)
 }
 
-pub(super) fn stranded(estate: &Estate, zones: &[Text], usable: &[bool]) -> Vec<Stranded> {
-    let unusable = estate.hosts.iter().zip(usable).filter(|(host, usable)| !**usable && host.state == HostState::Up);
+pub(super) fn stranded(estate: &Estate, zones: &[Text], host_rooms: &[HostRoom]) -> Vec<Stranded> {
+    let unusable = estate
+        .hosts
+        .iter()
+        .zip(host_rooms)
+        .filter(|(host, room)| **room == HostRoom::Full && host.state == HostState::Up);
     let mut by_zone = unusable.map(|(host, _)| host).into_group_map_by(|host| &host.zone);
     let of_zone = |zone: &Text| {
         let hosts = by_zone.remove(zone)?;

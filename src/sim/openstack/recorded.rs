@@ -57,7 +57,9 @@ impl<'a> Recording<'a> {
             number: position,
             disabled_reason: (row["status"] == "disabled").then(|| text(&row["service"]["disabled_reason"])),
             down: row["state"] == "down",
-            is_fenced: row["forced_down"] == true,
+            is_fenced: self
+                .list("nova/services", "services")
+                .any(|it| it["host"] == row["service"]["host"] && it["forced_down"] == true),
             hypervisor_type: text(&row["hypervisor_type"]),
             hypervisor_version: number(&row["hypervisor_version"]),
             root,

@@ -59,7 +59,7 @@ impl Display for Stranded {
     fn fmt(&self, f: &mut Formatter) -> Result {
         let free = few(self.free.iter().rev().map(|(class, amount)| quantity(class, *amount)));
         let hosts = format!("{} ({})", counted(self.hosts.len(), "host"), few(&self.hosts));
-        write!(f, "{}: none of these sizes fits on {hosts}. Free there: {free}.", self.zone)
+        write!(f, "{}: too little is free on {hosts}. Left there: {free}.", self.zone)
     }
 }
 

@@ -17,6 +17,7 @@ use crate::ui::capacity_report::CapacityReport;
 use crate::ui::list::Row;
 use crate::ui::ticket::ResultState;
 
+const LEGEND: &str = "  13 ram: 13 more fit, then RAM runs out   -: no host suits it   ?: in doubt";
 const WIDEST_NAME: usize = 32;
 const WIDEST_ZONE: usize = 16;
 /// Of a zone's name, and of the word for what runs out, as much is shown at the least.
@@ -42,8 +43,9 @@ pub fn layout(app: &App, mut area: Rect, is_wide: bool) -> Layout {
     let mut page = Page::on_screen(&app.theme, area.width);
     if let Some(capacity) = app.capacity_figures().filter(|_| !app.list().is_alternate) {
         page.stranded(capacity);
+        page.lines.insert(0, app.theme.dim.of(LEGEND).into());
     }
-    let stranded_height = if page.lines.is_empty() { 0 } else { page.lines.len() + 1 };
+    let stranded_height = page.lines.len();
     // A long list leaves a third of the room to what is under it.
     let under = match (app.list().is_alternate, is_wide) {
         (true, false) if area.height / 3 > LEAST_DETAILS => usize::MAX,
@@ -51,8 +53,8 @@ pub fn layout(app: &App, mut area: Rect, is_wide: bool) -> Layout {
     };
     let most_rows = usize::from(area.height) - under.min(usize::from(area.height / 3));
     let rows = cut_top(&mut area, app.list().rows.len().max(1).min(most_rows) as u16);
-    let mut stranded = cut_top(&mut area, stranded_height.try_into().unwrap_or(u16::MAX));
-    cut_top(&mut stranded, 1);
+    let stranded = cut_top(&mut area, stranded_height.try_into().unwrap_or(u16::MAX));
+
     let shown = usize::from(stranded.height);
     if page.lines.len() > shown && shown > 0 {
         page.lines.truncate(shown - 1);

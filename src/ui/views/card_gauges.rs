@@ -22,16 +22,18 @@ pub fn gauge_count(cell: &Cell) -> usize {
     (cell.gauges().len() + usize::from(cell.metal.total > 0)).max(1)
 }
 
-/// The label and the share of its fullest gauge. If it has only bare metal, the share of machines that are not Ready.
-pub fn fullest(cell: &Cell) -> Option<(String, f64)> {
-    let metal = cell.metal;
-    let gauge = cell.gauges().into_iter().max_by(|a, b| a.share().total_cmp(&b.share()));
-    let of_metal = || (metal.total > 0).then(|| (METAL.into(), 1.0 - metal.ready as f64 / metal.total as f64));
-    gauge.map(|gauge| (class_label(&gauge.class), gauge.share())).or_else(of_metal)
+/// The label and the share of each gauge, the fullest first. With only bare metal, the share that is not Ready.
+pub fn by_fullness(cell: &Cell) -> Vec<(String, f64)> {
+    let (metal, gauges) = (cell.metal, cell.gauges());
+    if gauges.is_empty() && metal.total > 0 {
+        return vec![(METAL.into(), 1.0 - metal.ready as f64 / metal.total as f64)];
+    }
+    let loads = gauges.into_iter().map(|gauge| (class_label(&gauge.class), gauge.share()));
+    loads.sorted_by(|(_, a), (_, b)| b.total_cmp(a)).collect()
 }
 
 pub fn fullness(cell: &Cell) -> Option<f64> {
-    fullest(cell).map(|(_, share)| share)
+    by_fullness(cell).first().map(|(_, share)| *share)
 }
 
 fn metal_gauge(metal: Metal) -> Gauge {

@@ -6,7 +6,7 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, BorderType};
 
 use super::card::{Card, CardRoom};
-use super::card_gauges::{fullest, fullness, gauge_count};
+use super::card_gauges::{by_fullness, fullness, gauge_count};
 use super::gauge::{bar, percent};
 use super::parts::{
     Spans, Wording, clear, clipped, cut_top, draw_line, draw_lines, first_that_fits, highlight, hosts_out, joined,
@@ -28,6 +28,8 @@ const SHORT_ROOM: usize = 10;
 
 /// From this width, a cell of one line has a percentage beside its bar.
 const ROOM_FOR_FIGURE: usize = 20;
+
+const NEARLY_FULL: f64 = 0.8;
 
 /// From the largest to the smallest.
 #[derive(Clone, Copy, PartialEq)]
@@ -225,13 +227,18 @@ impl Card<'_> {
         first_that_fits(forms.map(|parts| joined(parts, " ")), room)
     }
 
-    /// `ram 50%`, or why no host is in service.
+    /// `ram 50%`, or why no host is in service. A resource with a long name is shown only when it is nearly full.
     fn fullest(&self, room: usize) -> Spans {
         let theme = self.theme;
-        let (label, share) = match (self.outage(), fullest(self.cell)) {
-            (Some((style, words)), _) => return first_that_fits(words.map(|words| vec![style.of(words)]), room),
-            (None, Some(fullest)) => fullest,
-            (None, None) => return vec![theme.dim.of(counted(self.cell.vms, "VM"))],
+        if let Some((style, words)) = self.outage() {
+            return first_that_fits(words.map(|words| vec![style.of(words)]), room);
+        }
+        let mut loads = by_fullness(self.cell);
+        let is_clear =
+            |(label, share): &(String, f64)| *share >= NEARLY_FULL || label.len() + percent(*share).len() < room;
+        let clear = loads.iter().position(is_clear).unwrap_or(0);
+        let Some((label, share)) = loads.drain(clear..).next() else {
+            return vec![theme.dim.of(counted(self.cell.vms, "VM"))];
         };
         let figure = theme.load_level(share).of(percent(share));
         let labels = [format!("{label} "), label.chars().take(room.saturating_sub(figure.width())).collect()];
@@ -249,8 +256,13 @@ impl Card<'_> {
         if self.planned.is_some() {
             return marks;
         }
-        let short = [fits(room.saturating_sub(width(&worst))), worst].concat();
-        first_that_fits([joined([fits(room), marks], " "), short], room)
+        let forms = [
+            joined([fits(room), marks], " "),
+            [fits(room), worst.clone()].concat(),
+            joined([fits(room.saturating_sub(2)), worst.clone()], " "),
+            worst,
+        ];
+        first_that_fits(forms, room)
     }
 
     fn worst_symbol(&self) -> Option<Span<'static>> {

@@ -101,7 +101,8 @@ impl GridView<'_> {
             if layout.size.is_narrow() && place.height > 1 {
                 cut_top(&mut place, ((layout.columns.end - 1 - column) % 2) as u16);
                 let place = Rect { width: place.width + layout.cell_width, ..place }.intersection(layout.titles);
-                self.draw_title(frame, Rect { height: 1, ..place }, style.of(abridge(name, place.width.into())));
+                let title = [theme.border.of("│"), style.of(abridge(name, place.width.into()))];
+                draw_line(frame, Rect { x: place.x - 1, width: place.width + 1, ..place }, title);
                 continue;
             }
             let lines = name_lines(name, place.width.into(), place.height.into());

@@ -61,7 +61,8 @@ fn legend(app: &App, size: CardSize) -> Option<String> {
     }
     let name = abridge(&app.room_for_size()?.size.to_string(), WIDEST_NAME);
     Some(match size {
-        CardSize::Boxed | CardSize::Table(_) | CardSize::Line | CardSize::TwoLines => format!("fits: room for {name}"),
+        CardSize::Boxed | CardSize::Table(_) | CardSize::Line => format!("fits: room for {name}"),
+        CardSize::TwoLines => format!("second line: room for {name}"),
         CardSize::HeatMap => format!("%: the fullest resource   full: no room for {name}"),
     })
 }

@@ -9,6 +9,7 @@ use ratatui::layout::Rect;
 use super::gauge::{bar, used_of};
 use super::parts::{Panel, Spans, centred, cut_bottom, joined, panel};
 use super::table::{Columns, ListLayout, REST, ROOMY, column, draw_rows, list_title};
+use crate::estate::Policy;
 use crate::estate::words::counted;
 use crate::estate::{Gauge, MEMORY, Text, VCPU, figure};
 use crate::text::PLAIN;
@@ -48,11 +49,11 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &App) {
     let loss_width = if area.width > ROOMY { 14 } else { 8.max(2 * machines + " of ".len()).min(12) };
     let columns = vec![
         column("NAME", index.widths.group_name.min(40), 14, 0).of_names(),
-        column("KIND", index.widths.group_kind, 7, 4),
+        column("KIND", index.widths.group_kind, 7, 2),
         column("MACHINES", machines, machines.max(8), 1),
         column("CORES", cores, cores.max(5), 1),
         column("RAM", memory, memory.max(3), 1),
-        column(if area.width > ROOMY { "IN ONE ZONE" } else { "ONE ZONE" }, loss_width, loss_width, 2),
+        column(if area.width > ROOMY { "IN ONE ZONE" } else { "ONE ZONE" }, loss_width, loss_width, 4),
         column(if area.width > ROOMY { "ON ONE HOST" } else { "ONE HOST" }, loss_width, loss_width, 3),
         column("ZONES", REST, 15, 9).when(area.width > ROOMY),
     ];
@@ -66,10 +67,15 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &App) {
             Some(share @ 0.8..) => theme.load_level(share).of(figure),
             _ => PLAIN.of(figure),
         });
-        let loss = |places: &[(Text, Vec<Text>)]| {
+        let loss = |places: &[(Text, Vec<Text>)], are_hosts: bool| {
             let lost = places.first().map_or(0, |(_, members)| members.len());
-            let style =
-                if lost == distribution.total && lost > 1 && group.owner.is_none() { theme.warning } else { PLAIN };
+            let style = match group.policy {
+                Some(Policy::Affinity) if are_hosts && lost < distribution.total => theme.misplaced,
+                Some(Policy::AntiAffinity { per_host }) if are_hosts && lost > per_host => theme.misplaced,
+                Some(Policy::Affinity | Policy::SoftAffinity) => PLAIN,
+                _ if lost == distribution.total && lost > 1 && group.owner.is_none() => theme.warning,
+                _ => PLAIN,
+            };
             style.of(format!("{lost} of {}", distribution.total))
         };
         let zones =
@@ -80,8 +86,8 @@ pub fn draw(frame: &mut Frame, area: Rect, app: &App) {
             machines,
             cores,
             memory,
-            loss(&distribution.zones),
-            loss(&distribution.hosts),
+            loss(&distribution.zones, false),
+            loss(&distribution.hosts, true),
             PLAIN.of(zones),
         ];
         columns.row(cells.map(|cell| vec![cell]))

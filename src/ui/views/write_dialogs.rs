@@ -105,13 +105,22 @@ pub fn run(mut page: Page, run: &Run) -> Dialog<'static> {
     };
     let mut rows: Vec<_> = items.iter().zip(&run.stages).collect();
     rows.sort_by_key(|(_, stage)| rank(stage));
+    let staying = if run.plan.request.verb == Verb::Drain { &run.plan.refused[..] } else { &[] };
+    let list_staying = |page: &mut Page| {
+        page.say(page.theme.title, "These stay");
+        page.refusals(staying);
+    };
+    // At the end they are what is left to do, so they come first.
+    if run.has_ended() && !staying.is_empty() {
+        list_staying(&mut page);
+        page.gap();
+    }
     for (name, stage) in rows {
         page.stage(name, name_width, stage);
     }
-    if run.plan.request.verb == Verb::Drain && !run.plan.refused.is_empty() {
+    if !run.has_ended() && !staying.is_empty() {
         page.gap();
-        page.say(page.theme.title, "These stay");
-        page.refusals(&run.plan.refused);
+        list_staying(&mut page);
     }
     let mut hints = vec![match (run.has_unsent(), run.has_ended()) {
         (true, _) => hint("esc", "cancel the rest"),
@@ -125,6 +134,7 @@ pub fn run(mut page: Page, run: &Run) -> Dialog<'static> {
         Stage::Checking | Stage::Following(_) => "in progress",
         Stage::Waiting => "waiting",
     };
-    let title = format!("{}: {}", capitalised(run.plan.verb_word()), tallied(run.counted_stages().iter().map(word)));
+    let words = run.counted_stages().iter().map(word).chain(staying.iter().map(|_| "cannot move"));
+    let title = format!("{}: {}", capitalised(run.plan.verb_word()), tallied(words));
     Dialog::of_text(title, page, run.scroll, hints)
 }
