@@ -47,7 +47,6 @@ use setup::Setup;
 use status::Status;
 
 pub fn main() -> ExitCode {
-    allocator::give_back_freed_memory_at_once();
     let arguments = Arguments::of(std::env::args_os());
     let run = || {
         let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;

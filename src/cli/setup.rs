@@ -12,9 +12,9 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
 use super::arguments::Options;
-use super::connect;
 use super::output::Output;
 use super::purpose::Purpose;
+use super::{allocator, connect};
 use crate::actions::{Actions, Audit};
 use crate::config::LocalMachine;
 use crate::config::{self, Environment, IntentSource, Origin, Settings};
@@ -99,6 +99,7 @@ impl Setup {
 
     /// Polls the sources and keeps their history while `work` runs.
     pub async fn watching<T>(&self, work: impl Future<Output = T>) -> T {
+        allocator::give_back_freed_memory_at_once();
         let polling = self.live.watch(self.settings.interval, self.settings.intents.clone());
         let history = self.history.clone().map(|path| self.live.keep_history(path));
         let result = work.await;

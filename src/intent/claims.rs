@@ -64,10 +64,10 @@ impl Claims {
 
     /// The ids of the machines with this Juju number: several when the model is ambiguous.
     pub fn juju_machine(&self, model: Option<&str>, number: &str) -> Vec<&Text> {
-        self.in_model(model, |_, own| own == juju::host_number(number))
+        self.in_model(model, |_, own| own == juju::host_number(number)).into_iter().sorted().collect()
     }
 
-    /// The ids of the machines that hold a unit of the application, directly or in a container.
+    /// The ids of the machines that hold a unit of the application, directly or in a container. They are in no order.
     pub fn units_of(&self, model: Option<&str>, app: &str) -> Vec<&Text> {
         self.in_model(model, |claim, _| claim.workloads().iter().any(|unit| juju::application(unit) == app))
     }
@@ -80,7 +80,7 @@ impl Claims {
         if found.iter().any(|(_, claim)| claim.tracking == Tracking::Listed) {
             found.retain(|(_, claim)| claim.tracking != Tracking::Marked);
         }
-        found.into_iter().map(|(id, _)| id).sorted().collect()
+        found.into_iter().map(|(id, _)| id).collect()
     }
 
     /// Sorted by name.

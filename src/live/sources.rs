@@ -96,7 +96,8 @@ impl Live {
                 ..SourceState::new(estate.source.clone(), estate.kind())
             };
             let analysis = Analysis::of(estate, &snapshot.intent, &OtherClouds::default(), None, snapshot.taken);
-            (SourceState { analysis: Some(Arc::new(analysis)), ..state }, Connection::default())
+            let connection = Connection { publishing: Mutex::new(snapshot.taken), ..Connection::default() };
+            (SourceState { analysis: Some(Arc::new(analysis)), ..state }, connection)
         };
         let unread = |source: snapshot::Unread| {
             (SourceState::new(source.name, source.kind).stopped(source.reason), Connection::default())

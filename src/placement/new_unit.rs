@@ -1,5 +1,7 @@
 //! The constraints of `juju add-unit`.
 
+use itertools::Itertools;
+
 use super::builder::AnswerBuilder;
 use super::note::Note;
 use crate::estate::Estate;
@@ -18,7 +20,7 @@ pub(super) fn with_app_constraints(
     let has_no_container = |claim: &&Claim| !claim.workloads().iter().any(|workload| juju::is_machine_number(workload));
     let with_requirements = |id| Some((estate.machine(id)?, claims.get(id).filter(has_no_container)?.requirements()?));
     let Some((machine, own)) =
-        claims.units_of(requirements.model.as_deref(), app).into_iter().find_map(|id| with_requirements(id))
+        claims.units_of(requirements.model.as_deref(), app).into_iter().sorted().find_map(|id| with_requirements(id))
     else {
         builder.note(Note::AppConstraintsUnknown { app: app.clone() });
         return None;

@@ -100,7 +100,7 @@ impl<'a> ZoneSpread<'a> {
     }
 }
 
-/// The machines that run the application.
+/// The machines that run the application, in no order.
 pub(super) fn machines_of_app<'a>(
     app: &Text,
     model: Option<&str>,
@@ -109,9 +109,9 @@ pub(super) fn machines_of_app<'a>(
 ) -> Vec<&'a Machine> {
     let mut ids = claims.units_of(model, app);
     if ids.is_empty() {
-        ids.extend(claims.groups().iter().filter(|group| group.name == *app).flat_map(|group| &group.members));
+        ids.extend(claims.groups().iter().filter(|group| group.name == *app).flat_map(|group| &group.members).unique());
     }
-    ids.into_iter().unique().filter_map(|id| estate.machine(id)).map(|machine| &**machine).collect()
+    ids.into_iter().filter_map(|id| estate.machine(id)).map(|machine| &**machine).collect()
 }
 
 /// The machines that a spread starts from: the application's, or else the model's.
@@ -129,9 +129,12 @@ fn peers<'a>(query: &PlacementQuery<'a>, builder: &mut AnswerBuilder) -> Vec<&'a
         return marked.map(|machine| &**machine).collect();
     };
     let machines = machines_of_app(app, requirements.model.as_deref(), estate, claims);
-    match machines.iter().filter_map(|machine| machine.zone.clone()).counts() {
+    match machines.iter().filter_map(|machine| machine.zone.as_ref()).counts() {
         zones if zones.is_empty() => builder.note(Note::NoKnownUnits { app: app.clone() }),
-        zones => builder.note(Note::ExistingUnits { app: app.clone(), zones: zones.into_iter().collect() }),
+        zones => builder.note(Note::ExistingUnits {
+            app: app.clone(),
+            zones: zones.into_iter().map(|(zone, units)| (zone.clone(), units)).collect(),
+        }),
     }
     machines
 }

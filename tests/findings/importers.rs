@@ -27,7 +27,7 @@ fn juju_status_gives_requests_units_and_numbers() {
         assert_eq!(claim.workloads(), texts(&["mysql/1", "1/lxd/0"]));
         assert_eq!(claim.command().unwrap(), "juju remove-machine -m uuid-0a1b2c 1");
         assert_eq!(claims.juju_machine(Some("dc1:admin/shop"), "1/lxd/0"), ["bbb222"]);
-        assert_eq!(claims.units_of(None, "mysql"), ["aaa111", "bbb222"]);
+        assert_eq!(itertools::sorted(claims.units_of(None, "mysql")).collect::<Vec<_>>(), ["aaa111", "bbb222"]);
         assert!(claims.juju_machine(Some("other"), "1").is_empty());
         assert_eq!(verdicts(&review(&estate, &imports), Rule::WrongPlace), ["bbb222 misplaced orchestrator"]);
     }
