@@ -47,6 +47,8 @@ pub async fn run(Watch { kinds, exec, exec_timeout }: Watch, setup: Setup) -> Re
         }
     };
     let result = setup.watching(until_stopped).await;
+    // A change may be on its way to the listeners, and has to be counted.
+    live.end_listeners();
     if is_interrupted && entries.waiting() > 0 {
         output.warn(&format!("stopped with {} not printed", counted(entries.waiting(), "change")));
     }
