@@ -42,6 +42,9 @@ impl Live {
     }
 
     pub(super) async fn keep_cache(&self, source: usize, client: &dyn Client) {
+        if self.0.connections[source].cache.is_none() {
+            return;
+        }
         self.subscribe().wait_for(|overview| !has_cached_machines(overview, source)).await.ok();
         let mut saved = Weak::<Estate>::new();
         loop {

@@ -10,7 +10,6 @@ use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
 use super::app::App;
-
 use super::capacity_report::CapacityReport;
 use super::files::{self, FileVersion};
 use super::index::IndexedOverview;

@@ -2,7 +2,6 @@
 
 mod advice;
 mod app;
-
 mod capacity;
 mod capacity_report;
 mod commands;

@@ -72,11 +72,6 @@ impl Allowed {
 
 fn is_at_limit(group: &Group, host: usize, estate: &Estate, destinations: &Destinations) -> bool {
     let Policy::AntiAffinity { per_host } = group.policy else { return false };
-    // Looking through the shorter list keeps this quick for both a large group and a crowded host.
-    if group.members.len() < estate.guests(host).len() {
-        let hosts = group.members.iter().filter_map(|id| estate.host_position(estate.machine(id)?));
-        return hosts.filter(|own| *own == host).count() >= per_host;
-    }
     let groups = estate.guests(host).iter().filter_map(|&guest| destinations.group_of(&estate.machines[guest]));
     groups.filter(|own| ptr::eq(*own, group)).count() >= per_host
 }

@@ -54,7 +54,6 @@ pub fn layout(app: &App, mut area: Rect, is_wide: bool) -> Layout {
     let most_rows = usize::from(area.height) - under.min(usize::from(area.height / 3));
     let rows = cut_top(&mut area, app.list().rows.len().max(1).min(most_rows) as u16);
     let stranded = cut_top(&mut area, stranded_height.try_into().unwrap_or(u16::MAX));
-
     let shown = usize::from(stranded.height);
     if page.lines.len() > shown && shown > 0 {
         page.lines.truncate(shown - 1);
