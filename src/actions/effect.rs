@@ -94,6 +94,10 @@ pub enum Warning {
     Incomplete {
         source: Text,
     },
+    SomeReplacementsUnknown {
+        predicted: usize,
+        lost: usize,
+    },
     TakesGroup {
         group: Text,
         taken: usize,

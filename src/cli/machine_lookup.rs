@@ -1,24 +1,30 @@
-//! From a word on the command line to one machine.
+//! From words on the command line to machines.
 
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use itertools::Itertools;
 
-use crate::estate::{Machine, whereabouts};
+use crate::estate::{Machine, Text, whereabouts};
 use crate::live::{Analysis, Overview};
 
 /// A machine, with its source's position and analysis.
 pub type Found<'a> = (usize, &'a Analysis, &'a Arc<Machine>);
 
-/// The one machine with that id or name.
-pub fn find<'a>(overview: &'a Overview, word: &str) -> Result<Found<'a>> {
-    let readable = overview.analyses().filter(|(source, _)| overview.sources[*source].failure().is_none());
-    let matches = readable.flat_map(|(source, analysis)| {
-        analysis.estate.find(word).into_iter().map(move |machine| (source, analysis.as_ref(), machine))
-    });
+/// For each word, the one machine with that id or name.
+pub fn find<'a>(overview: &'a Overview, words: &[Text]) -> Result<Vec<Found<'a>>> {
+    let mut matches = vec![Vec::new(); words.len()];
+    for (source, analysis) in overview.analyses().filter(|(source, _)| overview.sources[*source].failure().is_none()) {
+        for (matches, machines) in matches.iter_mut().zip(analysis.estate.find_each(words)) {
+            matches.extend(machines.into_iter().map(|machine| (source, analysis.as_ref(), machine)));
+        }
+    }
+    words.iter().zip(matches).map(|(word, matches)| only_one(overview, word, &matches)).collect()
+}
+
+fn only_one<'a>(overview: &Overview, word: &str, matches: &[Found<'a>]) -> Result<Found<'a>> {
     let unread = overview.sources.iter().find_map(|source| Some((&source.name, &source.failure()?.reason)));
-    match (matches.collect_vec().as_slice(), unread) {
+    match (matches, unread) {
         ([found], None) => Ok(*found),
         ([found], Some(_)) if found.2.id == word => Ok(*found),
         ([_], Some((source, reason))) => {

@@ -27,7 +27,7 @@ pub async fn migrate(Migrate { consent, servers, to, cold }: Migrate, setup: Set
     let overview =
         read(&setup, |kind| kind == CloudKind::OpenStack && !servers.is_empty(), Need::Machines(words(&servers))).await;
     setup.output.warn_about(&overview);
-    let found: Vec<_> = servers.iter().map(|word| find(&overview, word.trim())).try_collect()?;
+    let found = find(&overview, &words(&servers))?;
     let targets = found.iter().map(|(source, _, machine)| Target { source: *source, id: machine.id.clone() }).collect();
     let to = to.map(|word| find_host(&overview, &word)).transpose()?.map(|host| host.id);
     let request = PlanRequest { may_restart: cold, to, ..PlanRequest::new(Verb::Migrate, targets) };

@@ -54,7 +54,7 @@ pub async fn run(question: Question, setup: Setup) -> Result<Status> {
         Question::Like(word, without) => {
             live.read(&Need::Machines(vec![word.clone()])).await;
             let overview = live.overview();
-            let (source, analysis, machine) = find(&overview, &word)?;
+            let (source, analysis, machine) = find(&overview, &[word])?[0];
             let requirements = placement::like(machine, &analysis.estate, &analysis.claims);
             let original = LikeMachine {
                 id: machine.id.clone(),

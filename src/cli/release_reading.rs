@@ -19,7 +19,7 @@ pub async fn read(verb: Verb, machines: &[String], consent: &Consent, setup: &Se
     let imports = live.overview().imports();
     live.read(&Need::Machines(words.clone())).await;
     let overview = live.overview();
-    let found: Vec<_> = words.iter().map(|word| find(&overview, word)).try_collect()?;
+    let found = find(&overview, &words)?;
     let is_unattended = consent.yes && !consent.dry_run;
     let depends_on_others = |&(_, analysis, machine): &Found| {
         let claim = analysis.claims.get(&machine.id);

@@ -26,6 +26,7 @@ pub mod words;
 
 use std::sync::Arc;
 
+use itertools::Itertools;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
@@ -167,6 +168,17 @@ impl Estate {
         }
     }
 
+    /// What `find` gives for each word, in one pass over the machines.
+    pub fn find_each(&self, words: &[Text]) -> Vec<Vec<&Arc<Machine>>> {
+        let by_short_name = words.iter().enumerate().into_group_map_by(|(_, word)| before_dot(word));
+        let mut named = vec![Vec::new(); words.len()];
+        for machine in &self.machines {
+            let similar = by_short_name.get(before_dot(&machine.name)).into_iter().flatten();
+            similar.filter(|(_, word)| machine.answers_to(word)).for_each(|&(at, _)| named[at].push(machine));
+        }
+        words.iter().zip(named).map(|(word, named)| self.machine(word).map_or(named, |it| vec![it])).collect()
+    }
+
     pub fn host(&self, name: &str) -> Option<&Host> {
         self.position_of_host(name).map(|position| &self.hosts[position])
     }
@@ -233,4 +245,8 @@ impl Estate {
     fn index(&self) -> &Index {
         self.index.0.get_or_init(|| Index::of(&self.hosts, &self.machines))
     }
+}
+
+fn before_dot(name: &str) -> &str {
+    name.split_once('.').map_or(name, |(before, _)| before)
 }

@@ -26,8 +26,6 @@ pub enum FunnelKind {
 pub enum Condition {
     Constraint(Constraint),
     InZoneInPlacement,
-    NotCurrentHost,
-    InPool,
     NotIsolated,
     InProjectAggregates,
     OpenToProject,

@@ -14,7 +14,12 @@ use super::query::Context;
 use super::spread;
 use crate::estate::{CloudKind, Estate, Extent, Machine, Phase};
 use crate::intent::Claims;
-use crate::request::{Directive, Outage, Requirements, Spread};
+use crate::request::{Directive, Requirements, Spread};
+
+/// In the unit of `Scenario::prediction_cost`. It is enough for every VM of a MAAS with 2,000 machines.
+const MOST_WORK: usize = 1_000_000;
+/// More than most hosts carry.
+const FEWEST_REPLACEMENTS: usize = 100;
 
 /// The answer to the machine's own request, after its release. The answer has no `rows`.
 pub fn replacement(machine: &Machine, estate: &Estate, claims: &Claims) -> Answer {
@@ -26,14 +31,18 @@ pub fn replacement(machine: &Machine, estate: &Estate, claims: &Claims) -> Answe
     with_best_flavor(&request, after.estate(), &context).finish(&request, after.estate()).without_rows()
 }
 
-/// The answers for machines that are lost together with these hosts. Each sees the room that the earlier ones take.
-pub fn replacements(machines: &[&Machine], outages: &[Outage], estate: &Estate, claims: &Claims) -> Vec<Answer> {
+/// The answers for machines that are lost together with the hosts at these positions. Each sees the room that the
+/// earlier ones take. Each is a pass over the estate, so of very many machines only the first get one.
+pub fn replacements(machines: &[&Machine], hosts: &[usize], estate: &Estate, claims: &Claims) -> Vec<Answer> {
     let mut after = Scenario::new(estate, without_findings(claims));
     machines.iter().for_each(|machine| _ = after.remove(&machine.id));
-    outages.iter().for_each(|outage| _ = after.take_out(outage));
+    let under =
+        hosts.iter().filter_map(|&host| after.estate().position(&estate.machine_under(&estate.hosts[host])?.id));
+    after.take_out_positions(hosts.to_vec(), under.collect());
+    let most = (MOST_WORK / after.prediction_cost()).max(FEWEST_REPLACEMENTS);
     let replace =
         |machine: &&Machine| after.create(&like(machine, estate, claims).into(), &machine.name).without_rows();
-    machines.iter().map(replace).collect()
+    machines.iter().take(most).map(replace).collect()
 }
 
 /// The answer for the machine's replacement, if it would be misplaced, would not fit or is invalid.

@@ -129,6 +129,10 @@ impl Display for Warning {
             Warning::Incomplete { source } => {
                 write!(f, "Some of {source} could not be read, so this plan may lack servers or hosts.")
             }
+            Warning::SomeReplacementsUnknown { predicted, lost } => write!(
+                f,
+                "Replacements are predicted for only the first {predicted} of the {lost} VMs. The others may not fit."
+            ),
             Warning::TakesGroup { group, members: 1, .. } => write!(f, "This is the only machine of {group}."),
             Warning::TakesGroup { group, taken, members } => {
                 write!(f, "This takes {taken} of the {members} machines of {group}.")

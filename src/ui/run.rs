@@ -62,7 +62,7 @@ impl Run {
     }
 }
 
-/// Of the stages or outcomes of a plan, those that its progress counts: the machines' or, if there are none, the hosts'.
+/// Of the stages or outcomes of a plan, those that its progress counts: the machines' or, if it is about none, the hosts'.
 pub fn counted_of<'a, T>(plan: &Plan, all: &'a [T]) -> &'a [T] {
-    if plan.items().is_empty() { all } else { &all[..plan.items().len()] }
+    if plan.items().is_empty() && plan.refused.is_empty() { all } else { &all[..plan.items().len()] }
 }

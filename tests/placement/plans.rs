@@ -342,8 +342,7 @@ fn a_scenario_goes_back_to_exactly_where_it_was() {
     let mut scenario = Scenario::new(&estate, Context { claims: &claims, has_finding: &|_| false });
     let (start, request) = (scenario.checkpoint(), Request::parse("flavor=big").unwrap());
     assert!(scenario.remove("old-1"));
-    scenario.move_server("old-2", 0);
-    assert_eq!(scenario.create(&request, &"new".into()).hosts, texts(&["node2"]));
+    assert_eq!(scenario.create(&request, &"new".into()).hosts, texts(&["node1"]));
     scenario.take_host_out(2);
     scenario.rewind(start);
     assert_eq!(*scenario.estate(), estate);

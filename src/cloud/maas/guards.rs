@@ -53,10 +53,7 @@ impl Reader {
             self.events("").await?;
         }
         let events = self.run_all(ids.iter().map(|id| self.read_events_of(id).map_ok(drop).boxed()).collect());
-        let under_hosts = async {
-            if self.read_if_only_id(&host_machines).await { Ok(()) } else { self.read_by_id(&host_machines).await }
-        };
-        try_join!(under_hosts, events)?;
+        try_join!(self.read_few(&host_machines), events)?;
         self.read_controllers(&host_machines).await
     }
 

@@ -125,7 +125,7 @@ impl Poller {
     async fn read_stale_machines(&self, ids: &[Text]) -> Result<(), Error> {
         // Most pushes are for one machine.
         let gets_pushes = self.reader.mirror().gets_pushes;
-        if gets_pushes && self.reader.read_if_only_id(ids).await { Ok(()) } else { self.reader.read_by_id(ids).await }
+        if gets_pushes { self.reader.read_few(ids).await } else { self.reader.read_by_id(ids).await }
     }
 
     async fn read_stale_hosts(&self) -> Result<(), Error> {

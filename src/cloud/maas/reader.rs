@@ -71,6 +71,11 @@ impl Reader {
         self.read_each(filter::by_id(ids)).await
     }
 
+    /// A single machine is asked for by itself first, which costs MAAS less than a list of one.
+    pub async fn read_few(&self, ids: &[Text]) -> Result<(), Error> {
+        if self.read_if_only_id(ids).await { Ok(()) } else { self.read_by_id(ids).await }
+    }
+
     /// Each word may be an id, a hostname, or a hostname and its domain.
     pub async fn read_named(&self, words: &[Text]) -> Result<(), Error> {
         if self.read_if_only_id(words).await {
@@ -83,7 +88,7 @@ impl Reader {
     }
 
     /// The quick way for one word that is a machine's id. If it returns false, a list has to settle why.
-    pub async fn read_if_only_id(&self, words: &[Text]) -> bool {
+    async fn read_if_only_id(&self, words: &[Text]) -> bool {
         let ([id], sequence) = (words, self.mirror().in_flight.begin()) else { return false };
         let Ok(path) = machine_path(id) else { return false };
         let row = self.api.one(&path).await.map(wire::Machine::into_row).ok().filter(|(found, _)| found == id);

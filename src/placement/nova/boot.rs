@@ -45,8 +45,6 @@ pub(super) struct Boot {
     pub group_id: Option<Text>,
     /// The name of the host asked for, and whether the filters are skipped.
     pub host: Option<(Text, bool)>,
-    /// The position of the host that it is migrating from.
-    pub leaving: Option<usize>,
     /// The aggregate of a Blazar reservation.
     pub reservation: Option<Arc<Aggregate>>,
 }
@@ -61,8 +59,8 @@ pub(super) struct GroupMembers {
 }
 
 impl GroupMembers {
-    pub fn of(group: &Group, estate: &Estate, except: Option<&Text>) -> GroupMembers {
-        let members = group.members.iter().filter(|id| Some(*id) != except).filter_map(|id| estate.machine(id));
+    pub fn of(group: &Group, estate: &Estate) -> GroupMembers {
+        let members = group.members.iter().filter_map(|id| estate.machine(id));
         let mut hosts = Vec::new();
         for at in members.filter_map(|member| estate.host_position(member)) {
             hosts.resize(estate.hosts.len(), 0);
@@ -119,7 +117,7 @@ impl Boot {
             different_host: hint(("different_host", &requirements.different_host), DIFFERENT_HOST_FILTER)?,
             zones: enforced_zones(query, nova, settings, builder),
             pools: vec![requirements.pools.clone()],
-            group_members: group.map(|group| GroupMembers::of(group, estate, None)),
+            group_members: group.map(|group| GroupMembers::of(group, estate)),
             group_id: group.map(|group| group.id.clone()),
             host: find_host(query, nova)?,
             platform: Platform::of(&root.meta, requirements.arch.as_ref().or(default_architecture).map(Text::as_str)),

@@ -16,7 +16,7 @@ use super::settings::{
 };
 use super::{capabilities, hardware, image_filters, platform};
 use crate::estate::{
-    Aggregate, ComputeHost, Estate, Host, HostState, Nova, Policy, SPECS_FILTER, Scheduler, TENANT_FILTER,
+    Aggregate, ComputeHost, Estate, Host, HostState, Nova, Policy, SPECS_FILTER, Scheduler, TENANT_FILTER, Text,
 };
 use crate::placement::filter::HostFilters;
 use crate::placement::funnel::Condition;
@@ -106,11 +106,6 @@ fn add_chosen_hosts<'a>(filters: &mut HostFilters<'a>, estate: &'a Estate, nova:
             (!is_called(&hosts[at], name)).then_some(Refusal::OtherHost)
         });
     }
-    if let Some(leaving) = boot.leaving {
-        filters.add(Condition::NotCurrentHost, move |at| (at == leaving).then_some(Refusal::Excluded));
-        // A migration names its host, so it can stay in a pool.
-        filters.add(Condition::InPool, move |at| (!boot.is_in_pools(&hosts[at])).then_some(Refusal::OtherPool));
-    }
     if let Some(reservation) = &boot.reservation {
         let outside = move |at| {
             compute(at)?
@@ -152,15 +147,7 @@ fn add_flavor_and_project<'a>(
         filters.add(Condition::NotIsolated, move |at| admission::isolated_aggregates(compute(at)?, shape));
     }
     if let Some(project) = &boot.project {
-        if admission::is_confined(nova, project) {
-            filters.add(Condition::InProjectAggregates, move |at| {
-                let (host, is_own) = (compute(at)?, |of: &Aggregate| admission::belongs_to(of, project));
-                admission::tenant_prefilter(host, project).or_else(|| admission::unmirrored(host, is_own))
-            });
-        }
-        if runs(TENANT_FILTER) {
-            filters.add(Condition::OpenToProject, move |at| admission::tenant_filter(compute(at)?, project));
-        }
+        add_project(filters, hosts, nova, project, runs(TENANT_FILTER));
     }
     if !shape.specs.is_empty() && runs(SPECS_FILTER) {
         filters.add(Condition::AggregateSpecs, move |at| admission::specs_filter(compute(at)?, shape));
@@ -177,6 +164,24 @@ fn add_flavor_and_project<'a>(
     }
     if runs(NUMA_FILTER) && hardware::numa_spec(shape).is_some() {
         filters.add(Condition::Numa, move |at| platform::lacks_numa(compute(at)?).then_some(Refusal::NoNuma));
+    }
+}
+
+pub(super) fn add_project<'a>(
+    filters: &mut HostFilters<'a>,
+    hosts: &'a [Host],
+    nova: &Nova,
+    project: &'a Text,
+    runs_tenant_filter: bool,
+) {
+    if admission::is_confined(nova, project) {
+        filters.add(Condition::InProjectAggregates, move |at| {
+            let (host, is_own) = (hosts[at].compute()?, |of: &Aggregate| admission::belongs_to(of, project));
+            admission::tenant_prefilter(host, project).or_else(|| admission::unmirrored(host, is_own))
+        });
+    }
+    if runs_tenant_filter {
+        filters.add(Condition::OpenToProject, move |at| admission::tenant_filter(hosts[at].compute()?, project));
     }
 }
 

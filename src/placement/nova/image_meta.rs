@@ -81,7 +81,7 @@ const STRINGS: &str = "hw_cpu_realtime_mask hw_disk_type hw_machine_type hw_mem_
     img_hv_requested_version os_admin_user os_distro";
 
 /// The default is for a request that names no image. It is placed like one whose image has no properties.
-#[derive(Clone, Default, PartialEq)]
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub(super) struct ImageMeta {
     pub id: Option<Text>,
     /// The request names an image, and nothing is known of it.

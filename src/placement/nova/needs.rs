@@ -123,9 +123,10 @@ pub(super) struct Room {
 /// The room on each host. If a host has none, the error says why.
 pub(super) fn rooms(needs: &[Need], hosts: &[Host]) -> Vec<Result<Room, Refusal>> {
     // Needs of one class share its inventories. Those that ask for the same traits, or for more, share some of them.
-    let any_provider =
-        needs.iter().map(|need| &need.class).duplicates().map(|class| Need::device(class.clone(), Vec::new(), false));
-    let with_traits = needs.iter().filter(|need| !need.traits.is_empty()).unique_by(|need| (&need.class, &need.traits));
+    let sharing = needs.iter().filter(|need| needs.iter().filter(|other| other.class == need.class).count() > 1);
+    let classes = sharing.clone().map(|need| &need.class).unique();
+    let any_provider = classes.map(|class| Need::device(class.clone(), Vec::new(), false));
+    let with_traits = sharing.filter(|need| !need.traits.is_empty()).unique_by(|need| (&need.class, &need.traits));
     let sum_of_sharers = |pool: Need| {
         let shares = |need: &&Need| need.class == pool.class && pool.traits.iter().all(|own| need.traits.contains(own));
         let amounts = needs.iter().filter(shares).map(|need| need.amount).collect_vec();

@@ -29,10 +29,10 @@ impl SharedDisks {
         hosts: &[Host],
         nova: &Nova,
     ) -> SharedDisks {
-        let (disks, others): (Vec<_>, Vec<_>) = needs.iter().cloned().partition(|need| need.class == DISK);
-        if disks.is_empty() || nova.shared_disks.is_empty() {
+        if nova.shared_disks.is_empty() || needs.iter().all(|need| need.class != DISK) {
             return SharedDisks::default();
         }
+        let (disks, others): (Vec<_>, Vec<_>) = needs.iter().cloned().partition(|need| need.class == DISK);
         let amount = disks.iter().map(|need| need.amount).fold(0, u64::saturating_add);
         let holds: Vec<_> =
             nova.shared_disks.iter().map(|disk| inventory::how_many_fit(&disk.inventory, amount)).collect();

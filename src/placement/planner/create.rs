@@ -112,7 +112,7 @@ impl Scenario<'_> {
     }
 
     /// What one prediction costs, in a unit of about a quarter of a microsecond. The planner has no clock.
-    pub(super) fn prediction_cost(&self) -> usize {
+    pub(in crate::placement) fn prediction_cost(&self) -> usize {
         100 + 2 * self.estate.hosts.len() + self.estate.machines.len() / 12
     }
 }

@@ -1,16 +1,16 @@
 //! What the loss of each host and each zone would mean.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashSet};
-use std::sync::Arc;
+use std::collections::BTreeMap;
 
+use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::destinations::Destinations;
+use super::destinations::{Destinations, Evacuee};
 use super::group_hosts::GroupHosts;
 use super::scenario::Scenario;
-use crate::estate::{Estate, Machine, Phase, Policy, Text};
+use crate::estate::{Estate, Machine, Phase, Text};
 use crate::intent::Claims;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -61,43 +61,61 @@ pub struct LostGroup {
 
 pub(super) fn losses(scenario: &mut Scenario) -> Losses {
     let (estate, claims) = (scenario.original, scenario.context.claims);
-    // A Nova server holds its room in every state, until it is deleted.
-    let counts = |machine: &&Arc<Machine>| match estate.nova() {
-        Some(_) => machine.phase != Phase::Releasing && estate.host_position(machine).is_some(),
-        None => machine.phase.in_use(),
+    let (by_host, by_zone) = if estate.nova().is_some() { evacuations(scenario) } else { lost_machines(estate) };
+    let finish = |mut losses: Vec<Loss>, mut groups: BTreeMap<&Text, Vec<LostGroup>>| {
+        losses.iter_mut().for_each(|loss| loss.groups = groups.remove(&loss.name).unwrap_or_default());
+        losses.sort_by(|a, b| a.name.cmp(&b.name));
+        losses.sort_by_key(|loss| Reverse((loss.stuck.len(), loss.groups.len(), loss.lost.len())));
+        losses
     };
-    let by_host = by_place(estate.machines.iter().filter(counts), |machine| Some(&estate.host_of(machine)?.name));
-    let by_zone = by_place(estate.machines.iter().filter(counts), |machine| estate.place_of(machine).zone);
-    let mut groups_by_host = lost_groups(estate, claims, |machine| Some(&estate.host_of(machine)?.name));
-    let mut groups_by_zone = lost_groups(estate, claims, |machine| estate.place_of(machine).zone);
-
-    let (mut destinations, mut group_hosts) = (Destinations::new(scenario), GroupHosts::default());
-    let mut loss = |name: &Text, machines: Vec<&Machine>, zone: Option<&Text>, groups: Option<Vec<LostGroup>>| {
-        let hosts = match zone {
-            Some(zone) => estate.hosts.iter().positions(|host| host.zone == *zone).collect(),
-            None => machines.first().and_then(|machine| estate.host_position(machine)).into_iter().collect_vec(),
-        };
-        let (stuck, lost) = match estate.nova() {
-            Some(_) => {
-                (stuck_servers(scenario, &mut destinations, &mut group_hosts, &hosts, &machines, zone), Vec::new())
-            }
-            None => (Vec::new(), machines.iter().map(|machine| machine.name.clone()).sorted().collect()),
-        };
-        Loss { name: name.clone(), machines: machines.len(), stuck, lost, groups: groups.unwrap_or_default() }
-    };
-    let worst_first = |loss: &Loss| Reverse((loss.stuck.len(), loss.groups.len(), loss.lost.len()));
-    let hosts = by_host.into_iter().map(|(name, machines)| loss(name, machines, None, groups_by_host.remove(name)));
-    let hosts = hosts.sorted_by_key(worst_first).collect();
-    let zones =
-        by_zone.into_iter().map(|(name, machines)| loss(name, machines, Some(name), groups_by_zone.remove(name)));
-    Losses { hosts, zones: zones.sorted_by_key(worst_first).collect() }
+    Losses {
+        hosts: finish(by_host, lost_groups(estate, claims, |machine| Some(&estate.host_of(machine)?.name))),
+        zones: finish(by_zone, lost_groups(estate, claims, |machine| estate.place_of(machine).zone)),
+    }
 }
 
-fn by_place<'a>(
-    machines: impl Iterator<Item = &'a Arc<Machine>>,
-    place: impl Fn(&'a Machine) -> Option<&'a Text>,
-) -> BTreeMap<&'a Text, Vec<&'a Machine>> {
-    machines.filter_map(|machine| Some((place(machine)?, &**machine))).into_group_map().into_iter().collect()
+/// On MAAS, by host and by zone.
+fn lost_machines(estate: &Estate) -> (Vec<Loss>, Vec<Loss>) {
+    let (mut by_host, mut by_zone) = (HashMap::default(), HashMap::default());
+    for machine in estate.machines.iter().filter(|machine| machine.phase.in_use()) {
+        let (host, zone) = (estate.host_of(machine).map(|host| &host.name), estate.place_of(machine).zone);
+        for (by_place, place) in [(&mut by_host, host), (&mut by_zone, zone)] {
+            place
+                .into_iter()
+                .for_each(|place| by_place.entry(place).or_insert_with(Vec::new).push(machine.name.clone()));
+        }
+    }
+    let loss = |(name, mut lost): (&Text, Vec<Text>)| {
+        lost.sort_unstable();
+        Loss { name: name.clone(), machines: lost.len(), stuck: Vec::new(), lost, groups: Vec::new() }
+    };
+    (by_host.into_iter().map(loss).collect(), by_zone.into_iter().map(loss).collect())
+}
+
+/// On OpenStack, by host and by zone.
+fn evacuations(scenario: &mut Scenario) -> (Vec<Loss>, Vec<Loss>) {
+    let estate = scenario.original;
+    let (mut destinations, mut group_hosts) = (Destinations::new(scenario), GroupHosts::default());
+    let mut by_host = vec![Vec::new(); estate.hosts.len()];
+    let mut by_zone: HashMap<_, Vec<_>> = HashMap::default();
+    // A server holds its room in every state, until it is deleted.
+    for (position, machine) in estate.machines.iter().enumerate().filter(|(_, it)| it.phase != Phase::Releasing) {
+        if let Some(host) = estate.host_position(machine)
+            && let Some(server) = destinations.evacuee(position, host)
+        {
+            by_host[host].push(server);
+            by_zone.entry(&estate.hosts[host].zone).or_default().push(server);
+        }
+    }
+    let mut loss = |name: &Text, hosts: &[usize], servers: Vec<_>, lost_zone| {
+        let machines = servers.len();
+        let stuck = stuck_servers(&mut destinations, &mut group_hosts, hosts, servers, lost_zone);
+        Loss { name: name.clone(), machines, stuck, lost: Vec::new(), groups: Vec::new() }
+    };
+    let in_use = by_host.into_iter().enumerate().filter(|(_, servers)| !servers.is_empty());
+    let hosts = in_use.map(|(host, servers)| loss(&estate.hosts[host].name, &[host], servers, None)).collect();
+    let zone_hosts = estate.hosts.iter().map(|host| &host.zone).zip(0..).into_group_map();
+    (hosts, by_zone.into_iter().map(|(zone, servers)| loss(zone, &zone_hosts[zone], servers, Some(zone))).collect())
 }
 
 fn lost_groups<'a>(
@@ -119,77 +137,64 @@ fn lost_groups<'a>(
 
 /// Moves the servers to other hosts, the hardest first. If some find no room, it tries again with those first.
 fn stuck_servers<'a>(
-    scenario: &mut Scenario,
-    destinations: &mut Destinations<'a>,
+    destinations: &mut Destinations<'_, 'a>,
     group_hosts: &mut GroupHosts<'a>,
     hosts: &[usize],
-    servers: &[&Machine],
+    servers: Vec<Evacuee<'a>>,
     lost_zone: Option<&Text>,
 ) -> Vec<StuckServer> {
-    let binds = lost_zone.filter(|zone| scenario.estate.nova().is_some_and(|nova| nova.zone_binds(zone)));
-    let (pinned, free): (Vec<&Machine>, Vec<_>) =
-        servers.iter().partition(|server| binds.is_some() && destinations.pinned_zone(server) == binds);
-    let mut free = free.into_iter().filter_map(|server| Some((destinations.kind_of(server)?, server))).collect_vec();
-    free.sort_by_cached_key(|&(kind, server)| {
-        let size = Reverse((server.memory_mib, server.cores));
-        (destinations.pinned_zone(server).is_none(), size, kind, destinations.group_of(server).is_none())
-    });
-    let start = scenario.checkpoint();
-    hosts.iter().for_each(|&host| scenario.take_host_out(host));
-    let without_hosts = scenario.checkpoint();
-    let mut stuck = move_all(scenario, destinations, group_hosts, &free);
+    let (pinned, mut free): (Vec<Evacuee>, _) =
+        servers.into_iter().partition(|server| lost_zone.is_some() && server.pinned_zone == lost_zone);
+    free.sort_by_key(Evacuee::order);
+    let start = destinations.scenario.checkpoint();
+    hosts.iter().for_each(|&host| destinations.scenario.take_host_out(host));
+    let without_hosts = destinations.scenario.checkpoint();
+    let mut stuck = move_all(destinations, group_hosts, &free);
     if (1..free.len()).contains(&stuck.len()) {
-        let hard: HashSet<_> = stuck.iter().map(|(kind, ..)| *kind).collect();
-        free.sort_by_key(|(kind, _)| !hard.contains(kind));
-        scenario.rewind(without_hosts);
-        stuck = std::cmp::min_by_key(stuck, move_all(scenario, destinations, group_hosts, &free), Vec::len);
+        let hard: HashSet<_> = stuck.iter().map(|(server, _)| server.kind).collect();
+        free.sort_by_key(|server| !hard.contains(&server.kind));
+        destinations.rewind(without_hosts);
+        stuck = std::cmp::min_by_key(stuck, move_all(destinations, group_hosts, &free), Vec::len);
     }
-    scenario.rewind(start);
+    destinations.rewind(start);
     let pinned = pinned.into_iter().map(|server| (server, StuckReason::PinnedToLostZone));
-    let all = stuck.into_iter().map(|(_, server, reason)| (server, reason)).chain(pinned);
-    let describe = |(machine, reason): (&Machine, _)| {
+    let describe = |(Evacuee { machine, .. }, reason)| {
         let flavor = machine.server()?.shape.name.clone();
         Some(StuckServer { id: machine.id.clone(), name: machine.name.clone(), flavor, reason })
     };
-    all.filter_map(describe).collect()
+    stuck.into_iter().chain(pinned).filter_map(describe).collect()
 }
 
-/// Each server goes to the first host that takes it. Returns those that no host takes, each with its kind.
-fn move_all<'a, 'm>(
-    scenario: &mut Scenario,
-    destinations: &mut Destinations<'a>,
+/// Each server goes to the first host that takes it. Returns those that no host takes.
+fn move_all<'a>(
+    destinations: &mut Destinations<'_, 'a>,
     group_hosts: &mut GroupHosts<'a>,
-    servers: &[(usize, &'m Machine)],
-) -> Vec<(usize, &'m Machine, StuckReason)> {
+    servers: &[Evacuee<'a>],
+) -> Vec<(Evacuee<'a>, StuckReason)> {
     let mut stuck = Vec::new();
     group_hosts.restart();
-    for alike in servers.chunk_by(|a, b| a.0 == b.0) {
-        let (kind, ranking) = (alike[0].0, destinations.ranking(alike[0].0));
+    for alike in servers.chunk_by(|a, b| a.kind == b.kind) {
+        let (kind, ranking) = (alike[0].kind, destinations.ranking(alike[0].kind));
         // The hosts before `open` are full. The first of `open` has `room`, if that is not 0.
         let (mut open, mut room) = (&ranking[..], 0);
-        for &(_, server) in alike {
+        for server in alike {
             while let Some(&host) = open.first().filter(|_| room == 0) {
-                room = destinations.room(scenario, kind, host);
+                room = destinations.room(kind, host);
                 open = &open[usize::from(room == 0)..];
             }
-            let group = destinations.group_of(server);
-            let host =
-                match group.filter(|group| matches!(group.policy, Policy::Affinity | Policy::AntiAffinity { .. })) {
-                    Some(group) if !open.is_empty() => group_hosts.find(kind, group, scenario, destinations),
-                    _ => open.first().copied(),
-                };
-            match (host, group.filter(|_| !open.is_empty())) {
+            let group = server.group.filter(|_| !open.is_empty());
+            let host = match group {
+                Some(group) => group_hosts.find(kind, group, ranking.len() - open.len(), destinations),
+                None => open.first().copied(),
+            };
+            match (host, group) {
                 (Some(host), _) => {
-                    scenario.move_server(&server.id, host);
+                    destinations.evacuate(server, host);
                     // A server on another host may have used the same shared disk, so the room is asked for again.
                     room = if open.first() == Some(&host) { room - 1 } else { 0 };
                 }
-                (None, Some(group)) => {
-                    stuck.push((kind, server, StuckReason::ServerGroup { group: group.name.clone() }))
-                }
-                (None, None) => {
-                    stuck.push((kind, server, StuckReason::NoRoom { zone: destinations.pinned_zone(server).cloned() }))
-                }
+                (None, Some(group)) => stuck.push((*server, StuckReason::ServerGroup { group: group.name.clone() })),
+                (None, None) => stuck.push((*server, StuckReason::NoRoom { zone: server.pinned_zone.cloned() })),
             }
         }
     }

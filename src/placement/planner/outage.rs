@@ -61,7 +61,12 @@ pub(super) fn find(outage: &Outage, estate: &Estate) -> Result<(Vec<usize>, Vec<
 impl Scenario<'_> {
     /// No later step uses the host or zone. What runs there stays there. An error says that the name is not known.
     pub fn take_out(&mut self, outage: &Outage) -> Result<(), Outcome> {
-        let (hosts, mut machines) = find(outage, &self.estate)?;
+        let (hosts, machines) = find(outage, &self.estate)?;
+        self.take_out_positions(hosts, machines);
+        Ok(())
+    }
+
+    pub(in crate::placement) fn take_out_positions(&mut self, hosts: Vec<usize>, mut machines: Vec<usize>) {
         for host in hosts {
             self.take_host_out(host);
             machines.extend(self.estate.maas().iter().flat_map(|_| self.estate.guests(host)));
@@ -72,7 +77,6 @@ impl Scenario<'_> {
                 (machine.phase, machine.status) = (Phase::Preparing, ASSUMED_OUT.into())
             });
         }
-        Ok(())
     }
 
     /// The host at this position takes no new VM.

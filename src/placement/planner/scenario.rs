@@ -107,11 +107,10 @@ impl<'a> Scenario<'a> {
         true
     }
 
-    /// Moves a Nova server to the host at position `to`. It checks nothing: ask `Destinations` first.
-    pub fn move_server(&mut self, id: &str, to: usize) {
+    /// Moves a Nova server to the host at position `to`. It checks nothing.
+    pub(super) fn move_server(&mut self, id: &str, usage: &Usage, to: usize) {
         let Some(position) = self.estate.position(id) else { return };
         let machine = self.estate.machines[position].clone();
-        let Some(usage) = Usage::of(&machine, &self.estate) else { return };
         if let Some(from) = self.estate.host_position(&machine) {
             self.edit_host(from, |host, shared_disk| usage.remove(host, shared_disk));
         }

@@ -26,8 +26,6 @@ impl Display for Condition {
         f.write_str(match self {
             Condition::Constraint(constraint) => return write!(f, "with {constraint}"),
             Condition::InZoneInPlacement => "in that zone in Placement",
-            Condition::NotCurrentHost => "other than its own",
-            Condition::InPool => "in the pool",
             Condition::NotIsolated => "not isolated",
             Condition::InProjectAggregates => "in the project's aggregates",
             Condition::OpenToProject => "open to the project",

@@ -7,17 +7,18 @@ use foldhash::HashMap;
 use super::host_profile::{HostProfile, HostProfiles};
 use super::methods::{Methods, state_obstacle};
 use super::move_plan::{Limit, Method, Obstacle};
-use crate::estate::{Estate, Machine, Shape, Text};
+use crate::estate::{Estate, Machine};
 use crate::intent::Claims;
 use crate::placement::admission;
 use crate::placement::inventory::is_device;
-use crate::placement::nova::MoveTests;
+use crate::placement::nova::{Admission, MoveTests, ProjectHosts, ProjectKind, ServerKind, ServerKinds};
 
 /// Servers of one class have the same candidates.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct Class {
     /// An index into `Classes::tests`.
     pub tests: usize,
+    pub project: ProjectKind,
     /// The profile of its present host.
     pub profile: usize,
     pub methods: Methods,
@@ -46,26 +47,26 @@ pub(super) struct Cost {
     wastes_devices: bool,
 }
 
-/// The flavor, the root disk, the image, the project and the Blazar reservation.
-type TestsKey<'a> = (&'a Shape, bool, Option<&'a Text>, Option<&'a Text>, Option<&'a Text>);
-
 pub(super) struct Classes<'a> {
     estate: &'a Estate,
     claims: &'a Claims,
     /// Pairs of host positions.
     failed_moves: Vec<(usize, usize)>,
     pub profiles: HostProfiles<'a>,
+    pub projects: ProjectHosts<'a>,
     pub tests: Vec<MoveTests>,
     pub all: Vec<(Class, Rc<[Candidate]>)>,
-    known_tests: HashMap<TestsKey<'a>, usize>,
+    kinds: ServerKinds<'a>,
+    known_tests: HashMap<ServerKind<'a>, usize>,
     known_classes: HashMap<Class, usize>,
 }
 
 impl<'a> Classes<'a> {
     pub fn new(estate: &'a Estate, claims: &'a Claims, failed_moves: Vec<(usize, usize)>) -> Classes<'a> {
         let (tests, all, known_tests, known_classes) = Default::default();
-        let profiles = HostProfiles::of(estate);
-        Classes { estate, claims, failed_moves, profiles, tests, all, known_tests, known_classes }
+        let (profiles, projects, kinds) =
+            (HostProfiles::of(estate), ProjectHosts::new(estate), ServerKinds::new(estate));
+        Classes { estate, claims, failed_moves, profiles, projects, tests, all, kinds, known_tests, known_classes }
     }
 
     /// The server's class, and the position of its host. `in_service` has the hosts as they will be during the moves.
@@ -85,20 +86,14 @@ impl<'a> Classes<'a> {
         } else if to == Some(from) {
             return Err(Obstacle::AlreadyThere { host: host.name.clone() });
         }
-        // The scheduler tells projects apart only by the ids in aggregates' metadata.
-        let is_named = |project: &&Text| {
-            nova.aggregates.iter().flat_map(|it| it.metadata.values()).any(|value| value.contains(project.as_str()))
-        };
-        let aggregates = host.compute().into_iter().flat_map(|compute| &compute.aggregates);
-        let reservation = aggregates.filter(|it| it.is_host_reservation()).map(|it| &it.name).next();
-        let project = machine.owner.as_ref().filter(is_named);
-        let key = (&*server.shape, server.boots_from_volume, server.image.as_ref(), project, reservation);
-        let tests = *self.known_tests.entry(key).or_insert(self.tests.len());
+        let kind = self.kinds.of(machine, host).ok_or(Obstacle::OnNoHost)?;
+        let tests = *self.known_tests.entry(kind).or_insert(self.tests.len());
         if tests == self.tests.len() {
             self.tests.push(MoveTests::of(machine, in_service).ok_or(Obstacle::OnNoHost)?);
         }
         let class = Class {
             tests,
+            project: self.projects.kind_of(machine.owner.as_ref()),
             profile: self.profiles.of_host[from],
             methods: Methods::of(machine, host, &self.tests[tests], nova, may_restart)?,
             limits: Limit::all_of(machine, estate, nova, self.claims),
@@ -113,7 +108,7 @@ impl<'a> Classes<'a> {
             return index;
         }
         self.known_classes.insert(class.clone(), self.all.len());
-        let candidates = self.candidates(&class, |host| self.tests[class.tests].admits[host]);
+        let candidates = self.candidates(&class, Admission::Yes);
         self.all.push((class, candidates.into()));
         self.all.len() - 1
     }
@@ -126,10 +121,18 @@ impl<'a> Classes<'a> {
         hosts.filter(move |host| allowed[self.profiles.of_host[*host]])
     }
 
-    /// Among the hosts that `is_admitted`.
-    pub fn candidates(&self, class: &Class, is_admitted: impl Fn(usize) -> bool) -> Vec<Candidate> {
+    pub fn admission(&self, class: &Class, host: usize) -> Admission {
+        if self.projects.may_use(class.project, host) {
+            self.tests[class.tests].admissions[host]
+        } else {
+            Admission::No
+        }
+    }
+
+    /// In the order of the estate's hosts.
+    pub fn candidates(&self, class: &Class, admission: Admission) -> Vec<Candidate> {
         let (profiles, own) = (&self.profiles, &self.profiles.all[class.profile]);
-        let uses_devices = self.tests[class.tests].usage.amounts().any(|(class, _)| is_device(class));
+        let uses_devices = self.tests[class.tests].server.usage.amounts().any(|(class, _)| is_device(class));
         let way_to = |(at, profile): (usize, &HostProfile)| {
             let how = class.methods.each().find(|how| profiles.barrier(class.profile, at, *how).is_none())?;
             let (other_zone, other_pools) = (profile.zone != own.zone, profile.pools != own.pools);
@@ -144,10 +147,12 @@ impl<'a> Classes<'a> {
         let may_have_pages =
             |host: usize| class.to.is_some() || self.tests[class.tests].unproved_huge_pages(host).is_none();
         let candidate = |host: usize| {
-            let (how, cost) = ways[profiles.of_host[host]]
-                .filter(|_| is_admitted(host) && is_in_placement(host) && may_have_pages(host))?;
+            let (how, cost) = ways[profiles.of_host[host]].filter(|_| is_in_placement(host) && may_have_pages(host))?;
             Some(Candidate { host, how, cost: Cost { failed_before: class.failed.contains(&host), ..cost } })
         };
-        self.within_limits(class).filter_map(candidate).collect()
+        self.within_limits(class)
+            .filter(|&host| self.admission(class, host) == admission)
+            .filter_map(candidate)
+            .collect()
     }
 }

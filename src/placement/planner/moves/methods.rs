@@ -97,7 +97,7 @@ fn rules_out_live(tests: &MoveTests, host: &Host, nova: &Nova) -> Option<Hardwar
         Hardware::VirtualTpm
     } else if tests.spec("hw:pmem").is_some() && nova.microversion < LIVE_PMEM_VERSION {
         Hardware::PersistentMemory
-    } else if tests.usage.amounts().any(|(class, _)| *class == "VGPU") && !moves_vgpus {
+    } else if tests.server.usage.amounts().any(|(class, _)| *class == "VGPU") && !moves_vgpus {
         Hardware::VirtualGpu
     } else {
         return None;

@@ -81,7 +81,7 @@ impl<'a> Packing<'a> {
     }
 
     pub fn lack_of_room(&self, mover: &Mover, host: usize) -> Option<Refusal> {
-        self.tests(mover).lack_of_room(self.scenario.estate(), host, self.arrivals[host])
+        self.tests(mover).server.room(self.scenario.estate(), host, self.arrivals[host]).err()
     }
 
     /// The worst breach of a rule about its peers, and that rule.
@@ -106,7 +106,7 @@ impl<'a> Packing<'a> {
 
     pub fn assign(&mut self, mover: Mover<'a>, to: Candidate) {
         self.assigned.push(Assignment { mover, to, before: self.scenario.checkpoint() });
-        let usage = &self.classes.tests[self.classes.all[mover.class].0.tests].usage;
+        let usage = &self.classes.tests[self.classes.all[mover.class].0.tests].server.usage;
         self.scenario.edit_host(to.host, |host, shared_disk| usage.add(1, host, shared_disk));
         self.peers.enter(&mover.machine.id, to.host, mover.from);
         self.arrivals[to.host] += 1;
@@ -127,7 +127,8 @@ impl<'a> Packing<'a> {
 
     /// Carries out a move, which frees the old host. No assignment may be open.
     pub fn finish(&mut self, mover: &Mover, to: usize) {
-        self.scenario.move_server(&mover.machine.id, to);
+        let usage = &self.classes.tests[self.classes.all[mover.class].0.tests].server.usage;
+        self.scenario.move_server(&mover.machine.id, usage, to);
         self.peers.enter(&mover.machine.id, to, mover.from);
         self.peers.leave(&mover.machine.id, mover.from, to);
     }
