@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use itertools::Itertools;
 use jiff::Timestamp;
 use serde::Serialize;
 
@@ -121,6 +122,11 @@ impl Claim {
             Tracker::Juju { model, number, .. } if is_wanted(model) => number.as_ref(),
             _ => None,
         })
+    }
+
+    /// The words that `juju_number` may accept.
+    pub(super) fn juju_model_names(&self) -> impl Iterator<Item = Text> {
+        self.entries().filter_map(|entry| entry.tracker.model_or_cluster()).chain(self.model_uuid.clone()).unique()
     }
 
     pub fn tracking(&self) -> &Tracking {

@@ -1,9 +1,9 @@
 //! Everything that the imports and the marks say about one estate.
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use itertools::Itertools;
+use itertools::{Either, Itertools};
 
 use super::absent::Absent;
 use super::claim::{Claim, Tracking};
@@ -16,6 +16,8 @@ use crate::estate::{Estate, Text};
 #[derive(Clone, Debug, Default)]
 pub struct Claims {
     by_id: HashMap<Text, Claim>,
+    /// By the name and by the UUID of each Juju model, the ids of its machines. Made on first use.
+    by_model: OnceLock<HashMap<Text, Vec<Text>>>,
     groups: Vec<Group>,
     absent: Vec<Absent>,
     policies: Vec<Arc<Policy>>,
@@ -52,6 +54,7 @@ impl Claims {
             has_complete_export: ours
                 .any(|(export, _)| export.coverage == Coverage::Complete && !matches!(export.scope, Scope::Resources)),
             by_id: matches.claims,
+            by_model: OnceLock::new(),
             absent: matches.absent.into_iter().sorted_by_key(|absent| absent.id.clone()).collect(),
             matched: matches.matched,
             policies,
@@ -76,11 +79,24 @@ impl Claims {
     fn in_model(&self, model: Option<&str>, wanted: impl Fn(&Claim, &Text) -> bool) -> Vec<&Text> {
         let model = model.map(juju::plain_model);
         let is_wanted = |claim: &Claim| claim.juju_number(model).is_some_and(|number| wanted(claim, number));
-        let mut found = self.by_id.iter().filter(|(_, claim)| claim.is_tracked() && is_wanted(claim)).collect_vec();
+        let claims = match model {
+            Some(model) => Either::Left(self.ids_in(model).iter().filter_map(|id| self.by_id.get_key_value(id))),
+            None => Either::Right(self.by_id.iter()),
+        };
+        let mut found = claims.filter(|(_, claim)| claim.is_tracked() && is_wanted(claim)).collect_vec();
         if found.iter().any(|(_, claim)| claim.tracking == Tracking::Listed) {
             found.retain(|(_, claim)| claim.tracking != Tracking::Marked);
         }
         found.into_iter().map(|(id, _)| id).collect()
+    }
+
+    fn ids_in(&self, model: &str) -> &[Text] {
+        let by_model = self.by_model.get_or_init(|| {
+            let pairs =
+                self.by_id.iter().flat_map(|(id, claim)| claim.juju_model_names().map(|name| (name, id.clone())));
+            pairs.into_group_map()
+        });
+        by_model.get(model).map_or(&[], Vec::as_slice)
     }
 
     /// Sorted by name.

@@ -4,11 +4,12 @@ use itertools::Itertools;
 use placewatch::estate::*;
 use placewatch::intent::Claims;
 use placewatch::placement::planner::*;
-use placewatch::placement::{Context, Outcome, Unknown, Verdict};
+use placewatch::placement::{Context, Outcome, Unknown, Verdict, replacements};
 use placewatch::request::Request;
 
 use crate::ask::{NOVA, ask};
 use crate::estates::{add_flavor, cloud, dc, enable, inventory, ready, settings};
+use crate::migrations::with_hosts_kept_apart;
 use crate::plans::add_server;
 use crate::world::{Edit, metal, nova_of, server, texts, vm};
 
@@ -163,6 +164,26 @@ fn a_server_moves_only_to_a_host_of_its_own_architecture() {
     add_server(&mut estate, server("intel", "node2"), "m1");
     let losses = count(&estate, "").losses.unwrap();
     assert_eq!([stuck(&losses.hosts, "node1").len(), stuck(&losses.hosts, "node2").len()], [1, 0]);
+}
+
+#[test]
+fn the_servers_of_a_lost_host_keep_to_the_hosts_of_their_project_and_their_image() {
+    let estate = with_hosts_kept_apart();
+    let names =
+        |query| stuck(&count(&estate, query).losses.unwrap().hosts, "node1").into_iter().map(|it| it.0).join("");
+    assert_eq!(["", "without=node3", "without=node2"].map(names), ["e", "ade", "ce"]);
+}
+
+#[test]
+fn the_loss_of_maas_hosts_predicts_every_replacement_unless_the_estate_is_very_large() {
+    let predicted = |vms: usize| {
+        let estate =
+            dc(&[("east-prod", 16)], (0..vms).map(|at| vm(&at.to_string(), "east/prod", "east-prod")).collect());
+        let lost = estate.machines.iter().take(2000).map(|it| &**it).collect_vec();
+        replacements(&lost, &[0], &estate, &Claims::default()).len()
+    };
+    assert_eq!(predicted(2000), 2000);
+    assert!((100..2000).contains(&predicted(10_000)));
 }
 
 #[test]

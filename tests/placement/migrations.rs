@@ -9,8 +9,8 @@ use placewatch::intent::Claims;
 use placewatch::placement::planner::moves::*;
 use placewatch::placement::{Context, Refusal};
 
-use crate::estates::{add_aggregate, cloud, compute, settings};
-use crate::world::{Edit, ago, as_member, import, nova_of, server, with_group};
+use crate::estates::{add_aggregate, add_image, cloud, compute, enable, image, settings};
+use crate::world::{Edit, ago, as_member, import, nova_of, server, texts, with_group};
 
 const APART: Policy = Policy::AntiAffinity { per_host: 1 };
 
@@ -270,4 +270,45 @@ fn a_server_with_huge_pages_goes_only_to_a_host_that_is_known_to_have_them() {
     assert_eq!(closest(&drain(&cloud(vec![huge()]))).1, &Barrier::NoKnownHugePages { size: "1GB".into() });
     let elsewhere = sized("b", "node4", 1).with_server(|it| it.shape = huge().server().unwrap().shape.clone());
     assert_eq!(routes(&drain(&cloud(vec![huge(), elsewhere]))), ["a node4 live"]);
+}
+
+/// On node1, servers of one flavor from two projects and four images. node2 is kept for one image, and node4 for `bank`.
+pub fn with_hosts_kept_apart() -> Estate {
+    let of = |id: &str, project: &str, image: &str| {
+        let server = sized(id, "node1", 2).with(|it| it.owner = Some(project.into()));
+        server.with_server(|it| it.image = Some(format!("{image}-id").into()))
+    };
+    let mut estate = cloud(vec![
+        of("a", "web-id", "plain"),
+        of("b", "bank-id", "plain"),
+        of("c", "web-id", "isolated"),
+        of("d", "web-id", "copy"),
+        of("e", "web-id", "arm"),
+    ]);
+    ["plain", "isolated", "copy"].into_iter().for_each(|name| add_image(&mut estate, image(name, &[])));
+    add_image(&mut estate, image("arm", &[("hw_architecture", "aarch64")]));
+    (0..4).for_each(|at| compute(&mut estate, at).architecture = Some("x86_64".into()));
+    enable(&mut estate, &["AggregateMultiTenancyIsolation", "IsolatedHostsFilter"]);
+    let settings = settings(&mut estate);
+    (settings.isolated_hosts, settings.isolated_images) = (texts(&["node2"]), texts(&["isolated-id"]));
+    estate
+}
+
+#[test]
+fn servers_of_one_flavor_each_go_where_their_project_and_their_image_may() {
+    let mut estate = with_hosts_kept_apart();
+    assert_eq!(routes(&drain(&estate)), ["a node3 live", "b node3 live", "c node2 live", "d node3 live"]);
+    estate.hosts[2].state = HostState::Disabled(None);
+    let plan = drain(&estate);
+    assert_eq!(routes(&plan), ["b node4 live", "c node2 live"]);
+    assert_eq!(plan.blocked[0].would_help[0], Help::Enable { host: "node3".into() });
+}
+
+#[test]
+fn each_server_stays_in_the_pools_of_its_own_host_while_they_have_room() {
+    let mut estate = cloud(vec![sized("a", "node1", 3), sized("b", "node2", 3), sized("c", "node1", 3)]);
+    for (host, pool) in estate.hosts.iter_mut().zip(["red", "blue", "blue", "red"]) {
+        (host.zone, host.pools) = ("az1".into(), texts(&[pool]));
+    }
+    assert_eq!(routes(&drain_with(&estate, &[0, 1], false, "")), ["a node4 live", "b node3 live", "c node3 live"]);
 }

@@ -117,8 +117,9 @@ impl MoveTests {
 
     /// Of the hosts at these positions, the one that comes closest to passing.
     pub fn closest(&self, project: Option<&Text>, estate: &Estate, hosts: &[usize]) -> Option<Box<HostRefusal>> {
+        let nova = estate.nova().filter(|_| !hosts.is_empty())?;
         let boot = Boot { project: project.cloned(), ..self.server.boot.clone() };
-        let filters = move_filters(&boot, &self.server.settings, estate, estate.nova()?);
+        let filters = move_filters(&boot, &self.server.settings, estate, nova);
         let failures: Vec<_> = hosts.iter().map(|&at| (at, filters.failures(at))).collect();
         filters.closest_among(failures.into_iter(), estate)
     }

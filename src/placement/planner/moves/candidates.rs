@@ -41,10 +41,11 @@ pub(super) struct Candidate {
 pub(super) struct Cost {
     pub restarts: bool,
     pub failed_before: bool,
-    other_zone: bool,
-    other_pools: bool,
+    pub other_zone: bool,
+    /// A class has servers from all pools, so its candidates have `true` here. `Packing::cost` gives a server's own.
+    pub other_pools: bool,
     /// It would use up the room of servers that need the host's devices or pinned cores.
-    wastes_devices: bool,
+    pub wastes_devices: bool,
 }
 
 pub(super) struct Classes<'a> {
@@ -115,10 +116,9 @@ impl<'a> Classes<'a> {
 
     /// The positions of the hosts that the class's limits allow.
     pub fn within_limits(&self, class: &Class) -> impl Iterator<Item = usize> {
-        let allows = |it: &HostProfile| class.limits.iter().all(|limit| limit.allows(it.zone, it.pools));
-        let allowed: Vec<_> = self.profiles.all.iter().map(allows).collect();
-        let hosts = class.to.map_or(0..self.profiles.of_host.len(), |to| to..to + 1);
-        hosts.filter(move |host| allowed[self.profiles.of_host[*host]])
+        let hosts = &self.estate.hosts;
+        let positions = class.to.map_or(0..hosts.len(), |to| to..to + 1);
+        positions.filter(|&at| class.limits.iter().all(|limit| limit.allows(&hosts[at].zone, &hosts[at].pools)))
     }
 
     pub fn admission(&self, class: &Class, host: usize) -> Admission {
@@ -135,7 +135,7 @@ impl<'a> Classes<'a> {
         let uses_devices = self.tests[class.tests].server.usage.amounts().any(|(class, _)| is_device(class));
         let way_to = |(at, profile): (usize, &HostProfile)| {
             let how = class.methods.each().find(|how| profiles.barrier(class.profile, at, *how).is_none())?;
-            let (other_zone, other_pools) = (profile.zone != own.zone, profile.pools != own.pools);
+            let (other_zone, other_pools) = (profile.zone != own.zone, true);
             let (restarts, wastes_devices) = (class.methods.restarts(how), profile.has_devices && !uses_devices);
             Some((how, Cost { restarts, failed_before: false, other_zone, other_pools, wastes_devices }))
         };

@@ -15,7 +15,6 @@ const SEGMENT_PREFIX: &str = "Neutron segment id ";
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct HostProfile<'a> {
     pub zone: &'a Text,
-    pub pools: &'a [Text],
     pub has_devices: bool,
     hypervisor: &'a Text,
     version: u64,
@@ -28,6 +27,10 @@ pub(super) struct HostProfiles<'a> {
     pub all: Vec<HostProfile<'a>>,
     /// By host position, an index into `all`.
     pub of_host: Vec<usize>,
+    /// By host position, the first host that is in the same pools.
+    pub pools_like: Vec<usize>,
+    /// The hosts by that first host.
+    by_pools: HashMap<usize, Vec<usize>>,
     /// Whether Nova refuses a live migration to an older hypervisor.
     pub checks_version: bool,
 }
@@ -38,7 +41,6 @@ impl<'a> HostProfile<'a> {
         let names = compute.aggregates.iter().map(|aggregate| &aggregate.name);
         Some(HostProfile {
             zone: &host.zone,
-            pools: &host.pools,
             has_devices: host.inventories.iter().any(|inventory| is_device(&inventory.class)),
             hypervisor: &compute.hypervisor_type,
             version: compute.hypervisor_version,
@@ -59,12 +61,25 @@ impl<'a> HostProfiles<'a> {
             })
         };
         let of_host = estate.hosts.iter().filter_map(HostProfile::of).map(index).collect();
+        let (mut firsts, mut by_pools) = (HashMap::default(), HashMap::<_, Vec<_>>::default());
+        let first_in_pools = |(at, host): (usize, &'a Host)| {
+            let first = *firsts.entry(&host.pools).or_insert(at);
+            by_pools.entry(first).or_default().push(at);
+            first
+        };
+        let pools_like = estate.hosts.iter().enumerate().map(first_in_pools).collect();
         let settings = estate.nova().and_then(|nova| nova.scheduler.as_ref());
         HostProfiles {
             all,
             of_host,
+            pools_like,
+            by_pools,
             checks_version: !settings.is_some_and(|it| it.skip_hypervisor_version_check_on_lm),
         }
+    }
+
+    pub fn in_same_pools(&self, host: usize) -> &[usize] {
+        &self.by_pools[&self.pools_like[host]]
     }
 
     /// Why no server can move this way between hosts with these two profiles.

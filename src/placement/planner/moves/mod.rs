@@ -4,6 +4,7 @@ mod candidates;
 mod explain;
 mod fixes;
 mod host_profile;
+mod in_turn;
 mod limits;
 mod methods;
 mod move_plan;

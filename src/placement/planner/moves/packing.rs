@@ -1,11 +1,7 @@
 //! Gives servers their new hosts. Until `finish`, each also stays on its old host, so the order does not matter.
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
 use std::rc::Rc;
-
-use foldhash::{HashMap, HashSet};
-use itertools::Itertools;
 
 use super::candidates::{Candidate, Class, Classes, Cost};
 use super::move_plan::Obstacle;
@@ -15,9 +11,6 @@ use crate::placement::nova::MoveTests;
 use crate::placement::planner::scenario::{Checkpoint, Scenario};
 use crate::placement::query::Context;
 use crate::placement::refusal::Refusal;
-
-/// How many hosts are tried as the one host for the members of a soft affinity group.
-const HOSTS_TRIED_TOGETHER: usize = 32;
 
 #[derive(Clone, Copy)]
 pub(super) struct Mover<'a> {
@@ -45,9 +38,6 @@ pub(super) struct Packing<'a> {
     /// By host position.
     arrivals: Vec<usize>,
 }
-
-/// The best host is the greatest: the lowest cost, then the most free RAM, then the first candidate.
-type Rank = (Reverse<Cost>, u64, Reverse<usize>);
 
 impl<'a> Packing<'a> {
     /// `out` has the positions of the hosts that take no server.
@@ -98,6 +88,11 @@ impl<'a> Packing<'a> {
     /// For one of its candidates.
     pub fn takes(&self, mover: &Mover, host: usize) -> bool {
         host != mover.from && self.breach(mover, host).0 < Breach::Forbidden && self.lack_of_room(mover, host).is_none()
+    }
+
+    pub fn cost(&self, mover: &Mover, to: &Candidate) -> Cost {
+        let pools_like = &self.classes.profiles.pools_like;
+        Cost { other_pools: pools_like[to.host] != pools_like[mover.from], ..to.cost }
     }
 
     pub fn free_memory(&self, host: usize) -> u64 {
@@ -158,92 +153,5 @@ impl<'a> Packing<'a> {
             let rules = self.peers.on(id).to_vec();
             (choice.checked_ilog2(), Reverse((*memory_mib, *cores)), mover.class, Reverse(rules), mover.is_strict)
         });
-    }
-
-    /// Gives each server, in order, the best host that takes it. Returns those that no host takes.
-    pub fn assign_in_turn(&mut self, mut movers: Vec<Mover<'a>>) -> Vec<Mover<'a>> {
-        movers.retain(|mover| !mover.preferred.is_some_and(|host| self.assign_preferred(mover, host)));
-        let movers = self.assign_soft_affinity_groups(movers);
-        let (mut heaps, mut left) = (HashMap::default(), Vec::new());
-        let key = |mover: &Mover| (mover.class, mover.is_strict, self.peers.on(&mover.machine.id));
-        let runs = movers.chunk_by(|a, b| key(a) == key(b)).collect_vec();
-        for run in runs {
-            let heap = heaps.entry(run[0].class).or_insert_with(|| self.heap(&run[0]));
-            let mut waiting = run.to_vec();
-            for allowed in [Breach::None, Breach::Tolerable] {
-                // A host that breaks a rule for one server of the run breaks it for all, so it is looked at only once.
-                let mut set_aside = Vec::new();
-                waiting.retain(|mover| !self.assign_best(mover, allowed, heap, &mut set_aside));
-                heap.extend(set_aside);
-            }
-            left.extend(waiting);
-        }
-        left
-    }
-
-    fn assign_preferred(&mut self, mover: &Mover<'a>, host: usize) -> bool {
-        self.candidate(mover, host).is_some_and(|it| !it.cost.failed_before) && self.assign_together(&[*mover], host)
-    }
-
-    fn heap(&self, mover: &Mover) -> BinaryHeap<Rank> {
-        let rank = |(at, it): (usize, &Candidate)| (Reverse(it.cost), self.free_memory(it.host), Reverse(at));
-        self.candidates(mover).iter().enumerate().map(rank).collect()
-    }
-
-    fn assign_best(
-        &mut self,
-        mover: &Mover<'a>,
-        allowed: Breach,
-        heap: &mut BinaryHeap<Rank>,
-        set_aside: &mut Vec<Rank>,
-    ) -> bool {
-        let (candidates, mut own_host, mut found) = (self.candidates(mover), None, None);
-        while let Some(rank @ (cost, free, Reverse(at))) = heap.pop() {
-            let (to, free_now) = (candidates[at], self.free_memory(candidates[at].host));
-            if free != free_now {
-                heap.push((cost, free_now, Reverse(at)));
-            } else if to.host == mover.from {
-                own_host = Some(rank);
-            } else if self.breach(mover, to.host).0 > allowed || (to.cost.restarts && allowed == Breach::None) {
-                set_aside.push(rank);
-            } else if self.lack_of_room(mover, to.host).is_none() {
-                heap.push(rank);
-                found = Some(to);
-                break;
-            }
-        }
-        heap.extend(own_host);
-        found.map(|to| self.assign(*mover, to)).is_some()
-    }
-
-    /// The members of such a group go to one host, if one has room for all. Returns the other servers.
-    fn assign_soft_affinity_groups(&mut self, mut movers: Vec<Mover<'a>>) -> Vec<Mover<'a>> {
-        let group_of = |mover: &Mover| {
-            let mut rules = self.peers.on(&mover.machine.id).iter().copied();
-            rules.find(|&rule| {
-                self.peers.all[rule].kind == RuleKind::SoftServerGroup && self.peers.all[rule].most.is_none()
-            })
-        };
-        let groups = movers.iter().filter_map(|mover| Some((group_of(mover)?, *mover))).into_group_map();
-        let kept = self.assigned.len();
-        for (rule, members) in groups.into_iter().sorted_by_key(|(rule, _)| *rule) {
-            let rank = |it: &Candidate| {
-                (
-                    it.cost.restarts,
-                    Reverse(self.peers.count(rule, it.host)),
-                    it.cost,
-                    Reverse(self.free_memory(it.host)),
-                )
-            };
-            let hosts = self.candidates(&members[0]).iter().copied().k_smallest_by_key(HOSTS_TRIED_TOGETHER, rank);
-            for to in hosts.collect_vec() {
-                if self.assign_together(&members, to.host) {
-                    break;
-                }
-            }
-        }
-        let assigned: HashSet<_> = self.assigned[kept..].iter().map(|it| &it.mover.machine.id).collect();
-        movers.retain(|mover| !assigned.contains(&mover.machine.id));
-        movers
     }
 }

@@ -102,8 +102,9 @@ fn options(packing: &Packing, mover: &Mover, servers: usize, work: &mut usize) -
     let candidates = packing.candidates(mover);
     *work += candidates.len();
     let open = candidates.iter().copied().filter(|it| packing.takes(mover, it.host));
-    let rank =
-        |it: &Candidate| (it.cost.restarts, packing.breach(mover, it.host).0, it.cost, packing.free_memory(it.host));
+    let rank = |it: &Candidate| {
+        (it.cost.restarts, packing.breach(mover, it.host).0, packing.cost(mover, it), packing.free_memory(it.host))
+    };
     open.k_smallest_by_key(servers, rank).collect()
 }
 
