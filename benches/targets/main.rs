@@ -4,6 +4,7 @@
 
 mod answers;
 mod delays;
+mod growth;
 mod maas;
 mod openstack;
 mod planner;
@@ -53,6 +54,8 @@ enum Part {
     Answers,
     /// Plans and `capacity` at that size, and their growth from a tenth of it
     Planner,
+    /// Every command and the dashboard at 50,000 machines, against a tenth of that
+    Growth,
 }
 
 impl Options {
@@ -75,6 +78,7 @@ async fn main() -> Result<()> {
             Part::Scale => scale::run(&options).await,
             Part::Answers => answers::run(&options).await,
             Part::Planner => planner::run(&options).await,
+            Part::Growth => growth::run(&options),
         }?;
     }
     Ok(())

@@ -73,7 +73,7 @@ impl Reader {
     /// Reads those of these machines and controllers that have not been read yet.
     async fn read_host_machines(&self, ids: &[Text]) -> Result<(), Error> {
         let unread = ids.iter().filter(|id| !self.mirror().machines.contains(id)).cloned().collect_vec();
-        self.or_plain_list(self.read_by_id(&unread).await).await?;
+        self.or_plain_list(self.read_few(&unread).await).await?;
         self.read_controllers(&unread).await
     }
 
