@@ -43,7 +43,7 @@ pub struct PartRead {
     pub has_only_matching: bool,
     /// If not empty, no Ready machine of another zone was read.
     pub ready_zones: Vec<Text>,
-    /// The machines to be released were read with their peers, and with all that could replace them.
+    /// The machines to be released were read with their peers, and with enough Ready machines to judge a replacement.
     pub has_peers: bool,
 }
 

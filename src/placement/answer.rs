@@ -197,6 +197,11 @@ impl Answer {
         Answer { candidates: Vec::new(), knows_room: false, ..self }
     }
 
+    /// The zones from which an orchestrator's spread would choose at random, if there are several.
+    pub fn tied_zones(&self) -> Option<&[Text]> {
+        self.notes.iter().find_map(|note| if let Note::TiedZones { zones } = note { Some(&zones[..]) } else { None })
+    }
+
     /// The word of the request that makes it invalid.
     pub fn invalid_word(&self) -> Option<&str> {
         match &self.headline.outcome {

@@ -147,7 +147,10 @@ pub(super) fn replacement_text(answer: &Answer) -> String {
         Verdict::NoFit | Verdict::Invalid => "A replacement would fail",
         Verdict::Unknown => "It is not known where a replacement would land",
     };
-    format!("{lead}: {}.", answer.headline.to_string().trim_end_matches('.'))
+    match answer.tied_zones().filter(|_| answer.verdict == Verdict::Fits) {
+        Some(zones) => format!("{lead}. Its zone would be chosen at random from {}.", few(zones)),
+        None => format!("{lead}: {}.", answer.headline.to_string().trim_end_matches('.')),
+    }
 }
 
 fn removal_text(removal: &Removal) -> String {

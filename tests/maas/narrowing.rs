@@ -1,10 +1,11 @@
 //! Commands read less than the whole estate, and still say the same.
 
 use jiff::Timestamp;
-use placewatch::estate::{Extent, Text};
+use placewatch::estate::{Extent, Phase, Text};
 use placewatch::intent::{Claims, Import};
 use placewatch::placement::{self, Answer, Context, Verdict};
 use placewatch::request::Request;
+use placewatch::sim::maas::Status;
 use serde_json::{Map, json};
 
 use super::*;
@@ -94,6 +95,34 @@ fn juju_machines(sim: &Sim<MaasState>) -> Vec<Text> {
     sim.edit(|state| state.machines.iter().filter(|it| !it.marks.is_empty()).map(|it| it.id.as_str().into()).collect())
 }
 
+/// What a plan says of a replacement: the zones that tie if it fits, or else the outcome.
+fn in_a_plan(forecast: Answer) -> Result<Vec<Text>, placement::Outcome> {
+    let tied = forecast.tied_zones().filter(|_| forecast.verdict == Verdict::Fits).map(<[_]>::to_vec);
+    tied.ok_or(forecast.headline.outcome)
+}
+
+#[tokio::test]
+async fn of_zones_that_tie_a_plan_reads_only_enough_ready_machines_to_find_one_in_each() {
+    let sim = Sim::maas(MaasState::generated(400, 3)).await.unwrap();
+    let imports = [sim.edit(|state| juju_status(state, &[]))];
+    let forecast = |estate: &Estate, id: &Text| {
+        in_a_plan(placement::replacement(estate.machine(id).unwrap(), estate, &Claims::of(&imports, estate)))
+    };
+    let ready = |estate: &Estate| estate.machines.iter().filter(|it| it.phase == Phase::Ready).count();
+    let whole = loaded(&sim).await.estate().unwrap();
+    let id = juju_machines(&sim).into_iter().find(|id| forecast(&whole, id).is_ok()).unwrap();
+    let part = read_for_release(&sim, &id, &imports).await;
+    assert_eq!(forecast(&part, &id), forecast(&whole, &id));
+    assert!(ready(&part) <= 15 && ready(&whole) > 60, "{} of {}", ready(&part), ready(&whole));
+
+    // With no event to say so, the machines that were found are no longer Ready.
+    let found = part.machines.iter().filter(|it| it.phase == Phase::Ready);
+    sim.edit(|state| found.for_each(|it| state.machine_mut(&it.id).unwrap().status = Status::BROKEN));
+    let (part, whole) = (read_for_release(&sim, &id, &imports).await, loaded(&sim).await.estate().unwrap());
+    assert_eq!(forecast(&part, &id), forecast(&whole, &id));
+    assert!(forecast(&part, &id).is_ok() && ready(&part) > 15);
+}
+
 #[tokio::test]
 async fn a_plan_has_the_groups_and_the_forecast_of_the_whole_estate() {
     for seed in 1..=2 {
@@ -104,7 +133,7 @@ async fn a_plan_has_the_groups_and_the_forecast_of_the_whole_estate() {
                 let claims = Claims::of(imports, estate);
                 let groups = claims.groups().iter().filter(|group| group.members.contains(id)).cloned();
                 let forecast = placement::replacement(estate.machine(id).unwrap(), estate, &claims);
-                (groups.collect::<Vec<_>>(), claims.get(id).unwrap().command(), forecast.headline.outcome)
+                (groups.collect::<Vec<_>>(), claims.get(id).unwrap().command(), in_a_plan(forecast))
             };
             let part = read_for_release(&sim, id, imports).await;
             assert!(part.extent == Extent::Part && part.has_peers() && part.machines.len() < 70);

@@ -89,6 +89,13 @@ impl Api {
         self.get(&path).await?.list(Some("events"), std::convert::identity).await
     }
 
+    /// The newest events of a zone's machines. The level INFO leaves out the many events of each deployment.
+    pub async fn events_in(&self, zone: &Text) -> Result<Listing<wire::Event>, Error> {
+        let zone: String = form_urlencoded::byte_serialize(zone.as_bytes()).collect();
+        let path = format!("events/?op=query&level=INFO&limit={EVENTS_PER_PAGE}&zone={zone}");
+        self.get(&path).await?.list(Some("events"), std::convert::identity).await
+    }
+
     /// It needs no key, so none goes to an address that turns out not to be MAAS.
     pub async fn version(&self) -> Result<wire::Version, Error> {
         let url = self.url("version/")?;

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use foldhash::HashSet;
+use futures_util::future::{join_all, try_join_all};
 use futures_util::try_join;
 use itertools::Itertools;
 
@@ -13,10 +15,12 @@ use crate::cloud::Error;
 use crate::estate::{Cloud, Machine, Text};
 use crate::intent::{Claims, Import, JujuModel, Peers};
 use crate::placement::{self, Answer, Note, Pick, Verdict};
-use crate::request::Directive;
+use crate::request::{Directive, Requirements, Spread};
 
 /// With more machines than this, the whole estate is about as quick to read as the peers of each.
 const MOST_MACHINES: usize = 5;
+/// How many machines of a zone are asked for, to find one that is Ready and suits a replacement.
+const SAMPLED_IN_ZONE: usize = 5;
 
 impl Reader {
     /// The machines must have been read. Returns false if only the whole estate will do.
@@ -81,8 +85,20 @@ impl Reader {
         };
         let mut read = Vec::new();
         for zones in in_order_of_spread(allowed, &first_forecast) {
-            self.read_matching(&needs::matching_in(&zones, &asked)).await?;
-            read.extend(zones);
+            read.extend(zones.iter().cloned());
+            let mut unread = zones;
+            if unread.len() > 1 && any_match_will_do(&asked) {
+                // Of zones that tie, a plan names no machine, so one in each is enough.
+                self.read_sample(&unread, &asked).await?;
+                let with_match = self.zones_with_match(&forecast().1);
+                let without_match = unread.extract_if(.., |zone| !with_match.contains(zone)).collect_vec();
+                self.read_matching_in(&without_match, &asked).await?;
+                let answer = forecast().1;
+                if answer.tied_zones().is_some() && gets_a_machine_in(&read, &answer) {
+                    return Ok(true);
+                }
+            }
+            self.read_matching_in(&unread, &asked).await?;
             if gets_a_machine_in(&read, &forecast().1) {
                 return Ok(true);
             }
@@ -90,6 +106,35 @@ impl Reader {
         let request = asked.into();
         try_join!(self.read_all_ready(&request), self.read_all_host_machines()).map(|_| true)
     }
+
+    async fn read_matching_in(&self, zones: &[Text], asked: &Requirements) -> Result<(), Error> {
+        if zones.is_empty() { Ok(()) } else { self.read_matching(&needs::matching_in(zones, asked)).await.map(drop) }
+    }
+
+    /// `machines/` has no limit, so this asks for a few machines whose last event says that they became Ready.
+    async fn read_sample(&self, zones: &[Text], asked: &Requirements) -> Result<(), Error> {
+        // Without events, the zones are read whole.
+        let pages = join_all(zones.iter().map(|zone| self.api.events_in(zone))).await.into_iter().flatten();
+        let ids = pages.flat_map(|page| {
+            let last_events = page.items.into_iter().unique_by(|event| event.node.clone());
+            let ready = last_events.filter(|event| matches!(event.kind.as_str(), "Ready" | "Released"));
+            ready.map(|event| event.node).take(SAMPLED_IN_ZONE)
+        });
+        let filters = needs::matching_in(zones, asked).split("id", &ids.collect_vec(), usize::MAX);
+        try_join_all(filters.iter().map(|filter| self.read_matching(filter))).await.map(drop)
+    }
+
+    fn zones_with_match(&self, forecast: &Answer) -> HashSet<Text> {
+        let mirror = self.mirror();
+        forecast.machines.iter().filter_map(|id| mirror.machines.get(id)?.machine.zone.clone()).collect()
+    }
+}
+
+/// Whether the zone comes from a spread, and the verdict is the same for every Ready machine that matches.
+/// An image may be missing for the architecture of only some.
+fn any_match_will_do(asked: &Requirements) -> bool {
+    let spreads = asked.spread.map_or(asked.app.is_some() || !asked.zones.is_empty(), |spread| spread != Spread::None);
+    spreads && (asked.arch.is_some() || (asked.base.is_none() && asked.image.is_none()))
 }
 
 /// A spread tries the zones with the fewest units first, and the others only if those have no machine.

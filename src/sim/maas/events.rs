@@ -88,12 +88,13 @@ pub(super) fn query(state: &MaasState, request: &Logged, user: &str) -> Outcome 
         ));
     }
     let nodes: HashSet<&str> = request.params("id").collect();
-    let hidden = state.machines.iter().filter(|machine| !state.shows(machine, user));
-    let hidden: HashSet<&str> = hidden.map(|machine| machine.id.as_str()).collect();
+    let is_elsewhere = |zone: &str| request.param("zone").is_some_and(|wanted| wanted != zone);
+    let left_out = state.machines.iter().filter(|machine| !state.shows(machine, user) || is_elsewhere(&machine.zone));
+    let left_out: HashSet<&str> = left_out.map(|machine| machine.id.as_str()).collect();
     let wanted = |(_, event): &(&u64, &Event)| {
         let node = event.node.as_str();
         let at_level = if level == Level::Audit { event.level == level } else { event.level >= level };
-        at_level && (nodes.is_empty() || nodes.contains(node)) && !hidden.contains(node)
+        at_level && (nodes.is_empty() || nodes.contains(node)) && !left_out.contains(node)
     };
     let log = &state.events.by_id;
     let page: Vec<_> = match (after, before) {
