@@ -124,9 +124,13 @@ impl Claim {
         })
     }
 
-    /// The words that `juju_number` may accept.
+    /// The name and the UUID of its Juju model.
     pub(super) fn juju_model_names(&self) -> impl Iterator<Item = Text> {
-        self.entries().filter_map(|entry| entry.tracker.model_or_cluster()).chain(self.model_uuid.clone()).unique()
+        let names = self.entries().filter_map(|entry| match &entry.tracker {
+            Tracker::Juju { model, .. } => Some(model),
+            _ => None,
+        });
+        names.chain(&self.model_uuid).unique().cloned()
     }
 
     pub fn tracking(&self) -> &Tracking {

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use foldhash::HashSet;
 use itertools::Itertools;
 
 use super::answer::Answer;
@@ -12,11 +13,11 @@ use super::planner::Scenario;
 use super::predict::{attempt, with_best_flavor};
 use super::query::Context;
 use super::spread;
-use crate::estate::{CloudKind, Estate, Extent, Machine, Phase};
+use crate::estate::{CloudKind, Estate, Extent, Host, Machine, Phase};
 use crate::intent::Claims;
 use crate::request::{Directive, Requirements, Spread};
 
-/// In the unit of `Scenario::prediction_cost`. It is enough for every VM of a MAAS with 2,000 machines.
+/// In the unit of `Scenario::prediction_cost`. It is enough for a MAAS with 2,000 machines and 100 VM hosts.
 const MOST_WORK: usize = 1_000_000;
 /// More than most hosts carry.
 const FEWEST_REPLACEMENTS: usize = 100;
@@ -36,9 +37,12 @@ pub fn replacement(machine: &Machine, estate: &Estate, claims: &Claims) -> Answe
 pub fn replacements(machines: &[&Machine], hosts: &[usize], estate: &Estate, claims: &Claims) -> Vec<Answer> {
     let mut after = Scenario::new(estate, without_findings(claims));
     machines.iter().for_each(|machine| _ = after.remove(&machine.id));
-    let under =
-        hosts.iter().filter_map(|&host| after.estate().position(&estate.machine_under(&estate.hosts[host])?.id));
-    after.take_out_positions(hosts.to_vec(), under.collect());
+    // A machine can carry several VM hosts, which are lost together.
+    let machine_under = |host: &Host| after.estate().position(&estate.machine_under(host)?.id);
+    let under: HashSet<_> = hosts.iter().filter_map(|&host| machine_under(&estate.hosts[host])).collect();
+    let beside = estate.hosts.iter().positions(|host| machine_under(host).is_some_and(|it| under.contains(&it)));
+    let lost_hosts = beside.chain(hosts.iter().copied()).unique().collect();
+    after.take_out_positions(lost_hosts, under.into_iter().collect());
     let most = (MOST_WORK / after.prediction_cost()).max(FEWEST_REPLACEMENTS);
     let replace =
         |machine: &&Machine| after.create(&like(machine, estate, claims).into(), &machine.name).without_rows();

@@ -312,3 +312,21 @@ fn each_server_stays_in_the_pools_of_its_own_host_while_they_have_room() {
     }
     assert_eq!(routes(&drain_with(&estate, &[0, 1], false, "")), ["a node4 live", "b node3 live", "c node3 live"]);
 }
+
+#[test]
+fn a_server_with_no_project_opens_no_host_to_the_others() {
+    let mut estate = cloud(vec![sized("a", "node1", 1).with(|it| it.owner = None), sized("b", "node1", 1)]);
+    enable(&mut estate, &["AggregateMultiTenancyIsolation"]);
+    assert_eq!(routes(&drain(&with_free(estate, [0, 0, 4]))), ["a node4 live"]);
+}
+
+#[test]
+fn a_server_is_never_told_to_enable_its_own_host() {
+    let mut estate = with_free(cloud(vec![sized("a", "node1", 2), sized("b", "node2", 2)]), [8, 0, 0]);
+    estate.hosts[..2].iter_mut().for_each(|host| host.state = HostState::Disabled(None));
+    let request =
+        MoveRequest { servers: estate.machines.iter().map(|it| (&**it).into()).collect(), ..Default::default() };
+    let plan = plan_moves(&request, &estate, Context { claims: &Claims::default(), has_finding: &|_| false });
+    let helps = plan.blocked.iter().map(|it| it.would_help[0].clone()).collect_vec();
+    assert_eq!(helps, ["node2", "node1"].map(|host| Help::Enable { host: host.into() }));
+}

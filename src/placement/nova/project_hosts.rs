@@ -13,7 +13,8 @@ pub(in crate::placement) struct ProjectHosts<'a> {
     runs_tenant_filter: bool,
     /// The scheduler tells projects apart only by the ids in aggregates' metadata.
     in_metadata: HashSet<&'a str>,
-    known: HashMap<Option<&'a Text>, ProjectKind>,
+    /// By the project, if there is one, and its id, if that is in the metadata.
+    known: HashMap<Option<Option<&'a Text>>, ProjectKind>,
     /// For each kind, one of its projects, and by host position whether it may use the host.
     kinds: Vec<(Option<&'a Text>, Vec<bool>)>,
 }
@@ -38,7 +39,7 @@ impl<'a> ProjectHosts<'a> {
     }
 
     pub fn kind_of(&mut self, project: Option<&'a Text>) -> ProjectKind {
-        let named = project.filter(|project| self.in_metadata.contains(project.as_str()));
+        let named = project.map(|project| self.in_metadata.contains(project.as_str()).then_some(project));
         *self.known.entry(named).or_insert_with(|| {
             let (hosts, mut filters) = (&self.estate.hosts, HostFilters::new());
             if let Some((nova, project)) = self.estate.nova().zip(project) {

@@ -12,7 +12,7 @@ use crate::estate::{Aggregate, Estate, Host, Image, Machine, Shape, Text};
 pub(in crate::placement) struct ServerKind<'a> {
     shape: &'a Shape,
     boots_from_volume: bool,
-    /// The id of the first image that is like the server's. `None` if Glance does not have the server's.
+    /// The id of the first image that is like the server's. `None` if the server's is unknown or invalid.
     image: Option<&'a Text>,
     reservation: Option<&'a Text>,
 }

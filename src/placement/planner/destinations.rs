@@ -107,6 +107,7 @@ impl<'s, 'a> Destinations<'s, 'a> {
     }
 
     /// How many servers of this kind the host could take now, if they are in no group.
+    /// Only its resources and its limit of servers are counted again, and the other filters are not run again.
     pub fn room(&self, kind: usize, host: usize) -> usize {
         let (Kind { room, project, .. }, estate) = (&self.kinds[kind], &self.scenario.estate);
         let before = if self.projects.may_use(*project, host) { room.counts[host] as usize } else { 0 };

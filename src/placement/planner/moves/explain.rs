@@ -20,7 +20,7 @@ const MOST_TRIED_FIRST: usize = 400;
 const MOST_TRIED_FIRST_FOR_ONE: usize = 60;
 
 /// A server's class, its host and its rules about peers.
-type Key = (usize, Option<usize>, Vec<usize>);
+type Key = (usize, usize, Vec<usize>);
 
 pub(super) struct Explainer<'p, 'a> {
     packing: &'p mut Packing<'a>,
@@ -29,8 +29,9 @@ pub(super) struct Explainer<'p, 'a> {
     /// The servers that the plan moves, or tried to move.
     in_plan: HashSet<&'a Text>,
     known: HashMap<Key, (Obstacle, Vec<Help>)>,
-    /// By class. With these, the hosts are searched once for a class, and not again for each group or each host.
+    /// By class, so that the hosts are not searched again for each group or each host.
     options: HashMap<usize, Rc<Options>>,
+    /// By class, the closest host where none has room.
     closest: HashMap<usize, Option<(Text, Barrier)>>,
     tries_left: usize,
 }
@@ -59,9 +60,7 @@ impl<'p, 'a> Explainer<'p, 'a> {
     }
 
     pub fn of_mover(&mut self, mover: &Mover<'a>) -> Blocked {
-        // Its own host matters only if it would be a candidate.
-        let own_host = self.packing.candidate(mover, mover.from).map(|it| it.host);
-        let key = (mover.class, own_host, self.packing.peers.on(&mover.machine.id).to_vec());
+        let key = (mover.class, mover.from, self.packing.peers.on(&mover.machine.id).to_vec());
         let (obstacle, would_help) = match self.known.get(&key) {
             Some(known) => known.clone(),
             None => {
@@ -127,8 +126,13 @@ impl<'p, 'a> Explainer<'p, 'a> {
         if !self.closest.contains_key(&mover.class) {
             self.closest.insert(mover.class, self.closest_without_room(mover, None));
         }
-        let of_class = self.closest[&mover.class].clone().filter(|(host, _)| *host != self.name(mover.from));
-        of_class.or_else(|| self.closest_without_room(mover, Some(mover.from)))
+        // The answer for the class holds for this server too, unless it came from the server's own host.
+        let of_class = self.closest[&mover.class].clone();
+        let is_from_own_host = match &of_class {
+            Some((host, _)) => *host == self.name(mover.from),
+            None => self.packing.candidate(mover, mover.from).is_some(),
+        };
+        if is_from_own_host { self.closest_without_room(mover, Some(mover.from)) } else { of_class }
     }
 
     fn closest_without_room(&self, mover: &Mover, except: Option<usize>) -> Option<(Text, Barrier)> {

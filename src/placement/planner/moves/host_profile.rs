@@ -1,6 +1,7 @@
 //! The checks of a migration that compare the two hosts. Nova's conductor and its drivers make them.
 
 use foldhash::HashMap;
+use itertools::Itertools;
 
 use super::move_plan::{Barrier, Method};
 use crate::estate::{Estate, Host, Text};
@@ -27,10 +28,10 @@ pub(super) struct HostProfiles<'a> {
     pub all: Vec<HostProfile<'a>>,
     /// By host position, an index into `all`.
     pub of_host: Vec<usize>,
-    /// By host position, the first host that is in the same pools.
-    pub pools_like: Vec<usize>,
-    /// The hosts by that first host.
-    by_pools: HashMap<usize, Vec<usize>>,
+    /// The positions of the hosts, grouped by their set of pools.
+    pub by_pool_set: Vec<Vec<usize>>,
+    /// By host position, an index into `by_pool_set`.
+    pub pool_set_of: Vec<usize>,
     /// Whether Nova refuses a live migration to an older hypervisor.
     pub checks_version: bool,
 }
@@ -61,25 +62,20 @@ impl<'a> HostProfiles<'a> {
             })
         };
         let of_host = estate.hosts.iter().filter_map(HostProfile::of).map(index).collect();
-        let (mut firsts, mut by_pools) = (HashMap::default(), HashMap::<_, Vec<_>>::default());
-        let first_in_pools = |(at, host): (usize, &'a Host)| {
-            let first = *firsts.entry(&host.pools).or_insert(at);
-            by_pools.entry(first).or_default().push(at);
-            first
-        };
-        let pools_like = estate.hosts.iter().enumerate().map(first_in_pools).collect();
+        let by_pool_set =
+            estate.hosts.iter().map(|host| &host.pools).zip(0..).into_group_map().into_values().collect_vec();
+        let mut pool_set_of = vec![0; estate.hosts.len()];
+        for (set, hosts) in by_pool_set.iter().enumerate() {
+            hosts.iter().for_each(|&host: &usize| pool_set_of[host] = set);
+        }
         let settings = estate.nova().and_then(|nova| nova.scheduler.as_ref());
         HostProfiles {
             all,
             of_host,
-            pools_like,
-            by_pools,
+            by_pool_set,
+            pool_set_of,
             checks_version: !settings.is_some_and(|it| it.skip_hypervisor_version_check_on_lm),
         }
-    }
-
-    pub fn in_same_pools(&self, host: usize) -> &[usize] {
-        &self.by_pools[&self.pools_like[host]]
     }
 
     /// Why no server can move this way between hosts with these two profiles.

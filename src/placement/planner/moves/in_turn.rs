@@ -53,7 +53,7 @@ impl<'a> Packing<'a> {
     }
 
     fn assign_best(&mut self, mover: &Mover<'a>, allowed: Breach, heaps: &mut Heaps) -> bool {
-        let keys = [Some(self.classes.profiles.pools_like[mover.from]), None].map(|pools| (mover.class, pools));
+        let keys = [Some(self.classes.profiles.pool_set_of[mover.from]), None].map(|pools| (mover.class, pools));
         let best = keys.into_iter().filter_map(|key| self.best_in(key, mover, allowed, heaps)).max();
         best.and_then(|(.., Reverse(host))| self.candidate(mover, host)).map(|to| self.assign(*mover, to)).is_some()
     }
@@ -83,8 +83,8 @@ impl<'a> Packing<'a> {
         let rank = |cost: Cost, host: usize| (Reverse(cost), self.free_memory(host), Reverse(host));
         match pools {
             None => self.candidates(mover).iter().map(|it| rank(it.cost, it.host)).collect(),
-            Some(host) => {
-                let hosts = self.classes.profiles.in_same_pools(host).iter();
+            Some(set) => {
+                let hosts = self.classes.profiles.by_pool_set[set].iter();
                 hosts.filter_map(|&host| Some(rank(self.cost(mover, &self.candidate(mover, host)?), host))).collect()
             }
         }

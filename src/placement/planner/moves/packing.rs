@@ -91,8 +91,8 @@ impl<'a> Packing<'a> {
     }
 
     pub fn cost(&self, mover: &Mover, to: &Candidate) -> Cost {
-        let pools_like = &self.classes.profiles.pools_like;
-        Cost { other_pools: pools_like[to.host] != pools_like[mover.from], ..to.cost }
+        let pool_set_of = &self.classes.profiles.pool_set_of;
+        Cost { other_pools: pool_set_of[to.host] != pool_set_of[mover.from], ..to.cost }
     }
 
     pub fn free_memory(&self, host: usize) -> u64 {
