@@ -25,7 +25,11 @@ impl Reader {
     /// `slow` reads what must not hold up the server list.
     pub async fn load(&self, slow: &Reader, need: &Need, on_part: &(dyn Fn() + Sync)) -> Result<(), Error> {
         self.read_account().await?;
-        let capacity = async { self.try_read(Usage).await.and(self.try_read(Providers).await) };
+        let capacity = async {
+            self.try_read(Usage).await.and(self.try_read(Providers).await)?;
+            // No grid waits for this. So Placement can answer for each provider while Nova lists the hypervisors.
+            if matches!(need, Need::Answer(_)) { slow.try_read(Inventories).await } else { Ok(()) }
+        };
         try_join!(self.try_read(Hypervisors), self.try_read(Aggregates), capacity)?;
         self.try_read(Zones).await?;
         if self.mirror().extent.is_none() {
