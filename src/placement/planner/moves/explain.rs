@@ -215,9 +215,13 @@ impl<'p, 'a> Explainer<'p, 'a> {
     /// An empty copy of a host that suits it would take it, unless an even spread over zones is what stops it.
     fn one_more_host(&mut self, mover: &Mover, class: &Class) -> Option<Help> {
         let (options, packing) = (self.options(mover), &*self.packing);
-        let own_host_suits =
-            packing.candidate(mover, mover.from).is_some() || options.out_of_service.binary_search(&mover.from).is_ok();
-        let (own, candidates) = (own_host_suits.then_some(mover.from), packing.candidates(mover));
+        let (profiles, candidates) = (&packing.classes.profiles, packing.candidates(mover));
+        let suits = |host: &usize| {
+            packing.candidate(mover, *host).is_some() || options.out_of_service.binary_search(host).is_ok()
+        };
+        // The first host that is like its own, so that the servers of such hosts share one sentence.
+        let same_pools = profiles.by_pool_set[profiles.pool_set_of[mover.from]].iter().copied();
+        let own = same_pools.filter(|&host| profiles.of_host[host] == class.profile).find(suits);
         let mut hosts = own.into_iter().chain(candidates.iter().map(|it| it.host)).filter(|_| class.to.is_none());
         let like = hosts
             .find(|&host| packing.peers.allow_new_host_beside(&mover.machine.id, mover.from, host, mover.is_strict))?;
