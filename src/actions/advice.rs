@@ -257,14 +257,18 @@ impl Adviser<'_> {
 /// It waits until the server has moved, so that the next command can follow.
 pub(super) fn migration_command(planned: &Move) -> String {
     // From 2.56 a named host is still checked by the scheduler, for live and cold moves alike.
-    let start = ["openstack", "--os-compute-api-version", "2.56", "server", "migrate", "--wait"];
-    let migrate = |how: Option<&'static str>| {
-        shell(start.into_iter().chain(how).chain(["--host", &planned.service, &planned.id]))
-    };
+    let start = ["openstack", "--os-compute-api-version", "2.56", "server", "migrate"];
+    let migrate = |how: &[&str]| shell([&start[..], how, &["--host", &planned.service, &planned.id]].concat());
     match planned.how {
-        Method::Live => migrate(Some("--live-migration")),
+        // The client's `--wait` would never end, because it waits for the status ACTIVE.
+        Method::Live if planned.is_paused => {
+            let status = shell(["openstack", "server", "show", "-f", "value", "-c", "status", &planned.id]);
+            format!("{} && while {status} | grep -q MIGRATING; do sleep 5; done", migrate(&["--live-migration"]))
+        }
+        Method::Live => migrate(&["--wait", "--live-migration"]),
         Method::Cold => {
-            format!("{} && {}", migrate(None), shell(["openstack", "server", "resize", "confirm", &planned.id]))
+            let confirm = shell(["openstack", "server", "resize", "confirm", &planned.id]);
+            format!("{} && {confirm}", migrate(&["--wait"]))
         }
     }
 }

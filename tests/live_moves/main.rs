@@ -61,11 +61,16 @@ fn assert_nova_refuses(lab: &Lab, id: &str, blocked: &Value, may_restart: bool) 
 
 /// Runs every printed migration in the order of the report, with the real `openstack` client.
 fn fix_by_printed_commands(lab: &Lab) -> usize {
+    // The client's own way to wait never ends for a paused server.
+    let moves_live = findings(lab).into_iter().find(|it| it["advice"][0]["live"] == true).unwrap();
+    act(lab, &text(&moves_live["id"]), json!({"pause": null}));
+    assert_eq!(settled(lab, &text(&moves_live["id"]))["status"], "PAUSED");
+
     let ways = findings(lab).into_iter().map(|it| (text(&it["id"]), it["advice"][0].clone()));
     let ways = ways.filter(|(_, way)| way["kind"] == "migrate").unique_by(|(id, _)| id.clone()).collect_vec();
     for (id, way) in &ways {
         let script = format!("eval \"$(tests/lab/lab env)\" && {}", text(&way["command"]));
-        let output = Command::new("bash").args(["-c", &script]).output().unwrap();
+        let output = Command::new("timeout").args(["120", "bash", "-c", &script]).output().unwrap();
         assert!(output.status.success(), "{way}: {}", String::from_utf8_lossy(&output.stderr));
         assert_eq!(host_of(&settled(lab, id)), text(&way["host"]), "{way}");
     }

@@ -28,6 +28,7 @@ pub struct Move {
     pub how: Method,
     /// Whether it is the cold migration of a running server.
     pub restarts: bool,
+    pub is_paused: bool,
     pub cautions: Vec<Caution>,
     /// The ids of the servers whose earlier moves may not run at the same time.
     pub waits_for: Vec<Text>,

@@ -116,6 +116,7 @@ fn describe(packing: &Packing, done: &[(Assignment, bool)]) -> Vec<Move> {
             to_newer_hypervisor: checks_version && version(to.host) > version(mover.from),
             how: to.how,
             restarts: to.cost.restarts,
+            is_paused: mover.machine.status == "PAUSED",
             cautions: broken
                 .chain(locked)
                 .chain(unchecked)
